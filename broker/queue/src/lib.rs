@@ -1,0 +1,1 @@
+//! The store, the task lifecycle, the outbox and dispatch.

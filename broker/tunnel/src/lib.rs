@@ -1,0 +1,1 @@
+//! Tells whether ChatGPT can reach the connector endpoint.

@@ -1,0 +1,1 @@
+//! Each IDE's hook payloads and replies.

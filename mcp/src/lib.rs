@@ -1,0 +1,1 @@
+//! Serves a set of tools over MCP.

@@ -1,0 +1,223 @@
+//! The local API: its routes and wire types.
+//!
+//! Every route takes `Authorization: Bearer <token>`. A failure is an [`Error`](crate::Error) as
+//! JSON. `()` is JSON `null`, and `-` is no body.
+//!
+//! | Route | In | Out |
+//! |---|---|---|
+//! | `GET /v1/daemon` | - | [`DaemonInfo`] |
+//! | `POST /v1/daemon/stop` | [`Stop`] | `()` |
+//! | `GET /v1/status` | - | [`DaemonStatus`] |
+//! | `GET /v1/connector` | - | [`ConnectorUrls`] |
+//! | `POST /v1/resume` | - | `()` |
+//! | `GET /v1/diagnosis` | - | [`Diagnosis`] |
+//! | `POST /v1/tasks` | [`NewTask`](crate::NewTask) | [`Created`] |
+//! | `GET /v1/tasks` | query [`ListQuery`] | a list of [`TaskView`], newest first |
+//! | `GET /v1/tasks/{id}` | query [`WaitQuery`] | [`Progress`] |
+//! | `DELETE /v1/tasks/{id}` | - | `()` |
+//! | `GET /v1/tasks/{id}/question` | - | [`Question`](crate::Question) |
+//! | `POST /v1/tasks/{id}/fetched` | [`Fetched`] | `()` |
+//! | `POST /v1/tasks/{id}/cancel` | - | [`TaskView`] |
+//! | `POST /v1/tasks/{id}/retry` | [`Retry`] | [`Created`] |
+//! | `POST /v1/tasks/{id}/paste` | [`PasteRequest`] | [`Paste`] |
+//! | `POST /v1/tasks/{id}/answer` | [`Answer`] | [`TaskView`] |
+//! | `POST /v1/tasks/{id}/recover` | - | [`Progress`] |
+//! | `POST /v1/hooks/bind` | [`Bind`] | `()` |
+//! | `POST /v1/hooks/wait` | [`HookWait`] | [`Announcement`] |
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Answer, Problem, Status, TaskId, TaskView, Timestamp};
+
+/// Raised only by a change that older clients cannot work with.
+pub const API_VERSION: u32 = 1;
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DaemonInfo {
+    pub pid: u32,
+    pub port: u16,
+    pub version: String,
+    pub api: u32,
+    pub started_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Stop {
+    /// Another daemon is about to take over: leave the browser, and no stopped marker.
+    pub replace: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DaemonStatus {
+    pub daemon: DaemonInfo,
+    #[serde(flatten)]
+    pub queue: QueueStatus,
+    pub connector: ConnectorStatus,
+    #[serde(flatten)]
+    pub settings: SettingsReport,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QueueStatus {
+    pub queued: u32,
+    /// Sent or being sent, and not yet answered.
+    pub running: u32,
+    /// How many chats may work at once now; fewer than the setting after a throttle.
+    pub workers: u32,
+    /// What holds the whole queue back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<Problem>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ConnectorStatus {
+    pub port: u16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+    /// The last request with the right secret since the daemon started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_contact: Option<Timestamp>,
+}
+
+/// These hold the secret.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ConnectorUrls {
+    pub local: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub public: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SettingsReport {
+    pub settings: Vec<SettingSource>,
+    /// Why the file as it is now was not taken up, or what needs a restart.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SettingSource {
+    /// Such as `chat.workers`.
+    pub key: String,
+    pub value: String,
+    /// `default`, `config.toml`, or the name of a variable or flag.
+    pub source: String,
+}
+
+/// What the backend makes of ChatGPT's page. It holds none of the page's text.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Diagnosis {
+    /// Why no message could be sent now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<String>,
+    pub selectors: Vec<SelectorMatch>,
+    pub outline: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SelectorMatch {
+    pub name: String,
+    pub selector: String,
+    pub matches: u32,
+    pub visible: u32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Created {
+    pub task: TaskView,
+    /// An identical request was still open, and this is its task.
+    pub existing: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ListQuery {
+    /// Equal to [`Workspace::repository`](crate::Workspace::repository).
+    pub repository: Option<String>,
+    pub conversation: Option<String>,
+    pub status: Option<Status>,
+    /// 20 unless given; at most 1,000.
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct WaitQuery {
+    /// How long to wait for an outcome.
+    pub wait_ms: u64,
+    /// Also return as soon as [`TaskView::progress`] differs from this.
+    pub seen: Option<String>,
+    /// Include the answer, if there is one.
+    pub answer: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Progress {
+    pub task: TaskView,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
+}
+
+/// The asker has the outcome in hand, so hooks need not announce it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Fetched {
+    /// The outcome that it saw; ignored if the task has moved on since.
+    pub status: Status,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Retry {
+    pub manual: bool,
+}
+
+/// Asking for the text takes a queued task out of automatic sending, so that it cannot go twice.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PasteRequest {
+    /// The prompt and files themselves, for a chat with no connector.
+    pub whole: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Paste {
+    pub task: TaskView,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Bind {
+    pub conversation: String,
+    pub task_id: TaskId,
+}
+
+/// Returns when there is something to announce, nothing left to wait for, a newer waiter for the
+/// same conversation, or no time left.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HookWait {
+    pub conversation: String,
+    pub wait_ms: u64,
+    /// When this hook began. It stays the same over a reconnect, so an old hook never displaces a new one.
+    pub since: Timestamp,
+}
+
+/// With no outcomes, the hook has nothing to say.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Announcement {
+    /// Oldest first.
+    pub outcomes: Vec<TaskView>,
+    /// The conversation's tasks that are still open.
+    pub open: Vec<TaskView>,
+}

@@ -1,0 +1,162 @@
+//! The seam between the queue and whatever talks to ChatGPT.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::{ModelChoice, Problem, Reason, api::Diagnosis};
+
+/// How to find a chat again. With neither field, it is a new chat.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ChatPlace {
+    /// The saved conversation. Never a provisional address.
+    pub url: Option<String>,
+    /// The backend's own name for the open chat, such as a tab's id. It outlives the daemon.
+    pub handle: Option<String>,
+}
+
+/// A message before it is sent.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Draft {
+    /// One line, by which the message is also recognised.
+    pub line: String,
+    pub mention: Option<String>,
+    pub choice: ModelChoice,
+    /// Follows the line, or is uploaded when long.
+    pub document: Option<Document>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Document {
+    pub name: String,
+    pub text: String,
+}
+
+/// A prepared message. It is stored before the send, and is all that recovery has to go on.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Intent {
+    /// Names this one attempt.
+    pub token: String,
+    pub line: String,
+    /// The saved conversation that it goes to, if any.
+    pub url: Option<String>,
+    /// The ids of the chat's latest turns before the send, oldest first.
+    pub earlier_turns: Vec<String>,
+    /// As read back from the page.
+    pub selected: ModelChoice,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Delivery {
+    /// The message shows in the chat.
+    Sent,
+    /// Proven: no click got through, or the reloaded chat still ends where it did.
+    NotSent(Problem),
+    Unknown,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Readiness {
+    #[default]
+    Loading,
+    Ready,
+    Blocked(Problem),
+    /// The tab or the browser is no more; this chat value is of no further use.
+    Gone,
+}
+
+/// The turn that the followed message began.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum TurnState {
+    #[default]
+    Unseen,
+    Running,
+    /// The page lost the stream; the work may go on.
+    Interrupted,
+    /// The page marks it finished. `size` changes if the reply still grows.
+    Ended {
+        size: u64,
+        notice: Option<Reason>,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Observation {
+    pub place: ChatPlace,
+    pub readiness: Readiness,
+    /// The followed message shows in the chat.
+    pub receipt: bool,
+    pub turn: TurnState,
+    /// The name that the model picker shows.
+    pub picked_model: Option<String>,
+    pub reply_model: Option<String>,
+    pub downgraded: bool,
+}
+
+impl Observation {
+    pub fn blocked_by(&self) -> Option<Reason> {
+        match &self.readiness {
+            Readiness::Blocked(problem) => Some(problem.reason),
+            _ => None,
+        }
+    }
+}
+
+#[async_trait]
+pub trait Backend: Send + Sync + 'static {
+    fn name(&self) -> &'static str;
+
+    /// Called once. `in_use` are the chats that the last daemon left working; its others may be closed.
+    async fn start(&self, in_use: Vec<ChatPlace>);
+
+    /// Opens a chat to send a message in.
+    async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem>;
+
+    /// Finds a chat as it was left, to watch it. `None`: it was never saved, and is gone.
+    async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem>;
+
+    async fn diagnose(&self) -> Diagnosis;
+
+    /// Closes what is idle. Chats in use stay, for the next daemon.
+    async fn shut_down(&self);
+}
+
+/// Every call has a deadline of its own.
+#[async_trait]
+pub trait Chat: Send + Sync {
+    fn observe(&self) -> watch::Receiver<Observation>;
+
+    /// Writes the message without sending it. Repeatable.
+    async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem>;
+
+    /// Sends the prepared message, and follows it. At most once for an intent.
+    async fn commit(&self, intent: &Intent) -> Delivery;
+
+    /// Makes observations speak of this message.
+    async fn follow(&self, intent: &Intent);
+
+    /// Finds out what became of a message that may have been committed. Never sends.
+    async fn verify(&self, intent: &Intent) -> Delivery;
+
+    /// Loads the chat again, unless a person is using it or an approval is awaited.
+    async fn refresh(&self);
+
+    /// Stops the followed turn if it is running, and no other.
+    async fn stop(&self);
+
+    /// The followed turn's reply, as Markdown.
+    async fn read_reply(&self) -> Result<String, Problem>;
+
+    /// Gives the chat back, taking out any message that was prepared and not sent.
+    async fn close(&self);
+}
+
+/// ChatGPT's way to the connector endpoint.
+#[async_trait]
+pub trait Link: Send + Sync + 'static {
+    /// Whether it works; a recent success may stand in for a new look unless `fresh`.
+    async fn check(&self, fresh: bool) -> Result<(), Problem>;
+}

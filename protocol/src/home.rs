@@ -1,0 +1,94 @@
+//! Where things lie in Handoff's home folder.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use sha2::{Digest, Sha256};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `root` is absolute, as the daemon does not share its client's working folder.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self(root.into())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// Creates the folders that are missing, for their owner alone.
+    pub fn create(&self) -> io::Result<()> {
+        let mut builder = fs::DirBuilder::new();
+        builder.recursive(true);
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        [self.0.join("data"), self.logs(), self.pending_markers()]
+            .iter()
+            .try_for_each(|folder| builder.create(folder))
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn selectors(&self) -> PathBuf {
+        self.0.join("selectors.toml")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("data/broker.sqlite")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    /// The local API's bearer token.
+    pub fn token(&self) -> PathBuf {
+        self.0.join("token")
+    }
+
+    /// What only matters to running programs.
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    /// Locked by the daemon for as long as it lives.
+    pub fn daemon_lock(&self) -> PathBuf {
+        self.run().join("daemon.lock")
+    }
+
+    /// Holds a [`crate::api::DaemonInfo`] once the daemon is listening. A crash leaves it behind.
+    pub fn daemon_info(&self) -> PathBuf {
+        self.run().join("daemon.json")
+    }
+
+    /// Exists from `handoff stop` until the next start, so that waiters do not undo the stop.
+    pub fn stopped_marker(&self) -> PathBuf {
+        self.run().join("stopped")
+    }
+
+    pub fn pending_markers(&self) -> PathBuf {
+        self.run().join("pending")
+    }
+
+    /// Exists while an IDE conversation has work pending, so that its hook knows without a daemon.
+    pub fn pending_marker(&self, conversation: &str) -> PathBuf {
+        self.pending_markers()
+            .join(hex::encode(Sha256::digest(conversation)))
+    }
+}
+
+/// Replaces a file in one durable step, readable by its owner alone.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! The words that every room shares: ids, tasks, reasons, wire types and the seams between rooms.
+
+pub mod api;
+pub mod backend;
+mod error;
+mod home;
+mod ids;
+pub mod limits;
+pub mod message;
+pub mod paging;
+mod reason;
+pub mod settings;
+mod task;
+mod time;
+pub mod tools;
+
+pub use error::{Error, ErrorCode};
+pub use home::{Home, write_private};
+pub use ids::{FileId, TaskId};
+pub use reason::{Problem, Reason};
+pub use task::*;
+pub use time::Timestamp;

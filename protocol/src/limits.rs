@@ -1,0 +1,146 @@
+//! Size limits. Text is counted in UTF-16 units, as JavaScript clients count it.
+
+use crate::{Answer, Error, ErrorCode, NewTask, TaskContext, Via};
+
+pub const PROMPT: usize = 100_000;
+pub const TITLE: usize = 200;
+pub const OBJECTIVE: usize = 10_000;
+pub const CURRENT_APPROACH: usize = 20_000;
+pub const CONSTRAINTS: usize = 50;
+pub const CONSTRAINT: usize = 2_000;
+pub const RELEVANT_FILES: usize = 100;
+pub const PATH: usize = 1_000;
+pub const GIT_DIFF: usize = 100_000;
+pub const CONVERSATION_ID: usize = 200;
+pub const MODEL_NAME: usize = 100;
+pub const SUBMITTED_RESULT: usize = 200_000;
+/// An answer that is read off the page or pasted cannot be asked for in a shorter form.
+pub const COPIED_RESULT: usize = 2_000_000;
+pub const SUMMARY: usize = 2_000;
+pub const FILES: usize = 500;
+pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
+/// Decoding can triple a file's bytes, and JSON spells a control character with six.
+pub const REQUEST_BYTES: usize = 128 * 1024 * 1024;
+
+fn too_large(message: String) -> Error {
+    Error::new(ErrorCode::TooLarge, message)
+}
+
+pub fn check_length(field: &str, text: &str, limit: usize) -> Result<(), Error> {
+    match text.encode_utf16().count() {
+        length if length > limit => Err(too_large(format!(
+            "{field} has {length} characters; shorten it to {limit} or fewer"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn check_optional(field: &str, text: &Option<String>, limit: usize) -> Result<(), Error> {
+    check_length(field, text.as_deref().unwrap_or_default(), limit)
+}
+
+fn check_list(
+    field: &str,
+    list: &Option<Vec<String>>,
+    count: usize,
+    each: usize,
+) -> Result<(), Error> {
+    let list = list.as_deref().unwrap_or_default();
+    if list.len() > count {
+        return Err(too_large(format!(
+            "{field} has {} entries; keep at most {count}",
+            list.len()
+        )));
+    }
+    list.iter()
+        .enumerate()
+        .try_for_each(|(index, text)| check_length(&format!("{field}[{index}]"), text, each))
+}
+
+impl TaskContext {
+    fn check(&self) -> Result<(), Error> {
+        check_optional("context.objective", &self.objective, OBJECTIVE)?;
+        check_optional(
+            "context.currentApproach",
+            &self.current_approach,
+            CURRENT_APPROACH,
+        )?;
+        check_list(
+            "context.constraints",
+            &self.constraints,
+            CONSTRAINTS,
+            CONSTRAINT,
+        )?;
+        check_list(
+            "context.relevantFiles",
+            &self.relevant_files,
+            RELEVANT_FILES,
+            PATH,
+        )?;
+        check_optional("context.gitDiff", &self.git_diff, GIT_DIFF)
+    }
+}
+
+impl NewTask {
+    pub fn check(&self) -> Result<(), Error> {
+        if self.prompt.trim().is_empty() {
+            return Err(Error::invalid(
+                "prompt is empty; write the question to hand off",
+            ));
+        }
+        check_length("prompt", &self.prompt, PROMPT)?;
+        check_optional("title", &self.title, TITLE)?;
+        check_optional("clientSessionId", &self.conversation, CONVERSATION_ID)?;
+        check_optional("model", &self.choice.model, MODEL_NAME)?;
+        self.context.check()?;
+        let bytes = self
+            .files
+            .iter()
+            .fold(0, |sum: u64, file| sum.saturating_add(file.size));
+        if self.files.len() > FILES || bytes > FILE_BYTES {
+            return Err(too_large(format!(
+                "{} files of {bytes} bytes in all are attached; keep to {FILES} files and {FILE_BYTES} bytes",
+                self.files.len()
+            )));
+        }
+        self.files
+            .iter()
+            .try_for_each(|file| check_length("a file's path", &file.relative_path, PATH))
+    }
+}
+
+impl Answer {
+    pub fn check(&self, via: Via) -> Result<(), Error> {
+        if self.result.is_empty() {
+            return Err(Error::invalid("result is empty; pass the complete answer"));
+        }
+        let limit = if via == Via::Mcp {
+            SUBMITTED_RESULT
+        } else {
+            COPIED_RESULT
+        };
+        check_length("result", &self.result, limit)?;
+        self.metadata.as_ref().map_or(Ok(()), |metadata| {
+            check_optional("metadata.summary", &metadata.summary, SUMMARY)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_emoji_counts_as_two() {
+        let task = |count| NewTask {
+            prompt: "🙂".repeat(count),
+            ..NewTask::default()
+        };
+        assert_eq!(task(PROMPT / 2).check(), Ok(()));
+        let error = task(PROMPT / 2 + 1).check().unwrap_err();
+        assert_eq!(
+            error.message,
+            "prompt has 100002 characters; shorten it to 100000 or fewer"
+        );
+    }
+}

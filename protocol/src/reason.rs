@@ -1,0 +1,148 @@
+//! Why a task is not moving, and what the user can do about it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! reasons {
+    ($($name:ident: $sentence:literal, $action:literal;)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::EnumIter)]
+        #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+        #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+        pub enum Reason {
+            $(#[doc = $sentence] $name,)*
+            /// A reason that only a newer daemon knows.
+            #[serde(other)]
+            Other,
+        }
+
+        impl Reason {
+            pub fn sentence(self) -> &'static str {
+                match self {
+                    $(Self::$name => $sentence,)*
+                    Self::Other => "The daemon gave a reason that this version does not know.",
+                }
+            }
+
+            /// The user's next step. `ID` stands for the task's id.
+            pub fn action(self) -> &'static str {
+                match self {
+                    $(Self::$name => $action,)*
+                    Self::Other => "Upgrade Handoff, then run `handoff show ID`.",
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    BrowserUnreachable: "Handoff cannot reach a browser.",
+        "Install Chrome or set CHATGPT_MCP_CHROME_PATH; if CHATGPT_CDP_ENDPOINT is set, start that browser.";
+    BrowserConsentNeeded: "Chrome is asking whether to allow remote debugging.",
+        "Press Allow in Chrome's dialog.";
+    PortBusy: "The connector's port is taken by another program.",
+        "Close that program, or set HANDOFF_REMOTE_MCP_PORT to a free port and run `handoff stop`.";
+    TunnelDown: "ChatGPT cannot reach the connector through your tunnel.",
+        "Start the tunnel, or correct `connector.public_url`.";
+    PageLoading: "ChatGPT's page is still loading.",
+        "Wait; if it lasts, check your network.";
+    SessionNotReady: "ChatGPT is logged out.",
+        "Log in to ChatGPT in the tab that Handoff opened.";
+    Challenge: "ChatGPT is asking to verify that you are human.",
+        "Complete the check in the tab that Handoff opened.";
+    RateLimited: "ChatGPT is limiting requests, so all chats are paused.",
+        "Wait; sending resumes by itself.";
+    AccountWarning: "ChatGPT showed a warning about your account, so all sending has stopped.",
+        "Read the warning in ChatGPT, then run `handoff resume`.";
+    DraftInComposer: "The chat's composer holds text that Handoff did not write.",
+        "Send or clear that draft in the tab that Handoff opened.";
+    DialogInTheWay: "A dialog covers ChatGPT's composer.",
+        "Close it in the tab that Handoff opened.";
+    ChatBusy: "The chat is still writing an earlier reply.",
+        "Wait, or stop that reply in ChatGPT.";
+    WorkMode: "The chat is in Work mode, which spends the Codex allowance.",
+        "Use a conversation in Chat mode.";
+    UnknownLayout: "Handoff does not recognise ChatGPT's page, and will not guess.",
+        "Run `handoff doctor --page` and override the selectors that fail, or send this task by hand with `handoff paste ID`.";
+    SelectorsInvalid: "Your selector overrides cannot be used.",
+        "Correct or remove selectors.toml in Handoff's home.";
+    StorageFailed: "Handoff cannot write to its database.",
+        "Free some disk space; the task then carries on.";
+    AwaitingPaste: "This task is sent by hand.",
+        "Run `handoff paste ID` and paste its output into ChatGPT.";
+    ApprovalNeeded: "ChatGPT is waiting for your approval to use the Handoff app.",
+        "Answer the approval card in ChatGPT.";
+    ConnectionInterrupted: "ChatGPT's page lost its connection; the answer may still be on its way.",
+        "Wait, and do not press Retry.";
+    AppNotOffered: "ChatGPT does not offer the app to mention, so nothing was sent.",
+        "Add the connector in ChatGPT under the name in `chat.app`, then run `handoff retry ID`.";
+    ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
+        "Ask again with a choice that your plan offers.";
+    ChatUnavailable: "ChatGPT cannot open this conversation.",
+        "Check that it still exists, or ask again in a new chat.";
+    ChatFull: "The conversation has reached ChatGPT's maximum length.",
+        "Ask again in a new chat, with the context that it needs.";
+    SendFailed: "The page would not take the message, so nothing was sent.",
+        "Check ChatGPT in the browser, then run `handoff retry ID`.";
+    ToolsRefused: "ChatGPT's reply said that this conversation cannot use the connector.",
+        "Check that custom MCP apps are switched on in ChatGPT, then run `handoff retry ID`.";
+    SafetyBlock: "ChatGPT's reply said that OpenAI's safety checks blocked a tool call.",
+        "Read the chat; Handoff does not reword or resend a blocked request.";
+    TurnFailed: "ChatGPT's turn ended in an error, or was stopped.",
+        "Run `handoff retry ID`.";
+    ReplyUnreadable: "ChatGPT finished, but its reply could not be read from the page.",
+        "Copy the reply from the chat and pass it to `handoff answer ID`.";
+    DeliveryUnknown: "The message may or may not have reached ChatGPT, so it was not sent again.",
+        "Look for it in ChatGPT; if it is not there, run `handoff retry ID`.";
+    NotFetched: "The message was sent, but ChatGPT never fetched the task.",
+        "Check the tunnel, `chat.app` and that this model can use apps, then run `handoff retry ID`.";
+    NotSubmitted: "ChatGPT did not hand in an answer; a late one is still accepted.",
+        "If the answer is in the chat, run `handoff recover ID`; otherwise `handoff retry ID`.";
+}
+
+/// A reason as people see it: the same three fields in MCP, hook and terminal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub reason: Reason,
+    pub detail: String,
+    pub action: String,
+}
+
+impl Problem {
+    /// `note` is Handoff's own account of what it saw, never text of a conversation.
+    pub fn with_note(reason: Reason, note: impl fmt::Display) -> Self {
+        Self {
+            detail: format!("{} ({note})", reason.sentence()),
+            ..reason.into()
+        }
+    }
+
+    /// Makes the suggested commands ready to paste.
+    pub fn for_task(mut self, id: &crate::TaskId) -> Self {
+        self.action = self.action.replace(" ID`", &format!(" {id}`"));
+        self
+    }
+}
+
+impl From<Reason> for Problem {
+    fn from(reason: Reason) -> Self {
+        Self {
+            reason,
+            detail: reason.sentence().into(),
+            action: reason.action().into(),
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{}: {} {}",
+            self.reason, self.detail, self.action
+        )
+    }
+}
+
+impl std::error::Error for Problem {}

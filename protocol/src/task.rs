@@ -1,0 +1,302 @@
+//! A task: a question from one workspace, and its one answer.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
+
+use crate::{FileId, Problem, TaskId, Timestamp};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    EnumIter,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum TaskType {
+    Research,
+    CodeReview,
+    ArchitectureReview,
+    #[default]
+    SecondOpinion,
+    DebugAnalysis,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    EnumIter,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+pub enum Status {
+    Queued,
+    Dispatching,
+    Dispatched,
+    Processing,
+    WaitingApproval,
+    Completed,
+    Failed,
+    TimedOut,
+    Cancelled,
+}
+
+impl Status {
+    /// Whether Handoff is still waiting for an answer. Every other status is an outcome.
+    pub fn is_open(self) -> bool {
+        !matches!(
+            self,
+            Self::Completed | Self::Failed | Self::TimedOut | Self::Cancelled
+        )
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskContext {
+    /// What the answer is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = crate::limits::OBJECTIVE))]
+    pub objective: Option<String>,
+    /// What has been tried or decided so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = crate::limits::CURRENT_APPROACH))]
+    pub current_approach: Option<String>,
+    /// Rules that the answer must respect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = crate::limits::CONSTRAINTS), inner(length(max = crate::limits::CONSTRAINT)))]
+    pub constraints: Option<Vec<String>>,
+    /// File names for orientation only; use `files` to attach contents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = crate::limits::RELEVANT_FILES), inner(length(max = crate::limits::PATH)))]
+    pub relevant_files: Option<Vec<String>>,
+    /// The change under discussion, as a unified diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = crate::limits::GIT_DIFF))]
+    pub git_diff: Option<String>,
+}
+
+/// Where a task was asked.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Workspace {
+    /// The folder that attachment paths are relative to.
+    pub root: String,
+    /// The main checkout, shared by its linked worktrees; `root` where there is no repository.
+    pub repository: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+/// A file as it was when the task was created.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    /// With `/` between folders.
+    pub relative_path: String,
+    /// Size and hash are of the file on disk, before decoding and masking.
+    pub size: u64,
+    pub sha256: String,
+    pub content: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileInfo {
+    pub file_id: FileId,
+    pub display_name: String,
+    pub relative_path: String,
+    pub size: u64,
+    pub sha256: String,
+    pub media_type: String,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    EnumIter,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Effort {
+    Instant,
+    Medium,
+    High,
+    ExtraHigh,
+    Pro,
+}
+
+/// Which model answers. What is unset stays as the page has it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ModelChoice {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deep_research: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NewTask {
+    #[serde(rename = "type")]
+    pub kind: TaskType,
+    pub prompt: String,
+    pub workspace: Workspace,
+    /// Unset: the start of the prompt.
+    pub title: Option<String>,
+    #[serde(default)]
+    pub context: TaskContext,
+    #[serde(default)]
+    pub files: Vec<Attachment>,
+    /// The IDE conversation to resume, when the caller knows it.
+    pub conversation: Option<String>,
+    pub follow_up_to: Option<TaskId>,
+    #[serde(default)]
+    pub choice: ModelChoice,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Confidence {
+    Low,
+    Medium,
+    High,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ResultMetadata {
+    /// The answer in a sentence or two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = crate::limits::SUMMARY))]
+    pub summary: Option<String>,
+    /// How sure you are of the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<Confidence>,
+}
+
+/// How an answer came back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Via {
+    Mcp,
+    Page,
+    Pasted,
+}
+
+/// Who answered, as read back from the backend.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct AnsweredBy {
+    pub backend: String,
+    /// What was selected when the message was sent.
+    #[serde(flatten)]
+    pub selected: ModelChoice,
+    /// The model that the reply itself names, where the page shows one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_model: Option<String>,
+    /// ChatGPT said that a usage limit made it use another model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub downgraded: bool,
+}
+
+/// A task without its contents.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskView {
+    pub task_id: TaskId,
+    #[serde(rename = "type")]
+    pub kind: TaskType,
+    pub title: String,
+    pub status: Status,
+    #[serde(flatten)]
+    pub problem: Option<Problem>,
+    /// 1 for the task that is sent next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_position: Option<u32>,
+    pub workspace: Workspace,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat_url: Option<String>,
+    pub requested: ModelChoice,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<AnsweredBy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_up_to: Option<TaskId>,
+    /// Whether the asker has fetched the present outcome.
+    pub fetched: bool,
+    pub created_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatched_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub processing_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<Timestamp>,
+}
+
+impl TaskView {
+    /// Differs whenever a status line about this task would.
+    pub fn progress(&self) -> String {
+        let reason = self
+            .problem
+            .as_ref()
+            .map(|problem| problem.reason.to_string());
+        format!(
+            "{}.{}.{}",
+            self.status,
+            reason.unwrap_or_default(),
+            self.queue_position.unwrap_or(0)
+        )
+    }
+}
+
+/// What was asked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub prompt: String,
+    pub context: TaskContext,
+    pub files: Vec<FileInfo>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    pub result: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<ResultMetadata>,
+}

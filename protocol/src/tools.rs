@@ -1,0 +1,143 @@
+//! A set of tools that a model can call, free of any transport.
+
+use async_trait::async_trait;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+use crate::{Error, Problem, Status, TaskId, TaskView};
+
+/// What calling a tool does, from which its MCP annotations follow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    ReadOnly,
+    /// Adds something; calling again may add more.
+    Adds,
+    /// Adds something; calling again changes nothing.
+    AddsOnce,
+    /// Ends something for good; calling again changes nothing.
+    Ends,
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
+    pub effect: Effect,
+    pub input_schema: Map<String, Value>,
+}
+
+impl ToolSpec {
+    pub fn new<Input: JsonSchema>(
+        name: &'static str,
+        title: &'static str,
+        effect: Effect,
+        description: &'static str,
+    ) -> Self {
+        let generator = SchemaSettings::draft2020_12()
+            .with(|settings| settings.inline_subschemas = true)
+            .into_generator();
+        let mut schema = generator.into_root_schema_for::<Input>().to_value();
+        simplify(&mut schema);
+        let mut input_schema = schema.as_object().cloned().unwrap_or_default();
+        input_schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "description"));
+        Self {
+            name,
+            title,
+            description,
+            effect,
+            input_schema,
+        }
+    }
+}
+
+/// Optional fields are simply left out: some hosts refuse a list of types or an unknown format.
+fn simplify(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
+    schema.retain(|key, value| key != "format" && !(key == "default" && value.is_null()));
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    if let Some(kind) = schema.get_mut("type")
+        && let Some(first) = kind
+            .as_array()
+            .and_then(|kinds| kinds.iter().find(|kind| *kind != "null"))
+    {
+        *kind = first.clone();
+    }
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().for_each(simplify);
+    }
+    if let Some(items) = schema.get_mut("items") {
+        simplify(items);
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ToolCall {
+    pub name: String,
+    pub arguments: Map<String, Value>,
+    /// The request's `_meta`, vendor keys included.
+    pub meta: Map<String, Value>,
+}
+
+impl ToolCall {
+    /// Unknown fields are ignored.
+    pub fn input<Input: DeserializeOwned>(&self) -> Result<Input, Error> {
+        serde_path_to_error::deserialize(&self.arguments).map_err(|error| {
+            // serde quotes the offending value, which may be a whole prompt.
+            let cause = error.to_string();
+            let shown = crate::paging::fitting(&cause, 400);
+            Error::invalid(format!("Invalid arguments for {}: {shown}", self.name))
+        })
+    }
+
+    pub fn unknown_tool(&self) -> Error {
+        Error::invalid(format!("Unknown tool: {}", self.name))
+    }
+}
+
+#[async_trait]
+pub trait ToolHost: Send + Sync + 'static {
+    fn name(&self) -> &'static str;
+
+    /// The first 512 characters must stand alone.
+    fn instructions(&self) -> &'static str;
+
+    fn tools(&self) -> Vec<ToolSpec>;
+
+    /// The value becomes one block of indented JSON text, and the error a tool error.
+    async fn call(&self, call: ToolCall) -> Result<Value, Error>;
+}
+
+/// The input of a tool that takes nothing but a task.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskInput {
+    /// The task's id, which starts with `ho_`.
+    pub task_id: TaskId,
+}
+
+/// The output of `handoff_get_task_status`, which both sides offer.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StatusOutput {
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_position: Option<u32>,
+    #[serde(flatten)]
+    pub problem: Option<Problem>,
+}
+
+impl From<&TaskView> for StatusOutput {
+    fn from(task: &TaskView) -> Self {
+        Self {
+            status: task.status,
+            queue_position: task.queue_position,
+            problem: task.problem.clone(),
+        }
+    }
+}
