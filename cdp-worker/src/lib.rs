@@ -1,0 +1,3 @@
+//! ChatGPT's web page, and Chrome.
+
+pub mod markdown;

@@ -1,0 +1,48 @@
+//! A rendered reply, turned back into Markdown: CommonMark with tables, task
+//! lists, strike-through and `$` maths.
+//!
+//! General converters escape each text node on its own, so they either litter
+//! `snake_case` with backslashes or let text turn into markup. Here the HTML is
+//! read into a small tree first, and a paragraph is escaped as a whole.
+
+mod code;
+mod escape;
+mod flow;
+mod inline;
+mod markup;
+mod parse;
+mod read;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod write;
+
+/// The most HTML that is converted, in bytes.
+pub const MAX_BYTES: usize = 8 * 1024 * 1024;
+/// The deepest nesting of elements that is converted.
+pub const MAX_DEPTH: usize = 256;
+
+/// Why a reply has no faithful Markdown.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the reply is too large to convert: the limit is {} MB of HTML", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("the reply's HTML is nested more than {MAX_DEPTH} elements deep")]
+    TooDeep,
+    /// The page's code editor mounts only the lines in view. `partial` is the
+    /// rest of the reply, with a notice in place of each missing stretch.
+    #[error("the page shows only part of a long code block in the reply")]
+    PartialCode { partial: String },
+}
+
+/// Converts the `outerHTML` of one reply's content elements, concatenated.
+/// The result has no final newline, and is empty if the reply shows nothing.
+pub fn from_html(html: &str) -> Result<String, Error> {
+    let document = parse::fragment(html)?;
+    let reply = read::reply(document.root_element());
+    let markdown = write::document(&reply.blocks);
+    if reply.lines_missing {
+        return Err(Error::PartialCode { partial: markdown });
+    }
+    Ok(markdown)
+}
