@@ -1,1 +1,11 @@
 //! Finds or starts the daemon and calls it; gathers attachments; the IDE's tools.
+
+mod attachments;
+mod daemon;
+mod masking;
+pub mod request;
+mod tools;
+pub mod workspace;
+
+pub use daemon::{Client, WaitEvent};
+pub use tools::IdeTools;

@@ -233,6 +233,11 @@ pub struct AnsweredBy {
     pub downgraded: bool,
 }
 
+impl AnsweredBy {
+    /// Shown with every answer that is `downgraded`.
+    pub const DOWNGRADE_WARNING: &str = "A usage limit made ChatGPT answer with another model than the one selected, so this answer may be weaker.";
+}
+
 /// A task without its contents.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

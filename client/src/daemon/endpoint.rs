@@ -1,0 +1,130 @@
+//! One daemon's address and token, and one HTTP exchange with it.
+
+use std::{error::Error as _, time::Duration};
+
+use handoff_protocol::{
+    Error, ErrorCode,
+    api::{API_VERSION, DaemonInfo, Stop, VERSION},
+};
+use reqwest::{Method, RequestBuilder, redirect};
+use serde::de::DeserializeOwned;
+
+use super::failure::Failure;
+
+/// For a call that has nothing to wait for.
+pub const DEADLINE: Duration = Duration::from_secs(30);
+const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+
+/// Without `tls`, no certificate store is read, which would outweigh a whole hook run.
+pub fn http_client(tls: bool) -> Result<reqwest::Client, Error> {
+    let builder = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_DEADLINE);
+    let builder = if tls {
+        builder
+    } else {
+        builder.tls_certs_only([])
+    };
+    builder.build().map_err(|error| {
+        let message = format!("Cannot set up an HTTP client: {}", root_cause(&error));
+        Error::new(ErrorCode::Internal, message)
+    })
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    std::iter::successors(error.source(), |cause| (*cause).source())
+        .last()
+        .map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+pub fn check_api(daemon: &DaemonInfo) -> Result<(), Failure> {
+    if daemon.api == API_VERSION {
+        return Ok(());
+    }
+    let fix = if daemon.api > API_VERSION {
+        "upgrade this copy of Handoff and restart the IDE that uses it"
+    } else {
+        "upgrade the daemon's copy of Handoff"
+    };
+    Err(Failure::Final(Error::conflict(format!(
+        "The daemon is Handoff {} (API {}), which this Handoff {VERSION} (API {API_VERSION}) cannot work with; {fix}",
+        daemon.version, daemon.api
+    ))))
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub http: reqwest::Client,
+    /// Without a trailing slash.
+    pub url: String,
+    pub token: String,
+    /// What to do when it does not answer.
+    pub advice: &'static str,
+}
+
+impl Endpoint {
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http
+            .request(method, format!("{}/v1/{path}", self.url))
+            .bearer_auth(&self.token)
+            .timeout(DEADLINE)
+    }
+
+    pub fn get(&self, path: &str) -> RequestBuilder {
+        self.request(Method::GET, path)
+    }
+
+    pub fn post(&self, path: &str) -> RequestBuilder {
+        self.request(Method::POST, path)
+    }
+
+    pub async fn send<Reply: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<Reply, Failure> {
+        let response = request.send().await.map_err(|error| self.unheard(&error))?;
+        let status = response.status();
+        let body = response.bytes().await;
+        let body = body.map_err(|error| self.unheard(&error))?;
+        let foreign = || {
+            format!(
+                "The reply from {} (HTTP {status}) is not one that Handoff {VERSION} understands; {}",
+                self.url, self.advice
+            )
+        };
+        if status.is_success() {
+            return serde_json::from_slice(&body).map_err(|_| Failure::fatal(foreign()));
+        }
+        Err(match serde_json::from_slice(&body) {
+            Ok(error) => Failure::from_daemon(error),
+            // A forwarder speaks for a daemon that is restarting.
+            Err(_) if status.is_server_error() => Failure::lost(foreign()),
+            Err(_) => Failure::fatal(foreign()),
+        })
+    }
+
+    /// A daemon that is already on its way out may not reply.
+    pub async fn ask_to_stop(&self, stop: Stop) -> Result<(), Failure> {
+        match self.send(self.post("daemon/stop").json(&stop)).await {
+            Err(Failure::Lost(_) | Failure::Unavailable(_)) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    fn unheard(&self, error: &reqwest::Error) -> Failure {
+        let message = format!(
+            "Cannot reach the daemon at {} ({}); {}",
+            self.url,
+            root_cause(error),
+            self.advice
+        );
+        if error.is_builder() {
+            Failure::fatal(message)
+        } else if error.is_timeout() {
+            Failure::silent(message)
+        } else {
+            Failure::lost(message)
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The way to the daemon: finding or starting it, and calling it again when a reply is lost.
+
+mod endpoint;
+mod failure;
+mod local;
+mod locks;
+mod remote;
+mod routes;
+mod spawn;
+mod waits;
+
+use std::{env, time::Duration};
+
+use handoff_protocol::{Error, Home, api::DaemonInfo};
+use reqwest::RequestBuilder;
+use serde::de::DeserializeOwned;
+use tokio::time::Instant;
+
+use endpoint::Endpoint;
+use failure::{Backoff, Failure};
+use local::{Local, Start};
+use remote::Remote;
+pub use waits::WaitEvent;
+
+/// Long enough for one daemon to shut down and the next to start.
+const LOCAL_PATIENCE: Duration = Duration::from_secs(20);
+const REMOTE_PATIENCE: Duration = Duration::from_secs(1);
+/// A daemon that is shutting down soon stops answering; a full disk is not worth waiting for.
+const UNAVAILABLE_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Makes no connection and starts nothing until its first call.
+pub struct Client(Target);
+
+enum Target {
+    Local(Local),
+    Remote(Remote),
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+impl Client {
+    /// The daemon at `HANDOFF_URL` if that is set, and otherwise the one of `home`.
+    pub fn from_env(home: Home) -> Result<Self, Error> {
+        match (variable("HANDOFF_URL"), variable("HANDOFF_TOKEN")) {
+            (Some(url), Some(token)) => Self::remote(&url, &token),
+            (Some(_), None) => Err(Error::invalid(
+                "HANDOFF_URL is set without HANDOFF_TOKEN; set it to the contents of the file `token` in the daemon's home",
+            )),
+            (None, _) => Self::local(home),
+        }
+    }
+
+    /// Whether [`Client::from_env`] would look beyond the home.
+    pub fn is_remote_in_env() -> bool {
+        variable("HANDOFF_URL").is_some()
+    }
+
+    /// Starts the present program as the daemon when there is none.
+    pub fn local(home: Home) -> Result<Self, Error> {
+        Local::new(home).map(|local| Self(Target::Local(local)))
+    }
+
+    /// Never starts or replaces a daemon.
+    pub fn remote(url: &str, token: &str) -> Result<Self, Error> {
+        Remote::new(url, token).map(|remote| Self(Target::Remote(remote)))
+    }
+
+    /// `None` for a remote daemon.
+    pub fn home(&self) -> Option<&Home> {
+        match &self.0 {
+            Target::Local(local) => Some(local.home()),
+            Target::Remote(_) => None,
+        }
+    }
+
+    /// Returns once the daemon is gone, with who it was; `None` if there was none.
+    pub async fn stop(&self) -> Result<Option<DaemonInfo>, Error> {
+        match &self.0 {
+            Target::Local(local) => local.stop().await,
+            Target::Remote(remote) => remote.stop().await.map(Some),
+        }
+        .map_err(Error::from)
+    }
+
+    async fn attempt<Reply: DeserializeOwned>(
+        &self,
+        start: Start,
+        request: impl Fn(&Endpoint) -> RequestBuilder,
+    ) -> Result<Reply, Failure> {
+        let endpoint = match &self.0 {
+            Target::Local(local) => local.endpoint(start).await?,
+            Target::Remote(remote) => remote.endpoint().await?,
+        };
+        endpoint.send(request(&endpoint)).await
+    }
+
+    /// Rides out a restart of the daemon, so `request` must be safe to repeat.
+    async fn persist<Reply: DeserializeOwned>(
+        &self,
+        start: Start,
+        request: impl Fn(&Endpoint) -> RequestBuilder,
+    ) -> Result<Reply, Failure> {
+        let began = Instant::now();
+        let mut first_loss = None;
+        let mut backoff = Backoff::default();
+        loop {
+            let failure = match self.attempt(start, &request).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let patient = match failure {
+                Failure::Unavailable(_) => began.elapsed() < UNAVAILABLE_PATIENCE,
+                Failure::Lost(_) => {
+                    let patience = self.home().map_or(REMOTE_PATIENCE, |_| LOCAL_PATIENCE);
+                    first_loss.get_or_insert_with(Instant::now).elapsed() < patience
+                }
+                Failure::Final(_) | Failure::Silent(_) | Failure::NotRunning => false,
+            };
+            if !patient {
+                return Err(failure);
+            }
+            backoff.pause().await;
+        }
+    }
+
+    async fn call<Reply: DeserializeOwned>(
+        &self,
+        request: impl Fn(&Endpoint) -> RequestBuilder,
+    ) -> Result<Reply, Error> {
+        Ok(self.persist(Start::Always, request).await?)
+    }
+}

@@ -1,0 +1,164 @@
+//! A typed call for each route of the local API that answers without waiting.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView,
+    api::{
+        Bind, ConnectorUrls, Created, DaemonInfo, DaemonStatus, Diagnosis, Fetched, ListQuery,
+        Paste, PasteRequest, Progress, Retry, WaitQuery,
+    },
+};
+use reqwest::Method;
+use serde::Serialize;
+
+use super::{Client, failure::Failure, local::Start};
+
+/// For a call that may have to start a browser and load a page, or upload every attachment.
+const SLOW_DEADLINE: Duration = Duration::from_secs(180);
+
+impl Client {
+    pub async fn daemon(&self) -> Result<DaemonInfo, Error> {
+        self.call(|daemon| daemon.get("daemon")).await
+    }
+
+    /// `None` when no daemon is running; none is started.
+    pub async fn status(&self) -> Result<Option<DaemonStatus>, Error> {
+        match self
+            .persist(Start::Never, |daemon| daemon.get("status"))
+            .await
+        {
+            Err(Failure::NotRunning) => Ok(None),
+            outcome => Ok(Some(outcome?)),
+        }
+    }
+
+    pub async fn connector(&self) -> Result<ConnectorUrls, Error> {
+        self.call(|daemon| daemon.get("connector")).await
+    }
+
+    pub async fn resume(&self) -> Result<(), Error> {
+        self.call(|daemon| daemon.post("resume")).await
+    }
+
+    pub async fn diagnosis(&self) -> Result<Diagnosis, Error> {
+        self.call(|daemon| daemon.get("diagnosis").timeout(SLOW_DEADLINE))
+            .await
+    }
+
+    pub async fn create(&self, task: &NewTask) -> Result<Created, Error> {
+        self.create_once("tasks", task).await
+    }
+
+    pub async fn retry(&self, id: &TaskId, retry: Retry) -> Result<Created, Error> {
+        self.create_once(&format!("tasks/{id}/retry"), &retry).await
+    }
+
+    /// Every attempt carries the same key, so a lost reply does not double the task.
+    async fn create_once(&self, path: &str, body: &impl Serialize) -> Result<Created, Error> {
+        let key = uuid::Uuid::new_v4().to_string();
+        self.call(|daemon| {
+            let request = daemon.post(path).timeout(SLOW_DEADLINE);
+            request.header("Idempotency-Key", &key).json(body)
+        })
+        .await
+    }
+
+    pub async fn list(&self, query: &ListQuery) -> Result<Vec<TaskView>, Error> {
+        self.call(|daemon| daemon.get("tasks").query(query)).await
+    }
+
+    /// The task that `last` stands for.
+    pub async fn last(&self, repository: &str) -> Result<TaskId, Error> {
+        let query = ListQuery {
+            repository: Some(repository.into()),
+            limit: Some(1),
+            ..ListQuery::default()
+        };
+        let newest = self.list(&query).await?.into_iter().next();
+        newest.map(|task| task.task_id).ok_or_else(|| {
+            let message = format!(
+                "No task has been asked from {repository}; pass a task's id in place of `last`"
+            );
+            Error::new(ErrorCode::NotFound, message)
+        })
+    }
+
+    pub async fn task(&self, id: &TaskId) -> Result<TaskView, Error> {
+        let progress: Progress = self
+            .call(|daemon| daemon.get(&format!("tasks/{id}")))
+            .await?;
+        Ok(progress.task)
+    }
+
+    /// The task as it is now, with its answer if it has one.
+    pub async fn progress(&self, id: &TaskId) -> Result<Progress, Error> {
+        let query = WaitQuery {
+            answer: true,
+            ..WaitQuery::default()
+        };
+        self.call(|daemon| daemon.get(&format!("tasks/{id}")).query(&query))
+            .await
+    }
+
+    pub async fn question(&self, id: &TaskId) -> Result<Question, Error> {
+        self.call(|daemon| daemon.get(&format!("tasks/{id}/question")))
+            .await
+    }
+
+    pub async fn remove(&self, id: &TaskId) -> Result<(), Error> {
+        self.task(id).await?;
+        let path = format!("tasks/{id}");
+        match self
+            .call(|daemon| daemon.request(Method::DELETE, &path))
+            .await
+        {
+            // It was there a moment ago, so this is the repeat of a delete whose reply was lost.
+            Err(error) if error.code == ErrorCode::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Says that the asker has this outcome in hand. A failure only costs a needless
+    /// announcement, so it is not allowed to cost the asker the outcome.
+    pub async fn mark_fetched(&self, task: &TaskView) {
+        if task.fetched || task.status.is_open() {
+            return;
+        }
+        let path = format!("tasks/{}/fetched", task.task_id);
+        let fetched = Fetched {
+            status: task.status,
+        };
+        let _: Result<(), _> = self
+            .persist(Start::UnlessStopped, |daemon| {
+                daemon.post(&path).json(&fetched)
+            })
+            .await;
+    }
+
+    pub async fn cancel(&self, id: &TaskId) -> Result<TaskView, Error> {
+        self.call(|daemon| daemon.post(&format!("tasks/{id}/cancel")))
+            .await
+    }
+
+    pub async fn paste(&self, id: &TaskId, request: PasteRequest) -> Result<Paste, Error> {
+        self.call(|daemon| daemon.post(&format!("tasks/{id}/paste")).json(&request))
+            .await
+    }
+
+    pub async fn answer(&self, id: &TaskId, answer: &Answer) -> Result<TaskView, Error> {
+        self.call(|daemon| daemon.post(&format!("tasks/{id}/answer")).json(answer))
+            .await
+    }
+
+    pub async fn recover(&self, id: &TaskId) -> Result<Progress, Error> {
+        let path = format!("tasks/{id}/recover");
+        self.call(|daemon| daemon.post(&path).timeout(SLOW_DEADLINE))
+            .await
+    }
+
+    pub async fn bind(&self, bind: &Bind) -> Result<(), Error> {
+        self.call(|daemon| daemon.post("hooks/bind").json(bind))
+            .await
+    }
+}

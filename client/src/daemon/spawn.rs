@@ -1,0 +1,112 @@
+//! Starts a daemon that outlives whoever started it.
+
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
+};
+
+use handoff_protocol::Home;
+use tokio::sync::oneshot;
+
+use super::failure::Failure;
+
+pub const DEADLINE: Duration = Duration::from_secs(30);
+
+/// Returns once the daemon is listening.
+pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
+    let mut command = Command::new(program);
+    command
+        .arg("--home")
+        .arg(home.root())
+        .args(["serve", "--background"])
+        .current_dir(home.root())
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    detach(&mut command);
+    let cannot_run = |error: io::Error| {
+        Failure::fatal(format!(
+            "Cannot run {} as the daemon ({error}); if Handoff was moved, restart the IDE",
+            program.display()
+        ))
+    };
+    let mut child = command.spawn().map_err(cannot_run)?;
+    let (sender, receiver) = oneshot::channel();
+    let watch = move || {
+        let _ = sender.send(first_word(&mut child));
+        // A daemon that dies must not stay a zombie under a long-lived client.
+        let _ = child.wait();
+    };
+    thread::Builder::new().spawn(watch).map_err(cannot_run)?;
+    match tokio::time::timeout(DEADLINE, receiver).await {
+        Ok(Ok(outcome)) => outcome,
+        _ => Err(Failure::silent(format!(
+            "The daemon was not ready within {} s; answer any keyring prompt, or see {}",
+            DEADLINE.as_secs(),
+            home.logs().display()
+        ))),
+    }
+}
+
+fn first_word(child: &mut Child) -> Result<(), Failure> {
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let ready = stdout.is_some_and(|stdout| {
+        let mut lines = BufReader::new(stdout).lines().map_while(Result::ok);
+        lines.any(|line| line == "ready")
+    });
+    if ready {
+        return Ok(());
+    }
+    let mut complaint = Vec::new();
+    if let Some(mut stderr) = stderr {
+        let _ = stderr.read_to_end(&mut complaint);
+    }
+    let complaint = String::from_utf8_lossy(&complaint);
+    let complaint = complaint.trim().trim_start_matches("error: ");
+    match child.wait() {
+        Ok(status) if status.code().is_none() || complaint.is_empty() => Err(Failure::lost(
+            format!("The daemon died as it started ({status}); run `handoff serve` to see why"),
+        )),
+        _ => Err(Failure::fatal(format!(
+            "The daemon cannot start: {complaint}"
+        ))),
+    }
+}
+
+/// An IDE kills its servers' process group, and waits for every pipe that it gave them to close.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn detach(command: &mut Command) {
+    let inherited: Vec<libc::c_int> = std::fs::read_dir("/dev/fd")
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter(|descriptor| *descriptor > libc::STDERR_FILENO)
+        .collect();
+    // SAFETY: between fork and exec this allocates nothing and calls only `fcntl` and `setsid`,
+    // which are async-signal-safe. A descriptor closed since the listing just gives EBADF.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, move || {
+            for descriptor in &inherited {
+                libc::fcntl(*descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            match libc::setsid() {
+                -1 => Err(io::Error::last_os_error()),
+                _ => Ok(()),
+            }
+        });
+    }
+}
+
+#[cfg(windows)]
+fn detach(command: &mut Command) {
+    const DETACHED_PROCESS: u32 = 0x0000_0008;
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
+    std::os::windows::process::CommandExt::creation_flags(
+        command,
+        DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP,
+    );
+}

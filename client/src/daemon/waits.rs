@@ -1,0 +1,139 @@
+//! Waits that outlast a crash or a restart of the daemon.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Error, TaskId, TaskView, Timestamp,
+    api::{Announcement, HookWait, Progress, WaitQuery},
+};
+use reqwest::RequestBuilder;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Client,
+    endpoint::{DEADLINE, Endpoint},
+    failure::{Backoff, Failure},
+    local::Start,
+};
+
+/// Stands in for no limit, in a size that clocks can add.
+const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+/// How long one request waits for a task, so that a hung daemon is noticed.
+const TASK_ROUND: Duration = Duration::from_secs(10 * 60);
+/// How long after a wait's end its last reply may still arrive.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone, Copy)]
+pub enum WaitEvent<'a> {
+    /// The task is still open; sent at first, on each change and after a reconnect.
+    Open(&'a TaskView),
+    Reconnecting,
+    /// `handoff stop` ended the daemon, and the wait goes on when it is back.
+    Stopped,
+}
+
+fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl Client {
+    /// Returns the task's outcome and answer, or the open task when `limit` has passed.
+    pub async fn wait(
+        &self,
+        id: &TaskId,
+        limit: Option<Duration>,
+        mut on_event: impl FnMut(WaitEvent<'_>),
+    ) -> Result<Progress, Error> {
+        let until = Instant::now() + limit.unwrap_or(FOREVER).min(FOREVER);
+        let path = format!("tasks/{id}");
+        let mut progress = self.progress(id).await?;
+        while progress.task.status.is_open() {
+            on_event(WaitEvent::Open(&progress.task));
+            if Instant::now() >= until {
+                break;
+            }
+            let round = |daemon: &Endpoint, left: Duration, interrupted: bool| {
+                let wait = left.min(TASK_ROUND);
+                let query = WaitQuery {
+                    wait_ms: if interrupted { 0 } else { millis(wait) },
+                    seen: Some(progress.task.progress()),
+                    answer: true,
+                };
+                daemon.get(&path).query(&query).timeout(wait + DEADLINE)
+            };
+            match self.outlast(until, round, &mut on_event).await? {
+                Some(next) => progress = next,
+                None => break,
+            }
+        }
+        Ok(progress)
+    }
+
+    /// Waits up to `limit` for outcomes to announce to a conversation. `since` is when the hook began.
+    pub async fn wait_for_outcomes(
+        &self,
+        conversation: &str,
+        since: Timestamp,
+        limit: Duration,
+    ) -> Result<Announcement, Error> {
+        let until = Instant::now() + limit.min(FOREVER);
+        let round = |daemon: &Endpoint, wait: Duration, _interrupted: bool| {
+            let body = HookWait {
+                conversation: conversation.into(),
+                wait_ms: millis(wait),
+                since,
+            };
+            let request = daemon.post("hooks/wait").json(&body);
+            request.timeout(wait + DEADLINE)
+        };
+        // No marker tells of a remote daemon's work, so one that is down is not waited for
+        // until it has said that there is some.
+        if self.home().is_none() {
+            let look = |daemon: &Endpoint| round(daemon, Duration::ZERO, false);
+            let now: Announcement = self.attempt(Start::Never, look).await?;
+            if !now.outcomes.is_empty() || now.open.is_empty() {
+                return Ok(now);
+            }
+        }
+        Ok(self
+            .outlast(until, round, |_| {})
+            .await?
+            .unwrap_or_default())
+    }
+
+    /// Repeats `request`, which is told the time left and whether an attempt has failed, until
+    /// a daemon replies. `None`: the time ran out first.
+    async fn outlast<Reply: DeserializeOwned>(
+        &self,
+        until: Instant,
+        request: impl Fn(&Endpoint, Duration, bool) -> RequestBuilder,
+        mut on_event: impl FnMut(WaitEvent<'_>),
+    ) -> Result<Option<Reply>, Error> {
+        let left = || until.saturating_duration_since(Instant::now());
+        let mut backoff = Backoff::default();
+        let mut interrupted = false;
+        loop {
+            let attempt = self.attempt(Start::UnlessStopped, |daemon| {
+                request(daemon, left(), interrupted)
+            });
+            match timeout_at(until + GRACE, attempt).await {
+                Ok(Ok(reply)) => return Ok(Some(reply)),
+                Ok(Err(Failure::Final(error))) => return Err(error),
+                Ok(Err(_)) if self.is_stopped() => on_event(WaitEvent::Stopped),
+                Ok(Err(_)) => on_event(WaitEvent::Reconnecting),
+                Err(_) => return Ok(None),
+            }
+            if left().is_zero() {
+                return Ok(None);
+            }
+            interrupted = true;
+            backoff.pause().await;
+        }
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.home()
+            .is_some_and(|home| home.stopped_marker().exists())
+    }
+}

@@ -1,0 +1,150 @@
+//! `handoff_create_task`.
+
+use std::path::Path;
+
+use handoff_protocol::{
+    Effort, Error, ModelChoice, NewTask, TaskContext, TaskId, TaskType, TaskView, limits, paging,
+    tools::StatusOutput,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{blocking, non_blank, root_for};
+use crate::{
+    Client,
+    request::{Masked, Request, Skipped, gather},
+};
+
+/// The `clientSessionId` of a task that belongs to no known conversation.
+const UNSCOPED: &str = "unscoped";
+/// What each of the two lists may weigh, so that no host cuts the reply.
+const LIST_BUDGET: usize = 3_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Input {
+    /// The kind of help wanted.
+    #[serde(rename = "type")]
+    kind: TaskType,
+    /// The whole question. ChatGPT sees nothing of this conversation.
+    #[schemars(length(min = 1, max = limits::PROMPT))]
+    prompt: String,
+    /// A short name for lists. Default: the start of the prompt.
+    #[schemars(length(max = limits::TITLE))]
+    title: Option<String>,
+    /// Background for the question.
+    context: Option<TaskContext>,
+    /// Files, folders and globs to attach, relative to the workspace; a leading `!` excludes. Up to 500 text files and 20 MB, read now.
+    #[schemars(length(max = limits::FILES), inner(length(max = limits::PATH)))]
+    files: Option<Vec<String>>,
+    /// The absolute path of the project or worktree that you are working in. Default: the folder that this server was set up for.
+    workspace: Option<String>,
+    /// Continue in the chat of an earlier task: its id, or `last` for this repository's newest.
+    follow_up_to: Option<String>,
+    /// A name in ChatGPT's model picker. Set it only if the user asks for a model.
+    #[schemars(length(max = limits::MODEL_NAME))]
+    model: Option<String>,
+    /// How hard ChatGPT thinks. Set it only if the user asks.
+    effort: Option<Effort>,
+    /// Use deep research, which is slow and rationed. Set it only if the user asks.
+    deep_research: Option<bool>,
+    /// The IDE's own id for this conversation. Leave it out unless you were given one.
+    #[schemars(length(max = limits::CONVERSATION_ID))]
+    client_session_id: Option<String>,
+    /// An older name for clientSessionId.
+    #[schemars(length(max = limits::CONVERSATION_ID))]
+    cursor_conversation_id: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Output {
+    task_id: TaskId,
+    #[serde(flatten)]
+    status: StatusOutput,
+    existing: bool,
+    client_session_id: String,
+    scoped: bool,
+    agent_hint: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    masked: Vec<Masked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more_masked: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more_skipped: Option<usize>,
+}
+
+pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<Output, Error> {
+    let conversation = non_blank(input.client_session_id)
+        .or(non_blank(input.cursor_conversation_id))
+        .filter(|conversation| conversation != UNSCOPED);
+    let request = Request {
+        task: NewTask {
+            kind: input.kind,
+            prompt: input.prompt,
+            title: non_blank(input.title),
+            context: input.context.unwrap_or_default(),
+            conversation: conversation.clone(),
+            choice: ModelChoice {
+                model: non_blank(input.model),
+                effort: input.effort,
+                deep_research: input.deep_research.unwrap_or(false),
+            },
+            ..NewTask::default()
+        },
+        root: root_for(default_root, input.workspace),
+        base: None,
+        patterns: input.files.unwrap_or_default(),
+        diff: None,
+    };
+    let mut gathered = blocking(|| gather(request)).await?;
+    gathered.task.follow_up_to = match non_blank(input.follow_up_to).as_deref() {
+        None => None,
+        Some("last") => Some(client.last(&gathered.task.workspace.repository).await?),
+        Some(id) => Some(id.parse()?),
+    };
+    let created = client.create(&gathered.task).await?;
+    let scoped = conversation.is_some();
+    Ok(Output {
+        status: StatusOutput::from(&created.task),
+        agent_hint: hint(&created.task, scoped),
+        task_id: created.task.task_id,
+        existing: created.existing,
+        client_session_id: conversation.unwrap_or_else(|| UNSCOPED.into()),
+        scoped,
+        more_masked: shorten(&mut gathered.masked),
+        masked: gathered.masked,
+        more_skipped: shorten(&mut gathered.skipped),
+        skipped: gathered.skipped,
+    })
+}
+
+/// This server cannot see whether hooks are installed; the post-tool hook tells the agent itself.
+fn hint(task: &TaskView, scoped: bool) -> String {
+    let poll = "call handoff_get_result with this taskId and waitSeconds 50, and repeat until the task has an outcome";
+    let next = if scoped {
+        format!(
+            "End your turn: Handoff's stop hook resumes this conversation with the outcome. If this IDE runs no Handoff hooks, {poll}."
+        )
+    } else {
+        format!(
+            "If a note from Handoff's hook says that this conversation will be resumed, end your turn. Otherwise poll: {poll}."
+        )
+    };
+    match task.problem {
+        Some(_) => format!("First tell the user the detail and action in this reply. {next}"),
+        None => next,
+    }
+}
+
+/// Cuts a list to its budget, and returns how many entries that dropped.
+fn shorten(entries: &mut Vec<impl Serialize>) -> Option<usize> {
+    let mut used = 0;
+    let kept = entries.iter().position(|entry| {
+        used += paging::weight(&serde_json::to_string_pretty(entry).unwrap_or_default());
+        used > LIST_BUDGET
+    })?;
+    Some(entries.split_off(kept).len())
+}

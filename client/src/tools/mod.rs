@@ -1,0 +1,147 @@
+//! The tools that an IDE's agent calls.
+
+mod create;
+mod list;
+mod result;
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use handoff_protocol::{
+    Error, ErrorCode, Status, TaskId,
+    tools::{Effect, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Client;
+
+const CREATE: &str = "handoff_create_task";
+const LIST: &str = "handoff_list_tasks";
+const STATUS: &str = "handoff_get_task_status";
+const RESULT: &str = "handoff_get_result";
+const CANCEL: &str = "handoff_cancel_task";
+
+const INSTRUCTIONS: &str = "Handoff passes a hard question to the user's own ChatGPT and brings the answer back: \
+research, a code or architecture review, a second opinion, a stubborn bug. \
+Call handoff_create_task with a prompt that stands alone and the files it needs, then do what its agentHint says: \
+end your turn if Handoff's hook will resume you, or else call handoff_get_result with waitSeconds 50 until the task has an outcome. \
+An answer can take from seconds to over an hour.\n\n\
+ChatGPT sees only what the task holds. Create one task per question, and never a second because the first is slow. \
+A long answer comes in pages: follow nextPage to the end. \
+When a reply has a reason, tell the user its detail and action; a blocked task carries on by itself once the cause clears. \
+Weigh the answer as a colleague's advice, and check it against the code before you act on it.";
+
+pub struct IdeTools {
+    /// Kept as an error so that the server still starts, and each call says what is wrong.
+    client: Result<Client, Error>,
+    default_root: PathBuf,
+}
+
+impl IdeTools {
+    /// `default_root` is the workspace of a call that names none.
+    pub fn new(client: Result<Client, Error>, default_root: PathBuf) -> Self {
+        Self {
+            client,
+            default_root,
+        }
+    }
+}
+
+#[async_trait]
+impl ToolHost for IdeTools {
+    fn name(&self) -> &'static str {
+        "chatgpt-mcp"
+    }
+
+    fn instructions(&self) -> &'static str {
+        INSTRUCTIONS
+    }
+
+    fn tools(&self) -> Vec<ToolSpec> {
+        vec![
+            ToolSpec::new::<create::Input>(
+                CREATE,
+                "Hand a question to ChatGPT",
+                Effect::Adds,
+                "Sends a question, with any files, to the user's own ChatGPT: for research, a code or architecture review, a second opinion or a stubborn bug. \
+                 Returns a taskId at once, not the answer. Then do what agentHint says: end your turn if Handoff's hook will resume you, or else call handoff_get_result with waitSeconds 50 until the task has an outcome. \
+                 Repeating a request that is still open returns the same task.",
+            ),
+            ToolSpec::new::<list::Input>(
+                LIST,
+                "List handoffs",
+                Effect::ReadOnly,
+                "Lists this repository's handoffs, newest first, without their answers. Use it to find a taskId again, or an answer that nobody has fetched.",
+            ),
+            ToolSpec::new::<TaskInput>(
+                STATUS,
+                "Check a handoff",
+                Effect::ReadOnly,
+                "Gives a task's status, its place in the queue, and the reason if it is blocked or has failed. To wait for the answer, use handoff_get_result instead.",
+            ),
+            ToolSpec::new::<result::Input>(
+                RESULT,
+                "Get ChatGPT's answer",
+                Effect::ReadOnly,
+                "Gives the answer to a task from handoff_create_task, or the reason why there is none. With waitSeconds it waits for the outcome first. \
+                 An unfinished task is not an error: call again. If the reply has nextPage, call again with that page until it has none, and join the results in order.",
+            ),
+            ToolSpec::new::<TaskInput>(
+                CANCEL,
+                "Cancel a handoff",
+                Effect::Ends,
+                "Ends a task for good: a queued one is never sent, a running one is stopped, and a later answer is refused. Use it when the answer is no longer wanted, not because it is slow.",
+            ),
+        ]
+    }
+
+    async fn call(&self, call: ToolCall) -> Result<Value, Error> {
+        let client = self.client.as_ref().map_err(Error::clone)?;
+        match call.name.as_str() {
+            CREATE => json(create::run(client, &self.default_root, call.input()?).await?),
+            LIST => json(list::run(client, &self.default_root, call.input()?).await?),
+            STATUS => {
+                let task = client.task(&call.input::<TaskInput>()?.task_id).await?;
+                json(StatusOutput::from(&task))
+            }
+            RESULT => json(result::run(client, call.input()?).await?),
+            CANCEL => json(cancel(client, &call.input::<TaskInput>()?.task_id).await?),
+            _ => Err(call.unknown_tool()),
+        }
+    }
+}
+
+async fn cancel(client: &Client, id: &TaskId) -> Result<StatusOutput, Error> {
+    let task = client.cancel(id).await?;
+    // The agent that cancels needs no hook to tell it so.
+    if task.status == Status::Cancelled {
+        client.mark_fetched(&task).await;
+    }
+    Ok(StatusOutput::from(&task))
+}
+
+fn internal(error: impl ToString) -> Error {
+    Error::new(ErrorCode::Internal, error.to_string())
+}
+
+fn json(output: impl Serialize) -> Result<Value, Error> {
+    serde_json::to_value(output).map_err(internal)
+}
+
+/// Models fill optional fields with empty strings.
+fn non_blank(text: Option<String>) -> Option<String> {
+    text.map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+}
+
+fn root_for(default_root: &Path, workspace: Option<String>) -> PathBuf {
+    non_blank(workspace).map_or_else(|| default_root.into(), |folder| default_root.join(folder))
+}
+
+/// Keeps file and git work from holding up the other calls.
+async fn blocking<Output: Send + 'static>(
+    work: impl FnOnce() -> Result<Output, Error> + Send + 'static,
+) -> Result<Output, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(internal)?
+}

@@ -1,0 +1,124 @@
+//! `handoff_get_result`.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    AnsweredBy, Error, ResultMetadata, TaskId, Via, api::Progress, paging, tools::StatusOutput,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Client;
+
+/// Some hosts end a tool call at 60 s.
+const LONGEST_WAIT_SECONDS: u8 = 50;
+/// The strictest host cuts a result at 12 KB.
+const PAGE_BUDGET: usize = 10_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Input {
+    /// The id that handoff_create_task returned.
+    task_id: TaskId,
+    /// How long to wait for an outcome. Default: 0.
+    #[schemars(range(min = 0, max = LONGEST_WAIT_SECONDS))]
+    wait_seconds: Option<f64>,
+    /// The page of a long answer to return: the nextPage of the reply before. Default: 1.
+    #[schemars(range(min = 1))]
+    page: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Output {
+    /// First, so that it survives a host that cuts the end off.
+    #[serde(flatten)]
+    paging: Option<Paging>,
+    #[serde(flatten)]
+    status: StatusOutput,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_hint: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answered_by: Option<AnsweredBy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    via: Option<Via>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chat_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<ResultMetadata>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Paging {
+    page: usize,
+    pages: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_page: Option<usize>,
+}
+
+pub async fn run(client: &Client, input: Input) -> Result<Output, Error> {
+    let seconds = input.wait_seconds.unwrap_or(0.0);
+    if !(0.0..=LONGEST_WAIT_SECONDS.into()).contains(&seconds) {
+        return Err(Error::invalid(format!(
+            "waitSeconds is {seconds}; pass 0 to {LONGEST_WAIT_SECONDS}, and call again to wait longer"
+        )));
+    }
+    let wait = Duration::from_secs_f64(seconds);
+    let progress = client.wait(&input.task_id, Some(wait), |_| {}).await?;
+    let output = output(&progress, input.page.unwrap_or(1))?;
+    if output.is_last_page() {
+        client.mark_fetched(&progress.task).await;
+    }
+    Ok(output)
+}
+
+impl Output {
+    fn is_last_page(&self) -> bool {
+        let paging = self.paging.as_ref();
+        paging.is_none_or(|paging| paging.next_page.is_none())
+    }
+}
+
+fn output(Progress { task, answer }: &Progress, page: usize) -> Result<Output, Error> {
+    let downgraded = task.answered_by.as_ref().is_some_and(|by| by.downgraded);
+    let mut output = Output {
+        paging: None,
+        status: task.into(),
+        agent_hint: task.status.is_open().then_some(
+            "There is no answer yet. Call again with waitSeconds 50, or end your turn if Handoff's hook will resume you.",
+        ),
+        warning: downgraded.then_some(AnsweredBy::DOWNGRADE_WARNING),
+        answered_by: task.answered_by.clone(),
+        via: task.via,
+        chat_url: task.chat_url.clone(),
+        metadata: None,
+        result: None,
+    };
+    let Some(answer) = answer else {
+        return Ok(output);
+    };
+    let pages = paging::split(&answer.result, PAGE_BUDGET);
+    let text = page.checked_sub(1).and_then(|index| pages.get(index));
+    let text = text.ok_or_else(|| {
+        Error::invalid(format!(
+            "There is no page {page}; pass a page from 1 to {}",
+            pages.len()
+        ))
+    })?;
+    let next_page = (page < pages.len()).then_some(page + 1);
+    output.paging = Some(Paging {
+        page,
+        pages: pages.len(),
+        next_page,
+    });
+    output.agent_hint =
+        next_page.map(|_| "The answer goes on. Call again with page set to nextPage.");
+    output.metadata = answer.metadata.clone().filter(|_| page == 1);
+    output.result = Some((*text).into());
+    Ok(output)
+}
