@@ -1,0 +1,77 @@
+//! What hooks say to the agent.
+//!
+//! It carries the user's authority, so it is made of ids and fixed sentences alone: never a
+//! title, a detail or anything that ChatGPT wrote.
+
+use handoff_protocol::{Problem, Status, TaskId, TaskView, api::Announcement};
+
+pub fn bound(id: &TaskId) -> String {
+    format!(
+        "Handoff's hook will resume this conversation when {id} has an outcome, so do not poll: finish any other work, then end your turn. \
+         Only in a one-shot run that cannot be resumed, wait with handoff_get_result instead."
+    )
+}
+
+/// `None` when there is nothing to resume for.
+pub fn announce(Announcement { outcomes, open }: &Announcement) -> Option<String> {
+    if outcomes.is_empty() {
+        return None;
+    }
+    let mut paragraphs: Vec<String> = outcomes.iter().map(outcome).collect();
+    if !open.is_empty() {
+        let ids: Vec<&str> = open.iter().map(|task| task.task_id.as_str()).collect();
+        paragraphs.push(format!(
+            "Still open: {}. Do not poll; this conversation is resumed again after you end your turn.",
+            ids.join(", ")
+        ));
+    }
+    Some(paragraphs.join("\n\n"))
+}
+
+fn outcome(task: &TaskView) -> String {
+    let (id, status) = (&task.task_id, task.status);
+    if status == Status::Completed {
+        return format!(
+            "External ChatGPT handoff {id} completed. Call handoff_get_result with this taskId, read every page, weigh the answer against the code, and carry on with the work."
+        );
+    }
+    let why = task.problem.as_ref().map_or_else(String::new, |problem| {
+        let fixed = Problem::from(problem.reason).for_task(id);
+        format!(
+            " {}: {} The user's next step: {}",
+            fixed.reason, fixed.detail, fixed.action
+        )
+    });
+    format!(
+        "External ChatGPT handoff {id} ended with status {status}.{why} Call handoff_get_result with this taskId, tell the user, and do not hand the question off again unless they ask."
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use handoff_protocol::Reason;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_failure_is_told_in_fixed_words() {
+        let task = serde_json::from_value(json!({
+            "taskId": "ho_1", "type": "research", "title": "FOREIGN", "status": "TIMED_OUT",
+            "reason": "NOT_SUBMITTED", "detail": "FOREIGN", "action": "FOREIGN",
+            "workspace": { "root": "/FOREIGN", "repository": "/FOREIGN" }, "chatUrl": "FOREIGN",
+            "requested": {}, "fetched": false, "createdAt": "2026-01-02T03:04:05.678Z",
+        }));
+        let announcement = Announcement {
+            outcomes: vec![task.unwrap()],
+            open: Vec::new(),
+        };
+        let message = announce(&announcement).unwrap();
+        assert!(message.starts_with(
+            "External ChatGPT handoff ho_1 ended with status TIMED_OUT. NOT_SUBMITTED"
+        ));
+        assert!(message.contains(Reason::NotSubmitted.sentence()));
+        assert!(message.contains("`handoff recover ho_1`"));
+        assert!(!message.contains("FOREIGN"));
+    }
+}
