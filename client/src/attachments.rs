@@ -1,0 +1,155 @@
+//! Snapshots the files that a task's patterns select.
+
+mod diff;
+mod pattern;
+mod policy;
+mod select;
+mod text;
+
+use std::{
+    cmp::Reverse,
+    fmt, fs,
+    io::{self, Read},
+    path::Path,
+};
+
+use handoff_protocol::{Attachment, Error, ErrorCode, limits};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+pub(crate) use self::diff::{DIFF_PATH, diff};
+use self::{
+    policy::Refusal,
+    select::{Candidate, Selection},
+};
+
+/// A file that a folder, a glob or a diff would have brought along, and why it was left out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Skipped {
+    pub path: String,
+    pub why: String,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.path, self.why)
+    }
+}
+
+/// `root` is canonical. Both lists are in order of path.
+pub(crate) fn collect(
+    root: &Path,
+    base: &Path,
+    patterns: &[String],
+) -> Result<(Vec<Attachment>, Vec<Skipped>), Error> {
+    if patterns.is_empty() {
+        return Ok(Default::default());
+    }
+    let Selection {
+        mut candidates,
+        mut skipped,
+    } = select::select(root, base, patterns)?;
+    if check_limits(&candidates).is_err() {
+        // A folder's images and build products will be skipped, so they must not count.
+        candidates.retain(|file| {
+            let start = || read_start(&file.real_path, text::SNIFFED_BYTES as u64);
+            let binary = !file.named && start().is_ok_and(|start| text::starts_binary(&start));
+            skipped.extend(binary.then(|| Refusal::Binary.skip(&file.name)));
+            !binary
+        });
+        check_limits(&candidates)?;
+    }
+
+    let mut files = Vec::new();
+    for candidate in &candidates {
+        match snapshot(candidate) {
+            Ok(file) => files.push(file),
+            Err(refusal) if candidate.named => return Err(refusal.error(&candidate.name)),
+            Err(refusal) => skipped.push(refusal.skip(&candidate.name)),
+        }
+    }
+    skipped.sort_by(|a, b| a.path.cmp(&b.path));
+    skipped.dedup();
+    if files.is_empty() {
+        return Err(Error::invalid(match skipped.first() {
+            Some(first) => {
+                format!("every file that matches was skipped ({first}); attach text files, or none")
+            }
+            None => {
+                "every file is excluded; add a path, folder or glob that the `!` patterns leave"
+                    .into()
+            }
+        }));
+    }
+    Ok((files, skipped))
+}
+
+fn snapshot(file: &Candidate) -> Result<Attachment, Refusal> {
+    let bytes = read_start(&file.real_path, limits::FILE_BYTES + 1)?;
+    Ok(Attachment {
+        relative_path: file.name.clone(),
+        size: bytes.len() as u64,
+        sha256: sha256(&bytes),
+        content: text::decode(bytes).ok_or(Refusal::Binary)?,
+    })
+}
+
+/// Reads up to `limit` bytes of a regular file.
+pub(crate) fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut options = fs::OpenOptions::new();
+    // Opening a FIFO would otherwise wait for a writer.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    let file = options.read(true).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+fn check_limits(files: &[Candidate]) -> Result<(), Error> {
+    let bytes = (files.iter()).fold(0, |sum: u64, file| sum.saturating_add(file.size));
+    if files.len() <= limits::FILES && bytes <= limits::FILE_BYTES {
+        return Ok(());
+    }
+    let plural = if files.len() == 1 { "" } else { "s" };
+    let found = format!("{} file{plural} ({})", files.len(), size_text(bytes));
+    Err(over_limits(&found, files))
+}
+
+fn over_limits<'a>(found: &str, files: impl IntoIterator<Item = &'a Candidate>) -> Error {
+    let mut files: Vec<_> = files.into_iter().collect();
+    files.sort_by_key(|file| (Reverse(file.size), &file.name));
+    let largest: Vec<_> = (files.iter().take(5))
+        .map(|file| format!("{} ({})", file.name, size_text(file.size)))
+        .collect();
+    let message = format!(
+        "{found} would be attached, and the limit is {} files and {} MB; narrow the patterns, or \
+         exclude some with `!`. The largest: {}",
+        limits::FILES,
+        limits::FILE_BYTES >> 20,
+        largest.join(", ")
+    );
+    Error::new(ErrorCode::TooLarge, message)
+}
+
+/// Rounds up, so that a size just over the limit does not read as the limit.
+fn size_text(bytes: u64) -> String {
+    match bytes {
+        0..0x400 => format!("{bytes} B"),
+        0x400..0x10_0000 => format!("{} KB", bytes.div_ceil(1 << 10)),
+        _ => {
+            let tenths = bytes.saturating_mul(10).div_ceil(1 << 20);
+            format!("{}.{} MB", tenths / 10, tenths % 10)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! Which files are never attached, and how that is put to the caller.
+
+use std::{io, path::Path};
+
+use handoff_protocol::Error;
+
+use super::Skipped;
+
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+const CREDENTIAL_FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".chatgpt-mcp"];
+const KEY_EXTENSIONS: [&str; 9] = [
+    "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx",
+];
+const SSH_KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const CREDENTIAL_FILES: [&str; 9] = [
+    ".aws/credentials",
+    ".git-credentials",
+    ".htpasswd",
+    ".netrc",
+    ".pgpass",
+    ".pypirc",
+    "_netrc",
+    "credentials.json",
+    "credentials.toml",
+];
+/// A word that marks an environment file as one to copy and fill in.
+const TEMPLATE_WORDS: [&str; 7] = [
+    "example", "sample", "template", "tmpl", "tpl", "dist", "schema",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("outside the workspace")]
+    Outside,
+    #[error("internal to version control")]
+    VersionControl,
+    #[error("a key or credentials file")]
+    Key,
+    #[error("an environment file")]
+    Environment,
+    #[error("a binary file")]
+    Binary,
+    #[error("not a regular file")]
+    Special,
+    #[error("a link to a folder")]
+    FolderLink,
+    #[error("named in an encoding other than UTF-8")]
+    NameNotText,
+    #[error("unreadable ({})", .0.kind())]
+    Unreadable(#[from] io::Error),
+}
+
+impl Refusal {
+    pub fn skip(&self, name: &str) -> Skipped {
+        Skipped {
+            path: name.into(),
+            why: self.to_string(),
+        }
+    }
+
+    pub fn error(&self, name: &str) -> Error {
+        let fix = match self {
+            Self::Outside => "copy it into the workspace, or leave it out",
+            Self::Key | Self::Environment => "leave it out, or quote the lines that hold no secret",
+            Self::NameNotText => "rename it",
+            Self::Unreadable(_) => "check the file and its permissions",
+            _ => "leave it out, or attach a text copy",
+        };
+        Error::invalid(format!("cannot attach {name}: it is {self}; {fix}"))
+    }
+}
+
+pub(super) fn is_version_control(name: &str) -> bool {
+    (VERSION_CONTROL.iter()).any(|folder| name.eq_ignore_ascii_case(folder))
+}
+
+/// Judges a file by its path in the workspace, in any letter case, as macOS would find it.
+pub(super) fn check_name(relative: &Path) -> Result<(), Refusal> {
+    let path = relative.to_string_lossy().to_lowercase();
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let extension = name.rsplit_once('.').map(|(_, extension)| extension);
+    if path.split('/').any(is_version_control) {
+        return Err(Refusal::VersionControl);
+    }
+    if (name.starts_with(".env") || extension == Some("env"))
+        && !(name.split(['.', '-', '_'])).any(|word| TEMPLATE_WORDS.contains(&word))
+    {
+        return Err(Refusal::Environment);
+    }
+    // `id_rsa_work` is a key; `id_rsa.pub` and `id_rsa_parser.py` are not.
+    let ssh_key = SSH_KEYS.iter().any(|key| name.starts_with(key))
+        && extension.is_none_or(|extension| matches!(extension, "bak" | "old"));
+    if ssh_key
+        || extension.is_some_and(|extension| KEY_EXTENSIONS.contains(&extension))
+        || (CREDENTIAL_FILES.iter()).any(|file| Path::new(&path).ends_with(file))
+        || (path.split('/')).any(|part| CREDENTIAL_FOLDERS.contains(&part))
+    {
+        return Err(Refusal::Key);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_decide() {
+        let verdict = |name: &str| check_name(Path::new(name)).err().map(|why| why.to_string());
+        for (names, expected) in [
+            (
+                ".env .ENV api/.env.local .env-prod .envrc prod.env",
+                Some("an environment file"),
+            ),
+            (
+                "tls/Server.PEM a.key id_rsa id_ed25519_work .ssh/deploy x/.aws/credentials .netrc",
+                Some("a key or credentials file"),
+            ),
+            (
+                ".git/config sub/.GIT/HEAD sub/.git",
+                Some("internal to version control"),
+            ),
+            (
+                ".env.example .env.local.sample example.env env.rs .env/lib.py id_rsa.pub key \
+                 keys.rs credentials.rs .gitignore .github/ci.yml",
+                None,
+            ),
+        ] {
+            for name in names.split(' ') {
+                assert_eq!(verdict(name).as_deref(), expected, "{name}");
+            }
+        }
+    }
+}

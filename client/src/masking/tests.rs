@@ -1,0 +1,189 @@
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::*;
+
+/// Credentials are put together at run time, so that no scanner takes this file for a leak.
+pub(crate) fn noise(length: usize) -> String {
+    let letters = "q7Lm2Vx9Rb4Tz8Kc1Wd5Hn3Jf6Gs0P".chars();
+    letters.cycle().take(length).collect()
+}
+
+fn masked(text: &str) -> (String, Vec<(&'static str, usize)>) {
+    let mut text = text.to_owned();
+    let counts = mask(&mut text);
+    (text, counts)
+}
+
+/// `§` in `frame` is where `secret` goes.
+#[track_caller]
+fn assert_masked(frame: &str, secret: &str, kind: &str) {
+    let (text, counts) = masked(&frame.replace('§', secret));
+    assert_eq!(text, frame.replace('§', REDACTED));
+    assert_eq!(counts, [(kind, frame.matches('§').count())], "{frame}");
+}
+
+fn armoured(label: &str, body: &str) -> String {
+    format!("-----BEGIN {label}-----{body}-----END {label}-----")
+}
+
+#[test]
+fn provider_keys_are_masked_wherever_they_stand() {
+    let key = |prefix: &str, length| format!("{prefix}{}", noise(length));
+    for (secret, kind) in [
+        (key("sk-", 48), "OpenAI key"),
+        (key("sk-proj-", 120), "OpenAI key"),
+        (key("sk-ant-api03-", 95), "Anthropic key"),
+        (format!("sk-or-v1-{}", "3f".repeat(32)), "OpenRouter key"),
+        (key("ghp_", 36), "GitHub token"),
+        (key("github_pat_", 82), "GitHub token"),
+        (key("glpat-", 20), "GitLab token"),
+        (key("AKIA", 16).to_uppercase(), "AWS key"),
+        (key("AIza", 35), "Google key"),
+        (key("xoxb-1234567890-", 24), "Slack token"),
+        (key("sk_live_", 24), "Stripe key"),
+        (key("npm_", 36), "npm token"),
+        (key("pypi-AgE", 60), "PyPI token"),
+        (key("hf_", 34), "Hugging Face token"),
+        (key(&format!("{}.", key("SG.", 22)), 43), "SendGrid key"),
+        ([17, 40, 43].map(|n| key("eyJ", n)).join("."), "JWT"),
+    ] {
+        for frame in ["§", "é§ §é", "token = \"§\"", "\"a\\n§\"", "Bearer §"] {
+            assert_masked(frame, &secret, kind);
+        }
+    }
+}
+
+#[test]
+fn private_keys_are_masked_in_every_wrapping() {
+    let line = noise(64);
+    let lines = format!("\n{line}\n{line}\nAb==\n");
+    for kind in ["", "RSA ", "EC ", "ENCRYPTED ", "OPENSSH "] {
+        let key = armoured(&format!("{kind}PRIVATE KEY"), &lines);
+        for wrapped in [
+            key.clone(),
+            key.replace('\n', "\r\n"),
+            key.replace('\n', "\\n"),
+            key.replace('\n', "\n+    "),
+            key.replace('\n', "\\n\" +\n    \""),
+        ] {
+            assert_masked("a\n§\nb §", &wrapped, "private key");
+        }
+        let (cut_short, _) = key.split_once("\nAb").unwrap();
+        assert_masked("§\n\nWhy does it not load?", cut_short, "private key");
+    }
+    let pgp = format!("\nComment: work laptop\n{lines}=x1Yz\n");
+    let pgp = armoured("PGP PRIVATE KEY BLOCK", &pgp);
+    assert_masked("§", &pgp, "private key");
+    for public in [
+        armoured("CERTIFICATE", &lines),
+        armoured("PUBLIC KEY", &lines),
+        armoured("PRIVATE KEY", "\n...\n"),
+        armoured("PRIVATE KEY", "\";\nconst FOOTER: &str = \""),
+    ] {
+        assert_eq!(masked(&public).0, public);
+    }
+}
+
+#[test]
+fn values_are_masked_by_what_surrounds_them() {
+    let random = noise(40);
+    for (frame, secret, kind) in [
+        ("postgres://app:§@db:5432/x", "s3cr@t", "URL password"),
+        ("redis://:§@cache", "swordfish", "URL password"),
+        ("Authorization: Bearer §.", &random, "bearer token"),
+        ("Authorization: Basic §", &random, "authorization header"),
+        ("hooks.slack.com/services/T1/B2/§", &random, "Slack webhook"),
+        ("<password>§</password>", "hunter2", "password"),
+        ("password = \"§\"", "swordfish", "password"),
+        ("password = \"§\"", "pä\\\"ss", "password"),
+        ("passphrase = '§'", "correct horse battery", "password"),
+        ("{\"dbPassword\":\"§\"}", "Tr0ub4dor&3", "password"),
+        ("{\\\"password\\\": \\\"§\\\"}", "hunter2", "password"),
+        ("const PASSWORD: &str = \"§\";", "hunter2", "password"),
+        ("DB_PASSWORD=§\nDB_PASS=§", "swordfish", "password"),
+        ("it fails with password=§.", "hunter2", "password"),
+        ("Server=db;Pwd=§;Pooling=true", "P@ssw0rd!", "password"),
+        ("db:\n  password: §\r\n", "swordfish", "password"),
+        ("password: § # rotate", "password123", "password"),
+        ("aws_secret_access_key = §", &random, "key"),
+        ("SECRET_KEY = '§'", "k#9(x!v2@m$7q", "secret"),
+        ("config['client_secret'] = b'§'", &random, "secret"),
+        ("apiKey: `§`,", &random, "key"),
+        ("GET /a?access_token=§&page=2", &random, "token"),
+        (
+            "token := \"§\"",
+            "0b9f4c1e-77aa-4d0e-9c55-3e1f6a2b8d40",
+            "token",
+        ),
+    ] {
+        assert_masked(frame, secret, kind);
+    }
+}
+
+#[test]
+fn ordinary_text_and_code_are_untouched() {
+    let samples = r#"
+        task-management-service, disk-encryption-configuration-v2 and sk-learn-compatible-estimators
+        risk-assessment0123456789abcdefghij
+        password = read_password()
+        password = candidate
+        password = args.password2
+        self.password = password
+        connect(user=name, password=given, secret=other2)
+        if password == "" || token === other {
+        secret: String
+        password: string
+        secret: Option<Vec<u8>>,
+        secret: Ed25519PrivateKey
+        fn new(secret: Aes256Gcm, token: Base64UrlEncoded) {}
+        secret::Store::new()
+        token = "identifier"
+        eos_token = "<|endoftext|>"
+        max_tokens = 4096
+        id-token: write
+        Send it as a Bearer token, with Bearer authentication.
+        Authorization: Bearer ${ACCESS_TOKEN} or Bearer YOUR_ACCESS_TOKEN_123
+        PASSWORD=$DB_PASSWORD SECRET=${SECRET} PWD=/home/me OLDPWD=/tmp
+        password: "{{ vault_password }}"
+        password = "<your password>"
+        password = "changeme"
+        password = "********"
+        password = "[REDACTED]"
+        api_key = "OPENAI_API_KEY"
+        "password": "Enter your password", "newPassword": "Kennwort"
+        url = "password=" + value + "&next=1"
+        input("Password: ") or print("done")
+        The password: whatever the user typed.
+        postgres://user:password@localhost https://user:${PASS}@host ssh://git@host:22/a@b
+        http://localhost:8080?mail=me@example.com
+        sk-xxxxxxxxxxxxxxxxxxxxxxxx sk-ant-put-your-own-key-here
+        commit 9fceb02d0ae598e95dc970b74767f19372d61af8
+        password_hash = "5e884898da28047151d0e56f8dc6292773603d0d"
+    "#;
+    for line in samples.lines() {
+        assert_eq!(masked(line), (line.into(), vec![]));
+    }
+}
+
+/// Quadratic work on these would take hours.
+#[test]
+fn repetition_takes_linear_time() {
+    let header = format!("-----BEGIN {} KEY-----", "PRIVATE");
+    for piece in ["token=\"", "secret=(", "://a:", "-eyJaaaaaaaaa", &header] {
+        let text = piece.repeat(100_000 / piece.len());
+        assert!(masked(&text).0.len() <= 2 * text.len());
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_key_never_survives_and_no_text_panics(
+        around in r#"(password|token|secret|://|Bearer |----|[=:@"'\\ \nb]|é|🙂|a1B2){0,24}"#,
+    ) {
+        let body = noise(36);
+        let (text, _) = masked(&format!("{around} ghp_{body} {around}"));
+        prop_assert!(!text.contains(&body));
+    }
+}

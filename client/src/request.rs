@@ -1,0 +1,117 @@
+//! Turns what a caller asked for into a task: workspace described, files read, credentials masked.
+
+use std::path::PathBuf;
+
+use handoff_protocol::{Attachment, Error, NewTask, limits};
+
+pub use crate::{attachments::Skipped, masking::Masked};
+use crate::{attachments, masking, workspace};
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// Its files and workspace are filled in by [`gather`].
+    pub task: NewTask,
+    /// The workspace folder. Nothing outside it is attached.
+    pub root: PathBuf,
+    /// Where relative patterns start. Unset: `root`.
+    pub base: Option<PathBuf>,
+    /// Paths, folders, globs and `!` exclusions.
+    pub patterns: Vec<String>,
+    /// The git ref to compare the working tree with.
+    pub diff: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Gathered {
+    pub task: NewTask,
+    pub masked: Vec<Masked>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Blocks on the disk, and on git when a diff is asked for.
+pub fn gather(request: Request) -> Result<Gathered, Error> {
+    let mut task = request.task;
+    task.workspace = workspace::describe(&request.root)?;
+    let root = PathBuf::from(&task.workspace.root);
+    let base = request.base.as_deref().unwrap_or(&root);
+    let (files, mut skipped) = attachments::collect(&root, base, &request.patterns)?;
+    task.files = files;
+    if let Some(reference) = &request.diff {
+        if task.context.git_diff.is_some() {
+            return Err(Error::invalid(
+                "both a diff's text and a git ref are given; pass one of them",
+            ));
+        }
+        let (diff, left_out) = attachments::diff(&task.workspace, reference)?;
+        skipped.extend(left_out);
+        skipped.retain(|left| !task.files.iter().any(|f| f.relative_path == left.path));
+        skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        skipped.dedup_by(|a, b| a.path == b.path);
+        task.context.git_diff = Some(diff);
+    }
+    let masked = mask(&mut task);
+    if request.diff.is_some() {
+        attach_long_diff(&mut task);
+    }
+    task.check()?;
+    Ok(Gathered {
+        task,
+        masked,
+        skipped,
+    })
+}
+
+fn attach_long_diff(task: &mut NewTask) {
+    let too_long = |diff: &mut String| limits::check_length("", diff, limits::GIT_DIFF).is_err();
+    if let Some(diff) = task.context.git_diff.take_if(too_long) {
+        task.files.push(Attachment {
+            relative_path: attachments::DIFF_PATH.into(),
+            size: diff.len() as u64,
+            sha256: attachments::sha256(diff.as_bytes()),
+            content: diff,
+        });
+    }
+}
+
+fn mask(task: &mut NewTask) -> Vec<Masked> {
+    let context = &mut task.context;
+    let mut texts: Vec<(String, &mut String)> = Vec::new();
+    for (place, text) in [
+        ("title", task.title.as_mut()),
+        ("prompt", Some(&mut task.prompt)),
+        ("context.objective", context.objective.as_mut()),
+        ("context.currentApproach", context.current_approach.as_mut()),
+        ("context.gitDiff", context.git_diff.as_mut()),
+    ] {
+        texts.extend(text.map(|text| (place.into(), text)));
+    }
+    for (place, list) in [
+        ("context.constraints", &mut context.constraints),
+        ("context.relevantFiles", &mut context.relevant_files),
+    ] {
+        let entries = list.iter_mut().flatten().enumerate();
+        texts.extend(entries.map(|(index, text)| (format!("{place}[{index}]"), text)));
+    }
+    for file in &mut task.files {
+        texts.push((file.relative_path.clone(), &mut file.content));
+    }
+
+    let mut masked = Vec::new();
+    for (place, text) in texts {
+        masked.extend(masking::mask(text).into_iter().map(|(kind, count)| Masked {
+            place: place.clone(),
+            kind: kind.into(),
+            count,
+        }));
+    }
+    masked
+}
+
+/// A rough count, with no tokenizer: four ASCII characters to a token, and fewer in other scripts.
+pub fn estimate_tokens(text: &str) -> usize {
+    let quarters = text.chars().map(|letter| 1 << (letter.len_utf8() - 1));
+    quarters.sum::<usize>().div_ceil(4)
+}
+
+#[cfg(test)]
+mod tests;
