@@ -1,1 +1,18 @@
-fn main() {}
+//! The `handoff` binary: flags, settings, wiring and output.
+
+mod args;
+mod commands;
+mod daemon;
+mod settings;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    commands::run(args::Args::parse()).unwrap_or_else(|error| {
+        terminal::note(format_args!("error: {error:#}"));
+        ExitCode::from(if error.is::<args::WrongCall>() { 2 } else { 1 })
+    })
+}

@@ -1,0 +1,239 @@
+//! The command line.
+
+use std::{path::PathBuf, str::FromStr, time::Duration};
+
+use clap::{
+    Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use handoff_hooks::{Event, Host};
+use handoff_protocol::{Effort, Status, TaskId, TaskType};
+use strum::{IntoEnumIterator, VariantNames};
+
+/// A mistake in the call that the parser cannot see. It exits with 2, as the parser's own do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WrongCall(pub &'static str);
+
+#[derive(Parser)]
+#[command(name = "handoff", version, about)]
+pub struct Args {
+    /// Handoff's home folder [default: $CHATGPT_MCP_HOME, or ~/.chatgpt-mcp]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Client(ClientCommand),
+    /// Print the settings, where each comes from, and the file's path
+    Config(Format),
+    /// Run the daemon in the foreground
+    Serve {
+        /// Print `ready` once listening, for the client that started it
+        #[arg(long, hide = true)]
+        background: bool,
+    },
+    /// Serve the IDE's tools over MCP on stdin and stdout
+    Mcp,
+    /// Run as an IDE's hook: JSON on stdin, one line of JSON out
+    Hook {
+        #[arg(value_parser = named::<Host>(Host::VARIANTS.iter().copied()))]
+        host: Host,
+        #[arg(value_parser = named::<Event>(Event::VARIANTS.iter().copied()))]
+        event: Event,
+    },
+}
+
+/// The commands that talk to the daemon.
+#[derive(Subcommand)]
+pub enum ClientCommand {
+    /// Ask ChatGPT: the answer goes to stdout, progress to stderr
+    Ask(Ask),
+    /// List this repository's tasks, newest first
+    List(List),
+    /// Show a task and its answer
+    Show(OneTask),
+    /// Wait for a task's outcome and print its answer
+    Wait {
+        #[command(flatten)]
+        task: OneTask,
+        /// Give up after this long, such as 90 (seconds) or 10m; the task carries on
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        timeout: Option<Duration>,
+    },
+    /// End a task for good
+    Cancel(OneTask),
+    /// Ask a task's question again, as a new task
+    Retry {
+        #[command(flatten)]
+        task: OneTask,
+        /// Print the line to paste into ChatGPT, and send nothing
+        #[arg(long)]
+        manual: bool,
+        /// Like --manual, but print the prompt and files themselves
+        #[arg(long)]
+        whole: bool,
+    },
+    /// Delete a task, its files and its answer
+    Rm(OneTask),
+    /// Print the line to paste into ChatGPT, and leave the sending of that task to you
+    Paste {
+        #[command(flatten)]
+        task: OneTask,
+        /// Print the prompt and files themselves, for a chat with no connector
+        #[arg(long)]
+        whole: bool,
+    },
+    /// Hand in an answer that you copied from ChatGPT
+    Answer {
+        #[command(flatten)]
+        task: OneTask,
+        /// The file that holds the answer [default: stdin]
+        file: Option<PathBuf>,
+    },
+    /// Read a task's reply off ChatGPT's page, when it was written but not handed in
+    Recover(OneTask),
+    /// Show the daemon, the queue and the settings; starts nothing
+    Status(Format),
+    /// Stop the daemon; open tasks carry on at its next start
+    Stop(Format),
+    /// Let sending go on after an account warning
+    Resume,
+    /// Print the connector's URL for ChatGPT; it holds a secret
+    ConnectorUrl(Format),
+    /// Check what Handoff makes of ChatGPT's page
+    Doctor {
+        /// Report the page's outline and which selectors match, without any of its text
+        #[arg(long)]
+        page: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct OneTask {
+    /// A task's id, or `last` for this repository's newest
+    #[arg(value_name = "ID")]
+    pub id: TaskRef,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Ask {
+    /// The question; `-` or none reads it from stdin
+    pub prompt: Option<String>,
+    /// Attach a file, folder or glob; a leading `!` excludes. Repeatable
+    #[arg(short, long = "file", value_name = "GLOB")]
+    pub files: Vec<String>,
+    /// The kind of help wanted
+    #[arg(long = "type", value_name = "TYPE", default_value_t, ignore_case = true, value_parser = listed::<TaskType>())]
+    pub kind: TaskType,
+    /// A short name for lists [default: the start of the prompt]
+    #[arg(long)]
+    pub title: Option<String>,
+    /// Include the changes since REF [default: HEAD]
+    #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
+    pub diff: Option<String>,
+    /// Print the task's id and do not wait
+    #[arg(long)]
+    pub detach: bool,
+    /// Show what would be sent, with tokens per file, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Continue in the chat of an earlier task, or of the `last`
+    #[arg(long, value_name = "ID")]
+    pub follow_up: Option<TaskRef>,
+    /// A name in ChatGPT's model picker
+    #[arg(long)]
+    pub model: Option<String>,
+    /// How hard ChatGPT thinks
+    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
+    pub effort: Option<Effort>,
+    /// Use deep research
+    #[arg(long)]
+    pub deep_research: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// List the tasks of every repository
+    #[arg(long)]
+    pub all: bool,
+    /// Only tasks with this status
+    #[arg(long, ignore_case = true, value_parser = listed::<Status>())]
+    pub status: Option<Status>,
+    /// How many at most
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub limit: u32,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Clone)]
+pub enum TaskRef {
+    Last,
+    Id(TaskId),
+}
+
+impl FromStr for TaskRef {
+    type Err = handoff_protocol::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "last" => Ok(Self::Last),
+            id => id.parse().map(Self::Id),
+        }
+    }
+}
+
+/// Lets help and errors name the choices of an enum that knows nothing of clap.
+fn named<Choice>(
+    names: impl Iterator<Item = impl Into<String>>,
+) -> impl TypedValueParser<Value = Choice>
+where
+    Choice: FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    let names = names.map(|name| &*name.into().leak());
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
+}
+
+fn listed<Choice>() -> impl TypedValueParser<Value = Choice>
+where
+    Choice: FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+    Choice: IntoEnumIterator + ToString,
+{
+    named(Choice::iter().map(|choice| choice.to_string()))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok();
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .or_else(|| humantime::parse_duration(text).ok())
+        .ok_or("pass seconds, or a time such as 500ms, 10m or 1h")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_definitions_agree() {
+        super::Args::command().debug_assert();
+    }
+}

@@ -1,0 +1,109 @@
+//! The commands that change one task: `cancel`, `retry`, `rm`, `paste` and `answer`.
+
+use std::path::Path;
+
+use handoff_client::Client;
+use handoff_protocol::{
+    Answer, TaskId, TaskView, Via,
+    api::{PasteRequest, Retry},
+    limits,
+};
+use serde_json::json;
+
+use super::{input, place, wait};
+use crate::{
+    args::{Format, OneTask},
+    terminal,
+};
+
+pub async fn cancel(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
+    let id = place::task_id(client, id).await?;
+    print_status(&client.cancel(&id).await?, format)
+}
+
+pub async fn retry(
+    client: &Client,
+    OneTask { id, format }: OneTask,
+    manual: bool,
+    whole: bool,
+) -> anyhow::Result<()> {
+    let id = place::task_id(client, id).await?;
+    let task = client.retry(&id, Retry { manual }).await?.task;
+    let id = &task.task_id;
+    terminal::note(format_args!(
+        "Asked again as {id}. Get the answer with `handoff wait {id}`."
+    ));
+    if manual {
+        return print_paste(client, id, whole, format).await;
+    }
+    task.problem.iter().for_each(terminal::note);
+    if format.json {
+        terminal::print_json(&task)
+    } else {
+        terminal::print(id)
+    }
+}
+
+pub async fn remove(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
+    let id = place::task_id(client, id).await?;
+    client.remove(&id).await?;
+    if format.json {
+        terminal::print_json(&json!({ "taskId": id, "removed": true }))
+    } else {
+        terminal::print(format_args!("Removed {id}."))
+    }
+}
+
+pub async fn paste(
+    client: &Client,
+    OneTask { id, format }: OneTask,
+    whole: bool,
+) -> anyhow::Result<()> {
+    print_paste(client, &place::task_id(client, id).await?, whole, format).await
+}
+
+pub async fn answer(
+    client: &Client,
+    OneTask { id, format }: OneTask,
+    file: Option<&Path>,
+) -> anyhow::Result<()> {
+    let id = place::task_id(client, id).await?;
+    // Before the user pastes a long text for a task that is not there.
+    client.task(&id).await?;
+    let result = match file.filter(|path| *path != Path::new("-")) {
+        Some(path) => input::from_file(path, limits::COPIED_RESULT)?,
+        None => input::from_stdin("answer", limits::COPIED_RESULT)?,
+    };
+    let answer = Answer {
+        result,
+        metadata: None,
+    };
+    answer.check(Via::Pasted)?;
+    print_status(&client.answer(&id, &answer).await?, format)
+}
+
+async fn print_paste(
+    client: &Client,
+    id: &TaskId,
+    whole: bool,
+    format: Format,
+) -> anyhow::Result<()> {
+    let paste = client.paste(id, PasteRequest { whole }).await?;
+    if format.json {
+        return wait::print_json(&paste.task, None, json!({ "paste": paste.text }));
+    }
+    terminal::note(match whole {
+        true => format!("Paste this into ChatGPT, then pass its reply to `handoff answer {id}`."),
+        false => "Paste this into a ChatGPT chat that has the Handoff app.".into(),
+    });
+    // No line break is added, as one in the clipboard could send the message early.
+    terminal::print_exact(&paste.text)
+}
+
+fn print_status(task: &TaskView, format: Format) -> anyhow::Result<()> {
+    if format.json {
+        terminal::print_json(task)
+    } else {
+        terminal::print(format_args!("{} is {}.", task.task_id, task.status))
+    }
+}

@@ -1,0 +1,129 @@
+//! `handoff ask`.
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use handoff_client::{
+    Client,
+    request::{Gathered, Request, gather},
+};
+use handoff_protocol::{
+    ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, limits,
+};
+use serde_json::json;
+
+use super::{dry_run, input, place, wait};
+use crate::{
+    args::{Ask, WrongCall},
+    terminal,
+};
+
+pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
+    let mut gathered = gather(request(&mut ask)?)?;
+    if !ask.format.json {
+        report_changes(&gathered);
+    }
+    if ask.dry_run {
+        dry_run::print(&gathered, ask.format)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if let Some(earlier) = ask.follow_up {
+        gathered.task.follow_up_to = Some(place::task_id(client, earlier).await?);
+    }
+    let created = client.create(&gathered.task).await?;
+    let id = &created.task.task_id;
+    let mut extra = json!({
+        "existing": created.existing,
+        "masked": gathered.masked,
+        "skipped": gathered.skipped,
+    });
+    let mut opening = match created.existing {
+        true => format!("The same question is still open as {id}."),
+        false => format!("Asked as {id}."),
+    };
+    if let Some(line) = line_to_paste(client, &created.task).await? {
+        opening += &format!("\nPaste this line into ChatGPT:\n\n{line}\n");
+        extra["paste"] = line.into();
+    }
+    if !ask.detach {
+        return wait::follow(client, id, None, Some(opening), ask.format, extra).await;
+    }
+    terminal::note(opening);
+    if let Some(problem) = &created.task.problem {
+        terminal::note(problem);
+    }
+    terminal::note(format_args!("Get the answer with `handoff wait {id}`."));
+    if ask.format.json {
+        wait::print_json(&created.task, None, extra)?;
+    } else {
+        terminal::print(id)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn request(ask: &mut Ask) -> anyhow::Result<Request> {
+    // In `--diff "Review this"` the parser takes the prompt for the optional REF.
+    let is_prose = |text: &&mut String| {
+        *text == "-" || (text.contains(char::is_whitespace) && !text.contains("@{"))
+    };
+    if let (None, Some(text)) = (&ask.prompt, ask.diff.as_mut().filter(is_prose)) {
+        ask.prompt = Some(std::mem::replace(text, "HEAD".into()));
+    }
+    let prompt = match ask.prompt.take() {
+        Some(prompt) if prompt != "-" => prompt,
+        None if io::stdin().is_terminal() => String::new(),
+        _ => input::from_stdin("question", limits::PROMPT)?,
+    };
+    if prompt.trim().is_empty() {
+        return Err(WrongCall(
+            "The prompt is empty; pass the question as an argument, or on stdin",
+        )
+        .into());
+    }
+    let folder = place::current_folder()?;
+    let root = place::root(&folder);
+    let inside = root
+        .canonicalize()
+        .is_ok_and(|root| folder.starts_with(root));
+    Ok(Request {
+        task: NewTask {
+            kind: ask.kind,
+            prompt,
+            title: ask.title.take(),
+            choice: ModelChoice {
+                model: ask.model.take(),
+                effort: ask.effort,
+                deep_research: ask.deep_research,
+            },
+            ..NewTask::default()
+        },
+        root,
+        base: inside.then_some(folder),
+        patterns: std::mem::take(&mut ask.files),
+        diff: ask.diff.take(),
+    })
+}
+
+fn report_changes(gathered: &Gathered) {
+    for masked in &gathered.masked {
+        terminal::note(format_args!("Masked: {masked}"));
+    }
+    for skipped in &gathered.skipped {
+        terminal::note(format_args!("Skipped: {skipped}"));
+    }
+}
+
+/// With the manual backend nothing moves until the user has this line.
+async fn line_to_paste(client: &Client, task: &TaskView) -> anyhow::Result<Option<String>> {
+    if task.problem.as_ref().map(|problem| problem.reason) != Some(Reason::AwaitingPaste) {
+        return Ok(None);
+    }
+    match client.paste(&task.task_id, PasteRequest::default()).await {
+        Ok(paste) => Ok(Some(paste.text)),
+        // It has been answered or cancelled in the meantime.
+        Err(error) if error.code == ErrorCode::Conflict => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}

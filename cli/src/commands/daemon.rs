@@ -1,0 +1,125 @@
+//! The commands about the daemon itself: `status`, `config`, `stop`, `resume` and `connector-url`.
+
+use anyhow::Context;
+use handoff_client::Client;
+use handoff_protocol::{
+    Home, Timestamp,
+    api::{DaemonStatus, SettingsReport},
+};
+use serde_json::json;
+
+use crate::{args::Format, settings, terminal};
+
+const NOT_RUNNING: &str = "The daemon is not running";
+
+pub async fn status(client: &Client, format: Format) -> anyhow::Result<()> {
+    match client.status().await? {
+        Some(status) if format.json => terminal::print_json(&status),
+        Some(status) => print_settings(&summary(&status), &status.settings),
+        None => {
+            let home = client.home().context(NOT_RUNNING)?;
+            let report = settings::load(home).context(NOT_RUNNING)?.report;
+            if format.json {
+                let SettingsReport { settings, warnings } = report;
+                let status = json!({ "daemon": null, "settings": settings, "warnings": warnings });
+                return terminal::print_json(&status);
+            }
+            print_settings(&format!("{NOT_RUNNING}; it starts when needed."), &report)
+        }
+    }
+}
+
+fn summary(status: &DaemonStatus) -> String {
+    let (daemon, queue, connector) = (&status.daemon, &status.queue, &status.connector);
+    let ago = |time| terminal::roughly(Timestamp::now().since(time));
+    let contact = connector.last_contact.map_or_else(
+        || "not called since the start".into(),
+        |time| format!("last called {} ago", ago(time)),
+    );
+    let (version, pid, port, up) = (
+        &daemon.version,
+        daemon.pid,
+        daemon.port,
+        ago(daemon.started_at),
+    );
+    let (queued, running, workers) = (queue.queued, queue.running, queue.workers);
+    let mut rows = vec![
+        [
+            "Daemon".into(),
+            format!("running for {up}: version {version}, pid {pid}, port {port}"),
+        ],
+        [
+            "Queue".into(),
+            format!("{queued} queued, {running} running, up to {workers} at once"),
+        ],
+        [
+            "Connector".into(),
+            format!("port {}, {contact}", connector.port),
+        ],
+    ];
+    let mut problems: Vec<_> = queue.blocked.iter().chain(&connector.problem).collect();
+    problems.dedup();
+    rows.extend(
+        problems
+            .iter()
+            .map(|problem| ["Problem".into(), problem.to_string()]),
+    );
+    terminal::table(&rows)
+}
+
+pub fn config(home: &Home, format: Format) -> anyhow::Result<()> {
+    let report = settings::load(home)?.report;
+    let path = home.config();
+    if format.json {
+        let SettingsReport { settings, warnings } = report;
+        let config =
+            json!({ "path": path.to_string_lossy(), "settings": settings, "warnings": warnings });
+        return terminal::print_json(&config);
+    }
+    let absent = if path.exists() {
+        ""
+    } else {
+        " (not there yet)"
+    };
+    print_settings(&format!("File: {}{absent}", path.display()), &report)
+}
+
+fn print_settings(heading: &str, report: &SettingsReport) -> anyhow::Result<()> {
+    let mut rows = vec![["SETTING", "FROM", "VALUE"].map(String::from)];
+    for setting in &report.settings {
+        rows.push([&setting.key, &setting.source, &setting.value].map(String::clone));
+    }
+    terminal::print(format_args!("{heading}\n\n{}", terminal::table(&rows)))?;
+    for warning in &report.warnings {
+        terminal::note(format_args!("warning: {warning}"));
+    }
+    Ok(())
+}
+
+pub async fn stop(client: &Client, format: Format) -> anyhow::Result<()> {
+    match client.stop().await? {
+        daemon if format.json => {
+            terminal::print_json(&json!({ "stopped": daemon.is_some(), "daemon": daemon }))
+        }
+        Some(daemon) => terminal::print(format_args!("Stopped the daemon (pid {}).", daemon.pid)),
+        None => terminal::print(format_args!("{NOT_RUNNING}.")),
+    }
+}
+
+pub async fn resume(client: &Client) -> anyhow::Result<()> {
+    client.resume().await?;
+    terminal::print("Sending may go on.")
+}
+
+pub async fn connector_url(client: &Client, format: Format) -> anyhow::Result<()> {
+    let urls = client.connector().await?;
+    if format.json {
+        return terminal::print_json(&urls);
+    }
+    if urls.public.is_none() {
+        terminal::note(
+            "This address works on this machine only. For ChatGPT, point a tunnel at its port and set `connector.public_url`.",
+        );
+    }
+    terminal::print(urls.public.unwrap_or(urls.local))
+}

@@ -1,0 +1,52 @@
+//! `handoff list`.
+
+use handoff_client::Client;
+use handoff_protocol::{TaskView, Timestamp, api::ListQuery};
+
+use super::place;
+use crate::{args::List, terminal};
+
+pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
+    let query = ListQuery {
+        repository: (!list.all).then(place::repository).transpose()?,
+        conversation: None,
+        status: list.status,
+        limit: Some(list.limit),
+    };
+    let tasks = client.list(&query).await?;
+    if list.format.json {
+        return terminal::print_json(&tasks);
+    }
+    if tasks.is_empty() {
+        terminal::note(match query.repository {
+            Some(repository) => {
+                format!("No such tasks in {repository}; --all lists every repository's.")
+            }
+            None => "No such tasks.".into(),
+        });
+        return Ok(());
+    }
+    let heading = ["ID", "STATUS", "AGE", "REPOSITORY", "TITLE"].map(String::from);
+    let rows: Vec<Vec<String>> = std::iter::once(heading)
+        .chain(tasks.into_iter().map(row))
+        .map(|[id, status, age, repository, title]| match list.all {
+            true => vec![id, status, age, repository, title],
+            false => vec![id, status, age, title],
+        })
+        .collect();
+    terminal::print(terminal::table(&rows))
+}
+
+fn row(task: TaskView) -> [String; 5] {
+    let status = match task.problem {
+        Some(problem) => format!("{} ({})", task.status, problem.reason),
+        None => task.status.to_string(),
+    };
+    [
+        task.task_id.to_string(),
+        status,
+        terminal::roughly(Timestamp::now().since(task.created_at)),
+        task.workspace.repository,
+        task.title,
+    ]
+}

@@ -1,0 +1,37 @@
+//! Where a command was run, and which task it means.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use handoff_client::{Client, workspace};
+use handoff_protocol::TaskId;
+
+use crate::args::TaskRef;
+
+pub fn current_folder() -> anyhow::Result<PathBuf> {
+    env::current_dir().context("Cannot tell the current folder; change to one that exists")
+}
+
+pub fn configured_root() -> Option<PathBuf> {
+    let root = env::var_os("HANDOFF_WORKSPACE_ROOT").filter(|root| !root.is_empty())?;
+    Some(root.into())
+}
+
+/// The workspace of a terminal command that was run in `folder`.
+pub fn root(folder: &Path) -> PathBuf {
+    configured_root().map_or_else(|| workspace::enclosing(folder), |root| folder.join(root))
+}
+
+pub fn repository() -> anyhow::Result<String> {
+    Ok(workspace::describe(&root(&current_folder()?))?.repository)
+}
+
+pub async fn task_id(client: &Client, task: TaskRef) -> anyhow::Result<TaskId> {
+    match task {
+        TaskRef::Id(id) => Ok(id),
+        TaskRef::Last => Ok(client.last(&repository()?).await?),
+    }
+}

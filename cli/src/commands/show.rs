@@ -1,0 +1,151 @@
+//! `handoff show`.
+
+use handoff_client::{
+    Client,
+    workspace::{self, Change, Changed},
+};
+use handoff_protocol::{AnsweredBy, ModelChoice, TaskView, Timestamp, Workspace, api::Progress};
+use serde_json::json;
+
+use super::{place, wait};
+use crate::{args::OneTask, terminal};
+
+/// Looking does not count as fetching: an agent that asked is still told.
+pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
+    let id = place::task_id(client, id).await?;
+    let Progress { task, answer } = client.progress(&id).await?;
+    let question = client.question(&id).await?;
+    let changed = workspace::changed_files(&task.workspace, &question.files);
+    if format.json {
+        let extra = json!({
+            "prompt": question.prompt,
+            "context": question.context,
+            "files": question.files,
+            "changedFiles": changed,
+        });
+        return wait::print_json(&task, answer.as_ref(), extra);
+    }
+    let mut facts = facts(&task);
+    let mut add = |label: &str, values: Vec<String>| {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        facts.extend(
+            labels
+                .zip(values)
+                .map(|(label, value)| [label.into(), value]),
+        );
+    };
+    add(
+        "Files",
+        question
+            .files
+            .into_iter()
+            .map(|file| file.relative_path)
+            .collect(),
+    );
+    add("Changed since", changed.iter().map(change_of).collect());
+    if let Some(metadata) = answer.as_ref().and_then(|answer| answer.metadata.as_ref()) {
+        add("Summary", metadata.summary.iter().cloned().collect());
+        add(
+            "Confidence",
+            metadata
+                .confidence
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+        );
+    }
+    let mut text = format!(
+        "{}\n\nQuestion\n\n{}",
+        terminal::table(&facts),
+        question.prompt.trim_end()
+    );
+    if let Some(answer) = answer {
+        text += &format!("\n\nAnswer\n\n{}", answer.result.trim_end());
+    }
+    terminal::print(text)
+}
+
+fn facts(task: &TaskView) -> Vec<[String; 2]> {
+    let problem = task.problem.as_ref();
+    let answered_by = task.answered_by.as_ref();
+    let took = |finished: Timestamp| {
+        format!(
+            "{finished}, after {}",
+            terminal::roughly(finished.since(task.created_at))
+        )
+    };
+    [
+        ("Task", Some(task.task_id.to_string())),
+        ("Title", Some(task.title.clone())),
+        ("Type", Some(task.kind.to_string())),
+        ("Status", Some(task.status.to_string())),
+        (
+            "Queue position",
+            task.queue_position.map(|position| position.to_string()),
+        ),
+        (
+            "Reason",
+            problem.map(|problem| format!("{}: {}", problem.reason, problem.detail)),
+        ),
+        ("Next step", problem.map(|problem| problem.action.clone())),
+        ("Workspace", Some(place_of(&task.workspace))),
+        ("Asked", Some(task.created_at.to_string())),
+        ("Finished", task.finished_at.map(took)),
+        ("Retry of", task.retry_of.as_ref().map(ToString::to_string)),
+        (
+            "Follows",
+            task.follow_up_to.as_ref().map(ToString::to_string),
+        ),
+        ("Chat", task.chat_url.clone()),
+        ("Asked for", Some(parts_of(&task.requested).join(", "))),
+        ("Answered by", answered_by.map(who)),
+        ("Answer via", task.via.map(|via| via.to_string())),
+        (
+            "Warning",
+            answered_by
+                .filter(|by| by.downgraded)
+                .map(|_| AnsweredBy::DOWNGRADE_WARNING.into()),
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(label, value)| Some([label.into(), value.filter(|value| !value.is_empty())?]))
+    .collect()
+}
+
+fn change_of(Changed { path, change }: &Changed) -> String {
+    match change {
+        Change::Modified => format!("{path} (modified)"),
+        Change::Missing => format!("{path} (missing)"),
+    }
+}
+
+fn place_of(workspace: &Workspace) -> String {
+    let mut text = workspace.root.clone();
+    if let Some(branch) = &workspace.branch {
+        text += &format!(" on {branch}");
+    }
+    if let Some(commit) = &workspace.commit {
+        text += &format!(" at {commit:.12}");
+    }
+    text
+}
+
+fn parts_of(choice: &ModelChoice) -> Vec<String> {
+    let effort = choice.effort.map(|effort| format!("effort {effort}"));
+    let research = choice.deep_research.then(|| "deep research".into());
+    [choice.model.clone(), effort, research]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn who(by: &AnsweredBy) -> String {
+    let mut parts = parts_of(&by.selected);
+    parts.extend(
+        by.reply_model
+            .iter()
+            .map(|model| format!("the reply names {model}")),
+    );
+    parts.push(format!("{} backend", by.backend));
+    parts.join(", ")
+}

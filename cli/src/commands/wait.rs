@@ -1,0 +1,140 @@
+//! Following a task to its outcome, and printing that: `wait`, `recover` and the end of `ask`.
+
+use std::{process::ExitCode, time::Duration};
+
+use handoff_client::{Client, WaitEvent};
+use handoff_protocol::{Answer, AnsweredBy, Status, TaskId, TaskView, api::Progress};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::place;
+use crate::{
+    args::{Format, OneTask},
+    terminal::{self, StatusLine},
+};
+
+/// What shells report for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+pub async fn run(
+    client: &Client,
+    task: OneTask,
+    timeout: Option<Duration>,
+) -> anyhow::Result<ExitCode> {
+    let id = place::task_id(client, task.id).await?;
+    follow(client, &id, timeout, None, task.format, json!({})).await
+}
+
+pub async fn recover(client: &Client, task: OneTask) -> anyhow::Result<ExitCode> {
+    let id = place::task_id(client, task.id).await?;
+    print_outcome(&client.recover(&id).await?, task.format, json!({}))
+}
+
+/// `opening` is printed once Ctrl-C is being caught. `extra` holds more fields for the JSON.
+pub async fn follow(
+    client: &Client,
+    id: &TaskId,
+    timeout: Option<Duration>,
+    opening: Option<String>,
+    format: Format,
+    extra: Value,
+) -> anyhow::Result<ExitCode> {
+    let waiting = async {
+        opening.into_iter().for_each(terminal::note);
+        let mut line = StatusLine::start();
+        let mut told = None;
+        let report = |event: WaitEvent<'_>| {
+            match event {
+            WaitEvent::Open(task) => {
+                line.set(status_of(task));
+                if task.problem != told {
+                    told.clone_from(&task.problem);
+                    told.iter().for_each(|problem| line.note(problem));
+                }
+            }
+            WaitEvent::Reconnecting => line.set("The daemon is away; reconnecting.".into()),
+            WaitEvent::Stopped => line.set(
+                "The daemon was stopped; waiting until `handoff serve` or another command starts it.".into(),
+            ),
+        }
+        };
+        client.wait(id, timeout, report).await
+    };
+    let progress = tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => None,
+        progress = waiting => Some(progress?),
+    };
+    let Some(progress) = progress else {
+        terminal::note(format_args!("\n{}", how_to_return(id)));
+        return Ok(ExitCode::from(INTERRUPTED));
+    };
+    let code = print_outcome(&progress, format, extra)?;
+    client.mark_fetched(&progress.task).await;
+    Ok(code)
+}
+
+fn how_to_return(id: &TaskId) -> String {
+    format!(
+        "The task carries on. Return to it with `handoff wait {id}`, or end it with `handoff cancel {id}`."
+    )
+}
+
+fn status_of(task: &TaskView) -> String {
+    let status = task.status;
+    match (&task.problem, task.queue_position, status) {
+        (Some(problem), ..) => format!("{status} ({})", problem.reason),
+        (_, Some(position), _) => format!("{status}: number {position} in the queue"),
+        (.., Status::Dispatching) => format!("{status}: sending the message"),
+        (.., Status::Dispatched) => format!("{status}: the message is in the chat"),
+        (.., Status::Processing) => format!("{status}: ChatGPT is working on it"),
+        _ => status.to_string(),
+    }
+}
+
+fn print_outcome(
+    Progress { task, answer }: &Progress,
+    format: Format,
+    extra: Value,
+) -> anyhow::Result<ExitCode> {
+    if format.json {
+        print_json(task, answer.as_ref(), extra)?;
+    } else if let Some(answer) = answer {
+        terminal::print_exact(&answer.result)?;
+    }
+    if task.answered_by.as_ref().is_some_and(|by| by.downgraded) {
+        terminal::note(format_args!("warning: {}", AnsweredBy::DOWNGRADE_WARNING));
+    }
+    let (id, status) = (&task.task_id, task.status);
+    if status == Status::Completed {
+        return Ok(ExitCode::SUCCESS);
+    }
+    if status.is_open() {
+        terminal::note(format_args!(
+            "{id} is still {status}. {}",
+            how_to_return(id)
+        ));
+    } else {
+        terminal::note(format_args!("{id} ended with status {status}."));
+        task.problem.iter().for_each(terminal::note);
+    }
+    Ok(ExitCode::FAILURE)
+}
+
+/// Every command prints a task as one flat object: its fields, its answer's, then `extra`'s.
+pub fn print_json(task: &TaskView, answer: Option<&Answer>, extra: Value) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Flat<'a> {
+        #[serde(flatten)]
+        task: &'a TaskView,
+        #[serde(flatten)]
+        answer: Option<&'a Answer>,
+        #[serde(flatten)]
+        extra: Value,
+    }
+    terminal::print_json(&Flat {
+        task,
+        answer,
+        extra,
+    })
+}
