@@ -1,0 +1,68 @@
+//! Runs the real binary as a user, an IDE and ChatGPT would.
+
+mod connector;
+mod hook;
+mod mcp;
+mod process;
+mod pty;
+mod rig;
+
+use std::time::Duration;
+
+pub use connector::Connector;
+pub use hook::{post_tool_payload, stop_payload};
+pub use mcp::{Era, Mcp, ToolResult};
+pub use process::{Finished, Running, signal};
+pub use pty::Pty;
+pub use rig::{Port, Rig};
+
+/// Only turns a hang into a failure; no test measures time.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub async fn within<Output>(what: &str, work: impl Future<Output = Output>) -> Output {
+    let outcome = tokio::time::timeout(PATIENCE, work).await;
+    outcome.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+/// For the few facts that no event announces, such as a process having ended.
+pub async fn eventually<Output>(
+    what: &str,
+    mut look: impl AsyncFnMut() -> Option<Output>,
+) -> Output {
+    within(what, async {
+        loop {
+            match look().await {
+                Some(output) => return output,
+                None => tokio::time::sleep(Duration::from_millis(5)).await,
+            }
+        }
+    })
+    .await
+}
+
+/// An HTTP client for loopback.
+pub fn http() -> reqwest::Client {
+    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    builder.timeout(PATIENCE).build().unwrap()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// Text of `units` UTF-16 units that is easy to damage: emoji, right-to-left runs, escapes, line ends.
+pub fn awkward_text(units: usize) -> String {
+    let mut text = String::new();
+    let mut left = units;
+    for line in 0.. {
+        let line =
+            format!("{line} 👩‍👩‍👧 שלום עולם مرحبا e\u{301} \"quoted\" \\n `code` <b>\t日本語 \r\n");
+        let Some(rest) = left.checked_sub(line.encode_utf16().count()) else {
+            break;
+        };
+        text += &line;
+        left = rest;
+    }
+    text + &".".repeat(left)
+}
