@@ -1,0 +1,184 @@
+//! The daemon's log: JSON lines in private files of bounded size.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    path::PathBuf,
+};
+
+use anyhow::{Context, bail};
+use handoff_protocol::{Home, settings::DaemonSettings};
+use tracing::{Level, Subscriber};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
+
+const FILE_BYTES: u64 = 5 * 1024 * 1024;
+const OLDER_FILES: usize = 3;
+/// Lines that may wait for a slow disk; later ones are dropped.
+const WAITING_LINES: usize = 4096;
+
+/// Writes out the waiting lines when it is dropped.
+pub struct Guard {
+    _worker: WorkerGuard,
+}
+
+pub fn start(home: &Home, settings: &DaemonSettings) -> anyhow::Result<Guard> {
+    let log = Log {
+        folder: settings.log_dir.clone().unwrap_or_else(|| home.logs()),
+        file_bytes: FILE_BYTES,
+        also_stderr: settings.log_stderr,
+    };
+    match log.open() {
+        Err(error) if error.kind() != io::ErrorKind::StorageFull => bail!(
+            "cannot write {}: {error}; set daemon.log_dir (LOG_DIR) to a folder of your own",
+            log.path(0).display()
+        ),
+        _ => {}
+    }
+    let (subscriber, guard) = subscriber(log);
+    tracing::subscriber::set_global_default(subscriber).context("the log is already started")?;
+    // A panic's message may quote a prompt or an answer.
+    std::panic::set_hook(Box::new(|panic| {
+        let location = panic.location().map(ToString::to_string);
+        tracing::error!(location, "panic");
+    }));
+    Ok(guard)
+}
+
+fn subscriber(log: Log) -> (impl Subscriber + Send + Sync, Guard) {
+    let (writer, worker) = NonBlockingBuilder::default()
+        .buffered_lines_limit(WAITING_LINES)
+        .thread_name("log")
+        .finish(log);
+    let lines = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_span_list(false)
+        .log_internal_errors(false)
+        .with_writer(writer);
+    // A prefix of all our crates' names. Libraries log URLs and bodies.
+    let ours = Targets::new().with_target("handoff", Level::INFO);
+    let subscriber = tracing_subscriber::registry().with(ours).with(lines);
+    (subscriber, Guard { _worker: worker })
+}
+
+/// Opens the file for each line, so that deleting it to free a disk frees it and loses no more.
+struct Log {
+    folder: PathBuf,
+    file_bytes: u64,
+    also_stderr: bool,
+}
+
+impl Log {
+    fn path(&self, age: usize) -> PathBuf {
+        self.folder.join(match age {
+            0 => "handoff.log".into(),
+            _ => format!("handoff.log.{age}"),
+        })
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let mut folders = fs::DirBuilder::new();
+        folders.recursive(true).mode(0o700).create(&self.folder)?;
+        let mut options = File::options();
+        let file = options
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(self.path(0))?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.permissions().mode() & 0o077 != 0 {
+            file.set_permissions(fs::Permissions::from_mode(0o600))?;
+        }
+        Ok(file)
+    }
+
+    fn append(&self, line: &[u8]) -> io::Result<()> {
+        let mut file = self.open()?;
+        let mut size = file.metadata()?.len();
+        if size > 0 && size + line.len() as u64 > self.file_bytes {
+            for age in (0..OLDER_FILES)
+                .rev()
+                .filter(|age| self.path(*age).exists())
+            {
+                fs::rename(self.path(age), self.path(age + 1))?;
+            }
+            (file, size) = (self.open()?, 0);
+        }
+        // Half a line would spoil the next one too.
+        file.write_all(line).or_else(|_| file.set_len(size))
+    }
+}
+
+/// Never fails: a line that cannot be written is lost, as there is nowhere to say so.
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let _ = self.append(line);
+        if self.also_stderr {
+            let _ = io::stderr().write_all(line);
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tempfile::TempDir;
+
+    use super::*;
+
+    fn log_in(folder: &TempDir, file_bytes: u64) -> Log {
+        Log {
+            folder: folder.path().join("logs"),
+            file_bytes,
+            also_stderr: false,
+        }
+    }
+
+    #[test]
+    fn only_our_own_events_are_written_as_json() {
+        let folder = TempDir::new().unwrap();
+        let log = log_in(&folder, FILE_BYTES);
+        let path = log.path(0);
+        let (subscriber, guard) = subscriber(log);
+        tracing::subscriber::with_default(subscriber, || {
+            tracing::error!(target: "hyper::proto", "a library's line");
+            tracing::debug!("a detail");
+            tracing::info!(target: "handoff_queue::store", task = "ho_1", "sent");
+        });
+        drop(guard);
+        let line: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        let fields = ["level", "message", "task"].map(|name| &line[name]);
+        assert_eq!(fields, ["INFO", "sent", "ho_1"]);
+        let mode = fs::metadata(path).unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600);
+    }
+
+    #[test]
+    fn the_oldest_lines_make_room() {
+        let folder = TempDir::new().unwrap();
+        let mut log = log_in(&folder, 6);
+        for number in 10..21 {
+            log.write_all(format!("{number}\n").as_bytes()).unwrap();
+        }
+        let files = [0, 1, 2, 3].map(|age| fs::read_to_string(log.path(age)).unwrap());
+        assert_eq!(files, ["20\n", "18\n19\n", "16\n17\n", "14\n15\n"]);
+        assert_eq!(fs::read_dir(&log.folder).unwrap().count(), 4);
+    }
+
+    #[test]
+    fn logging_resumes_once_the_file_can_be_written_again() {
+        let folder = TempDir::new().unwrap();
+        let mut log = log_in(&folder, FILE_BYTES);
+        fs::write(&log.folder, "in the way").unwrap();
+        log.write_all(b"lost\n").unwrap();
+        fs::remove_file(&log.folder).unwrap();
+        log.write_all(b"kept\n").unwrap();
+        assert_eq!(fs::read_to_string(log.path(0)).unwrap(), "kept\n");
+    }
+}

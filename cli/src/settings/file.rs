@@ -1,0 +1,185 @@
+//! Reads `config.toml` as people save it, into values that know their line.
+
+use std::{collections::HashMap, fs, io, path::Path};
+
+use anyhow::{Context, anyhow, bail};
+use toml::de::{DeTable, DeValue};
+
+use super::{
+    table::{self, ROWS, plain},
+    value::Given,
+};
+
+/// Tables that a file may hold for features that this version lacks.
+const UNUSED_TABLES: [&str; 2] = ["workbench", "api"];
+
+#[derive(Default)]
+pub(super) struct File {
+    /// By the key of their row.
+    pub entries: HashMap<&'static str, Entry>,
+    pub warnings: Vec<String>,
+}
+
+pub(super) struct Entry {
+    pub line: usize,
+    pub given: Given,
+}
+
+pub(super) fn place(path: &Path, line: usize) -> String {
+    format!("{}, line {line}", path.display())
+}
+
+/// A missing file is an empty one.
+pub(super) fn read(path: &Path) -> anyhow::Result<File> {
+    let bytes = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
+            return Ok(File::default());
+        }
+        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a file")),
+        _ => fs::read(path),
+    };
+    let bytes = bytes.map_err(|error| {
+        anyhow!(
+            "cannot read {}: {error}; repair or remove it",
+            path.display()
+        )
+    })?;
+    let text = decode(&bytes);
+    let mut reader = Reader {
+        path,
+        text: &text,
+        file: File::default(),
+    };
+    let document = DeTable::parse(&text).map_err(|error| reader.syntax_error(&error))?;
+    reader.read_table("", document.get_ref())?;
+    Ok(reader.file)
+}
+
+fn decode(bytes: &[u8]) -> String {
+    // A byte order mark overrides the encoding. Without one, UTF-16 shows by its zero bytes.
+    let encoding = match bytes {
+        [0, _, ..] => encoding_rs::UTF_16BE,
+        [_, 0, ..] => encoding_rs::UTF_16LE,
+        _ => encoding_rs::UTF_8,
+    };
+    let text = encoding.decode(bytes).0.replace("\r\n", "\n");
+    // Text copied from a web page brings no-break spaces along.
+    text.replace('\r', "\n").replace('\u{a0}', " ")
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    text: &'a str,
+    file: File,
+}
+
+impl Reader<'_> {
+    fn line_at(&self, offset: usize) -> usize {
+        let before = self.text.bytes().take(offset);
+        before.filter(|byte| *byte == b'\n').count() + 1
+    }
+
+    /// Leaves the value out, as it may hold a password.
+    fn syntax_error(&self, error: &toml::de::Error) -> anyhow::Error {
+        let line = self.line_at(error.span().map_or(0, |span| span.start));
+        let written = self.text.lines().nth(line - 1).unwrap_or_default();
+        let key = written.split(['=', ':']).next().unwrap_or_default().trim();
+        let subject = match key.contains(['/', '@']) || key.is_empty() || key.len() > 40 {
+            true => String::new(),
+            false => format!(" at {key}"),
+        };
+        let fix = if error.message().contains("duplicate") {
+            "keep one of the two"
+        } else if written.contains('\\') {
+            "put text that has backslashes in 'single quotes'"
+        } else {
+            "write each setting as key = \"value\", in straight quotes, under its [table], and \
+             start comments with #"
+        };
+        let place = place(self.path, line);
+        anyhow!(
+            "{place}: not valid TOML{subject} ({}); {fix}",
+            error.message()
+        )
+    }
+
+    fn read_table(&mut self, prefix: &str, table: &DeTable) -> anyhow::Result<()> {
+        let mut pairs: Vec<_> = table.iter().collect();
+        pairs.sort_by_key(|(name, _)| name.span().start);
+        for (name, value) in pairs {
+            let key = format!("{prefix}{}", name.get_ref());
+            let line = self.line_at(name.span().start);
+            let place = place(self.path, line);
+            match (table::find(&key), value.get_ref()) {
+                (Some(row), value) => {
+                    let given = given(value)
+                        .with_context(|| format!("{place}: {key} must be a value, not a table"))?;
+                    if is_garbled(&given) {
+                        bail!("{place}: {key} is not UTF-8; save the file as UTF-8");
+                    }
+                    if let Some(other) = self.file.entries.insert(row.key, Entry { line, given }) {
+                        bail!(
+                            "{place}: {key} is also set on line {}; keep one",
+                            other.line
+                        );
+                    }
+                }
+                _ if UNUSED_TABLES.contains(&plain(&key).as_str()) => {
+                    let warning = format!("{place}: this version does not use [{key}]");
+                    self.file.warnings.push(warning);
+                }
+                (None, DeValue::Table(inner)) => self.read_table(&format!("{key}."), inner)?,
+                (None, _) => bail!("{place}: {key} is not a setting; {}", suggestion(&key)),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn given(value: &DeValue) -> Option<Given> {
+    match value {
+        DeValue::Array(items) => {
+            let items = items.iter().map(|item| scalar(item.get_ref()));
+            items.collect::<Option<_>>().map(Given::Many)
+        }
+        _ => scalar(value).map(Given::One),
+    }
+}
+
+fn scalar(value: &DeValue) -> Option<String> {
+    Some(match value {
+        DeValue::String(text) => text.trim().into(),
+        DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
+            .map_or_else(|_| number.to_string(), |number| number.to_string()),
+        DeValue::Float(number) => number.to_string(),
+        DeValue::Boolean(switch) => switch.to_string(),
+        DeValue::Datetime(time) => time.to_string(),
+        DeValue::Array(_) | DeValue::Table(_) => return None,
+    })
+}
+
+/// A legacy encoding does no harm in a comment, but would change a name or a path.
+fn is_garbled(given: &Given) -> bool {
+    let garbled = |text: &String| text.contains(char::REPLACEMENT_CHARACTER);
+    match given {
+        Given::One(text) => garbled(text),
+        Given::Many(list) => list.iter().any(garbled),
+    }
+}
+
+fn suggestion(key: &str) -> String {
+    if let Some(row) = table::nearest(key) {
+        return format!("did you mean {}? ({})", row.key, row.description);
+    }
+    let table = plain(key.split('.').next().unwrap_or_default());
+    let names: Vec<_> = (ROWS.iter())
+        .filter_map(|row| row.key.strip_prefix(&format!("{table}.")))
+        .collect();
+    match names.is_empty() {
+        true => {
+            "remove it, or move it under [chat], [timeouts], [browser], [connector] or [daemon]"
+                .into()
+        }
+        false => format!("remove it. [{table}] takes {}", names.join(", ")),
+    }
+}

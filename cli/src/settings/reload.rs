@@ -1,0 +1,194 @@
+//! Takes up changes to `config.toml` while the daemon runs.
+
+use std::{
+    fs, iter,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
+
+use anyhow::Context;
+use handoff_protocol::{
+    Home,
+    api::SettingsReport,
+    settings::{DaemonSettings, LiveSettings, Settings},
+};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::watch;
+
+use super::{Environment, Resolved, resolve, table::ROWS};
+
+/// An editor saves in steps, between which the file is empty or missing.
+const SETTLE: Duration = Duration::from_millis(100);
+const MOST_LINKS: usize = 16;
+
+pub struct Reloading {
+    pub settings: LiveSettings,
+    pub report: watch::Receiver<SettingsReport>,
+    _stop: StopOnDrop,
+}
+
+enum Signal {
+    Touched(Vec<PathBuf>),
+    Stop,
+}
+
+struct StopOnDrop(mpsc::Sender<Signal>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        // The thread may have ended already.
+        let _ = self.0.send(Signal::Stop);
+    }
+}
+
+pub fn watch(home: &Home, first: Resolved) -> anyhow::Result<Reloading> {
+    watch_in(home, first, Environment::of_this_process())
+}
+
+pub(super) fn watch_in(
+    home: &Home,
+    first: Resolved,
+    environment: Environment,
+) -> anyhow::Result<Reloading> {
+    let root = home.root().display();
+    home.create()
+        .with_context(|| format!("cannot create {root}"))?;
+    let (sender, signals) = mpsc::channel();
+    let stop = StopOnDrop(sender.clone());
+    let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        // Reading the file is an event too. An event without paths means that some were lost.
+        if !event.as_ref().is_ok_and(|event| event.kind.is_access()) {
+            let paths = event.map(|event| event.paths).unwrap_or_default();
+            let _ = sender.send(Signal::Touched(paths));
+        }
+    });
+    let (settings_sender, settings) = watch::channel(Arc::new(first.settings.clone()));
+    let (report_sender, report) = watch::channel(first.report.clone());
+    let mut reloader = Reloader {
+        home: home.clone(),
+        environment,
+        watcher,
+        watched: Vec::new(),
+        good: first.clone(),
+        first,
+        settings: settings_sender,
+        report: report_sender,
+    };
+    // The file may have changed since `first` was read.
+    reloader.reload();
+    thread::Builder::new()
+        .name("settings".into())
+        .spawn(move || reloader.run(&signals))
+        .context("cannot start a thread to watch the settings")?;
+    Ok(Reloading {
+        settings,
+        report,
+        _stop: stop,
+    })
+}
+
+struct Reloader {
+    home: Home,
+    environment: Environment,
+    /// A system that is out of watches still gets a daemon, with a warning.
+    watcher: notify::Result<RecommendedWatcher>,
+    /// The file, then what it links to.
+    watched: Vec<PathBuf>,
+    first: Resolved,
+    good: Resolved,
+    settings: watch::Sender<Arc<Settings>>,
+    report: watch::Sender<SettingsReport>,
+}
+
+impl Reloader {
+    fn run(mut self, signals: &mpsc::Receiver<Signal>) {
+        let mut touched = false;
+        loop {
+            let signal = match touched {
+                true => signals.recv_timeout(SETTLE),
+                false => signals.recv().map_err(RecvTimeoutError::from),
+            };
+            match signal {
+                Ok(Signal::Touched(paths)) => touched |= self.concerns_us(&paths),
+                Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {
+                    touched = false;
+                    self.reload();
+                }
+            }
+        }
+    }
+
+    /// By name, as the system may report a folder by another of its paths.
+    fn concerns_us(&self, paths: &[PathBuf]) -> bool {
+        let is_ours = |path: &PathBuf| {
+            (self.watched.iter()).any(|watched| watched.file_name() == path.file_name())
+        };
+        paths.is_empty() || paths.iter().any(is_ours)
+    }
+
+    /// Watches folders, as a watch on the file ends when an editor replaces it.
+    fn follow_links(&mut self) -> Result<(), String> {
+        let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+        let chain = iter::successors(Some(self.home.config()), target);
+        self.watched = chain.take(MOST_LINKS).collect();
+        let watcher = self.watcher.as_mut().map_err(|error| error.to_string())?;
+        (self.watched.iter().map(PathBuf::as_path))
+            .filter_map(Path::parent)
+            .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
+            .map_err(|error| error.to_string())
+    }
+
+    fn reload(&mut self) {
+        let mut warnings = Vec::new();
+        if let Err(cause) = self.follow_links() {
+            warnings.push(format!(
+                "config.toml cannot be watched ({cause}); run `handoff stop` after changing it"
+            ));
+        }
+        match resolve(&self.home, &self.environment) {
+            Ok(resolved) => self.good = hold_until_restart(resolved, &self.first),
+            Err(error) => warnings.push(format!("{error:#}. The last valid settings stay in use")),
+        }
+        let mut report = self.good.report.clone();
+        report.warnings.extend(warnings);
+
+        let settings = Arc::new(self.good.settings.clone());
+        if settings != *self.settings.borrow() {
+            tracing::info!("settings reloaded");
+            self.settings.send_replace(settings);
+        }
+        if report != *self.report.borrow() {
+            for warning in &report.warnings {
+                tracing::warn!(warning, "settings");
+            }
+            self.report.send_replace(report);
+        }
+    }
+}
+
+/// What is read once at start keeps the value that is really in use.
+fn hold_until_restart(mut new: Resolved, first: &Resolved) -> Resolved {
+    new.settings.connector.port = first.settings.connector.port;
+    new.settings.daemon = DaemonSettings {
+        notifications: new.settings.daemon.notifications,
+        keep_awake: new.settings.daemon.keep_awake,
+        ..first.settings.daemon.clone()
+    };
+    let lines = new.report.settings.iter_mut().zip(&first.report.settings);
+    for (row, (line, first_line)) in ROWS.iter().zip(lines) {
+        if (row.show)(&new.settings) != line.value {
+            new.report.warnings.push(format!(
+                "{} is now {}, which needs a restart; run `handoff stop`",
+                line.key, line.value
+            ));
+            line.clone_from(first_line);
+        }
+    }
+    new
+}
