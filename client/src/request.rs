@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use handoff_protocol::{Attachment, Error, NewTask, limits};
 
-pub use crate::{attachments::Skipped, masking::Masked};
 use crate::{attachments, masking, workspace};
+pub use crate::{attachments::Skipped, masking::Masked};
 
 #[derive(Debug, Clone)]
 pub struct Request {

@@ -4,7 +4,15 @@ use super::{Finding, Search, words};
 
 /// The end of a name, then a closing quote or a type, then the operator.
 static ASSIGNMENT: Search = Search::new(
-    &["pass", "pwd", "secret", "token", "key"],
+    &[
+        "passw",
+        "passphrase",
+        "_pass",
+        "pwd",
+        "secret",
+        "token",
+        "key",
+    ],
     concat!(
         r"(?i)(pass(?:word|wd|phrase)|_pass|pwd|secret(?:[_-]?key(?:_base)?)?|token",
         r"|(?:api|access|account|auth|encryption|master|private|signing)[_-]?key)",
@@ -112,7 +120,7 @@ impl Assignment<'_> {
         self.operator.trim() != "=" && (capitalised || self.value.starts_with("required|"))
     }
 
-    /// Whether an identifier here is an argument, a field's type or the end of a statement.
+    /// Whether an identifier here is an argument, a field's type or part of a statement.
     fn is_in_code(&self, after: &str) -> bool {
         let spaced = self.operator != "=";
         let is_identifier = self.value.starts_with(char::is_alphabetic)
@@ -122,7 +130,8 @@ impl Assignment<'_> {
                 && after
                     .trim_start_matches(' ')
                     .starts_with([';', '{', '}', '=', '|']);
-        is_identifier && closed && self.value.len() < 32
+        let chained = after.starts_with(['\r', '\n']) && after.trim_start().starts_with('.');
+        is_identifier && (closed || spaced && chained) && self.value.len() < 32
     }
 
     fn is_bare_password(&self, after: &str) -> bool {
@@ -137,6 +146,8 @@ impl Assignment<'_> {
             // A shell, a query string or a connection string.
             "=" => true,
             _ if value.len() < 6 => false,
+            // Prose, as in `secret: AES-256 keys`.
+            _ if !ends_line && !value.contains(char::is_lowercase) => words::looks_generated(value),
             // YAML. After ` = `, a plain word is more often a variable.
             ": " if plain_word => ends_line,
             _ => mixed || ends_line && value.bytes().all(|byte| byte.is_ascii_digit()),

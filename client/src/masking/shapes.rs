@@ -72,10 +72,7 @@ static SHAPES: [Shape; 19] = [
     },
     Shape {
         kind: "URL password",
-        search: Search::new(
-            &["://"],
-            r#"://[^\s/:?#\[\]"'`]*:([^\s/?,"'`\\]+)@[\w\[$<{]"#,
-        ),
+        search: Search::new(&["@"], r#"://[^\s/:?#\[\]"'`]*:([^\s/?,"'`\\]+)@[\w\[$<{]"#),
         is_real: |value| !words::is_placeholder(value),
     },
     Shape {

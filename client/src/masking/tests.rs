@@ -132,6 +132,8 @@ fn ordinary_text_and_code_are_untouched() {
         connect(user=name, password=given, secret=other2)
         if password == "" || token === other {
         secret: String
+        user_pass = '%s:%s' % pair
+        secret: AES-256 keys only
         password: string
         secret: Option<Vec<u8>>,
         secret: Ed25519PrivateKey
@@ -160,7 +162,7 @@ fn ordinary_text_and_code_are_untouched() {
         commit 9fceb02d0ae598e95dc970b74767f19372d61af8
         password_hash = "5e884898da28047151d0e56f8dc6292773603d0d"
     "#;
-    for line in samples.lines() {
+    for line in samples.lines().chain(["password = entry2\n    .read()"]) {
         assert_eq!(masked(line), (line.into(), vec![]));
     }
 }

@@ -40,7 +40,7 @@ fn is_template(value: &str) -> bool {
         (name.bytes()).all(|byte| byte.is_ascii_alphabetic() || b"_.:".contains(&byte))
     });
     variable
-        || ["${", "$(", "{{", "#{", "%(", "<%", "{}"]
+        || ["${", "$(", "{{", "#{", "%(", "%s", "<%", "{}"]
             .iter()
             .any(|mark| value.contains(mark))
         || [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%')]
