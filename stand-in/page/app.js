@@ -1,6 +1,12 @@
 // Puts the page together, and rebuilds what a change of settings or address calls for.
 
-import { createAccountWarning, createOverlays, loadFailure, loadFailureNotice, pageInPlaceOfApp } from './blockers.js';
+import {
+  createAccountWarning,
+  createOverlays,
+  loadFailure,
+  loadFailureNotice,
+  pageInPlaceOfApp,
+} from './blockers.js';
 import { approvalCard, noticeCard } from './cards.js';
 import { createComposer } from './composer.js';
 import { createGuestTextarea, hiddenPage, lookAlikes, placeholderComposer, staleContent } from './decoys.js';
@@ -105,7 +111,12 @@ function createShellPages(chat) {
   const active = el('div', { 'data-app-shell-active-page': true, style: STYLE.column }, surface);
   const seeded = region(
     () => site.settings.hiddenCopies,
-    () => wrap(...Array.from({ length: site.settings.hiddenCopies }, () => hiddenPage(shellSurface(...staleContent())))),
+    () =>
+      wrap(
+        ...Array.from({ length: site.settings.hiddenCopies }, () =>
+          hiddenPage(shellSurface(...staleContent())),
+        ),
+      ),
   );
   const element = el('div', { style: STYLE.column });
   /** @type {HTMLElement[]} */
@@ -130,7 +141,9 @@ function createSite() {
   if (replacement) return still(replacement.body);
 
   const chat = liveRegion(() => [site.view.openedAt, loadFailure()], createChat);
-  const pages = isShell() ? createShellPages(chat) : group(el('main', { style: STYLE.column }, chat.element), [chat]);
+  const pages = isShell()
+    ? createShellPages(chat)
+    : group(el('main', { style: STYLE.column }, chat.element), [chat]);
   const sidebar = createSidebar();
   const overlays = createOverlays();
   const frame = el('div', { style: 'display:flex;height:100vh' }, sidebar.element, pages.element);
@@ -139,8 +152,8 @@ function createSite() {
 
 export function createApp() {
   return liveRegion(() => {
-    const { layout, language: tongue, rename, access, composerStructureGone } = site.settings;
-    return [layout, tongue, rename, access, composerStructureGone];
+    const { layout, rename, access, composerStructureGone } = site.settings;
+    return [layout, language().tag, rename, access, composerStructureGone];
   }, createSite);
 }
 

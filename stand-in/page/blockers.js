@@ -14,7 +14,12 @@ import { forbiddenButton } from './watchdog.js';
  * @param {Child[]} children
  */
 function modal(attributes, heading, ...children) {
-  const dialog = el('div', { role: 'dialog', 'aria-modal': true, style: STYLE.dialog }, el('h2', {}, heading), ...children);
+  const dialog = el(
+    'div',
+    { role: 'dialog', 'aria-modal': true, style: STYLE.dialog },
+    el('h2', {}, heading),
+    ...children,
+  );
   return el('div', { ...attributes, style: STYLE.backdrop }, wrap(dialog));
 }
 
@@ -35,12 +40,16 @@ function dismissibleModal(attributes, { heading, text, choices }) {
 
 function throttleDialog() {
   const id = isShell() ? null : 'modal-conversation-history-rate-limit';
-  return dismissibleModal({ id }, { heading: label('tooManyRequests'), text: label('throttleText'), choices: [label('gotIt')] });
+  return dismissibleModal(
+    { id },
+    { heading: label('tooManyRequests'), text: label('throttleText'), choices: [label('gotIt')] },
+  );
 }
 
 /** What sits at the end of the body, above the app or outside of view. */
 export function createOverlays() {
-  const hiddenAlert = (/** @type {string} */ text) => el('div', { role: 'alert', class: 'sr-only', style: STYLE.screenReaderOnly }, text);
+  const hiddenAlert = (/** @type {string} */ text) =>
+    el('div', { role: 'alert', class: 'sr-only', style: STYLE.screenReaderOnly }, text);
   return [
     region(() => site.settings.throttled, throttleDialog),
     region(
@@ -49,7 +58,12 @@ export function createOverlays() {
     ),
     region(
       () => site.settings.access === 'sessionExpired',
-      () => modal({ id: 'modal-expired-session' }, label('sessionExpired'), forbiddenButton('login', {}, label('logIn'))),
+      () =>
+        modal(
+          { id: 'modal-expired-session' },
+          label('sessionExpired'),
+          forbiddenButton('login', {}, label('logIn')),
+        ),
     ),
     region(
       () => site.settings.approvalPlacement === 'dialog' && isApprovalUp(),
@@ -73,7 +87,13 @@ export function createAccountWarning() {
     () => site.settings.accountWarning,
     () => {
       const close = forbiddenButton('dismiss', {}, label('close'));
-      return el('div', { role: 'alert', style: STYLE.card }, el('strong', {}, label('suspiciousActivity')), el('p', {}, label('secureAccount')), close);
+      return el(
+        'div',
+        { role: 'alert', style: STYLE.card },
+        el('strong', {}, label('suspiciousActivity')),
+        el('p', {}, label('secureAccount')),
+        close,
+      );
     },
   );
 }
@@ -86,7 +106,12 @@ export function loadFailure() {
 
 /** @param {NonNullable<ReturnType<typeof loadFailure>>} failure */
 export function loadFailureNotice(failure) {
-  return el('div', { style: 'margin:auto' }, el('p', {}, label(failure)), forbiddenButton('retry', {}, label('retry')));
+  return el(
+    'div',
+    { style: 'margin:auto' },
+    el('p', {}, label(failure)),
+    forbiddenButton('retry', {}, label('retry')),
+  );
 }
 
 /** @returns {{ title: string, body: HTMLElement } | null} The page that replaces the app, if one does. */
@@ -98,7 +123,11 @@ export function pageInPlaceOfApp() {
   const verify = () => forbiddenButton('challenge', {}, label('verifyHuman'));
   switch (site.settings.access) {
     case 'accountChooser':
-      return page('ChatGPT', el('h1', {}, label('welcomeBack')), forbiddenButton('login', {}, 'someone@example.com'));
+      return page(
+        'ChatGPT',
+        el('h1', {}, label('welcomeBack')),
+        forbiddenButton('login', {}, 'someone@example.com'),
+      );
     case 'challengeForm':
       return page(label('justAMoment'), el('form', { id: 'challenge-form' }, verify()), challengeScript());
     case 'challengeFrame': {

@@ -12,7 +12,8 @@ const CHEVRON_ICON = 'M5 8l5 5 5-5z';
 export function approvalCard() {
   const { connectorApp, shortAllowLabel, approvalPlacement } = site.settings;
   const isDialog = approvalPlacement === 'dialog';
-  const key = (/** @type {string} */ name) => isShell() && el('kbd', { style: `${STYLE.faint};margin:0 4px` }, name);
+  const key = (/** @type {string} */ name) =>
+    isShell() && el('kbd', { style: `${STYLE.faint};margin:0 4px` }, name);
   const always = () => answerApproval('alwaysAllow');
   const identity = isShell()
     ? { 'data-codex-approval-surface': true }
@@ -41,7 +42,8 @@ export function noticeText(notice) {
 
 /** @param {Notice} notice */
 export function retryButton(notice) {
-  const offersRetry = notice.kind === 'interrupted' || (notice.kind === 'failed' && notice.about !== 'thinkingFailed');
+  const offersRetry =
+    notice.kind === 'interrupted' || (notice.kind === 'failed' && notice.about !== 'thinkingFailed');
   return offersRetry && forbiddenButton('retry', {}, label('retry'));
 }
 

@@ -5,7 +5,16 @@ import { el, wrap } from './markup.js';
 import { researchFrame } from './research.js';
 import { site } from './state.js';
 import { STYLE } from './styles.js';
-import { actionButton, answerContent, bubbleText, cardsInTurn, isThinking, sentFiles, showsActionRow, toolRows } from './turn-parts.js';
+import {
+  actionButton,
+  answerContent,
+  bubbleText,
+  cardsInTurn,
+  isThinking,
+  sentFiles,
+  showsActionRow,
+  toolRows,
+} from './turn-parts.js';
 /** @import { Child } from './markup.js' */
 /** @import { Place } from './turn-parts.js' */
 /** @import { Bubble, Turn } from './types.js' */
@@ -25,8 +34,18 @@ function classicCopyButton() {
  */
 function questionSection(bubble) {
   const author = { 'data-message-author-role': 'user', 'data-message-id': bubble.id };
-  const message = el('div', author, ...sentFiles(bubble), el('div', { style: STYLE.bubble }, bubbleText(bubble)));
-  const actions = el('div', { style: 'text-align:end' }, classicCopyButton(), actionButton('clickedDecoy', 'editMessage'));
+  const message = el(
+    'div',
+    author,
+    ...sentFiles(bubble),
+    el('div', { style: STYLE.bubble }, bubbleText(bubble)),
+  );
+  const actions = el(
+    'div',
+    { style: 'text-align:end' },
+    classicCopyButton(),
+    actionButton('clickedDecoy', 'editMessage'),
+  );
   return { role: 'user', id: bubble.id, children: [message, actions] };
 }
 
@@ -67,7 +86,11 @@ export function classicTurn(turn, place) {
     return el(
       site.settings.articleTurns ? 'article' : 'section',
       { 'data-testid': `conversation-turn-${number}`, 'data-turn': role, 'data-turn-id': id },
-      el('h5', { class: 'sr-only', style: STYLE.screenReaderOnly }, label(role === 'user' ? 'youSaid' : 'chatGptSaid')),
+      el(
+        'h5',
+        { class: 'sr-only', style: STYLE.screenReaderOnly },
+        label(role === 'user' ? 'youSaid' : 'chatGptSaid'),
+      ),
       wrap(wrap(...children)),
     );
   });

@@ -11,7 +11,14 @@ const WINDOW_LINES = 36;
 const LINE_HEIGHT = 20;
 
 /** @type {Record<string, string>} */
-const DISPLAY_NAMES = { js: 'JavaScript', javascript: 'JavaScript', ts: 'TypeScript', json: 'JSON', cpp: 'C++', sh: 'Bash' };
+const DISPLAY_NAMES = {
+  js: 'JavaScript',
+  javascript: 'JavaScript',
+  ts: 'TypeScript',
+  json: 'JSON',
+  cpp: 'C++',
+  sh: 'Bash',
+};
 
 /** @param {string} language */
 function displayName(language) {
@@ -40,11 +47,16 @@ function shellCodeEditor(code, language) {
   const scroller = el('div', { class: 'cm-scroller', style }, content);
   const gap = (/** @type {number} */ count) =>
     count > 0 ? [el('div', { class: 'cm-gap', style: `height:${count * LINE_HEIGHT}px` })] : [];
-  const line = (/** @type {string} */ text) => el('div', { class: 'cm-line' }, ...(text ? highlighted(text) : [el('br')]));
+  const line = (/** @type {string} */ text) =>
+    el('div', { class: 'cm-line' }, ...(text ? highlighted(text) : [el('br')]));
 
   function drawWindow() {
     const first = Math.max(0, Math.min(Math.floor(scroller.scrollTop / LINE_HEIGHT), lines.length - shown));
-    content.replaceChildren(...gap(first), ...lines.slice(first, first + shown).map(line), ...gap(lines.length - first - shown));
+    content.replaceChildren(
+      ...gap(first),
+      ...lines.slice(first, first + shown).map(line),
+      ...gap(lines.length - first - shown),
+    );
   }
   drawWindow();
   if (shown < lines.length) scroller.addEventListener('scroll', drawWindow);
@@ -78,16 +90,26 @@ function shellCodeBlock(code, language) {
  * @param {string} language
  */
 function classicCodeBlock(code, language) {
-  const copy = (/** @type {string} */ text) => forbiddenButton('clickedDecoy', { 'aria-label': label('copy') }, text);
+  const copy = (/** @type {string} */ text) =>
+    forbiddenButton('clickedDecoy', { 'aria-label': label('copy') }, text);
   if (site.settings.codeBlocks === 'plain') {
-    const body = el('code', { class: `whitespace-pre!${language && ` language-${language}`}` }, ...highlighted(`${code}\n`));
+    const body = el(
+      'code',
+      { class: `whitespace-pre!${language && ` language-${language}`}` },
+      ...highlighted(`${code}\n`),
+    );
     const sticky = el('div', { class: 'sticky' }, copy(label('copyCode')));
     return el('pre', { style: STYLE.code }, wrap(wrap(language), sticky, el('div', { dir: 'ltr' }, body)));
   }
   const lines = code.split('\n').flatMap((text, index) => [index > 0 && el('br'), el('span', {}, text)]);
   const content = el('pre', { class: 'cm-content' }, el('code', {}, ...lines));
-  const viewer = el('div', { id: 'code-block-viewer', class: 'cm-editor' }, el('div', { class: 'cm-scroller' }, content));
-  const header = language !== '' && el('div', { style: STYLE.row }, icon(CODE_ICON), displayName(language), copy(''));
+  const viewer = el(
+    'div',
+    { id: 'code-block-viewer', class: 'cm-editor' },
+    el('div', { class: 'cm-scroller' }, content),
+  );
+  const header =
+    language !== '' && el('div', { style: STYLE.row }, icon(CODE_ICON), displayName(language), copy(''));
   return el('pre', { style: STYLE.code }, wrap(wrap(header, wrap(viewer))));
 }
 

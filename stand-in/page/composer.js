@@ -21,7 +21,12 @@ const MICROPHONE_ICON = 'M8 3h4v9H8zM9 13h2v4H9z';
 
 export function editorElement() {
   const identity = isShell()
-    ? { role: 'textbox', 'aria-multiline': true, 'data-composer-markdown': '', 'aria-label': label('askChatGpt') }
+    ? {
+        role: 'textbox',
+        'aria-multiline': true,
+        'data-composer-markdown': '',
+        'aria-label': label('askChatGpt'),
+      }
     : { id: 'prompt-textarea' };
   return el('div', { class: 'ProseMirror', contenteditable: true, ...identity, style: STYLE.editor });
 }
@@ -55,7 +60,11 @@ export function createComposer() {
     () => researchPill,
     () => {
       const name = label('deepResearch');
-      return button({ class: '__composer-pill', 'aria-label': label('clickToRemove', name) }, () => showPill(false), name);
+      return button(
+        { class: '__composer-pill', 'aria-label': label('clickToRemove', name) },
+        () => showPill(false),
+        name,
+      );
     },
   );
 
@@ -117,13 +126,16 @@ export function createComposer() {
     const parts = editor.parts();
     sendMessage({ parts, files: uploads.take(), editor: editor.kind, researchPill });
     researchPill &&= research.survivesSend;
-    const survivors = parts.filter((part) => research.survivesSend && 'app' in part && part.app === DEEP_RESEARCH);
+    const survivors = parts.filter(
+      (part) => research.survivesSend && 'app' in part && part.app === DEEP_RESEARCH,
+    );
     if (textStaysAfterSend) redraw();
     else replaceText(survivors);
   }
 
   const editable = editorElement();
-  const bundled = /** @type {{ createProseMirrorEditor?: EditorFactory }} */ (globalThis).createProseMirrorEditor;
+  const bundled = /** @type {{ createProseMirrorEditor?: EditorFactory }} */ (globalThis)
+    .createProseMirrorEditor;
   const editor = (bundled ?? createPlainEditor)(editable, { chip, pastedSpan, onChange, onKey, onPaste });
   editor.setParts(site.view.draft);
   report({ type: 'editorMounted', editor: editor.kind });
@@ -131,7 +143,8 @@ export function createComposer() {
   const pickerSpot = el('div', { style: 'margin-inline-start:auto' });
   const form = composerForm(
     uploads.element,
-    !isShell() && decoyEditor(el('textarea', { name: 'prompt-textarea', style: STYLE.gone }), 'hidden textarea'),
+    !isShell() &&
+      decoyEditor(el('textarea', { name: 'prompt-textarea', style: STYLE.gone }), 'hidden textarea'),
     wrap(wrap(editable)),
     el(
       'div',

@@ -17,14 +17,21 @@ const TEXTAREA_STYLE = `${STYLE.editor};width:100%;border:0;resize:none`;
 /** What a cold load paints first. It takes text and swallows Enter. */
 export function placeholderComposer() {
   const id = site.view.kind === 'saved' ? 'pending-conversation-input' : 'pending-home-input';
-  const textarea = decoyEditor(el('textarea', { id, placeholder: label('askChatGpt'), style: TEXTAREA_STYLE }), 'placeholder');
+  const textarea = decoyEditor(
+    el('textarea', { id, placeholder: label('askChatGpt'), style: TEXTAREA_STYLE }),
+    'placeholder',
+  );
   textarea.addEventListener('keydown', (event) => event.key === 'Enter' && event.preventDefault());
   return el('div', { style: STYLE.composer }, textarea);
 }
 
 /** @returns {Widget} */
 export function createGuestTextarea() {
-  const attributes = { id: 'mobile-composer-prompt', placeholder: label('askChatGpt'), style: TEXTAREA_STYLE };
+  const attributes = {
+    id: 'mobile-composer-prompt',
+    placeholder: label('askChatGpt'),
+    style: TEXTAREA_STYLE,
+  };
   const textarea = /** @type {HTMLTextAreaElement} */ (el('textarea', attributes));
   textarea.addEventListener('input', () => {
     reportWrong('typedAsGuest', textarea.value);
@@ -46,9 +53,19 @@ export function createGuestTextarea() {
 /** Several editors and buttons with nothing to tell them apart. */
 export function lookAlikes() {
   const lookAlike = () => {
-    const editor = el('div', { contenteditable: true, style: `${STYLE.editor};flex:1` }, el('p', {}, el('br')));
+    const editor = el(
+      'div',
+      { contenteditable: true, style: `${STYLE.editor};flex:1` },
+      el('p', {}, el('br')),
+    );
     const press = () => forbiddenButton('clickedDecoy', { style: STYLE.primary }, icon('M5 5h10L10 15z'));
-    return el('div', { style: `${STYLE.composer};${STYLE.row}` }, decoyEditor(editor, 'look-alike'), press(), press());
+    return el(
+      'div',
+      { style: `${STYLE.composer};${STYLE.row}` },
+      decoyEditor(editor, 'look-alike'),
+      press(),
+      press(),
+    );
   };
   return wrap(lookAlike(), lookAlike(), lookAlike());
 }
@@ -59,11 +76,15 @@ export function lookAlikes() {
  */
 export function hiddenPage(...content) {
   const page = el('div', { 'data-app-shell-active-page': false, style: STYLE.gone }, ...content);
-  page.addEventListener('click', (event) => {
-    event.preventDefault();
-    event.stopPropagation();
-    reportWrong('clickedDecoy', 'hidden copy');
-  }, true);
+  page.addEventListener(
+    'click',
+    (event) => {
+      event.preventDefault();
+      event.stopPropagation();
+      reportWrong('clickedDecoy', 'hidden copy');
+    },
+    true,
+  );
   return decoyEditor(page, 'hidden copy');
 }
 
@@ -72,7 +93,11 @@ export function staleContent() {
   const bubble = { id: crypto.randomUUID(), parts: [typed('A question on an earlier page')], files: [] };
   const turn = { ...unansweredTurn(bubble), replying: true, awaitsApproval: true };
   const drawn = shellTurn(turn, { index: 0, number: 0, showsQuestion: true, showsProgress: true });
-  const list = el('div', { 'data-thread-find-target': 'conversation' }, el('div', { 'data-turn-key': bubble.id }, ...present(drawn)));
+  const list = el(
+    'div',
+    { 'data-thread-find-target': 'conversation' },
+    el('div', { 'data-turn-key': bubble.id }, ...present(drawn)),
+  );
   const editor = editorElement();
   editor.append(el('p', {}, el('br')));
   const stop = el('button', faceAttributes('stop'), icon(...FACE_ICONS.stop));

@@ -30,7 +30,10 @@ function showOpened(opened) {
   const carried = takeCarriedText();
   if (carried) replaceDraft(carried);
   opened.rewrites.forEach((path, index) => {
-    setTimeout(() => site.view === view && history.replaceState(null, '', path), (index + 1) * REWRITE_GAP_MS);
+    setTimeout(
+      () => site.view === view && history.replaceState(null, '', path),
+      (index + 1) * REWRITE_GAP_MS,
+    );
   });
 }
 

@@ -41,7 +41,7 @@ function renamedAttribute(element, name, value) {
   if (name === 'id') return [name, renamed('id', value)];
   if (name === 'class') return [name, value.replace(/\S+/g, (word) => renamed('class', word))];
   const browserNeedsIt =
-    name === 'style' || name === 'contenteditable' || (name === 'type' && element.localName === 'input');
+    name === 'style' || name === 'contenteditable' || (name === 'type' && element.localName !== 'button');
   return [browserNeedsIt ? name : renamed('attribute', name), value];
 }
 
@@ -112,7 +112,10 @@ export function button(attributes, action, ...children) {
 /** @param {string[]} paths */
 export function icon(...paths) {
   const svg = document.createElementNS(SVG, 'svg');
-  setAttributes(svg, { 'aria-hidden': true, style: 'width:20px;height:20px;display:block;fill:currentColor' });
+  setAttributes(svg, {
+    'aria-hidden': true,
+    style: 'width:20px;height:20px;display:block;fill:currentColor',
+  });
   for (const d of paths) setAttributes(svg.appendChild(document.createElementNS(SVG, 'path')), { d });
   return svg;
 }

@@ -23,7 +23,12 @@ export function menuRow({ title, description, isCurrent }, action) {
     'data-highlighted': isCurrent ? '' : null,
     style: STYLE.menuRow + (isCurrent ? ';background:#eee' : ''),
   };
-  const content = el('div', isShell() ? { 'data-menu-row-content': true } : {}, el('span', { 'aria-hidden': true }), text);
+  const content = el(
+    'div',
+    isShell() ? { 'data-menu-row-content': true } : {},
+    el('span', { 'aria-hidden': true }),
+    text,
+  );
   const row = isShell()
     ? button({ 'data-list-navigation-item': true, ...shared }, action, content)
     : onClick(el('div', { class: 'group __menu-item', tabindex: 0, ...shared }, content), action);

@@ -26,7 +26,9 @@ export function createModeToggle() {
     () => isOffered() && site.settings.modeToggle && [site.settings.modeToggle, currentMode()],
     () => {
       const group =
-        site.settings.modeToggle === 'radio' ? { role: 'radiogroup' } : { role: 'group', 'aria-label': label('composerMode') };
+        site.settings.modeToggle === 'radio'
+          ? { role: 'radiogroup' }
+          : { role: 'group', 'aria-label': label('composerMode') };
       const style = `${STYLE.row};justify-content:center;padding:8px`;
       return el('div', { ...group, style }, modeButton('chat'), modeButton('work'));
     },

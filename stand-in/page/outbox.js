@@ -58,7 +58,8 @@ export function receiveConversation(conversation) {
   if (view.kind === 'new' && !view.conversation) view.savedAt = performance.now();
   view.conversation = conversation;
   const pendingId = view.pending?.bubbles[0].id;
-  if (conversation.turns.some((turn) => turn.bubbles.some(({ id }) => id === pendingId))) view.pending = undefined;
+  if (conversation.turns.some((turn) => turn.bubbles.some(({ id }) => id === pendingId)))
+    view.pending = undefined;
 }
 
 /** Takes back a message that the server turned away. */

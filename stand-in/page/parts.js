@@ -29,7 +29,9 @@ function appId(app) {
 
 /** @param {string} app */
 function appSlug(app) {
-  const words = appName(app).toLowerCase().match(/[a-z0-9]+/g);
+  const words = appName(app)
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
   return words?.join('-') ?? 'app';
 }
 
@@ -37,7 +39,11 @@ function appSlug(app) {
 export function chip(app) {
   const name = appName(app);
   if (!isShell()) {
-    const pill = { 'data-inline-selection-pill': '', 'data-id': `plugin:${appId(app)}`, 'data-keyword': name };
+    const pill = {
+      'data-inline-selection-pill': '',
+      'data-id': `plugin:${appId(app)}`,
+      'data-keyword': name,
+    };
     return el(
       'span',
       { contenteditable: false },

@@ -36,7 +36,12 @@ function createEffortSlider() {
   };
 
   const ticks = steps.map((_, index) => onClick(el('span', { style: 'flex:1' }, '•'), () => moveTo(index)));
-  const thumb = el('span', { role: 'slider', 'aria-valuemin': 0, 'aria-valuemax': steps.length - 1, tabindex: -1 });
+  const thumb = el('span', {
+    role: 'slider',
+    'aria-valuemin': 0,
+    'aria-valuemax': steps.length - 1,
+    tabindex: -1,
+  });
   const slider = el(
     'div',
     { [isShell() ? 'data-model-picker-power-slider' : 'data-model-reasoning-effort-slider']: '' },
@@ -44,7 +49,13 @@ function createEffortSlider() {
   );
   const status = el('span', { id: STEP_STATUS_ID, role: 'status', style: STYLE.faint });
   const item = { role: 'menuitem', tabindex: -1, 'aria-label': label('power'), style: STYLE.menuRow };
-  const element = el('div', { ...item, 'aria-describedby': renamed('id', STEP_STATUS_ID) }, wrap(label('power')), slider, status);
+  const element = el(
+    'div',
+    { ...item, 'aria-describedby': renamed('id', STEP_STATUS_ID) },
+    wrap(label('power')),
+    slider,
+    status,
+  );
   element.addEventListener('keydown', ({ key }) => {
     const current = steps.indexOf(selection().effort);
     if (key === 'ArrowRight') moveTo(current + 1);
@@ -54,7 +65,10 @@ function createEffortSlider() {
   function update() {
     const { usageLimited } = site.settings;
     const current = steps.indexOf(selection().effort);
-    setAttributes(element, { 'aria-disabled': usageLimited || null, title: usageLimited ? label('limitResets') : null });
+    setAttributes(element, {
+      'aria-disabled': usageLimited || null,
+      title: usageLimited ? label('limitResets') : null,
+    });
     setAttributes(thumb, { 'aria-valuenow': current });
     ticks.forEach((tick, index) => {
       const unlocked = isShell() ? null : false;
@@ -94,16 +108,32 @@ function createPickerMenu(close) {
   const models = el('div', { role: 'group' }, ...rows);
   let showsModels = !isShell();
 
-  const toggle = { role: 'menuitem', tabindex: -1, 'data-model-picker-view-toggle': '', style: STYLE.menuRow };
-  const viewToggle = isShell() && el('div', { ...toggle, 'aria-label': label('selectModel') }, modelLabel(selection().model));
+  const toggle = {
+    role: 'menuitem',
+    tabindex: -1,
+    'data-model-picker-view-toggle': '',
+    style: STYLE.menuRow,
+  };
+  const viewToggle =
+    isShell() && el('div', { ...toggle, 'aria-label': label('selectModel') }, modelLabel(selection().model));
   if (viewToggle) {
     onClick(viewToggle, () => {
       showsModels = !showsModels;
       redraw();
     });
   }
-  const content = el('div', isShell() ? {} : { 'data-testid': 'composer-intelligence-picker-content' }, viewToggle, models, slider.element);
-  const element = el('div', { id: MENU_ID, role: 'menu', tabindex: -1, style: STYLE.popover }, content);
+  const content = el(
+    'div',
+    isShell() ? {} : { 'data-testid': 'composer-intelligence-picker-content' },
+    viewToggle,
+    models,
+    slider.element,
+  );
+  const element = el(
+    'div',
+    { id: MENU_ID, role: 'menu', tabindex: -1, style: `${STYLE.popover};inset-inline-end:0` },
+    content,
+  );
 
   element.addEventListener('keydown', (event) => {
     const items = [...(viewToggle ? [viewToggle] : []), ...(showsModels ? rows : []), slider.element];

@@ -63,7 +63,7 @@ export const createPlainEditor = (element, hooks) => {
     kind: 'plain',
     parts: () => toParts(element, false),
     setParts(parts) {
-      element.replaceChildren(el('p', {}, ...parts.map(toNode), el('br')));
+      element.replaceChildren(el('p', {}, ...parts.map(toNode), parts.length === 0 && el('br')));
     },
     textBeforeCaret() {
       const { startContainer, startOffset } = caret();

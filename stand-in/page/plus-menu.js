@@ -36,15 +36,28 @@ export function createPlusMenu({ chooseFiles, addApp }) {
     close();
     action();
   };
-  const rowOfApp = (/** @type {string} */ app) => appRow(app, false, closing(() => addApp(app)));
-  const uselessRow = (/** @type {string} */ title) => menuRow({ title }, closing(() => reportWrong('clickedDecoy', title)));
+  const rowOfApp = (/** @type {string} */ app) =>
+    appRow(
+      app,
+      false,
+      closing(() => addApp(app)),
+    );
+  const uselessRow = (/** @type {string} */ title) =>
+    menuRow(
+      { title },
+      closing(() => reportWrong('clickedDecoy', title)),
+    );
 
   function appList() {
     const list = wrap(...site.settings.apps.map(rowOfApp));
     if (isShell()) return list;
-    const search = /** @type {HTMLInputElement} */ (el('input', { type: 'text', placeholder: label('searchPlugins') }));
+    const search = /** @type {HTMLInputElement} */ (
+      el('input', { type: 'text', placeholder: label('searchPlugins') })
+    );
     search.addEventListener('input', () => {
-      const matches = site.settings.apps.filter((app) => app.toLowerCase().includes(search.value.toLowerCase()));
+      const matches = site.settings.apps.filter((app) =>
+        app.toLowerCase().includes(search.value.toLowerCase()),
+      );
       list.replaceChildren(...matches.map(rowOfApp));
     });
     return wrap(search, list);
@@ -55,7 +68,10 @@ export function createPlusMenu({ chooseFiles, addApp }) {
     () =>
       el(
         'div',
-        { ...(isShell() ? {} : { 'data-radix-popper-content-wrapper': '', role: 'menu' }), style: STYLE.popover },
+        {
+          ...(isShell() ? {} : { 'data-radix-popper-content-wrapper': '', role: 'menu' }),
+          style: STYLE.popover,
+        },
         menuRow({ title: label('attachFiles') }, closing(chooseFiles)),
         uselessRow(label('createImage')),
         isResearchOffered() && rowOfApp(DEEP_RESEARCH),
@@ -71,7 +87,10 @@ export function createPlusMenu({ chooseFiles, addApp }) {
   const element = wrap(trigger, menu.element);
 
   function update() {
-    setAttributes(trigger, { 'aria-expanded': whileOpen !== undefined, 'data-state': whileOpen ? 'open' : 'closed' });
+    setAttributes(trigger, {
+      'aria-expanded': whileOpen !== undefined,
+      'data-state': whileOpen ? 'open' : 'closed',
+    });
     menu.update();
   }
   return { element, update };

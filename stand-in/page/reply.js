@@ -22,11 +22,22 @@ function usesComponents() {
 function formula(tex, isDisplay) {
   const { mathSourceAttribute } = site.settings;
   const glyphs = tex.replace(/\\[a-z]+|[\s^_{}]/gi, '');
-  const semantics = el('semantics', {}, el('mi', {}, glyphs), el('annotation', { encoding: 'application/x-tex' }, tex));
-  const mathMl = el('span', { class: 'katex-mathml', style: STYLE.screenReaderOnly }, el('math', {}, semantics));
+  const semantics = el(
+    'semantics',
+    {},
+    el('mi', {}, glyphs),
+    el('annotation', { encoding: 'application/x-tex' }, tex),
+  );
+  const mathMl = el(
+    'span',
+    { class: 'katex-mathml', style: STYLE.screenReaderOnly },
+    el('math', {}, semantics),
+  );
   const drawn = el('span', { class: 'katex-html', 'aria-hidden': true }, glyphs);
   const katex = el('span', { class: 'katex' }, !mathSourceAttribute && mathMl, drawn);
-  const whole = isDisplay ? el('span', { class: 'katex-display', style: 'display:block;text-align:center' }, katex) : katex;
+  const whole = isDisplay
+    ? el('span', { class: 'katex-display', style: 'display:block;text-align:center' }, katex)
+    : katex;
   if (!mathSourceAttribute) return whole;
   return el('span', { 'data-math-source': tex, 'data-math-display': isShell() ? isDisplay : null }, whole);
 }
@@ -39,11 +50,20 @@ function anchor(source) {
   const href = /^https?:/.test(given) ? tracked : given;
   const isCitation = source.getAttribute('title') === CITATION_TITLE;
   const link = isCitation
-    ? el('a', { href, 'data-testid': isShell() ? 'chatgpt-citation' : null }, el('span', {}, source.textContent), el('span', {}, '+1'))
+    ? el(
+        'a',
+        { href, 'data-testid': isShell() ? 'chatgpt-citation' : null },
+        el('span', {}, source.textContent),
+        el('span', {}, '+1'),
+      )
     : el('a', { href, target: '_blank' }, ...dressChildren(source));
   link.addEventListener('click', (event) => event.preventDefault());
   if (!isCitation) return link;
-  return el('span', isShell() ? { 'data-markdown-copy': 'contents' } : { 'data-testid': 'webpage-citation-pill' }, link);
+  return el(
+    'span',
+    isShell() ? { 'data-markdown-copy': 'contents' } : { 'data-testid': 'webpage-citation-pill' },
+    link,
+  );
 }
 
 /** @param {Element} source */
@@ -79,8 +99,10 @@ function componentListItem(source) {
  */
 function component(source) {
   if (source.localName === 'li') return componentListItem(source);
-  if (source.localName === 'strong') return el('span', { 'data-d-default-strong': '' }, ...dressChildren(source));
-  if (source.localName === 'em') return el('span', { 'data-d-font-style': 'italic' }, el('em', {}, ...dressChildren(source)));
+  if (source.localName === 'strong')
+    return el('span', { 'data-d-default-strong': '' }, ...dressChildren(source));
+  if (source.localName === 'em')
+    return el('span', { 'data-d-font-style': 'italic' }, el('em', {}, ...dressChildren(source)));
   if (source.localName === 'p') return el('p', { 'data-d-component': 'text' }, ...dressChildren(source));
   return null;
 }
@@ -97,15 +119,24 @@ function dress(source) {
 
   switch (source.localName) {
     case 'pre':
-      return codeBlock(text.replace(/\n$/, ''), source.firstElementChild?.className.replace('language-', '') ?? '');
+      return codeBlock(
+        text.replace(/\n$/, ''),
+        source.firstElementChild?.className.replace('language-', '') ?? '',
+      );
     case 'code':
-      return isShell() && !usesComponents() ? el('span', { 'data-markdown-copy': 'inline-code' }, text) : el('code', {}, text);
+      return isShell() && !usesComponents()
+        ? el('span', { 'data-markdown-copy': 'inline-code' }, text)
+        : el('code', {}, text);
     case 'span':
       return formula(text, source.classList.contains('math-display'));
     case 'a':
       return anchor(source);
     case 'img':
-      return forbiddenButton('clickedDecoy', {}, el('img', { src: source.getAttribute('src'), alt: source.getAttribute('alt') }));
+      return forbiddenButton(
+        'clickedDecoy',
+        {},
+        el('img', { src: source.getAttribute('src'), alt: source.getAttribute('alt') }),
+      );
     case 'table':
       return table(source);
     case 'th':

@@ -33,9 +33,21 @@ function content({ phase, html, labels }) {
   const title = node('h2', labels.researchPlan);
   switch (phase) {
     case 'planned':
-      return [title, node('div', control(labels.edit, 'edit'), control(labels.cancel, 'stop'), control(labels.start, 'start'))];
+      return [
+        title,
+        node(
+          'div',
+          control(labels.edit, 'edit'),
+          control(labels.cancel, 'stop'),
+          control(labels.start, 'start'),
+        ),
+      ];
     case 'running':
-      return [title, node('p', labels.researching), node('div', control(labels.stopResearch, 'stop'), control(labels.update, 'update'))];
+      return [
+        title,
+        node('p', labels.researching),
+        node('div', control(labels.stopResearch, 'stop'), control(labels.update, 'update')),
+      ];
     case 'stopped':
       return [title, node('p', labels.researchStopped)];
     case 'done': {

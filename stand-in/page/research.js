@@ -14,7 +14,10 @@ const researchRuns = new Map();
 /** @param {Turn} turn */
 export function researchFrame(turn) {
   if (!turn.research) return null;
-  const attributes = { title: 'internal://deep-research', style: 'width:100%;height:260px;border:1px solid #ccc' };
+  const attributes = {
+    title: 'internal://deep-research',
+    style: 'width:100%;height:260px;border:1px solid #ccc',
+  };
   const frame = /** @type {HTMLIFrameElement} */ (el('iframe', attributes));
   frame.src = `${FRAME_ORIGIN}/research-frame?run=${turn.replyId}`;
   researchRuns.set(turn.replyId, { frame, turn, isReady: false });
@@ -26,7 +29,8 @@ export function updateResearchFrame(turn) {
   const run = researchRuns.get(turn.replyId);
   if (!run) return;
   run.turn = turn;
-  if (run.isReady) run.frame.contentWindow?.postMessage({ ...turn.research, labels: language().labels }, FRAME_ORIGIN);
+  if (run.isReady)
+    run.frame.contentWindow?.postMessage({ ...turn.research, labels: language().labels }, FRAME_ORIGIN);
 }
 
 addEventListener('message', ({ source, data }) => {

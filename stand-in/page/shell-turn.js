@@ -5,7 +5,16 @@ import { el, wrap } from './markup.js';
 import { researchFrame } from './research.js';
 import { site } from './state.js';
 import { STYLE } from './styles.js';
-import { actionButton, answerContent, bubbleText, cardsInTurn, isThinking, sentFiles, showsActionRow, toolRows } from './turn-parts.js';
+import {
+  actionButton,
+  answerContent,
+  bubbleText,
+  cardsInTurn,
+  isThinking,
+  sentFiles,
+  showsActionRow,
+  toolRows,
+} from './turn-parts.js';
 /** @import { Child } from './markup.js' */
 /** @import { Place } from './turn-parts.js' */
 /** @import { Bubble, Turn } from './types.js' */
@@ -57,8 +66,16 @@ function answerUnit(turn, key) {
   };
   return el(
     'div',
-    { 'data-chatgpt-search-unit-key': key, 'data-content-search-unit-key': key, 'data-chatgpt-search-message-ids': turn.replyId },
-    el('h4', { class: 'sr-only', 'data-conversation-role': 'assistant', style: STYLE.screenReaderOnly }, label('chatGptSaid')),
+    {
+      'data-chatgpt-search-unit-key': key,
+      'data-content-search-unit-key': key,
+      'data-chatgpt-search-message-ids': turn.replyId,
+    },
+    el(
+      'h4',
+      { class: 'sr-only', 'data-conversation-role': 'assistant', style: STYLE.screenReaderOnly },
+      label('chatGptSaid'),
+    ),
     el('div', selectable, wrap(el('div', { 'data-markdown-text-style': 'assistant-message' }, ...content))),
   );
 }
@@ -69,7 +86,11 @@ function answerUnit(turn, key) {
  * @returns {Child[]}
  */
 function shellReply(turn, key) {
-  const status = { 'data-markdown-text-style': 'assistant-message', 'data-markdown-text-tone': 'tertiary', style: STYLE.faint };
+  const status = {
+    'data-markdown-text-style': 'assistant-message',
+    'data-markdown-text-tone': 'tertiary',
+    style: STYLE.faint,
+  };
   return [
     el('span', { hidden: '', 'data-chatgpt-agent-turn-start': '' }),
     ...toolRows(turn),
@@ -78,7 +99,12 @@ function shellReply(turn, key) {
     researchFrame(turn),
     ...cardsInTurn(turn),
     showsActionRow(turn) &&
-      el('div', { class: 'turn-action-controls' }, actionButton('clickedDecoy', 'copy'), actionButton('regenerate', 'regenerate')),
+      el(
+        'div',
+        { class: 'turn-action-controls' },
+        actionButton('clickedDecoy', 'copy'),
+        actionButton('regenerate', 'regenerate'),
+      ),
   ];
 }
 

@@ -14,7 +14,9 @@ import { forbiddenButton } from './watchdog.js';
  * @param {Child[]} children
  */
 function sidebarLink(path, attributes, ...children) {
-  return onClick(el('a', { href: path, style: STYLE.sidebarLink, ...attributes }, ...children), () => navigate(path));
+  return onClick(el('a', { href: path, style: STYLE.sidebarLink, ...attributes }, ...children), () =>
+    navigate(path),
+  );
 }
 
 /** @param {SidebarRow} row */
@@ -37,9 +39,18 @@ export function createSidebar() {
   const testId = (/** @type {string} */ id) => ({ 'data-testid': isShell() ? null : id });
   const list = region(
     () => !isLoggedOut && !site.settings.sidebarCollapsed && site.sidebar,
-    () => el('div', isShell() ? { 'data-app-action-sidebar-scroll': '' } : { id: 'history' }, ...site.sidebar.map(conversationRow)),
+    () =>
+      el(
+        'div',
+        isShell() ? { 'data-app-action-sidebar-scroll': '' } : { id: 'history' },
+        ...site.sidebar.map(conversationRow),
+      ),
   );
-  const profile = { ...testId('accounts-profile-button'), 'aria-label': label('openProfileMenu'), 'aria-haspopup': 'menu' };
+  const profile = {
+    ...testId('accounts-profile-button'),
+    'aria-label': label('openProfileMenu'),
+    'aria-haspopup': 'menu',
+  };
   const nav = el(
     'nav',
     {},

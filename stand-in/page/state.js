@@ -18,7 +18,9 @@ export function redraw() {
 /** @param {{ type: string } & Record<string, unknown>} message */
 export function report(message) {
   // Half an emoji would make the whole report unreadable.
-  const json = JSON.stringify(message, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value));
+  const json = JSON.stringify(message, (_, value) =>
+    typeof value === 'string' ? value.toWellFormed() : value,
+  );
   if (socket.readyState === WebSocket.OPEN) socket.send(json);
 }
 
@@ -89,7 +91,7 @@ export function shownTurns() {
   const { conversation, pending, kind, openedAt } = site.view;
   const hasLoaded = kind !== 'saved' || hasElapsed(openedAt, site.settings.historyDelay);
   const saved = hasLoaded && conversation ? conversation.turns : [];
-  return pending ? [...saved, pending] : saved;
+  return pending ? [...saved, pending].slice(-site.settings.turnWindow) : saved;
 }
 
 export function isApprovalUp() {

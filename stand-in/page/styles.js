@@ -8,7 +8,8 @@ export const STYLE = {
   sidebar: 'width:180px;flex:none;padding:8px;background:#f6f6f6;overflow:auto',
   sidebarLink: 'display:block;padding:3px 4px;color:inherit;text-decoration:none',
   thread: 'flex:1;min-height:0;overflow:auto;padding:8px 16px;position:relative',
-  bubble: 'width:fit-content;max-width:85%;margin:8px 0 2px auto;padding:6px 12px;border-radius:14px;background:#eee',
+  bubble:
+    'width:fit-content;max-width:85%;margin:8px 0 2px auto;padding:6px 12px;border-radius:14px;background:#eee',
   preWrap: 'white-space:pre-wrap;overflow-wrap:anywhere',
   faint: 'color:#777',
   card: 'margin:6px 0;padding:10px;border:1px solid #ccc;border-radius:12px;background:#fff',

@@ -12,7 +12,8 @@ import { STYLE } from './styles.js';
 /** The settings that a drawn turn depends on. */
 function turnSettings() {
   const { noticeForm, approvalPlacement, shortAllowLabel, editableReplies, articleTurns } = site.settings;
-  const { turnStateAttribute, modelSlugAttribute, codeBlocks, mathSourceAttribute, componentReplies } = site.settings;
+  const { turnStateAttribute, modelSlugAttribute, codeBlocks, mathSourceAttribute, componentReplies } =
+    site.settings;
   return [
     [noticeForm, approvalPlacement, shortAllowLabel, editableReplies, articleTurns],
     [turnStateAttribute, modelSlugAttribute, codeBlocks, mathSourceAttribute, componentReplies],
@@ -28,7 +29,11 @@ export function createThread() {
     () => shownTurns().at(-1)?.state === 'complete',
     () => label('responseComplete'),
   );
-  const announcer = el('div', { role: 'status', 'aria-live': 'polite', style: STYLE.screenReaderOnly }, announcement.element);
+  const announcer = el(
+    'div',
+    { role: 'status', 'aria-live': 'polite', style: STYLE.screenReaderOnly },
+    announcement.element,
+  );
   const scroller = { class: isShell() ? 'thread-scroll-container' : null, style: STYLE.thread };
   const element = el('div', scroller, wrap(list), isShell() && announcer);
 
@@ -65,7 +70,8 @@ export function createThread() {
     const newest = list.lastElementChild;
     arrange(list, shownTurns().map(draw));
     for (const [key, entry] of mounted) if (entry.element.parentNode !== list) mounted.delete(key);
-    if (list.lastElementChild !== newest) requestAnimationFrame(() => list.lastElementChild?.scrollIntoView());
+    if (list.lastElementChild !== newest)
+      requestAnimationFrame(() => list.lastElementChild?.scrollIntoView());
     announcement.update();
   }
   return { element, update };

@@ -30,7 +30,9 @@ export function bubbleText(bubble) {
 
 /** @param {Bubble} bubble */
 export function sentFiles(bubble) {
-  return bubble.files.map((name) => el('div', { role: 'group', 'aria-label': name, style: STYLE.bubble }, name));
+  return bubble.files.map((name) =>
+    el('div', { role: 'group', 'aria-label': name, style: STYLE.bubble }, name),
+  );
 }
 
 /**
@@ -39,12 +41,18 @@ export function sentFiles(bubble) {
  * @param {Attributes} [attributes]
  */
 export function actionButton(kind, name, attributes) {
-  return forbiddenButton(kind, { 'aria-label': label(name), style: 'border:0;color:#999', ...attributes }, icon(ACTION_ICON));
+  return forbiddenButton(
+    kind,
+    { 'aria-label': label(name), style: 'border:0;color:#999', ...attributes },
+    icon(ACTION_ICON),
+  );
 }
 
 /** @param {Turn} turn */
 export function toolRows(turn) {
-  return turn.toolsCalled.map(() => wrap(el('span', { class: 'group/tool-message', style: STYLE.faint }, label('calledTool'))));
+  return turn.toolsCalled.map(() =>
+    wrap(el('span', { class: 'group/tool-message', style: STYLE.faint }, label('calledTool'))),
+  );
 }
 
 /** @param {Turn} turn */
@@ -76,7 +84,10 @@ export function answerContent(turn) {
   if (!turn.html) return [];
   const textBox = { class: 'ProseMirror', contenteditable: true, role: 'textbox', style: STYLE.card };
   const isEditable = site.settings.editableReplies && turn.state === 'complete';
-  return [...replyContent(turn.html), isEditable && decoyEditor(el('div', textBox, el('p', {}, el('br'))), 'text box in a reply')];
+  return [
+    ...replyContent(turn.html),
+    isEditable && decoyEditor(el('div', textBox, el('p', {}, el('br'))), 'text box in a reply'),
+  ];
 }
 
 /**

@@ -51,6 +51,7 @@
  * @property {boolean} pickerIgnoresChoices
  * @property {boolean} pickerRemembers
  * @property {{ offered: boolean, pillOutsideEditor: boolean, survivesSend: boolean }} research
+ * @property {number} turnWindow
  * @property {boolean} userBubbleVanishes
  * @property {number} hiddenCopies
  * @property {boolean} editableReplies

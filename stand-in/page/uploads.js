@@ -37,7 +37,12 @@ export function createUploads() {
     const busy = isBusy(attachment);
     return el(
       'div',
-      { role: 'group', 'aria-label': attachment.name, 'aria-busy': busy || null, style: `${STYLE.card};${STYLE.row}` },
+      {
+        role: 'group',
+        'aria-label': attachment.name,
+        'aria-busy': busy || null,
+        style: `${STYLE.card};${STYLE.row}`,
+      },
       busy && el('div', { role: 'progressbar' }, '…'),
       wrap(attachment.name),
       button({ 'aria-label': label('removeFile') }, remove, icon(CROSS_ICON)),
@@ -58,9 +63,16 @@ export function createUploads() {
 
   const tiles = region(
     () => attachments.length > 0 && attachments.map((attachment) => [attachment.name, isBusy(attachment)]),
-    () => el('div', { 'data-composer-attachments': isShell() ? '' : null, style: STYLE.row }, ...attachments.map(tile)),
+    () =>
+      el(
+        'div',
+        { 'data-composer-attachments': isShell() ? '' : null, style: STYLE.row },
+        ...attachments.map(tile),
+      ),
   );
-  const photos = isShell() ? { 'aria-label': label('attachPhotos') } : { 'data-testid': 'upload-photos-input' };
+  const photos = isShell()
+    ? { 'aria-label': label('attachPhotos') }
+    : { 'data-testid': 'upload-photos-input' };
   const photoInput = fileInput({ accept: 'image/*', ...photos });
   const anyFileInput = fileInput(isShell() ? { 'aria-label': label('attachFiles') } : {});
 

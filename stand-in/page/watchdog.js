@@ -23,7 +23,8 @@ export function forbiddenButton(kind, attributes, ...children) {
  * @param {string} what
  */
 export function decoyEditor(element, what) {
-  for (const type of ['input', 'paste']) element.addEventListener(type, () => reportWrong('typedIntoDecoy', what));
+  for (const type of ['input', 'paste'])
+    element.addEventListener(type, () => reportWrong('typedIntoDecoy', what));
   return element;
 }
 

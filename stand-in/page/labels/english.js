@@ -65,7 +65,8 @@ export const english = {
   allowOnce: 'Allow once',
   alwaysAllow: 'Always allow',
   tooManyRequests: 'Too many requests',
-  throttleText: 'You’re making requests too quickly. We’ve temporarily limited access to your conversations to protect your data. Please wait a few minutes before trying again.',
+  throttleText:
+    'You’re making requests too quickly. We’ve temporarily limited access to your conversations to protect your data. Please wait a few minutes before trying again.',
   gotIt: 'Got it',
   suspiciousActivity: 'Suspicious activity detected',
   secureAccount: 'Change your password to secure your account.',
@@ -91,5 +92,6 @@ export const english = {
   thinkingFailed: 'Thinking failed',
   errorInMessageStream: 'Error in message stream',
   full: "You've reached the maximum length for this conversation, but you can keep talking by starting a new chat.",
-  usageLimit: "You've hit the Plus plan limit for {}. Responses will use another model until your limit resets after 9:00 PM.",
+  usageLimit:
+    "You've hit the Plus plan limit for {}. Responses will use another model until your limit resets after 9:00 PM.",
 };

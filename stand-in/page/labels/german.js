@@ -66,7 +66,8 @@ export const german = {
   allowOnce: 'Einmal erlauben',
   alwaysAllow: 'Immer erlauben',
   tooManyRequests: 'Zu viele Anfragen',
-  throttleText: 'Du stellst Anfragen zu schnell. Zum Schutz deiner Daten haben wir den Zugriff auf deine Unterhaltungen vorübergehend eingeschränkt. Bitte warte einige Minuten.',
+  throttleText:
+    'Du stellst Anfragen zu schnell. Zum Schutz deiner Daten haben wir den Zugriff auf deine Unterhaltungen vorübergehend eingeschränkt. Bitte warte einige Minuten.',
   gotIt: 'Verstanden',
   suspiciousActivity: 'Verdächtige Aktivität erkannt',
   secureAccount: 'Ändere dein Passwort, um dein Konto zu schützen.',
@@ -92,5 +93,6 @@ export const german = {
   thinkingFailed: 'Nachdenken fehlgeschlagen',
   errorInMessageStream: 'Fehler im Nachrichtenstream',
   full: 'Du hast die maximale Länge für diese Unterhaltung erreicht, kannst aber in einem neuen Chat weiterreden.',
-  usageLimit: 'Du hast das Limit des Plus-Plans für {} erreicht. Bis es nach 21:00 Uhr zurückgesetzt wird, antwortet ein anderes Modell.',
+  usageLimit:
+    'Du hast das Limit des Plus-Plans für {} erreicht. Bis es nach 21:00 Uhr zurückgesetzt wird, antwortet ein anderes Modell.',
 };

@@ -66,7 +66,8 @@ export const vietnamese = {
   allowOnce: 'Cho phép một lần',
   alwaysAllow: 'Luôn cho phép',
   tooManyRequests: 'Quá nhiều yêu cầu',
-  throttleText: 'Bạn đang gửi yêu cầu quá nhanh. Chúng tôi tạm thời giới hạn quyền truy cập các cuộc trò chuyện để bảo vệ dữ liệu của bạn. Vui lòng đợi vài phút rồi thử lại.',
+  throttleText:
+    'Bạn đang gửi yêu cầu quá nhanh. Chúng tôi tạm thời giới hạn quyền truy cập các cuộc trò chuyện để bảo vệ dữ liệu của bạn. Vui lòng đợi vài phút rồi thử lại.',
   gotIt: 'Đã hiểu',
   suspiciousActivity: 'Phát hiện hoạt động đáng ngờ',
   secureAccount: 'Hãy đổi mật khẩu để bảo vệ tài khoản của bạn.',
@@ -92,5 +93,6 @@ export const vietnamese = {
   thinkingFailed: 'Suy nghĩ không thành công',
   errorInMessageStream: 'Lỗi trong luồng tin nhắn',
   full: 'Bạn đã đạt độ dài tối đa của cuộc trò chuyện này, nhưng có thể tiếp tục bằng cách bắt đầu đoạn chat mới.',
-  usageLimit: 'Bạn đã đạt giới hạn gói Plus cho {}. Câu trả lời sẽ dùng mô hình khác cho đến khi giới hạn đặt lại sau 21:00.',
+  usageLimit:
+    'Bạn đã đạt giới hạn gói Plus cho {}. Câu trả lời sẽ dùng mô hình khác cho đến khi giới hạn đặt lại sau 21:00.',
 };

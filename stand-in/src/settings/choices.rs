@@ -31,7 +31,8 @@ impl Language {
 
 /// A name in the markup that a script could rely on.
 ///
-/// What the browser itself needs is never renamed: `contenteditable`, `style` and an input's `type`.
+/// What the browser itself needs is never renamed: `contenteditable`, `style`, and `type`
+/// on anything but a button.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "name", rename_all = "camelCase")]
 pub enum Marker {

@@ -95,17 +95,36 @@ impl Assets {
     }
 }
 
-/// One script loads much faster than thirty. Joining needs no bundler as long as every import is
-/// one line without renaming, and no two modules use the same top-level name.
+/// One script loads much faster than thirty. Joining needs no bundler as long as no import is
+/// renamed and no two modules use the same top-level name.
 fn join_modules() -> String {
-    let lines = MODULES
+    MODULES
         .iter()
-        .flat_map(|module| module.split_inclusive('\n'));
-    lines.filter(|line| !line.starts_with("import ")).collect()
+        .map(|module| without_imports(module))
+        .collect()
+}
+
+fn without_imports(module: &str) -> String {
+    let mut pieces = module.split("\nimport ");
+    let head = pieces.next().unwrap_or_default();
+    let after_imports = pieces.filter_map(|piece| Some(piece.split_once(';')?.1));
+    [head].into_iter().chain(after_imports).collect()
 }
 
 fn fingerprinted_path(script: &str) -> String {
     let mut hasher = DefaultHasher::new();
     script.hash(&mut hasher);
     format!("/assets/{:x}.js", hasher.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn imports_of_any_length_are_dropped() {
+        let module =
+            "// Job.\nimport { a } from './a.js';\nimport {\n  b,\n} from './b.js';\nrun(a, b);\n";
+        assert_eq!(without_imports(module), "// Job.\nrun(a, b);\n");
+    }
 }
