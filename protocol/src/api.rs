@@ -32,6 +32,8 @@ use crate::{Answer, Problem, Status, TaskId, TaskView, Timestamp};
 /// Raised only by a change that older clients cannot work with.
 pub const API_VERSION: u32 = 1;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Marks the connector endpoint's own 404, which tells it from a tunnel's.
+pub const CONNECTOR_HEADER: &str = "x-handoff-connector";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -43,6 +43,8 @@ reasons! {
         "Press Allow in Chrome's dialog.";
     PortBusy: "The connector's port is taken by another program.",
         "Close that program, or set HANDOFF_REMOTE_MCP_PORT to a free port and run `handoff stop`.";
+    SecretUnavailable: "Handoff cannot read the connector's secret.",
+        "Unlock your keyring, or start the daemon from your desktop session.";
     TunnelDown: "ChatGPT cannot reach the connector through your tunnel.",
         "Start the tunnel, or correct `connector.public_url`.";
     PageLoading: "ChatGPT's page is still loading.",
@@ -85,12 +87,16 @@ reasons! {
         "Ask again in a new chat, with the context that it needs.";
     SendFailed: "The page would not take the message, so nothing was sent.",
         "Check ChatGPT in the browser, then run `handoff retry ID`.";
+    ApprovalNotGiven: "ChatGPT's turn ended without the tool call that it asked you to approve.",
+        "If you did not mean to deny it, run `handoff retry ID`.";
     ToolsRefused: "ChatGPT's reply said that this conversation cannot use the connector.",
         "Check that custom MCP apps are switched on in ChatGPT, then run `handoff retry ID`.";
     SafetyBlock: "ChatGPT's reply said that OpenAI's safety checks blocked a tool call.",
         "Read the chat; Handoff does not reword or resend a blocked request.";
     TurnFailed: "ChatGPT's turn ended in an error, or was stopped.",
         "Run `handoff retry ID`.";
+    ResearchNotStarted: "ChatGPT replied without starting deep research; it may have asked a question.",
+        "Read the reply with `handoff recover ID`, and answer it in a follow-up.";
     ReplyUnreadable: "ChatGPT finished, but its reply could not be read from the page.",
         "Copy the reply from the chat and pass it to `handoff answer ID`.";
     DeliveryUnknown: "The message may or may not have reached ChatGPT, so it was not sent again.",

@@ -1,1 +1,151 @@
 //! The store, the task lifecycle, the outbox and dispatch.
+
+mod account;
+mod aftermath;
+mod announcing;
+mod answering;
+mod asking;
+mod dispatch;
+mod document;
+mod holds;
+mod lifecycle;
+mod markers;
+mod sending;
+mod store;
+#[cfg(test)]
+mod tests;
+mod transition;
+mod turn;
+mod viewing;
+
+use std::{
+    ops::Deref,
+    sync::{Arc, atomic::AtomicU64},
+};
+
+pub use answering::{Accepted, FetchedTask, FilePart};
+use handoff_protocol::{
+    Error, Home, TaskId, Timestamp,
+    api::Diagnosis,
+    backend::{Backend, Link},
+    settings::{LiveSettings, Settings},
+};
+pub use holds::Alert;
+use tokio::sync::{Mutex, Notify, broadcast, watch};
+use tokio_util::sync::CancellationToken;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What the queue is built from.
+pub struct Parts {
+    pub home: Home,
+    pub settings: LiveSettings,
+    pub backend: Arc<dyn Backend>,
+    pub link: Arc<dyn Link>,
+    /// The wall clock. Deadlines use the monotonic one.
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+/// Tells waiters what to look at again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Change {
+    Task(TaskId),
+    Conversation(Arc<str>),
+    /// Anything may have changed.
+    All,
+}
+
+/// A handle on the one queue of a home.
+#[derive(Clone)]
+pub struct Queue(Arc<Shared>);
+
+#[doc(hidden)]
+pub struct Shared {
+    parts: Parts,
+    store: store::Store,
+    /// Held from a transaction's start until waiters have been told.
+    writing: Mutex<()>,
+    changes: broadcast::Sender<Change>,
+    holds: holds::Holds,
+    account: watch::Sender<account::Account>,
+    hook_waiters: announcing::Waiters,
+    /// Counts the tool calls that we could not serve.
+    failed_calls: AtomicU64,
+    reschedule: Notify,
+    busy: watch::Sender<bool>,
+    closing: CancellationToken,
+}
+
+impl Deref for Queue {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Queue {
+    /// The caller holds the home's lock. Nothing is sent until [`Queue::dispatch`] runs.
+    pub async fn open(parts: Parts) -> Result<Self> {
+        let store = store::Store::open(&parts.home.database()).await?;
+        let mut db = store.read().await?;
+        let account = store::account::load(&mut db).await?;
+        markers::reset(
+            &parts.home,
+            &store::bindings::pending_conversations(&mut db).await?,
+        );
+        Ok(Self(Arc::new(Shared {
+            parts,
+            store,
+            writing: Mutex::default(),
+            changes: broadcast::Sender::new(1024),
+            holds: holds::Holds::default(),
+            account: watch::Sender::new(account),
+            hook_waiters: announcing::Waiters::default(),
+            failed_calls: AtomicU64::new(0),
+            reschedule: Notify::new(),
+            busy: watch::Sender::new(false),
+            closing: CancellationToken::new(),
+        })))
+    }
+
+    /// Whether ChatGPT is at work on any task.
+    pub fn busy(&self) -> watch::Receiver<bool> {
+        self.busy.subscribe()
+    }
+
+    pub async fn diagnose(&self) -> Diagnosis {
+        self.parts.backend.diagnose().await
+    }
+
+    /// Ends dispatch and every wait. The next daemon carries on from the store.
+    pub fn begin_closing(&self) {
+        self.closing.cancel();
+    }
+
+    pub async fn close(&self) {
+        self.store.close().await;
+    }
+
+    fn now(&self) -> Timestamp {
+        (self.parts.clock)()
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.parts.settings.borrow().clone()
+    }
+
+    fn publish(&self, change: Change) {
+        // An error only says that nobody is waiting.
+        let _ = self.changes.send(change);
+    }
+}
+
+/// Returns at the next change that matters. A waiter that fell behind looks again.
+async fn next_change(changes: &mut broadcast::Receiver<Change>, matters: impl Fn(&Change) -> bool) {
+    while let Ok(change) = changes.recv().await {
+        if change == Change::All || matters(&change) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! What an answerer can do with a task: fetch it, read its files, hand in the answer.
+
+use std::sync::atomic::Ordering;
+
+use handoff_protocol::{
+    Answer, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId, TaskType, Via,
+};
+
+use crate::{Queue, Result, lifecycle::Event, store::contents};
+
+#[derive(Debug)]
+pub struct FetchedTask {
+    pub kind: TaskType,
+    pub status: Status,
+    /// We had stopped waiting, and would still take an answer.
+    pub late: bool,
+    pub follow_up_to: Option<TaskId>,
+    pub question: Question,
+}
+
+#[derive(Debug)]
+pub struct FilePart {
+    pub info: FileInfo,
+    pub offset: u64,
+    pub total: u64,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Accepted {
+    /// The same text was already in.
+    pub repeated: bool,
+    pub late: bool,
+}
+
+impl Queue {
+    pub async fn fetch(&self, id: &TaskId) -> Result<FetchedTask> {
+        let task = self.note_failed_call(self.apply(id, Event::Fetch).await)?;
+        refuse_cancelled(id, task.state.status)?;
+        Ok(FetchedTask {
+            kind: task.header.kind,
+            status: task.state.status,
+            late: task.state.timed_out && task.state.status != Status::Completed,
+            follow_up_to: task.header.follow_up_to,
+            question: contents::question(&mut *self.store.read().await?, id).await?,
+        })
+    }
+
+    /// Up to `length` bytes, but at least one character and never part of one. An offset inside a
+    /// character moves back to its start. `None`: no such task, or no such file on it.
+    pub async fn read_file(
+        &self,
+        task: &TaskId,
+        file: &FileId,
+        offset: u64,
+        length: u32,
+    ) -> Result<Option<FilePart>> {
+        const SLACK: u32 = 4;
+        let wanted = u32::try_from(offset).unwrap_or(u32::MAX);
+        let from = wanted.saturating_sub(SLACK);
+        let read = contents::file_bytes(
+            &mut *self.store.read().await?,
+            task,
+            file,
+            from,
+            length.saturating_add(2 * SLACK),
+        )
+        .await?;
+        let Some(contents::FileBytes { info, total, bytes }) = read else {
+            return Ok(None);
+        };
+        refuse_cancelled(task, self.stored(task).await?.state.status)?;
+        let is_boundary = |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xC0 != 0x80);
+        let start = (0..=((wanted - from) as usize).min(bytes.len()))
+            .rfind(is_boundary)
+            .unwrap_or(0);
+        let within = (start + 1..=(start + length as usize).min(bytes.len())).rfind(is_boundary);
+        let end = within
+            .or_else(|| (start + 1..=bytes.len()).find(is_boundary))
+            .unwrap_or(start);
+        let text = String::from_utf8_lossy(&bytes[start..end]).into_owned();
+        Ok(Some(FilePart {
+            info,
+            offset: (u64::from(from) + start as u64).min(total),
+            total,
+            text,
+        }))
+    }
+
+    pub async fn submit(&self, id: &TaskId, answer: Answer, via: Via) -> Result<Accepted> {
+        answer.check(via)?;
+        let id = id.clone();
+        let written = self.write(move |write| {
+            Box::pin(async move {
+                let mut task = write.task(&id).await?;
+                if let Some(accepted) = contents::answer(&mut write.db, &id).await? {
+                    if accepted.result == answer.result {
+                        return Ok(Accepted { repeated: true, late: false });
+                    }
+                    return Err(Error::conflict(format!("{id} already has a different result, which stays (idempotent conflict). Do not submit again.")).into());
+                }
+                write.apply(&mut task, &Event::Submit).await?;
+                contents::insert_answer(&mut write.db, &id, &answer, via).await?;
+                Ok(Accepted { repeated: false, late: task.state.timed_out })
+            })
+        });
+        self.note_failed_call(written.await)
+    }
+
+    /// A call that failed on our side is an outage: ChatGPT is asked again.
+    fn note_failed_call<T>(&self, outcome: Result<T>) -> Result<T> {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.code == ErrorCode::Unavailable)
+        {
+            self.failed_calls.fetch_add(1, Ordering::Relaxed);
+        }
+        outcome
+    }
+}
+
+fn refuse_cancelled(id: &TaskId, status: Status) -> Result<()> {
+    match status {
+        Status::Cancelled => Err(Error::conflict(format!(
+            "{id} is CANCELLED: its asker withdrew it, so there is nothing to do."
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,284 @@
+//! What an asker can do to a task: create, retry, cancel, remove, or take it in hand.
+
+use handoff_protocol::{
+    Error, ModelChoice, NewTask, Status, TaskId, TaskView,
+    api::{Created, Paste},
+    message::MessageKind,
+    settings::BackendKind,
+};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Queue, Result, document,
+    lifecycle::Event,
+    store::{self, bindings, contents, tasks, tasks::Header},
+    transition::Write,
+};
+
+const TITLE_CHARACTERS: usize = 80;
+
+struct Request {
+    task: NewTask,
+    manual: bool,
+    retry_of: Option<TaskId>,
+    /// The same key always gives the same task.
+    key: Option<String>,
+}
+
+impl Queue {
+    pub async fn create(&self, mut task: NewTask, key: Option<String>) -> Result<Created> {
+        task.check()?;
+        let chat = &self.settings().chat;
+        let model = task
+            .choice
+            .model
+            .take()
+            .filter(|model| !model.trim().is_empty());
+        task.choice = ModelChoice {
+            model: model.or_else(|| chat.model.clone()),
+            effort: task.choice.effort.or(chat.effort),
+            ..task.choice
+        };
+        self.enqueue(Request {
+            task,
+            manual: false,
+            retry_of: None,
+            key,
+        })
+        .await
+    }
+
+    /// Asks the same question again, with the files as they were, as a new task.
+    pub async fn retry(&self, id: &TaskId, manual: bool, key: Option<String>) -> Result<Created> {
+        let mut db = self.store.read().await?;
+        let old = tasks::get(&mut db, id).await?;
+        if old.state.status.is_open() {
+            return Err(Error::conflict(format!(
+                "{id} is still {}. Wait for it, or run `handoff cancel {id}` first.",
+                old.state.status
+            )));
+        }
+        let question = contents::question(&mut db, id).await?;
+        let files = contents::attachments(&mut db, id).await?;
+        drop(db);
+        let Header {
+            kind,
+            title,
+            workspace,
+            requested,
+            follow_up_to,
+            ..
+        } = old.header;
+        let task = NewTask {
+            kind,
+            prompt: question.prompt,
+            workspace,
+            title: Some(title),
+            context: question.context,
+            files,
+            conversation: None,
+            follow_up_to,
+            choice: requested,
+        };
+        self.enqueue(Request {
+            task,
+            manual,
+            retry_of: Some(id.clone()),
+            key,
+        })
+        .await
+    }
+
+    async fn enqueue(&self, mut request: Request) -> Result<Created> {
+        request.manual |= self.settings().chat.backend == BackendKind::Manual;
+        let (id, existing) = self
+            .write(move |write| Box::pin(enqueue(write, request)))
+            .await?;
+        tracing::info!(task = %id, existing, "task asked");
+        Ok(Created {
+            task: self.task(&id).await?,
+            existing,
+        })
+    }
+
+    pub async fn cancel(&self, id: &TaskId) -> Result<TaskView> {
+        self.apply(id, Event::Cancel).await?;
+        self.task(id).await
+    }
+
+    pub async fn remove(&self, id: &TaskId) -> Result<()> {
+        let id = id.clone();
+        self.write(move |write| {
+            Box::pin(async move {
+                let status = write.task(&id).await?.state.status;
+                if status.is_open() {
+                    return Err(Error::conflict(format!(
+                        "{id} is still {status}. Run `handoff cancel {id}` first."
+                    ))
+                    .into());
+                }
+                let conversations = bindings::conversations(&mut write.db, &id).await?;
+                write.touch_conversations(conversations);
+                write.touch(&id);
+                tasks::delete(&mut write.db, &id).await
+            })
+        })
+        .await
+    }
+
+    /// The text to send by hand. From here on Handoff never sends this task itself.
+    pub async fn paste(&self, id: &TaskId, whole: bool) -> Result<Paste> {
+        let owned = id.clone();
+        self.write(move |write| Box::pin(async move { take_in_hand(write, &owned).await }))
+            .await?;
+        let text = if whole {
+            self.document(id).await?
+        } else {
+            let mention = self
+                .settings()
+                .chat
+                .app
+                .as_ref()
+                .map(|app| format!("@{app} "))
+                .unwrap_or_default();
+            mention + &MessageKind::Dispatch.line(id)
+        };
+        Ok(Paste {
+            task: self.task(id).await?,
+            text,
+        })
+    }
+
+    pub(crate) async fn document(&self, id: &TaskId) -> Result<String> {
+        let mut db = self.store.read().await?;
+        Ok(document::compose(
+            &contents::question(&mut db, id).await?,
+            &contents::attachments(&mut db, id).await?,
+        ))
+    }
+}
+
+async fn take_in_hand(write: &mut Write, id: &TaskId) -> store::Result<()> {
+    let mut task = write.task(id).await?;
+    if task.manual && task.state.status.is_open() {
+        return Ok(());
+    }
+    if task.state.status == Status::Dispatching && !task.state.fenced {
+        write.apply(&mut task, &Event::Release).await?;
+    }
+    if task.state.status != Status::Queued {
+        let first = if task.state.status.is_open() {
+            format!("`handoff cancel {id}`, then ")
+        } else {
+            String::new()
+        };
+        return Err(Error::conflict(format!(
+            "{id} is {}. To ask it again by hand, run {first}`handoff retry {id} --manual`.",
+            task.state.status
+        ))
+        .into());
+    }
+    write.touch(id);
+    tasks::set_manual(&mut write.db, id).await
+}
+
+async fn enqueue(write: &mut Write, request: Request) -> store::Result<(TaskId, bool)> {
+    if let Some(key) = &request.key
+        && let Some(earlier) = tasks::for_request(&mut write.db, key).await?
+    {
+        return Ok(earlier);
+    }
+    let fingerprint = fingerprint(&request.task);
+    let conversation = request
+        .task
+        .conversation
+        .as_deref()
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    let (id, existing) = match tasks::open_with_fingerprint(&mut write.db, &fingerprint).await? {
+        Some(id) => (id, true),
+        None => {
+            let id = insert(write, &request, &fingerprint).await?;
+            tasks::line_up(
+                &mut write.db,
+                &id,
+                conversation.unwrap_or(&request.task.workspace.repository),
+            )
+            .await?;
+            (id, false)
+        }
+    };
+    if let Some(key) = &request.key {
+        tasks::record_request(&mut write.db, key, &id, existing).await?;
+    }
+    if let Some(conversation) = conversation {
+        bindings::bind(&mut write.db, conversation, &id, false).await?;
+    }
+    if let Some(old) = &request.retry_of {
+        bindings::inherit(&mut write.db, old, &id).await?;
+    }
+    write.reckon(&id).await?;
+    write.touch(&id);
+    write.reschedule();
+    Ok((id, existing))
+}
+
+async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> store::Result<TaskId> {
+    let task = &request.task;
+    if let Some(earlier) = &task.follow_up_to {
+        let parent = write.task(earlier).await?;
+        let has_chat = parent.chat_url.is_some()
+            || !parent.manual && (parent.state.status.is_open() || parent.chat.is_some());
+        if !has_chat && !request.manual {
+            return Err(Error::conflict(format!("Handoff knows of no chat for {earlier}, so it cannot follow it up. Ask it as a new question, with the context that it needs.")).into());
+        }
+    }
+    let header = Header {
+        id: TaskId::generate(),
+        kind: task.kind,
+        title: title(task),
+        workspace: task.workspace.clone(),
+        requested: task.choice.clone(),
+        retry_of: request.retry_of.clone(),
+        follow_up_to: task.follow_up_to.clone(),
+        created_at: write.now,
+    };
+    tasks::insert(&mut write.db, &header, fingerprint, request.manual).await?;
+    contents::insert_question(&mut write.db, &header.id, task).await?;
+    Ok(header.id)
+}
+
+fn title(task: &NewTask) -> String {
+    if let Some(title) = task
+        .title
+        .as_deref()
+        .map(str::trim)
+        .filter(|title| !title.is_empty())
+    {
+        return title.into();
+    }
+    let line = task.prompt.trim().lines().next().unwrap_or_default();
+    match line.char_indices().nth(TITLE_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.into(),
+    }
+}
+
+/// Equal for requests that ask the same thing in the same place, whoever asks and under what title.
+fn fingerprint(task: &NewTask) -> String {
+    let files: Vec<_> = task
+        .files
+        .iter()
+        .map(|file| (&file.relative_path, &file.sha256))
+        .collect();
+    let identity = serde_json::json!([
+        task.kind,
+        task.prompt,
+        task.context,
+        files,
+        task.workspace.root,
+        task.follow_up_to,
+        task.choice
+    ]);
+    hex::encode(Sha256::digest(identity.to_string()))
+}

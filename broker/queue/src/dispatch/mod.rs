@@ -1,0 +1,142 @@
+//! The one sender: gives each task that can move a lane, and a chat to work in.
+
+mod lane;
+mod pacing;
+mod replies;
+mod seating;
+mod send;
+mod supervise;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use handoff_protocol::{TaskId, settings::BackendKind};
+use tokio::task::{self, JoinSet};
+
+use self::{lane::Lane, pacing::Pacer, seating::Seating};
+use crate::{
+    Queue, Result,
+    sending::Seat,
+    store::{outbox, tasks, tasks::Task},
+};
+
+const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
+const QUEUE_STRETCH: u32 = 16;
+
+struct Scheduler {
+    queue: Queue,
+    pacer: Arc<Pacer>,
+    lanes: JoinSet<()>,
+    seats: HashMap<task::Id, (TaskId, Seat)>,
+}
+
+impl Queue {
+    /// Picks up where the last daemon left off, then sends and watches tasks until closing.
+    pub async fn dispatch(&self) -> Result<()> {
+        let mut db = self.store.read().await?;
+        let since_last_send = outbox::last_fenced_at(&mut db)
+            .await?
+            .map(|then| self.now().since(then));
+        let mut in_use = Vec::new();
+        for task in tasks::under_way(&mut db).await? {
+            in_use.push(seating::former_seat(&mut db, &task).await?.place);
+        }
+        drop(db);
+        self.parts.backend.start(in_use).await;
+        let scheduler = Scheduler {
+            queue: self.clone(),
+            pacer: Arc::new(Pacer::new(since_last_send)),
+            lanes: JoinSet::new(),
+            seats: HashMap::new(),
+        };
+        scheduler.run().await;
+        Ok(())
+    }
+}
+
+impl Scheduler {
+    async fn run(mut self) {
+        let queue = self.queue.clone();
+        let mut settings = queue.parts.settings.clone();
+        loop {
+            let wake_in = match self.fill_lanes().await {
+                Ok(()) => queue.account.borrow().next_change(queue.now()),
+                Err(_) => Some(RETRY_AFTER_FAULT),
+            };
+            // A task that only waits for a login or a browser should not keep the machine awake.
+            let busy = self.lanes.len() > queue.holds.blocking_count();
+            queue
+                .busy
+                .send_if_modified(|was| std::mem::replace(was, busy) != busy);
+            tokio::select! {
+                () = queue.closing.cancelled() => return self.lanes.shutdown().await,
+                () = queue.reschedule.notified() => {}
+                Ok(()) = settings.changed() => {}
+                () = tokio::time::sleep(wake_in.unwrap_or_default()), if wake_in.is_some() => {}
+                Some(ended) = self.lanes.join_next_with_id() => {
+                    let lane = ended.as_ref().map_or_else(task::JoinError::id, |(lane, ())| *lane);
+                    if let Some((id, _)) = self.seats.remove(&lane) {
+                        queue.release_hold(&id);
+                    }
+                    // The task gets a new lane, which recovers it as after a crash.
+                    if ended.is_err() {
+                        tokio::time::sleep(RETRY_AFTER_FAULT).await;
+                    }
+                }
+            }
+        }
+    }
+
+    async fn fill_lanes(&mut self) -> Result<()> {
+        let queue = self.queue.clone();
+        let settings = queue.settings();
+        let mut db = queue.store.read().await?;
+        // What is under way is watched whatever the limits: it has been sent, or may have been.
+        for task in tasks::under_way(&mut db).await? {
+            if !self.has_lane(&task.header.id) {
+                let seat = seating::former_seat(&mut db, &task).await?;
+                self.start(task, seat);
+            }
+        }
+        if settings.chat.backend == BackendKind::Manual || queue.blocker().is_some() {
+            return Ok(());
+        }
+        let workers = queue
+            .account
+            .borrow()
+            .workers(settings.chat.workers, queue.now());
+        let mut offset = 0;
+        while self.lanes.len() < workers {
+            let stretch = tasks::queued(&mut db, offset, QUEUE_STRETCH).await?;
+            let is_last = stretch.len() < QUEUE_STRETCH as usize;
+            for task in stretch {
+                if self.lanes.len() >= workers || self.has_lane(&task.header.id) {
+                    continue;
+                }
+                let seating = Seating {
+                    settings: &settings.chat,
+                    taken: self.seats.values().collect(),
+                };
+                if let Some(seat) = seating.seat_for(&mut db, &task).await? {
+                    self.start(task, seat);
+                }
+            }
+            // With a pinned chat, little that is further back could go either.
+            if is_last || settings.chat.worker_url.is_some() && !self.lanes.is_empty() {
+                break;
+            }
+            offset += QUEUE_STRETCH;
+        }
+        Ok(())
+    }
+
+    fn has_lane(&self, id: &TaskId) -> bool {
+        self.seats.values().any(|(task, _)| task == id)
+    }
+
+    fn start(&mut self, task: Task, seat: Seat) {
+        let id = task.header.id.clone();
+        let lane = Lane::new(self.queue.clone(), self.pacer.clone(), task, seat.clone());
+        self.seats
+            .insert(self.lanes.spawn(lane.run()).id(), (id, seat));
+    }
+}

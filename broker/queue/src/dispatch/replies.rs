@@ -1,0 +1,209 @@
+//! Answers read off the page, which happens only by the user's choice.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Answer, Error, Problem, Reason, Status, TaskId, Via,
+    backend::{Chat, Readiness, TurnState},
+    message::MessageKind,
+    settings::ReplyMode,
+};
+
+use super::{
+    lane::{Lane, OpenChat, Over, Step},
+    seating,
+};
+use crate::{
+    Queue, Result,
+    lifecycle::Event,
+    sending::Outgoing,
+    store::{account, outbox::Message},
+};
+
+/// Plans and models change, so the connector is tried again after this.
+const PAGE_ONLY_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// A shorter reply is more likely an excuse than the answer.
+const SHORTEST_RESCUE: usize = 200;
+const PAGE_LOAD: Duration = Duration::from_secs(30);
+
+/// After a reminder the answer may be in either turn, with only a remark in the other.
+async fn longest_reply(
+    chat: &dyn Chat,
+    messages: &[Message],
+) -> std::result::Result<String, Problem> {
+    let mut best = Err(Reason::ReplyUnreadable.into());
+    for message in messages {
+        chat.follow(&message.intent).await;
+        let reply = chat.read_reply().await;
+        if reply.as_ref().ok().map(String::len) >= best.as_ref().ok().map(String::len) {
+            best = reply;
+        }
+    }
+    best
+}
+
+impl Lane {
+    pub fn may_read_page(&self) -> bool {
+        self.queue.settings().chat.reply != ReplyMode::Mcp
+    }
+
+    /// What was asked for, or else what the picker shows.
+    fn model_key(&self) -> String {
+        let requested = &self.task.header.requested;
+        let picked = self
+            .open
+            .as_ref()
+            .and_then(|open| open.observations.borrow().picked_model.clone());
+        match (&requested.model, requested.effort) {
+            (None, None) => picked.unwrap_or_default(),
+            (model, effort) => serde_json::json!([model, effort]).to_string(),
+        }
+    }
+
+    pub async fn is_page_only(&self) -> Step<bool> {
+        if !self.may_read_page() {
+            return Ok(false);
+        }
+        let key = self.model_key();
+        let read = || async {
+            Ok(account::page_only_since(&mut *self.queue.store.read().await?, &key).await?)
+        };
+        Ok(self
+            .persist(read)
+            .await?
+            .is_some_and(|since| self.queue.now().since(since) < PAGE_ONLY_FOR))
+    }
+
+    /// Takes the reply to the latest message as the answer.
+    pub async fn take_reply<T>(&mut self, messages: &[Message]) -> Step<T> {
+        let Some(open) = &mut self.open else {
+            return Err(Over);
+        };
+        match open.chat.read_reply().await {
+            Ok(reply) => self.accept(reply, messages).await,
+            // The next lane finds the chat again.
+            Err(_) if open.look().readiness == Readiness::Gone => Err(Over),
+            Err(problem) => self.end_with(Event::Fail(problem)).await,
+        }
+    }
+
+    pub async fn rescue(&mut self, messages: &[Message]) -> Step<Outgoing> {
+        let Some(open) = &self.open else {
+            return Err(Over);
+        };
+        match longest_reply(&*open.chat, messages).await {
+            Ok(reply) if reply.chars().count() >= SHORTEST_RESCUE => {
+                self.accept(reply, messages).await
+            }
+            _ => Ok(Outgoing {
+                kind: MessageKind::Whole,
+                after_outage: false,
+                first: false,
+            }),
+        }
+    }
+
+    async fn accept<T>(&mut self, result: String, messages: &[Message]) -> Step<T> {
+        let answer = Answer {
+            result,
+            metadata: None,
+        };
+        if let Err(error) = answer.check(Via::Page) {
+            return self
+                .end_with(Event::Fail(Problem::with_note(
+                    Reason::ReplyUnreadable,
+                    error,
+                )))
+                .await;
+        }
+        if messages
+            .iter()
+            .any(|message| message.kind == MessageKind::Dispatch)
+        {
+            let key = self.model_key();
+            let learn = || {
+                let key = key.clone();
+                self.queue.write(move |write| {
+                    Box::pin(async move {
+                        account::learn_page_only(&mut write.db, &key, write.now).await
+                    })
+                })
+            };
+            self.persist(learn).await?;
+        }
+        self.persist(|| self.queue.submit(&self.id, answer.clone(), Via::Page))
+            .await?;
+        Err(Over)
+    }
+}
+
+impl Queue {
+    /// Reads the reply to a task that ended without an answer, and takes it as the answer.
+    pub async fn recover(&self, id: &TaskId) -> Result<()> {
+        let task = self.stored(id).await?;
+        match task.state.status {
+            Status::Completed => return Ok(()),
+            Status::Failed | Status::TimedOut => {}
+            status => {
+                return Err(Error::conflict(format!(
+                    "{id} is {status}; only a task that failed or timed out can be recovered."
+                )));
+            }
+        }
+        let no_chat = || {
+            Error::conflict(format!(
+                "Handoff knows of no chat for {id}. Pass the answer to `handoff answer {id}`, or run `handoff retry {id}`."
+            ))
+        };
+        let messages = self.messages(id).await?;
+        let latest = messages.last().cloned().ok_or_else(no_chat)?;
+        let seat = seating::former_seat(&mut *self.store.read().await?, &task).await?;
+        let unreadable = |problem: Problem| Error::conflict(problem.for_task(id).to_string());
+        let backend = self.parts.backend.clone();
+        // On a task of its own, so that the chat is given back even if the caller hangs up.
+        let reading = tokio::spawn(async move {
+            let Some(chat) = backend.reattach(&seat.place).await? else {
+                return Ok(None);
+            };
+            chat.follow(&latest.intent).await;
+            let mut open = OpenChat::new(chat);
+            let loaded = open
+                .observations
+                .wait_for(|seen| seen.turn != TurnState::Unseen);
+            let _ = tokio::time::timeout(PAGE_LOAD, loaded).await;
+            let seen = open.look();
+            let relevant = if latest.kind == MessageKind::Whole {
+                &messages[messages.len() - 1..]
+            } else {
+                &messages
+            };
+            let reply = match (seen.turn, seen.readiness) {
+                (TurnState::Ended { .. }, _) => {
+                    longest_reply(&*open.chat, relevant).await.map(Some)
+                }
+                (TurnState::Unseen, Readiness::Blocked(problem)) => Err(problem),
+                (TurnState::Unseen, _) => Err(Problem::with_note(
+                    Reason::ReplyUnreadable,
+                    "the chat does not show this task's turn",
+                )),
+                _ => Err(Reason::ChatBusy.into()),
+            };
+            open.chat.close().await;
+            reply
+        });
+        let reply = reading
+            .await
+            .unwrap_or_else(|_| Err(Reason::ReplyUnreadable.into()));
+        let result = reply.map_err(unreadable)?.ok_or_else(no_chat)?;
+        self.submit(
+            id,
+            Answer {
+                result,
+                metadata: None,
+            },
+            Via::Page,
+        )
+        .await
+        .map(drop)
+    }
+}

@@ -1,0 +1,382 @@
+//! Getting one message into a chat: wait until it is ready, prepare, fence, commit.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Problem, Reason, Status,
+    backend::{Delivery, Document, Draft, Readiness},
+    message::MessageKind,
+    settings::ReplyMode,
+};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{
+    lane::{Backoff, Lane, OpenChat, Over, Step},
+    supervise::{Sent, Start},
+};
+use crate::{lifecycle::Event, sending::Outgoing, store::tasks::Task};
+
+/// A wait shorter than this is not worth a reason.
+const SLOW: Duration = Duration::from_secs(2);
+/// How often the page may refuse a message, provably unsent, before the task fails.
+const MOST_REFUSALS: u32 = 4;
+
+/// Whether the task has no more use for the message.
+fn unwanted(outgoing: Outgoing, task: &Task) -> bool {
+    let status = task.state.status;
+    task.manual
+        || if outgoing.first {
+            !matches!(status, Status::Queued | Status::Dispatching)
+        } else {
+            !status.is_open()
+        }
+}
+
+/// Whether every other task would meet the same problem.
+fn blocks_all(reason: Reason) -> bool {
+    use Reason::*;
+    matches!(
+        reason,
+        BrowserUnreachable
+            | BrowserConsentNeeded
+            | PortBusy
+            | SecretUnavailable
+            | TunnelDown
+            | SessionNotReady
+            | Challenge
+            | SelectorsInvalid
+            | UnknownLayout
+    )
+}
+
+impl Lane {
+    pub async fn send_first(&mut self) -> Step<Sent> {
+        let reply = self.queue.settings().chat.reply;
+        let header = &self.task.header;
+        if header.follow_up_to.is_some() && self.seat.place.url.is_none() {
+            let problem = Problem::with_note(
+                Reason::ChatUnavailable,
+                "the task that this follows up has no saved chat",
+            );
+            return self.end_with(Event::Fail(problem)).await;
+        }
+        if header.requested.deep_research && reply == ReplyMode::Mcp {
+            let mut problem = Problem::with_note(
+                Reason::ModelUnavailable,
+                "deep research cannot answer through the connector",
+            );
+            problem.action = "To let Handoff read the report off the page, set `chat.reply` to \"auto\" and run `handoff retry ID`; or run `handoff retry ID --manual --whole`.".into();
+            return self.end_with(Event::Fail(problem)).await;
+        }
+        let whole = reply == ReplyMode::Page || header.requested.deep_research;
+        let kind = if whole {
+            MessageKind::Whole
+        } else {
+            MessageKind::Dispatch
+        };
+        self.send(Outgoing {
+            kind,
+            after_outage: false,
+            first: true,
+        })
+        .await
+    }
+
+    /// Returns once the message was, or may have been, sent.
+    pub async fn send(&mut self, mut outgoing: Outgoing) -> Step<Sent> {
+        loop {
+            match self.attempt(&mut outgoing).await? {
+                Ok(sent) => return Ok(sent),
+                Err(problem) => outgoing = self.setback(outgoing, problem).await?,
+            }
+        }
+    }
+
+    /// After a message provably did not go: ends the task, or waits and says what to try next.
+    pub async fn setback(&mut self, outgoing: Outgoing, problem: Problem) -> Step<Outgoing> {
+        if outgoing.first && self.task.state.status == Status::Dispatching {
+            self.apply(Event::Release).await?;
+        }
+        let refused = matches!(problem.reason, Reason::SendFailed | Reason::ChatUnavailable);
+        self.refusals += u32::from(refused);
+        match problem.reason {
+            Reason::AppNotOffered if self.may_read_page() => Ok(Outgoing {
+                kind: MessageKind::Whole,
+                after_outage: false,
+                ..outgoing
+            }),
+            Reason::AppNotOffered
+            | Reason::ModelUnavailable
+            | Reason::WorkMode
+            | Reason::ChatFull => self.give_up(outgoing, problem).await,
+            _ if self.refusals >= MOST_REFUSALS => self.give_up(outgoing, problem).await,
+            reason => {
+                self.queue.heed(reason).await;
+                self.wait_because(outgoing, problem)?;
+                // These two are found out by typing, which should not be done often.
+                let typed = matches!(reason, Reason::UnknownLayout | Reason::SendFailed);
+                let wait = if typed {
+                    self.retry.next()
+                } else {
+                    self.retry.next().min(SLOW)
+                };
+                self.while_wanted(outgoing, sleep(wait)).await?;
+                if let Some(open) = self
+                    .open
+                    .as_ref()
+                    .filter(|_| wait > SLOW || refused && self.refusals > 1)
+                {
+                    open.chat.refresh().await;
+                }
+                Ok(outgoing)
+            }
+        }
+    }
+
+    /// An inner error is a proof that nothing was sent.
+    async fn attempt(&mut self, outgoing: &mut Outgoing) -> Step<Result<Sent, Problem>> {
+        let mut open = match self.ready_chat(*outgoing).await? {
+            Ok(open) => open,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        if outgoing.kind == MessageKind::Dispatch && self.is_page_only().await? {
+            outgoing.kind = MessageKind::Whole;
+        }
+        let outgoing = *outgoing;
+        if outgoing.kind != MessageKind::Whole
+            && let Err(problem) = self.queue.parts.link.check(false).await
+        {
+            return Ok(Err(problem));
+        }
+        if outgoing.first && !self.apply(Event::Claim).await? {
+            return Err(Over);
+        }
+        let start = Start::now(&self.queue);
+        let intent = match open.chat.prepare(&self.draft(outgoing).await?).await {
+            Ok(intent) => intent,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        self.show(None);
+
+        let pacer = self.pacer.clone();
+        let slot = self
+            .while_wanted(
+                outgoing,
+                pacer.slot(self.queue.settings().chat.min_send_gap),
+            )
+            .await?;
+        if let Some(pause) = self.queue.pause() {
+            return Ok(Err(pause));
+        }
+        self.seat.place.handle = open.look().place.handle;
+        let mut message = self
+            .persist(|| self.queue.fence(&self.id, &self.seat, outgoing, &intent))
+            .await?;
+        self.seat.chat = Some(message.chat);
+        // A tool call is the best receipt there is, so do not wait for the page's.
+        let proven = |task: &Task| {
+            task.state.status == Status::Completed || outgoing.first && task.state.fetched()
+        };
+        let delivery = self.unless(proven, open.chat.commit(&intent)).await?;
+        drop(slot);
+        match delivery {
+            Some(Delivery::NotSent(problem)) => {
+                self.void(outgoing.first).await?;
+                return Ok(Err(problem));
+            }
+            Some(Delivery::Sent) => {
+                self.persist(|| self.queue.record_receipt(&self.id)).await?;
+                message.receipt = true;
+            }
+            Some(Delivery::Unknown) | None => {}
+        }
+        Ok(Ok(Sent {
+            message: Some(message),
+            first: outgoing.first,
+            start: Some(start),
+        }))
+    }
+
+    /// Records that the latest message is proven not sent.
+    pub async fn void(&mut self, first: bool) -> Step<()> {
+        self.persist(|| {
+            self.queue
+                .void_message(&self.id, first.then_some(Event::NotSent))
+        })
+        .await?;
+        self.reload().await
+    }
+
+    async fn draft(&self, outgoing: Outgoing) -> Step<Draft> {
+        let mut draft = Draft {
+            line: outgoing.kind.line(&self.id),
+            choice: self.task.header.requested.clone(),
+            ..Draft::default()
+        };
+        if outgoing.kind == MessageKind::Whole {
+            let text = self.persist(|| self.queue.document(&self.id)).await?;
+            draft.document = Some(Document {
+                name: format!("{}.md", self.id),
+                text,
+            });
+        } else {
+            draft.mention = self.queue.settings().chat.app.clone();
+        }
+        Ok(draft)
+    }
+
+    /// Waits for as long as something that can clear is in the way.
+    async fn ready_chat(&mut self, outgoing: Outgoing) -> Step<Result<OpenChat, Problem>> {
+        let mut reloads = Backoff::new(Duration::from_secs(20), Duration::from_secs(120));
+        let mut reload_at = Instant::now() + reloads.next();
+        let slow_at = Instant::now() + SLOW;
+        loop {
+            self.sit_out_pause(outgoing).await?;
+            let mut open = match self.open_chat(outgoing, slow_at).await? {
+                Ok(open) => open,
+                Err(problem) => return Ok(Err(problem)),
+            };
+            let mut wake_at = reload_at;
+            match open.look().readiness {
+                Readiness::Ready => return Ok(Ok(open)),
+                Readiness::Gone => {
+                    self.close_chat().await;
+                    return Ok(Err(Problem::with_note(
+                        Reason::PageLoading,
+                        "its tab was closed or crashed",
+                    )));
+                }
+                Readiness::Loading if Instant::now() < slow_at => wake_at = slow_at,
+                Readiness::Loading => self.wait_because(outgoing, Reason::PageLoading.into())?,
+                Readiness::Blocked(problem) => match problem.reason {
+                    Reason::ChatFull
+                    | Reason::ChatUnavailable
+                    | Reason::WorkMode
+                    | Reason::RateLimited
+                    | Reason::AccountWarning => return Ok(Err(problem)),
+                    _ => self.wait_because(outgoing, problem)?,
+                },
+            }
+            let news = async {
+                tokio::select! {
+                    () = open.changed() => {}
+                    () = sleep_until(wake_at) => {}
+                }
+            };
+            self.while_wanted(outgoing, news).await?;
+            // The cause may have been cleared in another tab, which this one learns only by loading.
+            if Instant::now() >= reload_at {
+                open.chat.refresh().await;
+                reload_at = Instant::now() + reloads.next();
+            }
+        }
+    }
+
+    async fn open_chat(
+        &mut self,
+        outgoing: Outgoing,
+        slow_at: Instant,
+    ) -> Step<Result<OpenChat, Problem>> {
+        if let Some(open) = &self.open {
+            return Ok(Ok(open.clone()));
+        }
+        if !outgoing.first && self.seat.place.url.is_none() {
+            return self.give_up(outgoing, Reason::ChatUnavailable.into()).await;
+        }
+        let (queue, id, place) = (self.queue.clone(), self.id.clone(), self.seat.place.clone());
+        let opening = queue.parts.backend.open(&place);
+        tokio::pin!(opening);
+        let opened = match tokio::time::timeout_at(slow_at, &mut opening).await {
+            Ok(opened) => opened,
+            Err(_) => {
+                if queue.holds.on(&id).is_none() {
+                    self.show(Some(Reason::PageLoading.into()));
+                }
+                opening.await
+            }
+        };
+        Ok(opened.map(|chat| self.open.insert(OpenChat::new(chat)).clone()))
+    }
+
+    /// A task that has sent nothing goes back to the queue, where fewer workers may apply.
+    async fn sit_out_pause(&mut self, outgoing: Outgoing) -> Step<()> {
+        let mut account = self.queue.account.subscribe();
+        let mut paused = false;
+        while let Some(pause) = self.queue.pause() {
+            if outgoing.first {
+                return Err(Over);
+            }
+            paused = true;
+            self.show(Some(pause));
+            let wait = account
+                .borrow_and_update()
+                .next_change(self.queue.now())
+                .unwrap_or(Duration::MAX);
+            let _ = self
+                .while_wanted(outgoing, tokio::time::timeout(wait, account.changed()))
+                .await?;
+        }
+        if let Some(open) = self.open.as_ref().filter(|_| paused) {
+            open.chat.refresh().await;
+        }
+        Ok(())
+    }
+
+    /// One lane is enough to watch a problem that all would have, and one tab to fix it in.
+    fn wait_because(&self, outgoing: Outgoing, problem: Problem) -> Step<()> {
+        let blocks_queue = outgoing.first && blocks_all(problem.reason);
+        if blocks_queue
+            && self
+                .queue
+                .holds
+                .blocking()
+                .is_some_and(|(watcher, _)| watcher != self.id)
+        {
+            return Err(Over);
+        }
+        self.queue.hold(&self.id, problem, blocks_queue);
+        Ok(())
+    }
+
+    async fn while_wanted<T>(
+        &mut self,
+        outgoing: Outgoing,
+        work: impl Future<Output = T>,
+    ) -> Step<T> {
+        self.unless(|task| unwanted(outgoing, task), work)
+            .await?
+            .ok_or(Over)
+    }
+
+    async fn give_up<T>(&mut self, outgoing: Outgoing, problem: Problem) -> Step<T> {
+        // A pinned chat that cannot be used is the user's to correct, unless it is simply full.
+        let pinned = self.seat.place.url.is_some()
+            && self.seat.place.url == self.queue.settings().chat.worker_url;
+        let spent = match problem.reason {
+            Reason::ChatFull => true,
+            Reason::ChatUnavailable | Reason::WorkMode => !pinned,
+            _ => false,
+        };
+        if spent && self.seat.pool.is_some() && self.seat.place.url.is_some() {
+            self.persist(|| self.queue.retire(&self.seat)).await?;
+            if outgoing.first && self.task.header.follow_up_to.is_none() {
+                return Err(Over);
+            }
+        }
+        if outgoing.first {
+            return self.end_with(Event::Fail(problem)).await;
+        }
+        let note = format!("it could not be asked again: {}", problem.reason);
+        self.end_with(Event::TimeOut(Problem::with_note(self.missing(), note)))
+            .await
+    }
+
+    /// The step that ChatGPT has yet to take.
+    pub fn missing(&self) -> Reason {
+        if self.task.state.fetched() {
+            Reason::NotSubmitted
+        } else {
+            Reason::NotFetched
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The outbox's durable steps: the fence before a click, and what became of the message.
+
+use handoff_protocol::{
+    AnsweredBy, Error, TaskId,
+    backend::{ChatPlace, Intent},
+    message::MessageKind,
+};
+
+use crate::{
+    Queue, Result,
+    lifecycle::Event,
+    store::{chats, outbox, outbox::Message, tasks},
+};
+
+/// The chat that a task is given.
+#[derive(Debug, Clone, Default)]
+pub struct Seat {
+    /// Tasks of one pool share a chat, one at a time.
+    pub pool: Option<String>,
+    /// Unset until a message is first fenced for the chat.
+    pub chat: Option<i64>,
+    pub place: ChatPlace,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Outgoing {
+    pub kind: MessageKind,
+    pub after_outage: bool,
+    /// The message that hands the task over.
+    pub first: bool,
+}
+
+impl Queue {
+    /// Makes the intent to send durable. Only after this returns may the click happen.
+    pub(crate) async fn fence(
+        &self,
+        id: &TaskId,
+        seat: &Seat,
+        outgoing: Outgoing,
+        intent: &Intent,
+    ) -> Result<Message> {
+        let (id, seat, intent) = (id.clone(), seat.clone(), intent.clone());
+        let backend = self.parts.backend.name().to_owned();
+        self.write(move |write| {
+            Box::pin(async move {
+                let mut task = write.task(&id).await?;
+                if task.manual {
+                    return Err(Error::conflict(format!("{id} is sent by hand")).into());
+                }
+                write
+                    .apply(
+                        &mut task,
+                        if outgoing.first {
+                            &Event::Fence
+                        } else {
+                            &Event::FenceAgain
+                        },
+                    )
+                    .await?;
+                let chat = match seat.chat {
+                    Some(chat) => chat,
+                    None => chats::insert(&mut write.db, seat.pool.as_deref()).await?,
+                };
+                chats::set_place(&mut write.db, chat, &seat.place).await?;
+                if outgoing.first {
+                    chats::count_task(&mut write.db, chat, 1).await?;
+                    let answered_by = AnsweredBy {
+                        backend,
+                        selected: intent.selected.clone(),
+                        ..AnsweredBy::default()
+                    };
+                    tasks::set_chat(&mut write.db, &id, Some(chat), Some(&answered_by)).await?;
+                }
+                let message = Message {
+                    chat,
+                    kind: outgoing.kind,
+                    after_outage: outgoing.after_outage,
+                    intent,
+                    receipt: false,
+                };
+                outbox::insert(&mut write.db, &id, &message, write.now).await?;
+                Ok(message)
+            })
+        })
+        .await
+    }
+
+    pub(crate) async fn record_receipt(&self, id: &TaskId) -> Result<()> {
+        let id = id.clone();
+        self.write(move |write| {
+            Box::pin(async move {
+                let mut task = write.task(&id).await?;
+                if task.state.fenced {
+                    write.apply(&mut task, &Event::Receipt).await?;
+                }
+                outbox::settle_latest(&mut write.db, &id, true).await
+            })
+        })
+        .await
+    }
+
+    /// Voids the task's latest message. For a first message, `requeue` says why that is allowed.
+    pub(crate) async fn void_message(&self, id: &TaskId, requeue: Option<Event>) -> Result<()> {
+        let id = id.clone();
+        self.write(move |write| {
+            Box::pin(async move {
+                let mut task = write.task(&id).await?;
+                if let Some(event) = &requeue {
+                    write.apply(&mut task, event).await?;
+                    if let Some(chat) = task.chat {
+                        chats::count_task(&mut write.db, chat, -1).await?;
+                    }
+                    tasks::set_chat(&mut write.db, &id, None, None).await?;
+                }
+                outbox::settle_latest(&mut write.db, &id, false).await
+            })
+        })
+        .await
+    }
+
+    pub(crate) async fn messages(&self, id: &TaskId) -> Result<Vec<Message>> {
+        Ok(outbox::of_task(&mut *self.store.read().await?, id).await?)
+    }
+
+    /// Stores where the task's chat is, and who is answering in it.
+    pub(crate) async fn record_chat(
+        &self,
+        id: &TaskId,
+        chat: i64,
+        place: &ChatPlace,
+        answered_by: Option<&AnsweredBy>,
+    ) -> Result<()> {
+        let (id, place, answered_by) = (id.clone(), place.clone(), answered_by.cloned());
+        self.write(move |write| {
+            Box::pin(async move {
+                chats::set_place(&mut write.db, chat, &place).await?;
+                write.touch(&id);
+                tasks::set_chat(&mut write.db, &id, Some(chat), answered_by.as_ref()).await
+            })
+        })
+        .await
+    }
+
+    /// The seat's pool moves on to a new chat.
+    pub(crate) async fn retire(&self, seat: &Seat) -> Result<()> {
+        let seat = seat.clone();
+        self.write(move |write| {
+            Box::pin(async move {
+                let chat = match seat.chat {
+                    Some(chat) => chat,
+                    None => chats::insert(&mut write.db, seat.pool.as_deref()).await?,
+                };
+                tracing::info!(chat, "chat retired");
+                chats::retire(&mut write.db, chat).await
+            })
+        })
+        .await
+    }
+}

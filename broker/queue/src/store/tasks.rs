@@ -1,0 +1,291 @@
+//! Task rows, and their order in the queue.
+
+use handoff_protocol::{
+    AnsweredBy, Error, ModelChoice, TaskId, TaskType, Timestamp, Via, Workspace, api::ListQuery,
+};
+use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
+
+use super::{Db, Result, from_json, parsed, parsed_optional, to_json};
+use crate::lifecycle::State;
+
+macro_rules! select_tasks {
+    ($rest:literal) => {
+        concat!(
+            "SELECT t.*, c.url AS chat_url, a.via FROM tasks t ",
+            "LEFT JOIN chats c ON c.id = t.chat LEFT JOIN answers a ON a.task = t.id ",
+            $rest
+        )
+    };
+}
+
+/// What is fixed when a task is created.
+#[derive(Debug, Clone)]
+pub struct Header {
+    pub id: TaskId,
+    pub kind: TaskType,
+    pub title: String,
+    pub workspace: Workspace,
+    pub requested: ModelChoice,
+    pub retry_of: Option<TaskId>,
+    pub follow_up_to: Option<TaskId>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub header: Header,
+    pub state: State,
+    pub manual: bool,
+    pub chat: Option<i64>,
+    pub chat_url: Option<String>,
+    pub answered_by: Option<AnsweredBy>,
+    pub via: Option<Via>,
+    pub fetched_outcome: u32,
+}
+
+fn decode(row: &SqliteRow) -> Result<Task> {
+    let time = |column| {
+        row.try_get::<Option<i64>, _>(column)
+            .map(|millis| millis.map(Timestamp))
+    };
+    Ok(Task {
+        header: Header {
+            id: parsed(row, "id")?,
+            kind: parsed(row, "type")?,
+            title: row.try_get("title")?,
+            workspace: from_json(row, "workspace")?,
+            requested: from_json(row, "requested")?,
+            retry_of: parsed_optional(row, "retry_of")?,
+            follow_up_to: parsed_optional(row, "follow_up_to")?,
+            created_at: Timestamp(row.try_get("created_at")?),
+        },
+        state: State {
+            status: parsed(row, "status")?,
+            problem: from_json(row, "problem")?,
+            fenced: row.try_get("fenced")?,
+            outcome: row.try_get("outcome")?,
+            timed_out: row.try_get("timed_out")?,
+            dispatched_at: time("dispatched_at")?,
+            processing_at: time("processing_at")?,
+            finished_at: time("finished_at")?,
+        },
+        manual: row.try_get("manual")?,
+        chat: row.try_get("chat")?,
+        chat_url: row.try_get("chat_url")?,
+        answered_by: from_json(row, "answered_by")?,
+        via: parsed_optional(row, "via")?,
+        fetched_outcome: row.try_get("fetched_outcome")?,
+    })
+}
+
+pub async fn find(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
+    let row = sqlx::query(select_tasks!("WHERE t.id = ?"))
+        .bind(id.as_str())
+        .fetch_optional(db)
+        .await?;
+    row.as_ref().map(decode).transpose()
+}
+
+pub async fn get(db: &mut Db, id: &TaskId) -> Result<Task> {
+    Ok(find(db, id)
+        .await?
+        .ok_or_else(|| Error::task_not_found(id))?)
+}
+
+pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
+    let mut sql = QueryBuilder::new(select_tasks!("WHERE TRUE"));
+    if let Some(repository) = &query.repository {
+        sql.push(" AND t.repository = ").push_bind(repository);
+    }
+    if let Some(conversation) = &query.conversation {
+        sql.push(" AND t.id IN (SELECT task FROM bindings WHERE conversation = ")
+            .push_bind(conversation)
+            .push(")");
+    }
+    if let Some(status) = query.status {
+        sql.push(" AND t.status = ").push_bind(status.to_string());
+        if status.is_open() {
+            sql.push(" AND t.finished_at IS NULL");
+        }
+    }
+    sql.push(" ORDER BY t.seq DESC LIMIT ")
+        .push_bind(query.limit.unwrap_or(20).min(1_000));
+    sql.build()
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(decode)
+        .collect()
+}
+
+/// Tasks that have left the queue and await an answer.
+pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
+    let sql = select_tasks!(
+        "WHERE t.finished_at IS NULL AND NOT t.manual \
+         AND t.status IN ('DISPATCHING', 'DISPATCHED', 'PROCESSING', 'WAITING_APPROVAL')"
+    );
+    sqlx::query(sql)
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(decode)
+        .collect()
+}
+
+/// A stretch of the queue, in sending order.
+pub async fn queued(db: &mut Db, offset: u32, limit: u32) -> Result<Vec<Task>> {
+    let sql = select_tasks!(
+        "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual ORDER BY t.round, t.seq LIMIT ? OFFSET ?"
+    );
+    sqlx::query(sql)
+        .bind(limit)
+        .bind(offset)
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(decode)
+        .collect()
+}
+
+pub async fn queue_position(db: &mut Db, id: &TaskId) -> Result<u32> {
+    let sql = "SELECT count(*) FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual \
+               AND (round, seq) <= (SELECT round, seq FROM tasks WHERE id = ?)";
+    Ok(sqlx::query_scalar(sql)
+        .bind(id.as_str())
+        .fetch_one(db)
+        .await?)
+}
+
+/// How many tasks are queued, and how many others are open.
+pub async fn counts(db: &mut Db) -> Result<(u32, u32)> {
+    let sql = "SELECT count(*) FILTER (WHERE status = 'QUEUED'), count(*) FILTER (WHERE status != 'QUEUED') FROM tasks WHERE finished_at IS NULL";
+    Ok(sqlx::query_as(sql).fetch_one(db).await?)
+}
+
+pub async fn open_with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE fingerprint = ? AND finished_at IS NULL LIMIT 1";
+    sqlx::query(sql)
+        .bind(fingerprint)
+        .fetch_optional(db)
+        .await?
+        .map(|row| parsed(&row, "id"))
+        .transpose()
+}
+
+/// The task that a request with this key was given, and whether it existed before.
+pub async fn for_request(db: &mut Db, key: &str) -> Result<Option<(TaskId, bool)>> {
+    let row = sqlx::query("SELECT task, existing FROM request_keys WHERE key = ?")
+        .bind(key)
+        .fetch_optional(db)
+        .await?;
+    row.map(|row| Ok((parsed(&row, "task")?, row.try_get("existing")?)))
+        .transpose()
+}
+
+pub async fn record_request(db: &mut Db, key: &str, id: &TaskId, existing: bool) -> Result<()> {
+    sqlx::query("INSERT INTO request_keys VALUES (?, ?, ?)")
+        .bind(key)
+        .bind(id.as_str())
+        .bind(existing)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn insert(db: &mut Db, header: &Header, fingerprint: &str, manual: bool) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO tasks (id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?)",
+    )
+    .bind(header.id.as_str())
+    .bind(header.kind.to_string())
+    .bind(&header.title)
+    .bind(to_json(&header.workspace))
+    .bind(&header.workspace.repository)
+    .bind(to_json(&header.requested))
+    .bind(fingerprint)
+    .bind(manual)
+    .bind(header.retry_of.as_ref().map(TaskId::as_str))
+    .bind(header.follow_up_to.as_ref().map(TaskId::as_str))
+    .bind(header.created_at.0)
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Places a task one round after its asker's last, and no earlier than the round now being served,
+/// so that one conversation's backlog never starves another.
+pub async fn line_up(db: &mut Db, id: &TaskId, asker: &str) -> Result<()> {
+    sqlx::query(
+        "UPDATE tasks SET asker = ?2, round = max( \
+             coalesce((SELECT min(round) FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual AND id != ?1), \
+                      (SELECT max(round) FROM tasks WHERE finished_at IS NULL AND NOT manual AND id != ?1), 0), \
+             coalesce((SELECT max(round) + 1 FROM tasks WHERE finished_at IS NULL AND asker = ?2 AND NOT manual AND id != ?1), 0)) \
+         WHERE id = ?1",
+    )
+    .bind(id.as_str())
+    .bind(asker)
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// For the `transition` module alone.
+pub async fn save_state(db: &mut Db, id: &TaskId, state: &State) -> Result<()> {
+    let millis = |time: Option<Timestamp>| time.map(|time| time.0);
+    sqlx::query(
+        "UPDATE tasks SET status = ?, problem = ?, fenced = ?, outcome = ?, timed_out = ?, \
+         dispatched_at = ?, processing_at = ?, finished_at = ? WHERE id = ?",
+    )
+    .bind(state.status.to_string())
+    .bind(state.problem.as_ref().map(to_json))
+    .bind(state.fenced)
+    .bind(state.outcome)
+    .bind(state.timed_out)
+    .bind(millis(state.dispatched_at))
+    .bind(millis(state.processing_at))
+    .bind(millis(state.finished_at))
+    .bind(id.as_str())
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+pub async fn set_manual(db: &mut Db, id: &TaskId) -> Result<()> {
+    sqlx::query("UPDATE tasks SET manual = 1 WHERE id = ?")
+        .bind(id.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn set_chat(
+    db: &mut Db,
+    id: &TaskId,
+    chat: Option<i64>,
+    answered_by: Option<&AnsweredBy>,
+) -> Result<()> {
+    sqlx::query("UPDATE tasks SET chat = ?, answered_by = ? WHERE id = ?")
+        .bind(chat)
+        .bind(answered_by.map(to_json))
+        .bind(id.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn set_outcome_fetched(db: &mut Db, id: &TaskId) -> Result<()> {
+    sqlx::query("UPDATE tasks SET fetched_outcome = outcome WHERE id = ?")
+        .bind(id.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn delete(db: &mut Db, id: &TaskId) -> Result<()> {
+    sqlx::query("DELETE FROM tasks WHERE id = ?")
+        .bind(id.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}

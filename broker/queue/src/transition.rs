@@ -1,0 +1,174 @@
+//! Every write goes through here, and only [`Write::apply`] changes a task's state.
+
+use std::collections::BTreeSet;
+
+use futures::future::BoxFuture;
+use handoff_protocol::{Error, ErrorCode, Status, TaskId, Timestamp};
+
+use crate::{
+    Change, Queue, Result,
+    lifecycle::{Event, State},
+    markers,
+    store::{self, Transaction, bindings, tasks, tasks::Task},
+};
+
+/// One transaction, and whom to tell once it is durable.
+pub struct Write {
+    pub db: Transaction,
+    pub now: Timestamp,
+    moves: Vec<(Task, Status)>,
+    tasks: BTreeSet<TaskId>,
+    conversations: BTreeSet<String>,
+    reschedule: bool,
+}
+
+impl Write {
+    pub async fn task(&mut self, id: &TaskId) -> store::Result<Task> {
+        tasks::get(&mut self.db, id).await
+    }
+
+    /// A refused event is a `Conflict`, and changes nothing.
+    pub async fn apply(&mut self, task: &mut Task, event: &Event) -> store::Result<()> {
+        let (id, before) = (task.header.id.clone(), task.state.clone());
+        let next = before
+            .step(event, self.now)
+            .ok_or_else(|| refusal(&id, &before, event))?;
+        if next == before {
+            return Ok(());
+        }
+        tasks::save_state(&mut self.db, &id, &next).await?;
+        task.state = next;
+        if (before.finished_at.is_some(), before.outcome)
+            != (task.state.finished_at.is_some(), task.state.outcome)
+        {
+            self.reckon(&id).await?;
+            self.reschedule = true;
+        }
+        // A task that was fetched without being sent needs someone to watch its deadline.
+        self.reschedule |=
+            before.status == Status::Queued && task.state.status == Status::Processing;
+        if before.status != task.state.status {
+            self.moves.push((task.clone(), before.status));
+        }
+        self.touch(&id);
+        Ok(())
+    }
+
+    pub fn touch(&mut self, id: &TaskId) {
+        self.tasks.insert(id.clone());
+    }
+
+    pub fn touch_conversations(&mut self, conversations: Vec<String>) {
+        self.conversations.extend(conversations);
+    }
+
+    pub fn reschedule(&mut self) {
+        self.reschedule = true;
+    }
+
+    /// Call after anything that bears on what the task's conversations are waiting for.
+    pub async fn reckon(&mut self, id: &TaskId) -> store::Result<()> {
+        let conversations = bindings::reckon(&mut self.db, id).await?;
+        self.touch_conversations(conversations);
+        Ok(())
+    }
+}
+
+fn refusal(id: &TaskId, state: &State, event: &Event) -> Error {
+    let status = state.status;
+    Error::conflict(match event {
+        Event::Submit => format!("Cannot submit result for task in status {status}"),
+        Event::Cancel => format!(
+            "Cannot cancel {id}: it is {status}. Read its answer, or remove it with `handoff rm {id}`."
+        ),
+        _ => format!("{id} is {status}, and has moved on"),
+    })
+}
+
+impl Queue {
+    /// Runs `work` in one durable transaction, then wakes whoever waits. It runs on a task of its
+    /// own, so a caller that hangs up cannot leave a commit unannounced.
+    pub(crate) async fn write<T, Work>(&self, work: Work) -> Result<T>
+    where
+        T: Send + 'static,
+        Work: for<'a> FnOnce(&'a mut Write) -> BoxFuture<'a, store::Result<T>> + Send + 'static,
+    {
+        let queue = self.clone();
+        let written = tokio::spawn(async move {
+            let _alone = queue.writing.lock().await;
+            let outcome = queue.transact(work).await.map_err(Error::from);
+            if outcome
+                .as_ref()
+                .is_err_and(|error| error.code == ErrorCode::Unavailable)
+            {
+                queue.store.reset_writer().await;
+            }
+            outcome
+        });
+        written
+            .await
+            .map_err(|_| Error::unavailable("The daemon could not finish this write; try again."))?
+    }
+
+    async fn transact<T>(
+        &self,
+        work: impl for<'a> FnOnce(&'a mut Write) -> BoxFuture<'a, store::Result<T>>,
+    ) -> store::Result<T> {
+        let db = self.store.begin().await?;
+        let mut write = Write {
+            db,
+            now: self.now(),
+            moves: Vec::new(),
+            tasks: BTreeSet::new(),
+            conversations: BTreeSet::new(),
+            reschedule: false,
+        };
+        let value = work(&mut write).await?;
+        let mut conversations = Vec::new();
+        for conversation in write.conversations {
+            let pending = bindings::has_pending(&mut write.db, &conversation).await?;
+            // Set before the commit and cleared after it: a crash may leave one too many, never too few.
+            if pending {
+                markers::set(&self.parts.home, &conversation, true);
+            }
+            conversations.push((conversation, pending));
+        }
+        write.db.commit().await?;
+
+        for (conversation, pending) in conversations {
+            if !pending {
+                markers::set(&self.parts.home, &conversation, false);
+            }
+            self.publish(Change::Conversation(conversation.into()));
+        }
+        write
+            .tasks
+            .into_iter()
+            .for_each(|id| self.publish(Change::Task(id)));
+        if write.reschedule {
+            self.reschedule.notify_one();
+        }
+        for (task, from) in write.moves {
+            let reason = task
+                .state
+                .problem
+                .as_ref()
+                .map(|problem| problem.reason.to_string());
+            tracing::info!(task = %task.header.id, %from, to = %task.state.status, reason, "task moved");
+            self.alert_after_move(task);
+        }
+        Ok(value)
+    }
+
+    pub(crate) async fn apply(&self, id: &TaskId, event: Event) -> Result<Task> {
+        let id = id.clone();
+        self.write(move |write| {
+            Box::pin(async move {
+                let mut task = write.task(&id).await?;
+                write.apply(&mut task, &event).await?;
+                Ok(task)
+            })
+        })
+        .await
+    }
+}

@@ -1,0 +1,235 @@
+//! "Is the turn over, or overdue?", as a pure function of what is seen and when.
+
+use std::time::Duration;
+
+use handoff_protocol::{Reason, backend::TurnState, settings::Timeouts};
+use tokio::time::Instant;
+
+/// How long an answered task keeps its chat while the page still writes its closing words.
+const LINGER: Duration = Duration::from_secs(120);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sight {
+    /// ChatGPT has the task, by fetching it or in the message itself.
+    pub has_task: bool,
+    pub answered: bool,
+    pub approval: bool,
+    pub turn: TurnState,
+    /// The chat's lasting address is known.
+    pub saved: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    WaitUntil(Instant),
+    /// The turn has really ended, with no answer in.
+    Ended(Option<Reason>),
+    Overdue(Reason),
+    /// The answer is in and the chat is free.
+    Free,
+}
+
+/// Runs on the monotonic clock, so deadlines stand still while the machine sleeps.
+#[derive(Debug)]
+pub struct TurnWatch {
+    timeouts: Timeouts,
+    last: Sight,
+    /// When the present wait, for the fetch or for the answer, began.
+    waiting_since: Instant,
+    approval_since: Instant,
+    turn_since: Instant,
+    answered_since: Instant,
+    approval_unused: bool,
+}
+
+impl TurnWatch {
+    pub fn new(timeouts: Timeouts, now: Instant) -> Self {
+        Self {
+            timeouts,
+            last: Sight::default(),
+            waiting_since: now,
+            approval_since: now,
+            turn_since: now,
+            answered_since: now,
+            approval_unused: false,
+        }
+    }
+
+    /// A card was shown, and no tool call has followed it.
+    pub fn approval_unused(&self) -> bool {
+        self.approval_unused
+    }
+
+    pub fn observe(&mut self, sight: Sight, now: Instant) -> Verdict {
+        self.note(sight, now);
+        let by = |deadline, verdict| {
+            if now >= deadline {
+                verdict
+            } else {
+                Verdict::WaitUntil(deadline)
+            }
+        };
+        let settled = self.turn_since + self.timeouts.turn_end;
+        if sight.answered {
+            return match sight.turn {
+                TurnState::Ended { .. } if sight.saved => Verdict::Free,
+                TurnState::Unseen | TurnState::Interrupted => {
+                    by(self.answered_since + self.timeouts.turn_end, Verdict::Free)
+                }
+                _ => by(self.answered_since + LINGER, Verdict::Free),
+            };
+        }
+        if sight.approval {
+            return by(
+                self.approval_since + self.timeouts.answer,
+                Verdict::Overdue(Reason::ApprovalNeeded),
+            );
+        }
+        match sight.turn {
+            TurnState::Ended { notice, .. } => by(settled, Verdict::Ended(notice)),
+            _ if sight.has_task => by(
+                self.waiting_since + self.timeouts.answer,
+                Verdict::Overdue(Reason::NotSubmitted),
+            ),
+            _ => by(
+                self.waiting_since + self.timeouts.fetch,
+                Verdict::Overdue(Reason::NotFetched),
+            ),
+        }
+    }
+
+    fn note(&mut self, sight: Sight, now: Instant) {
+        let last = std::mem::replace(&mut self.last, sight);
+        if last.approval && !sight.approval {
+            self.waiting_since += now - self.approval_since.max(self.waiting_since);
+        }
+        if sight.has_task && !last.has_task {
+            self.waiting_since = now;
+            self.approval_unused = false;
+        }
+        if sight.approval && !last.approval {
+            self.approval_since = now;
+            self.approval_unused = true;
+        }
+        if (sight.turn, sight.approval, sight.has_task) != (last.turn, last.approval, last.has_task)
+        {
+            self.turn_since = now;
+        }
+        if sight.answered && !last.answered {
+            self.answered_since = now;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ENDED: TurnState = TurnState::Ended {
+        size: 1,
+        notice: None,
+    };
+    const RUNNING: Sight = Sight {
+        has_task: false,
+        answered: false,
+        approval: false,
+        turn: TurnState::Running,
+        saved: true,
+    };
+    const WORKING: Sight = Sight {
+        has_task: true,
+        ..RUNNING
+    };
+
+    /// Plays sights at their times in seconds. Gives the last verdict, or the second to wait until.
+    fn play(steps: &[(u64, Sight)]) -> Result<Verdict, u64> {
+        let start = Instant::now();
+        let mut watch = TurnWatch::new(Timeouts::default(), start);
+        let verdicts: Vec<_> = steps
+            .iter()
+            .map(|(second, sight)| watch.observe(*sight, start + Duration::from_secs(*second)))
+            .collect();
+        match verdicts[verdicts.len() - 1] {
+            Verdict::WaitUntil(deadline) => Err((deadline - start).as_secs()),
+            verdict => Ok(verdict),
+        }
+    }
+
+    #[test]
+    fn never_fetched_and_never_submitted_have_their_own_deadlines() {
+        assert_eq!(play(&[(0, RUNNING)]), Err(900));
+        assert_eq!(
+            play(&[(0, RUNNING), (900, RUNNING)]),
+            Ok(Verdict::Overdue(Reason::NotFetched))
+        );
+        assert_eq!(play(&[(0, RUNNING), (100, WORKING)]), Err(10_900));
+        assert_eq!(
+            play(&[(100, WORKING), (10_900, WORKING)]),
+            Ok(Verdict::Overdue(Reason::NotSubmitted))
+        );
+    }
+
+    #[test]
+    fn a_ninety_minute_answer_is_waited_for() {
+        assert_eq!(play(&[(0, WORKING), (5_400, WORKING)]), Err(10_800));
+        let answered = Sight {
+            answered: true,
+            turn: ENDED,
+            ..WORKING
+        };
+        assert_eq!(play(&[(0, WORKING), (5_400, answered)]), Ok(Verdict::Free));
+    }
+
+    #[test]
+    fn time_spent_on_an_approval_is_not_counted() {
+        let card = Sight {
+            approval: true,
+            turn: ENDED,
+            ..RUNNING
+        };
+        assert_eq!(
+            play(&[(0, RUNNING), (10, card), (5_000, card)]),
+            Err(10_810)
+        );
+        assert_eq!(
+            play(&[(0, RUNNING), (10, card), (5_010, RUNNING)]),
+            Err(5_900)
+        );
+        assert_eq!(
+            play(&[(10, card), (10_810, card)]),
+            Ok(Verdict::Overdue(Reason::ApprovalNeeded))
+        );
+    }
+
+    #[test]
+    fn a_finish_is_believed_only_once_it_holds() {
+        let ended = Sight {
+            turn: ENDED,
+            ..WORKING
+        };
+        let grown = Sight {
+            turn: TurnState::Ended {
+                size: 2,
+                notice: None,
+            },
+            ..WORKING
+        };
+        assert_eq!(play(&[(10, ended), (13, ended)]), Err(14));
+        assert_eq!(
+            play(&[(10, ended), (12, WORKING), (13, ended), (14, ended)]),
+            Err(17)
+        );
+        assert_eq!(play(&[(10, ended), (13, grown), (14, grown)]), Err(17));
+        assert_eq!(play(&[(10, ended), (14, ended)]), Ok(Verdict::Ended(None)));
+    }
+
+    #[test]
+    fn an_answered_chat_is_kept_while_it_writes_but_not_for_ever() {
+        let writing = Sight {
+            answered: true,
+            ..WORKING
+        };
+        assert_eq!(play(&[(5, writing)]), Err(125));
+        assert_eq!(play(&[(5, writing), (125, writing)]), Ok(Verdict::Free));
+    }
+}

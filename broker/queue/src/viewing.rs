@@ -1,0 +1,132 @@
+//! Looking at tasks, and waiting for them to move.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Error, Question, Reason, Status, TaskId, TaskView,
+    api::{ListQuery, Progress, QueueStatus, WaitQuery},
+    settings::BackendKind,
+};
+use tokio::time::Instant;
+
+use crate::{
+    Change, Queue, Result, next_change,
+    store::{Db, contents, tasks, tasks::Task},
+};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+pub fn wait_deadline(wait_ms: u64) -> Instant {
+    Instant::now() + Duration::from_millis(wait_ms).min(LONGEST_WAIT)
+}
+
+pub fn closing() -> Error {
+    Error::unavailable(
+        "The daemon is stopping. Your tasks are stored, and carry on when it starts again.",
+    )
+}
+
+impl Queue {
+    pub async fn task(&self, id: &TaskId) -> Result<TaskView> {
+        let mut db = self.store.read().await?;
+        let task = tasks::get(&mut db, id).await?;
+        self.view(&mut db, task).await
+    }
+
+    pub(crate) async fn stored(&self, id: &TaskId) -> Result<Task> {
+        Ok(tasks::get(&mut *self.store.read().await?, id).await?)
+    }
+
+    pub async fn list(&self, query: &ListQuery) -> Result<Vec<TaskView>> {
+        let mut db = self.store.read().await?;
+        let mut views = Vec::new();
+        for task in tasks::list(&mut db, query).await? {
+            views.push(self.view(&mut db, task).await?);
+        }
+        Ok(views)
+    }
+
+    pub async fn question(&self, id: &TaskId) -> Result<Question> {
+        Ok(contents::question(&mut *self.store.read().await?, id).await?)
+    }
+
+    pub async fn status(&self) -> Result<QueueStatus> {
+        let (queued, running) = tasks::counts(&mut *self.store.read().await?).await?;
+        let workers = self
+            .account
+            .borrow()
+            .workers(self.settings().chat.workers, self.now());
+        Ok(QueueStatus {
+            queued,
+            running,
+            workers: workers as u32,
+            blocked: self.blocker(),
+        })
+    }
+
+    pub async fn wait(&self, id: &TaskId, query: &WaitQuery) -> Result<Progress> {
+        let deadline = wait_deadline(query.wait_ms);
+        let mut changes = self.changes.subscribe();
+        let task = loop {
+            let task = self.task(id).await?;
+            let moved = query
+                .seen
+                .as_ref()
+                .is_some_and(|seen| *seen != task.progress());
+            if moved || !task.status.is_open() || Instant::now() >= deadline {
+                break task;
+            }
+            // Its place in the queue moves with other tasks.
+            let any_task = query.seen.is_some() && task.queue_position.is_some();
+            tokio::select! {
+                () = next_change(&mut changes, |change| matches!(change, Change::Task(changed) if any_task || changed == id)) => {}
+                () = tokio::time::sleep_until(deadline) => {}
+                () = self.closing.cancelled() => return Err(closing()),
+            }
+        };
+        let answer = match task.status {
+            Status::Completed if query.answer => {
+                contents::answer(&mut *self.store.read().await?, id).await?
+            }
+            _ => None,
+        };
+        Ok(Progress { task, answer })
+    }
+
+    pub(crate) async fn view(&self, db: &mut Db, task: Task) -> Result<TaskView> {
+        let Task { header, state, .. } = task;
+        let queued = state.status == Status::Queued;
+        let by_hand = task.manual || self.settings().chat.backend == BackendKind::Manual;
+        let problem = match state.problem {
+            None if queued && by_hand => Some(Reason::AwaitingPaste.into()),
+            None if queued => self.holds.on(&header.id).or_else(|| self.blocker()),
+            None if state.status.is_open() => self.holds.on(&header.id),
+            problem => problem,
+        };
+        let queue_position = if queued && !by_hand {
+            Some(tasks::queue_position(db, &header.id).await?.max(1))
+        } else {
+            None
+        };
+        Ok(TaskView {
+            problem: problem.map(|problem| problem.for_task(&header.id)),
+            task_id: header.id,
+            kind: header.kind,
+            title: header.title,
+            status: state.status,
+            queue_position,
+            workspace: header.workspace,
+            chat_url: task.chat_url,
+            requested: header.requested,
+            answered_by: task.answered_by,
+            via: task.via,
+            retry_of: header.retry_of,
+            follow_up_to: header.follow_up_to,
+            fetched: !state.status.is_open() && task.fetched_outcome == state.outcome,
+            created_at: header.created_at,
+            dispatched_at: state.dispatched_at,
+            processing_at: state.processing_at,
+            finished_at: state.finished_at,
+        })
+    }
+}
