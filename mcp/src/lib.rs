@@ -1,1 +1,110 @@
-//! Serves a set of tools over MCP.
+//! Serves a [`ToolHost`] over MCP, in both protocol eras, on stdio and HTTP.
+
+use std::{io, panic::AssertUnwindSafe, sync::Arc};
+
+use futures::FutureExt;
+use handoff_protocol::{
+    api::VERSION,
+    tools::{Effect, ToolCall, ToolHost, ToolSpec},
+};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        Tool, ToolAnnotations,
+    },
+    service::{RequestContext, ServerInitializeError},
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
+};
+
+/// Room for the longest result, with every character escaped.
+const MAX_REQUEST_BYTES: usize = 4 * 1024 * 1024;
+
+#[derive(Clone)]
+pub struct Server(Arc<dyn ToolHost>);
+
+pub type HttpService = StreamableHttpService<Server, NeverSessionManager>;
+
+/// Stateless and JSON only: each of ChatGPT's calls may be a new session, and some tunnels carry no
+/// event stream. Host and Origin are the caller's to check.
+pub fn http_service(host: Arc<dyn ToolHost>) -> HttpService {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_REQUEST_BYTES)
+        .disable_allowed_hosts();
+    StreamableHttpService::new(move || Ok(Server(host.clone())), Arc::default(), config)
+}
+
+/// Returns when the client hangs up.
+pub async fn serve_stdio(host: Arc<dyn ToolHost>) -> io::Result<()> {
+    match Server(host).serve(rmcp::transport::stdio()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(io::Error::other(error)),
+    }
+}
+
+fn describe(spec: ToolSpec) -> Tool {
+    let annotations = ToolAnnotations::new()
+        .read_only(spec.effect == Effect::ReadOnly)
+        .destructive(spec.effect == Effect::Ends)
+        .idempotent(spec.effect != Effect::Adds)
+        .open_world(false);
+    Tool::new(spec.name, spec.description, spec.input_schema)
+        .with_title(spec.title)
+        .with_annotations(annotations)
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(self.0.name(), VERSION))
+            .with_instructions(self.0.instructions())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.0.tools().into_iter().map(describe).collect();
+        // Some hosts hide every tool when these two are missing.
+        Ok(ListToolsResult::with_all_items(tools)
+            .with_ttl_ms(0)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    /// Every failure is a tool error: the model can act on one, while ChatGPT shows anything else
+    /// as an opaque 502.
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call = ToolCall {
+            name: request.name.into(),
+            arguments: request.arguments.unwrap_or_default(),
+            meta: context.meta.0.0,
+        };
+        let outcome = context
+            .ct
+            .run_until_cancelled(AssertUnwindSafe(self.0.call(call)).catch_unwind())
+            .await;
+        let failure = |text: &str| CallToolResult::error(vec![ContentBlock::text(text)]);
+        let result = match outcome {
+            Some(Ok(Ok(value))) => {
+                CallToolResult::success(vec![ContentBlock::text(format!("{value:#}"))])
+            }
+            Some(Ok(Err(error))) => failure(&error.message),
+            Some(Err(_)) => {
+                failure("Handoff failed inside this tool. Try again; its log says where.")
+            }
+            None => failure("The call was cancelled."),
+        };
+        Ok(result.into())
+    }
+}

@@ -1,1 +1,37 @@
-//! The local API and the connector endpoint.
+//! The local API and the connector endpoint. They translate; the rules are the queue's.
+
+pub mod connector;
+pub mod local;
+
+use axum::http::{HeaderMap, header::AUTHORIZATION};
+use subtle::ConstantTimeEq;
+
+/// Takes the same time wherever the first difference lies.
+fn is_secret(offered: &str, secret: &str) -> bool {
+    !secret.is_empty() && bool::from(offered.as_bytes().ct_eq(secret.as_bytes()))
+}
+
+fn bears_token(headers: &HeaderMap, token: &str) -> bool {
+    let credentials = headers
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    credentials.is_some_and(|(scheme, offered)| {
+        scheme.eq_ignore_ascii_case("bearer") && is_secret(offered.trim(), token)
+    })
+}
+
+/// Serves until `stop`, without holding small replies back.
+pub async fn serve(
+    listener: tokio::net::TcpListener,
+    router: axum::Router,
+    stop: tokio_util::sync::CancellationToken,
+) {
+    let listener =
+        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
+    if let Err(error) = axum::serve(listener, router)
+        .with_graceful_shutdown(stop.cancelled_owned())
+        .await
+    {
+        tracing::error!(%error, "a listener failed");
+    }
+}

@@ -1,0 +1,101 @@
+//! The endpoint that ChatGPT calls through a tunnel. Its paths hold the secret, so none is logged.
+
+mod pages;
+mod tools;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use handoff_protocol::{Timestamp, api::CONNECTOR_HEADER};
+use handoff_queue::Queue;
+use serde_json::json;
+use tokio::sync::watch;
+
+const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
+
+/// The two ways in.
+pub struct Keys {
+    /// For `/<secret>/mcp`.
+    pub secret: String,
+    /// For `/mcp`.
+    pub bearer: Option<String>,
+}
+
+struct Endpoint {
+    keys: Keys,
+    mcp: handoff_mcp::HttpService,
+    last_contact: watch::Sender<Option<Timestamp>>,
+}
+
+pub fn router(queue: Queue, keys: Keys, last_contact: watch::Sender<Option<Timestamp>>) -> Router {
+    let mcp = handoff_mcp::http_service(Arc::new(tools::ChatGptTools(queue)));
+    Router::new()
+        .fallback(handle)
+        .with_state(Arc::new(Endpoint {
+            keys,
+            mcp,
+            last_contact,
+        }))
+}
+
+fn refusal(status: StatusCode, code: i32, message: &str) -> Response {
+    (
+        status,
+        Json(
+            json!({ "jsonrpc": "2.0", "id": null, "error": { "code": code, "message": message } }),
+        ),
+    )
+        .into_response()
+}
+
+/// Any `Host` is served: a tunnel passes on its own, and a page that rebinds a name to loopback
+/// still lacks the secret.
+async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+    let Keys { secret, bearer } = &endpoint.keys;
+    let segments: Vec<_> = request.uri().path().trim_matches('/').split('/').collect();
+    match segments[..] {
+        [offered, "mcp"] if crate::is_secret(offered, secret) => {}
+        ["mcp"]
+            if bearer
+                .as_ref()
+                .is_some_and(|token| crate::bears_token(request.headers(), token)) => {}
+        ["mcp"] => {
+            return refusal(
+                StatusCode::UNAUTHORIZED,
+                -32001,
+                "Unauthorized. Use the URL from `handoff connector-url`, or the bearer token in HANDOFF_REMOTE_MCP_TOKEN.",
+            );
+        }
+        // OAuth discovery must find nothing, and a 401 would set it going.
+        _ => {
+            let mut response = refusal(
+                StatusCode::NOT_FOUND,
+                -32000,
+                "Not found. Use the whole URL from `handoff connector-url`.",
+            );
+            response
+                .headers_mut()
+                .insert(CONNECTOR_HEADER, HeaderValue::from_static("1"));
+            return response;
+        }
+    }
+    if request
+        .headers()
+        .get(header::ORIGIN)
+        .is_some_and(|origin| origin != CHATGPT_ORIGIN)
+    {
+        return refusal(
+            StatusCode::FORBIDDEN,
+            -32000,
+            "Requests from web pages are refused.",
+        );
+    }
+    endpoint.last_contact.send_replace(Some(Timestamp::now()));
+    endpoint.mcp.handle(request).await.map(Body::new)
+}

@@ -1,0 +1,313 @@
+//! The local API, whose routes are listed in [`handoff_protocol::api`].
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::{
+        DefaultBodyLimit, FromRequest, FromRequestParts, Path, Query, Request, State, rejection,
+    },
+    http::{HeaderMap, StatusCode, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use handoff_protocol::{
+    Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView, Via, api::*, limits,
+};
+use handoff_queue::Queue;
+
+/// What the local API asks of the daemon around it.
+pub trait Daemon: Send + Sync + 'static {
+    fn info(&self) -> DaemonInfo;
+    fn settings(&self) -> SettingsReport;
+    fn connector(&self) -> ConnectorStatus;
+    fn connector_urls(&self) -> Result<ConnectorUrls, Error>;
+    fn stop(&self, request: Stop);
+}
+
+#[derive(Clone)]
+struct Api {
+    queue: Queue,
+    daemon: Arc<dyn Daemon>,
+}
+
+pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
+    let unknown = async || {
+        Failure(Error::new(
+            ErrorCode::NotFound,
+            "No such route. If this client is newer than the daemon, run `handoff stop` and try again.",
+        ))
+    };
+    Router::new()
+        .route(
+            "/v1/daemon",
+            get(async |State(api): State<Api>| Json(api.daemon.info())),
+        )
+        .route("/v1/daemon/stop", post(stop))
+        .route("/v1/status", get(status))
+        .route(
+            "/v1/connector",
+            get(async |State(api): State<Api>| reply(api.daemon.connector_urls())),
+        )
+        .route(
+            "/v1/resume",
+            post(async |State(api): State<Api>| reply(api.queue.resume().await)),
+        )
+        .route(
+            "/v1/diagnosis",
+            get(async |State(api): State<Api>| Json(api.queue.diagnose().await)),
+        )
+        .route("/v1/tasks", get(list).post(create))
+        .route("/v1/tasks/{id}", get(wait).delete(remove))
+        .route("/v1/tasks/{id}/question", get(question))
+        .route("/v1/tasks/{id}/fetched", post(fetched))
+        .route("/v1/tasks/{id}/cancel", post(cancel))
+        .route("/v1/tasks/{id}/retry", post(retry))
+        .route("/v1/tasks/{id}/paste", post(paste))
+        .route("/v1/tasks/{id}/answer", post(answer))
+        .route("/v1/tasks/{id}/recover", post(recover))
+        .route("/v1/hooks/bind", post(bind))
+        .route("/v1/hooks/wait", post(await_announcement))
+        .fallback(unknown)
+        .method_not_allowed_fallback(unknown)
+        .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
+        .layer(middleware::from_fn_with_state(
+            Arc::<str>::from(token),
+            admit,
+        ))
+        .with_state(Api { queue, daemon })
+}
+
+/// Keeps out web pages, which can reach loopback too, and other users of the machine.
+async fn admit(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    let text = |name| {
+        headers
+            .get(name)
+            .map(|value| value.to_str().unwrap_or_default())
+    };
+    let refusal = |status, message: &str| {
+        (status, Json(Error::new(ErrorCode::Unauthorized, message))).into_response()
+    };
+    if !text(header::HOST).is_some_and(is_loopback) || headers.contains_key(header::ORIGIN) {
+        return refusal(
+            StatusCode::FORBIDDEN,
+            "The local API serves programs on this machine only. Use 127.0.0.1 or localhost, through a forwarded port if need be.",
+        );
+    }
+    if !crate::bears_token(headers, &token) {
+        return refusal(
+            StatusCode::UNAUTHORIZED,
+            "Wrong or missing token. Send the contents of the `token` file in Handoff's home as a bearer token (HANDOFF_TOKEN).",
+        );
+    }
+    if text(header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok())
+        > Some(limits::REQUEST_BYTES)
+    {
+        return too_large().into_response();
+    }
+    next.run(request).await
+}
+
+/// Any port will do, as a forwarded one has another number.
+fn is_loopback(host: &str) -> bool {
+    host.parse::<axum::http::uri::Authority>()
+        .is_ok_and(|authority| {
+            ["127.0.0.1", "localhost", "[::1]"]
+                .iter()
+                .any(|name| authority.host().eq_ignore_ascii_case(name))
+        })
+}
+
+struct Failure(Error);
+
+type Reply<T> = Result<Json<T>, Failure>;
+
+fn reply<T>(outcome: Result<T, Error>) -> Reply<T> {
+    outcome.map(Json).map_err(Failure)
+}
+
+fn too_large() -> Failure {
+    Failure(Error::new(
+        ErrorCode::TooLarge,
+        format!(
+            "The request is over {} bytes; attach fewer files.",
+            limits::REQUEST_BYTES
+        ),
+    ))
+}
+
+fn malformed(cause: &str) -> Failure {
+    Failure(Error::invalid(format!(
+        "Malformed request: {}",
+        handoff_protocol::paging::fitting(cause, 400)
+    )))
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = match self.0.code {
+            ErrorCode::Invalid => StatusCode::BAD_REQUEST,
+            ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            ErrorCode::NotFound => StatusCode::NOT_FOUND,
+            ErrorCode::Conflict => StatusCode::CONFLICT,
+            ErrorCode::Unauthorized => StatusCode::UNAUTHORIZED,
+            ErrorCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        (status, Json(self.0)).into_response()
+    }
+}
+
+impl From<rejection::JsonRejection> for Failure {
+    fn from(rejection: rejection::JsonRejection) -> Self {
+        if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE {
+            too_large()
+        } else {
+            malformed(&rejection.body_text())
+        }
+    }
+}
+
+impl From<rejection::QueryRejection> for Failure {
+    fn from(rejection: rejection::QueryRejection) -> Self {
+        malformed(&rejection.body_text())
+    }
+}
+
+impl From<rejection::PathRejection> for Failure {
+    fn from(rejection: rejection::PathRejection) -> Self {
+        malformed(&rejection.body_text())
+    }
+}
+
+#[derive(FromRequest)]
+#[from_request(via(Json), rejection(Failure))]
+struct Body<T>(T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(Query), rejection(Failure))]
+struct Parameters<T>(T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(Path), rejection(Failure))]
+struct InPath<T>(T);
+
+type Id = InPath<TaskId>;
+
+fn request_key(headers: &HeaderMap) -> Option<String> {
+    Some(headers.get("idempotency-key")?.to_str().ok()?.to_owned()).filter(|key| !key.is_empty())
+}
+
+async fn stop(State(api): State<Api>, Body(request): Body<Stop>) -> Json<()> {
+    api.daemon.stop(request);
+    Json(())
+}
+
+async fn status(State(Api { queue, daemon }): State<Api>) -> Reply<DaemonStatus> {
+    reply(queue.status().await.map(|queue| DaemonStatus {
+        daemon: daemon.info(),
+        queue,
+        connector: daemon.connector(),
+        settings: daemon.settings(),
+    }))
+}
+
+async fn create(
+    State(api): State<Api>,
+    headers: HeaderMap,
+    Body(task): Body<NewTask>,
+) -> Reply<Created> {
+    reply(api.queue.create(task, request_key(&headers)).await)
+}
+
+async fn list(
+    State(api): State<Api>,
+    Parameters(query): Parameters<ListQuery>,
+) -> Reply<Vec<TaskView>> {
+    reply(api.queue.list(&query).await)
+}
+
+async fn wait(
+    State(api): State<Api>,
+    InPath(id): Id,
+    Parameters(query): Parameters<WaitQuery>,
+) -> Reply<Progress> {
+    reply(api.queue.wait(&id, &query).await)
+}
+
+async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<()> {
+    reply(api.queue.remove(&id).await)
+}
+
+async fn question(State(api): State<Api>, InPath(id): Id) -> Reply<Question> {
+    reply(api.queue.question(&id).await)
+}
+
+async fn fetched(State(api): State<Api>, InPath(id): Id, Body(seen): Body<Fetched>) -> Reply<()> {
+    reply(api.queue.outcome_fetched(&id, seen.status).await)
+}
+
+async fn cancel(State(api): State<Api>, InPath(id): Id) -> Reply<TaskView> {
+    reply(api.queue.cancel(&id).await)
+}
+
+async fn retry(
+    State(api): State<Api>,
+    InPath(id): Id,
+    headers: HeaderMap,
+    Body(retry): Body<Retry>,
+) -> Reply<Created> {
+    reply(
+        api.queue
+            .retry(&id, retry.manual, request_key(&headers))
+            .await,
+    )
+}
+
+async fn paste(
+    State(api): State<Api>,
+    InPath(id): Id,
+    Body(request): Body<PasteRequest>,
+) -> Reply<Paste> {
+    reply(api.queue.paste(&id, request.whole).await)
+}
+
+async fn answer(
+    State(api): State<Api>,
+    InPath(id): Id,
+    Body(answer): Body<Answer>,
+) -> Reply<TaskView> {
+    api.queue
+        .submit(&id, answer, Via::Pasted)
+        .await
+        .map_err(Failure)?;
+    reply(api.queue.task(&id).await)
+}
+
+async fn recover(State(api): State<Api>, InPath(id): Id) -> Reply<Progress> {
+    api.queue.recover(&id).await.map_err(Failure)?;
+    reply(
+        api.queue
+            .wait(
+                &id,
+                &WaitQuery {
+                    answer: true,
+                    ..WaitQuery::default()
+                },
+            )
+            .await,
+    )
+}
+
+async fn bind(State(api): State<Api>, Body(bind): Body<Bind>) -> Reply<()> {
+    reply(api.queue.bind(&bind.conversation, &bind.task_id).await)
+}
+
+async fn await_announcement(
+    State(api): State<Api>,
+    Body(hook): Body<HookWait>,
+) -> Reply<Announcement> {
+    reply(api.queue.await_announcement(&hook).await)
+}
