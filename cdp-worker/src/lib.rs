@@ -1,3 +1,108 @@
 //! ChatGPT's web page, and Chrome.
 
+mod cdp;
+mod chat;
+mod chrome;
+mod knowledge;
+mod ledger;
 pub mod markdown;
+mod snapshot;
+mod tab;
+mod tabs;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use handoff_protocol::{
+    Home, Problem, Reason,
+    api::Diagnosis,
+    backend::{Backend, Chat, ChatPlace, Readiness},
+    settings::LiveSettings,
+};
+
+use crate::{chat::PageChat, tabs::Tabs};
+pub use crate::{chrome::find_browser, knowledge::BUILT_IN_SELECTORS};
+
+const DIAGNOSIS_LOAD: Duration = Duration::from_secs(20);
+
+pub struct BrowserBackend {
+    tabs: Arc<Tabs>,
+}
+
+impl BrowserBackend {
+    pub fn new(home: Home, settings: LiveSettings) -> Self {
+        Self {
+            tabs: Tabs::new(home, settings),
+        }
+    }
+
+    async fn inspect(&self) -> Result<Diagnosis, Problem> {
+        let url = self.tabs.settings().chat.worker_url.clone();
+        let chat = PageChat::new(self.tabs.take(url.as_deref()).await?, url, false);
+        let mut observations = chat.observe();
+        let _ = tokio::time::timeout(
+            DIAGNOSIS_LOAD,
+            observations.wait_for(|seen| seen.readiness != Readiness::Loading),
+        )
+        .await;
+        let problem = match observations.borrow().readiness.clone() {
+            Readiness::Ready => None,
+            Readiness::Blocked(problem) => Some(problem),
+            Readiness::Loading | Readiness::Gone => Some(Reason::PageLoading.into()),
+        };
+        let diagnosis = chat.diagnosis().await;
+        chat.close().await;
+        Ok(Diagnosis {
+            problem,
+            ..diagnosis.unwrap_or_default()
+        })
+    }
+}
+
+#[async_trait]
+impl Backend for BrowserBackend {
+    fn name(&self) -> &'static str {
+        "browser"
+    }
+
+    async fn start(&self, in_use: Vec<ChatPlace>) {
+        self.tabs.start(
+            in_use
+                .into_iter()
+                .filter_map(|place| place.handle)
+                .collect(),
+        );
+    }
+
+    async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
+        let lease = self.tabs.take(place.url.as_deref()).await?;
+        Ok(Arc::new(PageChat::new(lease, place.url.clone(), false)))
+    }
+
+    async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem> {
+        if let Some(handle) = &place.handle
+            && let Some(lease) = self.tabs.take_back(handle).await?
+        {
+            return Ok(Some(Arc::new(PageChat::new(
+                lease,
+                place.url.clone(),
+                true,
+            ))));
+        }
+        match place.url {
+            Some(_) => self.open(place).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn diagnose(&self) -> Diagnosis {
+        self.inspect().await.unwrap_or_else(|problem| Diagnosis {
+            problem: Some(problem),
+            ..Diagnosis::default()
+        })
+    }
+
+    async fn shut_down(&self) {
+        self.tabs.shut_down().await;
+    }
+}

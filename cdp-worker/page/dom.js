@@ -1,0 +1,150 @@
+// Finding things on the page. These scripts share one scope, in a world that the page cannot see.
+
+/** @typedef {Record<string, string[]>} Table */
+/** @typedef {{selectors: Table, attributes: Table, labels: Table, phrases: Table}} Knowledge */
+
+/** @type {{handoffKnowledge: Knowledge, handoffPush: (snapshot: string) => void, handoffCall?: unknown}} */
+const world = /** @type {any} */ (globalThis);
+const knowledge = world.handoffKnowledge;
+
+/** Ends a step with one of the protocol's reasons. The note never holds a conversation's text. */
+class Refusal extends Error {
+  /** @param {string} reason @param {string} [note] */
+  constructor(reason, note) {
+    super(note);
+    this.reason = reason;
+  }
+}
+
+/** @param {Element} element @returns {boolean} */
+function isVisible(element) {
+  return element.checkVisibility({ visibilityProperty: true }) || (getComputedStyle(element).display === 'contents' && !!element.parentElement && isVisible(element.parentElement));
+}
+
+/** @param {Element} element */
+function isEnabled(element) {
+  return !element.closest(':disabled, [aria-disabled="true"], [inert]');
+}
+
+/** Any of a name's selectors. @param {string} name */
+function css(name) {
+  return knowledge.selectors[name].join(',');
+}
+
+/** @param {Element} element @param {...string} names */
+function isWithin(element, ...names) {
+  return names.some((name) => element.closest(css(name)));
+}
+
+/** @param {string} selector @param {ParentNode} [scope] @returns {HTMLElement[]} */
+function visible(selector, scope = document) {
+  return /** @type {HTMLElement[]} */ ([...scope.querySelectorAll(selector)].filter(isVisible));
+}
+
+/**
+ * The visible matches of the first selector that has any.
+ * @param {string} name @param {ParentNode} [scope] @param {(element: HTMLElement) => unknown} [accept]
+ */
+function findAll(name, scope = document, accept = () => true) {
+  for (const selector of knowledge.selectors[name]) {
+    const found = visible(selector, scope).filter(accept);
+    if (found.length > 0) return found;
+  }
+  return [];
+}
+
+/** Two matches are an error: the first is never taken. @template T @param {T[]} found @param {string} what */
+function only(found, what) {
+  if (found.length > 1) throw new Refusal('UNKNOWN_LAYOUT', `${found.length} things look like ${what}`);
+  return found.at(0);
+}
+
+/** @param {Element} element @param {string} name */
+function attribute(element, name) {
+  for (const key of knowledge.attributes[name]) {
+    const value = element.getAttribute(key) ?? element.querySelector(`[${CSS.escape(key)}]`)?.getAttribute(key);
+    if (value) return value;
+  }
+  return null;
+}
+
+/** Evens out what the page varies: case, spacing, apostrophes and Markdown escapes. @param {string | null} text */
+function plain(text) {
+  return (text ?? '').normalize().replace(/[\\\uFEFF\u200B\u200E\u200F]/g, '').replace(/[‘’]/g, "'").replace(/…/g, '...').replace(/\s+/g, ' ').trim().toLowerCase();
+}
+
+/** @param {string} text @param {string} name */
+function mentions(text, name) {
+  const haystack = plain(text);
+  return knowledge.phrases[name].some((phrase) => haystack.includes(plain(phrase)));
+}
+
+/** @param {string | null} text @param {string} name */
+function isLabel(text, name) {
+  return knowledge.labels[name].some((label) => plain(label) === plain(text));
+}
+
+/** @param {Element} element @param {string} name */
+function isLabelled(element, name) {
+  return isLabel(element.getAttribute('aria-label'), name) || isLabel(element.textContent, name);
+}
+
+/**
+ * The text nodes that a person could read under `root`.
+ * @param {Element} root @param {string} [skip] A selector for parts to leave out.
+ */
+function textNodes(root, skip) {
+  const skipped = [css('unseen_text'), 'script, style, textarea', skip].filter(Boolean).join(',');
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) => {
+    if (node instanceof Element) return node.matches(skipped) || !isVisible(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_SKIP;
+    return node.textContent?.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP;
+  });
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  return nodes;
+}
+
+/** @param {Element} root @param {string} [skip] */
+function readable(root, skip) {
+  return textNodes(root, skip).map((node) => node.textContent).join(' ');
+}
+
+/** A row's title, without the description that follows it. @param {Element} row */
+function titleOf(row) {
+  return textNodes(row, '[aria-hidden="true"]').at(0)?.textContent?.trim() ?? '';
+}
+
+/** Names an element without its text. @param {Element} element */
+function describe(element) {
+  const role = element.getAttribute('role');
+  return `<${element.localName}${role ? ` role=${role}` : ''}>`;
+}
+
+/**
+ * The first truthy value of `probe`, tried on each change of the page; nothing once time is up.
+ * @template T @param {() => T} probe @param {number} milliseconds @returns {Promise<T | undefined>}
+ */
+function until(probe, milliseconds) {
+  return new Promise((resolve, reject) => {
+    const observer = new MutationObserver(() => check(false));
+    const deadline = setTimeout(() => check(true), milliseconds);
+    // Animations and layout move things without a mutation.
+    const ticker = setInterval(() => check(false), 100);
+    observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+    check(false);
+
+    /** @param {boolean} last */
+    function check(last) {
+      try {
+        const value = probe();
+        if (!value && !last) return;
+        resolve(value || undefined);
+      } catch (error) {
+        reject(error);
+      }
+      observer.disconnect();
+      clearTimeout(deadline);
+      clearInterval(ticker);
+    }
+  });
+}

@@ -1,0 +1,111 @@
+// Pushes the page's state whenever it changes, and takes the worker's calls.
+
+/** A page that has been still for this long will not finish loading by waiting. */
+const STILL = 2500;
+/** Nor will one that has been open for this long. */
+const LONGEST_LOAD = 15_000;
+
+const documentId = String(Math.random());
+const invalidSelector = Object.values(knowledge.selectors).flat().find((selector) => !isValidSelector(selector));
+let changedAt = performance.now();
+let lastPushed = '';
+let nextPushAt = 0;
+let pushTimer = 0;
+let stillTimer = 0;
+
+function isSettled() {
+  const now = performance.now();
+  if (document.readyState === 'loading' || visible(css('placeholder')).length > 0) return false;
+  const hasControls = visible('button, [contenteditable], textarea').length > 0;
+  return now >= LONGEST_LOAD || (hasControls && now - changedAt >= STILL);
+}
+
+function snapshot() {
+  const base = { document: documentId, url: location.href, followed: followed?.intent.token ?? null };
+  if (invalidSelector) return { ...base, obstacle: { reason: 'SELECTORS_INVALID', note: `${invalidSelector} is not a CSS selector` } };
+  const banners = bannerText();
+  const editors = findEditors();
+  const ours = ourTurn();
+  const all = turns();
+  const fileName = (/** @type {Element} */ tile) => /^ho_/.test(tile.getAttribute('aria-label') ?? '') || /^ho_/.test(titleOf(tile));
+  return {
+    ...base,
+    obstacle: obstacle(banners),
+    settled: (editors.length === 0 || all.length === 0) && isSettled(),
+    editor: editors.length === 1 ? { draft: draftOf(editors[0]), uploads: uploadTiles(editors[0]).map(fileName) } : null,
+    hasTurns: all.length > 0,
+    lastTurn: turnIds().at(-1),
+    picked: pickedLabel(),
+    usageLimit: mentions(`${banners} ${cardsIn(ours?.parts ?? [])}`, 'usage_limit'),
+    turn: ours && {
+      ...turnState(ours, banners),
+      receipt: ours.receipt,
+      model: ours.parts.map((part) => attribute(part, 'reply_model')).findLast(Boolean)?.slice(0, 60),
+      researchFrame: !!researchFrame(),
+    },
+  };
+}
+
+function pickedLabel() {
+  const label = findAll('picker', document, isOutsideTurns).at(0)?.textContent?.trim().slice(0, 60);
+  return label ? { label, effort: effortNamed(label) } : null;
+}
+
+/** Half an emoji would make the whole protocol message unreadable. @param {unknown} value */
+function serialise(value) {
+  return JSON.stringify(value ?? null, (_, part) => (typeof part === 'string' ? part.toWellFormed() : part));
+}
+
+function push() {
+  clearTimeout(pushTimer);
+  pushTimer = 0;
+  const start = performance.now();
+  const text = serialise(snapshot());
+  if (text !== lastPushed) world.handoffPush((lastPushed = text));
+  // A streaming reply changes the page all the time; keep our share of that time small.
+  nextPushAt = start + Math.min(500, 5 * (performance.now() - start));
+}
+
+function onChange() {
+  changedAt = performance.now();
+  pushTimer ||= setTimeout(push, nextPushAt - changedAt);
+  clearTimeout(stillTimer);
+  stillTimer = setTimeout(push, STILL + 10);
+}
+
+/** @type {Record<string, (...parameters: any[]) => unknown>} */
+const steps = {
+  snapshot, begin, pasteBody, upload, seal, withdraw, replyHtml, diagnosis, clearEditor,
+  leaveWorkMode, mentionApp, startResearch, openPicker, closePicker, showModels, chooseModel, chooseEffort,
+  follow: (intent) => (follow(intent), push()),
+  aimAtSend: (intent) => (follow(intent), aim(() => readySendButton(intent.token), 'Send')),
+  aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),
+  personIdleFor: () => (personAt === null ? null : performance.now() - personAt),
+};
+
+/** @param {string} name @param {unknown[]} parameters */
+async function call(name, parameters) {
+  try {
+    return serialise({ value: (await steps[name](...parameters)) ?? null });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return serialise({ refused: { reason: error.reason, note: error.message || undefined } });
+  }
+}
+
+function start() {
+  // The observer of a daemon that is gone has nobody to tell. Its guard stays, as a witness.
+  dispatchEvent(new Event('handoff-takeover'));
+  const observer = new MutationObserver(onChange);
+  observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+  addEventListener('handoff-takeover', () => observer.disconnect());
+  document.addEventListener('readystatechange', onChange);
+  // The address can change with nothing else.
+  /** @type {any} */ (window).navigation?.addEventListener('currententrychange', onChange);
+  setTimeout(push, LONGEST_LOAD - performance.now() + 10);
+  installGuard();
+  world.handoffCall = { call, researchFrame };
+  onChange();
+}
+
+start();

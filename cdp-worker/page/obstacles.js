@@ -1,0 +1,76 @@
+// What keeps a message from being sent. Notices count only outside messages, which may quote them.
+
+/** @typedef {{reason: string, note?: string}} Obstacle */
+
+/** Whether it belongs to the page itself, and not to a message, a draft or a chat's title. @param {Element} element */
+function isFurniture(element) {
+  return !isWithin(element, 'user_message', 'editor') && !element.closest(knowledge.selectors.reply.slice(0, 2).join(','));
+}
+
+/** @param {Element} element */
+function isOutsideTurns(element) {
+  return !isWithin(element, 'exchange', 'section');
+}
+
+/** The page's text outside turns, drafts and the sidebar. */
+function bannerText() {
+  const skip = ['exchange', 'section', 'user_message', 'reply', 'editor', 'sidebar'].map(css).join(',');
+  return document.body ? readable(document.body, skip) : '';
+}
+
+function dialogs() {
+  return visible(css('dialog')).filter((dialog) => isFurniture(dialog) && !dialog.querySelector(css('picker_menu')) && !dialog.querySelector(css('editor')));
+}
+
+function approvalCard() {
+  if (visible(css('approval')).length > 0) return true;
+  if (visible('button kbd').some((key) => isFurniture(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
+  const asks = (/** @type {Element} */ dialog) => !!stopButton() && !!dialog.textContent?.includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
+  return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || mentions(cardsIn(turns().slice(-1)), 'approval');
+}
+
+function isLoggedOut() {
+  const offersLogIn = visible('button, a').some((control) => isOutsideTurns(control) && !control.matches('a[href*="/c/"]') && isFurniture(control) && isLabelled(control, 'log_in'));
+  return offersLogIn || visible(css('logged_out')).some((sign) => isOutsideTurns(sign) && isFurniture(sign));
+}
+
+/** @param {string} banners @returns {Obstacle | null} */
+function obstacle(banners) {
+  if (approvalCard() || mentions(banners, 'approval')) return { reason: 'APPROVAL_NEEDED' };
+  const editors = findEditors();
+  const noApp = editors.length === 0 && turns().length === 0;
+  if (noApp && (document.querySelector(css('challenge')) || mentions(`${document.title} ${banners}`, 'challenge'))) return { reason: 'CHALLENGE' };
+  if (mentions(banners, 'account_warning')) return { reason: 'ACCOUNT_WARNING' };
+  const open = dialogs();
+  if (visible(css('throttle')).length > 0 || open.some((dialog) => mentions(readable(dialog), 'throttle'))) return { reason: 'RATE_LIMITED' };
+  if (isLoggedOut() || mentions(banners, 'logged_out')) return { reason: 'SESSION_NOT_READY' };
+  if (editors.length === 0 && mentions(banners, 'will_not_load')) return { reason: 'CHAT_UNAVAILABLE' };
+  const latest = turns().slice(-1);
+  if (mentions(`${banners} ${cardsIn(latest)}`, 'chat_full')) return { reason: 'CHAT_FULL' };
+  if (editors.length > 1) return { reason: 'UNKNOWN_LAYOUT', note: `${editors.length} things look like the editor` };
+  const covering = open.find((dialog) => editors.length === 0 || dialog.matches('[aria-modal="true"], :modal') || !isReachable(editors[0]));
+  if (covering) return { reason: 'DIALOG_IN_THE_WAY', note: describe(covering) };
+  if (stopButton() || hasState(latest, 'turn_running')) return { reason: 'CHAT_BUSY' };
+  return isWorkConversation() ? { reason: 'WORK_MODE' } : null;
+}
+
+/** Every step that gives input starts here. */
+function requireClearWay() {
+  const found = obstacle(bannerText());
+  if (found) throw new Refusal(found.reason, found.note);
+}
+
+function conversationId() {
+  return /\/c\/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\/?$/i.exec(location.pathname)?.[1].toLowerCase() ?? null;
+}
+
+function isWorkConversation() {
+  const id = conversationId();
+  if (!id) return false;
+  return visible(`a[href$="/c/${id}"]`).some((link) => {
+    const row = link.closest(css('sidebar_row')) ?? link;
+    // The first text is the title, which may itself be "Work".
+    const badges = row.querySelector(css('sidebar_title')) ? textNodes(row, css('sidebar_title')) : textNodes(row).slice(1);
+    return badges.some((badge) => isLabel(badge.textContent, 'work_mode'));
+  });
+}

@@ -1,0 +1,153 @@
+//! The click, and finding out what became of it. "Not sent" is said only with proof.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Problem, Reason,
+    backend::{Delivery, Intent, Observation, Readiness},
+};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Shared;
+use crate::{snapshot::Snapshot, tab::Point};
+
+const PAGE_LOAD: Duration = Duration::from_secs(60);
+
+/// What the page's guard says of an attempt, which can send nothing afterwards.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Testimony {
+    /// No click, key or submit has reached the page since the message was written.
+    Untouched,
+    Touched,
+    /// The page has been loaded again.
+    Forgotten,
+}
+
+impl Shared {
+    pub(super) async fn commit(&self, intent: &Intent) -> Delivery {
+        let earlier = self.memory().followed.clone();
+        self.set_followed(Some(intent));
+        self.memory().writing = false;
+        let problem = match self.tab().call::<Point>("aimAtSend", json!([intent])).await {
+            // We have not clicked, but a person may have.
+            Err(_) if self.withdraw(intent).await == Some(Testimony::Touched) => {
+                return self.await_receipt().await;
+            }
+            Err(problem) => problem,
+            Ok(point) => {
+                let _ = self.tab().click(point).await;
+                if self.withdraw(intent).await != Some(Testimony::Untouched) {
+                    // Only now, as loading a page would compete with the send.
+                    self.lease.tabs.warm();
+                    return self.await_receipt().await;
+                }
+                self.obstacle().unwrap_or_else(|| {
+                    Problem::with_note(Reason::SendFailed, "the click did not reach Send")
+                })
+            }
+        };
+        self.not_sent(earlier.as_ref(), problem).await
+    }
+
+    pub(super) async fn verify(&self, intent: &Intent) -> Delivery {
+        let timeouts = self.lease.tabs.settings().timeouts;
+        self.wait(PAGE_LOAD, |seen| seen.readiness != Readiness::Loading)
+            .await;
+        if self.withdraw(intent).await == Some(Testimony::Untouched) {
+            return self
+                .not_sent(
+                    None,
+                    Problem::with_note(Reason::PageLoading, "the send was interrupted"),
+                )
+                .await;
+        }
+        // The site may save a message late, and only after that time is its absence a proof.
+        if self.wait(timeouts.save, |seen| seen.receipt).await.receipt {
+            return Delivery::Sent;
+        }
+        let cause = self
+            .obstacle()
+            .unwrap_or_else(|| Problem::with_note(Reason::SendFailed, "the click had no effect"));
+        let Some(last_turn) = intent.earlier_turns.last().filter(|_| intent.url.is_some()) else {
+            return Delivery::Unknown;
+        };
+        if !self.reload().await {
+            return Delivery::Unknown;
+        }
+        self.wait(PAGE_LOAD, |seen| seen.readiness != Readiness::Loading)
+            .await;
+        // The page may paint what it has cached before it asks the site.
+        if self
+            .wait(timeouts.turn_end, |seen| seen.receipt)
+            .await
+            .receipt
+        {
+            return Delivery::Sent;
+        }
+        let Ok(page) = self.tab().call::<Snapshot>("snapshot", json!([])).await else {
+            return Delivery::Unknown;
+        };
+        let shows_whole_chat = match self.readiness(&self.memory(), &page) {
+            Readiness::Ready => true,
+            Readiness::Blocked(problem) => {
+                matches!(problem.reason, Reason::ChatFull | Reason::DraftInComposer)
+            }
+            Readiness::Loading | Readiness::Gone => false,
+        };
+        if shows_whole_chat && page.last_turn.as_ref() == Some(last_turn) && page.turn.is_none() {
+            return self.not_sent(None, cause).await;
+        }
+        Delivery::Unknown
+    }
+
+    async fn not_sent(&self, follow_instead: Option<&Intent>, problem: Problem) -> Delivery {
+        self.follow(follow_instead).await;
+        self.memory().writing = true;
+        self.clear_up().await;
+        Delivery::NotSent(problem)
+    }
+
+    async fn withdraw(&self, intent: &Intent) -> Option<Testimony> {
+        self.tab()
+            .call("withdraw", json!([intent.token]))
+            .await
+            .ok()
+    }
+
+    fn obstacle(&self) -> Option<Problem> {
+        match self.seen().readiness {
+            Readiness::Blocked(problem) => Some(problem),
+            _ => None,
+        }
+    }
+
+    async fn await_receipt(&self) -> Delivery {
+        let patience = self.lease.tabs.settings().timeouts.receipt;
+        // The watcher must hear of a throttle now, before another chat sends.
+        let over = |seen: &Observation| {
+            seen.receipt
+                || matches!(
+                    seen.blocked_by(),
+                    Some(Reason::RateLimited | Reason::AccountWarning | Reason::ApprovalNeeded)
+                )
+        };
+        if self.wait(patience, over).await.receipt {
+            Delivery::Sent
+        } else {
+            Delivery::Unknown
+        }
+    }
+
+    /// What the chat shows once `enough`, or once it is gone or time is up.
+    async fn wait(&self, patience: Duration, enough: impl Fn(&Observation) -> bool) -> Observation {
+        let mut observations = self.observation.subscribe();
+        let _ = tokio::time::timeout(
+            patience,
+            observations.wait_for(|seen| enough(seen) || seen.readiness == Readiness::Gone),
+        )
+        .await;
+        self.seen()
+    }
+}

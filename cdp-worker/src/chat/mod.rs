@@ -1,0 +1,195 @@
+//! One chat in one tab.
+
+mod compose;
+mod deliver;
+mod read;
+mod watching;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use handoff_protocol::{
+    Problem,
+    api::Diagnosis,
+    backend::{Chat, Delivery, Draft, Intent, Observation, Readiness, TurnState},
+};
+use serde_json::json;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::watching::Research;
+use crate::{
+    tab::{Point, Tab},
+    tabs::{Lease, Leftover, may_reload},
+};
+
+#[derive(Default)]
+struct Memory {
+    /// The saved conversation, once it is known.
+    url: Option<String>,
+    /// The tab has been where it should be.
+    has_arrived: bool,
+    followed: Option<Intent>,
+    /// Something of ours is in the composer, and no click has been aimed at it.
+    writing: bool,
+    research: Research,
+}
+
+struct Shared {
+    lease: Lease,
+    memory: Mutex<Memory>,
+    observation: watch::Sender<Observation>,
+}
+
+impl Shared {
+    fn tab(&self) -> &Tab {
+        &self.lease.tab
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn seen(&self) -> Observation {
+        self.observation.borrow().clone()
+    }
+
+    /// From now on observations speak of this message, or of none.
+    fn set_followed(&self, intent: Option<&Intent>) {
+        let mut memory = self.memory();
+        if memory.followed.as_ref() != intent {
+            memory.followed = intent.cloned();
+            memory.research = Research::default();
+        }
+        drop(memory);
+        self.publish();
+    }
+
+    async fn follow(&self, intent: Option<&Intent>) {
+        self.set_followed(intent);
+        // A page that is loading is told once it is there.
+        let _ = self.tab().call::<()>("follow", json!([intent])).await;
+    }
+
+    /// Whether the chat was loaded again.
+    async fn reload(&self) -> bool {
+        let memory_url = {
+            let memory = self.memory();
+            memory.url.clone().or_else(|| {
+                memory
+                    .followed
+                    .is_none()
+                    .then(|| self.lease.start_url.clone())
+            })
+        };
+        // A chat that has no address yet would be lost.
+        let Some(url) = memory_url else { return false };
+        let reloaded = may_reload(self.tab()).await && self.tab().navigate(&url).await.is_ok();
+        self.publish();
+        reloaded
+    }
+}
+
+pub struct PageChat {
+    shared: Arc<Shared>,
+    _watching: AbortOnDropHandle<()>,
+}
+
+impl PageChat {
+    /// `was_in_use`: the tab was this chat's before, and may have been sent a message.
+    pub fn new(lease: Lease, url: Option<String>, was_in_use: bool) -> Self {
+        // Until told which, follow a message that matches nothing, so that the tab does not pass for a new chat.
+        let followed = (was_in_use && url.is_none()).then(Intent::default);
+        let memory = Memory {
+            url,
+            has_arrived: was_in_use,
+            followed,
+            ..Memory::default()
+        };
+        let shared = Arc::new(Shared {
+            lease,
+            memory: Mutex::new(memory),
+            observation: watch::Sender::default(),
+        });
+        shared.publish();
+        Self {
+            _watching: AbortOnDropHandle::new(tokio::spawn(shared.clone().watch())),
+            shared,
+        }
+    }
+
+    pub async fn diagnosis(&self) -> Result<Diagnosis, Problem> {
+        self.shared.tab().call("diagnosis", json!([])).await
+    }
+}
+
+#[async_trait]
+impl Chat for PageChat {
+    fn observe(&self) -> watch::Receiver<Observation> {
+        self.shared.observation.subscribe()
+    }
+
+    async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
+        let prepared = self.shared.prepare(draft).await;
+        if prepared.is_err() {
+            self.shared.clear_up().await;
+        }
+        prepared
+    }
+
+    async fn commit(&self, intent: &Intent) -> Delivery {
+        self.shared.commit(intent).await
+    }
+
+    async fn follow(&self, intent: &Intent) {
+        self.shared.follow(Some(intent)).await;
+    }
+
+    async fn verify(&self, intent: &Intent) -> Delivery {
+        self.shared.verify(intent).await
+    }
+
+    async fn refresh(&self) {
+        let tab = self.shared.tab();
+        // New selectors need a new page script, and so a new tab.
+        if self
+            .shared
+            .lease
+            .tabs
+            .knowledge()
+            .is_ok_and(|knowledge| knowledge != *tab.knowledge)
+            && self.shared.memory().followed.is_none()
+        {
+            return tab.condemn();
+        }
+        self.shared.reload().await;
+    }
+
+    async fn stop(&self) {
+        let tab = self.shared.tab();
+        if !matches!(self.shared.seen().turn, TurnState::Ended { .. })
+            && let Ok(Some(point)) = tab.call::<Option<Point>>("aimAtStop", json!([])).await
+        {
+            let _ = tab.click(point).await;
+        }
+    }
+
+    async fn read_reply(&self) -> Result<String, Problem> {
+        self.shared.read_reply().await
+    }
+
+    async fn close(&self) {
+        let shared = &self.shared;
+        shared.clear_up().await;
+        let (url, untouched) = {
+            let memory = shared.memory();
+            (memory.url.clone(), memory.followed.is_none())
+        };
+        let leftover = match url {
+            _ if shared.seen().readiness == Readiness::Gone => Leftover::Spoilt,
+            None if untouched => Leftover::Unused,
+            url => Leftover::Used(url),
+        };
+        shared.lease.give_back(leftover).await;
+    }
+}

@@ -1,0 +1,121 @@
+//! Reading the followed turn's reply, or its research report, as Markdown.
+
+use handoff_protocol::{Problem, Reason};
+use serde_json::{Value, json};
+
+use super::Shared;
+use crate::{
+    cdp::CALL_DEADLINE,
+    markdown,
+    tab::{WORLD, attach_to},
+};
+
+fn unreadable(note: impl std::fmt::Display) -> Problem {
+    Problem::with_note(Reason::ReplyUnreadable, note)
+}
+
+async fn convert(html: String) -> Result<Result<String, markdown::Error>, Problem> {
+    tokio::task::spawn_blocking(move || markdown::from_html(&html))
+        .await
+        .map_err(|_| unreadable("it could not be converted"))
+}
+
+impl Shared {
+    pub(super) async fn read_reply(&self) -> Result<String, Problem> {
+        let report = self.memory().research.report_html.clone();
+        let html = match report {
+            Some(report) => report,
+            None => self.reply_html(json!([])).await?,
+        };
+        let reply = match convert(html).await? {
+            Err(markdown::Error::PartialCode { .. }) => {
+                convert(self.reply_html(self.whole_code_blocks().await).await?).await?
+            }
+            reply => reply,
+        };
+        Some(reply.map_err(unreadable)?)
+            .filter(|reply| !reply.trim().is_empty())
+            .ok_or_else(|| unreadable("the turn holds no reply"))
+    }
+
+    async fn reply_html(&self, code_blocks: Value) -> Result<String, Problem> {
+        self.tab()
+            .call("replyHtml", json!([code_blocks]))
+            .await
+            .map_err(|_| unreadable("the page did not answer"))
+    }
+
+    /// A long code block is only partly in the document. Its editor has all of it, in the page's own world.
+    async fn whole_code_blocks(&self) -> Value {
+        let selector = json!(
+            self.tab()
+                .knowledge
+                .list("selectors", "code_editor")
+                .join(",")
+        );
+        let expression = format!(
+            "({})({selector})",
+            include_str!("../../page/snippets/code-blocks.js")
+        );
+        let reply = self
+            .tab()
+            .send(
+                "Runtime.evaluate",
+                json!({ "expression": expression, "returnByValue": true }),
+            )
+            .await;
+        reply
+            .ok()
+            .map(|mut reply| reply["result"]["value"].take())
+            .filter(Value::is_array)
+            .unwrap_or_else(|| json!([]))
+    }
+
+    /// The report in the followed turn's frame, once the research is done.
+    pub(super) async fn finished_report(&self) -> Option<String> {
+        let tab = self.tab();
+        let element = tab
+            .run("() => handoffCall.researchFrame()", [], CALL_DEADLINE)
+            .await
+            .ok()?;
+        let handle = json!({ "objectId": element["objectId"].as_str()? });
+        let described = tab.send("DOM.describeNode", handle.clone());
+        drop(tab.send("Runtime.releaseObject", handle));
+        let frame = described.await.ok()?["node"]["frameId"]
+            .as_str()?
+            .to_owned();
+
+        let expression = format!(
+            "({})({})",
+            include_str!("../../page/snippets/research-report.js"),
+            json!(tab.knowledge.list("phrases", "research_done"))
+        );
+        let mut evaluate = json!({ "expression": expression, "returnByValue": true });
+        // A frame of another site is a target of its own.
+        let reply = match attach_to(&tab.socket, &frame).await {
+            Ok(session) => {
+                let reply = tab
+                    .socket
+                    .call(Some(&session), "Runtime.evaluate", evaluate, CALL_DEADLINE)
+                    .await;
+                drop(
+                    tab.socket
+                        .call_browser("Target.detachFromTarget", json!({ "sessionId": session })),
+                );
+                reply
+            }
+            Err(_) => {
+                let world = tab
+                    .send(
+                        "Page.createIsolatedWorld",
+                        json!({ "frameId": frame, "worldName": WORLD }),
+                    )
+                    .await
+                    .ok()?;
+                evaluate["contextId"] = world["executionContextId"].clone();
+                tab.send("Runtime.evaluate", evaluate).await
+            }
+        };
+        reply.ok()?["result"]["value"].as_str().map(str::to_owned)
+    }
+}

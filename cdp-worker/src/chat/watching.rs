@@ -1,0 +1,183 @@
+//! Turns the tab's state into observations.
+
+use std::{sync::Arc, time::Duration};
+
+use handoff_protocol::{
+    Problem, Reason,
+    backend::{ChatPlace, Observation, Readiness, TurnState},
+};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{Memory, Shared};
+use crate::{
+    snapshot::{Expected, Snapshot, Turn, Whereabouts, conversation_id},
+    tab::TabState,
+};
+
+/// The report lies in a frame of another site, out of the observer's sight.
+const RESEARCH_LOOK_EVERY: Duration = Duration::from_secs(2);
+
+/// Deep research goes on long after its turn has ended.
+#[derive(Default)]
+pub struct Research {
+    turn_ended_at: Option<Instant>,
+    pub report_html: Option<String>,
+}
+
+impl Research {
+    fn state(&mut self, turn: &Turn, start_within: Duration) -> TurnState {
+        match (&self.report_html, turn.state()) {
+            (Some(report), _) => TurnState::Ended {
+                size: report.len() as u64,
+                notice: None,
+            },
+            (
+                None,
+                TurnState::Ended {
+                    notice: Some(Reason::TurnFailed | Reason::ChatFull),
+                    ..
+                },
+            ) => turn.state(),
+            (None, TurnState::Ended { size, .. })
+                if !turn.research_frame
+                    && self
+                        .turn_ended_at
+                        .get_or_insert_with(Instant::now)
+                        .elapsed()
+                        >= start_within =>
+            {
+                TurnState::Ended {
+                    size,
+                    notice: Some(Reason::ResearchNotStarted),
+                }
+            }
+            _ => TurnState::Running,
+        }
+    }
+}
+
+impl Memory {
+    pub fn expected<'a>(&'a self, start_url: &'a str) -> Expected<'a> {
+        match (&self.url, &self.followed) {
+            (Some(url), _) => Expected::Saved(url),
+            (None, Some(_)) => Expected::Begun(start_url),
+            (None, None) => Expected::Start(start_url),
+        }
+    }
+
+    fn token(&self) -> Option<&String> {
+        self.followed.as_ref().map(|intent| &intent.token)
+    }
+
+    fn wants_research(&self) -> bool {
+        self.followed
+            .as_ref()
+            .is_some_and(|intent| intent.selected.deep_research)
+    }
+}
+
+impl Shared {
+    pub(super) async fn watch(self: Arc<Self>) {
+        let mut states = self.tab().watch();
+        loop {
+            let state = states.borrow_and_update().clone();
+            self.publish();
+            // A page that has loaded again has forgotten which message to follow.
+            let untold = {
+                let memory = self.memory();
+                memory.followed.clone().filter(|intent| {
+                    !intent.token.is_empty()
+                        && state
+                            .snapshot()
+                            .is_some_and(|snapshot| snapshot.followed.as_ref() != memory.token())
+                })
+            };
+            if let Some(intent) = untold {
+                let _ = self.tab().call::<()>("follow", json!([intent])).await;
+            }
+            let researching = {
+                let memory = self.memory();
+                memory.wants_research() && memory.research.report_html.is_none()
+            };
+            tokio::select! {
+                _ = states.changed() => {}
+                () = tokio::time::sleep(RESEARCH_LOOK_EVERY), if researching => {
+                    let report = self.finished_report().await;
+                    self.memory().research.report_html = report;
+                }
+            }
+        }
+    }
+
+    pub(super) fn publish(&self) {
+        let mut memory = self.memory();
+        let mut seen = Observation::default();
+        match self.tab().state() {
+            TabState { gone: true, .. } => seen.readiness = Readiness::Gone,
+            TabState { halted: true, .. } => {
+                seen.readiness = Readiness::Blocked(Problem::with_note(
+                    Reason::DialogInTheWay,
+                    "a message box of the browser",
+                ))
+            }
+            TabState {
+                page: Some((_, snapshot)),
+                ..
+            } => seen = self.interpret(&mut memory, &snapshot),
+            _ => {}
+        }
+        seen.place = ChatPlace {
+            url: memory.url.clone(),
+            handle: Some(self.tab().target.clone()),
+        };
+        self.observation
+            .send_if_modified(|last| std::mem::replace(last, seen.clone()) != seen);
+    }
+
+    pub(super) fn readiness(&self, memory: &Memory, snapshot: &Snapshot) -> Readiness {
+        snapshot.readiness(
+            memory.expected(&self.lease.start_url),
+            memory.has_arrived,
+            self.lease.tabs.settings().chat.app.as_deref(),
+        )
+    }
+
+    fn interpret(&self, memory: &mut Memory, snapshot: &Snapshot) -> Observation {
+        let readiness = self.readiness(memory, snapshot);
+        let in_place =
+            snapshot.whereabouts(memory.expected(&self.lease.start_url)) == Whereabouts::InPlace;
+        let mut seen = Observation {
+            readiness,
+            picked_model: snapshot.picked.as_ref().map(|picked| picked.label.clone()),
+            ..Observation::default()
+        };
+        // A login ends on ChatGPT's home page, wherever it began; a new tab then does better.
+        memory.has_arrived |= seen.readiness == Readiness::Ready
+            || in_place && snapshot.has_turns
+            || seen.blocked_by() == Some(Reason::SessionNotReady);
+        let Some(turn) = snapshot
+            .turn
+            .as_ref()
+            .filter(|_| in_place && snapshot.followed.as_ref() == memory.token())
+        else {
+            return seen;
+        };
+        if memory.url.is_none() && conversation_id(&snapshot.url).is_some() {
+            memory.url = snapshot.url.split(['?', '#']).next().map(str::to_owned);
+        }
+        seen.turn = if memory.wants_research() {
+            memory
+                .research
+                .state(turn, self.lease.tabs.settings().timeouts.save)
+        } else {
+            turn.state()
+        };
+        Observation {
+            receipt: turn.receipt,
+            reply_model: turn.model.clone(),
+            downgraded: snapshot.usage_limit,
+            ..seen
+        }
+    }
+}

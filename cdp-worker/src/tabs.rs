@@ -1,0 +1,443 @@
+//! Our tabs: new chats opened ahead of need, chats in use, and idle ones that close after a while.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use handoff_protocol::{
+    Home, Problem, Reason,
+    settings::{BackendKind, LiveSettings, Settings},
+};
+use serde_json::json;
+use tokio::{sync::Notify, time::Instant};
+
+use crate::{
+    cdp::{Fault, Socket},
+    chrome::Chrome,
+    knowledge::Knowledge,
+    ledger::Ledger,
+    snapshot::conversation_id,
+    tab::Tab,
+};
+
+/// A tab that a person has used this recently is theirs: it is neither reloaded nor closed.
+pub const PERSON_STAYS: Duration = Duration::from_secs(10 * 60);
+
+struct Idle {
+    tab: Arc<Tab>,
+    /// The start page of a new chat, or a saved chat's address.
+    url: Option<String>,
+    is_spare: bool,
+    since: Instant,
+}
+
+struct State {
+    ledger: Ledger,
+    /// Oldest first.
+    idle: VecDeque<Idle>,
+    in_use: BTreeSet<String>,
+    /// What earlier daemons left: tabs that a task may come back for, and the rest.
+    awaited: BTreeSet<String>,
+    orphans: BTreeSet<String>,
+    closing: bool,
+}
+
+pub struct Tabs {
+    home: Home,
+    settings: LiveSettings,
+    chrome: Chrome,
+    state: Mutex<State>,
+    /// Held while a spare is being opened, so that a taker waits for it rather than open another.
+    warming: tokio::sync::Mutex<()>,
+    idled: Notify,
+}
+
+/// The use of a tab.
+pub struct Lease {
+    pub tabs: Arc<Tabs>,
+    pub tab: Arc<Tab>,
+    /// Where new chats started when the tab was taken.
+    pub start_url: String,
+}
+
+/// What a tab is good for once its chat is done with it.
+pub enum Leftover {
+    Unused,
+    /// A chat that may be followed up, or that a person may want to look at.
+    Used(Option<String>),
+    Spoilt,
+}
+
+impl Tabs {
+    pub fn new(home: Home, settings: LiveSettings) -> Arc<Self> {
+        let ledger = Ledger::load(home.run().join("tabs"));
+        let state = State {
+            ledger,
+            idle: VecDeque::new(),
+            in_use: BTreeSet::new(),
+            awaited: BTreeSet::new(),
+            orphans: BTreeSet::new(),
+            closing: false,
+        };
+        Arc::new(Self {
+            chrome: Chrome::new(home.clone()),
+            home,
+            settings,
+            state: Mutex::new(state),
+            warming: tokio::sync::Mutex::default(),
+            idled: Notify::new(),
+        })
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
+    }
+
+    pub fn knowledge(&self) -> Result<Knowledge, Problem> {
+        Knowledge::load(&self.home.selectors())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn start(self: &Arc<Self>, awaited: BTreeSet<String>) {
+        let mut state = self.state();
+        (state.awaited, state.orphans) = state
+            .ledger
+            .targets()
+            .iter()
+            .cloned()
+            .partition(|target| awaited.contains(target));
+        drop(state);
+        tokio::spawn(self.clone().close_idle_tabs());
+        if self.settings().chat.backend == BackendKind::Browser {
+            self.warm();
+        }
+    }
+
+    async fn socket(&self, needed: bool) -> Result<Socket, Problem> {
+        let socket = self.chrome.socket(&self.settings().browser, needed).await?;
+        let orphans = std::mem::take(&mut self.state().orphans);
+        orphans
+            .iter()
+            .for_each(|target| self.close_target(&socket, target));
+        Ok(socket)
+    }
+
+    /// A tab on the saved chat at `url`, or on a new chat.
+    pub async fn take(self: &Arc<Self>, url: Option<&str>) -> Result<Lease, Problem> {
+        let knowledge = self.knowledge()?;
+        let start_url = self.settings().chat.url.clone();
+        let wanted = |idle: &Idle| match (url, &idle.url) {
+            (Some(url), Some(held)) => {
+                !idle.is_spare
+                    && (url == held
+                        || conversation_id(url).is_some_and(|id| Some(id) == conversation_id(held)))
+            }
+            (None, Some(held)) => idle.is_spare && *held == start_url,
+            (_, None) => false,
+        };
+        let mut found = self.take_idle(wanted);
+        if found.is_none() {
+            drop(self.warming.lock().await);
+            found = self.take_idle(wanted);
+        }
+        let url = url.unwrap_or(&start_url);
+        let tab = match found {
+            Some(tab) if !tab.state().gone && *tab.knowledge == knowledge => {
+                revive(&tab, url).await;
+                tab
+            }
+            stale => {
+                if let Some(tab) = stale {
+                    self.discard(&tab).await;
+                }
+                self.open(self.socket(true).await?, url, knowledge).await?
+            }
+        };
+        Ok(self.lease(tab, start_url))
+    }
+
+    /// The very tab that a chat had, if it is still there, still ours and free.
+    pub async fn take_back(self: &Arc<Self>, target: &str) -> Result<Option<Lease>, Problem> {
+        let start_url = self.settings().chat.url.clone();
+        if let Some(tab) =
+            self.take_idle(|idle| idle.tab.target == target && !idle.tab.state().gone)
+        {
+            return Ok(Some(self.lease(tab, start_url)));
+        }
+        if !self.state().ledger.targets().contains(target) || self.state().in_use.contains(target) {
+            return Ok(None);
+        }
+        let (knowledge, socket) = (self.knowledge()?, self.socket(true).await?);
+        self.state().awaited.remove(target);
+        match Tab::attach(socket.clone(), target.into(), Arc::new(knowledge)).await {
+            Ok(tab) => Ok(Some(self.lease(Arc::new(tab), start_url))),
+            Err(_) if !socket.is_open() => Err(Problem::with_note(
+                Reason::PageLoading,
+                "the browser closed",
+            )),
+            Err(_) => {
+                self.close_target(&socket, target);
+                Ok(None)
+            }
+        }
+    }
+
+    fn take_idle(&self, wanted: impl Fn(&Idle) -> bool) -> Option<Arc<Tab>> {
+        let mut state = self.state();
+        let index = state.idle.iter().position(wanted)?;
+        state.idle.remove(index).map(|idle| idle.tab)
+    }
+
+    fn lease(self: &Arc<Self>, tab: Arc<Tab>, start_url: String) -> Lease {
+        self.state().in_use.insert(tab.target.clone());
+        Lease {
+            tabs: self.clone(),
+            tab,
+            start_url,
+        }
+    }
+
+    async fn open(
+        &self,
+        socket: Socket,
+        url: &str,
+        knowledge: Knowledge,
+    ) -> Result<Arc<Tab>, Problem> {
+        let failed = |fault: Fault| {
+            Problem::with_note(
+                if matches!(fault, Fault::Late(_)) {
+                    Reason::BrowserUnreachable
+                } else {
+                    Reason::PageLoading
+                },
+                fault,
+            )
+        };
+        // Blank at first, so that the guard is in place before any script of the page.
+        let created = socket
+            .call_browser(
+                "Target.createTarget",
+                json!({ "url": "about:blank", "background": true }),
+            )
+            .await
+            .map_err(failed)?;
+        let target = created["targetId"].as_str().unwrap_or_default();
+        self.state().ledger.add(target);
+        let tab = Tab::attach(socket.clone(), target.into(), Arc::new(knowledge))
+            .await
+            .inspect_err(|_| self.close_target(&socket, target))
+            .map_err(failed)?;
+        drop(tab.send("Page.navigate", json!({ "url": url })));
+        Ok(Arc::new(tab))
+    }
+
+    /// Opens the next chat ahead of need, if a browser is already there.
+    pub fn warm(self: &Arc<Self>) {
+        let tabs = self.clone();
+        tokio::spawn(async move {
+            let _alone = tabs.warming.lock().await;
+            // Whatever fails here is met again, and reported, when a task needs the tab.
+            let _ = tabs.open_spare().await;
+        });
+    }
+
+    async fn open_spare(&self) -> Result<(), Problem> {
+        let chat = &self.settings().chat;
+        let enough = {
+            let state = self.state();
+            let spares = state
+                .idle
+                .iter()
+                .filter(|idle| idle.is_spare && !idle.tab.state().gone)
+                .count();
+            state.closing
+                || match chat.worker_url {
+                    Some(_) => {
+                        !(state.idle.is_empty()
+                            && state.in_use.is_empty()
+                            && state.awaited.is_empty())
+                    }
+                    None => spares >= state.in_use.len().clamp(1, chat.workers),
+                }
+        };
+        if !enough {
+            let url = chat.worker_url.as_ref().unwrap_or(&chat.url);
+            let tab = self
+                .open(self.socket(false).await?, url, self.knowledge()?)
+                .await?;
+            self.rest(tab, Some(url.clone()), chat.worker_url.is_none());
+        }
+        Ok(())
+    }
+
+    fn rest(&self, tab: Arc<Tab>, url: Option<String>, is_spare: bool) {
+        self.state().idle.push_back(Idle {
+            tab,
+            url,
+            is_spare,
+            since: Instant::now(),
+        });
+        self.idled.notify_one();
+    }
+
+    /// Closes a tab, or leaves it to the person who is using it.
+    async fn discard(&self, tab: &Tab) {
+        if tab
+            .person_idle_for()
+            .await
+            .is_some_and(|idle| idle < PERSON_STAYS)
+        {
+            self.state().ledger.remove(&tab.target);
+            return tab.detach().await;
+        }
+        self.close_target(&tab.socket, &tab.target);
+    }
+
+    /// A tab whose socket was lost may still be open, so it stays in the ledger to be found again.
+    fn close_target(&self, socket: &Socket, target: &str) {
+        let mut state = self.state();
+        if socket.is_open() {
+            drop(socket.call_browser("Target.closeTarget", json!({ "targetId": target })));
+            state.ledger.remove(target);
+        } else {
+            state.awaited.insert(target.into());
+            self.idled.notify_one();
+        }
+    }
+
+    async fn close_idle_tabs(self: Arc<Self>) {
+        let mut sweep_at = None;
+        loop {
+            let settings = self.settings();
+            let (expired, next_expiry) = self.state().expire(&settings);
+            for tab in expired {
+                self.discard(&tab).await;
+            }
+            if self.state().awaited.is_empty() {
+                sweep_at = None;
+            } else if *sweep_at.get_or_insert_with(|| Instant::now() + PERSON_STAYS)
+                <= Instant::now()
+            {
+                let mut state = self.state();
+                let unclaimed = std::mem::take(&mut state.awaited);
+                state.orphans.extend(unclaimed);
+                sweep_at = None;
+            }
+            let wake_at = next_expiry.into_iter().chain(sweep_at).min();
+            tokio::select! {
+                () = self.idled.notified() => {}
+                () = tokio::time::sleep_until(wake_at.unwrap_or_else(Instant::now)), if wake_at.is_some() => {}
+            }
+        }
+    }
+
+    pub async fn shut_down(&self) {
+        self.state().closing = true;
+        let _alone = self.warming.lock().await;
+        let idle = std::mem::take(&mut self.state().idle);
+        let mut in_use = !self.state().in_use.is_empty();
+        for Idle { tab, .. } in &idle {
+            in_use |= tab
+                .person_idle_for()
+                .await
+                .is_some_and(|idle| idle < PERSON_STAYS);
+            self.discard(tab).await;
+            // Calls are answered in order, so this waits for the close.
+            let _ = tab
+                .socket
+                .call_browser("Browser.getVersion", json!({}))
+                .await;
+        }
+        if !in_use {
+            self.chrome.close_own().await;
+        }
+    }
+}
+
+impl State {
+    /// Takes out the idle tabs that should close, and says when the next one should.
+    fn expire(&mut self, settings: &Settings) -> (Vec<Arc<Tab>>, Option<Instant>) {
+        let keeps_spare = settings.chat.worker_url.is_none();
+        // The tab that the next task will want stays for good.
+        let kept = self
+            .idle
+            .iter()
+            .rposition(|idle| idle.is_spare == keeps_spare);
+        let mut surplus = self
+            .idle
+            .iter()
+            .filter(|idle| !idle.is_spare)
+            .count()
+            .saturating_sub(settings.chat.workers);
+        let (mut expired, mut next_expiry) = (Vec::new(), None);
+        for (index, idle) in std::mem::take(&mut self.idle).into_iter().enumerate() {
+            let expiry = (Some(index) != kept).then(|| idle.since + settings.timeouts.idle_tab);
+            let crowded = !idle.is_spare && surplus > 0;
+            if crowded
+                || idle.tab.state().gone
+                || expiry.is_some_and(|expiry| expiry <= Instant::now())
+            {
+                surplus -= usize::from(crowded);
+                expired.push(idle.tab);
+            } else {
+                next_expiry = next_expiry.or(expiry);
+                self.idle.push_back(idle);
+            }
+        }
+        (expired, next_expiry)
+    }
+}
+
+/// What blocked an idle tab may be long over, so it is loaded again before it is believed.
+async fn revive(tab: &Tab, url: &str) {
+    tab.wake();
+    let reason = tab
+        .state()
+        .snapshot()
+        .and_then(|snapshot| Some(snapshot.obstacle.as_ref()?.reason));
+    let failed_to_load = tab
+        .state()
+        .snapshot()
+        .is_some_and(|snapshot| snapshot.url.starts_with("chrome-error:"));
+    if (failed_to_load || reason.is_some_and(|reason| reason != Reason::ChatBusy))
+        && may_reload(tab).await
+    {
+        let _ = tab.navigate(url).await;
+    }
+}
+
+/// A reload would answer an approval card, restart a challenge or lose a person's typing.
+pub async fn may_reload(tab: &Tab) -> bool {
+    let reason = tab
+        .state()
+        .snapshot()
+        .and_then(|snapshot| Some(snapshot.obstacle.as_ref()?.reason));
+    !matches!(reason, Some(Reason::ApprovalNeeded | Reason::Challenge))
+        && tab
+            .person_idle_for()
+            .await
+            .is_none_or(|idle| idle >= PERSON_STAYS)
+}
+
+impl Lease {
+    pub async fn give_back(&self, leftover: Leftover) {
+        let Self {
+            tabs,
+            tab,
+            start_url,
+        } = self;
+        if !tabs.state().in_use.remove(&tab.target) {
+            return;
+        }
+        match leftover {
+            Leftover::Unused => tabs.rest(tab.clone(), Some(start_url.clone()), true),
+            Leftover::Used(url) => tabs.rest(tab.clone(), url, false),
+            Leftover::Spoilt => tabs.discard(tab).await,
+        }
+    }
+}
