@@ -1,0 +1,256 @@
+//! The daemon: wires the rooms together, and runs them until it is told to stop.
+
+mod connector;
+mod keep_awake;
+mod logging;
+mod notifications;
+mod secrets;
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::Write,
+    net::Ipv4Addr,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use handoff_cdp_worker::BrowserBackend;
+use handoff_protocol::{
+    Error, Home, Timestamp,
+    api::{API_VERSION, ConnectorStatus, ConnectorUrls, DaemonInfo, SettingsReport, Stop, VERSION},
+    backend::Backend,
+    write_private,
+};
+use handoff_queue::{Alert, Parts, Queue};
+use handoff_server::local;
+use handoff_tunnel::PublicUrl;
+use tokio::{
+    net::TcpListener,
+    sync::broadcast::{self, error::RecvError},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use self::connector::Connector;
+use crate::{settings, terminal};
+
+/// How long requests under way may take to finish when the daemon stops.
+const DRAIN: Duration = Duration::from_secs(3);
+
+struct Running {
+    info: DaemonInfo,
+    home: Home,
+    settings: settings::Reloading,
+    connector: Connector,
+    stop: CancellationToken,
+    replaced: AtomicBool,
+}
+
+impl local::Daemon for Running {
+    fn info(&self) -> DaemonInfo {
+        self.info.clone()
+    }
+
+    fn settings(&self) -> SettingsReport {
+        self.settings.report.borrow().clone()
+    }
+
+    fn connector(&self) -> ConnectorStatus {
+        self.connector.status()
+    }
+
+    fn connector_urls(&self) -> Result<ConnectorUrls, Error> {
+        self.connector.urls()
+    }
+
+    fn stop(&self, request: Stop) {
+        self.replaced.store(request.replace, Ordering::Relaxed);
+        if !request.replace
+            && let Err(error) = File::create(self.home.stopped_marker())
+        {
+            tracing::warn!(%error, "cannot record the stop");
+        }
+        self.stop.cancel();
+    }
+}
+
+/// In the `background`, a client is waiting for the line `ready`, and reads nothing after it.
+pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
+    let resolved = settings::load(&home)?;
+    home.create().with_context(|| {
+        format!(
+            "Cannot create {}; check its permissions, or choose another with --home",
+            home.root().display()
+        )
+    })?;
+    let _lock = lock(&home).await?;
+    // A crashed daemon's port may be anybody's by now.
+    let _ = fs::remove_file(home.daemon_info());
+    let _logging = logging::start(&home, &resolved.settings.daemon)?;
+    let token = secrets::local_token(&home)?;
+    let port = resolved.settings.daemon.port;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .await
+        .with_context(|| format!("Cannot listen on 127.0.0.1:{port}; free that port, or change or unset HANDOFF_HTTP_PORT (`daemon.port`)"))?;
+    let info = DaemonInfo {
+        pid: std::process::id(),
+        port: listener.local_addr()?.port(),
+        version: VERSION.into(),
+        api: API_VERSION,
+        started_at: Timestamp::now(),
+    };
+
+    let reloading = settings::watch(&home, resolved)?;
+    let settings = reloading.settings.clone();
+    let connector = Connector::new(home.clone(), settings.clone());
+    let backend = Arc::new(BrowserBackend::new(home.clone(), settings.clone()));
+    let link = Arc::new(PublicUrl::new(settings.clone(), connector.problem()));
+    let queue = Queue::open(Parts {
+        home: home.clone(),
+        settings: settings.clone(),
+        backend: backend.clone(),
+        link,
+        clock: Arc::new(Timestamp::now),
+    })
+    .await?;
+
+    let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
+    servers.spawn(connector.start(queue.clone(), stop.clone()).await);
+    let running = Arc::new(Running {
+        info,
+        home: home.clone(),
+        settings: reloading,
+        connector,
+        stop: stop.clone(),
+        replaced: AtomicBool::new(false),
+    });
+    servers.spawn(handoff_server::serve(
+        listener,
+        local::router(queue.clone(), running.clone(), token),
+        stop.clone(),
+    ));
+    tokio::spawn(keep_awake::run(queue.busy(), settings.clone()));
+    tokio::spawn(notify(queue.alerts(), settings));
+    let signal = termination()?;
+
+    let _ = fs::remove_file(home.stopped_marker());
+    write_private(&home.daemon_info(), &serde_json::to_vec(&running.info)?).with_context(|| {
+        format!(
+            "Cannot write {}; check that its disk has room",
+            home.daemon_info().display()
+        )
+    })?;
+    tracing::info!(
+        version = VERSION,
+        port = running.info.port,
+        "daemon started"
+    );
+    announce(&running, background);
+
+    let closing = async {
+        tokio::select! {
+            () = stop.cancelled() => {}
+            () = signal => {}
+        }
+        queue.begin_closing();
+        Ok(())
+    };
+    let outcome = tokio::try_join!(queue.dispatch(), closing);
+
+    let _ = fs::remove_file(home.daemon_info());
+    stop.cancel();
+    servers.close();
+    let _ = tokio::time::timeout(DRAIN, servers.wait()).await;
+    if !running.replaced.load(Ordering::Relaxed) {
+        backend.shut_down().await;
+    }
+    let _ = tokio::time::timeout(DRAIN, queue.close()).await;
+    tracing::info!("daemon stopped");
+    outcome.map(drop).map_err(Error::into)
+}
+
+/// Clients take the lock for a moment to see whether a daemon lives, so one refusal proves nothing.
+async fn lock(home: &Home) -> anyhow::Result<File> {
+    let path = home.daemon_lock();
+    let cannot_lock = || {
+        format!(
+            "Cannot lock {}; the home must be on a writable local disk",
+            path.display()
+        )
+    };
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .with_context(cannot_lock)?;
+    for _ in 0..200 {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(5)).await,
+            Err(TryLockError::Error(error)) => return Err(error).with_context(cannot_lock),
+        }
+    }
+    bail!(
+        "A daemon is already running for {}. Use it, or run `handoff stop` first.",
+        home.root().display()
+    )
+}
+
+fn announce(running: &Running, background: bool) {
+    if background {
+        // The client may have given up meanwhile.
+        let _ = writeln!(std::io::stdout(), "ready");
+        return;
+    }
+    let connector = running.connector.status();
+    terminal::note(format_args!(
+        "Handoff {VERSION} is serving {}; local API on 127.0.0.1:{}.",
+        running.home.root().display(),
+        running.info.port
+    ));
+    match connector.problem {
+        Some(problem) => terminal::note(format_args!("error: {problem}")),
+        None => terminal::note(format_args!(
+            "Connector on 127.0.0.1:{}; `handoff connector-url` prints its address.",
+            connector.port
+        )),
+    }
+}
+
+#[cfg(unix)]
+fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn termination() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+async fn notify(
+    mut alerts: broadcast::Receiver<Alert>,
+    settings: handoff_protocol::settings::LiveSettings,
+) {
+    loop {
+        match alerts.recv().await {
+            Ok(alert) if settings.borrow().daemon.notifications => {
+                notifications::show(&alert.title, &alert.body).await
+            }
+            Ok(_) | Err(RecvError::Lagged(_)) => {}
+            Err(RecvError::Closed) => return,
+        }
+    }
+}
