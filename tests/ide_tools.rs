@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, fs};
 
 use futures::future::join_all;
+use handoff_protocol::api::ListQuery;
 use serde_json::{Value, json};
 
-use crate::support::{Era, Mcp, Rig, assert_has, awkward_text};
+use crate::support::{Connector, Era, Mcp, Rig, assert_has, awkward_text};
 
 async fn create(ide: &Mcp, mut arguments: Value) -> Value {
     arguments["type"] = "code_review".into();
@@ -56,7 +57,10 @@ async fn a_handoff_goes_round_in_both_eras() {
             (&json!("QUEUED"), None)
         );
 
-        let chatgpt = rig.connector().await;
+        let chatgpt = Connector {
+            era,
+            ..rig.connector().await
+        };
         assert_eq!(chatgpt.fetch(id).await["context"], context);
         let status = ide
             .call("handoff_get_task_status", json!({ "taskId": id }))
@@ -117,11 +121,13 @@ async fn two_hundred_creates_from_four_clients_are_all_kept() {
     let created: BTreeSet<String> = join_all((0..200).map(create)).await.into_iter().collect();
     assert_eq!(created.len(), 200);
     rig.kill_daemon().await;
-    let stored = rig.json(&["list", "--limit", "1000"]).await;
-    let stored = stored.as_array().unwrap().iter();
-    let stored: BTreeSet<String> = stored
-        .map(|task| task["taskId"].as_str().unwrap().into())
-        .collect();
+    rig.start_daemon().await;
+    let everything = ListQuery {
+        limit: Some(1_000),
+        ..ListQuery::default()
+    };
+    let stored = rig.api().list(&everything).await.unwrap().into_iter();
+    let stored: BTreeSet<String> = stored.map(|task| task.task_id.to_string()).collect();
     assert_eq!(stored, created);
 }
 

@@ -94,35 +94,40 @@ async fn lossy_forwarder(port: u16) -> (String, mpsc::Receiver<TcpStream>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let (sender, held) = mpsc::channel(1);
-    let forward = async move |mut client: TcpStream, sender: mpsc::Sender<TcpStream>| {
-        let mut daemon = TcpStream::connect(("127.0.0.1", port)).await?;
-        let ((mut requests, mut to_client), (replies, mut to_daemon)) =
-            (client.split(), daemon.split());
-        let until_held = async {
-            let mut replies = BufReader::new(replies);
-            loop {
-                let chunk = replies.fill_buf().await?.to_vec();
-                let names_task = String::from_utf8_lossy(&chunk).contains("taskId");
-                if chunk.is_empty() || (names_task && !sender.is_closed()) {
-                    return io::Result::Ok(());
-                }
-                replies.consume(chunk.len());
-                io::copy(&mut &chunk[..], &mut to_client).await?;
-            }
-        };
-        tokio::select! {
-            closed = io::copy(&mut requests, &mut to_daemon) => return closed.map(drop),
-            outcome = until_held => outcome?,
-        }
-        let _ = sender.send(client).await;
-        Ok(())
-    };
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
-            tokio::spawn(forward(client, sender.clone()));
+            tokio::spawn(forward(client, port, sender.clone()));
         }
     });
     (url, held)
+}
+
+async fn forward(
+    mut client: TcpStream,
+    port: u16,
+    sender: mpsc::Sender<TcpStream>,
+) -> io::Result<()> {
+    let mut daemon = TcpStream::connect(("127.0.0.1", port)).await?;
+    let ((mut requests, mut to_client), (replies, mut to_daemon)) =
+        (client.split(), daemon.split());
+    let until_held = async {
+        let mut replies = BufReader::new(replies);
+        loop {
+            let chunk = replies.fill_buf().await?.to_vec();
+            let names_task = String::from_utf8_lossy(&chunk).contains("taskId");
+            if chunk.is_empty() || (names_task && !sender.is_closed()) {
+                return io::Result::Ok(());
+            }
+            replies.consume(chunk.len());
+            io::copy(&mut &chunk[..], &mut to_client).await?;
+        }
+    };
+    tokio::select! {
+        closed = io::copy(&mut requests, &mut to_daemon) => return closed.map(drop),
+        outcome = until_held => outcome?,
+    }
+    let _ = sender.send(client).await;
+    Ok(())
 }
 
 #[tokio::test]
