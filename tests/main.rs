@@ -5,6 +5,7 @@
 
 mod support;
 
+mod browser;
 mod daemon_life;
 mod hooks;
 mod ide_tools;

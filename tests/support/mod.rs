@@ -1,23 +1,27 @@
 //! Runs the real binary as a user, an IDE and ChatGPT would.
 
+pub mod chrome;
 mod connector;
 mod hook;
 mod mcp;
 mod process;
 mod pty;
 mod rig;
+mod scene;
 
 use std::time::Duration;
 
+pub use chrome::Chrome;
 pub use connector::Connector;
 pub use hook::{post_tool_payload, stop_payload};
 pub use mcp::{Era, Mcp, ToolResult};
 pub use process::{Finished, Running, signal};
 pub use pty::Pty;
 pub use rig::{Port, Rig};
+pub use scene::{Scene, answer_to};
 
 /// Only turns a hang into a failure; no test measures time.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn within<Output>(what: &str, work: impl Future<Output = Output>) -> Output {
     let outcome = tokio::time::timeout(PATIENCE, work).await;

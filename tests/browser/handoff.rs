@@ -1,0 +1,132 @@
+//! The main job, when nothing goes wrong.
+
+use handoff_protocol::{Status, limits};
+use handoff_stand_in::{ChipNeeded, Editor, Layout, Question, Seed};
+use serde_json::json;
+
+use crate::{
+    on_both_layouts,
+    support::{Era, Scene, answer_to, assert_has, awkward_text},
+};
+
+on_both_layouts!(
+    a_hundred_in_a_row_come_back_exactly_with_one_message_each,
+    the_stop_hook_resumes_the_agent_that_asked,
+    a_pinned_chat_takes_every_task_each_with_the_app
+);
+
+async fn a_hundred_in_a_row_come_back_exactly_with_one_message_each(layout: Layout) {
+    let scene = Scene::start(|page| page.layout = layout).await;
+    let answer = |prompt: &str| {
+        if prompt.starts_with("50 ") {
+            awkward_text(limits::SUBMITTED_RESULT)
+        } else {
+            answer_to(prompt)
+        }
+    };
+    scene
+        .chatgpt
+        .answer_with(move |question: &Question| answer(question.prompt()));
+    scene.connect().await;
+    let ide = scene.mcp(Era::Discover).await;
+    for number in 0..100 {
+        let prompt = if number == 25 {
+            awkward_text(limits::PROMPT)
+        } else {
+            format!("{number} {}", awkward_text(70 * (number % 4)))
+        };
+        let id = ide.create(&prompt, json!({})).await;
+        assert!(
+            ide.answer(&id).await == answer(&prompt),
+            "answer {number} differs"
+        );
+        let record = scene.chatgpt.record();
+        assert!(
+            record.task(&id).unwrap().prompt == prompt,
+            "prompt {number} differs"
+        );
+        assert_eq!(record.messages_for(&id).len(), 1);
+    }
+    let record = scene.chatgpt.record();
+    let chats: std::collections::BTreeSet<_> = record
+        .messages
+        .iter()
+        .map(|message| &message.conversation_id)
+        .collect();
+    assert_eq!((record.messages.len(), chats.len()), (100, 100));
+    assert!(
+        record
+            .messages
+            .iter()
+            .all(|message| message.editor == Editor::ProseMirror)
+    );
+    assert!(
+        record
+            .tool_calls
+            .iter()
+            .all(|call| !call.cut && call.outcome.is_ok())
+    );
+    assert_eq!(record.wrong_inputs, []);
+}
+
+async fn the_stop_hook_resumes_the_agent_that_asked(layout: Layout) {
+    let scene = Scene::start(|page| page.layout = layout).await;
+    scene.chatgpt.script([handoff_stand_in::Behaviour::Hold(
+        handoff_stand_in::Stage::BeforeSubmit,
+    )]);
+    scene.write("src/lib.rs", awkward_text(60_000));
+    scene.connect().await;
+    let ide = scene.mcp(Era::Initialize).await;
+    let id = ide
+        .create("Review this.", json!({ "files": ["src"] }))
+        .await;
+    scene.bind("conversation", &id).await;
+    let hook = scene.waiting_stop_hook("conversation").await;
+    let task_id = id.parse().unwrap();
+    scene
+        .reaches(&task_id, |task| task.status == Status::Processing)
+        .await;
+    let chat_url = scene.chat_url(&task_id).await;
+    scene.release().await;
+
+    assert_has(
+        &hook.followup().await.unwrap(),
+        &format!("External ChatGPT handoff {id} completed."),
+    );
+    assert_eq!(ide.answer(&id).await, answer_to("Review this."));
+    assert_eq!(scene.stop_hook("conversation").await, None);
+    let record = scene.chatgpt.record();
+    assert!(record.task(&id).unwrap().files[0].content == awkward_text(60_000));
+    assert_eq!(
+        chat_url,
+        format!(
+            "{}/c/{}",
+            scene.chatgpt.url(),
+            record.messages[0].conversation_id
+        )
+    );
+    assert_has(&scene.run(&["show", &id]).await.ok().stdout, &chat_url);
+}
+
+async fn a_pinned_chat_takes_every_task_each_with_the_app(layout: Layout) {
+    let scene =
+        Scene::start(|page| (page.layout, page.chip_needed) = (layout, ChipNeeded::EveryMessage))
+            .await;
+    let chat = scene.pin(Seed::with_turns(2));
+    scene.set("chat.app", "Handoff");
+    let mut ids = Vec::new();
+    for prompt in ["one", "two", "three"] {
+        ids.push((scene.create(prompt).await, prompt));
+    }
+    for (id, prompt) in &ids {
+        scene.completes(id, prompt).await;
+    }
+    let record = scene.chatgpt.record();
+    assert!(
+        record
+            .messages
+            .iter()
+            .all(|message| message.conversation_id == chat.id && message.apps == ["Handoff"])
+    );
+    assert_eq!((record.peak_running_turns, record.page_loads), (1, 1));
+}

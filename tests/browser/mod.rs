@@ -1,0 +1,3 @@
+//! Handoffs through real Chromium, against the simulated ChatGPT.
+
+mod handoff;
