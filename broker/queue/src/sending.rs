@@ -1,7 +1,7 @@
 //! The outbox's durable steps: the fence before a click, and what became of the message.
 
 use handoff_protocol::{
-    AnsweredBy, Error, TaskId,
+    AnsweredBy, TaskId,
     backend::{ChatPlace, Intent},
     message::MessageKind,
 };
@@ -44,9 +44,6 @@ impl Queue {
         self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;
-                if task.manual {
-                    return Err(Error::conflict(format!("{id} is sent by hand")).into());
-                }
                 write
                     .apply(
                         &mut task,

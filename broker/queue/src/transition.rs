@@ -30,6 +30,10 @@ impl Write {
     /// A refused event is a `Conflict`, and changes nothing.
     pub async fn apply(&mut self, task: &mut Task, event: &Event) -> store::Result<()> {
         let (id, before) = (task.header.id.clone(), task.state.clone());
+        // A lane may not have heard yet that the user took the task in hand.
+        if task.manual && matches!(event, Event::Claim | Event::Fence | Event::FenceAgain) {
+            return Err(Error::conflict(format!("{id} is sent by hand")).into());
+        }
         let next = before
             .step(event, self.now)
             .ok_or_else(|| refusal(&id, &before, event))?;
