@@ -6,6 +6,8 @@ use handoff_protocol::{Problem, Reason, Timestamp};
 
 /// After a back-off, one chat works alone for this long; a throttle within it backs off longer.
 const CAUTION: Duration = Duration::from_secs(30 * 60);
+/// A pause runs on while the machine sleeps, but a timer does not, and nothing announces the wake.
+const LONGEST_TIMER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Account {
@@ -35,12 +37,12 @@ impl Account {
         if self.cautious(now) { 1 } else { configured }
     }
 
-    /// How long until the pause or the number of workers changes by itself.
+    /// How long until the pause or the number of workers may have changed by itself.
     pub fn next_change(&self, now: Timestamp) -> Option<Duration> {
         let ends = [self.throttled_until, self.throttled_until.after(CAUTION)];
         ends.into_iter()
             .find(|end| *end > now)
-            .map(|end| end.since(now))
+            .map(|end| end.since(now).min(LONGEST_TIMER))
     }
 
     /// Several chats report the same throttle; it counts once.
