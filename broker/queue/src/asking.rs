@@ -199,12 +199,14 @@ async fn enqueue(write: &mut Write, request: Request) -> store::Result<(TaskId, 
         Some(id) => (id, true),
         None => {
             let id = insert(write, &request, &fingerprint).await?;
-            tasks::line_up(
-                &mut write.db,
-                &id,
-                conversation.unwrap_or(&request.task.workspace.repository),
-            )
-            .await?;
+            let inherited = match &request.retry_of {
+                Some(old) => bindings::conversations(&mut write.db, old).await?.pop(),
+                None => None,
+            };
+            let asker = conversation
+                .or(inherited.as_deref())
+                .unwrap_or(&request.task.workspace.repository);
+            tasks::line_up(&mut write.db, &id, asker).await?;
             (id, false)
         }
     };
