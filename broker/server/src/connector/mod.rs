@@ -7,17 +7,18 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    body::Body,
+    body::{Body, to_bytes},
     extract::{Request, State},
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use handoff_protocol::{Timestamp, api::CONNECTOR_HEADER};
+use handoff_protocol::{Timestamp, api::CONNECTOR_HEADER, limits};
 use handoff_queue::Queue;
 use serde_json::json;
 use tokio::sync::watch;
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
+const LONGEST_REFUSAL: usize = 1024;
 
 /// The two ways in.
 pub struct Keys {
@@ -97,5 +98,35 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
         );
     }
     endpoint.last_contact.send_replace(Some(Timestamp::now()));
-    endpoint.mcp.handle(request).await.map(Body::new)
+    explained(endpoint.mcp.handle(request).await.map(Body::new)).await
+}
+
+/// rmcp refuses some requests in bare text, which an MCP client cannot show.
+async fn explained(response: Response) -> Response {
+    let (status, headers) = (response.status(), response.headers());
+    let is_json = headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind == "application/json");
+    if status.is_success() || is_json {
+        return response;
+    }
+    let allow = headers.get(header::ALLOW).cloned();
+    let text = to_bytes(response.into_body(), LONGEST_REFUSAL).await;
+    let text = text.unwrap_or_else(|_| status.to_string().into());
+    let advice = match status {
+        StatusCode::METHOD_NOT_ALLOWED => {
+            " This is an MCP endpoint: it takes POST, and has no stream or session.".into()
+        }
+        StatusCode::PAYLOAD_TOO_LARGE => format!(
+            " A result may have up to {} characters.",
+            limits::SUBMITTED_RESULT
+        ),
+        _ => String::new(),
+    };
+    let message = format!("{}.{advice}", String::from_utf8_lossy(&text));
+    let mut response = refusal(status, -32000, &message);
+    response
+        .headers_mut()
+        .extend(allow.map(|allow| (header::ALLOW, allow)));
+    response
 }
