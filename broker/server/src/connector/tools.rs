@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Answer, Error, ErrorCode, FileId, ResultMetadata, Status, TaskId, Via, limits, paging,
+    Answer, Error, ErrorCode, FileId, Problem, ResultMetadata, Status, TaskId, Via, limits, paging,
     tools::{Effect, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use handoff_queue::Queue;
@@ -106,10 +106,12 @@ impl ToolHost for ChatGptTools {
             "handoff_read_file" => self.read_file(call.input()?).await?,
             "handoff_submit_result" => self.submit_result(call.input()?).await?,
             "handoff_get_task_status" => {
-                let mut status =
-                    StatusOutput::from(&self.0.task(&call.input::<TaskInput>()?.task_id).await?);
+                let TaskInput { task_id } = call.input()?;
+                let mut status = StatusOutput::from(&self.0.task(&task_id).await?);
                 // A detail's note can name this machine's paths and ports.
-                status.problem = status.problem.map(|problem| problem.reason.into());
+                status.problem = status
+                    .problem
+                    .map(|problem| Problem::from(problem.reason).for_task(&task_id));
                 json!(status)
             }
             _ => return Err(call.unknown_tool()),
