@@ -1,1 +1,11 @@
-//! The queue against a real database.
+//! The queue against a real database, a scripted backend and clocks that the test moves.
+
+mod generated;
+mod model;
+mod order;
+mod outages;
+mod races;
+mod rig;
+mod script;
+mod signals;
+mod storage;

@@ -115,6 +115,13 @@ impl Store {
         }
     }
 
+    #[cfg(test)]
+    pub fn is_idle(&self) -> bool {
+        [&self.writer, &self.readers]
+            .iter()
+            .all(|pool| pool.num_idle() == pool.size() as usize)
+    }
+
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;

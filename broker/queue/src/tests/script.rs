@@ -1,0 +1,242 @@
+//! A backend and a link that do as the test says, and record every click.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use async_trait::async_trait;
+use handoff_protocol::{
+    Problem, Reason, TaskId,
+    api::Diagnosis,
+    backend::{
+        Backend, Chat, ChatPlace, Delivery, Draft, Intent, Link, Observation, Readiness, TurnState,
+    },
+    message::MessageKind,
+};
+use strum::IntoEnumIterator;
+use tokio::{sync::watch, time::Instant};
+
+/// The calls at which a lane can be held.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    Open,
+    CheckLink,
+    Prepare,
+    Commit,
+    Verify,
+}
+
+#[derive(Clone)]
+pub struct Commit {
+    pub task: TaskId,
+    pub kind: MessageKind,
+    pub at: Instant,
+    page: watch::Sender<Observation>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub commits: Vec<Commit>,
+    /// What the next commits and verifications report; `Sent` once it is empty.
+    pub deliveries: VecDeque<Delivery>,
+    pub tunnel_down: bool,
+    pub stops: usize,
+    pub refreshes: usize,
+    /// Chats that were handed out and not yet closed.
+    pub in_use: usize,
+    blocked_by: Option<Reason>,
+    pages: Vec<watch::Sender<Observation>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Script {
+    state: Arc<Mutex<State>>,
+    held: watch::Sender<Option<Call>>,
+}
+
+fn readiness(blocked_by: Option<Reason>) -> Readiness {
+    blocked_by.map_or(Readiness::Ready, |reason| Readiness::Blocked(reason.into()))
+}
+
+impl Script {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// Calls of this kind wait until another is held, or none.
+    pub fn hold(&self, call: Option<Call>) {
+        self.held.send_replace(call);
+    }
+
+    /// Every page shows this, new ones too.
+    pub fn block(&self, reason: Option<Reason>) {
+        let mut state = self.state();
+        state.blocked_by = reason;
+        for page in &state.pages {
+            page.send_modify(|seen| seen.readiness = readiness(reason));
+        }
+    }
+
+    pub fn end_turn(&self, id: &TaskId) {
+        let state = self.state();
+        let commit = state.commits.iter().rfind(|commit| commit.task == *id);
+        commit.unwrap().page.send_modify(|seen| {
+            seen.turn = TurnState::Ended {
+                size: 1,
+                notice: None,
+            }
+        });
+    }
+
+    pub fn committed(&self, id: &TaskId) -> Vec<MessageKind> {
+        let state = self.state();
+        let own = state.commits.iter().filter(|commit| commit.task == *id);
+        own.map(|commit| commit.kind).collect()
+    }
+
+    /// The task of each commit, in order.
+    pub fn order(&self) -> Vec<TaskId> {
+        let state = self.state();
+        let tasks = state.commits.iter().map(|commit| commit.task.clone());
+        tasks.collect()
+    }
+
+    async fn pass(&self, call: Call) {
+        let mut held = self.held.subscribe();
+        held.wait_for(|held| *held != Some(call)).await.unwrap();
+    }
+
+    fn chat(&self, place: &ChatPlace) -> Arc<dyn Chat> {
+        let mut state = self.state();
+        state.in_use += 1;
+        let mut pages = state.pages.iter();
+        let known = pages.find(|page| page.borrow().place.handle == place.handle);
+        let page = known.cloned().unwrap_or_else(|| {
+            let page = watch::Sender::new(Observation {
+                place: ChatPlace {
+                    url: None,
+                    handle: Some(state.pages.len().to_string()),
+                },
+                readiness: readiness(state.blocked_by),
+                ..Observation::default()
+            });
+            state.pages.push(page.clone());
+            page
+        });
+        Arc::new(ScriptedChat {
+            script: self.clone(),
+            page,
+        })
+    }
+}
+
+#[async_trait]
+impl Link for Script {
+    async fn check(&self, _: bool) -> Result<(), Problem> {
+        self.pass(Call::CheckLink).await;
+        if self.state().tunnel_down {
+            return Err(Reason::TunnelDown.into());
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Backend for Script {
+    fn name(&self) -> &'static str {
+        "script"
+    }
+
+    async fn start(&self, _: Vec<ChatPlace>) {}
+
+    async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
+        self.pass(Call::Open).await;
+        Ok(self.chat(place))
+    }
+
+    async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem> {
+        Ok(Some(self.chat(place)))
+    }
+
+    async fn diagnose(&self) -> Diagnosis {
+        Diagnosis::default()
+    }
+
+    async fn shut_down(&self) {}
+}
+
+struct ScriptedChat {
+    script: Script,
+    page: watch::Sender<Observation>,
+}
+
+impl ScriptedChat {
+    async fn deliver(&self, call: Call) -> Delivery {
+        self.script.pass(call).await;
+        let scripted = self.script.state().deliveries.pop_front();
+        let delivery = scripted.unwrap_or(Delivery::Sent);
+        if delivery == Delivery::Sent {
+            self.page.send_modify(|seen| {
+                let handle = seen.place.handle.as_ref();
+                seen.place.url = handle.map(|handle| format!("http://127.0.0.1/c/{handle}"));
+                (seen.receipt, seen.turn) = (true, TurnState::Running);
+            });
+        }
+        delivery
+    }
+}
+
+#[async_trait]
+impl Chat for ScriptedChat {
+    fn observe(&self) -> watch::Receiver<Observation> {
+        self.page.subscribe()
+    }
+
+    async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
+        self.script.pass(Call::Prepare).await;
+        Ok(Intent {
+            line: draft.line.clone(),
+            url: self.page.borrow().place.url.clone(),
+            ..Intent::default()
+        })
+    }
+
+    async fn commit(&self, intent: &Intent) -> Delivery {
+        let line = &intent.line;
+        let id = &line[line.find("ho_").unwrap()..][..TaskId::GENERATED_LENGTH];
+        let task: TaskId = id.parse().unwrap();
+        let kind = MessageKind::iter().find(|kind| kind.line(&task) == *line);
+        self.script.state().commits.push(Commit {
+            task,
+            kind: kind.unwrap(),
+            at: Instant::now(),
+            page: self.page.clone(),
+        });
+        self.page
+            .send_modify(|seen| (seen.receipt, seen.turn) = (false, TurnState::Unseen));
+        self.deliver(Call::Commit).await
+    }
+
+    async fn follow(&self, _: &Intent) {}
+
+    async fn verify(&self, _: &Intent) -> Delivery {
+        self.deliver(Call::Verify).await
+    }
+
+    async fn refresh(&self) {
+        self.script.state().refreshes += 1;
+    }
+
+    async fn stop(&self) {
+        self.script.state().stops += 1;
+    }
+
+    async fn read_reply(&self) -> Result<String, Problem> {
+        panic!("the page is read only by the user's choice");
+    }
+
+    async fn close(&self) {
+        self.script.state().in_use -= 1;
+    }
+}
