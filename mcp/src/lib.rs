@@ -108,3 +108,60 @@ impl ServerHandler for Server {
         Ok(result.into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::{
+        body::{Body, to_bytes},
+        http::Request,
+    };
+    use handoff_protocol::Error;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    struct Fragile;
+
+    #[async_trait::async_trait]
+    impl ToolHost for Fragile {
+        fn name(&self) -> &'static str {
+            "fragile"
+        }
+
+        fn instructions(&self) -> &'static str {
+            ""
+        }
+
+        fn tools(&self) -> Vec<ToolSpec> {
+            Vec::new()
+        }
+
+        async fn call(&self, call: ToolCall) -> Result<Value, Error> {
+            tokio::task::yield_now().await;
+            assert_eq!(call.name, "works", "a panic may quote a prompt");
+            Ok(json!(1))
+        }
+    }
+
+    #[tokio::test]
+    async fn a_tool_that_panics_gives_a_tool_error_and_the_next_call_is_served() {
+        let service = http_service(Arc::new(Fragile));
+        let failed = "Handoff failed inside this tool. Try again; its log says where.";
+        for (tool, is_error, text) in [("panics", true, failed), ("works", false, "1")] {
+            let params = json!({ "name": tool });
+            let call =
+                json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+            let request = Request::post("/")
+                .header("Host", "127.0.0.1")
+                .header("Accept", "application/json, text/event-stream")
+                .header("Content-Type", "application/json")
+                .body(Body::from(call.to_string()));
+            let response = service.handle(request.unwrap()).await;
+            assert_eq!(response.status(), 200);
+            let body = to_bytes(Body::new(response.into_body()), usize::MAX).await;
+            let reply: Value = serde_json::from_slice(&body.unwrap()).unwrap();
+            assert_eq!(reply["result"]["isError"], is_error);
+            assert_eq!(reply["result"]["content"][0]["text"], text);
+        }
+    }
+}
