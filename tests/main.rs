@@ -6,9 +6,13 @@
 mod support;
 
 mod browser;
+mod canary;
+mod connector;
 mod daemon_life;
+mod demo;
 mod hooks;
 mod ide_tools;
+mod local_api;
 mod remote;
 mod terminal_ask;
 mod terminal_tasks;

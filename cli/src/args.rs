@@ -31,6 +31,8 @@ pub enum Command {
     Client(ClientCommand),
     /// Print the settings, where each comes from, and the file's path
     Config(Format),
+    /// Run one whole handoff against a simulated ChatGPT, in a throw-away home
+    Demo,
     /// Run the daemon in the foreground
     Serve {
         /// Print `ready` once listening, for the client that started it
@@ -113,6 +115,8 @@ pub enum ClientCommand {
         #[command(flatten)]
         format: Format,
     },
+    /// Prove the round trip with real messages on your account; 90% must come back right
+    Canary(Canary),
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -180,6 +184,24 @@ pub struct List {
     /// How many at most
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub limit: u32,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Canary {
+    /// How many messages to send
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub runs: u32,
+    /// A name in ChatGPT's model picker
+    #[arg(long)]
+    pub model: Option<String>,
+    /// How hard ChatGPT thinks
+    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
+    pub effort: Option<Effort>,
+    /// Stop when a run has been blocked for this long, as by a login or an approval
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = duration)]
+    pub patience: Duration,
     #[command(flatten)]
     pub format: Format,
 }

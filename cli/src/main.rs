@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod daemon;
+mod demo;
 mod settings;
 mod terminal;
 

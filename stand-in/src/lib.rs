@@ -5,6 +5,7 @@
 //! really happened. It is all synthetic: nothing here was compared with the live site.
 
 mod behaviour;
+mod browser;
 mod handle;
 mod model;
 mod question;
@@ -19,6 +20,7 @@ pub use behaviour::{
     Approval, Behaviour, Failure, FalseFinish, Interruption, QUOTED_NOTICES, SafetyWording, Stage,
     Wait,
 };
+pub use browser::QUIET_FLAGS;
 pub use handle::{Config, StandIn};
 pub use question::{Exchange, Question, Task, TaskFile, default_answer};
 pub use record::{

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, process::Stdio};
 
 use futures::{SinkExt, StreamExt};
+pub use handoff_stand_in::QUIET_FLAGS;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -11,20 +12,6 @@ use tokio::{
 use tokio_tungstenite::tungstenite::Message;
 
 use super::{Port, signal, within};
-
-/// Keeps the browser off every network but loopback, and off the system's keyring.
-pub const QUIET_FLAGS: [&str; 10] = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-dev-shm-usage",
-    "--password-store=basic",
-    "--use-mock-keychain",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE *.localhost",
-];
 
 pub fn program() -> PathBuf {
     let chosen = std::env::var_os("CHATGPT_MCP_CHROME_PATH")

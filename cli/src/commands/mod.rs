@@ -2,6 +2,7 @@
 
 mod actions;
 mod ask;
+mod canary;
 mod daemon;
 mod doctor;
 mod dry_run;
@@ -32,6 +33,7 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
             Builder::new_multi_thread(),
             crate::daemon::serve(home?, background),
         )?,
+        Command::Demo => return block_on(Builder::new_current_thread(), crate::demo::run()),
         Command::Client(command) => {
             let client = Client::from_env(home?)?;
             return block_on(Builder::new_current_thread(), call(&client, command));
@@ -47,6 +49,7 @@ async fn call(client: &Client, command: ClientCommand) -> anyhow::Result<ExitCod
         Wait { task, timeout } => return wait::run(client, task, timeout).await,
         Recover(task) => return wait::recover(client, task).await,
         Doctor { page, format } => return doctor::run(client, page, format).await,
+        Canary(canary) => return canary::run(client, canary).await,
         List(list) => list::run(client, list).await?,
         Show(task) => show::run(client, task).await?,
         Cancel(task) => actions::cancel(client, task).await?,

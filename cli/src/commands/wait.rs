@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What shells report for a program that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
+pub const INTERRUPTED: u8 = 130;
 
 pub async fn run(
     client: &Client,
@@ -80,7 +80,7 @@ fn how_to_return(id: &TaskId) -> String {
     )
 }
 
-fn status_of(task: &TaskView) -> String {
+pub fn status_of(task: &TaskView) -> String {
     let status = task.status;
     match (&task.problem, task.queue_position, status) {
         (Some(problem), ..) => format!("{status} ({})", problem.reason),
