@@ -175,28 +175,32 @@ function effortPosition() {
   return { at: number('aria-valuenow') - first, last: number('aria-valuemax') - first };
 }
 
-let effortBefore = NaN;
+/** Where the slider was at first and before the last key, and whether it is on its way back. */
+let slide = { from: NaN, before: NaN, retreating: false };
 
 /** With the picker open. Gives true if the effort was already chosen. @param {number} step @param {string} effort @returns {Promise<Need>} */
 async function chooseEffort(step, effort) {
   const unavailable = new Refusal('MODEL_UNAVAILABLE', `the effort "${effort}" is locked or not offered`);
   if (!(await until(effortSlider, 3000))) throw unavailable;
-  if (step > 0 && !(await until(() => effortPosition().at !== effortBefore, 1500))) throw unavailable;
+  const stuck = step > 0 && !(await until(() => effortPosition().at !== slide.before, 1500));
   const { at, last } = effortPosition();
+  if (step === 0) slide = { from: at, before: NaN, retreating: false };
   const wanted = EFFORTS.indexOf(effort);
   // A plan with fewer steps keeps the first three, so only past those is a name needed.
   const byName = last < EFFORTS.length - 1 && wanted > 2;
-  const target = byName ? last : wanted;
-  if (at === target) {
-    const names = [effortSlider()?.getAttribute('aria-valuetext') ?? null, picker()?.textContent ?? null];
-    if (byName && !names.some((name) => effortNamed(name) === effort)) throw unavailable;
-    return { done: step === 0 };
-  }
-  if (step > EFFORTS.length || target > last || Number.isNaN(at)) throw unavailable;
+  const goal = byName ? last : wanted;
+  const names = [effortSlider()?.getAttribute('aria-valuetext') ?? null, picker()?.textContent ?? null];
+  if (at === goal && !slide.retreating && (!byName || names.some((name) => effortNamed(name) === effort))) return { done: step === 0 };
+
+  // The page may remember the slider for later chats, so one that cannot get there is put back.
+  if (Number.isNaN(at) || (stuck && slide.retreating)) throw unavailable;
+  slide.retreating ||= stuck || at === goal || goal > last;
+  const target = slide.retreating ? slide.from : goal;
+  if (at === target) throw unavailable;
   requireSamePlace();
   const control = /** @type {HTMLElement} */ (effortSlider()?.closest(css('effort_control')) ?? effortSlider());
   control.focus();
   if (!pickerMenu()?.contains(document.activeElement)) throw unavailable;
-  effortBefore = at;
+  slide.before = at;
   return expectKey(target > at ? 'ArrowRight' : 'ArrowLeft');
 }

@@ -43,7 +43,7 @@ function obstacle(banners) {
   if (mentions(banners, 'account_warning')) return { reason: 'ACCOUNT_WARNING' };
   const open = dialogs();
   if (visible(css('throttle')).length > 0 || open.some((dialog) => mentions(readable(dialog), 'throttle'))) return { reason: 'RATE_LIMITED' };
-  if (isLoggedOut() || mentions(banners, 'logged_out')) return { reason: 'SESSION_NOT_READY' };
+  if (isLoggedOut() || mentions(banners, 'logged_out') || (noApp && mentions(banners, 'account_chooser'))) return { reason: 'SESSION_NOT_READY' };
   if (editors.length === 0 && mentions(banners, 'will_not_load')) return { reason: 'CHAT_UNAVAILABLE' };
   const latest = turns().slice(-1);
   if (mentions(`${banners} ${cardsIn(latest)}`, 'chat_full')) return { reason: 'CHAT_FULL' };

@@ -4,6 +4,7 @@
 
 /** A reply longer than this is an answer, even if it quotes a notice. */
 const LONGEST_NOTICE = 400;
+const LONGEST_ERROR = 160;
 
 /** @type {{intent: Intent, turnId: string | null} | null} */
 let followed = null;
@@ -91,27 +92,31 @@ function hasState(parts, name) {
 /**
  * @param {{parts: HTMLElement[], last: boolean}} turn
  * @param {string} banners The page's notices outside all turns.
- * @returns {{state: 'running' | 'interrupted' | 'ended', size?: number, notice?: string}}
+ * @returns {{state: 'running' | 'silent' | 'interrupted' | 'ended', size?: number, notice?: string}}
  */
 function turnState({ parts, last }, banners) {
   const written = repliesIn(parts).map((reply) => reply.textContent).join(' ');
   const cards = `${cardsIn(parts)} ${last ? banners : ''}`;
   const relayed = written.length <= LONGEST_NOTICE ? written : '';
-  const isWholeReply = (/** @type {string} */ name) => knowledge.phrases[name].some((phrase) => plain(relayed).startsWith(plain(phrase)));
+  const isWholeReply = (/** @type {string} */ name) => written.length <= LONGEST_ERROR && knowledge.phrases[name].some((phrase) => plain(written).startsWith(plain(phrase)));
   const shows = (/** @type {string} */ name) => mentions(cards, name) || isWholeReply(name);
   const ended = (/** @type {string | undefined} */ notice) => ({ state: /** @type {const} */ ('ended'), size: written.length, notice });
 
-  const finished = !hasState(parts, 'turn_running') && (hasState(parts, 'turn_complete') || hasActions(parts));
+  const working = (last && !!stopButton()) || hasState(parts, 'turn_running');
+  const finished = !working && (hasState(parts, 'turn_complete') || hasActions(parts));
   if (shows('interrupted')) return { state: 'interrupted' };
-  if (last && stopButton()) return { state: 'running' };
-  if (mentions(cards, 'chat_full')) return ended('CHAT_FULL');
-  if (shows('turn_failed') || hasState(parts, 'turn_cancelled')) return ended('TURN_FAILED');
-  // An alert in a language that we cannot read: one that offers a retry is a failure.
-  const alerts = findInAnswer(parts, 'alert').filter((alert) => !isWithin(alert, 'unseen_text', 'approval') && alert.textContent?.trim());
-  if (!finished && alerts.length > 0) {
-    return !hasState(parts, 'turn_running') && alerts.some((alert) => alert.querySelector('button')) ? ended('TURN_FAILED') : { state: 'interrupted' };
+  if (!(last && stopButton())) {
+    if (mentions(cards, 'chat_full')) return ended('CHAT_FULL');
+    if (shows('turn_failed') || hasState(parts, 'turn_cancelled')) return ended('TURN_FAILED');
   }
-  if (!finished) return { state: 'running' };
+  if (!finished) {
+    // The notice may be in a language that we cannot read, but its form still tells.
+    const nearby = last ? findAll('alert', document, (alert) => isOutsideTurns(alert) && !isWithin(alert, 'dialog', 'sidebar')) : [];
+    const alerts = [...findInAnswer(parts, 'alert'), ...nearby.filter((alert) => !working && alert.querySelector('button'))].filter((alert) => !isWithin(alert, 'unseen_text', 'approval') && alert.textContent?.trim());
+    const offersRetry = alerts.some((alert) => alert.querySelector('button')) || parts.some((part) => visible('button', part).some((button) => isLabelled(button, 'retry')));
+    if (offersRetry && !working) return ended('TURN_FAILED');
+    return { state: alerts.length > 0 ? 'interrupted' : working ? 'running' : 'silent' };
+  }
   if (mentions(relayed, 'safety_block')) return ended('SAFETY_BLOCK');
   return ended(mentions(relayed, 'tools_refused') ? 'TOOLS_REFUSED' : undefined);
 }

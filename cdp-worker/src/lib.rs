@@ -10,7 +10,7 @@ mod snapshot;
 mod tab;
 mod tabs;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use handoff_protocol::{
@@ -59,6 +59,13 @@ impl BrowserBackend {
     }
 }
 
+fn handles(places: Vec<ChatPlace>) -> BTreeSet<String> {
+    places
+        .into_iter()
+        .filter_map(|place| place.handle)
+        .collect()
+}
+
 #[async_trait]
 impl Backend for BrowserBackend {
     fn name(&self) -> &'static str {
@@ -66,12 +73,7 @@ impl Backend for BrowserBackend {
     }
 
     async fn start(&self, in_use: Vec<ChatPlace>) {
-        self.tabs.start(
-            in_use
-                .into_iter()
-                .filter_map(|place| place.handle)
-                .collect(),
-        );
+        self.tabs.start(handles(in_use));
     }
 
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
@@ -102,7 +104,7 @@ impl Backend for BrowserBackend {
         })
     }
 
-    async fn shut_down(&self) {
-        self.tabs.shut_down().await;
+    async fn shut_down(&self, in_use: Vec<ChatPlace>) {
+        self.tabs.shut_down(&handles(in_use)).await;
     }
 }

@@ -57,6 +57,7 @@ pub struct Picked {
 #[serde(rename_all = "lowercase")]
 enum Stage {
     Running,
+    Silent,
     Interrupted,
     Ended,
 }
@@ -77,6 +78,7 @@ impl Turn {
     pub fn state(&self) -> TurnState {
         match self.state {
             Stage::Running => TurnState::Running,
+            Stage::Silent => TurnState::Silent,
             Stage::Interrupted => TurnState::Interrupted,
             Stage::Ended => TurnState::Ended {
                 size: self.size,

@@ -1,7 +1,7 @@
 //! Our tabs: new chats opened ahead of need, chats in use, and idle ones that close after a while.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// A tab that a person has used this recently is theirs: it is neither reloaded nor closed.
-pub const PERSON_STAYS: Duration = Duration::from_secs(10 * 60);
+const PERSON_STAYS: Duration = Duration::from_secs(10 * 60);
 
 struct Idle {
     tab: Arc<Tab>,
@@ -37,7 +37,7 @@ struct State {
     ledger: Ledger,
     /// Oldest first.
     idle: VecDeque<Idle>,
-    in_use: BTreeSet<String>,
+    in_use: BTreeMap<String, Arc<Tab>>,
     /// What earlier daemons left: tabs that a task may come back for, and the rest.
     awaited: BTreeSet<String>,
     orphans: BTreeSet<String>,
@@ -76,7 +76,7 @@ impl Tabs {
         let state = State {
             ledger,
             idle: VecDeque::new(),
-            in_use: BTreeSet::new(),
+            in_use: BTreeMap::new(),
             awaited: BTreeSet::new(),
             orphans: BTreeSet::new(),
             closing: false,
@@ -93,6 +93,11 @@ impl Tabs {
 
     pub fn settings(&self) -> Arc<Settings> {
         self.settings.borrow().clone()
+    }
+
+    /// Marks a change whenever the settings or the selectors may have changed.
+    pub fn changes(&self) -> LiveSettings {
+        self.settings.clone()
     }
 
     pub fn knowledge(&self) -> Result<Knowledge, Problem> {
@@ -169,7 +174,9 @@ impl Tabs {
         {
             return Ok(Some(self.lease(tab, start_url)));
         }
-        if !self.state().ledger.targets().contains(target) || self.state().in_use.contains(target) {
+        if !self.state().ledger.targets().contains(target)
+            || self.state().in_use.contains_key(target)
+        {
             return Ok(None);
         }
         let (knowledge, socket) = (self.knowledge()?, self.socket(true).await?);
@@ -194,7 +201,7 @@ impl Tabs {
     }
 
     fn lease(self: &Arc<Self>, tab: Arc<Tab>, start_url: String) -> Lease {
-        self.state().in_use.insert(tab.target.clone());
+        self.state().in_use.insert(tab.target.clone(), tab.clone());
         Lease {
             tabs: self.clone(),
             tab,
@@ -285,17 +292,17 @@ impl Tabs {
         self.idled.notify_one();
     }
 
-    /// Closes a tab, or leaves it to the person who is using it.
-    async fn discard(&self, tab: &Tab) {
-        if tab
-            .person_idle_for()
-            .await
-            .is_some_and(|idle| idle < PERSON_STAYS)
+    /// Closes a tab, unless a person is using it or has an approval card to answer. Says whether it did.
+    async fn discard(&self, tab: &Tab) -> bool {
+        if obstacle(tab) == Some(Reason::ApprovalNeeded) && !tab.state().gone
+            || has_person(tab).await
         {
             self.state().ledger.remove(&tab.target);
-            return tab.detach().await;
+            tab.detach().await;
+            return false;
         }
         self.close_target(&tab.socket, &tab.target);
+        true
     }
 
     /// A tab whose socket was lost may still be open, so it stays in the ledger to be found again.
@@ -336,24 +343,32 @@ impl Tabs {
         }
     }
 
-    pub async fn shut_down(&self) {
+    pub async fn shut_down(&self, wanted: &BTreeSet<String>) {
         self.state().closing = true;
         let _alone = self.warming.lock().await;
-        let idle = std::mem::take(&mut self.state().idle);
-        let mut in_use = !self.state().in_use.is_empty();
-        for Idle { tab, .. } in &idle {
-            in_use |= tab
-                .person_idle_for()
-                .await
-                .is_some_and(|idle| idle < PERSON_STAYS);
-            self.discard(tab).await;
-            // Calls are answered in order, so this waits for the close.
-            let _ = tab
-                .socket
-                .call_browser("Browser.getVersion", json!({}))
-                .await;
+        let (idle, in_use) = {
+            let mut state = self.state();
+            (
+                std::mem::take(&mut state.idle),
+                std::mem::take(&mut state.in_use),
+            )
+        };
+        let mut browser_is_needed = !wanted.is_empty();
+        for tab in idle
+            .into_iter()
+            .map(|idle| idle.tab)
+            .chain(in_use.into_values())
+        {
+            if !wanted.contains(&tab.target) {
+                browser_is_needed |= !self.discard(&tab).await;
+                // Calls are answered in order, so this waits for the close.
+                let _ = tab
+                    .socket
+                    .call_browser("Browser.getVersion", json!({}))
+                    .await;
+            }
         }
-        if !in_use {
+        if !browser_is_needed {
             self.chrome.close_own().await;
         }
     }
@@ -396,15 +411,11 @@ impl State {
 /// What blocked an idle tab may be long over, so it is loaded again before it is believed.
 async fn revive(tab: &Tab, url: &str) {
     tab.wake();
-    let reason = tab
-        .state()
-        .snapshot()
-        .and_then(|snapshot| Some(snapshot.obstacle.as_ref()?.reason));
     let failed_to_load = tab
         .state()
         .snapshot()
         .is_some_and(|snapshot| snapshot.url.starts_with("chrome-error:"));
-    if (failed_to_load || reason.is_some_and(|reason| reason != Reason::ChatBusy))
+    if (failed_to_load || obstacle(tab).is_some_and(|reason| reason != Reason::ChatBusy))
         && may_reload(tab).await
     {
         let _ = tab.navigate(url).await;
@@ -413,15 +424,20 @@ async fn revive(tab: &Tab, url: &str) {
 
 /// A reload would answer an approval card, restart a challenge or lose a person's typing.
 pub async fn may_reload(tab: &Tab) -> bool {
-    let reason = tab
-        .state()
-        .snapshot()
-        .and_then(|snapshot| Some(snapshot.obstacle.as_ref()?.reason));
-    !matches!(reason, Some(Reason::ApprovalNeeded | Reason::Challenge))
-        && tab
-            .person_idle_for()
-            .await
-            .is_none_or(|idle| idle >= PERSON_STAYS)
+    !matches!(
+        obstacle(tab),
+        Some(Reason::ApprovalNeeded | Reason::Challenge)
+    ) && !has_person(tab).await
+}
+
+fn obstacle(tab: &Tab) -> Option<Reason> {
+    Some(tab.state().snapshot()?.obstacle.as_ref()?.reason)
+}
+
+async fn has_person(tab: &Tab) -> bool {
+    tab.person_idle_for()
+        .await
+        .is_some_and(|idle| idle < PERSON_STAYS)
 }
 
 impl Lease {
@@ -431,13 +447,13 @@ impl Lease {
             tab,
             start_url,
         } = self;
-        if !tabs.state().in_use.remove(&tab.target) {
+        if tabs.state().in_use.remove(&tab.target).is_none() {
             return;
         }
         match leftover {
             Leftover::Unused => tabs.rest(tab.clone(), Some(start_url.clone()), true),
             Leftover::Used(url) => tabs.rest(tab.clone(), url, false),
-            Leftover::Spoilt => tabs.discard(tab).await,
+            Leftover::Spoilt => drop(tabs.discard(tab).await),
         }
     }
 }

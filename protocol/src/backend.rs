@@ -74,6 +74,8 @@ pub enum TurnState {
     #[default]
     Unseen,
     Running,
+    /// The page shows neither work nor an end.
+    Silent,
     /// The page lost the stream; the work may go on.
     Interrupted,
     /// The page marks it finished. `size` changes if the reply still grows.
@@ -120,8 +122,8 @@ pub trait Backend: Send + Sync + 'static {
 
     async fn diagnose(&self) -> Diagnosis;
 
-    /// Closes what is idle. Chats in use stay, for the next daemon.
-    async fn shut_down(&self);
+    /// Closes all but the chats that are still `in_use`, which the next daemon will want.
+    async fn shut_down(&self, in_use: Vec<ChatPlace>);
 }
 
 /// Every call has a deadline of its own.

@@ -77,6 +77,8 @@ reasons! {
         "Answer the approval card in ChatGPT.";
     ConnectionInterrupted: "ChatGPT's page lost its connection; the answer may still be on its way.",
         "Wait, and do not press Retry.";
+    TurnSilent: "ChatGPT's page shows neither progress nor a finished reply.",
+        "Look at the chat; if its turn has failed, run `handoff cancel ID`, then `handoff retry ID`.";
     AppNotOffered: "ChatGPT does not offer the app to mention, so nothing was sent.",
         "Add the connector in ChatGPT under the name in `chat.app`, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
@@ -89,9 +91,9 @@ reasons! {
         "Check ChatGPT in the browser, then run `handoff retry ID`.";
     ApprovalNotGiven: "ChatGPT's turn ended without the tool call that it asked you to approve.",
         "If you did not mean to deny it, run `handoff retry ID`.";
-    ToolsRefused: "ChatGPT's reply said that this conversation cannot use the connector.",
+    ToolsRefused: "ChatGPT's reply reads as if this conversation cannot use the connector.",
         "Check that custom MCP apps are switched on in ChatGPT, then run `handoff retry ID`.";
-    SafetyBlock: "ChatGPT's reply said that OpenAI's safety checks blocked a tool call.",
+    SafetyBlock: "ChatGPT's reply reads as if OpenAI's safety checks blocked a tool call.",
         "Read the chat; Handoff does not reword or resend a blocked request.";
     TurnFailed: "ChatGPT's turn ended in an error, or was stopped.",
         "Run `handoff retry ID`.";

@@ -174,7 +174,7 @@ impl Scene {
     pub fn log_tail(&self) -> String {
         let log = std::fs::read_to_string(self.home.logs().join("handoff.log")).unwrap_or_default();
         let lines: Vec<_> = log.lines().collect();
-        lines[lines.len().saturating_sub(15)..].join("\n")
+        lines[lines.len().saturating_sub(6)..].join("\n")
     }
 
     /// Waits for this status with this reason.

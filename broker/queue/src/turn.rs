@@ -73,6 +73,13 @@ impl TurnWatch {
         if sight.answered {
             return match sight.turn {
                 TurnState::Ended { .. } if sight.saved => Verdict::Free,
+                TurnState::Silent => by(
+                    self.turn_since.max(self.answered_since) + self.timeouts.receipt,
+                    Verdict::Free,
+                ),
+                TurnState::Unseen if !sight.saved => {
+                    by(self.answered_since + self.timeouts.receipt, Verdict::Free)
+                }
                 TurnState::Unseen | TurnState::Interrupted => {
                     by(self.answered_since + self.timeouts.turn_end, Verdict::Free)
                 }

@@ -17,7 +17,7 @@ const LONGEST_PASTE: usize = 4_000;
 const SEND_ENABLED: Duration = Duration::from_secs(4);
 const UPLOAD: Duration = Duration::from_secs(180);
 /// No step of a menu needs more inputs than this.
-const MOST_INPUTS: usize = 10;
+const MOST_INPUTS: usize = 12;
 
 /// What a step of the page script needs next.
 #[derive(Deserialize)]
@@ -165,6 +165,7 @@ impl Shared {
                 "ChatGPT says that a usage limit has been reached, and that another model would answer",
             ));
         }
+        self.memory().picker_used = true;
         for _ in 0..3 {
             let (mut model, mut confirmed) = (None, true);
             if let Some(name) = &choice.model {

@@ -1,6 +1,6 @@
 //! The click, and finding out what became of it. "Not sent" is said only with proof.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
     Problem, Reason,
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Shared;
-use crate::{snapshot::Snapshot, tab::Point};
+use crate::{snapshot::Snapshot, tab::Point, tabs::Tabs};
 
 const PAGE_LOAD: Duration = Duration::from_secs(60);
 
@@ -25,6 +25,15 @@ enum Testimony {
     Forgotten,
 }
 
+/// Opens the next chat once the send is over, however it ends. Any sooner, the load would slow it.
+struct WarmAfterwards<'a>(&'a Arc<Tabs>);
+
+impl Drop for WarmAfterwards<'_> {
+    fn drop(&mut self) {
+        self.0.warm();
+    }
+}
+
 impl Shared {
     pub(super) async fn commit(&self, intent: &Intent) -> Delivery {
         let earlier = self.memory().followed.clone();
@@ -37,10 +46,9 @@ impl Shared {
             }
             Err(problem) => problem,
             Ok(point) => {
+                let _next_chat = WarmAfterwards(&self.lease.tabs);
                 let _ = self.tab().click(point).await;
                 if self.withdraw(intent).await != Some(Testimony::Untouched) {
-                    // Only now, as loading a page would compete with the send.
-                    self.lease.tabs.warm();
                     return self.await_receipt().await;
                 }
                 self.obstacle().unwrap_or_else(|| {

@@ -32,6 +32,8 @@ struct Memory {
     followed: Option<Intent>,
     /// Something of ours is in the composer, and no click has been aimed at it.
     writing: bool,
+    /// The picker may no longer be as a new chat has it.
+    picker_used: bool,
     research: Research,
 }
 
@@ -150,18 +152,6 @@ impl Chat for PageChat {
     }
 
     async fn refresh(&self) {
-        let tab = self.shared.tab();
-        // New selectors need a new page script, and so a new tab.
-        if self
-            .shared
-            .lease
-            .tabs
-            .knowledge()
-            .is_ok_and(|knowledge| knowledge != *tab.knowledge)
-            && self.shared.memory().followed.is_none()
-        {
-            return tab.condemn();
-        }
         self.shared.reload().await;
     }
 
@@ -181,12 +171,17 @@ impl Chat for PageChat {
     async fn close(&self) {
         let shared = &self.shared;
         shared.clear_up().await;
-        let (url, untouched) = {
+        let (url, untouched, picker_used) = {
             let memory = shared.memory();
-            (memory.url.clone(), memory.followed.is_none())
+            (
+                memory.url.clone(),
+                memory.followed.is_none(),
+                memory.picker_used,
+            )
         };
         let leftover = match url {
             _ if shared.seen().readiness == Readiness::Gone => Leftover::Spoilt,
+            _ if untouched && picker_used => Leftover::Spoilt,
             None if untouched => Leftover::Unused,
             url => Leftover::Used(url),
         };

@@ -79,11 +79,9 @@ impl Shared {
             .await
             .ok()?;
         let handle = json!({ "objectId": element["objectId"].as_str()? });
-        let described = tab.send("DOM.describeNode", handle.clone());
+        let described = tab.send("DOM.describeNode", handle.clone()).await;
         drop(tab.send("Runtime.releaseObject", handle));
-        let frame = described.await.ok()?["node"]["frameId"]
-            .as_str()?
-            .to_owned();
+        let frame = described.ok()?["node"]["frameId"].as_str()?.to_owned();
 
         let expression = format!(
             "({})({})",
@@ -91,7 +89,11 @@ impl Shared {
             json!(tab.knowledge.list("phrases", "research_done"))
         );
         let mut evaluate = json!({ "expression": expression, "returnByValue": true });
-        // A frame of another site is a target of its own.
+        // A frame of another site is a target of its own, which Chrome knows of only once it is listed.
+        drop(tab.socket.call_browser(
+            "Target.getTargets",
+            json!({ "filter": [{ "type": "iframe" }] }),
+        ));
         let reply = match attach_to(&tab.socket, &frame).await {
             Ok(session) => {
                 let reply = tab

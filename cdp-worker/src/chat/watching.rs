@@ -80,6 +80,8 @@ impl Memory {
 impl Shared {
     pub(super) async fn watch(self: Arc<Self>) {
         let mut states = self.tab().watch();
+        let mut changes = self.lease.tabs.changes();
+        changes.mark_unchanged();
         loop {
             let state = states.borrow_and_update().clone();
             self.publish();
@@ -102,11 +104,24 @@ impl Shared {
             };
             tokio::select! {
                 _ = states.changed() => {}
+                Ok(()) = changes.changed() => self.take_up_new_selectors(),
                 () = tokio::time::sleep(RESEARCH_LOOK_EVERY), if researching => {
                     let report = self.finished_report().await;
                     self.memory().research.report_html = report;
                 }
             }
+        }
+    }
+
+    /// New selectors need a new page script, and so a new tab. One that is at work is left to finish.
+    fn take_up_new_selectors(&self) {
+        let changed = self
+            .lease
+            .tabs
+            .knowledge()
+            .is_ok_and(|knowledge| knowledge != *self.tab().knowledge);
+        if changed && self.memory().followed.is_none() {
+            self.tab().condemn();
         }
     }
 

@@ -22,7 +22,6 @@ use handoff_cdp_worker::BrowserBackend;
 use handoff_protocol::{
     Error, Home, Timestamp,
     api::{API_VERSION, ConnectorStatus, ConnectorUrls, DaemonInfo, SettingsReport, Stop, VERSION},
-    backend::Backend,
     write_private,
 };
 use handoff_queue::{Alert, Parts, Queue};
@@ -111,7 +110,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let queue = Queue::open(Parts {
         home: home.clone(),
         settings: settings.clone(),
-        backend: backend.clone(),
+        backend,
         link,
         clock: Arc::new(Timestamp::now),
     })
@@ -165,7 +164,8 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     servers.close();
     let _ = tokio::time::timeout(DRAIN, servers.wait()).await;
     if !running.replaced.load(Ordering::Relaxed) {
-        backend.shut_down().await;
+        // If the database cannot say which chats are in use, all stay open.
+        let _ = queue.shut_down_backend().await;
     }
     let _ = tokio::time::timeout(DRAIN, queue.close()).await;
     tracing::info!("daemon stopped");
@@ -223,6 +223,8 @@ fn announce(running: &Running, background: bool) {
 #[cfg(unix)]
 fn termination() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
+    // Once handled, a file size limit fails the write as a full disk does, and does not end the daemon.
+    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     let (mut terminate, mut interrupt) = (
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,

@@ -1,4 +1,4 @@
-//! Takes up changes to `config.toml` while the daemon runs.
+//! Takes up changes to `config.toml` while the daemon runs, and tells of those to `selectors.toml`.
 
 use std::{
     fs, iter,
@@ -74,6 +74,7 @@ pub(super) fn watch_in(
         environment,
         watcher,
         watched: Vec::new(),
+        selectors: None,
         good: first.clone(),
         first,
         settings: settings_sender,
@@ -97,8 +98,9 @@ struct Reloader {
     environment: Environment,
     /// A system that is out of watches still gets a daemon, with a warning.
     watcher: notify::Result<RecommendedWatcher>,
-    /// The file, then what it links to.
+    /// The file, what it links to, and the selectors.
     watched: Vec<PathBuf>,
+    selectors: Option<Vec<u8>>,
     first: Resolved,
     good: Resolved,
     settings: watch::Sender<Arc<Settings>>,
@@ -136,7 +138,10 @@ impl Reloader {
     fn follow_links(&mut self) -> Result<(), String> {
         let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
         let chain = iter::successors(Some(self.home.config()), target);
-        self.watched = chain.take(MOST_LINKS).collect();
+        self.watched = chain
+            .take(MOST_LINKS)
+            .chain([self.home.selectors()])
+            .collect();
         let watcher = self.watcher.as_mut().map_err(|error| error.to_string())?;
         (self.watched.iter().map(PathBuf::as_path))
             .filter_map(Path::parent)
@@ -159,7 +164,9 @@ impl Reloader {
         report.warnings.extend(warnings);
 
         let settings = Arc::new(self.good.settings.clone());
-        if settings != *self.settings.borrow() {
+        let selectors = fs::read(self.home.selectors()).ok();
+        let new_selectors = std::mem::replace(&mut self.selectors, selectors) != self.selectors;
+        if new_selectors || settings != *self.settings.borrow() {
             tracing::info!("settings reloaded");
             self.settings.send_replace(settings);
         }

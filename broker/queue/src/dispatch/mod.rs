@@ -9,7 +9,7 @@ mod supervise;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use handoff_protocol::{TaskId, settings::BackendKind};
+use handoff_protocol::{TaskId, backend::ChatPlace, settings::BackendKind};
 use tokio::task::{self, JoinSet};
 
 use self::{lane::Lane, pacing::Pacer, seating::Seating};
@@ -36,12 +36,8 @@ impl Queue {
         let since_last_send = outbox::last_fenced_at(&mut db)
             .await?
             .map(|then| self.now().since(then));
-        let mut in_use = Vec::new();
-        for task in tasks::under_way(&mut db).await? {
-            in_use.push(seating::former_seat(&mut db, &task).await?.place);
-        }
         drop(db);
-        self.parts.backend.start(in_use).await;
+        self.parts.backend.start(self.chats_in_use().await?).await;
         let scheduler = Scheduler {
             queue: self.clone(),
             pacer: Arc::new(Pacer::new(since_last_send)),
@@ -50,6 +46,24 @@ impl Queue {
         };
         scheduler.run().await;
         Ok(())
+    }
+
+    /// After dispatch has ended, closes what no open task needs.
+    pub async fn shut_down_backend(&self) -> Result<()> {
+        self.parts
+            .backend
+            .shut_down(self.chats_in_use().await?)
+            .await;
+        Ok(())
+    }
+
+    async fn chats_in_use(&self) -> Result<Vec<ChatPlace>> {
+        let mut db = self.store.read().await?;
+        let mut in_use = Vec::new();
+        for task in tasks::under_way(&mut db).await? {
+            in_use.push(seating::former_seat(&mut db, &task).await?.place);
+        }
+        Ok(in_use)
     }
 }
 

@@ -229,7 +229,7 @@ impl Lane {
     async fn ready_chat(&mut self, outgoing: Outgoing) -> Step<Result<OpenChat, Problem>> {
         let mut reloads = Backoff::new(Duration::from_secs(20), Duration::from_secs(120));
         let mut reload_at = Instant::now() + reloads.next();
-        let slow_at = Instant::now() + SLOW;
+        let mut slow_at = Instant::now() + SLOW;
         loop {
             self.sit_out_pause(outgoing).await?;
             let mut open = match self.open_chat(outgoing, slow_at).await? {
@@ -268,6 +268,8 @@ impl Lane {
             if Instant::now() >= reload_at {
                 open.chat.refresh().await;
                 reload_at = Instant::now() + reloads.next();
+                // The reason stands while we look whether it still holds.
+                slow_at = Instant::now() + self.queue.settings().timeouts.receipt;
             }
         }
     }

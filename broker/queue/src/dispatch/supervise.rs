@@ -86,6 +86,8 @@ struct Vigil {
     reattach_at: Option<Instant>,
     revived: Start,
     blocked_by: Option<Reason>,
+    /// When a turn that stays silent is worth a person's look.
+    silence_ends: Option<Instant>,
 }
 
 impl Lane {
@@ -99,6 +101,7 @@ impl Lane {
             reattach: Backoff::new(Duration::from_millis(100), Duration::from_secs(5)),
             revived: Start::now(&self.queue),
             blocked_by: None,
+            silence_ends: None,
         };
         self.reload().await?;
         loop {
@@ -117,11 +120,16 @@ impl Lane {
             } else {
                 vigil.reattach_at
             };
+            let silence_ends = vigil.silence_ends.filter(|end| *end > Instant::now());
+            let wake_at = chore_at
+                .into_iter()
+                .chain(silence_ends)
+                .fold(deadline, Instant::min);
             let mut open = self.open.clone();
             tokio::select! {
                 () = self.task_changed() => self.reload().await?,
                 Some(()) = OptionFuture::from(open.as_mut().map(OpenChat::changed)) => {}
-                () = sleep_until(chore_at.map_or(deadline, |chore_at| chore_at.min(deadline))) => {}
+                () = sleep_until(wake_at) => {}
                 Some(delivery) = OptionFuture::from(vigil.inquiry.as_mut()) => {
                     vigil.inquiry = None;
                     if let Some(again) = self.settle_inquiry(&mut vigil, delivery).await? {
@@ -168,7 +176,9 @@ impl Lane {
             return Ok(Observation::default());
         };
         if vigil.revived.monotonic.elapsed() >= REVIVE_EVERY {
-            if vigil.revived.slept(&self.queue) || open.look().turn == TurnState::Interrupted {
+            if vigil.revived.slept(&self.queue)
+                || matches!(open.look().turn, TurnState::Interrupted | TurnState::Silent)
+            {
                 open.chat.refresh().await;
             }
             vigil.revived = Start::now(&self.queue);
@@ -217,6 +227,13 @@ impl Lane {
             self.queue.heed(reason).await;
         }
         vigil.blocked_by = seen.blocked_by();
+        vigil.silence_ends = match seen.turn {
+            TurnState::Silent if !approval => vigil
+                .silence_ends
+                .or(Some(Instant::now() + self.queue.settings().timeouts.save)),
+            TurnState::Unseen => vigil.silence_ends,
+            _ => None,
+        };
         self.show(match (&seen.readiness, seen.turn) {
             (Readiness::Blocked(problem), _)
                 if matches!(
@@ -228,6 +245,9 @@ impl Lane {
                 ) =>
             {
                 Some(problem.clone())
+            }
+            _ if vigil.silence_ends.is_some_and(|end| end <= Instant::now()) => {
+                Some(Reason::TurnSilent.into())
             }
             (_, TurnState::Interrupted) => Some(Reason::ConnectionInterrupted.into()),
             _ => None,

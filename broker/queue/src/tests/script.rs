@@ -163,7 +163,7 @@ impl Backend for Script {
         Diagnosis::default()
     }
 
-    async fn shut_down(&self) {}
+    async fn shut_down(&self, _: Vec<ChatPlace>) {}
 }
 
 struct ScriptedChat {

@@ -1,0 +1,170 @@
+//! Finding, starting and sharing a browser.
+
+use handoff_protocol::{Reason, Status};
+use handoff_stand_in::{Behaviour, Seed, Stage};
+use serde_json::json;
+
+use super::wiretap::{SOCKET_PATH, Wiretap};
+use crate::support::{Scene, assert_has, chrome, eventually, signal};
+
+#[tokio::test]
+async fn the_users_tabs_are_never_attached_to_and_all_chats_share_one_socket() {
+    let scene = Scene::start(|_| {}).await;
+    let theirs = scene
+        .chrome
+        .open_tab(&scene.chatgpt.seed(Seed::with_turns(1)).url)
+        .await;
+    let tap = Wiretap::start(&scene.chrome.socket_url).await;
+    scene.set("browser.endpoint", tap.url());
+    scene.set("chat.workers", 3);
+    let ids = [
+        scene.create("0").await,
+        scene.create("1").await,
+        scene.create("2").await,
+    ];
+    for (number, id) in ids.iter().enumerate() {
+        scene.completes(id, &number.to_string()).await;
+    }
+    assert_eq!(tap.handshakes(), 1);
+    scene.run(&["stop"]).await.ok();
+
+    for call in tap.calls() {
+        assert!(!call.to_string().contains(&theirs), "{call}");
+        assert!(
+            ![
+                "Target.setAutoAttach",
+                "Target.setDiscoverTargets",
+                "Target.activateTarget",
+                "Browser.close"
+            ]
+            .contains(&call["method"].as_str().unwrap()),
+            "{call}"
+        );
+    }
+    assert!(
+        scene
+            .chrome
+            .tabs(scene.chatgpt.url())
+            .await
+            .contains(&theirs)
+    );
+}
+
+#[tokio::test]
+async fn the_everyday_chrome_is_asked_for_consent_once() {
+    for by_port in [false, true] {
+        let scene = Scene::start(|_| {}).await;
+        let tap = Wiretap::start(&scene.chrome.socket_url).await;
+        tap.consent(None);
+        let profile = scene.folder("everyday");
+        std::fs::write(
+            profile.join("DevToolsActivePort"),
+            format!("{}\n{SOCKET_PATH}", tap.port),
+        )
+        .unwrap();
+        scene.set("browser.profile", profile.to_str().unwrap());
+        scene.set(
+            "browser.endpoint",
+            if by_port {
+                format!("http://127.0.0.1:{}", tap.port)
+            } else {
+                "everyday".into()
+            },
+        );
+        let id = scene.create("may I").await;
+        scene
+            .reports(&id, Status::Queued, Reason::BrowserConsentNeeded)
+            .await;
+        tap.consent(Some(true));
+        scene.completes(&id, "may I").await;
+        scene.hand_off("again").await;
+        assert_eq!(tap.handshakes(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_task_waits_for_a_browser_that_is_not_there_yet() {
+    let mut scene = Scene::without_browser(|_| {});
+    let id = scene.create("patient").await;
+    let task = scene
+        .reports(&id, Status::Queued, Reason::BrowserUnreachable)
+        .await;
+    assert_has(&task.problem.unwrap().detail, &scene.chrome.endpoint());
+    scene.chrome.start().await;
+    scene.completes(&id, "patient").await;
+}
+
+#[tokio::test]
+async fn the_browser_that_handoff_starts_outlives_a_daemon_and_is_started_again_when_killed() {
+    let scene = Scene::without_browser(|_| {});
+    scene.set("browser.endpoint", "launch");
+    scene.set("browser.args", chrome::QUIET_FLAGS.to_vec());
+    scene.set("browser.path", "/no/such/chrome");
+    let id = scene.create("started").await;
+    let task = scene
+        .reports(&id, Status::Queued, Reason::BrowserUnreachable)
+        .await;
+    assert_has(
+        &task.problem.unwrap().detail,
+        "/no/such/chrome is not a program",
+    );
+
+    scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
+    scene.set("browser.path", chrome::program().to_str().unwrap());
+    scene
+        .reaches(&id, |task| task.status == Status::Processing)
+        .await;
+    scene.kill_daemon().await;
+    scene.connect().await;
+    scene.release().await;
+    scene.completes(&id, "started").await;
+    let started = || -> Vec<i32> {
+        let log = std::fs::read_to_string(scene.home.logs().join("handoff.log")).unwrap();
+        let events = log
+            .lines()
+            .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        events
+            .filter_map(|event| {
+                event
+                    .get("fields")
+                    .unwrap_or(&event)
+                    .get("browser")
+                    .map(|pid| json!(pid).as_i64().unwrap() as i32)
+            })
+            .collect()
+    };
+    assert_eq!(started().len(), 1);
+    assert!(scene.home.root().join("chrome-profile").is_dir());
+
+    signal(-started()[0], libc::SIGKILL);
+    scene.sees(|record| record.open_pages.is_empty()).await;
+    scene.hand_off("started again").await;
+    scene.run(&["stop"]).await.ok();
+    let last = *started().last().unwrap();
+    eventually("the browser to close", async || {
+        (!signal(last, 0)).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_tab_that_a_person_has_used_is_left_open() {
+    let scene = Scene::start(|_| {}).await;
+    let id = scene.hand_off("read me").await;
+    let tab = scene
+        .chrome
+        .tabs(&scene.chat_url(&id).await)
+        .await
+        .remove(0);
+    scene
+        .chrome
+        .call_tab(
+            &tab,
+            "Input.dispatchKeyEvent",
+            json!({ "type": "rawKeyDown", "key": "PageDown" }),
+        )
+        .await;
+    scene.run(&["stop"]).await.ok();
+    scene.sees(|record| record.open_pages.len() == 1).await;
+    assert_eq!(scene.chrome.tabs(scene.chatgpt.url()).await, [tab]);
+}
