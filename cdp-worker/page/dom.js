@@ -28,7 +28,7 @@ function isEnabled(element) {
 
 /** Any of a name's selectors. @param {string} name */
 function css(name) {
-  return knowledge.selectors[name].join(',');
+  return knowledge.selectors[name].join(',') || ':not(*)';
 }
 
 /** @param {Element} element @param {...string} names */

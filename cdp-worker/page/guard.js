@@ -9,8 +9,8 @@ const POINTER_EVENTS = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'cli
 let aimed = null;
 /** @type {string | null} */
 let expectedKey = null;
-/** When a person last clicked or typed here. @type {number | null} */
-let personAt = null;
+/** When a person last clicked or typed here, if one has. */
+let personAt = 0;
 /** Anything that could have sent a message. A message is proven unsent if this has not moved. */
 let possibleSends = 0;
 
@@ -57,8 +57,11 @@ function swallow(event) {
 }
 
 function notePerson() {
-  personAt = performance.now();
   possibleSends += 1;
+  if (personAt > 0 && performance.now() - personAt < 1000) return;
+  personAt = performance.now();
+  // At once, as this click may be the one that leaves the page.
+  push();
 }
 
 /** @param {Event} event */

@@ -44,8 +44,10 @@ function textOutsideMessages() {
 /** The rows that opening a list brought out, and whose title is wanted. @param {(title: string) => boolean} wanted */
 function listedRows(wanted) {
   const titles = textOutsideMessages().filter((node) => !textBeforeList.has(node));
-  const rows = new Set(titles.flatMap((node) => node.parentElement?.closest(css('mention_row')) ?? node.parentElement ?? []));
-  return [...rows].filter((row) => wanted(titleOf(row)));
+  const rowsLike = (/** @type {string} */ selector) => [...new Set(titles.flatMap((node) => node.parentElement?.closest(selector) ?? []))];
+  const known = rowsLike(css('mention_row'));
+  const rows = known.length > 0 ? known : rowsLike('button, [tabindex]').filter((row) => !row.closest('a, header, h1, h2'));
+  return rows.filter((row) => wanted(titleOf(row)));
 }
 
 /** @type {'opening' | 'filtering' | 'picked'} */
@@ -65,7 +67,7 @@ async function mentionApp(step, name) {
     focusEditor();
     return DONE;
   }
-  await until(() => (mentionStage === 'opening' ? listedRows(() => true) : rows()).length > 0, mentionStage === 'opening' ? 1500 : 3000);
+  await until(() => (mentionStage === 'opening' ? listedRows(() => true) : rows()).length > 0, mentionStage === 'opening' ? 6000 : 4000);
   if (rows().length > 1) throw new Refusal('APP_NOT_OFFERED', `${rows().length} apps are named "${name}"`);
   if (rows().length === 1) {
     mentionStage = 'picked';

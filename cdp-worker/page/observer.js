@@ -21,22 +21,23 @@ function isSettled() {
 }
 
 function snapshot() {
-  const base = { document: documentId, url: location.href, followed: followed?.intent.token ?? null };
+  const base = { document: documentId, url: location.href, person: Math.ceil(personAt / 1000), followed: followed?.intent.token ?? null };
   if (invalidSelector) return { ...base, obstacle: { reason: 'SELECTORS_INVALID', note: `${invalidSelector} is not a CSS selector` } };
-  const banners = bannerText();
+  const banners = bannerTexts();
   const editors = findEditors();
   const ours = ourTurn();
   const all = turns();
   const fileName = (/** @type {Element} */ tile) => /^ho_/.test(tile.getAttribute('aria-label') ?? '') || /^ho_/.test(titleOf(tile));
   return {
     ...base,
-    obstacle: obstacle(banners),
-    settled: (editors.length === 0 || all.length === 0) && isSettled(),
+    obstacle: obstacle(banners.join(' ')),
+    settled: editors.length === 0 && isSettled(),
+    overdue: performance.now() >= LONGEST_LOAD,
     editor: editors.length === 1 ? { draft: draftOf(editors[0]), uploads: uploadTiles(editors[0]).map(fileName) } : null,
     hasTurns: all.length > 0,
     lastTurn: turnIds().at(-1),
     picked: pickedLabel(),
-    usageLimit: mentions(`${banners} ${cardsIn(ours?.parts ?? [])}`, 'usage_limit'),
+    usageLimit: mentions([...banners, ...(ours?.parts ?? []).map((part) => readable(part, `${css('user_message')},${css('reply_text')}`))].join(' '), 'usage_limit'),
     turn: ours && {
       ...turnState(ours, banners),
       receipt: ours.receipt,
@@ -80,7 +81,6 @@ const steps = {
   follow: (intent) => (follow(intent), push()),
   aimAtSend: (intent) => (follow(intent), aim(() => readySendButton(intent.token), 'Send')),
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),
-  personIdleFor: () => (personAt === null ? null : performance.now() - personAt),
 };
 
 /** @param {string} name @param {unknown[]} parameters */

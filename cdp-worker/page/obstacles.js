@@ -4,7 +4,7 @@
 
 /** Whether it belongs to the page itself, and not to a message, a draft or a chat's title. @param {Element} element */
 function isFurniture(element) {
-  return !isWithin(element, 'user_message', 'editor') && !element.closest(knowledge.selectors.reply.slice(0, 2).join(','));
+  return !isWithin(element, 'user_message', 'editor', 'reply_text');
 }
 
 /** @param {Element} element */
@@ -12,10 +12,10 @@ function isOutsideTurns(element) {
   return !isWithin(element, 'exchange', 'section');
 }
 
-/** The page's text outside turns, drafts and the sidebar. */
-function bannerText() {
+/** The page's texts outside turns, drafts and the sidebar. */
+function bannerTexts() {
   const skip = ['exchange', 'section', 'user_message', 'reply', 'editor', 'sidebar'].map(css).join(',');
-  return document.body ? readable(document.body, skip) : '';
+  return document.body ? textNodes(document.body, skip).map((node) => node.textContent ?? '') : [];
 }
 
 function dialogs() {
@@ -26,7 +26,7 @@ function approvalCard() {
   if (visible(css('approval')).length > 0) return true;
   if (visible('button kbd').some((key) => isFurniture(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
   const asks = (/** @type {Element} */ dialog) => !!stopButton() && !!dialog.textContent?.includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
-  return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || mentions(cardsIn(turns().slice(-1)), 'approval');
+  return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || announces(cardsIn(turns().slice(-1)), 'approval');
 }
 
 function isLoggedOut() {
@@ -46,7 +46,7 @@ function obstacle(banners) {
   if (isLoggedOut() || mentions(banners, 'logged_out') || (noApp && mentions(banners, 'account_chooser'))) return { reason: 'SESSION_NOT_READY' };
   if (editors.length === 0 && mentions(banners, 'will_not_load')) return { reason: 'CHAT_UNAVAILABLE' };
   const latest = turns().slice(-1);
-  if (mentions(`${banners} ${cardsIn(latest)}`, 'chat_full')) return { reason: 'CHAT_FULL' };
+  if (mentions(`${banners} ${cardsIn(latest).join(' ')}`, 'chat_full')) return { reason: 'CHAT_FULL' };
   if (editors.length > 1) return { reason: 'UNKNOWN_LAYOUT', note: `${editors.length} things look like the editor` };
   const covering = open.find((dialog) => editors.length === 0 || dialog.matches('[aria-modal="true"], :modal') || !isReachable(editors[0]));
   if (covering) return { reason: 'DIALOG_IN_THE_WAY', note: describe(covering) };
@@ -56,7 +56,7 @@ function obstacle(banners) {
 
 /** Every step that gives input starts here. */
 function requireClearWay() {
-  const found = obstacle(bannerText());
+  const found = obstacle(bannerTexts().join(' '));
   if (found) throw new Refusal(found.reason, found.note);
 }
 

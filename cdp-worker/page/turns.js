@@ -2,9 +2,9 @@
 
 /** @typedef {{token: string, line: string, url: string | null, earlierTurns: string[]}} Intent */
 
-/** A reply longer than this is an answer, even if it quotes a notice. */
-const LONGEST_NOTICE = 400;
-const LONGEST_ERROR = 160;
+/** A text longer than these is an answer, whatever words it has. */
+const LONGEST_EXCUSE = 400;
+const LONGEST_ERROR = 200;
 
 /** @type {{intent: Intent, turnId: string | null} | null} */
 let followed = null;
@@ -64,19 +64,32 @@ function repliesIn(parts) {
   return replies.filter((reply) => !replies.some((other) => other !== reply && other.contains(reply)));
 }
 
-/** The text of a turn that neither a person nor the model wrote. @param {Element[]} parts */
+/**
+ * The page's own texts at the end of a turn. Thinking and tool rows come before the reply, and may
+ * speak of anything.
+ * @param {Element[]} parts
+ */
 function cardsIn(parts) {
-  const replies = new Set(repliesIn(parts));
-  const isWritten = (/** @type {Node} */ node) => [...replies].some((reply) => reply.contains(node));
-  const skip = [css('user_message'), knowledge.selectors.reply[0]].join(',');
+  const reply = repliesIn(parts).at(-1);
+  const skip = [css('user_message'), css('reply_text')].join(',');
   const nodes = parts.filter((part) => !part.matches(css('user_message'))).flatMap((part) => textNodes(part, skip));
-  return nodes.filter((node) => !isWritten(node)).map((node) => node.textContent).join(' ');
+  return nodes.filter((node) => !reply || comesAfter(node, reply)).map((node) => node.textContent ?? '');
+}
+
+/** @param {Node} node @param {Element} earlier */
+function comesAfter(node, earlier) {
+  return !earlier.contains(node) && !!(earlier.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING);
+}
+
+/** Whether one of the texts is a notice of this kind, and does not merely mention one. @param {string[]} texts @param {string} name */
+function announces(texts, name) {
+  return texts.some((text) => text.length <= LONGEST_ERROR && knowledge.phrases[name].some((phrase) => plain(text).startsWith(plain(phrase))));
 }
 
 /** Whether the row of actions that ends an answer is there. @param {Element[]} parts */
 function hasActions(parts) {
   const reply = repliesIn(parts).at(-1);
-  const follows = (/** @type {Element} */ element) => !!reply && !reply.contains(element) && !!(reply.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const follows = (/** @type {Element} */ element) => !!reply && comesAfter(element, reply);
   const marked = parts.flatMap((part) => [...part.querySelectorAll(css('turn_actions'))]);
   if (marked.some(follows)) return true;
   const buttons = parts.flatMap((part) => [...part.querySelectorAll('button')]).filter(follows);
@@ -91,22 +104,22 @@ function hasState(parts, name) {
 
 /**
  * @param {{parts: HTMLElement[], last: boolean}} turn
- * @param {string} banners The page's notices outside all turns.
+ * @param {string[]} banners The page's notices outside all turns.
  * @returns {{state: 'running' | 'silent' | 'interrupted' | 'ended', size?: number, notice?: string}}
  */
 function turnState({ parts, last }, banners) {
   const written = repliesIn(parts).map((reply) => reply.textContent).join(' ');
-  const cards = `${cardsIn(parts)} ${last ? banners : ''}`;
-  const relayed = written.length <= LONGEST_NOTICE ? written : '';
-  const isWholeReply = (/** @type {string} */ name) => written.length <= LONGEST_ERROR && knowledge.phrases[name].some((phrase) => plain(written).startsWith(plain(phrase)));
-  const shows = (/** @type {string} */ name) => mentions(cards, name) || isWholeReply(name);
+  const cards = [...cardsIn(parts), ...(last ? banners : [])];
+  const shows = (/** @type {string} */ name) => announces([...cards, written], name);
   const ended = (/** @type {string | undefined} */ notice) => ({ state: /** @type {const} */ ('ended'), size: written.length, notice });
 
-  const working = (last && !!stopButton()) || hasState(parts, 'turn_running');
-  const finished = !working && (hasState(parts, 'turn_complete') || hasActions(parts));
+  // The marker can outlive a dead stream, so it counts alone only where a draft hides Stop.
+  const marked = hasState(parts, 'turn_running');
+  const working = last && (!!stopButton() || (marked && findEditors().some((found) => draftOf(found))));
+  const finished = !working && !marked && (hasState(parts, 'turn_complete') || hasActions(parts));
   if (shows('interrupted')) return { state: 'interrupted' };
   if (!(last && stopButton())) {
-    if (mentions(cards, 'chat_full')) return ended('CHAT_FULL');
+    if (mentions(cards.join(' '), 'chat_full')) return ended('CHAT_FULL');
     if (shows('turn_failed') || hasState(parts, 'turn_cancelled')) return ended('TURN_FAILED');
   }
   if (!finished) {
@@ -114,11 +127,12 @@ function turnState({ parts, last }, banners) {
     const nearby = last ? findAll('alert', document, (alert) => isOutsideTurns(alert) && !isWithin(alert, 'dialog', 'sidebar')) : [];
     const alerts = [...findInAnswer(parts, 'alert'), ...nearby.filter((alert) => !working && alert.querySelector('button'))].filter((alert) => !isWithin(alert, 'unseen_text', 'approval') && alert.textContent?.trim());
     const offersRetry = alerts.some((alert) => alert.querySelector('button')) || parts.some((part) => visible('button', part).some((button) => isLabelled(button, 'retry')));
-    if (offersRetry && !working) return ended('TURN_FAILED');
+    if (offersRetry && !working && !marked) return ended('TURN_FAILED');
     return { state: alerts.length > 0 ? 'interrupted' : working ? 'running' : 'silent' };
   }
-  if (mentions(relayed, 'safety_block')) return ended('SAFETY_BLOCK');
-  return ended(mentions(relayed, 'tools_refused') ? 'TOOLS_REFUSED' : undefined);
+  if (mentions(written, 'safety_block')) return ended('SAFETY_BLOCK');
+  if (mentions(written, 'tools_refused')) return ended('TOOLS_REFUSED');
+  return ended(written.length <= LONGEST_EXCUSE && mentions(written, 'refusal_hint') ? 'CALL_REFUSED' : undefined);
 }
 
 /**

@@ -75,6 +75,10 @@ impl Socket {
         !self.0.is_closed()
     }
 
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.same_channel(&other.0)
+    }
+
     pub async fn closed(&self) {
         self.0.closed().await;
     }

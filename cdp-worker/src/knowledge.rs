@@ -78,10 +78,23 @@ impl Knowledge {
                     Values::Many(values) => values,
                 };
                 // An empty phrase would be found in every text.
-                list.splice(
-                    ..0,
-                    values.into_iter().filter(|value| !value.trim().is_empty()),
-                );
+                let (removed, added): (Vec<_>, Vec<_>) = values
+                    .into_iter()
+                    .filter(|value| !value.trim().is_empty())
+                    .partition(|value| value.starts_with('!'));
+                for value in removed.iter().map(|value| &value[1..]) {
+                    let index = list
+                        .iter()
+                        .position(|known| known == value)
+                        .ok_or_else(|| {
+                            at(
+                                name.span().start,
+                                &format!("`{name}` has no built-in entry `{value}` to remove"),
+                            )
+                        })?;
+                    list.remove(index);
+                }
+                list.splice(..0, added);
             }
         }
         Ok(Self(tables))
@@ -138,6 +151,16 @@ mod tests {
                 BUILT_IN["selectors"]["editor"]
             );
         }
+    }
+
+    #[test]
+    fn a_built_in_entry_can_be_taken_out() {
+        let knowledge =
+            load(b"[phrases]\nusage_limit = ['!plan limit for', 'Limit erreicht']").unwrap();
+        assert_eq!(
+            knowledge.list("phrases", "usage_limit"),
+            ["Limit erreicht", "Responses will use another model"]
+        );
     }
 
     #[test]

@@ -4,7 +4,7 @@ mod cdp;
 mod chat;
 mod chrome;
 mod knowledge;
-mod ledger;
+
 pub mod markdown;
 mod snapshot;
 mod tab;

@@ -31,6 +31,10 @@ pub struct Snapshot {
     pub obstacle: Option<Obstacle>,
     /// What is missing now will not come by waiting.
     pub settled: bool,
+    /// Nor will anything else.
+    pub overdue: bool,
+    /// Changes when a person clicks or types; 0 until one does.
+    pub person: u64,
     pub editor: Option<Editor>,
     pub has_turns: bool,
     pub last_turn: Option<String>,
@@ -216,7 +220,10 @@ impl Snapshot {
             }
             (None, None) => Readiness::Loading,
             // The last turn must be known before a send, as the proof of "not sent" rests on it.
-            (None, Some(_)) if saved && !self.has_turns && !self.settled => Readiness::Loading,
+            (None, Some(_)) if saved && !self.has_turns && !self.overdue => Readiness::Loading,
+            (None, Some(_)) if saved && !self.has_turns => {
+                blocked(Reason::UnknownLayout, "nothing looks like the chat's turns")
+            }
             (None, Some(editor)) if !editor.is_clearable(app) => {
                 Readiness::Blocked(Reason::DraftInComposer.into())
             }

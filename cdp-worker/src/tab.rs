@@ -6,7 +6,10 @@ use futures::future::try_join_all;
 use handoff_protocol::{Problem, Reason};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    time::Instant,
+};
 
 use crate::{
     cdp::{CALL_DEADLINE, Event, Fault, Socket},
@@ -24,9 +27,22 @@ pub struct TabState {
     /// An `alert` or the like has halted the page.
     pub halted: bool,
     pub gone: bool,
+    /// When a person last clicked or typed, in this document or an earlier one.
+    pub person_at: Option<Instant>,
 }
 
 impl TabState {
+    fn take_in(&mut self, context: i64, snapshot: Snapshot) {
+        if snapshot.person != 0
+            && self
+                .snapshot()
+                .is_none_or(|last| last.person != snapshot.person)
+        {
+            self.person_at = Some(Instant::now());
+        }
+        self.page = Some((context, Arc::new(snapshot)));
+    }
+
     pub fn snapshot(&self) -> Option<&Snapshot> {
         self.page.as_ref().map(|(_, snapshot)| &**snapshot)
     }
@@ -264,15 +280,6 @@ impl Tab {
         left.map(drop).map_err(|_| Reason::PageLoading.into())
     }
 
-    /// How long ago a person last clicked or typed in the tab, if one has.
-    pub async fn person_idle_for(&self) -> Option<Duration> {
-        let millis: Option<f64> = self
-            .call_within("personIdleFor", json!([]), Duration::from_secs(2))
-            .await
-            .ok()?;
-        Duration::try_from_secs_f64(millis? / 1000.0).ok()
-    }
-
     /// Leaves the tab open, as an ordinary one.
     pub async fn detach(&self) {
         let _ = self
@@ -309,7 +316,7 @@ async fn track(
                 if let (Some(context), Ok(snapshot)) =
                     (params["executionContextId"].as_i64(), snapshot)
                 {
-                    state.send_modify(|state| state.page = Some((context, Arc::new(snapshot))));
+                    state.send_modify(|state| state.take_in(context, snapshot));
                 }
             }
             "Runtime.executionContextsCleared" => state.send_modify(|state| state.page = None),

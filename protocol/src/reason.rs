@@ -79,6 +79,8 @@ reasons! {
         "Wait, and do not press Retry.";
     TurnSilent: "ChatGPT's page shows neither progress nor a finished reply.",
         "Look at the chat; if its turn has failed, run `handoff cancel ID`, then `handoff retry ID`.";
+    ChatLost: "The chat's tab was lost before it had an address, so only the connector can tell how it goes.",
+        "Wait; if ChatGPT's history shows no such chat, run `handoff cancel ID`, then `handoff retry ID`.";
     AppNotOffered: "ChatGPT does not offer the app to mention, so nothing was sent.",
         "Add the connector in ChatGPT under the name in `chat.app`, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
@@ -91,10 +93,12 @@ reasons! {
         "Check ChatGPT in the browser, then run `handoff retry ID`.";
     ApprovalNotGiven: "ChatGPT's turn ended without the tool call that it asked you to approve.",
         "If you did not mean to deny it, run `handoff retry ID`.";
-    ToolsRefused: "ChatGPT's reply reads as if this conversation cannot use the connector.",
+    ToolsRefused: "ChatGPT's reply said that this conversation cannot use the connector.",
         "Check that custom MCP apps are switched on in ChatGPT, then run `handoff retry ID`.";
-    SafetyBlock: "ChatGPT's reply reads as if OpenAI's safety checks blocked a tool call.",
+    SafetyBlock: "ChatGPT's reply said that OpenAI's safety checks blocked a tool call.",
         "Read the chat; Handoff does not reword or resend a blocked request.";
+    CallRefused: "No answer arrived, and ChatGPT's short reply suggests that a tool call was refused.",
+        "Read the chat; if the reply is the answer, run `handoff recover ID`.";
     TurnFailed: "ChatGPT's turn ended in an error, or was stopped.",
         "Run `handoff retry ID`.";
     ResearchNotStarted: "ChatGPT replied without starting deep research; it may have asked a question.",
@@ -154,3 +158,26 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    #[test]
+    fn the_manual_has_each_reason_with_its_remedy() {
+        let manual = include_str!("../../docs/troubleshooting.md");
+        for reason in Reason::iter().filter(|reason| *reason != Reason::Other) {
+            let row = format!(
+                "| `{reason}` | {} | {} |",
+                reason.sentence(),
+                reason.action()
+            );
+            assert!(
+                manual.contains(&row),
+                "docs/troubleshooting.md lacks:\n{row}"
+            );
+        }
+    }
+}

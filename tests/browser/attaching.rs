@@ -79,6 +79,7 @@ async fn the_everyday_chrome_is_asked_for_consent_once() {
         scene.completes(&id, "may I").await;
         scene.hand_off("again").await;
         assert_eq!(tap.handshakes(), 1);
+        scene.run(&["stop"]).await.ok();
     }
 }
 
@@ -156,15 +157,61 @@ async fn a_tab_that_a_person_has_used_is_left_open() {
         .tabs(&scene.chat_url(&id).await)
         .await
         .remove(0);
+    press_a_key(&scene, &tab).await;
+    scene.run(&["stop"]).await.ok();
+    scene.sees(|record| record.open_pages.len() == 1).await;
+    assert_eq!(scene.chrome.tabs(scene.chatgpt.url()).await, [tab]);
+}
+
+#[tokio::test]
+async fn a_spare_tab_that_a_person_took_for_a_chat_of_their_own_is_left_to_them() {
+    let scene = Scene::start(|_| {}).await;
+    let theirs = scene.chatgpt.seed(Seed::with_turns(1));
+    scene.connect().await;
+    let loaded = scene
+        .sees(|record| record.open_pages.values().any(|page| page.editor.is_some()))
+        .await;
+    let tab = scene.chrome.tabs(scene.chatgpt.url()).await.remove(0);
+    scene
+        .chatgpt
+        .navigate(*loaded.open_pages.keys().next().unwrap(), &theirs.url);
+    scene.chatgpt.sync().await.unwrap();
+    press_a_key(&scene, &tab).await;
+    scene.hand_off("elsewhere").await;
+    assert_eq!(scene.chrome.tabs(&theirs.url).await, [tab]);
+}
+
+#[tokio::test]
+async fn a_login_under_way_is_not_reloaded_or_closed() {
+    let scene = Scene::start(|page| page.access = handoff_stand_in::Access::Guest).await;
+    let id = scene.create("first run").await;
+    scene
+        .reports(&id, Status::Queued, Reason::SessionNotReady)
+        .await;
+    let tab = scene.chrome.tabs(scene.chatgpt.url()).await.remove(0);
+    press_a_key(&scene, &tab).await;
+    // The login's next step is another document, on another site.
+    let elsewhere = scene.chatgpt.url().replace("127.0.0.1", "localhost");
+    scene
+        .chrome
+        .call_tab(&tab, "Page.navigate", json!({ "url": elsewhere }))
+        .await;
+    scene.run(&["cancel", id.as_str()]).await.ok();
+    let next = scene.create("takes the same tab").await;
+    scene
+        .reports(&next, Status::Queued, Reason::SessionNotReady)
+        .await;
+    scene.run(&["stop"]).await.ok();
+    assert_eq!(scene.chrome.tabs(&elsewhere).await, [tab]);
+}
+
+async fn press_a_key(scene: &Scene, tab: &str) {
     scene
         .chrome
         .call_tab(
-            &tab,
+            tab,
             "Input.dispatchKeyEvent",
             json!({ "type": "rawKeyDown", "key": "PageDown" }),
         )
         .await;
-    scene.run(&["stop"]).await.ok();
-    scene.sees(|record| record.open_pages.len() == 1).await;
-    assert_eq!(scene.chrome.tabs(scene.chatgpt.url()).await, [tab]);
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use handoff_protocol::{Reason, Status};
 use handoff_stand_in::{Behaviour, Question, Record, Seed, Space, Stage};
 
 use crate::support::Scene;
@@ -180,4 +181,41 @@ async fn a_new_chat_waits_ahead_of_need_and_idle_tabs_close() {
     scene.run(&["stop"]).await.ok();
     scene.sees(|record| record.open_pages.is_empty()).await;
     assert_eq!(scene.chrome.tabs("about:blank").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_waiting_task_goes_where_the_new_settings_say() {
+    let scene = Scene::start(|_| {}).await;
+    scene.pin(Seed {
+        draft: Some("in the way".into()),
+        ..Seed::with_turns(1)
+    });
+    let id = scene.create("moved").await;
+    scene
+        .reports(&id, Status::Queued, Reason::DraftInComposer)
+        .await;
+    let other = scene.pin(Seed::with_turns(1));
+    scene.completes(&id, "moved").await;
+    assert_eq!(scene.chatgpt.record().messages[0].conversation_id, other.id);
+}
+
+#[tokio::test]
+async fn a_task_sent_by_hand_takes_no_worker_and_has_a_deadline_once_fetched() {
+    let scene = Scene::start(|_| {}).await;
+    scene.set("chat.workers", 1);
+    let first = scene.hand_off("by machine").await;
+    let by_hand = scene.json(&["retry", first.as_str(), "--manual"]).await;
+    let id = by_hand["taskId"].as_str().unwrap().parse().unwrap();
+    scene
+        .connector()
+        .await
+        .fetch(by_hand["taskId"].as_str().unwrap())
+        .await;
+    scene.hand_off("beside it").await;
+    scene.set("timeouts.answer", "1s");
+    scene.run(&["stop"]).await.ok();
+    scene
+        .reports(&id, Status::TimedOut, Reason::NotSubmitted)
+        .await;
+    scene.assert_sent(&id, 0);
 }

@@ -202,7 +202,10 @@ async fn a_submit_that_found_the_daemon_dead_is_asked_for_again() {
 }
 
 /// Carries connections to the connector for as long as it runs.
-async fn tunnel(listener: tokio::net::TcpListener, connector_port: u16) {
+async fn tunnel(public_port: u16, connector_port: u16) {
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", public_port))
+        .await
+        .unwrap();
     let mut connections = tokio::task::JoinSet::new();
     while let Ok((mut outside, _)) = listener.accept().await {
         let mut inside = tokio::net::TcpStream::connect(("127.0.0.1", connector_port))
@@ -217,14 +220,7 @@ async fn tunnel(listener: tokio::net::TcpListener, connector_port: u16) {
 async fn a_dead_tunnel_holds_the_send_and_later_the_reminder() {
     let scene = Scene::start(|_| {}).await;
     let public = crate::support::Port::reserve();
-    let open_tunnel = async || {
-        tokio::spawn(tunnel(
-            tokio::net::TcpListener::bind(("127.0.0.1", public.number))
-                .await
-                .unwrap(),
-            scene.connector_port.number,
-        ))
-    };
+    let open_tunnel = || tokio::spawn(tunnel(public.number, scene.connector_port.number));
     scene.set(
         "connector.public_url",
         format!("http://127.0.0.1:{}", public.number),
@@ -244,7 +240,7 @@ async fn a_dead_tunnel_holds_the_send_and_later_the_reminder() {
     scene.reports(&id, Status::Queued, Reason::TunnelDown).await;
     scene.assert_sent(&id, 0);
 
-    let first = open_tunnel().await;
+    let first = open_tunnel();
     scene.sees(|record| !record.paused.is_empty()).await;
     first.abort();
     let _ = first.await;
@@ -253,7 +249,7 @@ async fn a_dead_tunnel_holds_the_send_and_later_the_reminder() {
         .reports(&id, Status::Processing, Reason::TunnelDown)
         .await;
     scene.assert_sent(&id, 1);
-    let _second = open_tunnel().await;
+    let _second = open_tunnel();
     assert_eq!(scene.answer(&id).await, answer_to("through"));
     scene.assert_sent(&id, 2);
 }

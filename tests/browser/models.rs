@@ -228,6 +228,10 @@ async fn deep_research_is_switched_on_waited_for_and_read_from_its_frame(layout:
     scene
         .reports(&id, Status::Failed, Reason::ResearchNotStarted)
         .await;
+    assert_has(
+        &scene.run(&["recover", id.as_str()]).await.ok().stdout,
+        "Before I start",
+    );
     scene
         .chatgpt
         .configure(|page| page.research.offered = false);

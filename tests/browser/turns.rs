@@ -21,6 +21,8 @@ on_both_layouts!(
     p17_a_failed_turn_fails_its_task_at_once,
     p18_a_false_finish_brings_no_reminder_and_no_next_task,
     p21_a_full_chat_is_retired_and_its_task_moves,
+    a_turn_that_shows_nothing_is_reported_and_loaded_again,
+    a_page_that_fails_to_load_again_is_reported_and_tried_until_it_does,
     one_reminder_follows_a_turn_that_did_not_submit,
     cancel_stops_our_own_turn_and_a_queued_task,
 );
@@ -60,16 +62,31 @@ async fn p14_a_safety_block_is_reported_and_never_worked_round(layout: Layout) {
     let scene = Scene::start(|page| page.layout = layout).await;
     scene.set("chat.reply", "auto");
     let paraphrase = "Der Aufruf wurde von den Sicherheitsprüfungen von OpenAI verhindert.";
-    for block in [
-        Behaviour::SafetyBlock(Stage::BeforeFetch, SafetyWording::Blocked),
-        Behaviour::SafetyBlock(Stage::BeforeSubmit, SafetyWording::Undetermined),
-        Behaviour::Say(Stage::BeforeFetch, paraphrase.into()),
+    let long = format!(
+        "{} The call was blocked by OpenAI’s safety checks.",
+        "I am sorry. ".repeat(60)
+    );
+    for (block, reason) in [
+        (
+            Behaviour::SafetyBlock(Stage::BeforeFetch, SafetyWording::Blocked),
+            Reason::SafetyBlock,
+        ),
+        (
+            Behaviour::SafetyBlock(Stage::BeforeSubmit, SafetyWording::Undetermined),
+            Reason::SafetyBlock,
+        ),
+        (
+            Behaviour::Say(Stage::BeforeSubmit, long),
+            Reason::SafetyBlock,
+        ),
+        (
+            Behaviour::Say(Stage::BeforeFetch, paraphrase.into()),
+            Reason::CallRefused,
+        ),
     ] {
         scene.chatgpt.script([block]);
         let id = scene.create("harmless").await;
-        scene
-            .reports(&id, Status::Failed, Reason::SafetyBlock)
-            .await;
+        scene.reports(&id, Status::Failed, reason).await;
         scene.assert_sent(&id, 1);
     }
 }
@@ -186,6 +203,59 @@ async fn p21_a_full_chat_is_retired_and_its_task_moves(layout: Layout) {
     scene.assert_sent(&follow_up, 1);
 }
 
+async fn a_turn_that_shows_nothing_is_reported_and_loaded_again(layout: Layout) {
+    let scene = Scene::start(|page| page.layout = layout).await;
+    scene.pin(Seed::with_turns(1));
+    scene.set("timeouts.save", "1s");
+    scene.chatgpt.script([Behaviour::FalseFinish(
+        Stage::BeforeSubmit,
+        FalseFinish::NoStop,
+        Wait::UntilReleased,
+    )]);
+    let id = scene.create("quiet").await;
+    scene
+        .reports(&id, Status::Processing, Reason::TurnSilent)
+        .await;
+    scene.sees(|record| record.page_loads > 1).await;
+    scene.release().await;
+    scene.completes(&id, "quiet").await;
+}
+
+async fn a_page_that_fails_to_load_again_is_reported_and_tried_until_it_does(layout: Layout) {
+    let scene = Scene::start(|page| page.layout = layout).await;
+    scene.set("chat.reply", "page");
+    scene.set("timeouts.save", "1s");
+    scene
+        .chatgpt
+        .answer_with(|_: &handoff_stand_in::Question| "Finished on the server.".into());
+    scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
+    let id = scene.create("offline").await;
+    let tab = scene
+        .chrome
+        .tabs(&scene.chat_url(&id).await)
+        .await
+        .remove(0);
+    scene
+        .chatgpt
+        .configure(|page| page.load_failure = Some(handoff_stand_in::LoadFailure::CouldNotLoad));
+    scene
+        .chrome
+        .call_tab(&tab, "Page.reload", serde_json::json!({}))
+        .await;
+    scene
+        .reports(&id, Status::Dispatched, Reason::ChatUnavailable)
+        .await;
+    let loads = scene.chatgpt.record().page_loads;
+    scene.sees(|record| record.page_loads > loads).await;
+    scene.release().await;
+    scene.chatgpt.configure(|page| page.load_failure = None);
+    assert_eq!(
+        scene.answer(&id).await.trim_end(),
+        "Finished on the server."
+    );
+    scene.assert_sent(&id, 1);
+}
+
 async fn one_reminder_follows_a_turn_that_did_not_submit(layout: Layout) {
     let scene =
         Scene::start(|page| (page.layout, page.chip_needed) = (layout, ChipNeeded::EveryMessage))
@@ -225,7 +295,10 @@ async fn one_reminder_follows_a_turn_that_did_not_submit(layout: Layout) {
 }
 
 async fn cancel_stops_our_own_turn_and_a_queued_task(layout: Layout) {
-    let scene = Scene::start(|page| (page.layout, page.hidden_copies) = (layout, 1)).await;
+    let scene = Scene::start(|page| {
+        (page.layout, page.hidden_copies, page.text_stays_after_send) = (layout, 1, true)
+    })
+    .await;
     let chat = scene.pin(Seed::with_turns(1));
     scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
     let (running, queued) = (scene.create("running").await, scene.create("queued").await);

@@ -50,15 +50,22 @@ impl Ending {
         match self.notice {
             Some(Reason::ChatFull) if self.movable && !self.fetched => Next::Move,
             // An answer may well speak of refusals; with no tools in play, none can have happened.
-            None | Some(Reason::ToolsRefused | Reason::SafetyBlock) if self.whole => {
+            None | Some(Reason::ToolsRefused | Reason::SafetyBlock | Reason::CallRefused)
+                if self.whole =>
+            {
                 Next::ReadReply
             }
             Some(Reason::ToolsRefused) if self.may_read_page => SEND_WHOLE,
-            Some(reason) => Next::Fail(reason),
-            None if self.outage && self.reminders_after_outages < MOST_REMINDERS_AFTER_OUTAGES => {
+            None | Some(Reason::CallRefused) if self.approval_unused => {
+                Next::Fail(Reason::ApprovalNotGiven)
+            }
+            // An outage explains a reply that only sounds like a refusal.
+            None | Some(Reason::CallRefused)
+                if self.outage && self.reminders_after_outages < MOST_REMINDERS_AFTER_OUTAGES =>
+            {
                 remind(true)
             }
-            None if self.approval_unused => Next::Fail(Reason::ApprovalNotGiven),
+            Some(reason) => Next::Fail(reason),
             None if !self.fetched && self.may_read_page => SEND_WHOLE,
             // Asking again would be the same message a second time.
             None if !self.fetched => Next::TimeOut(Reason::NotFetched),
@@ -75,13 +82,14 @@ mod tests {
 
     #[test]
     fn a_safety_block_or_a_denial_is_never_worked_round() {
-        for bits in 0..16 {
+        for bits in 0..32 {
             let bit = |index: u8| bits >> index & 1 == 1;
             let ending = Ending {
                 fetched: bit(0),
                 reminded: bit(1),
                 may_read_page: bit(2),
                 movable: bit(3),
+                outage: bit(4),
                 ..Ending::default()
             };
             let denied = Ending {
@@ -91,7 +99,6 @@ mod tests {
             assert_eq!(denied.next(), Next::Fail(Reason::ApprovalNotGiven));
             let blocked = Ending {
                 notice: Some(Reason::SafetyBlock),
-                outage: true,
                 ..ending
             };
             assert_eq!(blocked.next(), Next::Fail(Reason::SafetyBlock));

@@ -105,7 +105,7 @@ impl Queue {
                 biased;
                 () = displaced.cancelled() => return Ok(Announcement::default()),
                 () = self.closing.cancelled() => return Err(viewing::closing()),
-                () = next_change(&mut changes, |change| matches!(change, Change::Conversation(name) if **name == *conversation)) => {}
+                _ = next_change(&mut changes, |change| matches!(change, Change::Conversation(name) if **name == *conversation)) => {}
                 () = tokio::time::sleep_until(deadline) => return self.announcement(pending).await,
             }
         }

@@ -6,7 +6,7 @@ use handoff_protocol::{
     Answer, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId, TaskType, Via,
 };
 
-use crate::{Queue, Result, lifecycle::Event, store::contents};
+use crate::{Change, Queue, Result, lifecycle::Event, store::contents};
 
 #[derive(Debug)]
 pub struct FetchedTask {
@@ -36,6 +36,7 @@ pub struct Accepted {
 impl Queue {
     pub async fn fetch(&self, id: &TaskId) -> Result<FetchedTask> {
         let task = self.note_failed_call(self.apply(id, Event::Fetch).await)?;
+        self.publish(Change::Called(id.clone()));
         refuse_cancelled(id, task.state.status)?;
         Ok(FetchedTask {
             kind: task.header.kind,
@@ -69,6 +70,7 @@ impl Queue {
         let Some(contents::FileBytes { info, total, bytes }) = read else {
             return Ok(None);
         };
+        self.publish(Change::Called(task.clone()));
         refuse_cancelled(task, self.stored(task).await?.state.status)?;
         let is_boundary = |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xC0 != 0x80);
         let start = (0..=((wanted - from) as usize).min(bytes.len()))

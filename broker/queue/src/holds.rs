@@ -15,6 +15,7 @@ use tokio::sync::broadcast;
 use crate::{
     Change, Queue, Result,
     account::Account,
+    obstacle::needs_person,
     store::{self, bindings, tasks::Task},
 };
 
@@ -87,15 +88,6 @@ impl Holds {
             format!("{} {}", problem.detail, problem.action),
         );
     }
-}
-
-fn needs_person(reason: Reason) -> bool {
-    use Reason::*;
-    // The last two are announced with the account's pause.
-    !matches!(
-        reason,
-        PageLoading | ChatBusy | ConnectionInterrupted | SendFailed | RateLimited | AccountWarning
-    )
 }
 
 impl Queue {

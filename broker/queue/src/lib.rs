@@ -10,6 +10,7 @@ mod document;
 mod holds;
 mod lifecycle;
 mod markers;
+mod obstacle;
 mod sending;
 mod store;
 #[cfg(test)]
@@ -50,6 +51,8 @@ pub struct Parts {
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Change {
     Task(TaskId),
+    /// ChatGPT called a tool for the task.
+    Called(TaskId),
     Conversation(Arc<str>),
     /// Anything may have changed.
     All,
@@ -62,6 +65,7 @@ pub struct Queue(Arc<Shared>);
 #[doc(hidden)]
 pub struct Shared {
     parts: Parts,
+    opened_at: Timestamp,
     store: store::Store,
     /// Held from a transaction's start until waiters have been told.
     writing: Mutex<()>,
@@ -95,6 +99,7 @@ impl Queue {
             &store::bindings::pending_conversations(&mut db).await?,
         );
         Ok(Self(Arc::new(Shared {
+            opened_at: (parts.clock)(),
             parts,
             store,
             writing: Mutex::default(),
@@ -142,10 +147,14 @@ impl Queue {
 }
 
 /// Returns at the next change that matters. A waiter that fell behind looks again.
-async fn next_change(changes: &mut broadcast::Receiver<Change>, matters: impl Fn(&Change) -> bool) {
+async fn next_change(
+    changes: &mut broadcast::Receiver<Change>,
+    matters: impl Fn(&Change) -> bool,
+) -> Change {
     while let Ok(change) = changes.recv().await {
         if change == Change::All || matters(&change) {
-            return;
+            return change;
         }
     }
+    Change::All
 }

@@ -20,6 +20,8 @@ pub struct Seat {
     /// Unset until a message is first fenced for the chat.
     pub chat: Option<i64>,
     pub place: ChatPlace,
+    /// The user sent it, to a chat that we do not know, so it takes up no worker.
+    pub by_hand: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,8 +76,9 @@ impl Queue {
                     after_outage: outgoing.after_outage,
                     intent,
                     receipt: false,
+                    fenced_at: write.now,
                 };
-                outbox::insert(&mut write.db, &id, &message, write.now).await?;
+                outbox::insert(&mut write.db, &id, &message).await?;
                 Ok(message)
             })
         })

@@ -12,6 +12,8 @@ const LINGER: Duration = Duration::from_secs(120);
 pub struct Sight {
     /// ChatGPT has the task, by fetching it or in the message itself.
     pub has_task: bool,
+    /// How many tool calls have been heard of.
+    pub calls: u32,
     pub answered: bool,
     pub approval: bool,
     pub turn: TurnState,
@@ -112,6 +114,8 @@ impl TurnWatch {
         }
         if sight.has_task && !last.has_task {
             self.waiting_since = now;
+        }
+        if (sight.calls, sight.has_task) != (last.calls, last.has_task) {
             self.approval_unused = false;
         }
         if sight.approval && !last.approval {
@@ -138,6 +142,7 @@ mod tests {
     };
     const RUNNING: Sight = Sight {
         has_task: false,
+        calls: 0,
         answered: false,
         approval: false,
         turn: TurnState::Running,
@@ -206,6 +211,29 @@ mod tests {
             play(&[(10, card), (10_810, card)]),
             Ok(Verdict::Overdue(Reason::ApprovalNeeded))
         );
+    }
+
+    #[test]
+    fn any_tool_call_after_a_card_shows_that_it_was_allowed() {
+        let now = Instant::now();
+        let mut watch = TurnWatch::new(Timeouts::default(), now);
+        let unused = [
+            WORKING,
+            Sight {
+                approval: true,
+                ..WORKING
+            },
+            WORKING,
+            Sight {
+                calls: 1,
+                ..WORKING
+            },
+        ]
+        .map(|sight| {
+            watch.observe(sight, now);
+            watch.approval_unused()
+        });
+        assert_eq!(unused, [false, true, true, false]);
     }
 
     #[test]

@@ -79,7 +79,7 @@ impl Queue {
             // Its place in the queue moves with other tasks.
             let any_task = query.seen.is_some() && task.queue_position.is_some();
             tokio::select! {
-                () = next_change(&mut changes, |change| matches!(change, Change::Task(changed) if any_task || changed == id)) => {}
+                _ = next_change(&mut changes, |change| matches!(change, Change::Task(changed) if any_task || changed == id)) => {}
                 () = tokio::time::sleep_until(deadline) => {}
                 () = self.closing.cancelled() => return Err(closing()),
             }

@@ -86,7 +86,7 @@ impl Shared {
         };
         // A chat that has no address yet would be lost.
         let Some(url) = memory_url else { return false };
-        let reloaded = may_reload(self.tab()).await && self.tab().navigate(&url).await.is_ok();
+        let reloaded = may_reload(self.tab()) && self.tab().navigate(&url).await.is_ok();
         self.publish();
         reloaded
     }

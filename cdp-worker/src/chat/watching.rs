@@ -98,6 +98,7 @@ impl Shared {
             if let Some(intent) = untold {
                 let _ = self.tab().call::<()>("follow", json!([intent])).await;
             }
+            self.clear_sent_text(&state).await;
             let researching = {
                 let memory = self.memory();
                 memory.wants_research() && memory.research.report_html.is_none()
@@ -110,6 +111,29 @@ impl Shared {
                     self.memory().research.report_html = report;
                 }
             }
+        }
+    }
+
+    /// The page can leave a sent message in the editor, where it brings Send back in place of Stop.
+    async fn clear_sent_text(&self, state: &TabState) {
+        let Some(Snapshot {
+            editor: Some(editor),
+            turn: Some(_),
+            followed,
+            ..
+        }) = state.snapshot()
+        else {
+            return;
+        };
+        let is_sent = {
+            let memory = self.memory();
+            !memory.writing && followed.as_ref() == memory.token()
+        };
+        if is_sent && handoff_protocol::message::is_ours(&editor.draft) {
+            let _ = self
+                .tab()
+                .call::<()>("clearEditor", json!([editor.draft]))
+                .await;
         }
     }
 

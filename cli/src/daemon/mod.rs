@@ -39,6 +39,8 @@ use crate::{settings, terminal};
 /// How long requests under way may take to finish when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(3);
 
+const BROWSER_CLOSE: Duration = Duration::from_secs(8);
+
 struct Running {
     info: DaemonInfo,
     home: Home,
@@ -165,7 +167,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let _ = tokio::time::timeout(DRAIN, servers.wait()).await;
     if !running.replaced.load(Ordering::Relaxed) {
         // If the database cannot say which chats are in use, all stay open.
-        let _ = queue.shut_down_backend().await;
+        let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backend()).await;
     }
     let _ = tokio::time::timeout(DRAIN, queue.close()).await;
     tracing::info!("daemon stopped");

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use handoff_protocol::{
     Error, ErrorCode, Problem, Reason, Status, TaskId,
     backend::{Chat, Observation, Readiness},
+    settings::Settings,
 };
 use tokio::sync::{broadcast, watch};
 
@@ -76,6 +77,10 @@ pub struct Lane {
     /// As last read.
     pub task: Task,
     pub seat: Seat,
+    /// The settings by which the seat was chosen.
+    pub seated_by: Arc<Settings>,
+    /// How many tool calls for the task have been heard of.
+    pub calls: u32,
     pub open: Option<OpenChat>,
     /// How often the page has refused a message, and how long to wait before the next try.
     pub refusals: u32,
@@ -88,6 +93,8 @@ impl Lane {
         Self {
             changes: queue.changes.subscribe(),
             id: task.header.id.clone(),
+            seated_by: queue.settings(),
+            calls: 0,
             queue,
             pacer,
             task,
@@ -110,11 +117,22 @@ impl Lane {
             (None, Status::Queued) => self.send_first().await?,
             // A crash came before the fence. The queue finds it a seat again.
             (None, Status::Dispatching) => return self.end_with(Event::Release).await,
-            (message, _) => Sent::recovered(message, messages.is_empty()),
+            (message, _) => Sent::recovered(&self.queue, message, messages.is_empty()),
         };
         loop {
             let outgoing = self.supervise(sent).await?;
-            sent = self.send(outgoing).await?;
+            let patience = self.queue.settings().timeouts.answer;
+            sent = match tokio::time::timeout(patience, self.send(outgoing)).await {
+                Ok(sent) => sent?,
+                Err(_) => {
+                    return self
+                        .end_with(Event::TimeOut(Problem::with_note(
+                            self.missing(),
+                            "it could not be asked again in time",
+                        )))
+                        .await;
+                }
+            };
         }
     }
 
@@ -169,11 +187,9 @@ impl Lane {
 
     /// Cancel safe. Follow it with [`Lane::reload`].
     pub async fn task_changed(&mut self) {
-        next_change(
-            &mut self.changes,
-            |change| matches!(change, Change::Task(id) if *id == self.id),
-        )
-        .await;
+        let matters = |change: &Change| matches!(change, Change::Task(id) | Change::Called(id) if *id == self.id);
+        let change = next_change(&mut self.changes, matters).await;
+        self.calls += u32::from(matches!(change, Change::Called(_)));
     }
 
     /// Runs `work` to its end, unless the task first comes to a state that makes it `pointless`.

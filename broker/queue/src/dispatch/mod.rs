@@ -1,6 +1,8 @@
 //! The one sender: gives each task that can move a lane, and a chat to work in.
 
+mod conclude;
 mod lane;
+mod outage;
 mod pacing;
 mod replies;
 mod seating;
@@ -14,7 +16,7 @@ use tokio::task::{self, JoinSet};
 
 use self::{lane::Lane, pacing::Pacer, seating::Seating};
 use crate::{
-    Queue, Result,
+    Change, Queue, Result,
     sending::Seat,
     store::{outbox, tasks, tasks::Task},
 };
@@ -84,7 +86,7 @@ impl Scheduler {
             tokio::select! {
                 () = queue.closing.cancelled() => return self.lanes.shutdown().await,
                 () = queue.reschedule.notified() => {}
-                Ok(()) = settings.changed() => {}
+                Ok(()) = settings.changed() => queue.publish(Change::All),
                 () = tokio::time::sleep(wake_in.unwrap_or_default()), if wake_in.is_some() => {}
                 Some(ended) = self.lanes.join_next_with_id() => {
                     let lane = ended.as_ref().map_or_else(task::JoinError::id, |(lane, ())| *lane);
@@ -108,7 +110,10 @@ impl Scheduler {
         for task in tasks::under_way(&mut db).await? {
             if !self.has_lane(&task.header.id) {
                 let seat = seating::former_seat(&mut db, &task).await?;
-                self.start(task, seat);
+                // A task that a late fetch reopened waits until its chat is free again.
+                if seating::is_free(&seat, self.seats.values()) {
+                    self.start(task, seat);
+                }
             }
         }
         if settings.chat.backend == BackendKind::Manual || queue.blocker().is_some() {
@@ -119,11 +124,11 @@ impl Scheduler {
             .borrow()
             .workers(settings.chat.workers, queue.now());
         let mut offset = 0;
-        while self.lanes.len() < workers {
+        while self.at_work() < workers {
             let stretch = tasks::queued(&mut db, offset, QUEUE_STRETCH).await?;
             let is_last = stretch.len() < QUEUE_STRETCH as usize;
             for task in stretch {
-                if self.lanes.len() >= workers || self.has_lane(&task.header.id) {
+                if self.at_work() >= workers || self.has_lane(&task.header.id) {
                     continue;
                 }
                 let seating = Seating {
@@ -135,12 +140,19 @@ impl Scheduler {
                 }
             }
             // With a pinned chat, little that is further back could go either.
-            if is_last || settings.chat.worker_url.is_some() && !self.lanes.is_empty() {
+            if is_last || settings.chat.worker_url.is_some() && self.at_work() > 0 {
                 break;
             }
             offset += QUEUE_STRETCH;
         }
         Ok(())
+    }
+
+    fn at_work(&self) -> usize {
+        self.seats
+            .values()
+            .filter(|(_, seat)| !seat.by_hand)
+            .count()
     }
 
     fn has_lane(&self, id: &TaskId) -> bool {

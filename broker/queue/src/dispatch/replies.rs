@@ -24,7 +24,7 @@ use crate::{
 const PAGE_ONLY_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// A shorter reply is more likely an excuse than the answer.
 const SHORTEST_RESCUE: usize = 200;
-const PAGE_LOAD: Duration = Duration::from_secs(30);
+const PAGE_LOAD: Duration = Duration::from_secs(20);
 
 /// After a reminder the answer may be in either turn, with only a remark in the other.
 async fn longest_reply(
@@ -156,7 +156,13 @@ impl Queue {
             ))
         };
         let messages = self.messages(id).await?;
-        let latest = messages.last().cloned().ok_or_else(no_chat)?;
+        let mut latest = messages.last().cloned().ok_or_else(no_chat)?;
+        // Then it is the reply that is wanted, as there is no report.
+        latest.intent.selected.deep_research &= task
+            .state
+            .problem
+            .as_ref()
+            .is_none_or(|problem| problem.reason != Reason::ResearchNotStarted);
         let seat = seating::former_seat(&mut *self.store.read().await?, &task).await?;
         let unreadable = |problem: Problem| Error::conflict(problem.for_task(id).to_string());
         let backend = self.parts.backend.clone();
@@ -167,13 +173,13 @@ impl Queue {
             };
             chat.follow(&latest.intent).await;
             let mut open = OpenChat::new(chat);
-            let loaded = open
-                .observations
-                .wait_for(|seen| seen.turn != TurnState::Unseen);
+            let loaded = open.observations.wait_for(|seen| {
+                matches!(seen.turn, TurnState::Ended { .. }) || seen.readiness == Readiness::Gone
+            });
             let _ = tokio::time::timeout(PAGE_LOAD, loaded).await;
             let seen = open.look();
             let relevant = if latest.kind == MessageKind::Whole {
-                &messages[messages.len() - 1..]
+                std::slice::from_ref(&latest)
             } else {
                 &messages
             };

@@ -18,6 +18,7 @@ impl From<ChatRow> for Seat {
             pool: chat.pool,
             chat: Some(chat.id),
             place: chat.place,
+            by_hand: false,
         }
     }
 }
@@ -26,8 +27,15 @@ impl From<ChatRow> for Seat {
 pub async fn former_seat(db: &mut Db, task: &Task) -> Result<Seat> {
     Ok(match task.chat {
         Some(chat) => chats::get(db, chat).await?.into(),
-        None => Seat::default(),
+        None => Seat {
+            by_hand: task.manual,
+            ..Seat::default()
+        },
     })
+}
+
+pub fn is_free<'a>(seat: &Seat, mut taken: impl Iterator<Item = &'a (TaskId, Seat)>) -> bool {
+    seat.chat.is_none() || taken.all(|(_, other)| other.chat != seat.chat)
 }
 
 pub struct Seating<'a> {
@@ -48,11 +56,7 @@ impl Seating<'_> {
             (None, Some(pool)) => self.seat_in_pool(db, pool).await?,
             (None, None) => Seat::default(),
         };
-        let taken = self
-            .taken
-            .iter()
-            .any(|(_, other)| seat.chat.is_some() && other.chat == seat.chat);
-        Ok((!taken).then_some(seat))
+        Ok(is_free(&seat, self.taken.iter().copied()).then_some(seat))
     }
 
     fn is_at_work(&self, task: &Task) -> bool {
@@ -90,6 +94,7 @@ impl Seating<'_> {
             pool: Some(pool),
             chat: None,
             place: ChatPlace { url, handle: None },
+            by_hand: false,
         })
     }
 }

@@ -12,9 +12,15 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
     lane::{Backoff, Lane, OpenChat, Over, Step},
-    supervise::{Sent, Start},
+    outage::Start,
+    supervise::Sent,
 };
-use crate::{lifecycle::Event, sending::Outgoing, store::tasks::Task};
+use crate::{
+    lifecycle::Event,
+    obstacle::{Effect, effect},
+    sending::Outgoing,
+    store::tasks::Task,
+};
 
 /// A wait shorter than this is not worth a reason.
 const SLOW: Duration = Duration::from_secs(2);
@@ -30,23 +36,6 @@ fn unwanted(outgoing: Outgoing, task: &Task) -> bool {
         } else {
             !status.is_open()
         }
-}
-
-/// Whether every other task would meet the same problem.
-fn blocks_all(reason: Reason) -> bool {
-    use Reason::*;
-    matches!(
-        reason,
-        BrowserUnreachable
-            | BrowserConsentNeeded
-            | PortBusy
-            | SecretUnavailable
-            | TunnelDown
-            | SessionNotReady
-            | Challenge
-            | SelectorsInvalid
-            | UnknownLayout
-    )
 }
 
 impl Lane {
@@ -97,7 +86,8 @@ impl Lane {
         if outgoing.first && self.task.state.status == Status::Dispatching {
             self.apply(Event::Release).await?;
         }
-        let refused = matches!(problem.reason, Reason::SendFailed | Reason::ChatUnavailable);
+        let effect = effect(problem.reason);
+        let refused = effect == Effect::Refusal;
         self.refusals += u32::from(refused);
         match problem.reason {
             Reason::AppNotOffered if self.may_read_page() => Ok(Outgoing {
@@ -105,11 +95,9 @@ impl Lane {
                 after_outage: false,
                 ..outgoing
             }),
-            Reason::AppNotOffered
-            | Reason::ModelUnavailable
-            | Reason::WorkMode
-            | Reason::ChatFull => self.give_up(outgoing, problem).await,
-            _ if self.refusals >= MOST_REFUSALS => self.give_up(outgoing, problem).await,
+            _ if effect == Effect::Final || refused && self.refusals >= MOST_REFUSALS => {
+                self.give_up(outgoing, problem).await
+            }
             reason => {
                 self.queue.heed(reason).await;
                 self.wait_because(outgoing, problem)?;
@@ -230,6 +218,7 @@ impl Lane {
         let mut reloads = Backoff::new(Duration::from_secs(20), Duration::from_secs(120));
         let mut reload_at = Instant::now() + reloads.next();
         let mut slow_at = Instant::now() + SLOW;
+        let mut maybe_stale = !outgoing.first;
         loop {
             self.sit_out_pause(outgoing).await?;
             let mut open = match self.open_chat(outgoing, slow_at).await? {
@@ -248,13 +237,14 @@ impl Lane {
                 }
                 Readiness::Loading if Instant::now() < slow_at => wake_at = slow_at,
                 Readiness::Loading => self.wait_because(outgoing, Reason::PageLoading.into())?,
-                Readiness::Blocked(problem) => match problem.reason {
-                    Reason::ChatFull
-                    | Reason::ChatUnavailable
-                    | Reason::WorkMode
-                    | Reason::RateLimited
-                    | Reason::AccountWarning => return Ok(Err(problem)),
-                    _ => self.wait_because(outgoing, problem)?,
+                Readiness::Blocked(problem) => match effect(problem.reason) {
+                    Effect::HoldsAll | Effect::HoldsTask => self.wait_because(outgoing, problem)?,
+                    // The watch has heeded this dialog already, and nobody dismisses it.
+                    Effect::PausesAccount if std::mem::take(&mut maybe_stale) => {
+                        open.chat.refresh().await;
+                        continue;
+                    }
+                    _ => return Ok(Err(problem)),
                 },
             }
             let news = async {
@@ -303,12 +293,12 @@ impl Lane {
     /// A task that has sent nothing goes back to the queue, where fewer workers may apply.
     async fn sit_out_pause(&mut self, outgoing: Outgoing) -> Step<()> {
         let mut account = self.queue.account.subscribe();
-        let mut paused = false;
+
         while let Some(pause) = self.queue.pause() {
             if outgoing.first {
                 return Err(Over);
             }
-            paused = true;
+
             self.show(Some(pause));
             let wait = account
                 .borrow_and_update()
@@ -318,15 +308,13 @@ impl Lane {
                 .while_wanted(outgoing, tokio::time::timeout(wait, account.changed()))
                 .await?;
         }
-        if let Some(open) = self.open.as_ref().filter(|_| paused) {
-            open.chat.refresh().await;
-        }
+
         Ok(())
     }
 
     /// One lane is enough to watch a problem that all would have, and one tab to fix it in.
     fn wait_because(&self, outgoing: Outgoing, problem: Problem) -> Step<()> {
-        let blocks_queue = outgoing.first && blocks_all(problem.reason);
+        let blocks_queue = outgoing.first && effect(problem.reason) == Effect::HoldsAll;
         if blocks_queue
             && self
                 .queue
@@ -345,7 +333,14 @@ impl Lane {
         outgoing: Outgoing,
         work: impl Future<Output = T>,
     ) -> Step<T> {
-        self.unless(|task| unwanted(outgoing, task), work)
+        let (queue, seated_by) = (self.queue.clone(), self.seated_by.clone());
+        // A task that has sent nothing goes back to the queue, and is seated by the new settings.
+        let reseat = || {
+            let settings = queue.settings();
+            outgoing.first
+                && (&settings.chat, &settings.browser) != (&seated_by.chat, &seated_by.browser)
+        };
+        self.unless(|task| unwanted(outgoing, task) || reseat(), work)
             .await?
             .ok_or(Over)
     }

@@ -1,74 +1,50 @@
 //! Watching a message that was, or may have been, sent, until its turn is over.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::time::Duration;
 
 use futures::future::{BoxFuture, OptionFuture};
 use handoff_protocol::{
-    AnsweredBy, Problem, Reason, Status, Timestamp,
+    AnsweredBy, Problem, Reason, Status,
     backend::{Delivery, Observation, Readiness, TurnState},
     message::MessageKind,
 };
 use tokio::time::{Instant, sleep_until};
 
-use super::lane::{Backoff, Lane, OpenChat, Over, Step};
+use super::{
+    lane::{Backoff, Lane, OpenChat, Over, Step},
+    outage::Start,
+};
 use crate::{
     Queue,
-    aftermath::{Ending, Next},
     lifecycle::Event,
+    obstacle::{Effect, effect},
     sending::Outgoing,
     store::outbox::Message,
     turn::{Sight, TurnWatch, Verdict},
 };
 
-/// How often a page whose stream may be dead is loaded again.
-const REVIVE_EVERY: Duration = Duration::from_secs(60);
-/// When the wall clock gains this much on the monotonic one, the machine has slept.
-const SLEEP: Duration = Duration::from_secs(10);
-
-/// A moment from which to tell whether the connector has been out of reach.
-#[derive(Debug, Clone, Copy)]
-pub struct Start {
-    monotonic: Instant,
-    wall: Timestamp,
-    failed_calls: u64,
-}
-
-impl Start {
-    pub fn now(queue: &Queue) -> Self {
-        Self {
-            monotonic: Instant::now(),
-            wall: queue.now(),
-            failed_calls: queue.failed_calls.load(Ordering::Relaxed),
-        }
-    }
-
-    fn slept(&self, queue: &Queue) -> bool {
-        queue.now().since(self.wall) > self.monotonic.elapsed() + SLEEP
-    }
-
-    fn outage(&self, queue: &Queue) -> bool {
-        self.slept(queue) || queue.failed_calls.load(Ordering::Relaxed) != self.failed_calls
-    }
-}
-
+const LONGEST_REVIVE_GAP: Duration = Duration::from_secs(15 * 60);
 pub struct Sent {
     /// `None`: ChatGPT fetched a task that we never sent.
     pub message: Option<Message>,
     pub first: bool,
-    /// `None`: it was sent before this lane began.
+    /// `None`: an earlier daemon sent it.
     pub start: Option<Start>,
 }
 
 impl Sent {
-    pub fn recovered(message: Option<Message>, first: bool) -> Self {
+    pub fn recovered(queue: &Queue, message: Option<Message>, first: bool) -> Self {
+        let by_this_daemon = message
+            .as_ref()
+            .is_some_and(|message| message.fenced_at > queue.opened_at);
         Self {
             message,
             first,
-            start: None,
+            start: by_this_daemon.then(|| Start::now(queue)),
         }
     }
 
-    fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         self.message
             .as_ref()
             .is_some_and(|message| message.kind == MessageKind::Whole)
@@ -84,7 +60,12 @@ struct Vigil {
     reattach: Backoff,
     /// `None`: the chat cannot be found again.
     reattach_at: Option<Instant>,
-    revived: Start,
+    /// The page is checked for a sleep or a dead stream this often.
+    look_every: Duration,
+    looked: Start,
+    /// When a page that may be out of date is next loaded again.
+    revive: Backoff,
+    revive_at: Instant,
     blocked_by: Option<Reason>,
     /// When a turn that stays silent is worth a person's look.
     silence_ends: Option<Instant>,
@@ -93,13 +74,18 @@ struct Vigil {
 impl Lane {
     /// Returns the message to send next, if the turn ends without an answer and one is due.
     pub async fn supervise(&mut self, sent: Sent) -> Step<Outgoing> {
+        let timeouts = self.queue.settings().timeouts;
+        let look_every = timeouts.save.max(Duration::from_secs(1));
         let mut vigil = Vigil {
+            look_every,
             reattach_at: sent.message.is_some().then(Instant::now),
             sent,
-            turn: TurnWatch::new(self.queue.settings().timeouts, Instant::now()),
+            turn: TurnWatch::new(timeouts, Instant::now()),
             inquiry: None,
             reattach: Backoff::new(Duration::from_millis(100), Duration::from_secs(5)),
-            revived: Start::now(&self.queue),
+            looked: Start::now(&self.queue),
+            revive: Backoff::new(look_every, LONGEST_REVIVE_GAP),
+            revive_at: Instant::now(),
             blocked_by: None,
             silence_ends: None,
         };
@@ -113,10 +99,14 @@ impl Lane {
                 Verdict::Overdue(reason) => {
                     return self.end_with(Event::TimeOut(reason.into())).await;
                 }
-                Verdict::Ended(notice) => return self.after_turn(&mut vigil, notice).await,
+                Verdict::Ended(notice) => {
+                    return self
+                        .after_turn(&vigil.sent, notice, vigil.turn.approval_unused())
+                        .await;
+                }
             };
             let chore_at = if self.open.is_some() {
-                Some(vigil.revived.monotonic + REVIVE_EVERY)
+                Some(vigil.looked.monotonic + look_every)
             } else {
                 vigil.reattach_at
             };
@@ -161,8 +151,15 @@ impl Lane {
                     chat.follow(&message.intent).await;
                     self.open = Some(OpenChat::new(chat));
                 }
+                Ok(None) if vigil.sent.is_whole() && message.receipt => {
+                    let problem = Problem::with_note(
+                        Reason::ReplyUnreadable,
+                        "its tab was lost before the chat had an address",
+                    );
+                    return self.end_with(Event::Fail(problem)).await;
+                }
                 Ok(None) => {
-                    self.show(None);
+                    self.show(Some(Reason::ChatLost.into()));
                     vigil.reattach_at = None;
                 }
                 Err(problem) => {
@@ -175,13 +172,20 @@ impl Lane {
         let Some(open) = &mut self.open else {
             return Ok(Observation::default());
         };
-        if vigil.revived.monotonic.elapsed() >= REVIVE_EVERY {
-            if vigil.revived.slept(&self.queue)
-                || matches!(open.look().turn, TurnState::Interrupted | TurnState::Silent)
-            {
+        if vigil.looked.monotonic.elapsed() >= vigil.look_every {
+            let seen = open.look();
+            // An inquiry does its own reloading.
+            let blind = seen.turn == TurnState::Unseen
+                && seen.readiness != Readiness::Ready
+                && vigil.inquiry.is_none();
+            let doubtful = blind || matches!(seen.turn, TurnState::Interrupted | TurnState::Silent);
+            let due =
+                vigil.looked.slept(&self.queue) || doubtful && vigil.revive_at <= Instant::now();
+            if due && self.queue.pause().is_none() {
                 open.chat.refresh().await;
+                vigil.revive_at = Instant::now() + vigil.revive.next();
             }
-            vigil.revived = Start::now(&self.queue);
+            vigil.looked = Start::now(&self.queue);
         }
         Ok(open.look())
     }
@@ -235,14 +239,10 @@ impl Lane {
             _ => None,
         };
         self.show(match (&seen.readiness, seen.turn) {
-            (Readiness::Blocked(problem), _)
-                if matches!(
-                    problem.reason,
-                    Reason::SessionNotReady
-                        | Reason::Challenge
-                        | Reason::RateLimited
-                        | Reason::AccountWarning
-                ) =>
+            (Readiness::Blocked(problem), turn)
+                if !approval
+                    && (effect(problem.reason) == Effect::PausesAccount
+                        || turn == TurnState::Unseen && problem.reason != Reason::ChatBusy) =>
             {
                 Some(problem.clone())
             }
@@ -311,6 +311,7 @@ impl Lane {
         let answered = self.task.state.status == Status::Completed;
         let sight = Sight {
             has_task: self.task.state.fetched() || vigil.sent.is_whole(),
+            calls: self.calls,
             answered,
             approval: seen.blocked_by() == Some(Reason::ApprovalNeeded),
             turn: if unconfirmed.is_some() && !answered {
@@ -367,57 +368,6 @@ impl Lane {
                     Problem::with_note(self.missing(), "it may not have been asked again");
                 self.apply(Event::TimeOut(problem)).await.map(|_| None)
             }
-        }
-    }
-
-    async fn after_turn(&mut self, vigil: &mut Vigil, notice: Option<Reason>) -> Step<Outgoing> {
-        let whole = vigil.sent.is_whole();
-        let messages = self.persist(|| self.queue.messages(&self.id)).await?;
-        let reminders = |after_outage| {
-            messages
-                .iter()
-                .filter(|message| {
-                    message.kind == MessageKind::Reminder && message.after_outage == after_outage
-                })
-                .count()
-        };
-        let ending = Ending {
-            notice,
-            whole,
-            fetched: self.task.state.fetched(),
-            outage: !whole
-                && (vigil
-                    .sent
-                    .start
-                    .is_none_or(|start| start.outage(&self.queue))
-                    | self.queue.parts.link.check(true).await.is_err()),
-            approval_unused: vigil.turn.approval_unused(),
-            reminded: reminders(false) > 0,
-            reminders_after_outages: reminders(true),
-            may_read_page: self.may_read_page(),
-            movable: vigil.sent.first
-                && self.task.header.follow_up_to.is_none()
-                && self.seat.pool.is_some()
-                && messages.iter().all(|message| message.intent.url.is_some()),
-        };
-        if notice == Some(Reason::ChatFull) || notice == Some(Reason::ToolsRefused) && !whole {
-            self.persist(|| self.queue.retire(&self.seat)).await?;
-        }
-        match ending.next() {
-            Next::Send { kind, after_outage } => Ok(Outgoing {
-                kind,
-                after_outage,
-                first: false,
-            }),
-            Next::ReadReply => self.take_reply(&messages).await,
-            Next::Rescue => self.rescue(&messages).await,
-            Next::Move => {
-                self.persist(|| self.queue.void_message(&self.id, Some(Event::Displace)))
-                    .await?;
-                Err(Over)
-            }
-            Next::Fail(reason) => self.end_with(Event::Fail(reason.into())).await,
-            Next::TimeOut(reason) => self.end_with(Event::TimeOut(reason.into())).await,
         }
     }
 }

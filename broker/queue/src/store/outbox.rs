@@ -12,16 +12,17 @@ pub struct Message {
     pub after_outage: bool,
     pub intent: Intent,
     pub receipt: bool,
+    pub fenced_at: Timestamp,
 }
 
-pub async fn insert(db: &mut Db, task: &TaskId, message: &Message, now: Timestamp) -> Result<()> {
+pub async fn insert(db: &mut Db, task: &TaskId, message: &Message) -> Result<()> {
     sqlx::query("INSERT INTO messages (task, chat, kind, after_outage, intent, state, fenced_at) VALUES (?, ?, ?, ?, ?, 'fenced', ?)")
         .bind(task.as_str())
         .bind(message.chat)
         .bind(message.kind.to_string())
         .bind(message.after_outage)
         .bind(to_json(&message.intent))
-        .bind(now.0)
+        .bind(message.fenced_at.0)
         .execute(db)
         .await?;
     Ok(())
@@ -40,6 +41,7 @@ pub async fn of_task(db: &mut Db, task: &TaskId) -> Result<Vec<Message>> {
             after_outage: row.try_get("after_outage")?,
             intent: from_json(row, "intent")?,
             receipt: row.try_get::<&str, _>("state")? == "sent",
+            fenced_at: Timestamp(row.try_get("fenced_at")?),
         })
     };
     rows.iter().map(decode).collect()

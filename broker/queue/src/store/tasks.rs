@@ -121,7 +121,7 @@ pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
 /// Tasks that have left the queue and await an answer.
 pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!(
-        "WHERE t.finished_at IS NULL AND NOT t.manual \
+        "WHERE t.finished_at IS NULL \
          AND t.status IN ('DISPATCHING', 'DISPATCHED', 'PROCESSING', 'WAITING_APPROVAL')"
     );
     sqlx::query(sql)

@@ -1,9 +1,12 @@
 //! Our tabs: new chats opened ahead of need, chats in use, and idle ones that close after a while.
 
+mod idle;
+mod ledger;
+mod manners;
+
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
 use handoff_protocol::{
@@ -13,25 +16,19 @@ use handoff_protocol::{
 use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
 
+pub use self::manners::may_reload;
+use self::{
+    idle::Idle,
+    ledger::Ledger,
+    manners::{PERSON_STAYS, has_strayed, may_close, revive},
+};
 use crate::{
     cdp::{Fault, Socket},
     chrome::Chrome,
     knowledge::Knowledge,
-    ledger::Ledger,
-    snapshot::conversation_id,
+    snapshot::{Expected, conversation_id},
     tab::Tab,
 };
-
-/// A tab that a person has used this recently is theirs: it is neither reloaded nor closed.
-const PERSON_STAYS: Duration = Duration::from_secs(10 * 60);
-
-struct Idle {
-    tab: Arc<Tab>,
-    /// The start page of a new chat, or a saved chat's address.
-    url: Option<String>,
-    is_spare: bool,
-    since: Instant,
-}
 
 struct State {
     ledger: Ledger,
@@ -136,6 +133,7 @@ impl Tabs {
     pub async fn take(self: &Arc<Self>, url: Option<&str>) -> Result<Lease, Problem> {
         let knowledge = self.knowledge()?;
         let start_url = self.settings().chat.url.clone();
+        let socket = self.socket(true).await?;
         let wanted = |idle: &Idle| match (url, &idle.url) {
             (Some(url), Some(held)) => {
                 !idle.is_spare
@@ -150,9 +148,15 @@ impl Tabs {
             drop(self.warming.lock().await);
             found = self.take_idle(wanted);
         }
+        let expected = url.map_or(Expected::Start(&start_url), Expected::Saved);
         let url = url.unwrap_or(&start_url);
         let tab = match found {
-            Some(tab) if !tab.state().gone && *tab.knowledge == knowledge => {
+            Some(tab)
+                if !tab.state().gone
+                    && tab.socket.is(&socket)
+                    && *tab.knowledge == knowledge
+                    && !has_strayed(&tab, expected) =>
+            {
                 revive(&tab, url).await;
                 tab
             }
@@ -160,7 +164,7 @@ impl Tabs {
                 if let Some(tab) = stale {
                     self.discard(&tab).await;
                 }
-                self.open(self.socket(true).await?, url, knowledge).await?
+                self.open(socket, url, knowledge).await?
             }
         };
         Ok(self.lease(tab, start_url))
@@ -260,7 +264,9 @@ impl Tabs {
             let spares = state
                 .idle
                 .iter()
-                .filter(|idle| idle.is_spare && !idle.tab.state().gone)
+                .filter(|idle| {
+                    idle.is_spare && idle.url.as_ref() == Some(&chat.url) && !idle.tab.state().gone
+                })
                 .count();
             state.closing
                 || match chat.worker_url {
@@ -294,9 +300,7 @@ impl Tabs {
 
     /// Closes a tab, unless a person is using it or has an approval card to answer. Says whether it did.
     async fn discard(&self, tab: &Tab) -> bool {
-        if obstacle(tab) == Some(Reason::ApprovalNeeded) && !tab.state().gone
-            || has_person(tab).await
-        {
+        if !may_close(tab) {
             self.state().ledger.remove(&tab.target);
             tab.detach().await;
             return false;
@@ -321,7 +325,7 @@ impl Tabs {
         let mut sweep_at = None;
         loop {
             let settings = self.settings();
-            let (expired, next_expiry) = self.state().expire(&settings);
+            let (expired, next_expiry) = idle::expire(&mut self.state().idle, &settings);
             for tab in expired {
                 self.discard(&tab).await;
             }
@@ -372,72 +376,6 @@ impl Tabs {
             self.chrome.close_own().await;
         }
     }
-}
-
-impl State {
-    /// Takes out the idle tabs that should close, and says when the next one should.
-    fn expire(&mut self, settings: &Settings) -> (Vec<Arc<Tab>>, Option<Instant>) {
-        let keeps_spare = settings.chat.worker_url.is_none();
-        // The tab that the next task will want stays for good.
-        let kept = self
-            .idle
-            .iter()
-            .rposition(|idle| idle.is_spare == keeps_spare);
-        let mut surplus = self
-            .idle
-            .iter()
-            .filter(|idle| !idle.is_spare)
-            .count()
-            .saturating_sub(settings.chat.workers);
-        let (mut expired, mut next_expiry) = (Vec::new(), None);
-        for (index, idle) in std::mem::take(&mut self.idle).into_iter().enumerate() {
-            let expiry = (Some(index) != kept).then(|| idle.since + settings.timeouts.idle_tab);
-            let crowded = !idle.is_spare && surplus > 0;
-            if crowded
-                || idle.tab.state().gone
-                || expiry.is_some_and(|expiry| expiry <= Instant::now())
-            {
-                surplus -= usize::from(crowded);
-                expired.push(idle.tab);
-            } else {
-                next_expiry = next_expiry.or(expiry);
-                self.idle.push_back(idle);
-            }
-        }
-        (expired, next_expiry)
-    }
-}
-
-/// What blocked an idle tab may be long over, so it is loaded again before it is believed.
-async fn revive(tab: &Tab, url: &str) {
-    tab.wake();
-    let failed_to_load = tab
-        .state()
-        .snapshot()
-        .is_some_and(|snapshot| snapshot.url.starts_with("chrome-error:"));
-    if (failed_to_load || obstacle(tab).is_some_and(|reason| reason != Reason::ChatBusy))
-        && may_reload(tab).await
-    {
-        let _ = tab.navigate(url).await;
-    }
-}
-
-/// A reload would answer an approval card, restart a challenge or lose a person's typing.
-pub async fn may_reload(tab: &Tab) -> bool {
-    !matches!(
-        obstacle(tab),
-        Some(Reason::ApprovalNeeded | Reason::Challenge)
-    ) && !has_person(tab).await
-}
-
-fn obstacle(tab: &Tab) -> Option<Reason> {
-    Some(tab.state().snapshot()?.obstacle.as_ref()?.reason)
-}
-
-async fn has_person(tab: &Tab) -> bool {
-    tab.person_idle_for()
-        .await
-        .is_some_and(|idle| idle < PERSON_STAYS)
 }
 
 impl Lease {

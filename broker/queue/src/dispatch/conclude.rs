@@ -1,0 +1,68 @@
+//! Carries out what is due when a turn has ended with no answer in.
+
+use handoff_protocol::{Reason, message::MessageKind};
+
+use super::{
+    lane::{Lane, Over, Step},
+    supervise::Sent,
+};
+use crate::{
+    aftermath::{Ending, Next},
+    lifecycle::Event,
+    sending::Outgoing,
+};
+
+impl Lane {
+    pub async fn after_turn(
+        &mut self,
+        sent: &Sent,
+        notice: Option<Reason>,
+        approval_unused: bool,
+    ) -> Step<Outgoing> {
+        let whole = sent.is_whole();
+        let messages = self.persist(|| self.queue.messages(&self.id)).await?;
+        let reminders = |after_outage| {
+            messages
+                .iter()
+                .filter(|message| {
+                    message.kind == MessageKind::Reminder && message.after_outage == after_outage
+                })
+                .count()
+        };
+        let ending = Ending {
+            notice,
+            whole,
+            fetched: self.task.state.fetched(),
+            outage: !whole
+                && (sent.start.is_none_or(|start| start.outage(&self.queue))
+                    | self.queue.parts.link.check(true).await.is_err()),
+            approval_unused,
+            reminded: reminders(false) > 0,
+            reminders_after_outages: reminders(true),
+            may_read_page: self.may_read_page(),
+            movable: sent.first
+                && self.task.header.follow_up_to.is_none()
+                && self.seat.pool.is_some()
+                && messages.iter().all(|message| message.intent.url.is_some()),
+        };
+        if notice == Some(Reason::ChatFull) || notice == Some(Reason::ToolsRefused) && !whole {
+            self.persist(|| self.queue.retire(&self.seat)).await?;
+        }
+        match ending.next() {
+            Next::Send { kind, after_outage } => Ok(Outgoing {
+                kind,
+                after_outage,
+                first: false,
+            }),
+            Next::ReadReply => self.take_reply(&messages).await,
+            Next::Rescue => self.rescue(&messages).await,
+            Next::Move => {
+                self.persist(|| self.queue.void_message(&self.id, Some(Event::Displace)))
+                    .await?;
+                Err(Over)
+            }
+            Next::Fail(reason) => self.end_with(Event::Fail(reason.into())).await,
+            Next::TimeOut(reason) => self.end_with(Event::TimeOut(reason.into())).await,
+        }
+    }
+}
