@@ -7,9 +7,9 @@ let begun = { place: '', lastTurn: /** @type {string | undefined} */ (undefined)
 /** @type {{token: string, expected: Expected} | null} */
 let sealed = null;
 
-function findEditors() {
+const findEditors = untilPageChanges(() => {
   return findAll('editor', document, isOutsideTurns);
-}
+});
 
 function editor() {
   const found = only(findEditors(), 'the editor');
@@ -29,10 +29,10 @@ function isStop(button) {
   return button.matches(css('stop')) || isLabelled(button, 'stop');
 }
 
-function stopButton() {
+const stopButton = untilPageChanges(() => {
   const forms = findEditors().flatMap((found) => found.closest(css('composer')) ?? []);
   return forms.flatMap((form) => visible('button', form)).find(isStop);
-}
+});
 
 /** Send is the button that typing brought out. That holds in any language, and is never true of Voice. */
 function sendButton() {
@@ -115,7 +115,7 @@ async function clearEditor(draft) {
   const isEmpty = () => !contents(editor()).text && contents(editor()).chips.length === 0;
   if (isEmpty()) return;
   if (approvalCard()) throw new Refusal('APPROVAL_NEEDED');
-  if (draftOf(editor()) !== draft) throw new Refusal('DRAFT_IN_COMPOSER');
+  if (draftOf(editor()) !== draft) throw new Refusal('PAGE_LOADING', 'the draft changed');
   editor().focus();
   getSelection()?.selectAllChildren(editor());
   document.execCommand('delete');
@@ -132,7 +132,7 @@ function draftOf(from) {
 /** Starts a message in an empty editor. @param {string} url @param {string} draft */
 async function begin(url, draft) {
   requireClearWay();
-  if (location.href !== url) throw new Refusal('SEND_FAILED', 'the tab moved');
+  if (location.href !== url) throw new Refusal('PAGE_LOADING', 'the tab moved');
   sealed = null;
   await clearEditor(draft);
   const earlierTurns = turnIds().slice(-50);
@@ -183,6 +183,20 @@ function readySendButton(token) {
   if (isInWorkMode()) throw new Refusal('SEND_FAILED', 'the composer went into Work mode');
   const button = sendButton();
   return button && isEnabled(button) && findAll('upload_busy', composer()).length === 0 ? button : undefined;
+}
+
+let rehearsed = false;
+
+/** Runs the checks of a send once, giving no input, so that a waiting tab has them compiled. */
+function rehearse() {
+  if (rehearsed || findEditors().length !== 1) return;
+  rehearsed = true;
+  try {
+    mismatch({ line: '', body: null, mention: null, research: false, uploads: 0 });
+    [isInWorkMode, sendButton, textOutsideMessages, () => findAll('upload_busy'), () => isReachable(editor())].forEach((check) => check());
+  } catch {
+    // Whatever is wrong is reported when a message is written.
+  }
 }
 
 /** Stop, if it would stop the followed turn. */

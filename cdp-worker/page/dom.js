@@ -7,6 +7,37 @@
 const world = /** @type {any} */ (globalThis);
 const knowledge = world.handoffKnowledge;
 
+/** Counts changes of the page, so that what was found stays known until the next. */
+let pageVersion = 0;
+const versionObserver = new MutationObserver(() => (pageVersion += 1));
+const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
+versionObserver.observe(document, EVERY_CHANGE);
+
+/** For changes that are no mutation: styles that load, animations, a new address. */
+function forget() {
+  pageVersion += 1;
+}
+
+/** @template T @param {() => T} search @returns {() => T} */
+function untilPageChanges(search) {
+  /** @type {{version: number, found: T} | undefined} */
+  let known;
+  return () => {
+    if (versionObserver.takeRecords().length > 0) forget();
+    if (known?.version !== pageVersion) known = { found: search(), version: pageVersion };
+    return known.found;
+  };
+}
+
+/** @template T @param {Table} table @param {(values: string[]) => T} convert @returns {Record<string, T>} */
+function mapTable(table, convert) {
+  return Object.fromEntries(Object.entries(table).map(([name, values]) => [name, convert(values)]));
+}
+
+const anySelector = mapTable(knowledge.selectors, (selectors) => selectors.join(',') || ':not(*)');
+const plainLabels = mapTable(knowledge.labels, (labels) => new Set(labels.map(plain)));
+const plainPhrases = mapTable(knowledge.phrases, (phrases) => phrases.map(plain));
+
 /** Ends a step with one of the protocol's reasons. The note never holds a conversation's text. */
 class Refusal extends Error {
   /** @param {string} reason @param {string} [note] */
@@ -28,7 +59,7 @@ function isEnabled(element) {
 
 /** Any of a name's selectors. @param {string} name */
 function css(name) {
-  return knowledge.selectors[name].join(',') || ':not(*)';
+  return anySelector[name];
 }
 
 /** @param {Element} element @param {...string} names */
@@ -76,12 +107,12 @@ function plain(text) {
 /** @param {string} text @param {string} name */
 function mentions(text, name) {
   const haystack = plain(text);
-  return knowledge.phrases[name].some((phrase) => haystack.includes(plain(phrase)));
+  return plainPhrases[name].some((phrase) => haystack.includes(phrase));
 }
 
 /** @param {string | null} text @param {string} name */
 function isLabel(text, name) {
-  return knowledge.labels[name].some((label) => plain(label) === plain(text));
+  return plainLabels[name].has(plain(text));
 }
 
 /** @param {Element} element @param {string} name */
@@ -129,8 +160,8 @@ function until(probe, milliseconds) {
     const observer = new MutationObserver(() => check(false));
     const deadline = setTimeout(() => check(true), milliseconds);
     // Animations and layout move things without a mutation.
-    const ticker = setInterval(() => check(false), 100);
-    observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+    const ticker = setInterval(() => (forget(), check(false)), 100);
+    observer.observe(document, EVERY_CHANGE);
     check(false);
 
     /** @param {boolean} last */

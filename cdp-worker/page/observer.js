@@ -4,6 +4,7 @@
 const STILL = 2500;
 /** Nor will one that has been open for this long. */
 const LONGEST_LOAD = 15_000;
+const BETWEEN_STEPS = 25;
 
 const documentId = String(Math.random());
 const invalidSelector = Object.values(knowledge.selectors).flat().find((selector) => !isValidSelector(selector));
@@ -30,7 +31,7 @@ function snapshot() {
   const fileName = (/** @type {Element} */ tile) => /^ho_/.test(tile.getAttribute('aria-label') ?? '') || /^ho_/.test(titleOf(tile));
   return {
     ...base,
-    obstacle: obstacle(banners.join(' ')),
+    obstacle: obstacle(),
     settled: editors.length === 0 && isSettled(),
     overdue: performance.now() >= LONGEST_LOAD,
     editor: editors.length === 1 ? { draft: draftOf(editors[0]), uploads: uploadTiles(editors[0]).map(fileName) } : null,
@@ -61,15 +62,23 @@ function push() {
   clearTimeout(pushTimer);
   pushTimer = 0;
   const start = performance.now();
+  forget();
   const text = serialise(snapshot());
   if (text !== lastPushed) world.handoffPush((lastPushed = text));
+  rehearse();
   // A streaming reply changes the page all the time; keep our share of that time small.
   nextPushAt = start + Math.min(500, 5 * (performance.now() - start));
 }
 
+function pushWhenDue() {
+  const wait = nextPushAt - performance.now();
+  if (wait > 0) pushTimer = setTimeout(pushWhenDue, wait);
+  else push();
+}
+
 function onChange() {
   changedAt = performance.now();
-  pushTimer ||= setTimeout(push, nextPushAt - changedAt);
+  pushTimer ||= setTimeout(pushWhenDue);
   clearTimeout(stillTimer);
   stillTimer = setTimeout(push, STILL + 10);
 }
@@ -85,6 +94,9 @@ const steps = {
 
 /** @param {string} name @param {unknown[]} parameters */
 async function call(name, parameters) {
+  forget();
+  // The steps of a send come in quick succession, and a report between two would only delay the click.
+  nextPushAt = Math.max(nextPushAt, performance.now() + BETWEEN_STEPS);
   try {
     return serialise({ value: (await steps[name](...parameters)) ?? null });
   } catch (error) {
@@ -97,7 +109,7 @@ function start() {
   // The observer of a daemon that is gone has nobody to tell. Its guard stays, as a witness.
   dispatchEvent(new Event('handoff-takeover'));
   const observer = new MutationObserver(onChange);
-  observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+  observer.observe(document, EVERY_CHANGE);
   addEventListener('handoff-takeover', () => observer.disconnect());
   document.addEventListener('readystatechange', onChange);
   // The address can change with nothing else.

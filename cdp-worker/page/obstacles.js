@@ -13,29 +13,30 @@ function isOutsideTurns(element) {
 }
 
 /** The page's texts outside turns, drafts and the sidebar. */
-function bannerTexts() {
+const bannerTexts = untilPageChanges(() => {
   const skip = ['exchange', 'section', 'user_message', 'reply', 'editor', 'sidebar'].map(css).join(',');
   return document.body ? textNodes(document.body, skip).map((node) => node.textContent ?? '') : [];
-}
+});
 
-function dialogs() {
+const dialogs = untilPageChanges(() => {
   return visible(css('dialog')).filter((dialog) => isFurniture(dialog) && !dialog.querySelector(css('picker_menu')) && !dialog.querySelector(css('editor')));
-}
+});
 
-function approvalCard() {
+const approvalCard = untilPageChanges(() => {
   if (visible(css('approval')).length > 0) return true;
   if (visible('button kbd').some((key) => isFurniture(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
   const asks = (/** @type {Element} */ dialog) => !!stopButton() && !!dialog.textContent?.includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
   return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || announces(cardsIn(turns().slice(-1)), 'approval');
-}
+});
 
 function isLoggedOut() {
   const offersLogIn = visible('button, a').some((control) => isOutsideTurns(control) && !control.matches('a[href*="/c/"]') && isFurniture(control) && isLabelled(control, 'log_in'));
   return offersLogIn || visible(css('logged_out')).some((sign) => isOutsideTurns(sign) && isFurniture(sign));
 }
 
-/** @param {string} banners @returns {Obstacle | null} */
-function obstacle(banners) {
+/** @type {() => Obstacle | null} */
+const obstacle = untilPageChanges(() => {
+  const banners = bannerTexts().join(' ');
   if (approvalCard() || mentions(banners, 'approval')) return { reason: 'APPROVAL_NEEDED' };
   const editors = findEditors();
   const noApp = editors.length === 0 && turns().length === 0;
@@ -52,11 +53,11 @@ function obstacle(banners) {
   if (covering) return { reason: 'DIALOG_IN_THE_WAY', note: describe(covering) };
   if (stopButton() || hasState(latest, 'turn_running')) return { reason: 'CHAT_BUSY' };
   return isWorkConversation() ? { reason: 'WORK_MODE' } : null;
-}
+});
 
 /** Every step that gives input starts here. */
 function requireClearWay() {
-  const found = obstacle(bannerTexts().join(' '));
+  const found = obstacle();
   if (found) throw new Refusal(found.reason, found.note);
 }
 

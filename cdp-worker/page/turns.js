@@ -14,15 +14,15 @@ function follow(intent) {
   if (intent?.token !== followed?.intent.token) followed = intent && { intent, turnId: null };
 }
 
-function turns() {
+const turns = untilPageChanges(() => {
   const exchanges = findAll('exchange');
   const all = exchanges.length > 0 ? exchanges : findAll('section');
   return all.filter((turn, index) => index === 0 || !all[index - 1].contains(turn));
-}
+});
 
-function turnIds() {
+const turnIds = untilPageChanges(() => {
   return turns().flatMap((turn) => attribute(turn, 'turn_id') ?? []);
-}
+});
 
 /** @param {Element} turn */
 function questionIn(turn) {
@@ -83,7 +83,8 @@ function comesAfter(node, earlier) {
 
 /** Whether one of the texts is a notice of this kind, and does not merely mention one. @param {string[]} texts @param {string} name */
 function announces(texts, name) {
-  return texts.some((text) => text.length <= LONGEST_ERROR && knowledge.phrases[name].some((phrase) => plain(text).startsWith(plain(phrase))));
+  const notices = texts.filter((text) => text.length <= LONGEST_ERROR).map(plain);
+  return notices.some((notice) => plainPhrases[name].some((phrase) => notice.startsWith(phrase)));
 }
 
 /** Whether the row of actions that ends an answer is there. @param {Element[]} parts */

@@ -11,8 +11,7 @@ use super::wiretap::{Fate, Wiretap};
 use crate::support::{Scene, answer_to, signal, within};
 
 /// The calls of one send, in order. The fence lies between `seal` and `aimAtSend`.
-const STEPS: [&str; 8] = [
-    "snapshot",
+const STEPS: [&str; 7] = [
     "begin",
     "Input.insertText",
     "seal",

@@ -10,7 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::{cdp::CALL_DEADLINE, snapshot::Snapshot, tab::Point};
+use crate::{
+    cdp::CALL_DEADLINE,
+    snapshot::{Editor, Snapshot},
+    tab::Point,
+};
 
 /// The page turns a much longer paste into a file by itself.
 const LONGEST_PASTE: usize = 4_000;
@@ -121,9 +125,21 @@ impl Shared {
         })
     }
 
-    /// Looks afresh, and leaves an empty, focused editor.
+    /// Leaves an empty, focused editor.
     async fn begin(&self) -> Result<(Snapshot, Begun), Problem> {
-        let page: Snapshot = self.tab().call("snapshot", json!([])).await?;
+        // The page checks again as it begins, so an empty editor that we have not touched needs no new look.
+        let is_idle = |page: &&Snapshot| {
+            page.obstacle.is_none()
+                && page
+                    .editor
+                    .as_ref()
+                    .is_some_and(|editor| *editor == Editor::default())
+        };
+        let touched = self.memory().writing;
+        let page = match self.tab().state().snapshot().filter(is_idle) {
+            Some(page) if !touched => page.clone(),
+            _ => self.tab().call("snapshot", json!([])).await?,
+        };
         let readiness = self.readiness(&self.memory(), &page);
         let editor = match (readiness, &page.editor) {
             (Readiness::Ready, Some(editor)) => editor,
