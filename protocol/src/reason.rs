@@ -73,6 +73,8 @@ reasons! {
         "Free some disk space; the task then carries on.";
     AwaitingPaste: "This task is sent by hand.",
         "Run `handoff paste ID` and paste its output into ChatGPT.";
+    NoReceipt: "Send may have been clicked, but the message does not show in the chat yet.",
+        "Wait, and do not send it yourself; Handoff is finding out.";
     ApprovalNeeded: "ChatGPT is waiting for your approval to use the Handoff app.",
         "Answer the approval card in ChatGPT.";
     ConnectionInterrupted: "ChatGPT's page lost its connection; the answer may still be on its way.",

@@ -126,6 +126,9 @@ async fn a_message_saved_late_after_a_crash_is_not_sent_again() {
     scene.pin(Seed::with_turns(1));
     let id = scene.create("late").await;
     scene.sees(|record| record.is_paused(Pause::Save)).await;
+    scene
+        .reports(&id, Status::Dispatching, Reason::NoReceipt)
+        .await;
     scene.kill_daemon().await;
     scene.chrome.kill().await;
     scene.chrome.start().await;

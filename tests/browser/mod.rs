@@ -8,6 +8,7 @@ mod changed_page;
 mod chats;
 mod crashes;
 mod desktop;
+mod guard;
 mod handoff;
 mod models;
 mod page_replies;

@@ -14,7 +14,11 @@ use axum::{
 };
 use futures::{SinkExt, StreamExt};
 use serde_json::Value;
-use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
+use tokio::{
+    net::TcpListener,
+    sync::{Notify, watch},
+    task::JoinHandle,
+};
 use tokio_tungstenite::tungstenite;
 
 pub const SOCKET_PATH: &str = "/devtools/browser/tapped";
@@ -27,6 +31,8 @@ pub enum Fate {
     Cut,
     /// The browser gets it, and nothing after it on that socket.
     PassAndCut,
+    /// The browser gets it after [`Wiretap::let_go`].
+    Hold,
 }
 
 type Judge = Box<dyn FnMut(&Value) -> Fate + Send>;
@@ -38,6 +44,7 @@ struct Shared {
     handshakes: watch::Sender<usize>,
     /// The user's answer to Chrome's consent dialog.
     consent: watch::Sender<Option<bool>>,
+    go: Notify,
 }
 
 /// Like the everyday Chrome, it answers 404 to everything but its socket.
@@ -55,6 +62,7 @@ impl Wiretap {
             calls: Mutex::default(),
             handshakes: watch::Sender::new(0),
             consent: watch::Sender::new(Some(true)),
+            go: Notify::new(),
         });
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
@@ -76,6 +84,10 @@ impl Wiretap {
 
     pub fn judge_with(&self, judge: impl FnMut(&Value) -> Fate + Send + 'static) {
         *self.shared.judge.lock().unwrap() = Box::new(judge);
+    }
+
+    pub fn let_go(&self) {
+        self.shared.go.notify_one();
     }
 
     pub fn calls(&self) -> Vec<Value> {
@@ -126,6 +138,9 @@ async fn relay(shared: Arc<Shared>, mut daemon: WebSocket) {
                 let call: Value = serde_json::from_str(&text).unwrap();
                 let fate = shared.judge.lock().unwrap()(&call);
                 shared.calls.lock().unwrap().push(call.clone());
+                if fate == Fate::Hold {
+                    shared.go.notified().await;
+                }
                 if fate == Fate::Cut || browser.send(tungstenite::Message::text(text.as_str())).await.is_err() {
                     return;
                 }

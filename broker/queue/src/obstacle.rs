@@ -30,7 +30,8 @@ pub fn effect(reason: Reason) -> Effect {
         | AwaitingPaste
         | ConnectionInterrupted
         | TurnSilent
-        | ChatLost => Effect::HoldsTask,
+        | ChatLost
+        | NoReceipt => Effect::HoldsTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Refusal,
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
@@ -45,7 +46,7 @@ pub fn needs_person(reason: Reason) -> bool {
         Effect::HoldsAll => true,
         Effect::HoldsTask => !matches!(
             reason,
-            PageLoading | ChatBusy | ConnectionInterrupted | ChatLost
+            PageLoading | ChatBusy | ConnectionInterrupted | ChatLost | NoReceipt
         ),
         Effect::PausesAccount | Effect::Refusal | Effect::Final => false,
     }

@@ -12,6 +12,8 @@ use tokio::sync::{broadcast, watch};
 use super::{pacing::Pacer, supervise::Sent};
 use crate::{Change, Queue, lifecycle::Event, next_change, sending::Seat, store::tasks::Task};
 
+/// A wait shorter than this is not worth a reason.
+pub const SLOW: Duration = Duration::from_secs(2);
 const STORAGE_RETRY: Duration = Duration::from_secs(1);
 
 /// The lane has nothing more to do. If its task is still open, it gets another.
@@ -207,6 +209,25 @@ impl Lane {
             }
         }
         Ok(None)
+    }
+
+    /// Gives `problem` as the reason if `work` takes a while and the task shows no other.
+    pub fn explain_if_slow<Work: Future>(
+        &self,
+        problem: Problem,
+        work: Work,
+    ) -> impl Future<Output = Work::Output> + use<Work> {
+        let (queue, id) = (self.queue.clone(), self.id.clone());
+        async move {
+            tokio::pin!(work);
+            if let Ok(value) = tokio::time::timeout(SLOW, &mut work).await {
+                return value;
+            }
+            if queue.holds.on(&id).is_none() {
+                queue.hold(&id, problem, false);
+            }
+            work.await
+        }
     }
 
     /// Says why the task waits, without holding other tasks back.

@@ -11,7 +11,7 @@ use handoff_protocol::{
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
-    lane::{Backoff, Lane, OpenChat, Over, Step},
+    lane::{Backoff, Lane, OpenChat, Over, SLOW, Step},
     outage::Start,
     supervise::Sent,
 };
@@ -22,8 +22,6 @@ use crate::{
     store::tasks::Task,
 };
 
-/// A wait shorter than this is not worth a reason.
-const SLOW: Duration = Duration::from_secs(2);
 /// How often the page may refuse a message, provably unsent, before the task fails.
 const MOST_REFUSALS: u32 = 4;
 
@@ -140,7 +138,9 @@ impl Lane {
             return Err(Over);
         }
         let start = Start::now(&self.queue);
-        let intent = match open.chat.prepare(&self.draft(outgoing).await?).await {
+        let draft = self.draft(outgoing).await?;
+        let slow = Problem::with_note(Reason::PageLoading, "it has not yet taken the message");
+        let intent = match self.explain_if_slow(slow, open.chat.prepare(&draft)).await {
             Ok(intent) => intent,
             Err(problem) => return Ok(Err(problem)),
         };
@@ -165,7 +165,8 @@ impl Lane {
         let proven = |task: &Task| {
             task.state.status == Status::Completed || outgoing.first && task.state.fetched()
         };
-        let delivery = self.unless(proven, open.chat.commit(&intent)).await?;
+        let commit = self.explain_if_slow(Reason::NoReceipt.into(), open.chat.commit(&intent));
+        let delivery = self.unless(proven, commit).await?;
         drop(slot);
         match delivery {
             Some(Delivery::NotSent(problem)) => {
@@ -221,7 +222,7 @@ impl Lane {
         let mut maybe_stale = !outgoing.first;
         loop {
             self.sit_out_pause(outgoing).await?;
-            let mut open = match self.open_chat(outgoing, slow_at).await? {
+            let mut open = match self.open_chat(outgoing).await? {
                 Ok(open) => open,
                 Err(problem) => return Ok(Err(problem)),
             };
@@ -264,29 +265,17 @@ impl Lane {
         }
     }
 
-    async fn open_chat(
-        &mut self,
-        outgoing: Outgoing,
-        slow_at: Instant,
-    ) -> Step<Result<OpenChat, Problem>> {
+    async fn open_chat(&mut self, outgoing: Outgoing) -> Step<Result<OpenChat, Problem>> {
         if let Some(open) = &self.open {
             return Ok(Ok(open.clone()));
         }
         if !outgoing.first && self.seat.place.url.is_none() {
             return self.give_up(outgoing, Reason::ChatUnavailable.into()).await;
         }
-        let (queue, id, place) = (self.queue.clone(), self.id.clone(), self.seat.place.clone());
-        let opening = queue.parts.backend.open(&place);
-        tokio::pin!(opening);
-        let opened = match tokio::time::timeout_at(slow_at, &mut opening).await {
-            Ok(opened) => opened,
-            Err(_) => {
-                if queue.holds.on(&id).is_none() {
-                    self.show(Some(Reason::PageLoading.into()));
-                }
-                opening.await
-            }
-        };
+        let opening = self.queue.parts.backend.open(&self.seat.place);
+        let opened = self
+            .explain_if_slow(Reason::PageLoading.into(), opening)
+            .await;
         Ok(opened.map(|chat| self.open.insert(OpenChat::new(chat)).clone()))
     }
 

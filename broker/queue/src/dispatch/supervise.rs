@@ -249,6 +249,7 @@ impl Lane {
             _ if vigil.silence_ends.is_some_and(|end| end <= Instant::now()) => {
                 Some(Reason::TurnSilent.into())
             }
+            _ if !message.receipt => Some(Reason::NoReceipt.into()),
             (_, TurnState::Interrupted) => Some(Reason::ConnectionInterrupted.into()),
             _ => None,
         });
