@@ -218,3 +218,26 @@ async fn bad_input_is_refused_before_anything_starts() {
     }
     assert!(!rig.home.run().exists());
 }
+
+#[tokio::test]
+async fn a_glob_that_the_shell_expanded_is_not_taken_for_the_question() {
+    let rig = Rig::new();
+    ["a.rs", "b.rs"]
+        .iter()
+        .for_each(|name| rig.write(name, "fn main() {}"));
+    rig.run_with_stdin(&["ask", "-f", "a.rs", "b.rs"], "Why?")
+        .await
+        .fails(2, "quote it");
+    rig.run(&["ask", "Why?", "-f", "a.rs", "b.rs"])
+        .await
+        .fails(2, "quote the question and each glob");
+}
+
+#[tokio::test]
+async fn a_running_daemon_does_not_hide_a_mistake_in_the_settings() {
+    let rig = Rig::new();
+    rig.start_daemon().await;
+    rig.set("chat.worker", 3);
+    let asked = rig.run(&["ask", "Why?", "--detach"]).await.ok();
+    assert_has(&asked.stderr, "keeps its last valid settings");
+}

@@ -224,3 +224,16 @@ async fn doctor_fails_with_the_reason_when_there_is_no_browser() {
     let page = rig.run(&["doctor", "--page", "--json"]).await.fails(1, "");
     assert_eq!(page.json()["problem"]["reason"], "BROWSER_UNREACHABLE");
 }
+
+#[tokio::test]
+async fn the_question_is_not_taken_for_its_own_answer() {
+    let rig = Rig::new();
+    let id = rig.ask("Why?").await;
+    for paste in [&["paste", &id][..], &["paste", &id, "--whole"]] {
+        let clipboard = rig.run(paste).await.ok().stdout;
+        rig.run_with_stdin(&["answer", &id], clipboard)
+            .await
+            .fails(1, "That is the question");
+    }
+    assert_eq!(rig.json(&["show", &id]).await["status"], "QUEUED");
+}

@@ -17,8 +17,9 @@ let stillTimer = 0;
 function isSettled() {
   const now = performance.now();
   if (document.readyState === 'loading' || visible(css('placeholder')).length > 0) return false;
-  const hasControls = visible('button, [contenteditable], textarea').length > 0;
-  return now >= LONGEST_LOAD || (hasControls && now - changedAt >= STILL);
+  // An app that is still starting shows next to nothing.
+  const hasContent = visible('button, [contenteditable], textarea, h1, a').length > 0;
+  return now >= LONGEST_LOAD || (hasContent && now - changedAt >= STILL);
 }
 
 function snapshot() {

@@ -40,6 +40,10 @@ impl BrowserBackend {
         let url = self.tabs.settings().chat.worker_url.clone();
         let chat = PageChat::new(self.tabs.take(url.as_deref()).await?, url, false);
         let mut observations = chat.observe();
+        // A tab that was already open may show what is long over.
+        if observations.borrow().blocked_by().is_some() {
+            chat.refresh().await;
+        }
         let _ = tokio::time::timeout(
             DIAGNOSIS_LOAD,
             observations.wait_for(|seen| seen.readiness != Readiness::Loading),

@@ -197,7 +197,10 @@ impl Snapshot {
         match self.whereabouts(expected) {
             Whereabouts::Blank => return Readiness::Loading,
             Whereabouts::NetworkError => {
-                return blocked(Reason::PageLoading, "the browser could not load it");
+                return blocked(
+                    Reason::PageLoading,
+                    "the last try failed with a network error",
+                );
             }
             _ if at_the_door => {}
             Whereabouts::OtherSite => {

@@ -5,6 +5,7 @@ use std::{path::PathBuf, str::FromStr, time::Duration};
 use clap::{
     Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
+    error::{ContextKind, ContextValue, ErrorKind},
 };
 use handoff_hooks::{Event, Host};
 use handoff_protocol::{Effort, Status, TaskId, TaskType};
@@ -14,6 +15,24 @@ use strum::{IntoEnumIterator, VariantNames};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct WrongCall(pub &'static str);
+
+/// Exits with 2 on a wrong call.
+pub fn parse() -> Args {
+    Args::try_parse().unwrap_or_else(|mut error| {
+        let stray_word = error.kind() == ErrorKind::UnknownArgument
+            && error
+                .get(ContextKind::InvalidArg)
+                .is_some_and(|word| !word.to_string().starts_with('-'));
+        if stray_word && std::env::args_os().any(|argument| argument == "ask") {
+            let tip = "quote the question and each glob, as in: handoff ask 'Why?' -f 'src/*.rs'";
+            error.insert(
+                ContextKind::Suggested,
+                ContextValue::StyledStrs(vec![tip.into()]),
+            );
+        }
+        error.exit()
+    })
+}
 
 #[derive(Parser)]
 #[command(name = "handoff", version, about)]

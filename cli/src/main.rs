@@ -9,10 +9,8 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 fn main() -> ExitCode {
-    commands::run(args::Args::parse()).unwrap_or_else(|error| {
+    commands::run(args::parse()).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
         ExitCode::from(if error.is::<args::WrongCall>() { 2 } else { 1 })
     })

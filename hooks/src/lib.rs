@@ -62,9 +62,20 @@ pub fn run(
     Ok(reply.unwrap_or_else(no_action))
 }
 
+fn lacks(what: &str) -> Error {
+    Error::invalid(format!(
+        "The payload lacks {what}, so the hook did nothing; check the host and event in its command"
+    ))
+}
+
 fn post_tool(dialect: &dyn Dialect, payload: &Value, home: &Home) -> Result<Option<Value>, Error> {
-    let task_id = dialect.tool_use(payload).and_then(created_task::id);
-    let (Some(conversation), Some(task_id)) = (dialect.conversation(payload), task_id) else {
+    let conversation = dialect
+        .conversation(payload)
+        .ok_or_else(|| lacks("a conversation id"))?;
+    let tool_use = dialect
+        .tool_use(payload)
+        .ok_or_else(|| lacks("a tool's name and result"))?;
+    let Some(task_id) = created_task::id(tool_use) else {
         return Ok(None);
     };
     let bind = Bind {
@@ -88,10 +99,12 @@ fn stop(
     began: Timestamp,
     longest_wait: impl FnOnce() -> Duration,
 ) -> Result<Option<Value>, Error> {
-    let conversation = dialect.conversation(payload);
-    let Some(conversation) = conversation.filter(|_| dialect.may_resume(payload)) else {
+    let conversation = dialect
+        .conversation(payload)
+        .ok_or_else(|| lacks("a conversation id"))?;
+    if !dialect.may_resume(payload) {
         return Ok(None);
-    };
+    }
     if !Client::is_remote_in_env() && !home.pending_marker(conversation).exists() {
         return Ok(None);
     }

@@ -42,13 +42,13 @@ reasons! {
     BrowserConsentNeeded: "Chrome is asking whether to allow remote debugging.",
         "Press Allow in Chrome's dialog.";
     PortBusy: "The connector's port is taken by another program.",
-        "Close that program, or set HANDOFF_REMOTE_MCP_PORT to a free port and run `handoff stop`.";
+        "Close that program; or change `connector.port` (HANDOFF_REMOTE_MCP_PORT) and your tunnel, and run `handoff stop`.";
     SecretUnavailable: "Handoff cannot read the connector's secret.",
         "Unlock your keyring, or start the daemon from your desktop session.";
     TunnelDown: "ChatGPT cannot reach the connector through your tunnel.",
         "Start the tunnel, or correct `connector.public_url`.";
-    PageLoading: "ChatGPT's page is still loading.",
-        "Wait; if it lasts, check your network.";
+    PageLoading: "ChatGPT's page is not ready yet.",
+        "Wait; if it lasts, check your network and `chat.url`.";
     SessionNotReady: "ChatGPT is logged out.",
         "Log in to ChatGPT in the tab that Handoff opened.";
     Challenge: "ChatGPT is asking to verify that you are human.",
@@ -129,6 +129,14 @@ impl Problem {
         Self {
             detail: format!("{} ({note})", reason.sentence()),
             ..reason.into()
+        }
+    }
+
+    /// For a cause that has a better remedy than its reason's usual one.
+    pub fn with_action(self, action: &str) -> Self {
+        Self {
+            action: action.into(),
+            ..self
         }
     }
 

@@ -71,7 +71,11 @@ async fn nothing_is_doubled_or_lost() {
             }
             (None, problem) => {
                 let problem = problem.expect("a reason");
-                println!("{id}: {}", problem.detail);
+                let sent = scene.chatgpt.record().messages_for(id.as_str()).len();
+                println!(
+                    "{id}: {} after {sent} messages, in chat {:?}",
+                    problem.reason, outcome.task.chat_url
+                );
                 *reasons.entry(problem.reason.to_string()).or_default() += 1;
                 let acknowledged = scene
                     .chatgpt

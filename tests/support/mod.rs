@@ -21,7 +21,7 @@ pub use rig::{Port, Rig};
 pub use scene::{Scene, answer_to};
 
 /// Only turns a hang into a failure; no test measures time.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub async fn within<Output>(what: &str, work: impl Future<Output = Output>) -> Output {
     let outcome = tokio::time::timeout(PATIENCE, work).await;

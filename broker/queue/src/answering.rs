@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use handoff_protocol::{
     Answer, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId, TaskType, Via,
+    message::MessageKind,
 };
 
 use crate::{Change, Queue, Result, lifecycle::Event, store::contents};
@@ -91,6 +92,16 @@ impl Queue {
 
     pub async fn submit(&self, id: &TaskId, answer: Answer, via: Via) -> Result<Accepted> {
         answer.check(via)?;
+        // A clipboard that still holds the question would end the task for good.
+        let text = answer.result.trim();
+        if via == Via::Pasted
+            && (text.ends_with(&MessageKind::Dispatch.line(id))
+                || text == self.document(id).await?.trim())
+        {
+            return Err(Error::invalid(
+                "That is the question, not an answer. Copy ChatGPT's reply, and run this again.",
+            ));
+        }
         let id = id.clone();
         let written = self.write(move |write| {
             Box::pin(async move {
@@ -99,7 +110,8 @@ impl Queue {
                     if accepted.result == answer.result {
                         return Ok(Accepted { repeated: true, late: false });
                     }
-                    return Err(Error::conflict(format!("{id} already has a different result, which stays (idempotent conflict). Do not submit again.")).into());
+                    let next = if via == Via::Mcp { "Do not submit again.".into() } else { format!("To ask again, run `handoff retry {id} --manual`.") };
+ return Err(Error::conflict(format!("{id} already has a different result, which stays (idempotent conflict). {next}")).into());
                 }
                 write.apply(&mut task, &Event::Submit).await?;
                 contents::insert_answer(&mut write.db, &id, &answer, via).await?;

@@ -18,8 +18,11 @@ const COMMANDS: [&str; 5] = [
 /// The browser at `chosen`, or else the user's installed Chrome or Chromium.
 pub fn find_browser(chosen: Option<&Path>) -> Result<PathBuf, Problem> {
     if let Some(chosen) = chosen {
-        return which::which(chosen)
-            .map_err(|_| super::unreachable(format!("{} is not a program", chosen.display())));
+        return which::which(chosen).map_err(|_| {
+            super::unreachable(format!("{} is not a program", chosen.display())).with_action(
+                "Correct or unset `browser.path` (CHATGPT_MCP_CHROME_PATH, CHROME_BIN).",
+            )
+        });
     }
     let on_path = COMMANDS
         .iter()

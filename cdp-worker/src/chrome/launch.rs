@@ -67,13 +67,8 @@ pub async fn connect(
         if Instant::now() >= deadline {
             let _ = child.start_kill();
             return Err(match exit {
-                Some(status) if status.success() => failed(&format!(
-                    "another Chrome has {} open; close it",
-                    profile.display()
-                )),
-                Some(status) => failed(&format!(
-                    "{status}; with no display, add --headless to `browser.args`"
-                )),
+                Some(status) if status.success() => failed(&format!("another Chrome has {} open", profile.display())).with_action("Close that Chrome."),
+                Some(status) => failed(&status).with_action("Chrome needs a display, for you to log in: run `handoff stop`, then ask again from your desktop."),
                 None => failed(&"it opened no debugging port"),
             });
         }

@@ -124,12 +124,9 @@ fn denied() -> Problem {
 }
 
 fn not_switched_on() -> Problem {
-    Problem {
-        action:
-            "Start Chrome, and switch on remote debugging at chrome://inspect/#remote-debugging."
-                .into(),
-        ..unreachable("your everyday Chrome is not listening")
-    }
+    unreachable("your everyday Chrome is not listening").with_action(
+        "Start Chrome, and switch on remote debugging at chrome://inspect/#remote-debugging.",
+    )
 }
 
 async fn handshake(url: &str) -> Result<Socket, Problem> {

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
+    path::Path,
     process::ExitCode,
 };
 
@@ -17,7 +18,7 @@ use serde_json::json;
 use super::{dry_run, input, place, wait};
 use crate::{
     args::{Ask, WrongCall},
-    terminal,
+    settings, terminal,
 };
 
 pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
@@ -33,6 +34,11 @@ pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
         gathered.task.follow_up_to = Some(place::task_id(client, earlier).await?);
     }
     let created = client.create(&gathered.task).await?;
+    if let Some(Err(error)) = client.home().map(settings::load) {
+        terminal::note(format_args!(
+            "warning: {error:#}. The daemon keeps its last valid settings"
+        ));
+    }
     let id = &created.task.task_id;
     let mut extra = json!({
         "existing": created.existing,
@@ -44,7 +50,9 @@ pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
         false => format!("Asked as {id}."),
     };
     if let Some(line) = line_to_paste(client, &created.task).await? {
-        opening += &format!("\nPaste this line into ChatGPT:\n\n{line}\n");
+        opening += &format!(
+            "\nPaste this line into ChatGPT:\n\n{line}\n\nWith no connector, use `handoff paste {id} --whole` and `handoff answer {id}`."
+        );
         extra["paste"] = line.into();
     }
     if !ask.detach {
@@ -71,15 +79,28 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
     if let (None, Some(text)) = (&ask.prompt, ask.diff.as_mut().filter(is_prose)) {
         ask.prompt = Some(std::mem::replace(text, "HEAD".into()));
     }
+    if !ask.files.is_empty()
+        && ask
+            .prompt
+            .as_ref()
+            .is_some_and(|prompt| prompt != "-" && Path::new(prompt).is_file())
+    {
+        return Err(WrongCall("The prompt is the name of a file, so the shell has probably expanded a glob; quote it, as in -f 'src/*.rs'").into());
+    }
     let prompt = match ask.prompt.take() {
         Some(prompt) if prompt != "-" => prompt,
         None if io::stdin().is_terminal() => String::new(),
         _ => input::from_stdin("question", limits::PROMPT)?,
     };
     if prompt.trim().is_empty() {
-        return Err(WrongCall(
-            "The prompt is empty; pass the question as an argument, or on stdin",
-        )
+        return Err(WrongCall(match ask.diff.as_deref() {
+            Some("HEAD") | None => {
+                "The prompt is empty; pass the question as an argument, or on stdin"
+            }
+            Some(_) => {
+                "The prompt is empty, as the word after --diff is a git ref; put the question first"
+            }
+        })
         .into());
     }
     let folder = place::current_folder()?;

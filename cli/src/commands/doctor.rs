@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 
 use handoff_client::Client;
-use handoff_protocol::api::{Diagnosis, VERSION};
+use handoff_protocol::{
+    Reason,
+    api::{Diagnosis, VERSION},
+};
 
 use crate::{args::Format, terminal};
 
@@ -25,29 +28,47 @@ pub async fn run(client: &Client, page: bool, format: Format) -> anyhow::Result<
         .map_or(ExitCode::SUCCESS, |_| ExitCode::FAILURE))
 }
 
+/// The verdict comes last, where it is still on the screen.
 fn report(diagnosis: &Diagnosis) -> String {
-    let problem = diagnosis.problem.as_ref();
-    let mut sections = vec![terminal::table(&[
-        ["Handoff".into(), VERSION.into()],
-        [
-            "Layout".into(),
-            diagnosis.layout.clone().unwrap_or("none recognised".into()),
-        ],
-        [
-            "Problem".into(),
-            problem.map_or("none".into(), ToString::to_string),
-        ],
-    ])];
+    let mut sections = vec![diagnosis.outline.trim_end().to_owned()];
     if !diagnosis.selectors.is_empty() {
+        let matching = diagnosis.selectors.iter().filter(|found| found.matches > 0);
         let mut rows = vec![["NAME", "MATCHES", "VISIBLE", "SELECTOR"].map(String::from)];
-        rows.extend(diagnosis.selectors.iter().map(|found| {
-            let (matches, visible) = (found.matches.to_string(), found.visible.to_string());
-            [found.name.clone(), matches, visible, found.selector.clone()]
+        rows.extend(matching.clone().map(|found| {
+            [
+                found.name.clone(),
+                found.matches.to_string(),
+                found.visible.to_string(),
+                found.selector.clone(),
+            ]
         }));
+        let mut unmatched: Vec<_> = diagnosis
+            .selectors
+            .iter()
+            .map(|found| found.name.as_str())
+            .collect();
+        unmatched.retain(|name| matching.clone().all(|found| found.name != *name));
+        unmatched.dedup();
         sections.push(terminal::table(&rows));
+        sections.push(format!(
+            "No match: {}.\nOnly `editor` and `composer` must match on an idle page.",
+            unmatched.join(", ")
+        ));
     }
-    if !diagnosis.outline.is_empty() {
-        sections.push(diagnosis.outline.trim_end().into());
-    }
+    let problem = match &diagnosis.problem {
+        Some(problem) if problem.reason == Reason::UnknownLayout => format!(
+            "{}: {} Check `chat.url`; if that is right, override the selectors in selectors.toml in Handoff's home.",
+            problem.reason, problem.detail
+        ),
+        Some(problem) => problem.to_string(),
+        None => "none".into(),
+    };
+    let layout = diagnosis.layout.clone().unwrap_or("none recognised".into());
+    sections.push(terminal::table(&[
+        ["Handoff".into(), VERSION.into()],
+        ["Layout".into(), layout],
+        ["Problem".into(), problem],
+    ]));
+    sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
 }

@@ -26,7 +26,12 @@ pub fn from_file(path: &Path, limit: usize) -> anyhow::Result<String> {
     let text = File::open(path)
         .map_err(Into::into)
         .and_then(|file| read(file, limit));
-    text.with_context(|| format!("Cannot read {}", path.display()))
+    text.with_context(|| {
+        format!(
+            "Cannot read {}; pass a file, or the text itself on stdin",
+            path.display()
+        )
+    })
 }
 
 /// Bounded, so that an endless pipe is an error and does not fill the memory.

@@ -18,11 +18,16 @@ pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
         return terminal::print_json(&tasks);
     }
     if tasks.is_empty() {
+        let none = if list.status.is_some() {
+            "No such tasks"
+        } else {
+            "No tasks"
+        };
         terminal::note(match query.repository {
             Some(repository) => {
-                format!("No such tasks in {repository}; --all lists every repository's.")
+                format!("{none} in {repository}; --all lists every repository's.")
             }
-            None => "No such tasks.".into(),
+            None => format!("{none}."),
         });
         return Ok(());
     }

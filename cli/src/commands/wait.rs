@@ -43,8 +43,7 @@ pub async fn follow(
         opening.into_iter().for_each(terminal::note);
         let mut line = StatusLine::start();
         let mut told = None;
-        let report = |event: WaitEvent<'_>| {
-            match event {
+        let report = |event: WaitEvent<'_>| match event {
             WaitEvent::Open(task) => {
                 line.set(status_of(task));
                 if task.problem != told {
@@ -53,10 +52,9 @@ pub async fn follow(
                 }
             }
             WaitEvent::Reconnecting => line.set("The daemon is away; reconnecting.".into()),
-            WaitEvent::Stopped => line.set(
-                "The daemon was stopped; waiting until `handoff serve` or another command starts it.".into(),
-            ),
-        }
+            WaitEvent::Stopped => {
+                line.set("The daemon was stopped; waiting for its next start.".into())
+            }
         };
         client.wait(id, timeout, report).await
     };

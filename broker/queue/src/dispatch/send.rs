@@ -48,11 +48,10 @@ impl Lane {
             return self.end_with(Event::Fail(problem)).await;
         }
         if header.requested.deep_research && reply == ReplyMode::Mcp {
-            let mut problem = Problem::with_note(
+            let problem = Problem::with_note(
                 Reason::ModelUnavailable,
                 "deep research cannot answer through the connector",
-            );
-            problem.action = "To let Handoff read the report off the page, set `chat.reply` to \"auto\" and run `handoff retry ID`; or run `handoff retry ID --manual --whole`.".into();
+            ).with_action( "To let Handoff read the report off the page, set `chat.reply` to \"auto\" and run `handoff retry ID`; or run `handoff retry ID --manual --whole`.");
             return self.end_with(Event::Fail(problem)).await;
         }
         let whole = reply == ReplyMode::Page || header.requested.deep_research;
