@@ -13,6 +13,8 @@ let expectedKey = null;
 let personAt = 0;
 /** Anything that could have sent a message. A message is proven unsent if this has not moved. */
 let possibleSends = 0;
+/** Our button going down. It is no click until it comes up. */
+let presses = 0;
 
 /** @param {Element} element @returns {Point} */
 function centre(element) {
@@ -69,8 +71,9 @@ function onPointer(event) {
   if (!event.isTrusted || !(event instanceof MouseEvent) || !(event.target instanceof Element)) return;
   const ours = aimed && Math.abs(event.clientX - aimed.x) < 1 && Math.abs(event.clientY - aimed.y) < 1;
   if (!aimed || !ours) return notePerson();
-  if (allowed(aimed, event.target)) possibleSends += 1;
-  else swallow(event);
+  if (!allowed(aimed, event.target)) swallow(event);
+  else if (event.type.endsWith('down')) presses += 1;
+  else possibleSends += 1;
   if (event.type === 'click') aimed = null;
 }
 
@@ -105,18 +108,19 @@ function expectKey(key) {
  * @param {string} token @param {() => void} revoke
  */
 function witness(token, revoke) {
-  const before = possibleSends;
+  const before = { possibleSends, presses };
   addEventListener(`handoff-known-${token}`, (event) => event.preventDefault());
+  addEventListener(`handoff-unpressed-${token}`, (event) => presses === before.presses && event.preventDefault());
   addEventListener(`handoff-withdraw-${token}`, (event) => {
     revoke();
-    if (possibleSends === before) event.preventDefault();
+    if (possibleSends === before.possibleSends) event.preventDefault();
   });
 }
 
 /** Makes sure that the attempt sends nothing from now on, and says whether it could have before. @param {string} token */
 function withdraw(token) {
   const affirmed = (/** @type {string} */ question) => !dispatchEvent(new Event(`handoff-${question}-${token}`, { cancelable: true }));
-  if (affirmed('withdraw')) return 'untouched';
+  if (affirmed('withdraw')) return affirmed('unpressed') ? 'untouched' : 'pressed';
   return affirmed('known') ? 'touched' : 'forgotten';
 }
 

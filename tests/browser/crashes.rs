@@ -88,20 +88,8 @@ async fn kill_at_each_step(layout: Layout, saved: bool) {
             let prompt = format!("{step} {fate:?}");
             println!("{prompt}");
             let id = create_and_kill_at(&scene, &tap, step, fate, &prompt).await;
-            // A button that went down and never came up is the one case with neither receipt nor proof.
-            let half_clicked = matches!(
-                (step, fate),
-                ("mousePressed", Fate::PassAndCut) | ("mouseReleased", Fate::Cut)
-            );
-            if half_clicked && !saved {
-                scene
-                    .reports(&id, Status::TimedOut, Reason::DeliveryUnknown)
-                    .await;
-                assert_eq!(dispatches(&scene, &id), 0);
-            } else {
-                assert_eq!(scene.answer(&id).await, answer_to(&prompt));
-                assert_eq!(dispatches(&scene, &id), 1);
-            }
+            assert_eq!(scene.answer(&id).await, answer_to(&prompt));
+            assert_eq!(dispatches(&scene, &id), 1);
         }
     }
     assert_eq!(scene.chatgpt.record().wrong_inputs, []);

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
     Problem, Reason,
-    backend::{Delivery, Intent, Observation, Readiness},
+    backend::{Delivery, Intent, Observation, Readiness, TurnState},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -20,6 +20,8 @@ const PAGE_LOAD: Duration = Duration::from_secs(60);
 enum Testimony {
     /// No click, key or submit has reached the page since the message was written.
     Untouched,
+    /// Our button went down on Send and never came up, so there was no click.
+    Pressed,
     Touched,
     /// The page has been loaded again.
     Forgotten,
@@ -78,6 +80,12 @@ impl Shared {
         let cause = self
             .obstacle()
             .unwrap_or_else(|| Problem::with_note(Reason::SendFailed, "the click had no effect"));
+        // A page could act on the press alone, which is why this is believed only now.
+        if self.seen().turn == TurnState::Unseen
+            && self.withdraw(intent).await == Some(Testimony::Pressed)
+        {
+            return self.not_sent(None, cause).await;
+        }
         let Some(last_turn) = intent.earlier_turns.last().filter(|_| intent.url.is_some()) else {
             return Delivery::Unknown;
         };
