@@ -5,15 +5,24 @@
 
 mod support;
 
+mod api;
+mod backends;
 mod browser;
 mod canary;
 mod connector;
+mod conversations;
 mod daemon_life;
 mod demo;
+mod doctor;
+mod drop_in;
 mod hooks;
+mod hosts;
 mod ide_tools;
+mod install;
 mod local_api;
 mod remote;
+mod setup;
 mod terminal_ask;
 mod terminal_tasks;
 mod tool_reference;
+mod tunnels;

@@ -16,8 +16,8 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Home, Problem, Reason,
     api::Diagnosis,
-    backend::{Backend, Chat, ChatPlace, Readiness},
-    settings::LiveSettings,
+    backend::{Backend, Capabilities, Chat, ChatList, ChatPlace, Readiness, Transcript},
+    settings::{BackendKind, LiveSettings},
 };
 
 use crate::{chat::PageChat, tabs::Tabs};
@@ -72,8 +72,23 @@ fn handles(places: Vec<ChatPlace>) -> BTreeSet<String> {
 
 #[async_trait]
 impl Backend for BrowserBackend {
-    fn name(&self) -> &'static str {
-        "browser"
+    fn kind(&self) -> BackendKind {
+        BackendKind::Browser
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            chatgpt: true,
+            most_chats: usize::MAX,
+        }
+    }
+
+    async fn list_chats(&self) -> Result<ChatList, Problem> {
+        Err(Reason::UnknownLayout.into())
+    }
+
+    async fn read_chat(&self, _url: &str) -> Result<Transcript, Problem> {
+        Err(Reason::UnknownLayout.into())
     }
 
     async fn start(&self, in_use: Vec<ChatPlace>) {

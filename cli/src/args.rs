@@ -7,9 +7,10 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
     error::{ContextKind, ContextValue, ErrorKind},
 };
-use handoff_hooks::{Event, Host};
-use handoff_protocol::{Effort, Status, TaskId, TaskType};
-use strum::{IntoEnumIterator, VariantNames};
+use handoff_protocol::{Effort, Status, TaskId, TaskType, settings::BackendKind};
+use strum::IntoEnumIterator;
+
+use crate::commands;
 
 /// A mistake in the call that the parser cannot see. It exits with 2, as the parser's own do.
 #[derive(Debug, thiserror::Error)]
@@ -58,15 +59,16 @@ pub enum Command {
         #[arg(long, hide = true)]
         background: bool,
     },
-    /// Serve the IDE's tools over MCP on stdin and stdout
-    Mcp,
-    /// Run as an IDE's hook: JSON on stdin, one line of JSON out
-    Hook {
-        #[arg(value_parser = named::<Host>(Host::VARIANTS.iter().copied()))]
-        host: Host,
-        #[arg(value_parser = named::<Event>(Event::VARIANTS.iter().copied()))]
-        event: Event,
-    },
+    #[command(flatten)]
+    Chats(commands::chats::Command),
+    #[command(flatten)]
+    Keys(commands::keys::Command),
+    #[command(flatten)]
+    Migration(commands::migration::Command),
+    #[command(flatten)]
+    Shell(commands::shell::Command),
+    #[command(flatten)]
+    Ide(commands::ide::Command),
 }
 
 /// The commands that talk to the daemon.
@@ -179,7 +181,10 @@ pub struct Ask {
     /// Continue in the chat of an earlier task, or of the `last`
     #[arg(long, value_name = "ID")]
     pub follow_up: Option<TaskRef>,
-    /// A name in ChatGPT's model picker
+    /// Where to ask [default: chat.backend]
+    #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
+    pub backend: Option<BackendKind>,
+    /// A name in ChatGPT's model picker, or one of the API's models
     #[arg(long)]
     pub model: Option<String>,
     /// How hard ChatGPT thinks
@@ -243,7 +248,7 @@ impl FromStr for TaskRef {
 }
 
 /// Lets help and errors name the choices of an enum that knows nothing of clap.
-fn named<Choice>(
+pub fn named<Choice>(
     names: impl Iterator<Item = impl Into<String>>,
 ) -> impl TypedValueParser<Value = Choice>
 where
@@ -253,7 +258,7 @@ where
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
-fn listed<Choice>() -> impl TypedValueParser<Value = Choice>
+pub fn listed<Choice>() -> impl TypedValueParser<Value = Choice>
 where
     Choice: FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
     Choice: IntoEnumIterator + ToString,
@@ -261,7 +266,7 @@ where
     named(Choice::iter().map(|choice| choice.to_string()))
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok();
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())

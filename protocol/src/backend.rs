@@ -6,7 +6,54 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::{ModelChoice, Problem, Reason, api::Diagnosis};
+use crate::{ModelChoice, Problem, Reason, Usage, api::Diagnosis, settings::BackendKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Capabilities {
+    /// It works in the user's ChatGPT account: sends are paced, a throttle pauses it, and answers
+    /// can come through the connector. Any other is always given the whole task, and read.
+    pub chatgpt: bool,
+    /// How many of its chats can work at once.
+    pub most_chats: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChatSummary {
+    pub title: String,
+    /// What [`ChatPlace::url`] takes to open it.
+    pub url: String,
+}
+
+/// Newest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChatList {
+    pub chats: Vec<ChatSummary>,
+    /// There may be more than these.
+    pub partial: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Speaker {
+    User,
+    Assistant,
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChatMessage {
+    pub speaker: Speaker,
+    /// Markdown.
+    pub text: String,
+}
+
+/// Oldest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Transcript {
+    pub messages: Vec<ChatMessage>,
+    /// Messages may be missing, or the last one unfinished.
+    pub partial: bool,
+}
 
 /// How to find a chat again. With neither field, it is a new chat.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -96,6 +143,7 @@ pub struct Observation {
     pub picked_model: Option<String>,
     pub reply_model: Option<String>,
     pub downgraded: bool,
+    pub usage: Option<Usage>,
 }
 
 impl Observation {
@@ -109,7 +157,9 @@ impl Observation {
 
 #[async_trait]
 pub trait Backend: Send + Sync + 'static {
-    fn name(&self) -> &'static str;
+    fn kind(&self) -> BackendKind;
+
+    fn capabilities(&self) -> Capabilities;
 
     /// Called once. `in_use` are the chats that the last daemon left working; its others may be closed.
     async fn start(&self, in_use: Vec<ChatPlace>);
@@ -119,6 +169,14 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Finds a chat as it was left, to watch it. `None`: it was never saved, and is gone.
     async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem>;
+
+    async fn list_chats(&self) -> Result<ChatList, Problem>;
+
+    /// Sends nothing, and disturbs no chat that is at work.
+    async fn read_chat(&self, url: &str) -> Result<Transcript, Problem>;
+
+    /// No task needs this chat any more: deletes what the backend itself has stored of it.
+    async fn forget(&self, _url: &str) {}
 
     async fn diagnose(&self) -> Diagnosis;
 

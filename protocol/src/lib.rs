@@ -5,6 +5,7 @@ pub mod backend;
 mod error;
 mod home;
 mod ids;
+pub mod keys;
 pub mod limits;
 pub mod message;
 pub mod paging;

@@ -83,6 +83,18 @@ reasons! {
         "Look at the chat; if its turn has failed, run `handoff cancel ID`, then `handoff retry ID`.";
     ChatLost: "The chat's tab was lost before it had an address, so only the connector can tell how it goes.",
         "Wait; if ChatGPT's history shows no such chat, run `handoff cancel ID`, then `handoff retry ID`.";
+    DesktopAppUnreachable: "Handoff cannot reach ChatGPT's desktop app.",
+        "Install and open the ChatGPT app on this Mac, or change `chat.backend`.";
+    AccessibilityDenied: "macOS does not let Handoff control ChatGPT's desktop app.",
+        "Allow it in System Settings > Privacy & Security > Accessibility.";
+    WindowNotVisible: "The window of ChatGPT's desktop app is not on screen, so what it shows may be out of date.",
+        "Bring the window to the current Space, and uncover it.";
+    ApiNotConfigured: "The API backend lacks a model or a key that works.",
+        "Set `api.model`, and give the key with `handoff key set api`.";
+    ApiUnreachable: "Handoff cannot connect to the API.",
+        "Start that server, or correct `api.base_url`.";
+    ApiBusy: "The API is busy or limiting requests.",
+        "Wait; Handoff asks again by itself.";
     AppNotOffered: "ChatGPT does not offer the app to mention, so nothing was sent.",
         "Add the connector in ChatGPT under the name in `chat.app`, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
@@ -107,6 +119,14 @@ reasons! {
         "Read the reply with `handoff recover ID`, and answer it in a follow-up.";
     ReplyUnreadable: "ChatGPT finished, but its reply could not be read from the page.",
         "Copy the reply from the chat and pass it to `handoff answer ID`.";
+    ApiRefused: "The API refused the request.",
+        "Mend what its message names, then run `handoff retry ID`.";
+    ApiFailed: "The API gave no complete reply.",
+        "Run `handoff retry ID`.";
+    RepositoryDenied: "This repository is on your deny list, so nothing was sent.",
+        "If you meant to send it, take it out of `chat.deny`, then run `handoff retry ID`.";
+    Imported: "This task was imported from chatgpt-mcp without an answer, and Handoff has not sent it.",
+        "To ask it again, run `handoff retry ID`.";
     DeliveryUnknown: "The message may or may not have reached ChatGPT, so it was not sent again.",
         "Look for it in ChatGPT; if it is not there, run `handoff retry ID`.";
     NotFetched: "The message was sent, but ChatGPT never fetched the task.",

@@ -2,6 +2,8 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
 use crate::Effort;
@@ -15,14 +17,43 @@ pub struct Settings {
     pub timeouts: Timeouts,
     pub browser: BrowserSettings,
     pub connector: ConnectorSettings,
+    pub tunnel: TunnelSettings,
+    pub macos: MacosSettings,
+    pub api: ApiSettings,
     pub daemon: DaemonSettings,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, EnumIter)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    EnumIter,
+)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum BackendKind {
     Browser,
+    Macos,
+    Api,
     Manual,
+}
+
+/// Where an unsent task goes while ChatGPT is limited or logged out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, EnumIter)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Fallback {
+    None,
+    Api,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString, EnumIter)]
@@ -43,6 +74,7 @@ pub enum Reuse {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ChatSettings {
     pub backend: BackendKind,
+    pub fallback: Fallback,
     /// The ChatGPT app to mention on every message.
     pub app: Option<String>,
     pub reply: ReplyMode,
@@ -59,6 +91,8 @@ pub struct ChatSettings {
     pub max_tasks_per_chat: u32,
     /// The pause after the first, second and each later throttle. Never empty.
     pub backoff: Vec<Duration>,
+    /// Repositories that are never sent: whole paths, or names of folders.
+    pub deny: Vec<String>,
 }
 
 const fn minutes(count: u64) -> Duration {
@@ -69,6 +103,7 @@ impl Default for ChatSettings {
     fn default() -> Self {
         Self {
             backend: BackendKind::Browser,
+            fallback: Fallback::None,
             app: None,
             reply: ReplyMode::Mcp,
             reuse: Reuse::Never,
@@ -80,6 +115,7 @@ impl Default for ChatSettings {
             worker_url: None,
             max_tasks_per_chat: 20,
             backoff: vec![minutes(5), minutes(15), minutes(30)],
+            deny: Vec::new(),
         }
     }
 }
@@ -153,6 +189,68 @@ impl Default for ConnectorSettings {
         Self {
             port: 8790,
             public_url: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, EnumIter)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum TunnelKind {
+    /// The user runs the tunnel, if there is one.
+    #[default]
+    None,
+    Openai,
+    Cloudflared,
+    CloudflaredQuick,
+    Ngrok,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TunnelSettings {
+    pub kind: TunnelKind,
+    /// Unset: the kind's usual program, on `PATH`.
+    pub program: Option<PathBuf>,
+    /// OpenAI's name for the tunnel.
+    pub id: Option<String>,
+    /// Has cloudflared use TCP, for a network that blocks UDP.
+    pub http2: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Display, EnumString, EnumIter)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum DesktopApp {
+    /// Whichever is running or installed, the current app first.
+    #[default]
+    Auto,
+    Current,
+    Classic,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct MacosSettings {
+    pub app: DesktopApp,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ApiSettings {
+    /// What `/chat/completions` is added to.
+    pub base_url: String,
+    pub model: Option<String>,
+    /// Whether the model is offered the connector's tools.
+    pub tools: bool,
+    pub max_tool_rounds: u32,
+    /// How long a reply may send nothing at all.
+    pub stall: Duration,
+}
+
+impl Default for ApiSettings {
+    fn default() -> Self {
+        Self {
+            base_url: "https://openrouter.ai/api/v1".into(),
+            model: None,
+            tools: true,
+            max_tool_rounds: 50,
+            stall: minutes(5),
         }
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use crate::{FileId, Problem, TaskId, Timestamp};
+use crate::{FileId, Problem, TaskId, Timestamp, settings::BackendKind};
 
 #[derive(
     Debug,
@@ -185,6 +185,10 @@ pub struct NewTask {
     pub follow_up_to: Option<TaskId>,
     #[serde(default)]
     pub choice: ModelChoice,
+    /// Unset: the backend of the task that this follows up, or else `chat.backend`.
+    pub backend: Option<BackendKind>,
+    /// The address of an existing chat on that backend, to ask in.
+    pub chat: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
@@ -215,6 +219,16 @@ pub enum Via {
     Mcp,
     Page,
     Pasted,
+    /// The reply of an API's model.
+    Api,
+}
+
+/// Tokens, as the API counted them over all of a task's requests.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
 }
 
 /// Who answered, as read back from the backend.
@@ -231,6 +245,8 @@ pub struct AnsweredBy {
     /// ChatGPT said that a usage limit made it use another model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub downgraded: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 impl AnsweredBy {

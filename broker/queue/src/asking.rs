@@ -79,6 +79,7 @@ impl Queue {
             conversation: None,
             follow_up_to,
             choice: requested,
+            ..NewTask::default()
         };
         self.enqueue(Request {
             task,

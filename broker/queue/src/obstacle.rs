@@ -18,10 +18,20 @@ pub enum Effect {
 
 pub fn effect(reason: Reason) -> Effect {
     match reason {
-        BrowserUnreachable | BrowserConsentNeeded | PortBusy | SecretUnavailable | TunnelDown
-        | SessionNotReady | Challenge | SelectorsInvalid | UnknownLayout | StorageFailed => {
-            Effect::HoldsAll
-        }
+        BrowserUnreachable
+        | BrowserConsentNeeded
+        | PortBusy
+        | SecretUnavailable
+        | TunnelDown
+        | SessionNotReady
+        | Challenge
+        | SelectorsInvalid
+        | UnknownLayout
+        | StorageFailed
+        | DesktopAppUnreachable
+        | AccessibilityDenied
+        | ApiNotConfigured
+        | ApiUnreachable => Effect::HoldsAll,
         PageLoading
         | DraftInComposer
         | DialogInTheWay
@@ -31,12 +41,15 @@ pub fn effect(reason: Reason) -> Effect {
         | ConnectionInterrupted
         | TurnSilent
         | ChatLost
-        | NoReceipt => Effect::HoldsTask,
+        | NoReceipt
+        | WindowNotVisible
+        | ApiBusy => Effect::HoldsTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Refusal,
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
-        | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | Other => Effect::Final,
+        | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused
+        | ApiFailed | RepositoryDenied | Imported | Other => Effect::Final,
     }
 }
 
@@ -46,7 +59,7 @@ pub fn needs_person(reason: Reason) -> bool {
         Effect::HoldsAll => true,
         Effect::HoldsTask => !matches!(
             reason,
-            PageLoading | ChatBusy | ConnectionInterrupted | ChatLost | NoReceipt
+            PageLoading | ChatBusy | ConnectionInterrupted | ChatLost | NoReceipt | ApiBusy
         ),
         Effect::PausesAccount | Effect::Refusal | Effect::Final => false,
     }

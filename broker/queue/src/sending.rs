@@ -42,7 +42,7 @@ impl Queue {
         intent: &Intent,
     ) -> Result<Message> {
         let (id, seat, intent) = (id.clone(), seat.clone(), intent.clone());
-        let backend = self.parts.backend.name().to_owned();
+        let backend = self.parts.backend.kind().to_string();
         self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;

@@ -113,6 +113,7 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
             kind: ask.kind,
             prompt,
             title: ask.title.take(),
+            backend: ask.backend,
             choice: ModelChoice {
                 model: ask.model.take(),
                 effort: ask.effort,

@@ -1,16 +1,39 @@
 //! The commands that an IDE runs: `mcp` and `hook`.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Context;
 use handoff_client::{Client, IdeTools};
 use handoff_hooks::{Event, Host};
 use handoff_protocol::{Error, Home, settings::Timeouts};
 
-use super::place;
-use crate::{settings, terminal};
+use strum::VariantNames;
 
-pub async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
+use super::{block_on, place};
+use crate::{args::named, settings, terminal};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Serve the IDE's tools over MCP on stdin and stdout
+    Mcp,
+    /// Run as an IDE's hook: JSON on stdin, one line of JSON out
+    Hook {
+        #[arg(value_parser = named::<Host>(Host::VARIANTS.iter().copied()))]
+        host: Host,
+        #[arg(value_parser = named::<Event>(Event::VARIANTS.iter().copied()))]
+        event: Event,
+    },
+}
+
+pub fn run(home: anyhow::Result<Home>, command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Hook { host, event } => hook(home, host, event),
+        Command::Mcp => block_on(mcp(home))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
     let client = home
         .map_err(|error| Error::invalid(format!("{error:#}")))
         .and_then(Client::from_env);
@@ -23,7 +46,7 @@ pub async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
 }
 
 /// Whatever goes wrong, the IDE gets one line of JSON and carries on.
-pub fn hook(home: anyhow::Result<Home>, host: Host, event: Event) {
+fn hook(home: anyhow::Result<Home>, host: Host, event: Event) {
     let reply = home.and_then(|home| {
         let longest_wait = || {
             let timeouts = settings::load(&home).map(|resolved| resolved.settings.timeouts);

@@ -3,19 +3,24 @@
 mod actions;
 mod ask;
 mod canary;
+pub mod chats;
 mod daemon;
 mod doctor;
 mod dry_run;
-mod ide;
-mod input;
+pub mod ide;
+pub mod input;
+pub mod keys;
 mod list;
-mod place;
+pub mod migration;
+pub mod place;
+pub mod shell;
 mod show;
 mod wait;
 
 use std::process::ExitCode;
 
 use handoff_client::Client;
+use handoff_protocol::Home;
 use tokio::runtime::Builder;
 
 use crate::{
@@ -26,17 +31,17 @@ use crate::{
 pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
     let home = settings::home(home);
     match command {
-        Command::Hook { host, event } => ide::hook(home, host, event),
-        Command::Mcp => block_on(Builder::new_current_thread(), ide::mcp(home))?,
+        Command::Ide(command) => return ide::run(home, command),
+        Command::Chats(command) => return chats::run(home?, command),
+        Command::Keys(command) => return keys::run(home?, command),
+        Command::Migration(command) => return migration::run(home?, command),
+        Command::Shell(command) => return shell::run(home?, command),
         Command::Config(format) => daemon::config(&home?, format)?,
-        Command::Serve { background } => block_on(
-            Builder::new_multi_thread(),
-            crate::daemon::serve(home?, background),
-        )?,
-        Command::Demo => return block_on(Builder::new_current_thread(), crate::demo::run()),
+        Command::Serve { background } => serve(home?, background)?,
+        Command::Demo => return block_on(crate::demo::run()),
         Command::Client(command) => {
             let client = Client::from_env(home?)?;
-            return block_on(Builder::new_current_thread(), call(&client, command));
+            return block_on(call(&client, command));
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -69,7 +74,20 @@ async fn call(client: &Client, command: ClientCommand) -> anyhow::Result<ExitCod
     Ok(ExitCode::SUCCESS)
 }
 
-fn block_on<Output>(
+pub fn serve(home: Home, background: bool) -> anyhow::Result<()> {
+    run_on(
+        Builder::new_multi_thread(),
+        crate::daemon::serve(home, background),
+    )
+}
+
+pub fn block_on<Output>(
+    work: impl Future<Output = anyhow::Result<Output>>,
+) -> anyhow::Result<Output> {
+    run_on(Builder::new_current_thread(), work)
+}
+
+fn run_on<Output>(
     mut builder: Builder,
     work: impl Future<Output = anyhow::Result<Output>>,
 ) -> anyhow::Result<Output> {

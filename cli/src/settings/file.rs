@@ -11,7 +11,7 @@ use super::{
 };
 
 /// Tables that a file may hold for features that this version lacks.
-const UNUSED_TABLES: [&str; 2] = ["workbench", "api"];
+const UNUSED_TABLES: [&str; 1] = ["workbench"];
 
 #[derive(Default)]
 pub(super) struct File {
@@ -177,7 +177,7 @@ fn suggestion(key: &str) -> String {
         .collect();
     match names.is_empty() {
         true => {
-            "remove it, or move it under [chat], [timeouts], [browser], [connector] or [daemon]"
+            "remove it, or move it under [chat], [timeouts], [browser], [connector], [tunnel], [macos], [api] or [daemon]"
                 .into()
         }
         false => format!("remove it. [{table}] takes {}", names.join(", ")),

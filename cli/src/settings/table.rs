@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Effort,
-    settings::{ReplyMode, Reuse, Settings},
+    settings::{BackendKind, DesktopApp, Fallback, ReplyMode, Reuse, Settings, TunnelKind},
 };
 
 use super::value::{self, Input, Problem, Show};
@@ -42,8 +42,10 @@ macro_rules! rows {
 }
 
 rows! {
-    chat.backend []: value::backend,
+    chat.backend []: value::choice::<BackendKind>,
         "How tasks reach ChatGPT";
+    chat.fallback []: value::choice::<Fallback>,
+        "Where an unsent task goes while ChatGPT is limited or logged out";
     chat.app []: value::name,
         "The ChatGPT app to mention on every message";
     chat.reply []: value::choice::<ReplyMode>,
@@ -66,6 +68,8 @@ rows! {
         "How many tasks a reused chat takes before a new one begins";
     chat.backoff ["RATE_LIMIT_BACKOFF_MS"] in MILLISECONDS: value::durations,
         "The pause after the first, second and each later throttle";
+    chat.deny []: value::repositories,
+        "Repositories that are never sent";
 
     timeouts.receipt []: value::deadline,
         "From the click to the message showing in the chat";
@@ -98,6 +102,29 @@ rows! {
     connector.public_url []: value::origin,
         "Your tunnel's address";
 
+    tunnel.kind []: value::choice::<TunnelKind>,
+        "The tunnel that the daemon keeps running";
+    tunnel.program []: value::program,
+        "The tunnel's program";
+    tunnel.id ["CONTROL_PLANE_TUNNEL_ID"]: value::tunnel_id,
+        "The id of your OpenAI tunnel";
+    tunnel.http2 []: value::switch,
+        "Have cloudflared use TCP";
+
+    macos.app []: value::choice::<DesktopApp>,
+        "Which desktop app to use";
+
+    api.base_url []: value::base_url,
+        "The address of an OpenAI-compatible API";
+    api.model []: value::name,
+        "The API's model for a task that names none";
+    api.tools []: value::switch,
+        "Offer the model the connector's tools";
+    api.max_tool_rounds []: value::count::<u32, 1, 1_000>,
+        "How often the model may call tools for one task";
+    api.stall []: value::deadline,
+        "How long a reply may send nothing at all";
+
     daemon.port ["HANDOFF_HTTP_PORT"]: value::port,
         "The local API's port";
     daemon.notifications []: value::switch,
@@ -105,7 +132,7 @@ rows! {
     daemon.keep_awake []: value::switch,
         "Hold off idle sleep while a task runs";
     daemon.keyring ["HANDOFF_KEYRING"]: value::switch,
-        "Keep the connector's secret in the OS keyring";
+        "Keep secrets in the OS keyring";
     daemon.log_dir ["LOG_DIR"]: value::path,
         "The folder of the daemon's log";
     daemon.log_stderr ["HANDOFF_LOG_STDERR"]: value::switch,

@@ -174,7 +174,7 @@ fn tables_of_absent_features_are_a_warning() {
     let Resolved { settings, report } = resolved(config, &[]).unwrap();
     assert_eq!(settings, Settings::default());
     assert!(report.warnings[0].ends_with("line 1: this version does not use [workbench]"));
-    assert!(report.warnings[1].ends_with("line 3: this version does not use [api]"));
+    assert_eq!(report.warnings.len(), 1);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{
 
 use handoff_protocol::{
     Effort, limits,
-    settings::{BackendKind, BrowserEndpoint, ReplyMode, Reuse},
+    settings::{BackendKind, BrowserEndpoint, DesktopApp, Fallback, ReplyMode, Reuse, TunnelKind},
 };
 use strum::IntoEnumIterator;
 use url::Url;
@@ -66,15 +66,6 @@ pub(super) fn choice<T: IntoEnumIterator + Display>(input: &Input) -> Result<T, 
         let choices: Vec<_> = T::iter().map(|choice| format!("\"{choice}\"")).collect();
         format!("must be one of {}", choices.join(", "))
     })
-}
-
-pub(super) fn backend(input: &Input) -> Result<BackendKind, Problem> {
-    match plain(input.text()?).as_str() {
-        "macos" | "api" => Err(
-            "names a backend that this version does not have; use \"browser\" or \"manual\"".into(),
-        ),
-        _ => choice(input),
-    }
 }
 
 pub(super) fn switch(input: &Input) -> Result<bool, Problem> {
@@ -175,6 +166,31 @@ pub(super) fn program(input: &Input) -> Result<PathBuf, Problem> {
     }
 }
 
+/// A relative path would mean another folder to each program that reads it.
+pub(super) fn repositories(input: &Input) -> Result<Vec<String>, Problem> {
+    let entries = match input.given {
+        Given::One(entry) => std::slice::from_ref(entry),
+        Given::Many(entries) => entries,
+    };
+    let repository = |entry: &String| {
+        let path: PathBuf = expand_tilde(Path::new(entry))?.components().collect();
+        let is_name = path.file_name() == Some(path.as_os_str());
+        (is_name || path.is_absolute()).then(|| path.display().to_string())
+    };
+    let repositories = entries.iter().map(repository).collect::<Option<_>>();
+    repositories.ok_or_else(|| {
+        "must list whole paths or names of folders, as in [\"~/work\", \"payroll\"]".into()
+    })
+}
+
+pub(super) fn tunnel_id(input: &Input) -> Result<String, Problem> {
+    let id = input.text()?.to_lowercase();
+    match id.strip_prefix("tunnel_") {
+        Some(digits) if digits.len() == 32 && hex::decode(digits).is_ok() => Ok(id),
+        _ => Err("must be tunnel_ and 32 hexadecimal digits; copy it from OpenAI's page".into()),
+    }
+}
+
 fn address(input: &Input, schemes: &[&str]) -> Option<Url> {
     let url = Url::parse(input.text().ok()?).ok()?;
     (schemes.contains(&url.scheme()) && url.has_host()).then_some(url)
@@ -185,6 +201,15 @@ const WEB: &[&str] = &["http", "https"];
 pub(super) fn page_url(input: &Input) -> Result<String, Problem> {
     let url = address(input, WEB).map(String::from);
     url.ok_or_else(|| "must be a whole address, such as https://chatgpt.com/".into())
+}
+
+/// People paste the endpoint itself as often as its base.
+pub(super) fn base_url(input: &Input) -> Result<String, Problem> {
+    let url = address(input, WEB).filter(|url| url.password().is_none() && url.query().is_none());
+    let url = url
+        .ok_or("must be an address with no password or query, such as http://127.0.0.1:8080/v1")?;
+    let base = url.as_str().trim_end_matches('/');
+    Ok(base.trim_end_matches("/chat/completions").into())
 }
 
 pub(super) fn chat_url(input: &Input) -> Result<String, Problem> {
@@ -240,7 +265,19 @@ macro_rules! show_as_displayed {
     )*};
 }
 
-show_as_displayed!(bool, u16, u32, usize, BackendKind, ReplyMode, Reuse, Effort);
+show_as_displayed!(
+    bool,
+    u16,
+    u32,
+    usize,
+    BackendKind,
+    ReplyMode,
+    Reuse,
+    Effort,
+    Fallback,
+    TunnelKind,
+    DesktopApp
+);
 
 /// Hides an address's password, and its query, where hosted browsers take a token.
 impl Show for String {

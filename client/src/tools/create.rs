@@ -4,7 +4,7 @@ use std::path::Path;
 
 use handoff_protocol::{
     Effort, Error, ModelChoice, NewTask, TaskContext, TaskId, TaskType, TaskView, limits, paging,
-    tools::StatusOutput,
+    settings::BackendKind, tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,9 @@ pub struct Input {
     workspace: Option<String>,
     /// Continue in the chat of an earlier task: its id, or `last` for this repository's newest.
     follow_up_to: Option<String>,
-    /// A name in ChatGPT's model picker. Set it only if the user asks for a model.
+    /// Where to ask. Set it only if the user asks; the default is their setting.
+    backend: Option<BackendKind>,
+    /// A name in ChatGPT's model picker, or one of the API's models. Set it only if the user asks for a model.
     #[schemars(length(max = limits::MODEL_NAME))]
     model: Option<String>,
     /// How hard ChatGPT thinks. Set it only if the user asks.
@@ -87,6 +89,7 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
             title: non_blank(input.title),
             context: input.context.unwrap_or_default(),
             conversation: conversation.clone(),
+            backend: input.backend,
             choice: ModelChoice {
                 model: non_blank(input.model),
                 effort: input.effort,

@@ -10,9 +10,11 @@ use handoff_protocol::{
     Problem, Reason, TaskId,
     api::Diagnosis,
     backend::{
-        Backend, Chat, ChatPlace, Delivery, Draft, Intent, Link, Observation, Readiness, TurnState,
+        Backend, Capabilities, Chat, ChatList, ChatPlace, Delivery, Draft, Intent, Link,
+        Observation, Readiness, Transcript, TurnState,
     },
     message::MessageKind,
+    settings::BackendKind,
 };
 use strum::IntoEnumIterator;
 use tokio::{sync::watch, time::Instant};
@@ -144,8 +146,23 @@ impl Link for Script {
 
 #[async_trait]
 impl Backend for Script {
-    fn name(&self) -> &'static str {
-        "script"
+    fn kind(&self) -> BackendKind {
+        BackendKind::Browser
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            chatgpt: true,
+            most_chats: usize::MAX,
+        }
+    }
+
+    async fn list_chats(&self) -> Result<ChatList, Problem> {
+        Ok(ChatList::default())
+    }
+
+    async fn read_chat(&self, _: &str) -> Result<Transcript, Problem> {
+        Err(Reason::ChatUnavailable.into())
     }
 
     async fn start(&self, _: Vec<ChatPlace>) {}

@@ -1,0 +1,1 @@
+//! An OpenAI-compatible API as a backend.

@@ -1,0 +1,1 @@
+//! ChatGPT's macOS apps, through their accessibility trees.

@@ -1,0 +1,33 @@
+//! The keys that the user gives Handoff for other services.
+
+use async_trait::async_trait;
+use strum::{Display, EnumIter, EnumString};
+
+use crate::Problem;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum KeyName {
+    OpenaiTunnel,
+    Cloudflared,
+    Ngrok,
+    Api,
+}
+
+impl KeyName {
+    /// The variable that wins over the stored key.
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::OpenaiTunnel => "CONTROL_PLANE_API_KEY",
+            Self::Cloudflared => "TUNNEL_TOKEN",
+            Self::Ngrok => "NGROK_AUTHTOKEN",
+            Self::Api => "HANDOFF_API_KEY",
+        }
+    }
+}
+
+#[async_trait]
+pub trait Keys: Send + Sync + 'static {
+    /// The key as it is now. `None`: the user has given none.
+    async fn key(&self, name: KeyName) -> Result<Option<String>, Problem>;
+}

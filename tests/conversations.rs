@@ -1,0 +1,1 @@
+//! The four conversation tools, and `handoff chats`.

@@ -1,0 +1,1 @@
+//! Taking the place of chatgpt-mcp 0.5.

@@ -1,0 +1,1 @@
+//! The IDEs' own files.

@@ -1,0 +1,1 @@
+//! Completions, the man page and upgrades.

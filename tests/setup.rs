@@ -1,0 +1,1 @@
+//! `handoff setup`, `uninstall` and `service`.
