@@ -49,8 +49,8 @@ pub struct Args {
 pub enum Command {
     #[command(flatten)]
     Client(ClientCommand),
-    /// Print the settings, where each comes from, and the file's path
-    Config(Format),
+    /// Print the settings, where each comes from, and the file's path; or change one
+    Config(commands::config::Config),
     /// Run one whole handoff against a simulated ChatGPT, in a throw-away home
     Demo,
     /// Run the daemon in the foreground

@@ -1,5 +1,6 @@
 //! Resolves flags, then the environment, then `config.toml` into one checked value.
 
+pub mod edit;
 mod file;
 mod reload;
 mod table;
@@ -74,7 +75,11 @@ pub fn load(home: &Home) -> anyhow::Result<Resolved> {
 }
 
 fn resolve(home: &Home, environment: &Environment) -> anyhow::Result<Resolved> {
-    let file = file::read(&home.config())?;
+    resolve_bytes(home, &file::bytes(&home.config())?, environment)
+}
+
+fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow::Result<Resolved> {
+    let file = file::parse(&home.config(), bytes)?;
     let mut settings = Settings::default();
     let mut sources = Vec::new();
     for row in ROWS {

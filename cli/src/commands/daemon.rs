@@ -1,9 +1,9 @@
-//! The commands about the daemon itself: `status`, `config`, `stop`, `resume` and `connector-url`.
+//! The commands about the daemon itself: `status`, `stop`, `resume` and `connector-url`.
 
 use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
-    Home, Timestamp,
+    Timestamp,
     api::{DaemonStatus, SettingsReport},
 };
 use serde_json::json;
@@ -67,24 +67,7 @@ fn summary(status: &DaemonStatus) -> String {
     terminal::table(&rows)
 }
 
-pub fn config(home: &Home, format: Format) -> anyhow::Result<()> {
-    let report = settings::load(home)?.report;
-    let path = home.config();
-    if format.json {
-        let SettingsReport { settings, warnings } = report;
-        let config =
-            json!({ "path": path.to_string_lossy(), "settings": settings, "warnings": warnings });
-        return terminal::print_json(&config);
-    }
-    let absent = if path.exists() {
-        ""
-    } else {
-        " (not there yet)"
-    };
-    print_settings(&format!("File: {}{absent}", path.display()), &report)
-}
-
-fn print_settings(heading: &str, report: &SettingsReport) -> anyhow::Result<()> {
+pub fn print_settings(heading: &str, report: &SettingsReport) -> anyhow::Result<()> {
     let mut rows = vec![["SETTING", "FROM", "VALUE"].map(String::from)];
     for setting in &report.settings {
         rows.push([&setting.key, &setting.source, &setting.value].map(String::clone));

@@ -4,6 +4,7 @@ mod actions;
 mod ask;
 mod canary;
 pub mod chats;
+pub mod config;
 mod daemon;
 mod doctor;
 mod dry_run;
@@ -36,7 +37,7 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
         Command::Keys(command) => return keys::run(home?, command),
         Command::Migration(command) => return migration::run(home?, command),
         Command::Shell(command) => return shell::run(home?, command),
-        Command::Config(format) => daemon::config(&home?, format)?,
+        Command::Config(command) => config::run(&home?, command)?,
         Command::Serve { background } => serve(home?, background)?,
         Command::Demo => return block_on(crate::demo::run()),
         Command::Client(command) => {

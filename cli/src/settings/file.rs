@@ -3,6 +3,7 @@
 use std::{collections::HashMap, fs, io, path::Path};
 
 use anyhow::{Context, anyhow, bail};
+use encoding_rs::Encoding;
 use toml::de::{DeTable, DeValue};
 
 use super::{
@@ -30,21 +31,24 @@ pub(super) fn place(path: &Path, line: usize) -> String {
 }
 
 /// A missing file is an empty one.
-pub(super) fn read(path: &Path) -> anyhow::Result<File> {
+pub(super) fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
     let bytes = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
-            return Ok(File::default());
+            return Ok(Vec::new());
         }
         Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a file")),
         _ => fs::read(path),
     };
-    let bytes = bytes.map_err(|error| {
+    bytes.map_err(|error| {
         anyhow!(
             "cannot read {}: {error}; repair or remove it",
             path.display()
         )
-    })?;
-    let text = decode(&bytes);
+    })
+}
+
+pub(super) fn parse(path: &Path, bytes: &[u8]) -> anyhow::Result<File> {
+    let text = decode(bytes, encoding(bytes));
     let mut reader = Reader {
         path,
         text: &text,
@@ -55,13 +59,17 @@ pub(super) fn read(path: &Path) -> anyhow::Result<File> {
     Ok(reader.file)
 }
 
-fn decode(bytes: &[u8]) -> String {
-    // A byte order mark overrides the encoding. Without one, UTF-16 shows by its zero bytes.
-    let encoding = match bytes {
-        [0, _, ..] => encoding_rs::UTF_16BE,
-        [_, 0, ..] => encoding_rs::UTF_16LE,
+/// Without a byte order mark, UTF-16 shows by its zero bytes.
+pub(super) fn encoding(bytes: &[u8]) -> &'static Encoding {
+    match (Encoding::for_bom(bytes), bytes) {
+        (Some((marked, _)), _) => marked,
+        (_, [0, _, ..]) => encoding_rs::UTF_16BE,
+        (_, [_, 0, ..]) => encoding_rs::UTF_16LE,
         _ => encoding_rs::UTF_8,
-    };
+    }
+}
+
+pub(super) fn decode(bytes: &[u8], encoding: &'static Encoding) -> String {
     let text = encoding.decode(bytes).0.replace("\r\n", "\n");
     // Text copied from a web page brings no-break spaces along.
     text.replace('\r', "\n").replace('\u{a0}', " ")
@@ -167,7 +175,7 @@ fn is_garbled(given: &Given) -> bool {
     }
 }
 
-fn suggestion(key: &str) -> String {
+pub(super) fn suggestion(key: &str) -> String {
     if let Some(row) = table::nearest(key) {
         return format!("did you mean {}? ({})", row.key, row.description);
     }

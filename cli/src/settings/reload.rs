@@ -180,7 +180,7 @@ impl Reloader {
 }
 
 /// What is read once at start keeps the value that is really in use.
-fn hold_until_restart(mut new: Resolved, first: &Resolved) -> Resolved {
+pub(super) fn hold_until_restart(mut new: Resolved, first: &Resolved) -> Resolved {
     new.settings.connector.port = first.settings.connector.port;
     new.settings.daemon = DaemonSettings {
         notifications: new.settings.daemon.notifications,
