@@ -45,6 +45,21 @@ install_packages() {
     fi
 }
 
+tools=$CARGO_TARGET_DIR/tools
+
+# use_conda_tools FOLDER PACKAGE...: installs them once, and puts them first on PATH.
+use_conda_tools() {
+    prefix=$tools/$1
+    shift
+    if [ ! -f "$prefix/complete" ]; then
+        say "Installing $* in $prefix."
+        rm -rf "$prefix"
+        micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@"
+        touch "$prefix/complete"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
 need_rust() {
     # A shell that was open while rustup ran does not have this folder yet.
     has cargo || PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
