@@ -7,5 +7,5 @@ pub mod request;
 mod tools;
 pub mod workspace;
 
-pub use daemon::{Client, WaitEvent};
+pub use daemon::{Client, WaitEvent, installed_program};
 pub use tools::IdeTools;

@@ -1,14 +1,14 @@
 //! The daemon of a home on this machine: found, started, replaced when older, or stopped.
 
 use std::{
-    env, fs, io,
+    fs, io,
     path::PathBuf,
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
 use handoff_protocol::{
-    Error, Home,
+    Error, Home, Timestamp,
     api::{API_VERSION, DaemonInfo, Stop, VERSION},
 };
 use semver::Version;
@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use super::{
     endpoint::{self, Endpoint, check_api},
     failure::{Backoff, Failure},
-    locks, spawn,
+    installed_program, locks, spawn,
 };
 
 const STOP_DEADLINE: Duration = Duration::from_secs(30);
@@ -47,7 +47,7 @@ impl Local {
         Ok(Self {
             home,
             http: endpoint::http_client(false)?,
-            program: env::current_exe(),
+            program: installed_program(),
             downgraded: AtomicBool::new(false),
         })
     }
@@ -94,7 +94,19 @@ impl Local {
     }
 
     fn replaces(&self, daemon: &DaemonInfo) -> bool {
-        is_older(daemon) && !self.downgraded.load(Ordering::Relaxed)
+        (is_older(daemon) || self.reinstalled_since(daemon))
+            && !self.downgraded.load(Ordering::Relaxed)
+    }
+
+    /// An install from git may bring new code under the same version number. A file dated in the
+    /// future does not count, as it would outdate every daemon that it starts.
+    fn reinstalled_since(&self, daemon: &DaemonInfo) -> bool {
+        let written = |program| fs::metadata(program).ok()?.modified().ok();
+        let written = self.program.as_ref().ok().and_then(written);
+        daemon.version == VERSION
+            && written
+                .map(Timestamp::from)
+                .is_some_and(|written| daemon.started_at < written && written <= Timestamp::now())
     }
 
     /// The lock is asked first, since after a crash the recorded port may be a stranger's.

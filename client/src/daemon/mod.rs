@@ -4,6 +4,7 @@ mod endpoint;
 mod failure;
 mod local;
 mod locks;
+mod program;
 mod remote;
 mod routes;
 mod spawn;
@@ -19,6 +20,7 @@ use tokio::time::Instant;
 use endpoint::Endpoint;
 use failure::{Backoff, Failure};
 use local::{Local, Start};
+pub use program::installed_program;
 use remote::Remote;
 pub use waits::WaitEvent;
 
