@@ -1,27 +1,31 @@
 //! Serves a [`ToolHost`] over MCP, in both protocol eras, on stdio and HTTP.
 
-use std::{io, panic::AssertUnwindSafe, sync::Arc};
+use std::{convert::Infallible, future, io, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures::FutureExt;
 use handoff_protocol::{
     api::VERSION,
-    tools::{Effect, ToolCall, ToolHost, ToolSpec},
+    tools::{Caller, Effect, ToolCall, ToolHost, ToolSpec},
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        Tool, ToolAnnotations,
+        Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
+use serde_json::Value;
+use tokio::sync::watch;
 
 /// Room for the longest result, with every character escaped.
 const MAX_REQUEST_BYTES: usize = 4 * 1024 * 1024;
+/// Some hosts end a call that has been silent for too long.
+const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Server(Arc<dyn ToolHost>);
@@ -59,6 +63,30 @@ fn describe(spec: ToolSpec) -> Tool {
         .with_annotations(annotations)
 }
 
+/// Passes on each report of a call, and repeats the last while there is no new one.
+async fn relay_progress(
+    context: &RequestContext<RoleServer>,
+    mut reports: watch::Receiver<String>,
+) -> Infallible {
+    if let Some(token) = context.meta.get_progress_token()
+        && reports.changed().await.is_ok()
+    {
+        for count in 1..u32::MAX {
+            let report = reports.borrow_and_update().clone();
+            let notice = ProgressNotificationParam::new(token.clone(), count.into());
+            // A host that has hung up also ends the call.
+            let _ = context
+                .peer
+                .notify_progress(notice.with_message(report))
+                .await;
+            if let Ok(Err(_)) = tokio::time::timeout(HEARTBEAT, reports.changed()).await {
+                break;
+            }
+        }
+    }
+    future::pending().await
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -85,20 +113,28 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let (progress, reports) = watch::channel(String::new());
+        let caller = context.client_info().map(|client| Caller {
+            name: client.name,
+            version: client.version,
+        });
         let call = ToolCall {
             name: request.name.into(),
             arguments: request.arguments.unwrap_or_default(),
-            meta: context.meta.0.0,
+            meta: context.meta.0.0.clone(),
+            caller: caller.unwrap_or_default(),
+            progress,
         };
-        let outcome = context
-            .ct
-            .run_until_cancelled(AssertUnwindSafe(self.0.call(call)).catch_unwind())
-            .await;
+        let work = AssertUnwindSafe(self.0.call(call)).catch_unwind();
+        let outcome = tokio::select! {
+            outcome = context.ct.run_until_cancelled(work) => outcome,
+            never = relay_progress(&context, reports) => match never {},
+        };
+        let success = |text: String| CallToolResult::success(vec![ContentBlock::text(text)]);
         let failure = |text: &str| CallToolResult::error(vec![ContentBlock::text(text)]);
         let result = match outcome {
-            Some(Ok(Ok(value))) => {
-                CallToolResult::success(vec![ContentBlock::text(format!("{value:#}"))])
-            }
+            Some(Ok(Ok(Value::String(text)))) => success(text),
+            Some(Ok(Ok(value))) => success(format!("{value:#}")),
             Some(Ok(Err(error))) => failure(&error.message),
             Some(Err(_)) => {
                 failure("Handoff failed inside this tool. Try again; its log says where.")
@@ -116,7 +152,7 @@ mod tests {
         http::Request,
     };
     use handoff_protocol::Error;
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

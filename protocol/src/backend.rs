@@ -55,6 +55,31 @@ pub struct Transcript {
     pub partial: bool,
 }
 
+/// Names a chat as a person would.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChatQuery {
+    /// Unset: `chat.backend`.
+    pub backend: Option<BackendKind>,
+    /// Its title, a part of that, or its address. A list ignores it.
+    pub chat: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FoundChat {
+    pub backend: BackendKind,
+    #[serde(flatten)]
+    pub summary: ChatSummary,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReadChat {
+    #[serde(flatten)]
+    pub chat: FoundChat,
+    #[serde(flatten)]
+    pub transcript: Transcript,
+}
+
 /// How to find a chat again. With neither field, it is a new chat.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChatPlace {

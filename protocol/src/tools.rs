@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+use tokio::sync::watch;
 
 use crate::{Error, Problem, Status, TaskId, TaskView};
 
@@ -76,12 +77,22 @@ fn simplify(schema: &mut Value) {
     }
 }
 
+/// The program that makes a call, in its own words. Empty if it gave none.
+#[derive(Debug, Clone, Default)]
+pub struct Caller {
+    pub name: String,
+    pub version: String,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct ToolCall {
     pub name: String,
     pub arguments: Map<String, Value>,
     /// The request's `_meta`, vendor keys included.
     pub meta: Map<String, Value>,
+    pub caller: Caller,
+    /// How a slow call stands. A caller that asked for progress is told.
+    pub progress: watch::Sender<String>,
 }
 
 impl ToolCall {
@@ -109,7 +120,8 @@ pub trait ToolHost: Send + Sync + 'static {
 
     fn tools(&self) -> Vec<ToolSpec>;
 
-    /// The value becomes one block of indented JSON text, and the error a tool error.
+    /// A string is given to the model as it is, any other value as indented JSON, and the error
+    /// as a tool error.
     async fn call(&self, call: ToolCall) -> Result<Value, Error>;
 }
 
