@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod backend;
+pub mod deny;
 mod error;
 mod home;
 mod ids;

@@ -92,6 +92,7 @@ impl NewTask {
         check_optional("title", &self.title, TITLE)?;
         check_optional("clientSessionId", &self.conversation, CONVERSATION_ID)?;
         check_optional("model", &self.choice.model, MODEL_NAME)?;
+        check_optional("chat", &self.chat, PATH)?;
         self.context.check()?;
         let bytes = self
             .files

@@ -36,6 +36,10 @@ pub struct Accepted {
 
 impl Queue {
     pub async fn fetch(&self, id: &TaskId) -> Result<FetchedTask> {
+        // The refusal's own words name a folder, which is not the answerer's to know.
+        self.check_allowed(id)
+            .await
+            .map_err(|error| withheld(id, error))?;
         let task = self.note_failed_call(self.apply(id, Event::Fetch).await)?;
         self.publish(Change::Called(id.clone()));
         refuse_cancelled(id, task.state.status)?;
@@ -71,6 +75,9 @@ impl Queue {
         let Some(contents::FileBytes { info, total, bytes }) = read else {
             return Ok(None);
         };
+        self.check_allowed(task)
+            .await
+            .map_err(|error| withheld(task, error))?;
         self.publish(Change::Called(task.clone()));
         refuse_cancelled(task, self.stored(task).await?.state.status)?;
         let is_boundary = |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xC0 != 0x80);
@@ -130,6 +137,15 @@ impl Queue {
             self.failed_calls.fetch_add(1, Ordering::Relaxed);
         }
         outcome
+    }
+}
+
+fn withheld(id: &TaskId, error: Error) -> Error {
+    match error.code {
+        ErrorCode::Conflict => Error::conflict(format!(
+            "The user's settings keep {id} from being shared, so there is nothing to do."
+        )),
+        _ => error,
     }
 }
 

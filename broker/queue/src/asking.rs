@@ -1,8 +1,9 @@
 //! What an asker can do to a task: create, retry, cancel, remove, or take it in hand.
 
 use handoff_protocol::{
-    Error, ModelChoice, NewTask, Status, TaskId, TaskView,
+    Error, NewTask, Status, TaskId, TaskView,
     api::{Created, Paste},
+    deny,
     message::MessageKind,
     settings::BackendKind,
 };
@@ -11,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Queue, Result, document,
     lifecycle::Event,
-    store::{self, bindings, contents, tasks, tasks::Header},
+    store::{self, bindings, chats, contents, tasks, tasks::Header},
     transition::Write,
 };
 
@@ -28,17 +29,16 @@ struct Request {
 impl Queue {
     pub async fn create(&self, mut task: NewTask, key: Option<String>) -> Result<Created> {
         task.check()?;
-        let chat = &self.settings().chat;
-        let model = task
-            .choice
-            .model
-            .take()
-            .filter(|model| !model.trim().is_empty());
-        task.choice = ModelChoice {
-            model: model.or_else(|| chat.model.clone()),
-            effort: task.choice.effort.or(chat.effort),
-            ..task.choice
-        };
+        task.choice.model.take_if(|model| model.trim().is_empty());
+        if task.chat.is_some() {
+            if task.follow_up_to.is_some() {
+                return Err(Error::invalid(
+                    "Both a chat and a task to follow up are given; pass one of them.",
+                ));
+            }
+            // An address means nothing to another backend.
+            task.backend.get_or_insert(self.settings().chat.backend);
+        }
         self.enqueue(Request {
             task,
             manual: false,
@@ -67,6 +67,8 @@ impl Queue {
             workspace,
             requested,
             follow_up_to,
+            backend,
+            in_chat,
             ..
         } = old.header;
         let task = NewTask {
@@ -79,7 +81,8 @@ impl Queue {
             conversation: None,
             follow_up_to,
             choice: requested,
-            ..NewTask::default()
+            backend: backend.filter(|kind| *kind != BackendKind::Manual),
+            chat: in_chat,
         };
         self.enqueue(Request {
             task,
@@ -91,7 +94,10 @@ impl Queue {
     }
 
     async fn enqueue(&self, mut request: Request) -> Result<Created> {
-        request.manual |= self.settings().chat.backend == BackendKind::Manual;
+        let (chat, task) = (&self.settings().chat, &request.task);
+        let paths = task.files.iter().map(|file| file.relative_path.as_str());
+        deny::check(&chat.deny, &task.workspace, paths)?;
+        request.manual |= task.backend.unwrap_or(chat.backend) == BackendKind::Manual;
         let (id, existing) = self
             .write(move |write| Box::pin(enqueue(write, request)))
             .await?;
@@ -109,9 +115,10 @@ impl Queue {
 
     pub async fn remove(&self, id: &TaskId) -> Result<()> {
         let id = id.clone();
-        self.write(move |write| {
+        let removed = self.write(move |write| {
             Box::pin(async move {
-                let status = write.task(&id).await?.state.status;
+                let task = write.task(&id).await?;
+                let status = task.state.status;
                 if status.is_open() {
                     return Err(Error::conflict(format!(
                         "{id} is still {status}. Run `handoff cancel {id}` first."
@@ -121,14 +128,24 @@ impl Queue {
                 let conversations = bindings::conversations(&mut write.db, &id).await?;
                 write.touch_conversations(conversations);
                 write.touch(&id);
-                tasks::delete(&mut write.db, &id).await
+                tasks::delete(&mut write.db, &id).await?;
+                Ok(match task.chat {
+                    Some(chat) if !chats::has_tasks(&mut write.db, chat).await? => {
+                        task.chat_backend.zip(task.chat_url)
+                    }
+                    _ => None,
+                })
             })
-        })
-        .await
+        });
+        if let Some((backend, unused_chat)) = removed.await? {
+            self.backend(backend)?.forget(&unused_chat).await;
+        }
+        Ok(())
     }
 
     /// The text to send by hand. From here on Handoff never sends this task itself.
     pub async fn paste(&self, id: &TaskId, whole: bool) -> Result<Paste> {
+        self.check_allowed(id).await?;
         let owned = id.clone();
         self.write(move |write| Box::pin(async move { take_in_hand(write, &owned).await }))
             .await?;
@@ -228,6 +245,7 @@ async fn enqueue(write: &mut Write, request: Request) -> store::Result<(TaskId, 
 
 async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> store::Result<TaskId> {
     let task = &request.task;
+    let mut route = task.backend;
     if let Some(earlier) = &task.follow_up_to {
         let parent = write.task(earlier).await?;
         let has_chat = parent.chat_url.is_some()
@@ -235,6 +253,13 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
         if !has_chat && !request.manual {
             return Err(Error::conflict(format!("Handoff knows of no chat for {earlier}, so it cannot follow it up. Ask it as a new question, with the context that it needs.")).into());
         }
+        if let (Some(named), Some(its)) = (task.backend, parent.chat_backend.or(parent.route))
+            && named != its
+            && !request.manual
+        {
+            return Err(Error::conflict(format!("{earlier} went to the {its} backend, so its follow-up cannot go to {named}. Leave the backend out, or ask a new question.")).into());
+        }
+        route = parent.chat_backend.or(parent.route);
     }
     let header = Header {
         id: TaskId::generate(),
@@ -244,9 +269,11 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
         requested: task.choice.clone(),
         retry_of: request.retry_of.clone(),
         follow_up_to: task.follow_up_to.clone(),
+        backend: task.backend,
+        in_chat: task.chat.clone(),
         created_at: write.now,
     };
-    tasks::insert(&mut write.db, &header, fingerprint, request.manual).await?;
+    tasks::insert(&mut write.db, &header, fingerprint, request.manual, route).await?;
     contents::insert_question(&mut write.db, &header.id, task).await?;
     Ok(header.id)
 }
@@ -281,7 +308,9 @@ fn fingerprint(task: &NewTask) -> String {
         files,
         task.workspace.root,
         task.follow_up_to,
-        task.choice
+        task.choice,
+        task.backend,
+        task.chat
     ]);
     hex::encode(Sha256::digest(identity.to_string()))
 }

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Problem, Reason, Status, TaskId};
+use handoff_protocol::{Problem, Reason, Status, TaskId, settings::BackendKind};
 use tokio::sync::broadcast;
 
 use crate::{
@@ -32,8 +32,8 @@ pub struct Alert {
 #[derive(PartialEq)]
 struct Hold {
     problem: Problem,
-    /// No other task could be sent either.
-    blocks_queue: bool,
+    /// The backend on which no other task could be sent either.
+    blocks: Option<BackendKind>,
 }
 
 pub struct Holds {
@@ -59,18 +59,18 @@ impl Holds {
         self.lock().get(id).map(|hold| hold.problem.clone())
     }
 
-    /// The oldest task that has run into something in every task's way.
-    pub fn blocking(&self) -> Option<(TaskId, Problem)> {
+    /// The oldest task that has run into something in every task's way on this backend.
+    pub fn blocking(&self, backend: BackendKind) -> Option<(TaskId, Problem)> {
         self.lock()
             .iter()
-            .find(|(_, hold)| hold.blocks_queue)
+            .find(|(_, hold)| hold.blocks == Some(backend))
             .map(|(id, hold)| (id.clone(), hold.problem.clone()))
     }
 
     pub fn blocking_count(&self) -> usize {
         self.lock()
             .values()
-            .filter(|hold| hold.blocks_queue)
+            .filter(|hold| hold.blocks.is_some())
             .count()
     }
 
@@ -95,20 +95,12 @@ impl Queue {
         self.holds.alerts.subscribe()
     }
 
-    pub(crate) fn blocker(&self) -> Option<Problem> {
-        self.pause()
-            .or_else(|| self.holds.blocking().map(|(_, problem)| problem))
-    }
-
     pub(crate) fn pause(&self) -> Option<Problem> {
         self.account.borrow().pause(self.now())
     }
 
-    pub(crate) fn hold(&self, id: &TaskId, problem: Problem, blocks_queue: bool) {
-        let hold = Hold {
-            problem,
-            blocks_queue,
-        };
+    pub(crate) fn hold(&self, id: &TaskId, problem: Problem, blocks: Option<BackendKind>) {
+        let hold = Hold { problem, blocks };
         let mut holds = self.holds.lock();
         if holds.get(id) == Some(&hold) {
             return;
@@ -125,13 +117,13 @@ impl Queue {
         let earlier = holds.insert(id.clone(), hold);
         self.holds_changed(
             id,
-            blocks_queue || earlier.is_some_and(|hold| hold.blocks_queue),
+            blocks.is_some() || earlier.is_some_and(|hold| hold.blocks.is_some()),
         );
     }
 
     pub(crate) fn release_hold(&self, id: &TaskId) {
         if let Some(hold) = self.holds.lock().remove(id) {
-            self.holds_changed(id, hold.blocks_queue);
+            self.holds_changed(id, hold.blocks.is_some());
         }
     }
 

@@ -5,6 +5,8 @@ mod aftermath;
 mod announcing;
 mod answering;
 mod asking;
+mod backends;
+mod denying;
 mod dispatch;
 mod document;
 mod holds;
@@ -27,7 +29,6 @@ use std::{
 pub use answering::{Accepted, FetchedTask, FilePart};
 use handoff_protocol::{
     Error, Home, TaskId, Timestamp,
-    api::Diagnosis,
     backend::{Backend, Link},
     settings::{LiveSettings, Settings},
 };
@@ -41,7 +42,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Parts {
     pub home: Home,
     pub settings: LiveSettings,
-    pub backend: Arc<dyn Backend>,
+    pub backends: Vec<Arc<dyn Backend>>,
     pub link: Arc<dyn Link>,
     /// The wall clock. Deadlines use the monotonic one.
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
@@ -117,10 +118,6 @@ impl Queue {
     /// Whether ChatGPT is at work on any task.
     pub fn busy(&self) -> watch::Receiver<bool> {
         self.busy.subscribe()
-    }
-
-    pub async fn diagnose(&self) -> Diagnosis {
-        self.parts.backend.diagnose().await
     }
 
     /// Ends dispatch and every wait. The next daemon carries on from the store.

@@ -1,27 +1,39 @@
 //! The outbox's durable steps: the fence before a click, and what became of the message.
 
 use handoff_protocol::{
-    AnsweredBy, TaskId,
+    AnsweredBy, Error, TaskId,
     backend::{ChatPlace, Intent},
     message::MessageKind,
+    settings::BackendKind,
 };
 
 use crate::{
     Queue, Result,
     lifecycle::Event,
-    store::{chats, outbox, outbox::Message, tasks},
+    store::{chats, outbox, outbox::Message, routes, tasks},
 };
 
 /// The chat that a task is given.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Seat {
+    /// `Manual`: the user sent it, to a chat that we do not know, so it takes up no worker.
+    pub backend: BackendKind,
     /// Tasks of one pool share a chat, one at a time.
     pub pool: Option<String>,
     /// Unset until a message is first fenced for the chat.
     pub chat: Option<i64>,
     pub place: ChatPlace,
-    /// The user sent it, to a chat that we do not know, so it takes up no worker.
-    pub by_hand: bool,
+}
+
+impl Seat {
+    pub fn in_new_chat(backend: BackendKind) -> Self {
+        Self {
+            backend,
+            pool: None,
+            chat: None,
+            place: ChatPlace::default(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,10 +54,13 @@ impl Queue {
         intent: &Intent,
     ) -> Result<Message> {
         let (id, seat, intent) = (id.clone(), seat.clone(), intent.clone());
-        let backend = self.parts.backend.kind().to_string();
+        let settings = self.settings();
         self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;
+                if outgoing.first && task.destination(&settings.chat) != seat.backend {
+                    return Err(Error::conflict(format!("{id} goes to another backend")).into());
+                }
                 write
                     .apply(
                         &mut task,
@@ -58,13 +73,16 @@ impl Queue {
                     .await?;
                 let chat = match seat.chat {
                     Some(chat) => chat,
-                    None => chats::insert(&mut write.db, seat.pool.as_deref()).await?,
+                    None => {
+                        chats::insert(&mut write.db, seat.backend, seat.pool.as_deref()).await?
+                    }
                 };
                 chats::set_place(&mut write.db, chat, &seat.place).await?;
                 if outgoing.first {
                     chats::count_task(&mut write.db, chat, 1).await?;
+                    routes::lead_follow_ups(&mut write.db, &id, seat.backend).await?;
                     let answered_by = AnsweredBy {
-                        backend,
+                        backend: seat.backend.to_string(),
                         selected: intent.selected.clone(),
                         ..AnsweredBy::default()
                     };
@@ -148,7 +166,9 @@ impl Queue {
             Box::pin(async move {
                 let chat = match seat.chat {
                     Some(chat) => chat,
-                    None => chats::insert(&mut write.db, seat.pool.as_deref()).await?,
+                    None => {
+                        chats::insert(&mut write.db, seat.backend, seat.pool.as_deref()).await?
+                    }
                 };
                 tracing::info!(chat, "chat retired");
                 chats::retire(&mut write.db, chat).await

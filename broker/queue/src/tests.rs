@@ -6,6 +6,7 @@ mod order;
 mod outages;
 mod races;
 mod rig;
+mod routing;
 mod script;
 mod signals;
 mod storage;

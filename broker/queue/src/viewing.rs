@@ -52,15 +52,14 @@ impl Queue {
 
     pub async fn status(&self) -> Result<QueueStatus> {
         let (queued, running) = tasks::counts(&mut *self.store.read().await?).await?;
-        let workers = self
-            .account
-            .borrow()
-            .workers(self.settings().chat.workers, self.now());
+        let default = self.settings().chat.backend;
+        let others = self.parts.backends.iter().map(|backend| backend.kind());
+        let mut backends = std::iter::once(default).chain(others);
         Ok(QueueStatus {
             queued,
             running,
-            workers: workers as u32,
-            blocked: self.blocker(),
+            workers: self.workers(default) as u32,
+            blocked: backends.find_map(|kind| self.blocker(kind)),
         })
     }
 
@@ -94,17 +93,23 @@ impl Queue {
     }
 
     pub(crate) async fn view(&self, db: &mut Db, task: Task) -> Result<TaskView> {
+        let chat = &self.settings().chat;
+        let backend = task.destination(chat);
         let Task { header, state, .. } = task;
         let queued = state.status == Status::Queued;
-        let by_hand = task.manual || self.settings().chat.backend == BackendKind::Manual;
+        let by_hand = backend == BackendKind::Manual;
         let problem = match state.problem {
             None if queued && by_hand => Some(Reason::AwaitingPaste.into()),
-            None if queued => self.holds.on(&header.id).or_else(|| self.blocker()),
+            None if queued => self.holds.on(&header.id).or_else(|| self.blocker(backend)),
             None if state.status.is_open() => self.holds.on(&header.id),
             problem => problem,
         };
         let queue_position = if queued && !by_hand {
-            Some(tasks::queue_position(db, &header.id).await?.max(1))
+            Some(
+                tasks::queue_position(db, &header.id, backend, chat.backend)
+                    .await?
+                    .max(1),
+            )
         } else {
             None
         };

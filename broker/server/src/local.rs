@@ -14,6 +14,7 @@ use axum::{
 };
 use handoff_protocol::{
     Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView, Via, api::*, limits,
+    settings::BackendKind,
 };
 use handoff_queue::Queue;
 
@@ -54,10 +55,7 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
             "/v1/resume",
             post(async |State(api): State<Api>| reply(api.queue.resume().await)),
         )
-        .route(
-            "/v1/diagnosis",
-            get(async |State(api): State<Api>| Json(api.queue.diagnose().await)),
-        )
+        .route("/v1/diagnosis", get(diagnose))
         .route("/v1/tasks", get(list).post(create))
         .route("/v1/tasks/{id}", get(wait).delete(remove))
         .route("/v1/tasks/{id}/question", get(question))
@@ -212,6 +210,18 @@ async fn status(State(Api { queue, daemon }): State<Api>) -> Reply<DaemonStatus>
         connector: daemon.connector(),
         settings: daemon.settings(),
     }))
+}
+
+#[derive(serde::Deserialize)]
+struct OfBackend {
+    backend: Option<BackendKind>,
+}
+
+async fn diagnose(
+    State(api): State<Api>,
+    Parameters(of): Parameters<OfBackend>,
+) -> Reply<Diagnosis> {
+    reply(api.queue.diagnose(of.backend).await)
 }
 
 async fn create(

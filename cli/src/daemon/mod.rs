@@ -1,5 +1,6 @@
 //! The daemon: wires the rooms together, and runs them until it is told to stop.
 
+mod backends;
 mod connector;
 mod keep_awake;
 mod logging;
@@ -18,7 +19,6 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use handoff_cdp_worker::BrowserBackend;
 use handoff_protocol::{
     Error, Home, Timestamp,
     api::{API_VERSION, ConnectorStatus, ConnectorUrls, DaemonInfo, SettingsReport, Stop, VERSION},
@@ -107,12 +107,11 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let reloading = settings::watch(&home, resolved)?;
     let settings = reloading.settings.clone();
     let connector = Connector::new(home.clone(), settings.clone());
-    let backend = Arc::new(BrowserBackend::new(home.clone(), settings.clone()));
     let link = Arc::new(PublicUrl::new(settings.clone(), connector.problem()));
     let queue = Queue::open(Parts {
         home: home.clone(),
         settings: settings.clone(),
-        backend,
+        backends: backends::all(&home, &settings),
         link,
         clock: Arc::new(Timestamp::now),
     })
@@ -167,7 +166,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let _ = tokio::time::timeout(DRAIN, servers.wait()).await;
     if !running.replaced.load(Ordering::Relaxed) {
         // If the database cannot say which chats are in use, all stay open.
-        let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backend()).await;
+        let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backends()).await;
     }
     let _ = tokio::time::timeout(DRAIN, queue.close()).await;
     tracing::info!("daemon stopped");

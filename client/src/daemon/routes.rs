@@ -8,6 +8,7 @@ use handoff_protocol::{
         Bind, ConnectorUrls, Created, DaemonInfo, DaemonStatus, Diagnosis, Fetched, ListQuery,
         Paste, PasteRequest, Progress, Retry, WaitQuery,
     },
+    settings::BackendKind,
 };
 use reqwest::Method;
 use serde::Serialize;
@@ -43,6 +44,12 @@ impl Client {
 
     pub async fn diagnosis(&self) -> Result<Diagnosis, Error> {
         self.call(|daemon| daemon.get("diagnosis").timeout(SLOW_DEADLINE))
+            .await
+    }
+
+    pub async fn diagnosis_of(&self, backend: BackendKind) -> Result<Diagnosis, Error> {
+        let path = format!("diagnosis?backend={backend}");
+        self.call(|daemon| daemon.get(&path).timeout(SLOW_DEADLINE))
             .await
     }
 

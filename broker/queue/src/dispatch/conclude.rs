@@ -41,7 +41,7 @@ impl Lane {
             reminders_after_outages: reminders(true),
             may_read_page: self.may_read_page(),
             movable: sent.first
-                && self.task.header.follow_up_to.is_none()
+                && !self.task.continues_a_chat()
                 && self.seat.pool.is_some()
                 && messages.iter().all(|message| message.intent.url.is_some()),
         };

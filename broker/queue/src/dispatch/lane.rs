@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
     Error, ErrorCode, Problem, Reason, Status, TaskId,
-    backend::{Chat, Observation, Readiness},
+    backend::{Backend, Chat, Observation, Readiness},
     settings::Settings,
 };
 use tokio::sync::{broadcast, watch};
@@ -138,6 +138,21 @@ impl Lane {
         }
     }
 
+    /// A lane for a task that was sent by hand has none, and never needs one.
+    pub fn backend(&self) -> Step<Arc<dyn Backend>> {
+        self.queue.backend(self.seat.backend).map_err(|_| Over)
+    }
+
+    /// Whether the chat is ChatGPT's, with its connector and its limits.
+    pub fn in_chatgpt(&self) -> bool {
+        self.backend()
+            .is_ok_and(|backend| backend.capabilities().chatgpt)
+    }
+
+    pub fn pause(&self) -> Option<Problem> {
+        self.queue.pause_of(self.seat.backend)
+    }
+
     /// Repeats a database step until the disk takes it. A refusal means that the task has moved on.
     pub async fn persist<T, Attempt>(&self, attempt: impl Fn() -> Attempt) -> Step<T>
     where
@@ -149,8 +164,11 @@ impl Lane {
                 Err(error)
                     if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Internal) =>
                 {
-                    self.queue
-                        .hold(&self.id, Reason::StorageFailed.into(), true);
+                    self.queue.hold(
+                        &self.id,
+                        Reason::StorageFailed.into(),
+                        Some(self.seat.backend),
+                    );
                     held = true;
                     tokio::time::sleep(STORAGE_RETRY).await;
                 }
@@ -224,7 +242,7 @@ impl Lane {
                 return value;
             }
             if queue.holds.on(&id).is_none() {
-                queue.hold(&id, problem, false);
+                queue.hold(&id, problem, None);
             }
             work.await
         }
@@ -233,7 +251,7 @@ impl Lane {
     /// Says why the task waits, without holding other tasks back.
     pub fn show(&self, problem: Option<Problem>) {
         match problem {
-            Some(problem) => self.queue.hold(&self.id, problem, false),
+            Some(problem) => self.queue.hold(&self.id, problem, None),
             None => self.queue.release_hold(&self.id),
         }
     }

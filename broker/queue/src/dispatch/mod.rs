@@ -1,6 +1,7 @@
 //! The one sender: gives each task that can move a lane, and a chat to work in.
 
 mod conclude;
+mod fallback;
 mod lane;
 mod outage;
 mod pacing;
@@ -11,14 +12,18 @@ mod supervise;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use handoff_protocol::{TaskId, backend::ChatPlace, settings::BackendKind};
+use handoff_protocol::{
+    TaskId,
+    backend::ChatPlace,
+    settings::{BackendKind, ChatSettings, Fallback},
+};
 use tokio::task::{self, JoinSet};
 
 use self::{lane::Lane, pacing::Pacer, seating::Seating};
 use crate::{
     Change, Queue, Result,
     sending::Seat,
-    store::{outbox, tasks, tasks::Task},
+    store::{Db, outbox, tasks, tasks::Task},
 };
 
 const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
@@ -29,6 +34,8 @@ struct Scheduler {
     pacer: Arc<Pacer>,
     lanes: JoinSet<()>,
     seats: HashMap<task::Id, (TaskId, Seat)>,
+    /// The setting as it was last heeded.
+    fallback: Option<Fallback>,
 }
 
 impl Queue {
@@ -39,31 +46,39 @@ impl Queue {
             .await?
             .map(|then| self.now().since(then));
         drop(db);
-        self.parts.backend.start(self.chats_in_use().await?).await;
+        for backend in &self.parts.backends {
+            backend
+                .start(self.chats_in_use(backend.kind()).await?)
+                .await;
+        }
         let scheduler = Scheduler {
             queue: self.clone(),
             pacer: Arc::new(Pacer::new(since_last_send)),
             lanes: JoinSet::new(),
             seats: HashMap::new(),
+            fallback: None,
         };
         scheduler.run().await;
         Ok(())
     }
 
     /// After dispatch has ended, closes what no open task needs.
-    pub async fn shut_down_backend(&self) -> Result<()> {
-        self.parts
-            .backend
-            .shut_down(self.chats_in_use().await?)
-            .await;
+    pub async fn shut_down_backends(&self) -> Result<()> {
+        for backend in &self.parts.backends {
+            backend
+                .shut_down(self.chats_in_use(backend.kind()).await?)
+                .await;
+        }
         Ok(())
     }
 
-    async fn chats_in_use(&self) -> Result<Vec<ChatPlace>> {
+    async fn chats_in_use(&self, backend: BackendKind) -> Result<Vec<ChatPlace>> {
         let mut db = self.store.read().await?;
         let mut in_use = Vec::new();
         for task in tasks::under_way(&mut db).await? {
-            in_use.push(seating::former_seat(&mut db, &task).await?.place);
+            if task.chat_backend == Some(backend) {
+                in_use.push(seating::former_seat(&mut db, &task).await?.place);
+            }
         }
         Ok(in_use)
     }
@@ -105,6 +120,10 @@ impl Scheduler {
     async fn fill_lanes(&mut self) -> Result<()> {
         let queue = self.queue.clone();
         let settings = queue.settings();
+        if self.fallback != Some(settings.chat.fallback) {
+            queue.heed_fallback_setting().await?;
+            self.fallback = Some(settings.chat.fallback);
+        }
         let mut db = queue.store.read().await?;
         // What is under way is watched whatever the limits: it has been sent, or may have been.
         for task in tasks::under_way(&mut db).await? {
@@ -116,31 +135,54 @@ impl Scheduler {
                 }
             }
         }
-        if settings.chat.backend == BackendKind::Manual || queue.blocker().is_some() {
-            return Ok(());
+        // The usual backend first, as somebody is most likely waiting for it.
+        let mut kinds: Vec<_> = queue
+            .parts
+            .backends
+            .iter()
+            .map(|backend| backend.kind())
+            .collect();
+        kinds.sort_by_key(|kind| *kind != settings.chat.backend);
+        for kind in kinds {
+            if queue.blocker(kind).is_none() {
+                self.start_queued(&mut db, kind, &settings.chat).await?;
+            }
         }
-        let workers = queue
-            .account
-            .borrow()
-            .workers(settings.chat.workers, queue.now());
+        drop(db);
+        queue.fall_back().await
+    }
+
+    async fn start_queued(
+        &mut self,
+        db: &mut Db,
+        backend: BackendKind,
+        settings: &ChatSettings,
+    ) -> Result<()> {
+        let workers = self.queue.workers(backend);
+        let pinned = backend == BackendKind::Browser && settings.worker_url.is_some();
         let mut offset = 0;
-        while self.at_work() < workers {
-            let stretch = tasks::queued(&mut db, offset, QUEUE_STRETCH).await?;
+        while self.at_work(backend) < workers {
+            let stretch =
+                tasks::queued(db, backend, settings.backend, offset, QUEUE_STRETCH).await?;
             let is_last = stretch.len() < QUEUE_STRETCH as usize;
             for task in stretch {
-                if self.at_work() >= workers || self.has_lane(&task.header.id) {
+                if self.at_work(backend) >= workers
+                    || self.has_lane(&task.header.id)
+                    || task.destination(settings) != backend
+                {
                     continue;
                 }
                 let seating = Seating {
-                    settings: &settings.chat,
+                    backend,
+                    settings,
                     taken: self.seats.values().collect(),
                 };
-                if let Some(seat) = seating.seat_for(&mut db, &task).await? {
+                if let Some(seat) = seating.seat_for(db, &task).await? {
                     self.start(task, seat);
                 }
             }
             // With a pinned chat, little that is further back could go either.
-            if is_last || settings.chat.worker_url.is_some() && self.at_work() > 0 {
+            if is_last || pinned && self.at_work(backend) > 0 {
                 break;
             }
             offset += QUEUE_STRETCH;
@@ -148,11 +190,9 @@ impl Scheduler {
         Ok(())
     }
 
-    fn at_work(&self) -> usize {
-        self.seats
-            .values()
-            .filter(|(_, seat)| !seat.by_hand)
-            .count()
+    fn at_work(&self, backend: BackendKind) -> usize {
+        let seats = self.seats.values();
+        seats.filter(|(_, seat)| seat.backend == backend).count()
     }
 
     fn has_lane(&self, id: &TaskId) -> bool {

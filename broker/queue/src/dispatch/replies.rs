@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Answer, Error, Problem, Reason, Status, TaskId, Via,
-    backend::{Chat, Readiness, TurnState},
+    backend::{Backend, Chat, Readiness, TurnState},
     message::MessageKind,
     settings::ReplyMode,
 };
@@ -42,6 +42,13 @@ async fn longest_reply(
     best
 }
 
+fn reading_via(backend: &dyn Backend) -> Via {
+    match backend.capabilities().chatgpt {
+        true => Via::Page,
+        false => Via::Api,
+    }
+}
+
 impl Lane {
     pub fn may_read_page(&self) -> bool {
         self.queue.settings().chat.reply != ReplyMode::Mcp
@@ -49,12 +56,15 @@ impl Lane {
 
     /// What was asked for, or else what the picker shows.
     fn model_key(&self) -> String {
-        let requested = &self.task.header.requested;
+        let (chat, requested) = (&self.queue.settings().chat, &self.task.header.requested);
         let picked = self
             .open
             .as_ref()
             .and_then(|open| open.observations.borrow().picked_model.clone());
-        match (&requested.model, requested.effort) {
+        match (
+            requested.model.as_ref().or(chat.model.as_ref()),
+            requested.effort.or(chat.effort),
+        ) {
             (None, None) => picked.unwrap_or_default(),
             (model, effort) => serde_json::json!([model, effort]).to_string(),
         }
@@ -108,7 +118,8 @@ impl Lane {
             result,
             metadata: None,
         };
-        if let Err(error) = answer.check(Via::Page) {
+        let via = reading_via(&*self.backend()?);
+        if let Err(error) = answer.check(via) {
             return self
                 .end_with(Event::Fail(Problem::with_note(
                     Reason::ReplyUnreadable,
@@ -131,7 +142,7 @@ impl Lane {
             };
             self.persist(learn).await?;
         }
-        self.persist(|| self.queue.submit(&self.id, answer.clone(), Via::Page))
+        self.persist(|| self.queue.submit(&self.id, answer.clone(), via))
             .await?;
         Err(Over)
     }
@@ -165,7 +176,8 @@ impl Queue {
             .is_none_or(|problem| problem.reason != Reason::ResearchNotStarted);
         let seat = seating::former_seat(&mut *self.store.read().await?, &task).await?;
         let unreadable = |problem: Problem| Error::conflict(problem.for_task(id).to_string());
-        let backend = self.parts.backend.clone();
+        let backend = self.backend(seat.backend)?;
+        let via = reading_via(&*backend);
         // On a task of its own, so that the chat is given back even if the caller hangs up.
         let reading = tokio::spawn(async move {
             let Some(chat) = backend.reattach(&seat.place).await? else {
@@ -207,7 +219,7 @@ impl Queue {
                 result,
                 metadata: None,
             },
-            Via::Page,
+            via,
         )
         .await
         .map(drop)

@@ -3,7 +3,7 @@
 use handoff_protocol::{
     TaskId,
     backend::ChatPlace,
-    settings::{ChatSettings, Reuse},
+    settings::{BackendKind, ChatSettings, Reuse},
 };
 
 use crate::{
@@ -18,27 +18,28 @@ impl From<ChatRow> for Seat {
             pool: chat.pool,
             chat: Some(chat.id),
             place: chat.place,
-            by_hand: false,
+            backend: chat.backend,
         }
     }
 }
 
-/// The chat that a task was sent to, if any.
+/// The chat that Handoff sent a task to, if any.
 pub async fn former_seat(db: &mut Db, task: &Task) -> Result<Seat> {
     Ok(match task.chat {
         Some(chat) => chats::get(db, chat).await?.into(),
-        None => Seat {
-            by_hand: task.manual,
-            ..Seat::default()
-        },
+        None => Seat::in_new_chat(BackendKind::Manual),
     })
 }
 
 pub fn is_free<'a>(seat: &Seat, mut taken: impl Iterator<Item = &'a (TaskId, Seat)>) -> bool {
-    seat.chat.is_none() || taken.all(|(_, other)| other.chat != seat.chat)
+    taken.all(|(_, other)| {
+        (seat.chat.is_none() || other.chat != seat.chat)
+            && (seat.place.url.is_none() || other.place.url != seat.place.url)
+    })
 }
 
 pub struct Seating<'a> {
+    pub backend: BackendKind,
     pub settings: &'a ChatSettings,
     pub taken: Vec<&'a (TaskId, Seat)>,
 }
@@ -49,12 +50,16 @@ impl Seating<'_> {
         let seat = match (&task.header.follow_up_to, self.pool(task)) {
             (Some(parent), _) => match tasks::find(db, parent).await? {
                 Some(parent) if self.is_at_work(&parent) => return Ok(None),
-                Some(parent) => former_seat(db, &parent).await?,
-                None => Seat::default(),
+                Some(parent) if parent.chat.is_some() => former_seat(db, &parent).await?,
+                _ => Seat::in_new_chat(self.backend),
             },
+            (None, _) if let Some(url) = &task.header.in_chat => {
+                let known = chats::at(db, self.backend, url).await?;
+                known.map_or_else(|| self.seat_at(Some(url.clone())), Seat::from)
+            }
             (None, Some(pool)) if self.pool_is_taken(&pool) => return Ok(None),
             (None, Some(pool)) => self.seat_in_pool(db, pool).await?,
-            (None, None) => Seat::default(),
+            (None, None) => Seat::in_new_chat(self.backend),
         };
         Ok(is_free(&seat, self.taken.iter().copied()).then_some(seat))
     }
@@ -65,21 +70,30 @@ impl Seating<'_> {
     }
 
     fn pool(&self, task: &Task) -> Option<String> {
-        match (&self.settings.worker_url, self.settings.reuse) {
-            (Some(url), _) => Some(url.clone()),
-            (None, Reuse::Workspace) => Some(task.header.workspace.root.clone()),
-            (None, Reuse::Never) => None,
+        // Reuse spares approvals, which an API does not ask for; there it would only cost tokens.
+        let reuse = self.settings.reuse == Reuse::Workspace && self.backend != BackendKind::Api;
+        (self.pinned()).or_else(|| reuse.then(|| task.header.workspace.root.clone()))
+    }
+
+    fn pinned(&self) -> Option<String> {
+        (self.settings.worker_url.clone()).filter(|_| self.backend == BackendKind::Browser)
+    }
+
+    fn seat_at(&self, url: Option<String>) -> Seat {
+        Seat {
+            place: ChatPlace { url, handle: None },
+            ..Seat::in_new_chat(self.backend)
         }
     }
 
     fn pool_is_taken(&self, pool: &str) -> bool {
         self.taken
             .iter()
-            .any(|(_, seat)| seat.pool.as_deref() == Some(pool))
+            .any(|(_, seat)| seat.backend == self.backend && seat.pool.as_deref() == Some(pool))
     }
 
     async fn seat_in_pool(&self, db: &mut Db, pool: String) -> Result<Seat> {
-        let url = match chats::newest_in_pool(db, &pool).await? {
+        let url = match chats::newest_in_pool(db, self.backend, &pool).await? {
             Some(chat)
                 if !chat.retired
                     && chat.tasks < self.settings.max_tasks_per_chat
@@ -88,13 +102,11 @@ impl Seating<'_> {
                 return Ok(chat.into());
             }
             Some(_) => None,
-            None => self.settings.worker_url.clone(),
+            None => self.pinned(),
         };
         Ok(Seat {
             pool: Some(pool),
-            chat: None,
-            place: ChatPlace { url, handle: None },
-            by_hand: false,
+            ..self.seat_at(url)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_protocol::{
-    Problem, Reason, Status,
+    ErrorCode, Problem, Reason, Status,
     backend::{Delivery, Document, Draft, Readiness},
     message::MessageKind,
     settings::ReplyMode,
@@ -47,6 +47,11 @@ impl Lane {
             );
             return self.end_with(Event::Fail(problem)).await;
         }
+        if header.requested.deep_research && !self.in_chatgpt() {
+            let problem =
+                Problem::with_note(Reason::ModelUnavailable, "only ChatGPT has deep research");
+            return self.end_with(Event::Fail(problem)).await;
+        }
         if header.requested.deep_research && reply == ReplyMode::Mcp {
             let problem = Problem::with_note(
                 Reason::ModelUnavailable,
@@ -54,7 +59,8 @@ impl Lane {
             ).with_action( "To let Handoff read the report off the page, set `chat.reply` to \"auto\" and run `handoff retry ID`; or run `handoff retry ID --manual --whole`.");
             return self.end_with(Event::Fail(problem)).await;
         }
-        let whole = reply == ReplyMode::Page || header.requested.deep_research;
+        let whole =
+            reply == ReplyMode::Page || header.requested.deep_research || !self.in_chatgpt();
         let kind = if whole {
             MessageKind::Whole
         } else {
@@ -71,6 +77,17 @@ impl Lane {
     /// Returns once the message was, or may have been, sent.
     pub async fn send(&mut self, mut outgoing: Outgoing) -> Step<Sent> {
         loop {
+            let allowed = || async {
+                match self.queue.check_allowed(&self.id).await {
+                    Err(error) if error.code == ErrorCode::Conflict => Ok(false),
+                    outcome => outcome.map(|()| true),
+                }
+            };
+            if !self.persist(allowed).await? {
+                return self
+                    .give_up(outgoing, Reason::RepositoryDenied.into())
+                    .await;
+            }
             match self.attempt(&mut outgoing).await? {
                 Ok(sent) => return Ok(sent),
                 Err(problem) => outgoing = self.setback(outgoing, problem).await?,
@@ -146,13 +163,12 @@ impl Lane {
         self.show(None);
 
         let pacer = self.pacer.clone();
-        let slot = self
-            .while_wanted(
-                outgoing,
-                pacer.slot(self.queue.settings().chat.min_send_gap),
-            )
-            .await?;
-        if let Some(pause) = self.queue.pause() {
+        let gap = match self.in_chatgpt() {
+            true => self.queue.settings().chat.min_send_gap,
+            false => Duration::ZERO,
+        };
+        let slot = self.while_wanted(outgoing, pacer.slot(gap)).await?;
+        if let Some(pause) = self.pause() {
             return Ok(Err(pause));
         }
         self.seat.place.handle = open.look().place.handle;
@@ -198,7 +214,9 @@ impl Lane {
     async fn draft(&self, outgoing: Outgoing) -> Step<Draft> {
         let mut draft = Draft {
             line: outgoing.kind.line(&self.id),
-            choice: self.task.header.requested.clone(),
+            choice: self
+                .task
+                .choice(&self.queue.settings().chat, &*self.backend()?),
             ..Draft::default()
         };
         if outgoing.kind == MessageKind::Whole {
@@ -271,7 +289,8 @@ impl Lane {
         if !outgoing.first && self.seat.place.url.is_none() {
             return self.give_up(outgoing, Reason::ChatUnavailable.into()).await;
         }
-        let opening = self.queue.parts.backend.open(&self.seat.place);
+        let backend = self.backend()?;
+        let opening = backend.open(&self.seat.place);
         let opened = self
             .explain_if_slow(Reason::PageLoading.into(), opening)
             .await;
@@ -282,7 +301,7 @@ impl Lane {
     async fn sit_out_pause(&mut self, outgoing: Outgoing) -> Step<()> {
         let mut account = self.queue.account.subscribe();
 
-        while let Some(pause) = self.queue.pause() {
+        while let Some(pause) = self.pause() {
             if outgoing.first {
                 return Err(Over);
             }
@@ -307,12 +326,13 @@ impl Lane {
             && self
                 .queue
                 .holds
-                .blocking()
+                .blocking(self.seat.backend)
                 .is_some_and(|(watcher, _)| watcher != self.id)
         {
             return Err(Over);
         }
-        self.queue.hold(&self.id, problem, blocks_queue);
+        self.queue
+            .hold(&self.id, problem, blocks_queue.then_some(self.seat.backend));
         Ok(())
     }
 
@@ -323,12 +343,16 @@ impl Lane {
     ) -> Step<T> {
         let (queue, seated_by) = (self.queue.clone(), self.seated_by.clone());
         // A task that has sent nothing goes back to the queue, and is seated by the new settings.
-        let reseat = || {
+        let backend = self.seat.backend;
+        let reseat = |task: &Task| {
             let settings = queue.settings();
+            let (now, then) = (&*settings, &*seated_by);
             outgoing.first
-                && (&settings.chat, &settings.browser) != (&seated_by.chat, &seated_by.browser)
+                && (task.destination(&now.chat) != backend
+                    || (&now.chat, &now.browser, &now.macos, &now.api)
+                        != (&then.chat, &then.browser, &then.macos, &then.api))
         };
-        self.unless(|task| unwanted(outgoing, task) || reseat(), work)
+        self.unless(|task| unwanted(outgoing, task) || reseat(task), work)
             .await?
             .ok_or(Over)
     }
@@ -344,7 +368,7 @@ impl Lane {
         };
         if spent && self.seat.pool.is_some() && self.seat.place.url.is_some() {
             self.persist(|| self.queue.retire(&self.seat)).await?;
-            if outgoing.first && self.task.header.follow_up_to.is_none() {
+            if outgoing.first && !self.task.continues_a_chat() {
                 return Err(Over);
             }
         }

@@ -7,6 +7,7 @@ use handoff_protocol::{
     AnsweredBy, Problem, Reason, Status,
     backend::{Delivery, Observation, Readiness, TurnState},
     message::MessageKind,
+    settings::BackendKind,
 };
 use tokio::time::{Instant, sleep_until};
 
@@ -74,7 +75,11 @@ struct Vigil {
 impl Lane {
     /// Returns the message to send next, if the turn ends without an answer and one is due.
     pub async fn supervise(&mut self, sent: Sent) -> Step<Outgoing> {
-        let timeouts = self.queue.settings().timeouts;
+        let mut timeouts = self.queue.settings().timeouts;
+        // Only the web page marks turns as finished that are not.
+        if self.seat.backend != BackendKind::Browser {
+            timeouts.turn_end = Duration::ZERO;
+        }
         let look_every = timeouts.save.max(Duration::from_secs(1));
         let mut vigil = Vigil {
             look_every,
@@ -146,7 +151,7 @@ impl Lane {
             && self.task.state.status != Status::Completed
             && vigil.reattach_at.is_some_and(|due| due <= Instant::now())
         {
-            match self.queue.parts.backend.reattach(&self.seat.place).await {
+            match self.backend()?.reattach(&self.seat.place).await {
                 Ok(Some(chat)) => {
                     chat.follow(&message.intent).await;
                     self.open = Some(OpenChat::new(chat));
@@ -181,7 +186,7 @@ impl Lane {
             let doubtful = blind || matches!(seen.turn, TurnState::Interrupted | TurnState::Silent);
             let due =
                 vigil.looked.slept(&self.queue) || doubtful && vigil.revive_at <= Instant::now();
-            if due && self.queue.pause().is_none() {
+            if due && self.queue.pause_of(self.seat.backend).is_none() {
                 open.chat.refresh().await;
                 vigil.revive_at = Instant::now() + vigil.revive.next();
             }
@@ -262,6 +267,7 @@ impl Lane {
         let answered_by = self.task.answered_by.clone().map(|known| AnsweredBy {
             reply_model: seen.reply_model.clone().or(known.reply_model.clone()),
             downgraded: known.downgraded || seen.downgraded,
+            usage: seen.usage.or(known.usage),
             ..known
         });
         if place != self.seat.place || answered_by != self.task.answered_by {

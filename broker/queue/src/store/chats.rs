@@ -1,61 +1,69 @@
-//! ChatGPT conversations that tasks were sent to.
+//! The conversations that tasks were sent to.
 
-use handoff_protocol::backend::ChatPlace;
+use handoff_protocol::{backend::ChatPlace, settings::BackendKind};
+use sqlx::{Row, sqlite::SqliteRow};
 
-use super::{Db, Result};
+use super::{Db, Result, parsed};
 
 #[derive(Debug, Clone)]
 pub struct ChatRow {
     pub id: i64,
+    pub backend: BackendKind,
     pub pool: Option<String>,
     pub place: ChatPlace,
     pub tasks: u32,
     pub retired: bool,
 }
 
-type Columns = (
-    i64,
-    Option<String>,
-    Option<String>,
-    Option<String>,
-    u32,
-    bool,
-);
-
-fn decode((id, pool, url, handle, tasks, retired): Columns) -> ChatRow {
-    ChatRow {
-        id,
-        pool,
-        place: ChatPlace { url, handle },
-        tasks,
-        retired,
-    }
+fn decode(row: SqliteRow) -> Result<ChatRow> {
+    Ok(ChatRow {
+        id: row.try_get("id")?,
+        backend: parsed(&row, "backend")?,
+        pool: row.try_get("pool")?,
+        place: ChatPlace {
+            url: row.try_get("url")?,
+            handle: row.try_get("handle")?,
+        },
+        tasks: row.try_get("tasks")?,
+        retired: row.try_get("retired")?,
+    })
 }
 
 pub async fn get(db: &mut Db, id: i64) -> Result<ChatRow> {
-    Ok(decode(
-        sqlx::query_as("SELECT id, pool, url, handle, tasks, retired FROM chats WHERE id = ?")
-            .bind(id)
-            .fetch_one(db)
-            .await?,
-    ))
+    let query = sqlx::query("SELECT * FROM chats WHERE id = ?").bind(id);
+    decode(query.fetch_one(db).await?)
 }
 
-pub async fn newest_in_pool(db: &mut Db, pool: &str) -> Result<Option<ChatRow>> {
-    let sql = "SELECT id, pool, url, handle, tasks, retired FROM chats WHERE pool = ? ORDER BY id DESC LIMIT 1";
-    Ok(sqlx::query_as(sql)
-        .bind(pool)
-        .fetch_optional(db)
-        .await?
-        .map(decode))
+pub async fn newest_in_pool(
+    db: &mut Db,
+    backend: BackendKind,
+    pool: &str,
+) -> Result<Option<ChatRow>> {
+    let sql = "SELECT * FROM chats WHERE pool = ? AND backend = ? ORDER BY id DESC LIMIT 1";
+    let query = sqlx::query(sql).bind(pool).bind(backend.to_string());
+    query.fetch_optional(db).await?.map(decode).transpose()
 }
 
-pub async fn insert(db: &mut Db, pool: Option<&str>) -> Result<i64> {
-    Ok(sqlx::query("INSERT INTO chats (pool) VALUES (?)")
-        .bind(pool)
-        .execute(db)
-        .await?
-        .last_insert_rowid())
+pub async fn at(db: &mut Db, backend: BackendKind, url: &str) -> Result<Option<ChatRow>> {
+    let sql = "SELECT * FROM chats WHERE url = ? AND backend = ? ORDER BY id DESC LIMIT 1";
+    let query = sqlx::query(sql).bind(url).bind(backend.to_string());
+    query.fetch_optional(db).await?.map(decode).transpose()
+}
+
+pub async fn has_tasks(db: &mut Db, id: i64) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM tasks WHERE chat = ?)";
+    Ok(sqlx::query_scalar(sql).bind(id).fetch_one(db).await?)
+}
+
+pub async fn insert(db: &mut Db, backend: BackendKind, pool: Option<&str>) -> Result<i64> {
+    Ok(
+        sqlx::query("INSERT INTO chats (backend, pool) VALUES (?, ?)")
+            .bind(backend.to_string())
+            .bind(pool)
+            .execute(db)
+            .await?
+            .last_insert_rowid(),
+    )
 }
 
 /// The first lasting address stays: a tab that wanders off does not move the chat.

@@ -5,6 +5,7 @@ pub mod bindings;
 pub mod chats;
 pub mod contents;
 pub mod outbox;
+pub mod routes;
 pub mod tasks;
 
 use std::{fmt::Display, fs, path::Path, str::FromStr};

@@ -2,6 +2,7 @@
 
 use handoff_protocol::{
     AnsweredBy, Error, ModelChoice, TaskId, TaskType, Timestamp, Via, Workspace, api::ListQuery,
+    settings::BackendKind,
 };
 use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
 
@@ -11,7 +12,7 @@ use crate::lifecycle::State;
 macro_rules! select_tasks {
     ($rest:literal) => {
         concat!(
-            "SELECT t.*, c.url AS chat_url, a.via FROM tasks t ",
+            "SELECT t.*, c.url AS chat_url, c.backend AS chat_backend, a.via FROM tasks t ",
             "LEFT JOIN chats c ON c.id = t.chat LEFT JOIN answers a ON a.task = t.id ",
             $rest
         )
@@ -28,6 +29,10 @@ pub struct Header {
     pub requested: ModelChoice,
     pub retry_of: Option<TaskId>,
     pub follow_up_to: Option<TaskId>,
+    /// As the asker named it.
+    pub backend: Option<BackendKind>,
+    /// The address of the existing chat that the asker named.
+    pub in_chat: Option<String>,
     pub created_at: Timestamp,
 }
 
@@ -36,8 +41,11 @@ pub struct Task {
     pub header: Header,
     pub state: State,
     pub manual: bool,
+    /// Unset: it goes to the backend in the settings.
+    pub route: Option<BackendKind>,
     pub chat: Option<i64>,
     pub chat_url: Option<String>,
+    pub chat_backend: Option<BackendKind>,
     pub answered_by: Option<AnsweredBy>,
     pub via: Option<Via>,
     pub fetched_outcome: u32,
@@ -57,6 +65,8 @@ fn decode(row: &SqliteRow) -> Result<Task> {
             requested: from_json(row, "requested")?,
             retry_of: parsed_optional(row, "retry_of")?,
             follow_up_to: parsed_optional(row, "follow_up_to")?,
+            backend: parsed_optional(row, "backend")?,
+            in_chat: row.try_get("in_chat")?,
             created_at: Timestamp(row.try_get("created_at")?),
         },
         state: State {
@@ -70,6 +80,8 @@ fn decode(row: &SqliteRow) -> Result<Task> {
             finished_at: time("finished_at")?,
         },
         manual: row.try_get("manual")?,
+        route: parsed_optional(row, "route")?,
+        chat_backend: parsed_optional(row, "chat_backend")?,
         chat: row.try_get("chat")?,
         chat_url: row.try_get("chat_url")?,
         answered_by: from_json(row, "answered_by")?,
@@ -132,12 +144,27 @@ pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
         .collect()
 }
 
-/// A stretch of the queue, in sending order.
-pub async fn queued(db: &mut Db, offset: u32, limit: u32) -> Result<Vec<Task>> {
-    let sql = select_tasks!(
-        "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual ORDER BY t.round, t.seq LIMIT ? OFFSET ?"
-    );
+/// A stretch of one backend's queue, in sending order. `default` is the backend in the settings.
+pub async fn queued(
+    db: &mut Db,
+    backend: BackendKind,
+    default: BackendKind,
+    offset: u32,
+    limit: u32,
+) -> Result<Vec<Task>> {
+    let sql = if backend == default {
+        select_tasks!(
+            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND coalesce(t.route, ?1) = ?1 \
+             ORDER BY t.round, t.seq LIMIT ?2 OFFSET ?3"
+        )
+    } else {
+        select_tasks!(
+            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND t.route = ?1 \
+             ORDER BY t.round, t.seq LIMIT ?2 OFFSET ?3"
+        )
+    };
     sqlx::query(sql)
+        .bind(backend.to_string())
         .bind(limit)
         .bind(offset)
         .fetch_all(db)
@@ -147,10 +174,18 @@ pub async fn queued(db: &mut Db, offset: u32, limit: u32) -> Result<Vec<Task>> {
         .collect()
 }
 
-pub async fn queue_position(db: &mut Db, id: &TaskId) -> Result<u32> {
+/// Among the tasks that wait for `backend`.
+pub async fn queue_position(
+    db: &mut Db,
+    id: &TaskId,
+    backend: BackendKind,
+    default: BackendKind,
+) -> Result<u32> {
     let sql = "SELECT count(*) FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual \
-               AND (round, seq) <= (SELECT round, seq FROM tasks WHERE id = ?)";
+               AND coalesce(route, ?) = ? AND (round, seq) <= (SELECT round, seq FROM tasks WHERE id = ?)";
     Ok(sqlx::query_scalar(sql)
+        .bind(default.to_string())
+        .bind(backend.to_string())
         .bind(id.as_str())
         .fetch_one(db)
         .await?)
@@ -192,10 +227,16 @@ pub async fn record_request(db: &mut Db, key: &str, id: &TaskId, existing: bool)
     Ok(())
 }
 
-pub async fn insert(db: &mut Db, header: &Header, fingerprint: &str, manual: bool) -> Result<()> {
+pub async fn insert(
+    db: &mut Db,
+    header: &Header,
+    fingerprint: &str,
+    manual: bool,
+    route: Option<BackendKind>,
+) -> Result<()> {
     sqlx::query(
-        "INSERT INTO tasks (id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at) \
-         VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?)",
+        "INSERT INTO tasks (id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?)",
     )
     .bind(header.id.as_str())
     .bind(header.kind.to_string())
@@ -208,6 +249,9 @@ pub async fn insert(db: &mut Db, header: &Header, fingerprint: &str, manual: boo
     .bind(header.retry_of.as_ref().map(TaskId::as_str))
     .bind(header.follow_up_to.as_ref().map(TaskId::as_str))
     .bind(header.created_at.0)
+    .bind(header.backend.map(|kind| kind.to_string()))
+    .bind(&header.in_chat)
+    .bind(route.map(|kind| kind.to_string()))
     .execute(db)
     .await?;
     Ok(())

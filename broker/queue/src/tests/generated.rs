@@ -7,6 +7,7 @@ use handoff_protocol::{
     api::{Created, HookWait, ListQuery, WaitQuery},
     backend::Intent,
     message::MessageKind,
+    settings::BackendKind,
 };
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 
@@ -299,7 +300,7 @@ async fn happen(queue: &Queue, id: &TaskId, happening: Happening) -> Result<()> 
     };
     match happening {
         Happening::Fence => {
-            let (seat, intent) = (Seat::default(), Intent::default());
+            let (seat, intent) = (Seat::in_new_chat(BackendKind::Browser), Intent::default());
             queue.fence(id, &seat, first, &intent).await.map(drop)
         }
         Happening::Receipt => queue.record_receipt(id).await,

@@ -11,7 +11,7 @@ use std::{
 
 use handoff_protocol::{
     Answer, Home, NewTask, Reason, Status, TaskId, Timestamp, Via,
-    settings::{ChatSettings, Settings},
+    settings::{BackendKind, ChatSettings, Settings},
 };
 use tempfile::TempDir;
 use tokio::{sync::watch, task::JoinHandle, time::Instant};
@@ -39,6 +39,8 @@ pub fn question(prompt: &str) -> NewTask {
 pub struct Machine {
     pub home: Home,
     pub script: Script,
+    pub mac: Script,
+    pub api: Script,
     pub started: Instant,
     settings: watch::Sender<Arc<Settings>>,
     seconds_asleep: Arc<AtomicU64>,
@@ -62,6 +64,8 @@ impl Machine {
         Self {
             home,
             script: Script::default(),
+            mac: Script::of(BackendKind::Macos),
+            api: Script::of(BackendKind::Api),
             started: Instant::now(),
             settings: watch::Sender::new(Arc::new(settings)),
             seconds_asleep: Arc::default(),
@@ -75,13 +79,20 @@ impl Machine {
         Queue::open(Parts {
             home: self.home.clone(),
             settings: self.settings.subscribe(),
-            backend: Arc::new(self.script.clone()),
+            backends: [&self.script, &self.mac, &self.api]
+                .map(|script| Arc::new(script.clone()) as _)
+                .into(),
             link: Arc::new(self.script.clone()),
             clock: Arc::new(move || {
                 EPOCH.after(started.elapsed() + Duration::from_secs(asleep.load(Ordering::Relaxed)))
             }),
         })
         .await
+    }
+
+    pub fn change(&self, adjust: impl FnOnce(&mut ChatSettings)) {
+        self.settings
+            .send_modify(|settings| adjust(&mut Arc::make_mut(settings).chat));
     }
 
     /// The wall clock jumps, and the monotonic one does not.

@@ -43,6 +43,10 @@ pub struct State {
     /// What the next commits and verifications report; `Sent` once it is empty.
     pub deliveries: VecDeque<Delivery>,
     pub tunnel_down: bool,
+    pub drafts: Vec<Draft>,
+    pub forgotten: Vec<String>,
+    /// Unset: the browser.
+    pub kind: Option<BackendKind>,
     pub stops: usize,
     pub refreshes: usize,
     /// Chats that were handed out and not yet closed.
@@ -62,6 +66,12 @@ fn readiness(blocked_by: Option<Reason>) -> Readiness {
 }
 
 impl Script {
+    pub fn of(kind: BackendKind) -> Self {
+        let script = Self::default();
+        script.state().kind = Some(kind);
+        script
+    }
+
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
@@ -117,7 +127,7 @@ impl Script {
         let page = known.cloned().unwrap_or_else(|| {
             let page = watch::Sender::new(Observation {
                 place: ChatPlace {
-                    url: None,
+                    url: place.url.clone(),
                     handle: Some(state.pages.len().to_string()),
                 },
                 readiness: readiness(state.blocked_by),
@@ -147,13 +157,17 @@ impl Link for Script {
 #[async_trait]
 impl Backend for Script {
     fn kind(&self) -> BackendKind {
-        BackendKind::Browser
+        self.state().kind.unwrap_or(BackendKind::Browser)
     }
 
     fn capabilities(&self) -> Capabilities {
         Capabilities {
-            chatgpt: true,
-            most_chats: usize::MAX,
+            chatgpt: self.kind() != BackendKind::Api,
+            most_chats: if self.kind() == BackendKind::Macos {
+                1
+            } else {
+                usize::MAX
+            },
         }
     }
 
@@ -176,6 +190,10 @@ impl Backend for Script {
         Ok(Some(self.chat(place)))
     }
 
+    async fn forget(&self, url: &str) {
+        self.state().forgotten.push(url.into());
+    }
+
     async fn diagnose(&self) -> Diagnosis {
         Diagnosis::default()
     }
@@ -193,10 +211,12 @@ impl ScriptedChat {
         self.script.pass(call).await;
         let scripted = self.script.state().deliveries.pop_front();
         let delivery = scripted.unwrap_or(Delivery::Sent);
+        let kind = self.script.kind();
         if delivery == Delivery::Sent {
             self.page.send_modify(|seen| {
                 let handle = seen.place.handle.as_ref();
-                seen.place.url = handle.map(|handle| format!("http://127.0.0.1/c/{handle}"));
+                let saved = handle.map(|handle| format!("http://127.0.0.1/{kind}/c/{handle}"));
+                seen.place.url = seen.place.url.take().or(saved);
                 (seen.receipt, seen.turn) = (true, TurnState::Running);
             });
         }
@@ -212,6 +232,7 @@ impl Chat for ScriptedChat {
 
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
         self.script.pass(Call::Prepare).await;
+        self.script.state().drafts.push(draft.clone());
         Ok(Intent {
             line: draft.line.clone(),
             url: self.page.borrow().place.url.clone(),
@@ -250,7 +271,13 @@ impl Chat for ScriptedChat {
     }
 
     async fn read_reply(&self) -> Result<String, Problem> {
-        panic!("the page is read only by the user's choice");
+        let kind = self.script.kind();
+        assert_eq!(
+            kind,
+            BackendKind::Api,
+            "the page is read only by the user's choice"
+        );
+        Ok("the model's reply".into())
     }
 
     async fn close(&self) {
