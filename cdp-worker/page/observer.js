@@ -88,6 +88,7 @@ function onChange() {
 const steps = {
   snapshot, begin, pasteBody, upload, seal, withdraw, replyHtml, diagnosis, clearEditor,
   leaveWorkMode, mentionApp, startResearch, openPicker, closePicker, showModels, chooseModel, chooseEffort,
+  awaitSidebar, mountedChats, showLatestTurn, mountedTurns, showOlder,
   follow: (intent) => (follow(intent), push()),
   aimAtSend: (intent) => (follow(intent), aim(() => readySendButton(intent.token), 'Send')),
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),

@@ -136,13 +136,18 @@ function turnState({ parts, last }, banners) {
   return ended(written.length <= LONGEST_EXCUSE && mentions(written, 'refusal_hint') ? 'CALL_REFUSED' : undefined);
 }
 
+/** The markup of our turn's reply. @param {(string | null)[]} codeBlocks */
+function replyHtml(codeBlocks) {
+  return markupOf(repliesIn(ourTurn()?.parts ?? []), codeBlocks);
+}
+
 /**
- * The markup of our turn's reply.
+ * @param {Element[]} replies
  * @param {(string | null)[]} codeBlocks The full text of each code editor on the page, where known.
  */
-function replyHtml(codeBlocks) {
+function markupOf(replies, codeBlocks) {
   const editors = [...document.querySelectorAll(css('code_editor'))];
-  return repliesIn(ourTurn()?.parts ?? []).map((reply) => {
+  return replies.map((reply) => {
     const copy = /** @type {Element} */ (reply.cloneNode(true));
     const copies = copy.querySelectorAll(css('code_editor'));
     reply.querySelectorAll(css('code_editor')).forEach((editor, index) => {

@@ -8,13 +8,14 @@ use toml::Spanned;
 
 pub const BUILT_IN_SELECTORS: &str = include_str!("../selectors.toml");
 
-const PAGE_SCRIPTS: [&str; 8] = [
+const PAGE_SCRIPTS: [&str; 9] = [
     include_str!("../page/dom.js"),
     include_str!("../page/turns.js"),
     include_str!("../page/obstacles.js"),
     include_str!("../page/guard.js"),
     include_str!("../page/composer.js"),
     include_str!("../page/menus.js"),
+    include_str!("../page/history.js"),
     include_str!("../page/outline.js"),
     include_str!("../page/observer.js"),
 ];

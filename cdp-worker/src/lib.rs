@@ -3,6 +3,7 @@
 mod cdp;
 mod chat;
 mod chrome;
+mod history;
 mod knowledge;
 
 pub mod markdown;
@@ -20,19 +21,22 @@ use handoff_protocol::{
     settings::{BackendKind, LiveSettings},
 };
 
-use crate::{chat::PageChat, tabs::Tabs};
+use crate::{chat::PageChat, history::History, tabs::Tabs};
 pub use crate::{chrome::find_browser, knowledge::BUILT_IN_SELECTORS};
 
 const DIAGNOSIS_LOAD: Duration = Duration::from_secs(20);
 
 pub struct BrowserBackend {
     tabs: Arc<Tabs>,
+    history: History,
 }
 
 impl BrowserBackend {
     pub fn new(home: Home, settings: LiveSettings) -> Self {
+        let tabs = Tabs::new(home, settings);
         Self {
-            tabs: Tabs::new(home, settings),
+            history: History::new(tabs.clone()),
+            tabs,
         }
     }
 
@@ -84,11 +88,11 @@ impl Backend for BrowserBackend {
     }
 
     async fn list_chats(&self) -> Result<ChatList, Problem> {
-        Err(Reason::UnknownLayout.into())
+        self.history.list().await
     }
 
-    async fn read_chat(&self, _url: &str) -> Result<Transcript, Problem> {
-        Err(Reason::UnknownLayout.into())
+    async fn read_chat(&self, url: &str) -> Result<Transcript, Problem> {
+        self.history.read(url).await
     }
 
     async fn start(&self, in_use: Vec<ChatPlace>) {

@@ -1,6 +1,7 @@
 //! Finds or starts the daemon and calls it; gathers attachments; the IDE's tools.
 
 mod attachments;
+pub mod chats;
 mod daemon;
 mod masking;
 pub mod request;

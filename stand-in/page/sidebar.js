@@ -2,11 +2,14 @@
 
 import { label } from './labels.js';
 import { el, onClick, region, wrap } from './markup.js';
-import { isGuest, isShell, navigate, site } from './state.js';
+import { createScrollWindow } from './scroll-window.js';
+import { hasElapsed, isGuest, isShell, navigate, site } from './state.js';
 import { STYLE } from './styles.js';
 import { forbiddenButton } from './watchdog.js';
 /** @import { Attributes, Child } from './markup.js' */
 /** @import { SidebarRow } from './types.js' */
+
+const SIDEBAR_ROW_HEIGHT = 48;
 
 /**
  * @param {string} path
@@ -23,7 +26,8 @@ function sidebarLink(path, attributes, ...children) {
 function conversationRow({ id, path, title, mode }) {
   const badge = mode === 'work' && el('span', { style: `${STYLE.chip};margin:0 4px` }, label('work'));
   if (!isShell()) return sidebarLink(path, { class: '__menu-item' }, wrap(el('span', {}, title), badge));
-  const link = sidebarLink(path, {}, wrap(el('span', { 'data-thread-title': true }, title), badge));
+  const content = wrap(el('span', { 'data-thread-title': true }, title), badge);
+  const link = site.settings.sidebarRowsUnlinked ? content : sidebarLink(path, {}, content);
   return el('div', { 'data-sidebar-chatgpt-conversation-key': `chatgpt:conversation:${id}` }, link);
 }
 
@@ -37,14 +41,21 @@ export function loginButtons() {
 export function createSidebar() {
   const isLoggedOut = isGuest() && site.settings.access !== 'sessionExpired';
   const testId = (/** @type {string} */ id) => ({ 'data-testid': isShell() ? null : id });
+  const element = el(isShell() ? 'aside' : 'div', { style: STYLE.sidebar });
+  const scrollWindow = createScrollWindow(element, SIDEBAR_ROW_HEIGHT, 0);
+  const mountedRows = () => {
+    const { sidebarDelay, sidebarWindow } = site.settings;
+    if (!hasElapsed(0, sidebarDelay)) return { items: [], style: null, isBusy: true };
+    const cut = sidebarWindow ? scrollWindow.cut(site.sidebar, sidebarWindow) : null;
+    return { items: cut?.items ?? site.sidebar, style: cut?.style, isBusy: null };
+  };
   const list = region(
-    () => !isLoggedOut && !site.settings.sidebarCollapsed && site.sidebar,
-    () =>
-      el(
-        'div',
-        isShell() ? { 'data-app-action-sidebar-scroll': '' } : { id: 'history' },
-        ...site.sidebar.map(conversationRow),
-      ),
+    () => !isLoggedOut && !site.settings.sidebarCollapsed && mountedRows(),
+    () => {
+      const { items, style, isBusy } = mountedRows();
+      const marker = isShell() ? { 'data-app-action-sidebar-scroll': '' } : { id: 'history' };
+      return el('div', { ...marker, style, 'aria-busy': isBusy }, ...items.map(conversationRow));
+    },
   );
   const profile = {
     ...testId('accounts-profile-button'),
@@ -58,5 +69,6 @@ export function createSidebar() {
     sidebarLink('/', testId('create-new-chat-button'), label('newChat')),
     list.element,
   );
-  return { element: el(isShell() ? 'aside' : 'div', { style: STYLE.sidebar }, nav), update: list.update };
+  element.append(nav);
+  return { element, update: list.update };
 }

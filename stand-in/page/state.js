@@ -91,7 +91,8 @@ export function shownTurns() {
   const { conversation, pending, kind, openedAt } = site.view;
   const hasLoaded = kind !== 'saved' || hasElapsed(openedAt, site.settings.historyDelay);
   const saved = hasLoaded && conversation ? conversation.turns : [];
-  return pending ? [...saved, pending].slice(-site.settings.turnWindow) : saved;
+  const { turnWindow, turnWindowScrolls } = site.settings;
+  return pending ? [...saved, pending].slice(turnWindowScrolls ? 0 : -turnWindow) : saved;
 }
 
 export function isApprovalUp() {

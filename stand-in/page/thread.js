@@ -4,10 +4,13 @@ import { classicTurn } from './classic-turn.js';
 import { label } from './labels.js';
 import { arrange, el, present, region, wrap } from './markup.js';
 import { updateResearchFrame } from './research.js';
+import { createScrollWindow } from './scroll-window.js';
 import { shellTurn } from './shell-turn.js';
 import { hasElapsed, isShell, shownTurns, site } from './state.js';
 import { STYLE } from './styles.js';
 /** @import { Turn, Widget } from './types.js' */
+
+const TURN_HEIGHT = 400;
 
 /** The settings that a drawn turn depends on. */
 function turnSettings() {
@@ -36,6 +39,10 @@ export function createThread() {
   );
   const scroller = { class: isShell() ? 'thread-scroll-container' : null, style: STYLE.thread };
   const element = el('div', scroller, wrap(list), isShell() && announcer);
+  const scrollWindow = createScrollWindow(element, TURN_HEIGHT, 1);
+  let firstMounted = 0;
+  /** @type {string | undefined} */
+  let newest;
 
   /**
    * @param {Turn} turn
@@ -52,7 +59,7 @@ export function createThread() {
     mounted.set(key, entry);
     const place = {
       index,
-      number: (site.view.conversation?.earlierTurns ?? 0) + index,
+      number: (site.view.conversation?.earlierTurns ?? 0) + firstMounted + index,
       showsQuestion: !(site.settings.userBubbleVanishes && index === turns.length - 1),
       showsProgress: turn.state === 'running' && hasElapsed(entry.firstSeenAt, site.settings.inProgressDelay),
     };
@@ -67,11 +74,15 @@ export function createThread() {
   }
 
   function update() {
-    const newest = list.lastElementChild;
-    arrange(list, shownTurns().map(draw));
+    const turns = shownTurns();
+    const cut = site.settings.turnWindowScrolls ? scrollWindow.cut(turns, site.settings.turnWindow) : null;
+    if (cut) list.style.cssText = cut.style;
+    firstMounted = cut?.first ?? 0;
+    arrange(list, (cut?.items ?? turns).map(draw));
     for (const [key, entry] of mounted) if (entry.element.parentNode !== list) mounted.delete(key);
-    if (list.lastElementChild !== newest)
+    if (turns.at(-1)?.bubbles[0].id !== newest)
       requestAnimationFrame(() => list.lastElementChild?.scrollIntoView());
+    newest = turns.at(-1)?.bubbles[0].id;
     announcement.update();
   }
   return { element, update };

@@ -14,6 +14,10 @@
  * @property {Marker | null} rename
  * @property {boolean} composerStructureGone
  * @property {boolean} sidebarCollapsed
+ * @property {Duration} sidebarDelay
+ * @property {number | null} sidebarWindow
+ * @property {boolean} sidebarRowsUnlinked
+ * @property {Duration} scrollDelay
  * @property {'signedIn' | 'guest' | 'guestTextarea' | 'sessionExpired' | 'accountChooser'
  *   | 'challengeForm' | 'challengeFrame' | 'challengeText'} access
  * @property {boolean} throttled
@@ -52,6 +56,7 @@
  * @property {boolean} pickerRemembers
  * @property {{ offered: boolean, pillOutsideEditor: boolean, survivesSend: boolean }} research
  * @property {number} turnWindow
+ * @property {boolean} turnWindowScrolls
  * @property {boolean} userBubbleVanishes
  * @property {number} hiddenCopies
  * @property {boolean} editableReplies

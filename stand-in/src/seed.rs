@@ -5,6 +5,7 @@ use crate::{Exchange, Failure, Mode, Space};
 /// A saved conversation to create with [`StandIn::seed`](crate::StandIn::seed).
 #[derive(Clone, Debug, Default)]
 pub struct Seed {
+    pub title: Option<String>,
     /// Its turns, oldest first. Answers are Markdown.
     pub turns: Vec<Exchange>,
     /// Adds a last turn that failed this way.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdin, Command},
-    sync::{self, oneshot},
+    sync::{self, mpsc, oneshot},
 };
 
 use super::{Rig, within};
@@ -46,8 +46,12 @@ impl Era {
     }
 }
 
-/// Also checks the shape that every tool promises: one block of text and nothing beside it.
 pub fn tool_result(reply: &Value) -> ToolResult {
+    tool_text(reply).map(|text| serde_json::from_str(&text).unwrap())
+}
+
+/// Also checks the shape that every tool promises: one block of text and nothing beside it.
+pub fn tool_text(reply: &Value) -> Result<String, String> {
     let result = &reply["result"];
     let Some([block]) = result["content"].as_array().map(Vec::as_slice) else {
         panic!("not one block of content: {reply}");
@@ -57,7 +61,7 @@ pub fn tool_result(reply: &Value) -> ToolResult {
     if result["isError"] == true {
         Err(text.into())
     } else {
-        Ok(serde_json::from_str(text).unwrap())
+        Ok(text.into())
     }
 }
 
@@ -73,6 +77,7 @@ pub struct Mcp {
     child: Child,
     stdin: sync::Mutex<ChildStdin>,
     awaited: Awaited,
+    notifications: sync::Mutex<mpsc::UnboundedReceiver<Value>>,
     next_id: AtomicU64,
 }
 
@@ -91,9 +96,14 @@ impl Mcp {
         let awaited: Awaited = Arc::new(Mutex::new(Some(HashMap::new())));
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let waiters = awaited.clone();
+        let (notify, notifications) = mpsc::unbounded_channel();
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
                 let reply: Value = serde_json::from_str(&line).expect("only JSON on stdout");
+                if reply.get("id").is_none() {
+                    let _ = notify.send(reply);
+                    continue;
+                }
                 let mut waiters = waiters.lock().unwrap();
                 let waiter = reply["id"]
                     .as_u64()
@@ -109,6 +119,7 @@ impl Mcp {
             stdin: child.stdin.take().unwrap().into(),
             child,
             awaited,
+            notifications: notifications.into(),
             next_id: AtomicU64::new(0),
         };
         mcp.greeting = mcp.greet().await["result"].take();
@@ -152,6 +163,14 @@ impl Mcp {
         within(method, reply)
             .await
             .expect("a reply before the server ends")
+    }
+
+    /// The next notification that the server sends.
+    pub async fn notification(&self) -> Value {
+        let mut notifications = self.notifications.lock().await;
+        within("a notification", notifications.recv())
+            .await
+            .unwrap()
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> ToolResult {

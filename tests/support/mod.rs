@@ -14,7 +14,7 @@ use std::time::Duration;
 pub use chrome::Chrome;
 pub use connector::Connector;
 pub use hook::{post_tool_payload, stop_payload};
-pub use mcp::{Era, Mcp, ToolResult};
+pub use mcp::{Era, Mcp, ToolResult, tool_text};
 pub use process::{Finished, Running, signal};
 pub use pty::Pty;
 pub use rig::{Port, Rig};

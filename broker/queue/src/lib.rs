@@ -9,6 +9,7 @@ mod backends;
 mod denying;
 mod dispatch;
 mod document;
+mod history;
 mod holds;
 mod lifecycle;
 mod markers;

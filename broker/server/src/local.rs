@@ -1,5 +1,7 @@
 //! The local API, whose routes are listed in [`handoff_protocol::api`].
 
+mod chats;
+
 use std::sync::Arc;
 
 use axum::{
@@ -67,6 +69,7 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
         .route("/v1/tasks/{id}/recover", post(recover))
         .route("/v1/hooks/bind", post(bind))
         .route("/v1/hooks/wait", post(await_announcement))
+        .merge(chats::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))

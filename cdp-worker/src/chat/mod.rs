@@ -17,6 +17,7 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::read::{convert, whole_code_blocks};
 use self::watching::Research;
 use crate::{
     tab::{Point, Tab},

@@ -7,17 +7,37 @@ use super::Shared;
 use crate::{
     cdp::CALL_DEADLINE,
     markdown,
-    tab::{WORLD, attach_to},
+    tab::{Tab, WORLD, attach_to},
 };
 
 fn unreadable(note: impl std::fmt::Display) -> Problem {
     Problem::with_note(Reason::ReplyUnreadable, note)
 }
 
-async fn convert(html: String) -> Result<Result<String, markdown::Error>, Problem> {
+pub async fn convert(html: String) -> Result<Result<String, markdown::Error>, Problem> {
     tokio::task::spawn_blocking(move || markdown::from_html(&html))
         .await
         .map_err(|_| unreadable("it could not be converted"))
+}
+
+/// A long code block is only partly in the document. Its editor has all of it, in the page's own world.
+pub async fn whole_code_blocks(tab: &Tab) -> Value {
+    let selector = json!(tab.knowledge.list("selectors", "code_editor").join(","));
+    let expression = format!(
+        "({})({selector})",
+        include_str!("../../page/snippets/code-blocks.js")
+    );
+    let reply = tab
+        .send(
+            "Runtime.evaluate",
+            json!({ "expression": expression, "returnByValue": true }),
+        )
+        .await;
+    reply
+        .ok()
+        .map(|mut reply| reply["result"]["value"].take())
+        .filter(Value::is_array)
+        .unwrap_or_else(|| json!([]))
 }
 
 impl Shared {
@@ -29,7 +49,7 @@ impl Shared {
         };
         let reply = match convert(html).await? {
             Err(markdown::Error::PartialCode { .. }) => {
-                convert(self.reply_html(self.whole_code_blocks().await).await?).await?
+                convert(self.reply_html(whole_code_blocks(self.tab()).await).await?).await?
             }
             reply => reply,
         };
@@ -43,32 +63,6 @@ impl Shared {
             .call("replyHtml", json!([code_blocks]))
             .await
             .map_err(|_| unreadable("the page did not answer"))
-    }
-
-    /// A long code block is only partly in the document. Its editor has all of it, in the page's own world.
-    async fn whole_code_blocks(&self) -> Value {
-        let selector = json!(
-            self.tab()
-                .knowledge
-                .list("selectors", "code_editor")
-                .join(",")
-        );
-        let expression = format!(
-            "({})({selector})",
-            include_str!("../../page/snippets/code-blocks.js")
-        );
-        let reply = self
-            .tab()
-            .send(
-                "Runtime.evaluate",
-                json!({ "expression": expression, "returnByValue": true }),
-            )
-            .await;
-        reply
-            .ok()
-            .map(|mut reply| reply["result"]["value"].take())
-            .filter(Value::is_array)
-            .unwrap_or_else(|| json!([]))
     }
 
     /// The report in the followed turn's frame, once the research is done.

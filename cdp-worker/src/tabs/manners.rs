@@ -38,7 +38,7 @@ fn obstacle(tab: &Tab) -> Option<Reason> {
     Some(tab.state().snapshot()?.obstacle.as_ref()?.reason)
 }
 
-fn has_person(tab: &Tab) -> bool {
+pub fn has_person(tab: &Tab) -> bool {
     tab.state()
         .person_at
         .is_some_and(|at| at.elapsed() < PERSON_STAYS)

@@ -3,6 +3,7 @@
 mod idle;
 mod ledger;
 mod manners;
+mod visit;
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},

@@ -1,5 +1,6 @@
 //! The way to the daemon: finding or starting it, and calling it again when a reply is lost.
 
+mod chats;
 mod endpoint;
 mod failure;
 mod local;

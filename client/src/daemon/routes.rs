@@ -16,7 +16,7 @@ use serde::Serialize;
 use super::{Client, failure::Failure, local::Start};
 
 /// For a call that may have to start a browser and load a page, or upload every attachment.
-const SLOW_DEADLINE: Duration = Duration::from_secs(180);
+pub const SLOW_DEADLINE: Duration = Duration::from_secs(180);
 
 impl Client {
     pub async fn daemon(&self) -> Result<DaemonInfo, Error> {

@@ -8,12 +8,10 @@ use handoff_protocol::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::host::{Allowance, no_such_page};
 use crate::Client;
 
-/// Some hosts end a tool call at 60 s.
-const LONGEST_WAIT_SECONDS: u8 = 50;
-/// The strictest host cuts a result at 12 KB.
-const PAGE_BUDGET: usize = 10_000;
+const LONGEST_WAIT_SECONDS: u16 = Allowance::ANY_HOST.seconds;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -102,14 +100,9 @@ fn output(Progress { task, answer }: &Progress, page: usize) -> Result<Output, E
     let Some(answer) = answer else {
         return Ok(output);
     };
-    let pages = paging::split(&answer.result, PAGE_BUDGET);
+    let pages = paging::split(&answer.result, Allowance::ANY_HOST.page_budget);
     let text = page.checked_sub(1).and_then(|index| pages.get(index));
-    let text = text.ok_or_else(|| {
-        Error::invalid(format!(
-            "There is no page {page}; pass a page from 1 to {}",
-            pages.len()
-        ))
-    })?;
+    let text = text.ok_or_else(|| no_such_page(page, pages.len()))?;
     let next_page = (page < pages.len()).then_some(page + 1);
     output.paging = Some(Paging {
         page,

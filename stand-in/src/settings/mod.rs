@@ -24,6 +24,14 @@ pub struct Settings {
     /// Replaces the composer with look-alike editors and buttons that have no form or role.
     pub composer_structure_gone: bool,
     pub sidebar_collapsed: bool,
+    /// How long after a load the sidebar's list is empty and marked busy.
+    pub sidebar_delay: Duration,
+    /// The sidebar has every chat, not the newest 20, and mounts this many around the viewport.
+    pub sidebar_window: Option<usize>,
+    /// Shell rows have no link, as the early ones had none.
+    pub sidebar_rows_unlinked: bool,
+    /// How long after a scroll the mounted rows or turns follow it.
+    pub scroll_delay: Duration,
 
     /// Signed in, logged out or challenged.
     pub access: Access,
@@ -111,6 +119,8 @@ pub struct Settings {
 
     /// How many of the latest exchanges are mounted.
     pub turn_window: usize,
+    /// That window moves to earlier exchanges as the thread is scrolled.
+    pub turn_window_scrolls: bool,
     /// The newest exchange is drawn without its question.
     pub user_bubble_vanishes: bool,
     /// Earlier pages left hidden in the shell layout, each with editor, turn, Stop and approval.
@@ -172,6 +182,10 @@ impl Default for Settings {
             rename: None,
             composer_structure_gone: false,
             sidebar_collapsed: false,
+            sidebar_delay: Duration::ZERO,
+            sidebar_window: None,
+            sidebar_rows_unlinked: false,
+            scroll_delay: Duration::ZERO,
             access: Access::SignedIn,
             throttled: false,
             account_warning: false,
@@ -226,6 +240,7 @@ impl Default for Settings {
             pro_effort_tools: ToolAccess::Full,
             research: Research::default(),
             turn_window: 11,
+            turn_window_scrolls: false,
             user_bubble_vanishes: false,
             hidden_copies: 0,
             editable_replies: false,
@@ -290,6 +305,15 @@ impl Settings {
     /// The model with this slug, to lock it or take its tools away.
     pub fn model_mut(&mut self, slug: &str) -> Option<&mut Model> {
         self.models.iter_mut().find(|model| model.slug == slug)
+    }
+
+    /// How many of the latest exchanges a page is given.
+    pub(crate) fn turns_given(&self) -> usize {
+        if self.turn_window_scrolls {
+            usize::MAX
+        } else {
+            self.turn_window
+        }
     }
 
     pub(crate) fn tool_access(&self, slug: &str, effort: Effort) -> ToolAccess {

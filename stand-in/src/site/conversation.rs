@@ -88,6 +88,7 @@ impl Conversation {
             turn.notice = Some(Notice::Failed(failure));
             conversation.turns.push(turn);
         }
+        conversation.title = seed.title.unwrap_or(conversation.title);
         conversation.history = seed.turns;
         conversation.full = seed.full;
         conversation

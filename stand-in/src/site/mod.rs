@@ -111,7 +111,8 @@ impl State {
 
     fn sidebar(&self) -> ToPage<'_> {
         const ROWS: usize = 20;
-        let latest = self.saved.iter().rev().take(ROWS);
+        let rows = self.settings.sidebar_window.map_or(ROWS, |_| usize::MAX);
+        let latest = self.saved.iter().rev().take(rows);
         let latest = latest.filter_map(|id| self.conversations.get(id));
         ToPage::Sidebar {
             rows: latest.map(Conversation::sidebar_row).collect(),

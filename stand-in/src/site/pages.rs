@@ -150,7 +150,7 @@ impl State {
         let Some(conversation) = self.saved_conversation(conversation_id) else {
             return;
         };
-        let conversation = conversation.view(self.settings.turn_window);
+        let conversation = conversation.view(self.settings.turns_given());
         let message = ToPage::Conversation { conversation };
         for page in self.pages.values() {
             if page.conversation_id.as_deref() == Some(conversation_id) && !page.stream_dead {
@@ -236,7 +236,7 @@ impl State {
             base_path: base_path.unwrap_or_default(),
             rewrites: conversation.map_or_else(Vec::new, |found| rewrites(found, path)),
             draft,
-            conversation: conversation.map(|found| found.view(self.settings.turn_window)),
+            conversation: conversation.map(|found| found.view(self.settings.turns_given())),
         });
         self.note_page(id, |page| {
             *page = OpenPage {

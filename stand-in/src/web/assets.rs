@@ -42,6 +42,7 @@ const MODULES: &[&str] = &page_files![
     "turn-parts.js",
     "classic-turn.js",
     "shell-turn.js",
+    "scroll-window.js",
     "thread.js",
     "sidebar.js",
     "decoys.js",

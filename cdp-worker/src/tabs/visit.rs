@@ -1,0 +1,28 @@
+//! A tab that is opened only to be read.
+
+use std::sync::Arc;
+
+use handoff_protocol::Problem;
+
+use super::{Lease, Leftover, Tabs, manners::has_person};
+
+impl Tabs {
+    /// Always a new tab: an idle one may be out of date, and the next task counts on it.
+    pub async fn visit(self: &Arc<Self>, url: &str) -> Result<Lease, Problem> {
+        let knowledge = self.knowledge()?;
+        let tab = self.open(self.socket(true).await?, url, knowledge).await?;
+        Ok(self.lease(tab, self.settings().chat.url.clone()))
+    }
+}
+
+impl Lease {
+    /// Closes the tab even if it shows an approval card, which belongs to the tab that sent the message.
+    pub async fn end_visit(&self) {
+        let Self { tabs, tab, .. } = self;
+        if has_person(tab) {
+            self.give_back(Leftover::Spoilt).await;
+        } else if tabs.state().in_use.remove(&tab.target).is_some() {
+            tabs.close_target(&tab.socket, &tab.target);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What the program that runs the agent allows one tool call.
+
+use std::time::Duration;
+
+use handoff_protocol::{Error, paging, tools::Caller};
+use semver::Version;
+use tokio::time::Instant;
+
+/// Each leaves room under the host's own limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Allowance {
+    pub seconds: u16,
+    /// A longer result would lose its middle, or be moved to a file.
+    pub page_budget: usize,
+}
+
+impl Allowance {
+    /// Some hosts end a tool call at 60 s, and the strictest cuts a result at 12 KB.
+    pub const ANY_HOST: Self = Self {
+        seconds: 50,
+        page_budget: 10_000,
+    };
+
+    pub fn of(caller: &Caller) -> Self {
+        // Older releases of these two have shorter limits.
+        let since = |first| Version::parse(&caller.version).is_ok_and(|version| version >= first);
+        let (seconds, page_budget) = match caller.name.as_str() {
+            "claude-code" => (1_500, 40_000),
+            "gemini-cli-mcp-client" => (590, 30_000),
+            "codex-mcp-client" if since(Version::new(0, 177, 0)) => (290, 10_000),
+            "copilot-cli" if since(Version::new(1, 0, 102)) => (170, 16_000),
+            _ => return Self::ANY_HOST,
+        };
+        Self {
+            seconds,
+            page_budget,
+        }
+    }
+
+    pub fn time(self) -> Duration {
+        Duration::from_secs(self.seconds.into())
+    }
+
+    /// For work that sends nothing, and so can be dropped.
+    pub async fn limit<Found>(
+        self,
+        began: Instant,
+        work: impl Future<Output = Result<Found, Error>>,
+    ) -> Result<Found, Error> {
+        let outcome = tokio::time::timeout_at(began + self.time(), work).await;
+        outcome.map_err(|_| {
+            Error::unavailable(format!(
+                "The chats could not be read within the {} s that this call may take, and nothing was sent. Call again, or run `handoff chats list` in a terminal, which waits longer.",
+                self.seconds
+            ))
+        })?
+    }
+
+    /// One page of `text`, and whether it is the last. Any other ends by naming the `call` for the next.
+    pub fn page(self, text: &str, number: usize, call: &str) -> Result<(String, bool), Error> {
+        let pages = paging::split(text, self.page_budget);
+        let count = pages.len();
+        let page = number.checked_sub(1).and_then(|index| pages.get(index));
+        let page = page.ok_or_else(|| no_such_page(number, count))?;
+        if number == count {
+            return Ok(((*page).into(), true));
+        }
+        let next = number + 1;
+        let note = format!("[Page {number} of {count}. For the rest, call {call} page {next}.]");
+        Ok((format!("{page}\n\n{note}"), false))
+    }
+}
+
+pub fn no_such_page(number: usize, count: usize) -> Error {
+    Error::invalid(format!(
+        "There is no page {number}; pass a page from 1 to {count}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_host_known_to_be_patient_is_kept_waiting() {
+        for (name, version, seconds) in [
+            ("claude-code", "2.1.358", 1_500),
+            ("claude-ai", "0.1.0", 50),
+            ("codex-mcp-client", "0.177.3", 290),
+            ("codex-mcp-client", "0.40.0", 50),
+            ("codex-mcp-client", "", 50),
+            ("gemini-cli-mcp-client", "0.0.1", 590),
+            ("copilot-cli", "1.0.102", 170),
+            ("cursor-vscode", "1.0.0", 50),
+            ("", "", 50),
+        ] {
+            let caller = Caller {
+                name: name.into(),
+                version: version.into(),
+            };
+            assert_eq!(Allowance::of(&caller).seconds, seconds, "{name} {version}");
+        }
+    }
+}
