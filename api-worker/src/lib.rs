@@ -1,1 +1,195 @@
-//! An OpenAI-compatible API as a backend.
+//! Any OpenAI-compatible chat completions API as a backend.
+
+mod archive;
+mod chat;
+mod endpoint;
+mod events;
+mod failure;
+mod history;
+mod reply;
+mod toolbox;
+mod work;
+
+use std::{
+    fmt::Display,
+    sync::{Arc, OnceLock, atomic::AtomicBool},
+};
+
+use async_trait::async_trait;
+use handoff_protocol::{
+    Home, Problem, Reason,
+    api::Diagnosis,
+    backend::{Backend, Capabilities, Chat, ChatList, ChatPlace, Transcript},
+    keys::Keys,
+    settings::{BackendKind, LiveSettings},
+    tools::ToolHost,
+};
+
+use self::{
+    archive::{Archive, ChatId},
+    chat::ApiChat,
+    endpoint::Endpoint,
+    failure::Failure,
+    history::Turn,
+};
+
+/// As many as `chat.workers` can ask for.
+const MOST_CHATS: usize = 8;
+
+struct Shared {
+    settings: LiveSettings,
+    keys: Arc<dyn Keys>,
+    archive: Archive,
+    tools: OnceLock<Arc<dyn ToolHost>>,
+    /// The last attempt to connect failed.
+    unreachable: AtomicBool,
+}
+
+pub struct ApiBackend(Arc<Shared>);
+
+fn no_model() -> Problem {
+    Problem::with_note(Reason::ApiNotConfigured, "no model is set")
+        .with_action("Set `api.model` to the name of one of the API's models.")
+}
+
+/// The reason's usual sentence speaks of ChatGPT.
+fn unavailable(cause: impl Display) -> Problem {
+    Problem {
+        reason: Reason::ChatUnavailable,
+        detail: format!("Handoff cannot open this API chat. ({cause})"),
+        action: "Ask again in a new chat.".into(),
+    }
+}
+
+impl ApiBackend {
+    /// Reads no key and makes no connection until a task is sent here.
+    pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> Self {
+        Self(Arc::new(Shared {
+            settings,
+            keys,
+            archive: Archive::new(&home),
+            tools: OnceLock::new(),
+            unreachable: AtomicBool::new(false),
+        }))
+    }
+
+    /// Apart from `new`, as the tools need the queue and the queue needs its backends. Only the
+    /// first call counts.
+    pub fn offer(&self, tools: Arc<dyn ToolHost>) {
+        self.0.tools.get_or_init(|| tools);
+    }
+
+    async fn saved(&self, url: &str) -> Result<(ChatId, Vec<Turn>), Problem> {
+        let missing = || unavailable("none is stored at that address");
+        let id = ChatId::from_url(url).ok_or_else(missing)?;
+        match self.0.archive.turns(id).await.map_err(unavailable)? {
+            turns if turns.is_empty() => Err(missing()),
+            turns => Ok((id, turns)),
+        }
+    }
+
+    /// Adds what it finds to `facts`.
+    async fn examine(&self, facts: &mut Vec<String>) -> Result<(), Problem> {
+        let settings = self.0.settings.borrow().api.clone();
+        let endpoint = Endpoint::new(&settings, &*self.0.keys).await?;
+        let key = if endpoint.key().is_some() {
+            "a key"
+        } else {
+            "no key"
+        };
+        facts.push(format!("API at {}, with {key}.", endpoint.origin()));
+        let models = match endpoint.models().await {
+            Ok(models) => models,
+            // Not every server lists its models, or lets every key see the list.
+            Err(Failure::Complaint(complaint))
+                if matches!(complaint.status, Some(403..=405 | 501)) =>
+            {
+                None
+            }
+            Err(failure) => {
+                let mut problem = failure.problem(endpoint.key());
+                // There is no task to retry.
+                problem.action = match problem.action.split_once(", then run") {
+                    Some((fix, _)) if !matches!(failure, Failure::Stalled(_)) => format!("{fix}."),
+                    _ => Reason::ApiUnreachable.action().into(),
+                };
+                return Err(problem);
+            }
+        };
+        let model = settings.model.ok_or_else(no_model)?;
+        // llama.cpp answers to any name, so an unlisted one is no fault.
+        facts.push(match models {
+            Some(models) if models.contains(&model) => format!("It lists the model {model}."),
+            Some(models) => format!("The model {model} is not among the {} that it lists.", models.len()),
+            None => "It gives no list of models; check that `api.base_url` is whole, which usually ends in /v1.".into(),
+        });
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Backend for ApiBackend {
+    fn kind(&self) -> BackendKind {
+        BackendKind::Api
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            chatgpt: false,
+            most_chats: MOST_CHATS,
+        }
+    }
+
+    async fn start(&self, _in_use: Vec<ChatPlace>) {}
+
+    async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
+        let id = match &place.url {
+            Some(url) => self.saved(url).await?.0,
+            None => ChatId::generate(),
+        };
+        Ok(Arc::new(ApiChat::new(
+            self.0.clone(),
+            id,
+            place.url.is_some(),
+        )))
+    }
+
+    async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem> {
+        let id = place
+            .url
+            .as_ref()
+            .or(place.handle.as_ref())
+            .and_then(|url| ChatId::from_url(url));
+        Ok(id.map(|id| {
+            Arc::new(ApiChat::new(self.0.clone(), id, place.url.is_some())) as Arc<dyn Chat>
+        }))
+    }
+
+    async fn list_chats(&self) -> Result<ChatList, Problem> {
+        self.0.archive.list().await.map_err(unavailable)
+    }
+
+    async fn read_chat(&self, url: &str) -> Result<Transcript, Problem> {
+        Ok(history::transcript(&self.saved(url).await?.1))
+    }
+
+    async fn forget(&self, url: &str) {
+        if let Some(id) = ChatId::from_url(url)
+            && let Err(error) = self.0.archive.remove(id).await
+        {
+            tracing::warn!(%error, "cannot delete an API chat");
+        }
+    }
+
+    async fn diagnose(&self) -> Diagnosis {
+        let mut facts = Vec::new();
+        Diagnosis {
+            problem: self.examine(&mut facts).await.err(),
+            outline: facts.join("\n"),
+            ..Diagnosis::default()
+        }
+    }
+
+    /// A request ends with the process, and its turn is already on disk.
+    async fn shut_down(&self, _in_use: Vec<ChatPlace>) {}
+}

@@ -1,0 +1,186 @@
+//! Chats on disk: a private folder for each, with its title and a file for each turn.
+
+use std::{
+    cmp::Reverse,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use handoff_protocol::{
+    Home,
+    backend::{ChatList, ChatPlace, ChatSummary},
+    write_private,
+};
+use ulid::Ulid;
+
+use crate::history::Turn;
+
+const SCHEME: &str = "api:";
+const TITLE_FILE: &str = "title";
+const LONGEST_TITLE: usize = 80;
+const MOST_LISTED: usize = 500;
+
+/// Only a well-formed id becomes part of a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChatId(Ulid);
+
+impl ChatId {
+    pub fn generate() -> Self {
+        Self(Ulid::new())
+    }
+
+    pub fn from_url(url: &str) -> Option<Self> {
+        url.strip_prefix(SCHEME)?.parse().ok().map(Self)
+    }
+
+    pub fn url(self) -> String {
+        format!("{SCHEME}{}", self.0)
+    }
+
+    /// The handle is known before the first send, so that a crash just after it finds the chat.
+    pub fn place(self, saved: bool) -> ChatPlace {
+        ChatPlace {
+            url: saved.then(|| self.url()),
+            handle: Some(self.url()),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Archive(PathBuf);
+
+fn turn_file(folder: &Path, number: usize) -> PathBuf {
+    folder.join(format!("{number}.json"))
+}
+
+/// A new or renamed file outlives a power cut only once its folder is synced.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    match cfg!(unix) {
+        true => fs::File::open(folder)?.sync_all(),
+        false => Ok(()),
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+impl Archive {
+    pub fn new(home: &Home) -> Self {
+        Self(home.root().join("data").join("api-chats"))
+    }
+
+    fn folder(&self, chat: ChatId) -> PathBuf {
+        self.0.join(chat.0.to_string())
+    }
+
+    /// Oldest first. None for a chat that was never written to.
+    pub async fn turns(&self, chat: ChatId) -> io::Result<Vec<Turn>> {
+        let folder = self.folder(chat);
+        blocking(move || {
+            let mut turns = Vec::new();
+            loop {
+                let file = turn_file(&folder, turns.len());
+                let damaged = |_| io::Error::other(format!("{} is damaged", file.display()));
+                match fs::read(&file) {
+                    Ok(bytes) => turns.push(serde_json::from_slice(&bytes).map_err(damaged)?),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(turns),
+                    Err(error) => return Err(error),
+                }
+            }
+        })
+        .await
+    }
+
+    pub async fn create(&self, chat: ChatId, question: &str) -> io::Result<()> {
+        let (root, folder) = (self.0.clone(), self.folder(chat));
+        let first_line = question.trim().lines().next().unwrap_or_default();
+        let title: String = first_line.chars().take(LONGEST_TITLE).collect();
+        blocking(move || {
+            let mut builder = fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder.recursive(true).create(&folder)?;
+            write_private(&folder.join(TITLE_FILE), title.as_bytes())?;
+            sync_folder(&root)
+        })
+        .await
+    }
+
+    /// Makes no folder, so a turn that ends late cannot bring a forgotten chat back.
+    pub async fn save(&self, chat: ChatId, number: usize, turn: &Turn) -> io::Result<()> {
+        let (folder, bytes) = (self.folder(chat), serde_json::to_vec(turn)?);
+        blocking(move || {
+            write_private(&turn_file(&folder, number), &bytes)?;
+            sync_folder(&folder)
+        })
+        .await
+    }
+
+    /// Takes back the last turn, which was never sent.
+    pub async fn withdraw(&self, chat: ChatId, number: usize) -> io::Result<()> {
+        match number {
+            0 => self.remove(chat).await,
+            _ => tokio::fs::remove_file(turn_file(&self.folder(chat), number)).await,
+        }
+    }
+
+    pub async fn remove(&self, chat: ChatId) -> io::Result<()> {
+        match tokio::fs::remove_dir_all(self.folder(chat)).await {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    pub async fn list(&self) -> io::Result<ChatList> {
+        let archive = self.clone();
+        blocking(move || {
+            let entries = match fs::read_dir(&archive.0) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    return Ok(ChatList::default());
+                }
+                entries => entries?,
+            };
+            let dated = |entry: fs::DirEntry| {
+                let chat = ChatId(entry.file_name().to_str()?.parse().ok()?);
+                Some(Reverse((entry.metadata().ok()?.modified().ok()?, chat)))
+            };
+            let mut chats: Vec<_> = entries.flatten().filter_map(dated).collect();
+            chats.sort();
+            let summary = |Reverse((_, chat)): &Reverse<(_, ChatId)>| {
+                let title = fs::read_to_string(archive.folder(*chat).join(TITLE_FILE)).ok()?;
+                Some(ChatSummary {
+                    title,
+                    url: chat.url(),
+                })
+            };
+            Ok(ChatList {
+                partial: chats.len() > MOST_LISTED,
+                chats: chats.iter().take(MOST_LISTED).filter_map(summary).collect(),
+            })
+        })
+        .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_id_is_an_address() {
+        let chat = ChatId::generate();
+        assert_eq!(ChatId::from_url(&chat.url()), Some(chat));
+        for url in [
+            "",
+            "api:",
+            "api:..",
+            "api:../../../../../../../../..",
+            "https://chatgpt.com/c/1",
+        ] {
+            assert_eq!(ChatId::from_url(url), None, "{url}");
+        }
+    }
+}

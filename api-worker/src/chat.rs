@@ -1,0 +1,340 @@
+//! One chat as the queue sees it. A turn is on disk before its request goes out, so one that is
+//! not on disk was provably never sent.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use async_trait::async_trait;
+use handoff_protocol::{
+    Effort, ModelChoice, Problem, Reason, TaskId,
+    backend::{Chat, Delivery, Draft, Intent, Observation, Readiness, TurnState},
+};
+use tokio::sync::{Mutex, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Shared,
+    archive::ChatId,
+    endpoint::Endpoint,
+    failure::Failure,
+    history::{Outcome, Turn},
+    no_model,
+    reply::Reply,
+    toolbox::Toolbox,
+    unavailable,
+    work::Work,
+};
+
+pub struct ApiChat {
+    shared: Arc<Shared>,
+    id: ChatId,
+    observations: watch::Sender<Observation>,
+    /// How the followed turn ended.
+    outcome: watch::Sender<Option<Outcome>>,
+    prepared: Mutex<Option<Work>>,
+    /// The token of the turn that this value began, and what stops it.
+    begun: Mutex<Option<(String, CancellationToken)>>,
+}
+
+fn effort_of(choice: &ModelChoice) -> Result<Option<&'static str>, Problem> {
+    let lacking = |what| {
+        Err(Problem::with_note(
+            Reason::ModelUnavailable,
+            format_args!("an API has no {what}"),
+        )
+        .with_action("Ask again without it, or on the browser backend."))
+    };
+    match choice.effort {
+        _ if choice.deep_research => lacking("deep research"),
+        Some(Effort::Pro) => lacking("effort named pro"),
+        Some(Effort::Instant) => Ok(Some("low")),
+        Some(Effort::Medium) => Ok(Some("medium")),
+        Some(Effort::High) => Ok(Some("high")),
+        Some(Effort::ExtraHigh) => Ok(Some("xhigh")),
+        None => Ok(None),
+    }
+}
+
+fn task_in(line: &str) -> Option<TaskId> {
+    line.split([' ', '=']).find_map(|word| word.parse().ok())
+}
+
+/// Shows a turn that is over.
+fn conclude(
+    turn: Turn,
+    observations: &watch::Sender<Observation>,
+    outcome: &watch::Sender<Option<Outcome>>,
+) {
+    let size = turn.answer().map_or(0, str::len) as u64;
+    outcome.send_replace(Some(turn.outcome.unwrap_or_else(|| Outcome::Failed {
+        problem: Problem::with_note(
+            Reason::ApiFailed,
+            "the daemon ended while waiting for it; the request may have been billed, so it was not repeated",
+        ),
+        partial: String::new(),
+    })));
+    observations.send_modify(|seen| {
+        seen.place.url.clone_from(&seen.place.handle);
+        seen.readiness = Readiness::Ready;
+        seen.receipt = true;
+        seen.turn = TurnState::Ended { size, notice: None };
+        seen.reply_model = turn.reply_model;
+        seen.usage = turn.usage;
+    });
+}
+
+impl ApiChat {
+    pub fn new(shared: Arc<Shared>, id: ChatId, saved: bool) -> Self {
+        Self {
+            shared,
+            id,
+            observations: watch::Sender::new(Observation {
+                place: id.place(saved),
+                readiness: Readiness::Ready,
+                ..Observation::default()
+            }),
+            outcome: watch::Sender::new(None),
+            prepared: Mutex::default(),
+            begun: Mutex::default(),
+        }
+    }
+
+    fn start_over(&self, turn: TurnState) {
+        self.outcome.send_replace(None);
+        self.observations.send_modify(|seen| {
+            *seen = Observation {
+                place: seen.place.clone(),
+                readiness: Readiness::Ready,
+                turn,
+                ..Observation::default()
+            }
+        });
+    }
+
+    async fn stored(&self, intent: &Intent) -> std::io::Result<Option<Turn>> {
+        let turns = self.shared.archive.turns(self.id).await?;
+        // A chat gets its address with its first turn.
+        if turns.is_empty() && self.observations.borrow().place.url.is_some() {
+            return Err(std::io::Error::other("its files are gone"));
+        }
+        Ok(turns.into_iter().find(|turn| turn.token == intent.token))
+    }
+}
+
+/// Sees a turn through, whether or not anyone still waits. `unsent` gets the proof that it never left.
+async fn see_through(
+    mut work: Work,
+    stop: CancellationToken,
+    unsent: oneshot::Sender<Problem>,
+    outcome: watch::Sender<Option<Outcome>>,
+) {
+    let stored = async {
+        if work.earlier.is_empty() {
+            work.archive.create(work.chat, work.turn.question()).await?;
+        }
+        work.save().await
+    };
+    let ending = match stored.await {
+        Ok(()) => work.run(&stop).await,
+        Err(error) => Outcome::Failed {
+            problem: Problem::with_note(Reason::StorageFailed, error),
+            partial: String::new(),
+        },
+    };
+    if let Outcome::Failed { problem, .. } = &ending
+        && matches!(
+            problem.reason,
+            Reason::ApiUnreachable | Reason::StorageFailed
+        )
+        && !work.leaving.is_cancelled()
+    {
+        // If it stays, it reads as a turn that got no answer.
+        let _ = work.archive.withdraw(work.chat, work.earlier.len()).await;
+        let _ = unsent.send(problem.clone());
+        return;
+    }
+    work.turn.outcome = Some(ending);
+    work.try_to_save().await;
+    conclude(work.turn, &work.observations, &outcome);
+}
+
+#[async_trait]
+impl Chat for ApiChat {
+    fn observe(&self) -> watch::Receiver<Observation> {
+        self.observations.subscribe()
+    }
+
+    async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
+        let shared = &self.shared;
+        let settings = shared.settings.borrow().clone();
+        let effort = effort_of(&draft.choice)?;
+        let earlier = shared.archive.turns(self.id).await.map_err(unavailable)?;
+        let answered = || earlier.iter().filter(|turn| turn.answer().is_some());
+        let kept = answered().next_back().filter(|turn| turn.model_was_named);
+        let named = draft
+            .choice
+            .model
+            .clone()
+            .or(kept.map(|turn| turn.model.clone()));
+        let model = named
+            .clone()
+            .or(settings.api.model.clone())
+            .ok_or_else(no_model)?;
+        let endpoint = Endpoint::new(&settings.api, &*shared.keys).await?;
+        // While the server is down, find that out without writing a turn each time.
+        if shared.unreachable.load(Ordering::Relaxed) {
+            if let Err(failure @ Failure::Unreachable(_)) = endpoint.models().await {
+                return Err(failure.problem(None));
+            }
+            shared.unreachable.store(false, Ordering::Relaxed);
+        }
+        let task = task_in(&draft.line);
+        let host = shared.tools.get().filter(|_| settings.api.tools);
+        let toolbox = host.zip(task.clone()).map(|(host, task)| {
+            Toolbox::new(
+                host.clone(),
+                task,
+                answered().filter_map(|turn| turn.task.clone()).collect(),
+            )
+        });
+        let intent = Intent {
+            token: ulid::Ulid::new().to_string(),
+            line: draft.line.clone(),
+            url: (!earlier.is_empty()).then(|| self.id.url()),
+            earlier_turns: Vec::new(),
+            selected: ModelChoice {
+                model: Some(model.clone()),
+                ..draft.choice.clone()
+            },
+        };
+        *self.prepared.lock().await = Some(Work {
+            archive: shared.archive.clone(),
+            chat: self.id,
+            turn: Turn {
+                token: intent.token.clone(),
+                task,
+                line: draft.line.clone(),
+                document: draft
+                    .document
+                    .as_ref()
+                    .map(|document| document.text.clone()),
+                model,
+                model_was_named: named.is_some(),
+                tools: toolbox.is_some(),
+                ..Turn::default()
+            },
+            earlier,
+            endpoint,
+            toolbox,
+            effort,
+            most_rounds: settings.api.max_tool_rounds,
+            deadline: settings.timeouts.answer,
+            observations: self.observations.clone(),
+            leaving: CancellationToken::new(),
+            ask_for_usage: true,
+            reply: Reply::default(),
+        });
+        Ok(intent)
+    }
+
+    async fn commit(&self, intent: &Intent) -> Delivery {
+        let prepared = self
+            .prepared
+            .lock()
+            .await
+            .take_if(|work| work.turn.token == intent.token);
+        let Some(work) = prepared else {
+            return self.verify(intent).await;
+        };
+        let (leaving, stop) = (work.leaving.clone(), CancellationToken::new());
+        *self.begun.lock().await = Some((intent.token.clone(), stop.clone()));
+        self.start_over(TurnState::Running);
+        let (unsent, proof) = oneshot::channel();
+        tokio::spawn(see_through(work, stop, unsent, self.outcome.clone()));
+        tokio::select! {
+            () = leaving.cancelled() => {}
+            proof = proof => if let Ok(problem) = proof {
+                self.shared.unreachable.store(problem.reason == Reason::ApiUnreachable, Ordering::Relaxed);
+                self.start_over(TurnState::Unseen);
+                return Delivery::NotSent(problem);
+            }
+        }
+        self.observations.send_modify(|seen| {
+            seen.place = self.id.place(true);
+            seen.receipt = true;
+        });
+        Delivery::Sent
+    }
+
+    async fn follow(&self, intent: &Intent) {
+        if self
+            .begun
+            .lock()
+            .await
+            .as_ref()
+            .is_some_and(|(token, _)| *token == intent.token)
+        {
+            return;
+        }
+        let lost = match self.stored(intent).await {
+            Ok(Some(turn)) => return conclude(turn, &self.observations, &self.outcome),
+            Ok(None) => return self.start_over(TurnState::Unseen),
+            Err(error) => unavailable(error),
+        };
+        let outcome = Some(Outcome::Failed {
+            problem: lost,
+            partial: String::new(),
+        });
+        conclude(
+            Turn {
+                outcome,
+                ..Turn::default()
+            },
+            &self.observations,
+            &self.outcome,
+        );
+    }
+
+    async fn verify(&self, intent: &Intent) -> Delivery {
+        match self.stored(intent).await {
+            Ok(Some(_)) => Delivery::Sent,
+            Ok(None) => Delivery::NotSent(Problem::with_note(
+                Reason::ApiBusy,
+                "the request had not gone out when the daemon ended",
+            )),
+            Err(_) => Delivery::Unknown,
+        }
+    }
+
+    async fn refresh(&self) {}
+
+    async fn stop(&self) {
+        if let Some((_, stop)) = &*self.begun.lock().await {
+            stop.cancel();
+        }
+    }
+
+    async fn read_reply(&self) -> Result<String, Problem> {
+        match self.outcome.borrow().clone() {
+            Some(Outcome::Answered(answer)) => Ok(answer),
+            Some(Outcome::Failed {
+                mut problem,
+                partial,
+            }) => {
+                if !partial.trim().is_empty() {
+                    problem.action += &format!(
+                        " `handoff chats read --backend api {}` shows the part that came.",
+                        self.id.url()
+                    );
+                }
+                Err(problem)
+            }
+            None => Err(Reason::ChatBusy.into()),
+        }
+    }
+
+    /// Nobody would read the rest of the reply, so it is not paid for.
+    async fn close(&self) {
+        *self.prepared.lock().await = None;
+        self.stop().await;
+    }
+}

@@ -1,0 +1,195 @@
+//! A chat's turns as they are stored, and as the model and the user are shown them. Pure.
+
+use handoff_protocol::{
+    Problem, Reason, TaskId, Usage,
+    backend::{ChatMessage, Speaker, Transcript},
+    message::MessageKind,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// About 100,000 tokens. Past it, the model does better to choose what to read.
+const LARGEST_INLINE: usize = 400_000;
+
+/// A question, and all that came of it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Turn {
+    /// The intent that began it.
+    pub token: String,
+    pub task: Option<TaskId>,
+    pub line: String,
+    pub document: Option<String>,
+    pub model: String,
+    /// A task named the model, so follow-ups keep it.
+    pub model_was_named: bool,
+    pub tools: bool,
+    /// The model's messages and the tools' results, as they go back on the wire.
+    pub exchange: Vec<Value>,
+    pub reply_model: Option<String>,
+    pub usage: Option<Usage>,
+    /// Unset while it runs, and for good if the daemon ended meanwhile.
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    Answered(String),
+    Failed { problem: Problem, partial: String },
+}
+
+fn message(role: &str, content: &str) -> Value {
+    json!({ "role": role, "content": content })
+}
+
+impl Turn {
+    pub fn question(&self) -> &str {
+        self.document.as_ref().unwrap_or(&self.line)
+    }
+
+    pub fn answer(&self) -> Option<&str> {
+        match &self.outcome {
+            Some(Outcome::Answered(answer)) => Some(answer),
+            _ => None,
+        }
+    }
+
+    /// The model is told only the task's id.
+    pub fn must_be_fetched(&self) -> bool {
+        self.tools && self.question().len() > LARGEST_INLINE
+    }
+
+    /// The line is there to give the tools a task id.
+    fn opening(&self, tools: bool) -> Value {
+        match (&self.task, &self.document) {
+            (Some(task), _) if tools && self.must_be_fetched() => {
+                message("user", &MessageKind::Dispatch.line(task))
+            }
+            (_, Some(document)) if tools => {
+                message("user", &format!("{}\n\n{document}", self.line))
+            }
+            _ => message("user", self.question()),
+        }
+    }
+
+    /// A question that got no answer is still what a follow-up refers to; but not if it was asked
+    /// again, or if the server would refuse the whole chat for it.
+    fn is_worth_recalling<'a>(&self, mut later: impl Iterator<Item = &'a Turn>) -> bool {
+        match &self.outcome {
+            Some(Outcome::Answered(_)) => true,
+            Some(Outcome::Failed { problem, .. }) if problem.reason == Reason::ApiRefused => false,
+            _ => !self.must_be_fetched() && later.all(|turn| turn.question() != self.question()),
+        }
+    }
+
+    /// The messages of this turn's next request.
+    pub fn messages(&self, earlier: &[Turn]) -> Vec<Value> {
+        let mut messages = Vec::new();
+        for (index, turn) in earlier.iter().enumerate() {
+            if !turn.is_worth_recalling(earlier[index + 1..].iter().chain([self])) {
+                continue;
+            }
+            messages.push(turn.opening(self.tools && turn.tools));
+            match turn.answer() {
+                // Signed reasoning is good for one model only, and tool messages need the tools.
+                Some(_) if turn.model == self.model && (self.tools || !turn.tools) => {
+                    messages.extend_from_slice(&turn.exchange);
+                }
+                // Many chat templates insist that the two sides take turns.
+                answer => messages.push(message(
+                    "assistant",
+                    answer.unwrap_or("(No answer was given.)"),
+                )),
+            }
+        }
+        messages.push(self.opening(self.tools));
+        messages.extend_from_slice(&self.exchange);
+        messages
+    }
+}
+
+pub fn transcript(turns: &[Turn]) -> Transcript {
+    let mut transcript = Transcript::default();
+    for turn in turns {
+        let reply = match &turn.outcome {
+            Some(Outcome::Answered(text) | Outcome::Failed { partial: text, .. }) => text.as_str(),
+            None => "",
+        };
+        let said = [
+            (Speaker::User, turn.question()),
+            (Speaker::Assistant, reply),
+        ];
+        let said = said.into_iter().filter(|(_, text)| !text.is_empty());
+        transcript
+            .messages
+            .extend(said.map(|(speaker, text)| ChatMessage {
+                speaker,
+                text: text.into(),
+            }));
+        transcript.partial |= turn.answer().is_none();
+    }
+    transcript
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn turn(question: &str, outcome: Option<Outcome>) -> Turn {
+        Turn {
+            line: question.into(),
+            outcome,
+            ..Turn::default()
+        }
+    }
+
+    fn failed(reason: Reason) -> Option<Outcome> {
+        Some(Outcome::Failed {
+            problem: reason.into(),
+            partial: "Hal".into(),
+        })
+    }
+
+    fn contents(turn: &Turn, earlier: &[Turn]) -> Vec<String> {
+        let messages = turn.messages(earlier).into_iter();
+        messages
+            .map(|message| message["content"].as_str().unwrap().into())
+            .collect()
+    }
+
+    #[test]
+    fn a_question_with_no_answer_is_recalled_once_unless_it_was_refused() {
+        let earlier = [
+            turn("A", None),
+            turn("Huge", failed(Reason::ApiRefused)),
+            turn("B", failed(Reason::ApiFailed)),
+        ];
+        assert_eq!(
+            contents(&turn("B", None), &earlier),
+            ["A", "(No answer was given.)", "B"]
+        );
+    }
+
+    #[test]
+    fn tool_messages_go_back_only_to_the_same_model_with_tools() {
+        let earlier = [Turn {
+            tools: true,
+            exchange: vec![message("tool", "Result"), message("assistant", "Yes")],
+            ..turn("A", Some(Outcome::Answered("Yes".into())))
+        }];
+        let next = |model: &str, tools| {
+            contents(
+                &Turn {
+                    model: model.into(),
+                    tools,
+                    ..turn("B", None)
+                },
+                &earlier,
+            )
+        };
+        assert_eq!(next("", true), ["A", "Result", "Yes", "B"]);
+        assert_eq!(next("", false), ["A", "Yes", "B"]);
+        assert_eq!(next("other", true), ["A", "Yes", "B"]);
+    }
+}

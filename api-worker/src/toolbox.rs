@@ -1,0 +1,102 @@
+//! The connector's tools, narrowed to what one chat may reach.
+
+use std::sync::Arc;
+
+use handoff_protocol::{
+    Error, TaskId,
+    tools::{Effect, ToolCall, ToolHost, ToolSpec},
+};
+use serde_json::{Value, json};
+
+use crate::reply::Call;
+
+const TASK_ARGUMENT: &str = "taskId";
+const FETCH: &str = "handoff_get_task";
+const SUBMIT: &str = "handoff_submit_result";
+
+pub struct Toolbox {
+    host: Arc<dyn ToolHost>,
+    specs: Vec<ToolSpec>,
+    task: TaskId,
+    /// The chat's earlier tasks, which may be read again.
+    answered: Vec<TaskId>,
+    pub fetched: bool,
+    /// The answer that the model has handed in.
+    pub submitted: Option<String>,
+}
+
+impl Toolbox {
+    pub fn new(host: Arc<dyn ToolHost>, task: TaskId, answered: Vec<TaskId>) -> Self {
+        Self {
+            specs: host.tools(),
+            host,
+            task,
+            answered,
+            fetched: false,
+            submitted: None,
+        }
+    }
+
+    pub fn definitions(&self) -> Value {
+        let define = |spec: &ToolSpec| {
+            let function = json!({ "name": spec.name, "description": spec.description, "parameters": spec.input_schema });
+            json!({ "type": "function", "function": function })
+        };
+        self.specs.iter().map(define).collect()
+    }
+
+    /// The message with the result. A mistake is the model's to mend, so it is a result too.
+    /// With `must_fetch`, no answer is taken until the task has been read.
+    pub async fn run(&mut self, call: &Call, must_fetch: bool) -> Value {
+        let result = self
+            .call(call, must_fetch)
+            .await
+            .unwrap_or_else(|error| json!({ "error": error.message }));
+        json!({ "role": "tool", "tool_call_id": call.id, "content": result.to_string() })
+    }
+
+    async fn call(&mut self, call: &Call, must_fetch: bool) -> Result<Value, Error> {
+        let arguments = call.arguments().map_err(|error| {
+            Error::invalid(format!("The arguments are not a JSON object: {error}"))
+        })?;
+        let mut call = ToolCall {
+            name: call.name.clone(),
+            arguments,
+            ..ToolCall::default()
+        };
+        let spec = self
+            .specs
+            .iter()
+            .find(|spec| spec.name == call.name)
+            .ok_or_else(|| call.unknown_tool())?;
+        let named = call
+            .arguments
+            .entry(TASK_ARGUMENT)
+            .or_insert(json!(self.task));
+        let task = named.as_str().and_then(|text| text.parse::<TaskId>().ok());
+        let own = task.as_ref() == Some(&self.task);
+        let recalled = spec.effect == Effect::ReadOnly
+            && task.is_some_and(|task| self.answered.contains(&task));
+        if !own && !recalled {
+            // The same words whether or not such a task exists.
+            return Err(Error::invalid(format!(
+                "That is not your task; pass {TASK_ARGUMENT} {}.",
+                self.task
+            )));
+        }
+        if spec.name == SUBMIT && must_fetch && !self.fetched {
+            return Err(Error::invalid(format!("Read the task with {FETCH} first.")));
+        }
+        let answer = call
+            .arguments
+            .get("result")
+            .and_then(Value::as_str)
+            .map(String::from);
+        let result = self.host.call(call).await?;
+        self.fetched |= own && spec.name == FETCH;
+        if spec.name == SUBMIT {
+            self.submitted = answer;
+        }
+        Ok(result)
+    }
+}

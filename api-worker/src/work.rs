@@ -1,0 +1,246 @@
+//! One turn's work: requests, their repeats, and the tool calls between them.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use handoff_protocol::{
+    Problem, Reason, Usage,
+    backend::{Observation, Readiness, TurnState},
+    limits,
+};
+use humantime::format_duration;
+use serde_json::json;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    archive::{Archive, ChatId},
+    endpoint::Endpoint,
+    failure::{Failure, mend, quote},
+    history::{Outcome, Turn},
+    reply::Reply,
+    toolbox::Toolbox,
+};
+
+/// The waits before the repeats of one request, where the server names none.
+const BACKOFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
+/// Holds the largest task, and bounds a conversation that tools make grow.
+const LARGEST_REQUEST: usize = 64_000_000;
+
+pub struct Work {
+    pub archive: Archive,
+    pub chat: ChatId,
+    pub earlier: Vec<Turn>,
+    pub turn: Turn,
+    pub endpoint: Endpoint,
+    pub toolbox: Option<Toolbox>,
+    pub effort: Option<&'static str>,
+    pub most_rounds: u32,
+    pub deadline: Duration,
+    pub observations: watch::Sender<Observation>,
+    /// Fires once any request has begun to go out.
+    pub leaving: CancellationToken,
+    /// Off for a server that refuses to be asked for the token count.
+    pub ask_for_usage: bool,
+    /// The latest, which may be unfinished.
+    pub reply: Reply,
+}
+
+impl Work {
+    pub async fn save(&self) -> std::io::Result<()> {
+        self.archive
+            .save(self.chat, self.earlier.len(), &self.turn)
+            .await
+    }
+
+    /// A paid reply is still delivered when the disk refuses it; only follow-ups will lack it.
+    pub async fn try_to_save(&self) {
+        if let Err(error) = self.save().await {
+            tracing::warn!(%error, "cannot store an API chat");
+        }
+    }
+
+    /// Runs until there is an outcome, or until `stop`.
+    pub async fn run(&mut self, stop: &CancellationToken) -> Outcome {
+        let deadline = self.deadline;
+        let answer = tokio::select! {
+            biased;
+            () = stop.cancelled() => Err(Problem::with_note(Reason::ApiFailed, "it was stopped")),
+            answer = self.converse() => answer,
+            // A little early, as the queue's own verdict would speak of ChatGPT.
+            () = tokio::time::sleep(deadline - deadline.min(Duration::from_secs(4)) / 4) => Err(mend(
+                Reason::ApiFailed,
+                &format!("it was not done after {}", format_duration(deadline)),
+                "If the model is just slow, raise `timeouts.answer`",
+            )),
+        };
+        answer.map_or_else(
+            |problem| Outcome::Failed {
+                problem,
+                partial: std::mem::take(&mut self.reply.text),
+            },
+            Outcome::Answered,
+        )
+    }
+
+    async fn converse(&mut self) -> Result<String, Problem> {
+        let mut rounds = 0;
+        loop {
+            self.ask().await?;
+            self.turn.exchange.push(self.reply.message());
+            if self.reply.calls.is_empty() {
+                return self.final_text();
+            }
+            self.try_to_save().await;
+            let must_fetch = self.turn.must_be_fetched();
+            let Some(toolbox) = self.toolbox.as_mut().filter(|_| self.turn.tools) else {
+                return Err(Problem::with_note(
+                    Reason::ApiFailed,
+                    "the model called a tool, though none was offered",
+                ));
+            };
+            for call in &self.reply.calls {
+                self.turn.exchange.push(toolbox.run(call, must_fetch).await);
+            }
+            // Closing words would cost another request, and nobody would read them.
+            if let Some(answer) = toolbox.submitted.take() {
+                self.turn
+                    .exchange
+                    .push(json!({ "role": "assistant", "content": "The answer is submitted." }));
+                return Ok(answer);
+            }
+            rounds += 1;
+            if rounds > self.most_rounds {
+                return Err(mend(
+                    Reason::ApiFailed,
+                    &format!(
+                        "the model still called tools after {} rounds",
+                        self.most_rounds
+                    ),
+                    "Raise `api.max_tool_rounds`, or set `api.tools` to false",
+                ));
+            }
+        }
+    }
+
+    fn final_text(&self) -> Result<String, Problem> {
+        if self.turn.must_be_fetched()
+            && !self.toolbox.as_ref().is_some_and(|toolbox| toolbox.fetched)
+        {
+            return Err(mend(
+                Reason::ApiFailed,
+                "the task is too large for one message, and the model replied without fetching it",
+                "Choose a model that can use tools, or set `api.tools` to false to send the task whole",
+            ));
+        }
+        Ok(self.reply.text.clone())
+    }
+
+    fn body(&self) -> Result<Bytes, Problem> {
+        let mut body = json!({ "model": self.turn.model, "stream": true });
+        body["messages"] = self.turn.messages(&self.earlier).into();
+        if self.ask_for_usage {
+            body["stream_options"] = json!({ "include_usage": true });
+        }
+        if let Some(effort) = self.effort {
+            body["reasoning_effort"] = effort.into();
+        }
+        if let Some(toolbox) = self.toolbox.as_ref().filter(|_| self.turn.tools) {
+            body["tools"] = toolbox.definitions();
+        }
+        let body = body.to_string();
+        if body.len() > LARGEST_REQUEST {
+            let note = format!(
+                "the conversation has grown past {} MB",
+                LARGEST_REQUEST / 1_000_000
+            );
+            return Err(Problem::with_note(Reason::ApiFailed, note)
+                .with_action("Ask again in a new chat, with fewer files."));
+        }
+        Ok(body.into())
+    }
+
+    /// Gets one complete reply. A request is repeated only if the model has not begun on it.
+    async fn ask(&mut self) -> Result<(), Problem> {
+        let mut backoff = BACKOFF_SECONDS.into_iter().map(Duration::from_secs);
+        loop {
+            self.reply = Reply::default();
+            let outcome = self
+                .endpoint
+                .complete(self.body()?, self.leaving.clone(), &mut self.reply)
+                .await;
+            self.count();
+            let Err(failure) = outcome else { return Ok(()) };
+            let key = self.endpoint.key();
+            let mut problem = failure.problem(key);
+            let (waiting, asked_for) = match &failure {
+                _ if self.reply.has_begun() => return Err(problem),
+                // The task itself can wait for the server, for as long as that takes.
+                Failure::Unreachable(_) if !self.leaving.is_cancelled() => return Err(problem),
+                Failure::Unreachable(_) => {
+                    let waiting = problem.clone();
+                    problem.action = "Start that server, then run `handoff retry ID`.".into();
+                    (waiting, None)
+                }
+                Failure::Complaint(complaint)
+                    if self.ask_for_usage && complaint.objects_to(&["stream_options"]) =>
+                {
+                    self.ask_for_usage = false;
+                    continue;
+                }
+                Failure::Complaint(complaint)
+                    if self.turn.tools
+                        && self.turn.exchange.is_empty()
+                        && complaint.objects_to(&["tool", "function call"]) =>
+                {
+                    tracing::info!("the API refused the tools; asking without them");
+                    self.turn.tools = false;
+                    continue;
+                }
+                Failure::Complaint(complaint) if complaint.is_passing() => (
+                    Problem::with_note(Reason::ApiBusy, complaint.account(key)),
+                    complaint.retry_after,
+                ),
+                _ => return Err(problem),
+            };
+            let Some(usual) = backoff.next() else {
+                problem.detail += &format!(" It was asked {} times.", BACKOFF_SECONDS.len() + 1);
+                return Err(problem);
+            };
+            let wait = asked_for.unwrap_or(usual);
+            if wait > LONGEST_RETRY_AFTER {
+                let fix = format!("Wait {}, as it asks", format_duration(wait));
+                return Err(problem.with_action(&format!("{fix}, then run `handoff retry ID`.")));
+            }
+            tracing::info!(reason = %waiting.reason, ?wait, "the API will be asked again");
+            self.show(Readiness::Blocked(waiting), TurnState::Unseen);
+            tokio::time::sleep(wait).await;
+            self.show(Readiness::Ready, TurnState::Running);
+        }
+    }
+
+    fn show(&self, readiness: Readiness, turn: TurnState) {
+        self.observations
+            .send_modify(|seen| (seen.readiness, seen.turn) = (readiness, turn));
+    }
+
+    fn count(&mut self) {
+        if let Some(more) = self.reply.usage {
+            let Usage {
+                input_tokens,
+                output_tokens,
+            } = self.turn.usage.get_or_insert_default();
+            *input_tokens = input_tokens.saturating_add(more.input_tokens);
+            *output_tokens = output_tokens.saturating_add(more.output_tokens);
+        }
+        if let Some(model) = &self.reply.model {
+            let name = quote(model, self.endpoint.key());
+            self.turn.reply_model = Some(name.chars().take(limits::MODEL_NAME).collect());
+        }
+        self.observations.send_modify(|seen| {
+            seen.usage = self.turn.usage;
+            seen.reply_model.clone_from(&self.turn.reply_model);
+        });
+    }
+}
