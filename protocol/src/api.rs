@@ -9,6 +9,9 @@
 //! | `POST /v1/daemon/stop` | [`Stop`] | `()` |
 //! | `GET /v1/status` | - | [`DaemonStatus`] |
 //! | `GET /v1/connector` | - | [`ConnectorUrls`] |
+//! | `POST /v1/connector/check` | - | [`ConnectorStatus`], after a new look at the tunnel |
+//! | `POST /v1/connector/wait` | [`ConnectorWait`] | [`ConnectorStatus`] |
+//! | `POST /v1/connector/rotate` | - | `()` |
 //! | `POST /v1/resume` | - | `()` |
 //! | `GET /v1/diagnosis` | - | [`Diagnosis`] |
 //! | `POST /v1/tasks` | [`NewTask`](crate::NewTask) | [`Created`] |
@@ -25,8 +28,11 @@
 //! | `POST /v1/hooks/bind` | [`Bind`] | `()` |
 //! | `POST /v1/hooks/wait` | [`HookWait`] | [`Announcement`] |
 
+mod connector;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::connector::*;
 use crate::{Answer, Problem, Status, TaskId, TaskView, Timestamp};
 
 /// Raised only by a change that older clients cannot work with.
@@ -74,26 +80,6 @@ pub struct QueueStatus {
     /// What holds the whole queue back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Problem>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ConnectorStatus {
-    pub port: u16,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<Problem>,
-    /// The last request with the right secret since the daemon started.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_contact: Option<Timestamp>,
-}
-
-/// These hold the secret.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ConnectorUrls {
-    pub local: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub public: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

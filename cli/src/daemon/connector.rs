@@ -16,7 +16,7 @@ use handoff_server::connector::{self, Keys};
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 
-use super::secrets;
+use crate::secrets;
 
 #[derive(Clone)]
 pub struct Connector {
@@ -49,6 +49,7 @@ impl Connector {
             port: self.port(),
             problem: self.problem.borrow().clone(),
             last_contact: *self.last_contact.borrow(),
+            ..ConnectorStatus::default()
         }
     }
 
@@ -67,6 +68,7 @@ impl Connector {
         Ok(ConnectorUrls {
             local: format!("http://127.0.0.1:{}{path}", self.port()),
             public,
+            tunnel_id: None,
         })
     }
 

@@ -1,4 +1,5 @@
-//! Takes up changes to `config.toml` while the daemon runs, and tells of those to `selectors.toml`.
+//! Takes up changes to `config.toml` while the daemon runs, and tells of those to `selectors.toml`
+//! and to the keys.
 
 use std::{
     fs, iter,
@@ -15,12 +16,15 @@ use anyhow::Context;
 use handoff_protocol::{
     Home,
     api::SettingsReport,
+    keys::KeyName,
     settings::{DaemonSettings, LiveSettings, Settings},
 };
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use strum::IntoEnumIterator;
 use tokio::sync::watch;
 
 use super::{Environment, Resolved, resolve, table::ROWS};
+use crate::secrets;
 
 /// An editor saves in steps, between which the file is empty or missing.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -74,7 +78,7 @@ pub(super) fn watch_in(
         environment,
         watcher,
         watched: Vec::new(),
-        selectors: None,
+        companions: Vec::new(),
         good: first.clone(),
         first,
         settings: settings_sender,
@@ -98,9 +102,10 @@ struct Reloader {
     environment: Environment,
     /// A system that is out of watches still gets a daemon, with a warning.
     watcher: notify::Result<RecommendedWatcher>,
-    /// The file, what it links to, and the selectors.
+    /// The file, what it links to, and its companions.
     watched: Vec<PathBuf>,
-    selectors: Option<Vec<u8>>,
+    /// What each companion last held.
+    companions: Vec<Option<Vec<u8>>>,
     first: Resolved,
     good: Resolved,
     settings: watch::Sender<Arc<Settings>>,
@@ -140,7 +145,7 @@ impl Reloader {
         let chain = iter::successors(Some(self.home.config()), target);
         self.watched = chain
             .take(MOST_LINKS)
-            .chain([self.home.selectors()])
+            .chain(companions(&self.home))
             .collect();
         let watcher = self.watcher.as_mut().map_err(|error| error.to_string())?;
         (self.watched.iter().map(PathBuf::as_path))
@@ -164,9 +169,9 @@ impl Reloader {
         report.warnings.extend(warnings);
 
         let settings = Arc::new(self.good.settings.clone());
-        let selectors = fs::read(self.home.selectors()).ok();
-        let new_selectors = std::mem::replace(&mut self.selectors, selectors) != self.selectors;
-        if new_selectors || settings != *self.settings.borrow() {
+        let contents = companions(&self.home).map(|file| fs::read(file).ok());
+        let before = std::mem::replace(&mut self.companions, contents.collect());
+        if before != self.companions || settings != *self.settings.borrow() {
             tracing::info!("settings reloaded");
             self.settings.send_replace(settings);
         }
@@ -177,6 +182,12 @@ impl Reloader {
             self.report.send_replace(report);
         }
     }
+}
+
+/// The files that a room reads again whenever the settings are sent.
+fn companions(home: &Home) -> impl Iterator<Item = PathBuf> {
+    let keys = KeyName::iter().map(|name| secrets::key_file(home, name));
+    keys.chain([home.selectors()])
 }
 
 /// What is read once at start keeps the value that is really in use.

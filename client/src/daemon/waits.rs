@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Error, TaskId, TaskView, Timestamp,
-    api::{Announcement, HookWait, Progress, WaitQuery},
+    api::{Announcement, ConnectorStatus, ConnectorWait, HookWait, Progress, WaitQuery},
 };
 use reqwest::RequestBuilder;
 use serde::de::DeserializeOwned;
@@ -100,6 +100,36 @@ impl Client {
             .outlast(until, round, |_| {})
             .await?
             .unwrap_or_default())
+    }
+
+    /// Returns the connector's status once it differs from `seen`, or as it is when `limit` has passed.
+    pub async fn await_connector(
+        &self,
+        seen: &ConnectorStatus,
+        limit: Duration,
+    ) -> Result<ConnectorStatus, Error> {
+        let until = Instant::now() + limit.min(FOREVER);
+        let round = |daemon: &Endpoint, wait: Duration, _interrupted: bool| {
+            let body = ConnectorWait {
+                seen: seen.clone(),
+                wait_ms: millis(wait),
+            };
+            let request = daemon.post("connector/wait").json(&body);
+            request.timeout(wait + DEADLINE)
+        };
+        let status = self.outlast(until, round, |_| {}).await?;
+        Ok(status.unwrap_or_else(|| seen.clone()))
+    }
+
+    /// Has the daemon look at the tunnel again. One that is starting is not waited for.
+    pub async fn check_connector(&self) -> Result<ConnectorStatus, Error> {
+        self.call(|daemon| daemon.post("connector/check").timeout(TASK_ROUND))
+            .await
+    }
+
+    pub async fn rotate_secret(&self) -> Result<(), Error> {
+        self.call(|daemon| daemon.post("connector/rotate").timeout(TASK_ROUND))
+            .await
     }
 
     /// Repeats `request`, which is told the time left and whether an attempt has failed, until

@@ -1,0 +1,142 @@
+//! The local API's token, the connector's secret, and the keys that the user gives for other
+//! services. A call that reaches the keyring blocks, for some seconds at most.
+
+mod store;
+#[cfg(test)]
+mod tests;
+mod vault;
+
+use std::{env, path::PathBuf};
+
+use anyhow::{anyhow, bail, ensure};
+use handoff_protocol::{Home, keys::KeyName};
+use strum::IntoEnumIterator;
+
+use self::vault::{Keyring, OsKeyring, Record};
+pub use self::{store::Store, vault::Place};
+
+const SECRET_BYTES: usize = 32;
+pub const LONGEST_KEY: usize = 4096;
+
+pub fn generate() -> String {
+    hex::encode(rand::random::<[u8; SECRET_BYTES]>())
+}
+
+fn is_secret(text: &str) -> bool {
+    text.len() == 2 * SECRET_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn os_keyring(use_keyring: bool) -> Option<&'static dyn Keyring> {
+    use_keyring.then_some(&OsKeyring)
+}
+
+fn secret_file(home: &Home) -> PathBuf {
+    home.root().join("connector-secret")
+}
+
+/// Its content changes whenever the key does, even if the key itself is in the keyring.
+pub fn key_file(home: &Home, name: KeyName) -> PathBuf {
+    home.root().join(format!("{name}-key"))
+}
+
+/// Clients read it from the file, so a damaged one is simply replaced.
+pub fn local_token(home: &Home) -> anyhow::Result<String> {
+    if let Some(token) = vault::read(&home.token())?.filter(|token| is_secret(token)) {
+        return Ok(token);
+    }
+    let token = generate();
+    vault::write(home, &home.token(), &token)?;
+    Ok(token)
+}
+
+/// The user has given it to ChatGPT, so it is never replaced unasked.
+pub fn connector_secret(home: &Home, use_keyring: bool) -> anyhow::Result<String> {
+    connector_secret_in(home, os_keyring(use_keyring))
+}
+
+fn connector_secret_in(home: &Home, keyring: Option<&dyn Keyring>) -> anyhow::Result<String> {
+    const START_OVER: &str = "run `handoff rotate-secret`, and give ChatGPT the new connector URL";
+    let Some(record) = Record::at(&secret_file(home))? else {
+        return new_connector_secret_in(home, keyring);
+    };
+    let secret = (record.open(keyring))
+        .map_err(|cause| anyhow!("the connector's secret {cause}; or {START_OVER}"))?;
+    if !is_secret(&secret) {
+        bail!("the connector's stored secret is damaged; {START_OVER}");
+    }
+    Ok(secret)
+}
+
+pub fn new_connector_secret(home: &Home, use_keyring: bool) -> anyhow::Result<String> {
+    new_connector_secret_in(home, os_keyring(use_keyring))
+}
+
+fn new_connector_secret_in(home: &Home, keyring: Option<&dyn Keyring>) -> anyhow::Result<String> {
+    let secret = generate();
+    vault::keep(home, &secret_file(home), &secret, keyring)?;
+    Ok(secret)
+}
+
+/// The key in this process's environment, which wins over a stored one.
+pub fn key_in_environment(name: KeyName) -> Option<String> {
+    let key = env::var(name.variable()).ok()?;
+    Some(key.trim().to_owned()).filter(|key| !key.is_empty())
+}
+
+/// `None`: the user has given none.
+pub fn key(home: &Home, use_keyring: bool, name: KeyName) -> anyhow::Result<Option<String>> {
+    if let Some(key) = key_in_environment(name) {
+        return Ok(Some(key));
+    }
+    let record = Record::at(&key_file(home, name))?;
+    (record.map(|record| open_key(&record, os_keyring(use_keyring), name))).transpose()
+}
+
+fn open_key(
+    record: &Record,
+    keyring: Option<&dyn Keyring>,
+    name: KeyName,
+) -> anyhow::Result<String> {
+    (record.open(keyring))
+        .map_err(|cause| anyhow!("the {name} key {cause}; or run `handoff key set {name}` again"))
+}
+
+/// Where the stored key is, if there is one. Never asks the keyring.
+pub fn key_place(home: &Home, name: KeyName) -> anyhow::Result<Option<Place>> {
+    Ok(Record::at(&key_file(home, name))?.map(|record| record.place()))
+}
+
+/// Takes the key as it was pasted or piped. A running daemon takes it up by itself.
+pub fn set_key(home: &Home, use_keyring: bool, name: KeyName, key: &str) -> anyhow::Result<Place> {
+    let key = vault::trimmed(key);
+    ensure!(!key.is_empty(), "The key is empty; nothing was changed");
+    ensure!(
+        key.len() <= LONGEST_KEY,
+        "That is too long for a key; give the key alone"
+    );
+    ensure!(
+        key.bytes().all(|byte| byte.is_ascii_graphic()) && !key.starts_with(vault::IN_KEYRING),
+        "A key is one word of plain letters, digits and signs; give it alone, without any command around it"
+    );
+    vault::keep(home, &key_file(home, name), key, os_keyring(use_keyring))
+}
+
+/// Whether there was one to remove.
+pub fn remove_key(home: &Home, name: KeyName) -> anyhow::Result<bool> {
+    vault::discard(&key_file(home, name), &OsKeyring)
+}
+
+/// Removes every keyring entry and secret file of this home. After a failure, the files that name
+/// the entries left are still there, so it can be run again.
+pub fn purge(home: &Home) -> anyhow::Result<()> {
+    purge_in(home, &OsKeyring)
+}
+
+fn purge_in(home: &Home, keyring: &dyn Keyring) -> anyhow::Result<()> {
+    let keys = KeyName::iter().map(|name| key_file(home, name));
+    let files = keys.chain([secret_file(home), home.token()]);
+    let outcomes: Vec<_> = files.map(|file| vault::discard(&file, keyring)).collect();
+    outcomes
+        .into_iter()
+        .try_for_each(|outcome| outcome.map(drop))
+}
