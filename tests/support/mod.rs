@@ -1,5 +1,6 @@
 //! Runs the real binary as a user, an IDE and ChatGPT would.
 
+mod api;
 pub mod chrome;
 mod connector;
 mod hook;
@@ -11,6 +12,7 @@ mod scene;
 
 use std::time::Duration;
 
+pub use api::{Api, ApiReply, ApiRequest};
 pub use chrome::Chrome;
 pub use connector::Connector;
 pub use hook::{post_tool_payload, stop_payload};
