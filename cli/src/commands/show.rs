@@ -4,7 +4,9 @@ use handoff_client::{
     Client,
     workspace::{self, Change, Changed},
 };
-use handoff_protocol::{AnsweredBy, ModelChoice, TaskView, Timestamp, Workspace, api::Progress};
+use handoff_protocol::{
+    AnsweredBy, ModelChoice, TaskView, Timestamp, Usage, Workspace, api::Progress,
+};
 use serde_json::json;
 
 use super::{place, wait};
@@ -99,6 +101,7 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
         ("Chat", task.chat_url.clone()),
         ("Asked for", Some(parts_of(&task.requested).join(", "))),
         ("Answered by", answered_by.map(who)),
+        ("Tokens", answered_by.and_then(|by| by.usage).map(tokens)),
         ("Answer via", task.via.map(|via| via.to_string())),
         (
             "Warning",
@@ -139,11 +142,16 @@ fn parts_of(choice: &ModelChoice) -> Vec<String> {
         .collect()
 }
 
-fn who(by: &AnsweredBy) -> String {
+pub fn tokens(usage: Usage) -> String {
+    format!("{} in, {} out", usage.input_tokens, usage.output_tokens)
+}
+
+pub fn who(by: &AnsweredBy) -> String {
     let mut parts = parts_of(&by.selected);
     parts.extend(
         by.reply_model
             .iter()
+            .filter(|model| Some(*model) != by.selected.model.as_ref())
             .map(|model| format!("the reply names {model}")),
     );
     parts.push(format!("{} backend", by.backend));

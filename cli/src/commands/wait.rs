@@ -3,11 +3,13 @@
 use std::{process::ExitCode, time::Duration};
 
 use handoff_client::{Client, WaitEvent};
-use handoff_protocol::{Answer, AnsweredBy, Status, TaskId, TaskView, api::Progress};
+use handoff_protocol::{
+    Answer, AnsweredBy, Status, TaskId, TaskView, Via, api::Progress, settings::BackendKind,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::place;
+use super::{place, show};
 use crate::{
     args::{Format, OneTask},
     terminal::{self, StatusLine},
@@ -84,9 +86,31 @@ pub fn status_of(task: &TaskView) -> String {
         (Some(problem), ..) => format!("{status} ({})", problem.reason),
         (_, Some(position), _) => format!("{status}: number {position} in the queue"),
         (.., Status::Dispatching) => format!("{status}: sending the message"),
+        (.., Status::Dispatched | Status::Processing) if by_api(task).is_some() => {
+            format!("{status}: the API's model is working on it")
+        }
         (.., Status::Dispatched) => format!("{status}: the message is in the chat"),
         (.., Status::Processing) => format!("{status}: ChatGPT is working on it"),
         _ => status.to_string(),
+    }
+}
+
+fn by_api(task: &TaskView) -> Option<&AnsweredBy> {
+    let by = task.answered_by.as_ref();
+    by.filter(|by| by.backend.parse() == Ok(BackendKind::Api))
+}
+
+/// After a fallback this is the only sign that the answer is not ChatGPT's.
+fn note_api_answer(task: &TaskView) {
+    if let Some(by) = by_api(task).filter(|_| task.via != Some(Via::Pasted)) {
+        let tokens = by
+            .usage
+            .map(|usage| format!("; tokens: {}", show::tokens(usage)));
+        terminal::note(format_args!(
+            "Answered by {}{}.",
+            show::who(by),
+            tokens.unwrap_or_default()
+        ));
     }
 }
 
@@ -105,6 +129,7 @@ fn print_outcome(
     }
     let (id, status) = (&task.task_id, task.status);
     if status == Status::Completed {
+        note_api_answer(task);
         return Ok(ExitCode::SUCCESS);
     }
     if status.is_open() {
