@@ -36,16 +36,12 @@ pub struct ApiChat {
 }
 
 fn effort_of(choice: &ModelChoice) -> Result<Option<&'static str>, Problem> {
-    let lacking = |what| {
-        Err(Problem::with_note(
-            Reason::ModelUnavailable,
-            format_args!("an API has no {what}"),
-        )
-        .with_action("Ask again without it, or on the browser backend."))
-    };
     match choice.effort {
-        _ if choice.deep_research => lacking("deep research"),
-        Some(Effort::Pro) => lacking("effort named pro"),
+        Some(Effort::Pro) => Err(Problem::with_note(
+            Reason::ModelUnavailable,
+            "only ChatGPT has the effort pro",
+        )
+        .with_action("Ask again with another effort, or on the browser backend.")),
         Some(Effort::Instant) => Ok(Some("low")),
         Some(Effort::Medium) => Ok(Some("medium")),
         Some(Effort::High) => Ok(Some("high")),

@@ -27,6 +27,8 @@ const BACKOFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 /// Holds the largest task, and bounds a conversation that tools make grow.
 const LARGEST_REQUEST: usize = 64_000_000;
+/// A count of tokens below this says nothing of a context's size.
+const SMALLEST_CONTEXT: u64 = 1_000;
 
 pub struct Work {
     pub archive: Archive,
@@ -88,6 +90,7 @@ impl Work {
         let mut rounds = 0;
         loop {
             self.ask().await?;
+            self.check_that_all_was_read()?;
             self.turn.exchange.push(self.reply.message());
             if self.reply.calls.is_empty() {
                 return self.final_text();
@@ -122,6 +125,36 @@ impl Work {
                 ));
             }
         }
+    }
+
+    /// Ollama cuts a question down to its context without a word, and only the count shows it: no
+    /// tokenizer needs fewer tokens than there are words.
+    fn check_that_all_was_read(&self) -> Result<(), Problem> {
+        let tokens = self.reply.usage.map_or(0, |usage| usage.input_tokens);
+        // In later rounds a server may count only what it had not cached.
+        if !self.turn.exchange.is_empty()
+            || self.turn.must_be_fetched()
+            || tokens < SMALLEST_CONTEXT
+        {
+            return Ok(());
+        }
+        let is_word = |word: &&str| word.contains(char::is_alphanumeric);
+        let words = self
+            .turn
+            .question()
+            .split_whitespace()
+            .filter(is_word)
+            .count() as u64;
+        if words <= tokens {
+            return Ok(());
+        }
+        Err(mend(
+            Reason::ApiFailed,
+            &format!(
+                "the server read {tokens} tokens of a task of {words} words, so it has cut the task short"
+            ),
+            "Give the server a larger context (in Ollama, OLLAMA_CONTEXT_LENGTH)",
+        ))
     }
 
     fn final_text(&self) -> Result<String, Problem> {
