@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod daemon;
 mod demo;
+mod hosts;
 mod secrets;
 mod settings;
 mod terminal;

@@ -8,5 +8,5 @@ pub mod request;
 mod tools;
 pub mod workspace;
 
-pub use daemon::{Client, WaitEvent, installed_program};
+pub use daemon::{Client, RemoteAddress, WaitEvent, installed_program};
 pub use tools::IdeTools;

@@ -1,20 +1,70 @@
-//! Finds the id of the task that a tool call created.
+//! Finds the id of the task that a tool call created, or left pending.
 
 use std::collections::VecDeque;
 
-use handoff_protocol::TaskId;
+use handoff_protocol::{Status, TaskId};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::dialect::ToolUse;
 
+pub const CREATE: &str = "handoff_create_task";
+/// These give the model's bare answer, or a JSON object while there is none.
+pub const ASKING: [&str; 2] = ["ask_chatgpt_tool", "get_chatgpt_response_tool"];
+
+pub fn id(tool: ToolUse<'_>) -> Option<TaskId> {
+    if tool.name.ends_with(CREATE) {
+        created(tool.result)
+    } else if ASKING.iter().any(|name| tool.name.ends_with(name)) {
+        let text = only_text(tool.result)?;
+        pending(text).or_else(|| {
+            let decoded = serde_json::from_str(text).ok().filter(|_| tool.encoded)?;
+            pending(only_text(&decoded)?)
+        })
+    } else {
+        None
+    }
+}
+
+/// Takes off the host's wrapping and never looks inside the text, which may be the model's.
+fn only_text(result: &Value) -> Option<&str> {
+    const WRAPPERS: [&str; 5] = [
+        "content",
+        "text",
+        "result",
+        "textResultForLlm",
+        "text_result_for_llm",
+    ];
+    match result {
+        Value::String(text) => Some(text),
+        Value::Array(blocks) if blocks.len() == 1 => only_text(&blocks[0]),
+        Value::Object(_) if result["isError"] == true => None,
+        Value::Object(fields) => match fields.get("llmContent") {
+            Some(content) => only_text(content).map(|text| {
+                let inner = text.trim().strip_prefix("<untrusted_context>");
+                let inner = inner.and_then(|text| text.strip_suffix("</untrusted_context>"));
+                inner.unwrap_or(text)
+            }),
+            None => only_text(WRAPPERS.iter().find_map(|name| fields.get(*name))?),
+        },
+        _ => None,
+    }
+}
+
+fn pending(text: &str) -> Option<TaskId> {
+    let reply: Value = serde_json::from_str(text).ok()?;
+    let is_pending = reply.as_object()?.keys().take(2).eq(["taskId", "status"])
+        && reply["agentHint"].is_string()
+        && Status::deserialize(&reply["status"]).ok()?.is_open();
+    TaskId::deserialize(&reply["taskId"])
+        .ok()
+        .filter(|_| is_pending)
+}
+
 /// Hosts wrap a result in objects, lists, JSON strings and tags. The search goes from the outside
 /// in, so the result's own `taskId` comes before any that one of its fields quotes.
-pub fn id(tool: ToolUse<'_>) -> Option<TaskId> {
-    if !tool.name.ends_with("handoff_create_task") {
-        return None;
-    }
-    let mut layers = VecDeque::from([tool.result.clone()]);
+fn created(result: &Value) -> Option<TaskId> {
+    let mut layers = VecDeque::from([result.clone()]);
     while let Some(layer) = layers.pop_front() {
         match layer {
             Value::Object(fields) if fields.get("isError") == Some(&Value::Bool(true)) => {
@@ -49,7 +99,12 @@ mod tests {
     use super::*;
 
     fn found(name: &str, result: &Value) -> Option<String> {
-        id(ToolUse { name, result }).map(|id| id.to_string())
+        id(ToolUse {
+            name,
+            result,
+            encoded: false,
+        })
+        .map(|id| id.to_string())
     }
 
     #[test]

@@ -1,26 +1,160 @@
-//! All that differs between one IDE's hooks and another's.
+//! All that differs between one IDE's hook payloads and replies and another's.
 
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::{Host, created_task};
 
 pub struct ToolUse<'a> {
     /// With whatever prefix the host adds.
     pub name: &'a str,
     /// In whatever wrapping the host adds.
     pub result: &'a Value,
+    /// The wrapping is itself JSON in a string.
+    pub encoded: bool,
 }
 
-pub trait Dialect {
-    /// `None` for another host's payload, as some IDEs run each other's hooks.
-    fn conversation<'a>(&self, payload: &'a Value) -> Option<&'a str>;
+pub struct Dialect {
+    /// The names that the conversation's id goes by.
+    conversation: &'static [&'static str],
+    /// The names that a tool's result goes by.
+    result: &'static [&'static str],
+    encoded_result: bool,
+    /// Whether another IDE, one that loads this host's hooks too, wrote the payload.
+    pub is_borrowed: fn(&Value) -> bool,
+    /// The reply that shows the agent a text after a tool call, if this event can.
+    pub note: fn(&Value, &str) -> Option<Value>,
+    /// The reply that starts a new turn with a message.
+    pub resume: fn(&str) -> Value,
+}
 
-    fn tool_use<'a>(&self, payload: &'a Value) -> Option<ToolUse<'a>>;
+const CURSOR: Dialect = Dialect {
+    conversation: &["conversation_id"],
+    // `postToolUse` has the first, `afterMCPExecution` the second.
+    result: &["tool_output", "result_json"],
+    encoded_result: true,
+    is_borrowed: |_| false,
+    note: |payload, text| {
+        (payload["hook_event_name"] == "postToolUse").then(|| json!({ "additional_context": text }))
+    },
+    resume: |message| json!({ "followup_message": message }),
+};
 
-    /// The reply that shows the agent `text` after a tool call, if this event can.
-    fn note(&self, payload: &Value, text: &str) -> Option<Value>;
+const CODEX: Dialect = Dialect {
+    conversation: &["session_id"],
+    result: &["tool_response"],
+    encoded_result: false,
+    is_borrowed: |_| false,
+    note: |_, text| Some(context("PostToolUse", text)),
+    resume: |message| json!({ "decision": "block", "reason": message }),
+};
 
-    /// Whether the turn ended by itself, and not by the user's hand or an error.
-    fn may_resume(&self, payload: &Value) -> bool;
+const CLAUDE: Dialect = Dialect {
+    // Copilot and VS Code stamp their payloads with the time, and lack Claude Code's own fields.
+    is_borrowed: |payload| {
+        has(payload, &["cursor_version"])
+            || has(payload, &["timestamp"]) && !has(payload, &["prompt_id", "permission_mode"])
+    },
+    ..CODEX
+};
 
-    /// The reply that starts a new turn with `message`.
-    fn resume(&self, message: &str) -> Value;
+const GEMINI: Dialect = Dialect {
+    note: |_, text| Some(context("AfterTool", text)),
+    ..CODEX
+};
+
+const COPILOT: Dialect = Dialect {
+    conversation: &["sessionId", "session_id"],
+    result: &["toolResult", "tool_result"],
+    is_borrowed: is_from_vscode,
+    note: |_, text| Some(json!({ "additionalContext": text })),
+    ..CODEX
+};
+
+const VSCODE: Dialect = Dialect {
+    conversation: &["session_id", "sessionId"],
+    is_borrowed: |payload| !is_from_vscode(payload),
+    resume: |message| json!({ "hookSpecificOutput": { "hookEventName": "Stop", "decision": "block", "reason": message } }),
+    ..CODEX
+};
+
+/// The two share their hook folders. Copilot names the event only in its snake-case form.
+fn is_from_vscode(payload: &Value) -> bool {
+    has(payload, &["hook_event_name", "hookEventName"])
+        && !has(
+            payload,
+            &["stop_reason", "stopReason", "tool_result", "toolResult"],
+        )
+}
+
+fn context(event: &str, text: &str) -> Value {
+    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+}
+
+fn field<'a>(payload: &'a Value, names: &[&str]) -> Option<&'a Value> {
+    names
+        .iter()
+        .map(|name| &payload[name])
+        .find(|value| !value.is_null())
+}
+
+fn has(payload: &Value, names: &[&str]) -> bool {
+    field(payload, names).is_some()
+}
+
+pub fn is_in_subagent(payload: &Value) -> bool {
+    payload["agent_id"]
+        .as_str()
+        .is_some_and(|id| !id.is_empty())
+}
+
+/// Whether the main agent's turn ended by itself, and not by the user's hand or an error.
+pub fn may_resume(payload: &Value) -> bool {
+    !is_in_subagent(payload)
+        && payload
+            .get("status")
+            .is_none_or(|status| status == "completed")
+}
+
+/// Cursor's reply that gives `handoff_create_task` the conversation's id. It approves nothing.
+pub fn injection(payload: &Value) -> Option<Value> {
+    let tool = payload["tool_name"].as_str();
+    if tool.is_some_and(|name| !name.ends_with(created_task::CREATE)) {
+        return None;
+    }
+    let mut input = match &payload["tool_input"] {
+        Value::String(text) => serde_json::from_str(text).ok()?,
+        input => input.as_object()?.clone(),
+    };
+    if let Some(conversation) = CURSOR.conversation(payload) {
+        for name in ["clientSessionId", "cursorConversationId"] {
+            input.insert(name.into(), conversation.into());
+        }
+    }
+    Some(json!({ "updated_input": input }))
+}
+
+impl Dialect {
+    pub fn of(host: Host) -> &'static Self {
+        match host {
+            Host::Cursor => &CURSOR,
+            Host::Claude => &CLAUDE,
+            Host::Codex => &CODEX,
+            Host::Gemini => &GEMINI,
+            Host::Copilot => &COPILOT,
+            Host::Vscode => &VSCODE,
+        }
+    }
+
+    pub fn conversation<'a>(&self, payload: &'a Value) -> Option<&'a str> {
+        let conversation = field(payload, self.conversation)?.as_str()?.trim();
+        (!conversation.is_empty()).then_some(conversation)
+    }
+
+    pub fn tool_use<'a>(&self, payload: &'a Value) -> Option<ToolUse<'a>> {
+        Some(ToolUse {
+            name: field(payload, &["tool_name", "toolName"])?.as_str()?,
+            result: field(payload, self.result).unwrap_or(&Value::Null),
+            encoded: self.encoded_result,
+        })
+    }
 }

@@ -1,8 +1,11 @@
-//! The hooks that tie a task to an IDE conversation and resume that conversation with its outcome.
+//! The hooks that tie a task to an IDE conversation and resume that conversation with its outcome,
+//! and the IDEs' files that name them.
 
+mod claims;
 mod created_task;
-mod cursor;
 mod dialect;
+pub mod files;
+mod host;
 mod payload;
 mod wording;
 
@@ -11,106 +14,136 @@ use std::time::Duration;
 use handoff_client::Client;
 use handoff_protocol::{Error, ErrorCode, Home, Timestamp, api::Bind};
 use serde_json::{Value, json};
-use strum::{EnumString, VariantNames};
 
 use dialect::Dialect;
+pub use host::{Event, Host};
 
 /// Well inside the shortest time that a host gives a hook by default.
 const BIND_DEADLINE: Duration = Duration::from_secs(20);
+/// What a stop hook leaves of the host's timeout, to start up and to reply.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(20);
 
-#[derive(Debug, Clone, Copy, EnumString, VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Host {
-    Cursor,
+/// One run of a hook, as its command line describes it.
+pub struct Hook {
+    pub host: Host,
+    pub event: Event,
+    /// When the host kills it.
+    pub timeout: Option<Duration>,
+    /// It runs in the background, where only [`Reply::Wake`] is heard.
+    pub wake: bool,
+    /// It is a project's, and the user's own may run beside it.
+    pub in_project: bool,
 }
 
-impl Host {
-    fn dialect(self) -> &'static dyn Dialect {
-        match self {
-            Self::Cursor => &cursor::Cursor,
-        }
+pub enum Reply {
+    /// For stdout, with exit code 0.
+    Json(Value),
+    /// For stderr, with exit code 2.
+    Wake(String),
+}
+
+impl Reply {
+    /// Asks nothing of any host.
+    pub fn no_action() -> Self {
+        Self::Json(json!({}))
     }
 }
 
-#[derive(Debug, Clone, Copy, EnumString, VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Event {
-    PostTool,
-    Stop,
-}
+impl Hook {
+    /// Reads the host's payload from stdin. On an error, reply [`Reply::no_action`].
+    ///
+    /// `longest_wait` is asked only when there is work to wait for.
+    pub fn run(
+        &self,
+        home: &Home,
+        longest_wait: impl FnOnce() -> Duration,
+    ) -> Result<Reply, Error> {
+        let began = Timestamp::now();
+        let payload = payload::from_stdin()?;
+        let dialect = Dialect::of(self.host);
+        let reply = match self.event {
+            // That IDE has hooks of its own.
+            _ if (dialect.is_borrowed)(&payload) => None,
+            Event::PreTool if self.host == Host::Cursor => {
+                dialect::injection(&payload).map(Reply::Json)
+            }
+            Event::PreTool => None,
+            Event::PostTool => self.post_tool(dialect, &payload, home)?.map(Reply::Json),
+            Event::Stop => self.stop(dialect, &payload, home, began, longest_wait)?,
+        };
+        Ok(reply.unwrap_or_else(Reply::no_action))
+    }
 
-/// The reply that asks nothing of any host.
-pub fn no_action() -> Value {
-    json!({})
-}
+    fn post_tool(
+        &self,
+        dialect: &Dialect,
+        payload: &Value,
+        home: &Home,
+    ) -> Result<Option<Value>, Error> {
+        let conversation = dialect
+            .conversation(payload)
+            .ok_or_else(|| lacks("a conversation id"))?;
+        let tool_use = dialect
+            .tool_use(payload)
+            .ok_or_else(|| lacks("a tool's name"))?;
+        let task_id = created_task::id(tool_use);
+        let Some(task_id) = task_id.filter(|_| claims::take(home, payload, self.in_project)) else {
+            return Ok(None);
+        };
+        let bind = Bind {
+            conversation: conversation.into(),
+            task_id,
+        };
+        let client = Client::from_env(home.clone())?;
+        block_on(async {
+            let bound = tokio::time::timeout(BIND_DEADLINE, client.bind(&bind)).await;
+            bound.map_err(|_| {
+                Error::unavailable("The daemon did not reply, so this conversation will not be resumed; run `handoff status`")
+            })?
+        })?;
+        let note = if dialect::is_in_subagent(payload) {
+            wording::bound_in_subagent(&bind.task_id)
+        } else {
+            wording::bound(&bind.task_id)
+        };
+        Ok((dialect.note)(payload, &note))
+    }
 
-/// Reads the host's payload from stdin and returns the reply. On an error, reply [`no_action`].
-///
-/// `longest_wait` is asked only when there is work to wait for.
-pub fn run(
-    host: Host,
-    event: Event,
-    home: &Home,
-    longest_wait: impl FnOnce() -> Duration,
-) -> Result<Value, Error> {
-    let began = Timestamp::now();
-    let payload = payload::from_stdin()?;
-    let reply = match event {
-        Event::PostTool => post_tool(host.dialect(), &payload, home)?,
-        Event::Stop => stop(host.dialect(), &payload, home, began, longest_wait)?,
-    };
-    Ok(reply.unwrap_or_else(no_action))
+    fn stop(
+        &self,
+        dialect: &Dialect,
+        payload: &Value,
+        home: &Home,
+        began: Timestamp,
+        longest_wait: impl FnOnce() -> Duration,
+    ) -> Result<Option<Reply>, Error> {
+        let conversation = dialect
+            .conversation(payload)
+            .ok_or_else(|| lacks("a conversation id"))?;
+        let waits = dialect::may_resume(payload)
+            && (Client::is_remote(home) || home.pending_marker(conversation).exists())
+            && claims::take(home, payload, self.in_project);
+        if !waits {
+            return Ok(None);
+        }
+        let allowed = self.timeout.unwrap_or(Duration::MAX);
+        let limit = longest_wait().min(allowed.saturating_sub(TIMEOUT_MARGIN));
+        let client = Client::from_env(home.clone())?;
+        let announcement = block_on(client.wait_for_outcomes(conversation, began, limit))?;
+        Ok(wording::announce(&announcement).map(|message| {
+            if self.wake {
+                Reply::Wake(message)
+            } else {
+                Reply::Json((dialect.resume)(&message))
+            }
+        }))
+    }
 }
 
 fn lacks(what: &str) -> Error {
     Error::invalid(format!(
         "The payload lacks {what}, so the hook did nothing; check the host and event in its command"
     ))
-}
-
-fn post_tool(dialect: &dyn Dialect, payload: &Value, home: &Home) -> Result<Option<Value>, Error> {
-    let conversation = dialect
-        .conversation(payload)
-        .ok_or_else(|| lacks("a conversation id"))?;
-    let tool_use = dialect
-        .tool_use(payload)
-        .ok_or_else(|| lacks("a tool's name and result"))?;
-    let Some(task_id) = created_task::id(tool_use) else {
-        return Ok(None);
-    };
-    let bind = Bind {
-        conversation: conversation.into(),
-        task_id,
-    };
-    let client = Client::from_env(home.clone())?;
-    block_on(async {
-        let bound = tokio::time::timeout(BIND_DEADLINE, client.bind(&bind)).await;
-        bound.map_err(|_| {
-            Error::unavailable("The daemon did not reply, so this conversation will not be resumed; run `handoff status`")
-        })?
-    })?;
-    Ok(dialect.note(payload, &wording::bound(&bind.task_id)))
-}
-
-fn stop(
-    dialect: &dyn Dialect,
-    payload: &Value,
-    home: &Home,
-    began: Timestamp,
-    longest_wait: impl FnOnce() -> Duration,
-) -> Result<Option<Value>, Error> {
-    let conversation = dialect
-        .conversation(payload)
-        .ok_or_else(|| lacks("a conversation id"))?;
-    if !dialect.may_resume(payload) {
-        return Ok(None);
-    }
-    if !Client::is_remote_in_env() && !home.pending_marker(conversation).exists() {
-        return Ok(None);
-    }
-    let client = Client::from_env(home.clone())?;
-    let announcement = block_on(client.wait_for_outcomes(conversation, began, longest_wait()))?;
-    Ok(wording::announce(&announcement).map(|message| dialect.resume(&message)))
 }
 
 fn block_on<Output>(work: impl Future<Output = Result<Output, Error>>) -> Result<Output, Error> {

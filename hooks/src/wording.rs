@@ -12,6 +12,14 @@ pub fn bound(id: &TaskId) -> String {
     )
 }
 
+/// A subagent's turn ends for good, and only its parent is resumed.
+pub fn bound_in_subagent(id: &TaskId) -> String {
+    format!(
+        "You are a subagent, which Handoff's hook cannot resume. If you need the answer, wait for {id} with handoff_get_result. \
+         Otherwise name that taskId in your report: the main conversation is resumed with the outcome."
+    )
+}
+
 /// `None` when there is nothing to resume for.
 pub fn announce(Announcement { outcomes, open }: &Announcement) -> Option<String> {
     if outcomes.is_empty() {

@@ -1,36 +1,49 @@
 //! The commands that an IDE runs: `mcp` and `hook`.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use handoff_client::{Client, IdeTools};
-use handoff_hooks::{Event, Host};
+use handoff_hooks::{Event, Hook, Host, Reply};
 use handoff_protocol::{Error, Home, settings::Timeouts};
-
 use strum::VariantNames;
 
 use super::{block_on, place};
-use crate::{args::named, settings, terminal};
+use crate::{
+    args::{duration, listed, named},
+    settings, terminal,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Serve the IDE's tools over MCP on stdin and stdout
     Mcp,
     /// Run as an IDE's hook: JSON on stdin, one line of JSON out
-    Hook {
-        #[arg(value_parser = named::<Host>(Host::VARIANTS.iter().copied()))]
-        host: Host,
-        #[arg(value_parser = named::<Event>(Event::VARIANTS.iter().copied()))]
-        event: Event,
-    },
+    Hook(HookArgs),
+}
+
+#[derive(clap::Args)]
+pub struct HookArgs {
+    #[arg(value_parser = listed::<Host>())]
+    host: Host,
+    #[arg(value_parser = named::<Event>(Event::VARIANTS.iter().copied()))]
+    event: Event,
+    /// The timeout that the IDE's file gives this hook; it stops waiting in good time
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// Resume with a message on stderr and exit code 2, for Claude Code's asyncRewake
+    #[arg(long)]
+    wake: bool,
+    /// This is a project's hook: only one of it and the user's own acts on an event
+    #[arg(long)]
+    in_project: bool,
 }
 
 pub fn run(home: anyhow::Result<Home>, command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Hook { host, event } => hook(home, host, event),
-        Command::Mcp => block_on(mcp(home))?,
+        Command::Hook(args) => Ok(hook(home, args)),
+        Command::Mcp => block_on(mcp(home)).map(|()| ExitCode::SUCCESS),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
@@ -38,7 +51,9 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
         .map_err(|error| Error::invalid(format!("{error:#}")))
         .and_then(Client::from_env);
     let folder = place::current_folder().unwrap_or_else(|_| PathBuf::from("."));
-    let root = place::configured_root().map_or(folder.clone(), |root| folder.join(root));
+    // A host with no folder open passes `${workspaceFolder}` on as it stands.
+    let root = place::configured_root().filter(|root| !root.to_string_lossy().starts_with("${"));
+    let root = root.map_or(folder.clone(), |root| folder.join(root));
     let tools = Arc::new(IdeTools::new(client, root));
     handoff_mcp::serve_stdio(tools)
         .await
@@ -46,17 +61,33 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
 }
 
 /// Whatever goes wrong, the IDE gets one line of JSON and carries on.
-fn hook(home: anyhow::Result<Home>, host: Host, event: Event) {
+fn hook(home: anyhow::Result<Home>, args: HookArgs) -> ExitCode {
+    let hook = Hook {
+        host: args.host,
+        event: args.event,
+        timeout: args.timeout,
+        wake: args.wake,
+        in_project: args.in_project,
+    };
     let reply = home.and_then(|home| {
         let longest_wait = || {
             let timeouts = settings::load(&home).map(|resolved| resolved.settings.timeouts);
             timeouts.unwrap_or_else(|_| Timeouts::default()).hook
         };
-        Ok(handoff_hooks::run(host, event, &home, longest_wait)?)
+        Ok(hook.run(&home, longest_wait)?)
     });
     let reply = reply.unwrap_or_else(|error| {
         terminal::note(format_args!("handoff: {error:#}"));
-        handoff_hooks::no_action()
+        Reply::no_action()
     });
-    let _ = terminal::print(reply);
+    match reply {
+        Reply::Json(reply) => {
+            let _ = terminal::print(reply);
+            ExitCode::SUCCESS
+        }
+        Reply::Wake(message) => {
+            terminal::note(message);
+            ExitCode::from(2)
+        }
+    }
 }

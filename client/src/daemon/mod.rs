@@ -8,6 +8,7 @@ mod locks;
 mod program;
 mod remote;
 mod routes;
+mod saved;
 mod spawn;
 mod waits;
 
@@ -23,6 +24,7 @@ use failure::{Backoff, Failure};
 use local::{Local, Start};
 pub use program::installed_program;
 use remote::Remote;
+pub use saved::RemoteAddress;
 pub use waits::WaitEvent;
 
 /// Long enough for one daemon to shut down and the next to start.
@@ -44,18 +46,25 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Client {
-    /// The daemon at `HANDOFF_URL` if that is set, and otherwise the one of `home`.
+    /// The daemon at `HANDOFF_URL` if that is set, else the one that `home` points to, else its own.
     pub fn from_env(home: Home) -> Result<Self, Error> {
         match (variable("HANDOFF_URL"), variable("HANDOFF_TOKEN")) {
             (Some(url), Some(token)) => Self::remote(&url, &token),
             (Some(_), None) => Err(Error::invalid(
                 "HANDOFF_URL is set without HANDOFF_TOKEN; set it to the contents of the file `token` in the daemon's home",
             )),
-            (None, _) => Self::local(home),
+            (None, _) => match RemoteAddress::load(&home)? {
+                Some(saved) => Self::remote(&saved.url, &saved.token),
+                None => Self::local(home),
+            },
         }
     }
 
     /// Whether [`Client::from_env`] would look beyond the home.
+    pub fn is_remote(home: &Home) -> bool {
+        Self::is_remote_in_env() || RemoteAddress::path(home).exists()
+    }
+
     pub fn is_remote_in_env() -> bool {
         variable("HANDOFF_URL").is_some()
     }

@@ -1,0 +1,329 @@
+//! Sets up the IDEs on this machine, takes Handoff out of them again, and says what it does.
+
+mod check;
+mod remote;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail};
+use handoff_client::{Client, workspace};
+use handoff_hooks::{
+    Host,
+    files::{Change, Folders, HostFile, Install, Ledger, Refusal, Scope},
+};
+use handoff_protocol::Home;
+use similar::{ChangeTag, TextDiff};
+use strum::IntoEnumIterator;
+
+pub use self::check::*;
+use crate::{args::listed, commands::place, terminal};
+
+type Confirm<'a> = &'a mut dyn FnMut(&str) -> anyhow::Result<bool>;
+
+#[derive(Default, clap::Args)]
+pub struct HostOptions {
+    /// Only these IDEs [default: all that are found]
+    #[arg(long, value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = listed::<Host>())]
+    pub host: Vec<Host>,
+    /// One project's files, not your user's [default: this repository]
+    #[arg(long, value_name = "DIR", num_args = 0..=1)]
+    pub project: Option<Option<PathBuf>>,
+    /// Use the daemon on another machine, at this forwarded address; its token comes from
+    /// HANDOFF_TOKEN or stdin [default: $HANDOFF_URL]
+    #[arg(long, value_name = "URL")]
+    pub remote: Option<String>,
+    /// Go back to a daemon on this machine
+    #[arg(long, conflicts_with = "remote")]
+    pub local: bool,
+}
+
+impl HostOptions {
+    /// The folder may be gone, and still be in the ledger.
+    fn project_folder(&self) -> anyhow::Result<Option<PathBuf>> {
+        let folder = match &self.project {
+            None => return Ok(None),
+            Some(None) => workspace::enclosing(&place::current_folder()?),
+            Some(Some(folder)) => {
+                std::path::absolute(folder).context("--project needs a folder")?
+            }
+        };
+        Ok(Some(folder.canonicalize().unwrap_or(folder)))
+    }
+
+    /// Whether the daemon is on another machine once these options have been applied.
+    pub fn is_remote(&self, home: &Home) -> bool {
+        !self.local && (self.remote.is_some() || Client::is_remote(home))
+    }
+
+    /// Whether these options leave out no host and no project.
+    pub fn is_everything(&self) -> bool {
+        self.host.is_empty() && self.project.is_none()
+    }
+
+    fn admits(&self, host: Host) -> bool {
+        self.host.is_empty() || self.host.contains(&host)
+    }
+}
+
+fn folders() -> anyhow::Result<Folders> {
+    Folders::from_env().context("Your home folder is unknown; set HOME")
+}
+
+fn program() -> anyhow::Result<PathBuf> {
+    handoff_client::installed_program().context("Cannot tell where this program is")
+}
+
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    shlex::try_quote(&text).unwrap_or(text.clone()).into()
+}
+
+fn is_found(folders: &Folders, host: Host) -> bool {
+    folders.has(host, &|program| which::which(program).is_ok())
+}
+
+fn title(install: &Install) -> String {
+    match install.project() {
+        Some(project) => format!("{} in {}", install.host.title(), shown(project)),
+        None => install.host.title().into(),
+    }
+}
+
+fn shown(path: &Path) -> String {
+    match std::env::home_dir().and_then(|user| path.strip_prefix(user).ok()) {
+        Some(rest) => Path::new("~").join(rest).display().to_string(),
+        None => path.display().to_string(),
+    }
+}
+
+/// The ledger, with any install that it has lost in the user's files or in `project`.
+fn known_installs(home: &Home, project: Option<&Path>) -> anyhow::Result<Ledger> {
+    let mut ledger = Ledger::load(home)?;
+    let program = program()?;
+    let scopes = [
+        Some(Scope::User(folders()?)),
+        project.map(|root| Scope::Project(root.into())),
+    ];
+    for scope in scopes.into_iter().flatten() {
+        for host in Host::iter() {
+            ledger.adopt(Install {
+                host,
+                scope: scope.clone(),
+                program: program.clone(),
+            });
+        }
+    }
+    Ok(ledger)
+}
+
+/// What the user has been shown of one run.
+#[derive(Default)]
+struct Report {
+    dry_run: bool,
+    /// A dry run would otherwise show a file that hosts share once for each.
+    diffed: HashSet<(PathBuf, [String; 2])>,
+    refused: bool,
+}
+
+impl Report {
+    /// Lists the changes, and returns their files.
+    fn plan<'a>(
+        &mut self,
+        changes: impl Iterator<Item = Result<Change<'a>, Refusal>>,
+    ) -> anyhow::Result<Vec<&'a HostFile>> {
+        let mut files = Vec::new();
+        for change in changes {
+            let Some(change) = self.allow(change).filter(Change::is_needed) else {
+                continue;
+            };
+            let file = change.file;
+            files.push(file);
+            if self.dry_run && !self.diffed.insert((file.path.clone(), change.excerpts())) {
+                continue;
+            }
+            terminal::print(format_args!(
+                "  {:6} {} ({})",
+                change.verb(),
+                shown(&file.path),
+                file.contents()
+            ))?;
+            if self.dry_run {
+                terminal::print_exact(&diff(&change))?;
+            }
+        }
+        Ok(files)
+    }
+
+    fn allow<Outcome>(&mut self, outcome: Result<Outcome, Refusal>) -> Option<Outcome> {
+        outcome
+            .inspect_err(|refusal| {
+                self.refused = true;
+                terminal::note(format_args!(
+                    "error: {refusal}. It is left as it was; mend it and run this again."
+                ));
+            })
+            .ok()
+    }
+}
+
+fn diff(change: &Change<'_>) -> String {
+    let [before, after] = change.excerpts();
+    let diff = TextDiff::from_lines(&before, &after);
+    let lines = diff.iter_all_changes().map(|line| {
+        let sign = match line.tag() {
+            ChangeTag::Delete => '-',
+            ChangeTag::Insert => '+',
+            ChangeTag::Equal => ' ',
+        };
+        format!("{sign}   {}", line.value()).trim_end().to_owned() + "\n"
+    });
+    lines.collect()
+}
+
+/// False if some host's file could not be written.
+pub fn install(
+    home: &Home,
+    options: &HostOptions,
+    dry_run: bool,
+    confirm: Confirm<'_>,
+) -> anyhow::Result<bool> {
+    let folders = folders()?;
+    let scope = match options.project_folder()? {
+        None => Scope::User(folders.clone()),
+        Some(root) if !root.is_dir() => bail!(
+            "{} is not a folder; pass --project one that exists",
+            root.display()
+        ),
+        Some(root) if folders.user.canonicalize().is_ok_and(|user| user == root) => {
+            bail!(
+                "{} is your home folder, not a project; leave out --project",
+                root.display()
+            )
+        }
+        Some(root) => Scope::Project(root),
+    };
+    let program = program()?;
+    if let Some(path) = [&program, home.root()]
+        .iter()
+        .find(|path| path.to_str().is_none())
+    {
+        bail!(
+            "{} is not UTF-8, so no IDE's file can name it; move it",
+            path.display()
+        );
+    }
+    let mut ledger = Ledger::load(home)?;
+    remote::configure(home, options, dry_run)?;
+
+    let wanted = |host: &Host| {
+        options.host.contains(host) || options.host.is_empty() && is_found(&folders, *host)
+    };
+    let hosts: Vec<Host> = Host::iter().filter(wanted).collect();
+    if hosts.is_empty() {
+        let names: Vec<String> = Host::iter().map(|host| host.to_string()).collect();
+        terminal::print(format_args!(
+            "No coding agent was found. Name yours with --host {}, or have any other MCP client run:\n  {} --home {} mcp",
+            names.join(","),
+            quoted(&program),
+            quoted(home.root())
+        ))?;
+    }
+    let mut report = Report {
+        dry_run,
+        ..Report::default()
+    };
+    let mut any_written = false;
+    for host in hosts {
+        let install = Install {
+            host,
+            scope: scope.clone(),
+            program: program.clone(),
+        };
+        terminal::print(title(&install))?;
+        let files = install.files(home);
+        let changes: Vec<_> = files.iter().map(|file| ledger.plan_to_add(file)).collect();
+        let sound = changes.iter().all(Result::is_ok);
+        let files = report.plan(changes.into_iter())?;
+        if files.is_empty() && sound {
+            terminal::print("  already set up")?;
+        }
+        if dry_run || !files.is_empty() && !confirm(&format!("Set up {}?", host.title()))? {
+            continue;
+        }
+        ledger.remember(&install)?;
+        for file in &files {
+            any_written |= report.allow(ledger.add(file)).is_some();
+        }
+        for step in install
+            .steps_for_the_user()
+            .iter()
+            .filter(|_| !files.is_empty())
+        {
+            terminal::print(format_args!("  Your step: {step}"))?;
+        }
+    }
+    if any_written {
+        terminal::print(
+            "Restart each agent that is running. It will ask before it uses Handoff's tools, as setup approves nothing for you.",
+        )?;
+        if matches!(scope, Scope::Project(_)) {
+            terminal::print(
+                "The MCP entries and hooks name paths on this machine, so keep them out of version control.",
+            )?;
+        }
+    }
+    Ok(!report.refused)
+}
+
+/// Without `--project`, from the user's files and every project's. False if some file could not be written.
+pub fn remove(
+    home: &Home,
+    options: &HostOptions,
+    dry_run: bool,
+    confirm: Confirm<'_>,
+) -> anyhow::Result<bool> {
+    let project = options.project_folder()?;
+    let here = place::current_folder()
+        .and_then(|folder| Ok(workspace::enclosing(&folder).canonicalize()?));
+    let mut ledger = known_installs(home, project.clone().or(here.ok()).as_deref())?;
+    let mut installs = ledger.installs().to_vec();
+    installs.retain(|install| {
+        options.admits(install.host)
+            && (project.is_none() || install.project() == project.as_deref())
+    });
+    if installs.is_empty() {
+        terminal::print("Handoff is in none of these agents' files.")?;
+    }
+    let mut all_removed = true;
+    for install in &installs {
+        terminal::print(title(install))?;
+        let mut report = Report {
+            dry_run,
+            ..Report::default()
+        };
+        let files = ledger.files_of_its_own(install);
+        let files = report.plan(files.iter().map(|file| ledger.plan_to_remove(file)))?;
+        if files.is_empty() && !report.refused {
+            terminal::print("  nothing left to remove")?;
+        }
+        if dry_run {
+            ledger.pretend_to_forget(install);
+        } else if files.is_empty() || confirm(&format!("Remove Handoff from {}?", title(install)))?
+        {
+            for file in files {
+                report.allow(ledger.remove(file));
+            }
+            if !report.refused {
+                ledger.forget(install)?;
+            }
+        }
+        all_removed &= !report.refused;
+    }
+    if ledger.installs().is_empty() && options.is_everything() {
+        remote::forget(home, dry_run)?;
+    }
+    Ok(all_removed)
+}

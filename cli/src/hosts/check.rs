@@ -1,0 +1,120 @@
+//! Whether each IDE's files are as setup would write them.
+
+use handoff_hooks::{
+    Host,
+    files::{Install, Ledger},
+};
+use handoff_protocol::Home;
+use strum::IntoEnumIterator;
+
+use super::{folders, is_found, known_installs, quoted, shown, title};
+
+pub struct HostCheck {
+    pub host: String,
+    pub detail: String,
+    /// `None`: all is well.
+    pub fix: Option<String>,
+}
+
+/// One or more for each install, and one for each host that is here but not set up.
+pub fn check(home: &Home) -> Vec<HostCheck> {
+    try_check(home).unwrap_or_else(|error| {
+        vec![HostCheck {
+            host: "Coding agents".into(),
+            detail: format!("{error:#}"),
+            fix: Some("Mend that, then run `handoff setup --hosts-only`.".into()),
+        }]
+    })
+}
+
+fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
+    let (ledger, folders) = (known_installs(home, None)?, folders()?);
+    // A project that was deleted has taken its files along.
+    let live = |install: &&Install| install.project().is_none_or(|root| root.is_dir());
+    let installs: Vec<&Install> = ledger.installs().iter().filter(live).collect();
+    let mut checks: Vec<_> = installs
+        .iter()
+        .flat_map(|install| inspect(home, &ledger, install))
+        .collect();
+    for host in Host::iter().filter(|host| is_found(&folders, *host)) {
+        if installs.iter().all(|install| install.host != host) {
+            let setup = format!("Run `handoff setup --hosts-only --host {host}`.");
+            checks.push(HostCheck {
+                host: host.title().into(),
+                detail: "not set up".into(),
+                // Leaving one host out is a choice.
+                fix: installs.is_empty().then_some(setup),
+            });
+        }
+    }
+    Ok(checks)
+}
+
+fn inspect(home: &Home, ledger: &Ledger, install: &Install) -> Vec<HostCheck> {
+    let project = install
+        .project()
+        .map(|root| format!(" --project {}", quoted(root)));
+    let setup = format!(
+        "`handoff setup --hosts-only --host {}{}`",
+        install.host,
+        project.unwrap_or_default()
+    );
+    let mut problems = Vec::new();
+    if which::which(&install.program).is_err() {
+        let detail = format!(
+            "its commands run {}, which is gone",
+            install.program.display()
+        );
+        problems.push((detail, format!("Run {setup}.")));
+    }
+    let files = install.files(home);
+    let mut outdated = Vec::new();
+    for file in &files {
+        let path = shown(&file.path);
+        match ledger.plan_to_add(file) {
+            Err(refusal) => problems.push((
+                refusal.to_string(),
+                format!("Mend the file, then run {setup}."),
+            )),
+            Ok(change) if change.is_needed() => {
+                outdated.push(format!("{} in {path}", file.contents()))
+            }
+            Ok(_) => {}
+        }
+        if let Some(setting) = file.switched_off_by() {
+            problems.push((
+                format!("turned off in {path}"),
+                format!("Take {setting} out of that file."),
+            ));
+        }
+    }
+    if !outdated.is_empty() {
+        problems.push((
+            format!("missing or out of date: {}", outdated.join(", ")),
+            format!("Run {setup}."),
+        ));
+    }
+    let check = |detail, fix| HostCheck {
+        host: title(install),
+        detail,
+        fix,
+    };
+    if problems.is_empty() {
+        let contents: Vec<_> = files
+            .iter()
+            .map(|file| file.contents().replace(" and", ","))
+            .collect();
+        let caveat = match install.host {
+            Host::Codex => "; Codex runs the hooks only once you have trusted them in /hooks",
+            _ => "",
+        };
+        return vec![check(
+            format!("{} in place{caveat}", contents.join(", ")),
+            None,
+        )];
+    }
+    problems
+        .into_iter()
+        .map(|(detail, fix)| check(detail, Some(fix)))
+        .collect()
+}

@@ -1,0 +1,37 @@
+//! A daemon on another machine, as `handoff setup --remote` recorded it in the home.
+
+use std::{fs, io, path::PathBuf};
+
+use handoff_protocol::{Error, Home, write_private};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct RemoteAddress {
+    pub url: String,
+    pub token: String,
+}
+
+impl RemoteAddress {
+    pub fn path(home: &Home) -> PathBuf {
+        home.root().join("remote.json")
+    }
+
+    pub fn save(&self, home: &Home) -> io::Result<()> {
+        home.create()?;
+        write_private(&Self::path(home), &serde_json::to_vec_pretty(self)?)
+    }
+
+    pub(super) fn load(home: &Home) -> Result<Option<Self>, Error> {
+        let path = Self::path(home);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let text = fs::read_to_string(&path).unwrap_or_default();
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| {
+            Error::invalid(format!(
+                "Cannot read {}; run `handoff setup --hosts-only` with --remote URL again, or with --local",
+                path.display()
+            ))
+        })
+    }
+}

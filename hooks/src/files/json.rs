@@ -1,0 +1,126 @@
+//! Edits JSON as its user wrote it, comments and layout included.
+
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode},
+};
+use serde_json::Value;
+
+use super::Flaw;
+
+/// No host accepts more than comments and trailing commas.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+fn parse(text: &str) -> Result<CstRootNode, Flaw> {
+    CstRootNode::parse(text, &SYNTAX).map_err(|error| {
+        Flaw::at(
+            error.line_display(),
+            format!("not valid JSON ({})", error.kind()),
+        )
+    })
+}
+
+pub fn value_of(text: &str) -> Option<Value> {
+    parse(text).ok()?.to_serde_value()
+}
+
+/// Changes the top object, which an empty file gets first.
+pub fn edit(
+    text: &str,
+    change: impl FnOnce(&CstObject) -> Result<(), Flaw>,
+) -> Result<String, Flaw> {
+    let root = parse(text)?;
+    let top = root.object_value_or_create();
+    change(&top.ok_or_else(|| Flaw::at(1, "not a JSON object"))?)?;
+    Ok(root.to_string())
+}
+
+/// Changes the object under `name`, if there is one, and drops it if that leaves it empty.
+pub fn prune(text: &str, name: &str, change: impl FnOnce(&CstObject)) -> Result<String, Flaw> {
+    let root = parse(text)?;
+    if let Some(holder) = root.object_value().and_then(|top| property(&top, name))
+        && let Some(object) = holder.object_value()
+        && !object.properties().is_empty()
+    {
+        change(&object);
+        if object.properties().is_empty() && !has_comment(&object.children()) {
+            holder.remove();
+        }
+    }
+    Ok(root.to_string())
+}
+
+pub fn has_comment(children: &[CstNode]) -> bool {
+    children.iter().any(CstNode::is_comment)
+}
+
+/// Of two with one name, hosts read the last.
+pub fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    let mut properties = object.properties().into_iter();
+    properties.rfind(|property| property.decoded_name().as_deref() == Some(name))
+}
+
+pub fn get(object: &CstObject, name: &str) -> Option<Value> {
+    property(object, name)?.value()?.to_serde_value()
+}
+
+pub fn set(object: &CstObject, name: &str, value: &Value) {
+    match property(object, name) {
+        Some(_) if get(object, name).as_ref() == Some(value) => {}
+        Some(property) => property.set_value(input(value)),
+        None => drop(object.append(name, input(value))),
+    }
+}
+
+pub fn object(parent: &CstObject, name: &str) -> Result<CstObject, Flaw> {
+    let holder = property(parent, name)
+        .unwrap_or_else(|| parent.append(name, CstInputValue::Object(Vec::new())));
+    holder
+        .object_value()
+        .ok_or_else(|| misshapen(holder, name, "an object"))
+}
+
+pub fn array(parent: &CstObject, name: &str) -> Result<CstArray, Flaw> {
+    let holder = property(parent, name)
+        .unwrap_or_else(|| parent.append(name, CstInputValue::Array(Vec::new())));
+    holder
+        .array_value()
+        .ok_or_else(|| misshapen(holder, name, "a list"))
+}
+
+fn misshapen(holder: CstObjectProp, name: &str, expected: &str) -> Flaw {
+    let outwards = holder
+        .ancestors()
+        .map(CstNode::from)
+        .chain([holder.clone().into()]);
+    let before = outwards.flat_map(|node| node.previous_siblings().collect::<Vec<_>>());
+    let before: String = before.map(|node| node.to_string()).collect();
+    Flaw::after(before.as_bytes(), format!("\"{name}\" is not {expected}"))
+}
+
+pub fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(*value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(name, field)| (name.clone(), input(field)))
+                .collect(),
+        ),
+    }
+}

@@ -1,0 +1,262 @@
+//! Each host as data: which files it reads, what goes in them, and what only the user can do.
+
+use std::path::PathBuf;
+
+use handoff_protocol::Home;
+use serde_json::{Value, json};
+
+use super::{
+    HostFile, Install, NAME, Scope, command,
+    json_hooks::Hooks,
+    markdown,
+    part::{Part, Server},
+};
+use crate::{Event, Host, created_task};
+
+/// What every host's file allows a stop hook. It is far above `timeouts.hook`, so that raising
+/// that changes no file: Codex would ask for trust again.
+const STOP_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
+/// Codex starts servers with a bare environment, and a daemon started from there opens Chrome.
+const DESKTOP_VARIABLES: [&str; 5] = [
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+];
+
+struct Paths {
+    server: PathBuf,
+    hooks: PathBuf,
+    rule: Option<PathBuf>,
+    /// Holds `skills`. Hosts that read `.agents` share one copy, as some warn of a second.
+    skills: PathBuf,
+}
+
+impl Install {
+    fn paths(&self) -> Paths {
+        use {Host::*, Scope::*};
+        const INSTRUCTIONS: &str = "instructions/chatgpt-mcp.instructions.md";
+        let (base, hooks, rule) = match (self.host, &self.scope) {
+            (Cursor, User(of)) => (of.user.join(".cursor"), "hooks.json", None),
+            (Cursor, Project(root)) => (
+                root.join(".cursor"),
+                "hooks.json",
+                Some("rules/chatgpt-mcp.mdc"),
+            ),
+            (Claude, User(of)) => (of.claude.clone(), "settings.json", Some("CLAUDE.md")),
+            (Claude, Project(root)) => (
+                root.clone(),
+                ".claude/settings.local.json",
+                Some("CLAUDE.md"),
+            ),
+            (Codex, User(of)) => (of.codex.clone(), "hooks.json", Some("AGENTS.md")),
+            (Codex, Project(root)) => (root.clone(), ".codex/hooks.json", Some("AGENTS.md")),
+            (Gemini, User(of)) => (
+                of.gemini_parent.join(".gemini"),
+                "settings.json",
+                Some("GEMINI.md"),
+            ),
+            (Gemini, Project(root)) => (root.clone(), ".gemini/settings.json", Some("GEMINI.md")),
+            (Copilot, User(of)) => (of.copilot.clone(), "hooks/handoff.json", Some(INSTRUCTIONS)),
+            (Copilot, Project(root)) => (
+                root.join(".github"),
+                "hooks/handoff.json",
+                Some(INSTRUCTIONS),
+            ),
+            (Vscode, User(of)) => (
+                of.user.join(".copilot"),
+                "hooks/handoff-vscode.json",
+                Some(INSTRUCTIONS),
+            ),
+            (Vscode, Project(root)) => (
+                root.join(".github"),
+                "hooks/handoff-vscode.json",
+                Some(INSTRUCTIONS),
+            ),
+        };
+        let server = match (self.host, &self.scope) {
+            (Cursor, _) => base.join("mcp.json"),
+            (Claude, User(of)) => of.claude_state.join(".claude.json"),
+            (Claude | Copilot, Project(root)) => root.join(".mcp.json"),
+            (Codex, User(_)) => base.join("config.toml"),
+            (Codex, Project(root)) => root.join(".codex/config.toml"),
+            (Gemini, _) => base.join(hooks),
+            (Copilot, User(_)) => base.join("mcp-config.json"),
+            (Vscode, User(of)) => of.vscode_profile.join("mcp.json"),
+            (Vscode, Project(root)) => root.join(".vscode/mcp.json"),
+        };
+        let skills = match (self.host, &self.scope) {
+            (Cursor, _) | (Claude, User(_)) => base.clone(),
+            (Claude, Project(root)) => root.join(".claude"),
+            (Gemini, User(of)) => of.gemini_parent.join(".agents"),
+            (_, User(of)) => of.user.join(".agents"),
+            (_, Project(root)) => root.join(".agents"),
+        };
+        Paths {
+            server,
+            hooks: base.join(hooks),
+            rule: rule.map(|rule| base.join(rule)),
+            skills,
+        }
+    }
+
+    pub(super) fn is_in_same_place(&self, other: &Self) -> bool {
+        self.host == other.host && self.paths().hooks == other.paths().hooks
+    }
+
+    pub fn files(&self, home: &Home) -> Vec<HostFile> {
+        let (paths, home) = (self.paths(), command::spelled(home.root()));
+        let rule = match self.host {
+            Host::Cursor => Part::Document("rule", markdown::rule_file("alwaysApply: true")),
+            Host::Copilot | Host::Vscode => {
+                Part::Document("rule", markdown::rule_file("applyTo: \"**\""))
+            }
+            _ => Part::RuleBlock,
+        };
+        let skill = paths.skills.join("skills").join(NAME).join("SKILL.md");
+        let parts = [
+            Some((paths.server, self.server(&home))),
+            Some((paths.hooks, Part::Hooks(self.hooks(home)))),
+            paths.rule.map(|path| (path, rule)),
+            Some((skill, Part::Document("skill", markdown::skill_file()))),
+        ];
+        let mut files: Vec<HostFile> = Vec::new();
+        for (path, part) in parts.into_iter().flatten() {
+            match files.iter_mut().find(|file| file.path == path) {
+                Some(file) => file.parts.push(part),
+                None => files.push(HostFile {
+                    path,
+                    parts: vec![part],
+                }),
+            }
+        }
+        files
+    }
+
+    fn server(&self, home: &str) -> Part {
+        let in_workspace =
+            json!({ "type": "stdio", "env": { "HANDOFF_WORKSPACE_ROOT": "${workspaceFolder}" } });
+        let (table, defaults) = match self.host {
+            Host::Cursor => ("mcpServers", in_workspace),
+            Host::Claude => ("mcpServers", json!({ "type": "stdio", "alwaysLoad": true })),
+            Host::Codex => ("mcp_servers", json!({ "env_vars": DESKTOP_VARIABLES })),
+            Host::Gemini => ("mcpServers", json!({})),
+            // `tools` offers them to the model; Copilot still asks before each is run.
+            Host::Copilot => ("mcpServers", json!({ "type": "stdio", "tools": ["*"] })),
+            Host::Vscode if self.project().is_some() => ("servers", in_workspace),
+            // With no folder open, VS Code would refuse an entry that names one.
+            Host::Vscode => ("servers", json!({ "type": "stdio" })),
+        };
+        let server = Server {
+            table,
+            program: command::spelled(&self.program),
+            home: home.into(),
+            defaults,
+        };
+        match self.host {
+            Host::Codex => Part::TomlServer(server),
+            _ => Part::JsonServer(server),
+        }
+    }
+
+    fn hooks(&self, home: String) -> Hooks {
+        let (host, seconds) = (self.host, STOP_TIMEOUT_SECONDS);
+        let command = |event: Event| {
+            let program = command::spelled(&self.program);
+            let [name, event_name, timeout] =
+                [host.to_string(), event.to_string(), seconds.to_string()];
+            let mut words = vec![&*program, "--home", &home, "hook", &name, &event_name];
+            if event == Event::Stop {
+                words.extend(["--timeout", &timeout]);
+                words.extend((host == Host::Claude).then_some("--wake"));
+            }
+            words.extend(self.project().map(|_| "--in-project"));
+            command::line(host, &words)
+        };
+        let (post, stop) = (command(Event::PostTool), command(Event::Stop));
+        let tools = format!(
+            ".*({}|{})",
+            created_task::CREATE,
+            created_task::ASKING.join("|")
+        );
+        let grouped = |after_tool, at_stop, stop: Value| {
+            vec![
+                (
+                    after_tool,
+                    json!({ "matcher": tools, "hooks": [{ "type": "command", "command": post }] }),
+                ),
+                (at_stop, json!({ "hooks": [stop] })),
+            ]
+        };
+        let stop_within =
+            |timeout: u64| json!({ "type": "command", "command": stop, "timeout": timeout });
+        let entries = match host {
+            Host::Cursor => vec![
+                (
+                    "preToolUse",
+                    json!({ "command": command(Event::PreTool), "matcher": format!("MCP:{tools}") }),
+                ),
+                (
+                    "postToolUse",
+                    json!({ "command": post, "matcher": format!("MCP:{tools}") }),
+                ),
+                (
+                    "stop",
+                    json!({ "command": stop, "timeout": seconds, "loop_limit": null }),
+                ),
+            ],
+            Host::Claude => {
+                let mut in_background = stop_within(seconds);
+                in_background["asyncRewake"] = true.into();
+                grouped("PostToolUse", "Stop", in_background)
+            }
+            Host::Codex => grouped("PostToolUse", "Stop", stop_within(seconds)),
+            Host::Gemini => grouped("AfterTool", "AfterAgent", stop_within(seconds * 1000)),
+            Host::Copilot => vec![
+                ("postToolUse", json!({ "type": "command", "command": post })),
+                (
+                    "agentStop",
+                    json!({ "type": "command", "command": stop, "timeoutSec": seconds }),
+                ),
+            ],
+            Host::Vscode => vec![
+                ("PostToolUse", json!({ "type": "command", "command": post })),
+                ("Stop", stop_within(seconds)),
+            ],
+        };
+        let versioned = matches!(host, Host::Cursor | Host::Copilot);
+        Hooks {
+            host,
+            home,
+            versioned,
+            entries,
+        }
+    }
+
+    /// What setup cannot do, or must not.
+    pub fn steps_for_the_user(&self) -> Vec<&'static str> {
+        let in_project = self.project().is_some();
+        let step = match self.host {
+            Host::Cursor if in_project => Some("Turn on chatgpt-mcp in Cursor's MCP settings."),
+            Host::Cursor => Some(
+                "Cursor keeps user rules in its settings, not in a file. To have it hand off unasked, add under Settings > Rules: \"When stuck or facing a costly decision, use the chatgpt-mcp skill.\"",
+            ),
+            Host::Claude => in_project
+                .then_some("Approve the project's chatgpt-mcp server when Claude Code asks."),
+            Host::Codex => Some(
+                "Run /hooks in Codex and trust Handoff's two hooks. Until then Codex skips them, and is not resumed.",
+            ),
+            Host::Gemini => {
+                Some("Gemini CLI starts MCP servers only in folders that you have trusted.")
+            }
+            Host::Copilot => None,
+            Host::Vscode => Some(
+                "Trust the chatgpt-mcp server when VS Code asks. This is for its Local harness; the host `copilot` is for its Copilot harness.",
+            ),
+        };
+        let trust = (in_project && matches!(self.host, Host::Codex | Host::Copilot))
+            .then_some("The project's files are read only once you have trusted the project.");
+        step.into_iter().chain(trust).collect()
+    }
+}

@@ -1,0 +1,249 @@
+//! Makes and undoes the edits, and records in the home what it takes to undo them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    path::PathBuf,
+};
+
+use handoff_protocol::{Home, write_private};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Flaw, HostFile, Install, Refusal, disk};
+use crate::claims;
+
+pub struct Ledger {
+    home: Home,
+    record: Record,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    installs: Vec<Install>,
+    /// By real path, for the files that taking our parts out would not bring back exactly.
+    originals: BTreeMap<PathBuf, Original>,
+    created_folders: BTreeSet<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Original {
+    /// `None`: there was no file.
+    text: Option<String>,
+    /// The digest of the file without our parts. While it holds, nobody else has changed the file.
+    rest: String,
+}
+
+/// What would happen to one file. `None` is no file.
+pub struct Change<'a> {
+    pub file: &'a HostFile,
+    before: Option<String>,
+    after: Option<String>,
+}
+
+impl Change<'_> {
+    pub fn is_needed(&self) -> bool {
+        self.before != self.after
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (None, _) => "create",
+            (_, None) => "delete",
+            _ => "edit",
+        }
+    }
+
+    /// The entries that we edit, before and after, with nothing that could be a secret.
+    pub fn excerpts(&self) -> [String; 2] {
+        [&self.before, &self.after]
+            .map(|text| self.file.excerpt(text.as_deref().unwrap_or_default()))
+    }
+
+    fn write(&self) -> Result<(), Refusal> {
+        let target = disk::target(&self.file.path);
+        match &self.after {
+            _ if !self.is_needed() => Ok(()),
+            Some(text) => disk::write(&target, text),
+            None => fs::remove_file(target),
+        }
+        .map_err(|error| unwritable(error).of(&self.file.path))
+    }
+}
+
+fn unwritable(error: io::Error) -> Flaw {
+    Flaw::new(format!("cannot write it ({error})"))
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+fn path(home: &Home) -> PathBuf {
+    home.root().join("hosts.json")
+}
+
+impl Ledger {
+    pub fn load(home: &Home) -> Result<Self, Refusal> {
+        let text = disk::read(&path(home)).map_err(|flaw| flaw.of(&path(home)))?;
+        let record = serde_json::from_str(text.as_deref().unwrap_or("{}")).map_err(|error| {
+            let cause =
+                "the record of the IDEs' files is damaged; delete it and run `handoff setup` again";
+            Flaw::at(error.line(), cause).of(&path(home))
+        })?;
+        Ok(Self {
+            home: home.clone(),
+            record,
+        })
+    }
+
+    pub fn installs(&self) -> &[Install] {
+        &self.record.installs
+    }
+
+    /// Takes note of an install that is in the host's files but not in the record.
+    pub fn adopt(&mut self, install: Install) {
+        if !self
+            .installs()
+            .iter()
+            .any(|known| known.is_in_same_place(&install))
+            && install.is_present(&self.home)
+        {
+            self.record.installs.push(install);
+        }
+    }
+
+    pub fn remember(&mut self, install: &Install) -> Result<(), Refusal> {
+        let installs = &mut self.record.installs;
+        match installs
+            .iter_mut()
+            .find(|known| known.is_in_same_place(install))
+        {
+            Some(known) => *known = install.clone(),
+            None => installs.push(install.clone()),
+        }
+        self.save()
+    }
+
+    pub fn forget(&mut self, install: &Install) -> Result<(), Refusal> {
+        self.pretend_to_forget(install);
+        // Deepest first. One that is not empty stays, and is tried again at the next removal.
+        for folder in self.record.created_folders.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
+        self.record.created_folders.retain(|folder| folder.exists());
+        self.save()
+    }
+
+    /// For a dry run, in which the last user of a shared file must still be seen to remove it.
+    pub fn pretend_to_forget(&mut self, install: &Install) {
+        self.record
+            .installs
+            .retain(|known| !known.is_in_same_place(install));
+    }
+
+    /// The install's files that no other install needs.
+    pub fn files_of_its_own(&self, install: &Install) -> Vec<HostFile> {
+        let others = self
+            .installs()
+            .iter()
+            .filter(|other| !other.is_in_same_place(install));
+        let shared: BTreeSet<_> = others
+            .flat_map(|other| other.files(&self.home))
+            .map(|file| disk::target(&file.path))
+            .collect();
+        let mut files = install.files(&self.home);
+        files.retain(|file| !shared.contains(&disk::target(&file.path)));
+        files
+    }
+
+    pub fn plan_to_add<'a>(&self, file: &'a HostFile) -> Result<Change<'a>, Refusal> {
+        let before = file.read()?;
+        let after = Some(file.with_ours(before.as_deref().unwrap_or_default())?);
+        Ok(Change {
+            file,
+            before,
+            after,
+        })
+    }
+
+    pub fn plan_to_remove<'a>(&self, file: &'a HostFile) -> Result<Change<'a>, Refusal> {
+        let before = file.read()?;
+        let after = self.undone(file, before.as_deref())?;
+        Ok(Change {
+            file,
+            before,
+            after,
+        })
+    }
+
+    /// The file as it would be had we never touched it.
+    fn undone(&self, file: &HostFile, text: Option<&str>) -> Result<Option<String>, Refusal> {
+        let Some(text) = text else {
+            return Ok(None);
+        };
+        let rest = file.without_ours(text)?;
+        Ok(match self.record.originals.get(&disk::target(&file.path)) {
+            Some(original) if original.rest == digest(&rest) => original.text.clone(),
+            _ if rest.is_empty() && !text.is_empty() => None,
+            _ => Some(rest),
+        })
+    }
+
+    /// Reads the file afresh: its host may have rewritten it while the user was deciding.
+    pub fn add(&mut self, file: &HostFile) -> Result<(), Refusal> {
+        let change = self.plan_to_add(file)?;
+        let Some(after) = change.after.as_ref().filter(|_| change.is_needed()) else {
+            return Ok(());
+        };
+        let target = disk::target(&file.path);
+        let text = self.undone(file, change.before.as_deref())?;
+        let rest = file.without_ours(after)?;
+        let missing = target
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| !folder.exists());
+        self.record
+            .created_folders
+            .extend(missing.map(PathBuf::from));
+        if text.as_ref() == Some(&rest) && !rest.is_empty() {
+            self.record.originals.remove(&target);
+        } else {
+            self.record.originals.insert(
+                target,
+                Original {
+                    text,
+                    rest: digest(&rest),
+                },
+            );
+        }
+        self.save()?;
+        change.write()
+    }
+
+    pub fn remove(&mut self, file: &HostFile) -> Result<(), Refusal> {
+        self.plan_to_remove(file)?.write()?;
+        self.record.originals.remove(&disk::target(&file.path));
+        Ok(())
+    }
+
+    fn save(&self) -> Result<(), Refusal> {
+        let path = path(&self.home);
+        let save = || {
+            if !self.installs().is_empty() {
+                self.home.create()?;
+                write_private(&path, &serde_json::to_vec_pretty(&self.record)?)?;
+            } else if path.exists() {
+                fs::remove_file(&path)?;
+            }
+            claims::reset(
+                &self.home,
+                self.installs()
+                    .iter()
+                    .any(|install| install.project().is_some()),
+            )
+        };
+        save().map_err(|error| unwritable(error).of(&path))
+    }
+}

@@ -1,0 +1,99 @@
+//! The rule and the skill: files of our own, or a marked block in one of the user's.
+
+use std::ops::Range;
+
+use super::{Flaw, NAME, part::HIDDEN};
+use crate::created_task;
+
+const RULE: &str = include_str!("../../text/rule.md");
+const SKILL: &str = include_str!("../../text/skill.md");
+const SKILL_DESCRIPTION: &str = "Hand a hard question to the user's own ChatGPT and get the answer back. \
+Use when the user writes /chatgpt-mcp, \"ask ChatGPT\", \"handoff sang ChatGPT:\" or \"chạy task ChatGPT:\", \
+and for a stubborn bug, a costly design decision, a risky change or web research.";
+
+const MARK: &str = "<!-- Written by `handoff setup`, which overwrites any edits. -->";
+const BEGIN: &str = "<!-- handoff:begin -->";
+const END: &str = "<!-- handoff:end -->";
+
+pub fn rule_file(applies_always: &str) -> String {
+    format!(
+        "---\ndescription: When to hand a question to ChatGPT\n{applies_always}\n---\n{MARK}\n\n{RULE}"
+    )
+}
+
+pub fn skill_file() -> String {
+    let description = serde_json::Value::from(SKILL_DESCRIPTION);
+    format!("---\nname: {NAME}\ndescription: {description}\n---\n{MARK}\n\n{SKILL}")
+}
+
+/// Replaces our own file, or the old tool's of the same name.
+pub fn put_document(text: &str, ours: &str) -> Result<String, Flaw> {
+    if text.trim().is_empty() || text.contains(MARK) || text.contains(created_task::CREATE) {
+        Ok(ours.into())
+    } else {
+        Err(Flaw::new(
+            "this file is not Handoff's, but has the name that Handoff needs",
+        ))
+    }
+}
+
+pub fn strip_document(text: &str) -> String {
+    if text.contains(MARK) {
+        String::new()
+    } else {
+        text.into()
+    }
+}
+
+pub fn excerpt_document(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| {
+        if text.contains(MARK) {
+            text.into()
+        } else {
+            format!("{HIDDEN}\n")
+        }
+    })
+}
+
+/// The block's lines. With a marker missing or doubled, its end would be a guess.
+fn block(text: &str) -> Result<Option<Range<usize>>, Flaw> {
+    let mut markers = Vec::new();
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        if [BEGIN, END].contains(&line.trim()) {
+            markers.push((line.trim(), start..start + line.len()));
+        }
+        start += line.len();
+    }
+    match &markers[..] {
+        [] => Ok(None),
+        [(BEGIN, first), (END, last)] => Ok(Some(first.start..last.end)),
+        [.., (_, stray)] => Err(Flaw::after(
+            &text.as_bytes()[..stray.start],
+            format!("there must be one {BEGIN} and then one {END}"),
+        )),
+    }
+}
+
+pub fn put_block(text: &str) -> Result<String, Flaw> {
+    let ours = format!("{BEGIN}\n{MARK}\n\n{RULE}{END}\n");
+    Ok(match block(text)? {
+        Some(block) => [&text[..block.start], &ours, &text[block.end..]].concat(),
+        None if text.is_empty() => ours,
+        None if text.ends_with('\n') => format!("{text}\n{ours}"),
+        None => format!("{text}\n\n{ours}"),
+    })
+}
+
+pub fn strip_block(text: &str) -> Result<String, Flaw> {
+    let Some(block) = block(text)? else {
+        return Ok(text.into());
+    };
+    let before = &text[..block.start];
+    let gap = usize::from(before.ends_with("\n\n"));
+    Ok([&before[..before.len() - gap], &text[block.end..]].concat())
+}
+
+pub fn excerpt_block(text: &str) -> Option<String> {
+    Some(text[block(text).ok()??].into())
+}
