@@ -20,6 +20,7 @@ const LONGEST_REPLY: usize = 28_000;
 fn post(url: &str) -> RequestBuilder {
     http()
         .post(url)
+        .header("User-Agent", "openai-mcp/1.0.0")
         .header("Accept", "application/json, text/event-stream")
         .header("Content-Type", "application/json")
 }

@@ -27,6 +27,7 @@ impl Connector {
     pub async fn request(&self, method: &str, params: Value) -> Value {
         let mut request = super::http()
             .post(&self.url)
+            .header("User-Agent", "openai-mcp/1.0.0")
             .header("Accept", "application/json, text/event-stream")
             .header("MCP-Protocol-Version", self.era.version());
         if self.era == Era::Discover {

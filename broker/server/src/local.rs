@@ -20,12 +20,13 @@ use handoff_protocol::{
 };
 use handoff_queue::Queue;
 
+use crate::connector::Control;
+
 /// What the local API asks of the daemon around it.
 pub trait Daemon: Send + Sync + 'static {
     fn info(&self) -> DaemonInfo;
     fn settings(&self) -> SettingsReport;
-    fn connector(&self) -> ConnectorStatus;
-    fn connector_urls(&self) -> Result<ConnectorUrls, Error>;
+    fn connector(&self) -> &dyn Control;
     fn stop(&self, request: Stop);
 }
 
@@ -51,7 +52,16 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
         .route("/v1/status", get(status))
         .route(
             "/v1/connector",
-            get(async |State(api): State<Api>| reply(api.daemon.connector_urls())),
+            get(async |State(api): State<Api>| reply(api.daemon.connector().urls())),
+        )
+        .route(
+            "/v1/connector/check",
+            post(async |State(api): State<Api>| Json(api.daemon.connector().look().await)),
+        )
+        .route("/v1/connector/wait", post(await_connector))
+        .route(
+            "/v1/connector/rotate",
+            post(async |State(api): State<Api>| reply(api.daemon.connector().rotate().await)),
         )
         .route(
             "/v1/resume",
@@ -210,7 +220,7 @@ async fn status(State(Api { queue, daemon }): State<Api>) -> Reply<DaemonStatus>
     reply(queue.status().await.map(|queue| DaemonStatus {
         daemon: daemon.info(),
         queue,
-        connector: daemon.connector(),
+        connector: daemon.connector().status(),
         settings: daemon.settings(),
     }))
 }
@@ -225,6 +235,13 @@ async fn diagnose(
     Parameters(of): Parameters<OfBackend>,
 ) -> Reply<Diagnosis> {
     reply(api.queue.diagnose(of.backend).await)
+}
+
+async fn await_connector(
+    State(api): State<Api>,
+    Body(wait): Body<ConnectorWait>,
+) -> Reply<ConnectorStatus> {
+    reply(api.daemon.connector().wait(wait).await)
 }
 
 async fn create(

@@ -1,85 +1,88 @@
-//! Tells whether ChatGPT can reach the connector endpoint through the user's tunnel.
+//! Keeps one tunnel program running, and tells whether ChatGPT can reach the connector through it.
 
-use std::time::Duration;
+mod output;
+mod plan;
+mod probe;
+mod process;
+mod programs;
+mod supervisor;
 
-use async_trait::async_trait;
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
 use handoff_protocol::{
-    Problem, Reason, api::CONNECTOR_HEADER, backend::Link, settings::LiveSettings,
+    Timestamp,
+    api::{TunnelState, TunnelStatus},
+    keys::Keys,
+    settings::LiveSettings,
 };
-use tokio::{
-    sync::{Mutex, watch},
-    time::Instant,
-};
+use tokio::sync::{mpsc, oneshot, watch};
 
-const PROBE_DEADLINE: Duration = Duration::from_secs(4);
+pub use plan::usual_program;
+pub use supervisor::Supervisor;
+
 /// Spares a run of tasks the round trip, and a metered tunnel the requests.
 const SUCCESS_LASTS: Duration = Duration::from_secs(60);
+/// Longer than a look, or than a locked keyring takes to refuse.
+const LOOK_DEADLINE: Duration = Duration::from_secs(15);
 
-/// Asks for a page of our own at `connector.public_url`. Without that setting the tunnel is taken
-/// on trust.
-pub struct PublicUrl {
-    settings: LiveSettings,
-    /// Why the endpoint itself is not listening.
-    endpoint: watch::Receiver<Option<Problem>>,
-    last_success: Mutex<Option<(String, Instant)>>,
+/// Where the tunnel leads.
+pub struct Target {
+    pub port: u16,
+    /// What opens `/mcp` in a header, for a tunnel with no URL to hold the secret.
+    pub pass: String,
+    /// For the program's own files.
+    pub folder: PathBuf,
 }
 
-impl PublicUrl {
-    pub fn new(settings: LiveSettings, endpoint: watch::Receiver<Option<Problem>>) -> Self {
-        Self {
-            settings,
-            endpoint,
-            last_success: Mutex::default(),
-        }
-    }
+/// A wish for a new look, which is answered by being dropped.
+type Ask = oneshot::Sender<()>;
+
+#[derive(Clone)]
+pub struct Tunnel {
+    status: watch::Receiver<TunnelStatus>,
+    last_look: watch::Receiver<Timestamp>,
+    asks: mpsc::UnboundedSender<Ask>,
 }
 
-#[async_trait]
-impl Link for PublicUrl {
-    async fn check(&self, fresh: bool) -> Result<(), Problem> {
-        if let Some(problem) = self.endpoint.borrow().clone() {
-            return Err(problem);
-        }
-        let Some(url) = self.settings.borrow().connector.public_url.clone() else {
-            return Ok(());
+impl Tunnel {
+    /// Nothing is started until the supervisor runs.
+    pub fn new(settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
+        let first = plan::Plan::keyless(&settings.borrow()).starting();
+        let (report, status) = watch::channel(first);
+        let (looked, last_look) = watch::channel(Timestamp::default());
+        let (asks, asked) = mpsc::unbounded_channel();
+        let tunnel = Self {
+            status,
+            last_look,
+            asks,
         };
-        let mut last_success = self.last_success.lock().await;
-        if !fresh
-            && last_success
-                .as_ref()
-                .is_some_and(|(checked, at)| *checked == url && at.elapsed() < SUCCESS_LASTS)
-        {
-            return Ok(());
-        }
-        *last_success = None;
-        probe(&url)
-            .await
-            .map_err(|note| Problem::with_note(Reason::TunnelDown, note))?;
-        *last_success = Some((url, Instant::now()));
-        Ok(())
+        (
+            tunnel,
+            Supervisor::new(settings, keys, report, looked, asked),
+        )
     }
-}
 
-/// Sends no secret: the endpoint marks its 404.
-async fn probe(origin: &str) -> Result<(), String> {
-    let mut builder = reqwest::Client::builder()
-        .timeout(PROBE_DEADLINE)
-        .redirect(reqwest::redirect::Policy::none());
-    if origin.starts_with("http://") {
-        builder = builder.tls_certs_only([]).no_proxy();
+    pub fn status(&self) -> watch::Receiver<TunnelStatus> {
+        self.status.clone()
     }
-    let client = builder.build().map_err(|error| error.to_string())?;
-    match client
-        .get(format!("{origin}/.well-known/handoff"))
-        .send()
-        .await
-    {
-        Ok(response) if response.headers().contains_key(CONNECTOR_HEADER) => Ok(()),
-        Ok(response) => Err(format!(
-            "something else answered at its address, with HTTP {}",
-            response.status().as_u16()
-        )),
-        Err(error) if error.is_timeout() => Err("its address did not answer in time".into()),
-        Err(_) => Err("no connection could be made to its address".into()),
+
+    /// Returns once the status is that of a new look.
+    pub async fn look(&self) {
+        let (ask, answered) = oneshot::channel();
+        let _ = self.asks.send(ask);
+        let _ = tokio::time::timeout(LOOK_DEADLINE, answered).await;
+    }
+
+    /// Returns once the status can be trusted, and is not `Starting`.
+    /// A recent success stands in for a look unless `fresh`.
+    pub async fn settle(&self, fresh: bool) {
+        // By the wall clock, which goes on while the machine sleeps.
+        let recent = Timestamp::now().since(*self.last_look.borrow()) < SUCCESS_LASTS;
+        let state = self.status.borrow().state;
+        if fresh || !recent || state != TunnelState::Ready {
+            self.look().await;
+        }
+        let mut status = self.status();
+        let _ = (status.wait_for(|status| status.state != TunnelState::Starting)).await;
     }
 }

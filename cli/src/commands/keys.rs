@@ -1,5 +1,7 @@
 //! The commands about keys, the tunnel and the connector's secret.
 
+pub mod tunnel;
+
 use std::{
     io::{self, IsTerminal},
     process::ExitCode,
@@ -12,7 +14,7 @@ use handoff_protocol::{Home, keys::KeyName};
 use serde_json::json;
 use strum::IntoEnumIterator;
 
-use super::input;
+use super::{block_on, input};
 use crate::{
     args::{Format, WrongCall},
     secrets::{self, Place},
@@ -24,6 +26,10 @@ pub enum Command {
     /// Store, remove or list the keys for the tunnel and the API
     #[command(subcommand)]
     Key(KeyCommand),
+    /// Check the tunnel, and show when ChatGPT last came through it
+    Tunnel(Format),
+    /// Replace the secret in the connector's URL; ChatGPT then needs the new URL
+    RotateSecret(Format),
 }
 
 #[derive(clap::Subcommand)]
@@ -57,6 +63,10 @@ fn key_names() -> impl TypedValueParser<Value = KeyName> {
 pub fn run(home: Home, command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Key(command) => key(&home, command)?,
+        Command::Tunnel(format) => return block_on(tunnel::show(&Client::from_env(home)?, format)),
+        Command::RotateSecret(format) => {
+            block_on(tunnel::rotate_secret(&Client::from_env(home)?, format))?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

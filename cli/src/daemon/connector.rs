@@ -1,158 +1,314 @@
-//! Brings the connector endpoint up. While it cannot, the rest of the daemon serves and says why.
+//! Brings the connector endpoint up, and then its tunnel. While it cannot, the rest of the daemon
+//! serves and says why.
 
-use std::{
-    net::Ipv4Addr,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+mod notices;
+mod visits;
 
+use std::{net::Ipv4Addr, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
 use handoff_protocol::{
-    Error, Home, Problem, Reason, Timestamp,
-    api::{ConnectorStatus, ConnectorUrls},
+    Error, Home, Problem, Reason,
+    api::{ConnectorStatus, ConnectorUrls, ConnectorWait, TunnelStatus},
+    backend::Link,
+    keys::Keys,
     settings::LiveSettings,
+    tools::ToolHost,
 };
 use handoff_queue::Queue;
-use handoff_server::connector::{self, Keys};
-use tokio::{net::TcpListener, sync::watch};
+use handoff_server::connector::{self, ChatGptTools, Control, Visit};
+use handoff_tunnel::{Supervisor, Target, Tunnel};
+use tokio::{
+    net::TcpListener,
+    sync::{Mutex, watch},
+    time::{sleep, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
+use self::visits::{Address, Visits};
 use crate::secrets;
 
 #[derive(Clone)]
 pub struct Connector {
     home: Home,
     settings: LiveSettings,
-    secret: Arc<OnceLock<String>>,
-    port: Arc<OnceLock<u16>>,
-    problem: watch::Sender<Option<Problem>>,
-    last_contact: watch::Sender<Option<Timestamp>>,
+    tunnel: Tunnel,
+    facts: watch::Sender<Facts>,
+    /// Empty until it has been read.
+    secret: watch::Sender<String>,
+    /// Held while the stored secret is read or replaced.
+    vault: Arc<Mutex<()>>,
+    closed: CancellationToken,
+}
+
+struct Facts {
+    port: u16,
+    /// Why the endpoint is not listening.
+    problem: Option<Problem>,
+    visits: Visits,
+    /// The digest of this version's tools.
+    tools: String,
+}
+
+/// All that the status is made of.
+struct Changes(
+    watch::Receiver<Facts>,
+    watch::Receiver<String>,
+    watch::Receiver<TunnelStatus>,
+);
+
+impl Changes {
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.0.changed() => {}
+            _ = self.1.changed() => {}
+            Ok(()) = self.2.changed() => {}
+        }
+    }
 }
 
 impl Connector {
-    pub fn new(home: Home, settings: LiveSettings) -> Self {
-        Self {
+    pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
+        let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys);
+        let facts = Facts {
+            port: settings.borrow().connector.port,
+            problem: None,
+            visits: Visits::load(&home),
+            tools: String::new(),
+        };
+        let connector = Self {
             home,
             settings,
-            secret: Arc::default(),
-            port: Arc::default(),
-            problem: watch::Sender::default(),
-            last_contact: watch::Sender::default(),
-        }
-    }
-
-    pub fn problem(&self) -> watch::Receiver<Option<Problem>> {
-        self.problem.subscribe()
-    }
-
-    pub fn status(&self) -> ConnectorStatus {
-        ConnectorStatus {
-            port: self.port(),
-            problem: self.problem.borrow().clone(),
-            last_contact: *self.last_contact.borrow(),
-            ..ConnectorStatus::default()
-        }
-    }
-
-    pub fn urls(&self) -> Result<ConnectorUrls, Error> {
-        if let Some(problem) = self.problem.borrow().as_ref() {
-            return Err(Error::unavailable(problem.to_string()));
-        }
-        let path = format!("/{}/mcp", self.secret.get().map_or("", String::as_str));
-        let public = self
-            .settings
-            .borrow()
-            .connector
-            .public_url
-            .as_ref()
-            .map(|origin| format!("{origin}{path}"));
-        Ok(ConnectorUrls {
-            local: format!("http://127.0.0.1:{}{path}", self.port()),
-            public,
-            tunnel_id: None,
-        })
-    }
-
-    fn port(&self) -> u16 {
-        self.port
-            .get()
-            .copied()
-            .unwrap_or_else(|| self.settings.borrow().connector.port)
+            tunnel,
+            facts: watch::Sender::new(facts),
+            secret: watch::Sender::default(),
+            vault: Arc::default(),
+            closed: CancellationToken::new(),
+        };
+        (connector, supervisor)
     }
 
     /// Tries once, then gives the work of serving, and of trying again if need be.
     pub async fn start(
         &self,
         queue: Queue,
+        supervisor: Supervisor,
         stop: CancellationToken,
     ) -> impl Future<Output = ()> + use<> {
         let this = self.clone();
-        let mut listening = this.listen().await;
+        let tools = visits::tools_digest(&ChatGptTools(queue.clone()).tools());
+        this.facts.send_modify(|facts| facts.tools = tools);
+        let saved = this.facts.borrow().visits.clone();
+        let first_try = this.listen().await;
         async move {
-            let (listener, secret) = loop {
-                // A locked keyring may put up a prompt each time it is asked.
-                let wait = match listening {
-                    Ok(listening) => break listening,
-                    Err(Reason::PortBusy) => Duration::from_secs(1),
-                    Err(_) => Duration::from_secs(60),
-                };
-                if stop
-                    .run_until_cancelled(tokio::time::sleep(wait))
+            let serving = async {
+                let _closing = this.closed.clone().drop_guard();
+                if let Some(listener) = stop
+                    .run_until_cancelled(this.listen_at_last(first_try))
                     .await
-                    .is_none()
                 {
-                    return;
+                    this.serve(listener, queue, supervisor, &stop).await;
                 }
-                listening = this.listen().await;
             };
-            let bearer = std::env::var("HANDOFF_REMOTE_MCP_TOKEN")
-                .ok()
-                .map(|token| token.trim().to_owned())
-                .filter(|token| !token.is_empty());
-            handoff_server::serve(
-                listener,
-                connector::router(queue, Keys { secret, bearer }, this.last_contact),
-                stop,
-            )
-            .await;
+            let notices = stop.run_until_cancelled(this.announce_changes());
+            tokio::join!(serving, this.keep_visits(saved), notices);
         }
     }
 
-    async fn listen(&self) -> Result<(TcpListener, String), Reason> {
+    /// The tunnel starts only now, as it must never lead to another program's port.
+    async fn serve(
+        &self,
+        listener: TcpListener,
+        queue: Queue,
+        supervisor: Supervisor,
+        stop: &CancellationToken,
+    ) {
+        let target = Target {
+            port: self.facts.borrow().port,
+            pass: secrets::generate(),
+            folder: self.home.run(),
+        };
+        let keys = connector::Keys {
+            secret: self.secret.subscribe(),
+            bearer: std::env::var("HANDOFF_REMOTE_MCP_TOKEN")
+                .ok()
+                .map(|token| token.trim().to_owned())
+                .filter(|token| !token.is_empty()),
+            pass: target.pass.clone(),
+        };
+        let this = self.clone();
+        let router = connector::router(queue, keys, move |visit| this.record(visit));
+        tokio::join!(
+            handoff_server::serve(listener, router, stop.clone()),
+            supervisor.run(target, stop.cancelled()),
+        );
+    }
+
+    async fn listen_at_last(&self, mut tried: Result<TcpListener, Reason>) -> TcpListener {
+        let mut secret = self.secret.subscribe();
+        loop {
+            match tried {
+                Ok(listener) => return listener,
+                Err(Reason::PortBusy) => sleep(Duration::from_secs(1)).await,
+                // A locked keyring may put up a prompt each time it is asked.
+                Err(_) => {
+                    let rotated = secret.wait_for(|secret| !secret.is_empty());
+                    let _ = timeout(Duration::from_secs(60), rotated).await;
+                }
+            }
+            tried = self.listen().await;
+        }
+    }
+
+    async fn listen(&self) -> Result<TcpListener, Reason> {
         let outcome = self.bind().await;
         let problem = outcome.as_ref().err().cloned();
-        if let Some(problem) = problem
-            .as_ref()
-            .filter(|_| *self.problem.borrow() != problem)
-        {
-            tracing::error!(reason = %problem.reason, detail = problem.detail, "the connector is not listening");
+        if self.facts.borrow().problem != problem {
+            if let Some(problem) = &problem {
+                tracing::error!(reason = %problem.reason, detail = problem.detail, "the connector is not listening");
+            }
+            self.facts.send_modify(|facts| facts.problem = problem);
         }
-        self.problem.send_replace(problem);
         outcome.map_err(|problem| problem.reason)
     }
 
-    async fn bind(&self) -> Result<(TcpListener, String), Problem> {
-        let secret = self
-            .secret()
-            .await
-            .map_err(|error| Problem::with_note(Reason::SecretUnavailable, format!("{error:#}")))?;
-        let port = self.port();
+    async fn bind(&self) -> Result<TcpListener, Problem> {
+        if self.secret.borrow().is_empty() {
+            let read = self.take_secret(secrets::connector_secret).await;
+            read.map_err(|error| {
+                Problem::with_note(Reason::SecretUnavailable, format!("{error:#}"))
+            })?;
+        }
+        let port = self.facts.borrow().port;
         let busy =
             |error| Problem::with_note(Reason::PortBusy, format!("127.0.0.1:{port}: {error}"));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .await
             .map_err(busy)?;
         let bound = listener.local_addr().map_err(busy)?.port();
-        self.port.get_or_init(|| bound);
-        Ok((listener, secret))
+        self.facts.send_modify(|facts| facts.port = bound);
+        Ok(listener)
     }
 
-    async fn secret(&self) -> anyhow::Result<String> {
-        if let Some(secret) = self.secret.get() {
-            return Ok(secret.clone());
+    /// In a task of its own, so that a caller who hangs up cannot part the stored secret from the
+    /// one in use.
+    async fn take_secret(
+        &self,
+        source: fn(&Home, bool) -> anyhow::Result<String>,
+    ) -> anyhow::Result<()> {
+        let (this, keyring) = (self.clone(), self.settings.borrow().daemon.keyring);
+        let take = move || {
+            let _alone = this.vault.blocking_lock();
+            this.secret.send_replace(source(&this.home, keyring)?);
+            Ok(())
+        };
+        tokio::task::spawn_blocking(take).await?
+    }
+
+    fn changes(&self) -> Changes {
+        Changes(
+            self.facts.subscribe(),
+            self.secret.subscribe(),
+            self.tunnel.status(),
+        )
+    }
+
+    /// `None` while there is no secret.
+    fn address(&self, tunnel: &TunnelStatus) -> Option<Address> {
+        let secret = self.secret.borrow();
+        (!secret.is_empty()).then(|| Address::new(tunnel, &secret))
+    }
+
+    fn tunnel_status(&self) -> TunnelStatus {
+        self.tunnel.status().borrow().clone()
+    }
+
+    fn record(&self, visit: Visit) {
+        if let Some(address) = self.address(&self.tunnel_status()) {
+            (self.facts).send_modify(|facts| facts.visits.record(visit, address, &facts.tools));
         }
-        let (home, keyring) = (self.home.clone(), self.settings.borrow().daemon.keyring);
-        let secret = tokio::task::spawn_blocking(move || secrets::connector_secret(&home, keyring))
-            .await??;
-        Ok(self.secret.get_or_init(|| secret).clone())
+    }
+
+    fn listening(&self) -> Result<(), Problem> {
+        self.facts.borrow().problem.clone().map_or(Ok(()), Err)
+    }
+}
+
+#[async_trait]
+impl Control for Connector {
+    fn status(&self) -> ConnectorStatus {
+        let tunnel = self.tunnel_status();
+        let address = self.address(&tunnel);
+        let facts = self.facts.borrow();
+        let url_changed = address.is_some_and(|now| facts.visits.were_elsewhere(&now));
+        let visits = match url_changed {
+            true => &Visits::default(),
+            false => &facts.visits,
+        };
+        ConnectorStatus {
+            port: facts.port,
+            problem: facts.problem.clone(),
+            tunnel,
+            last_contact: visits.contact,
+            last_listed: visits.listed,
+            last_called: visits.called,
+            needs_refresh: (visits.tools.as_ref()).is_some_and(|listed| *listed != facts.tools),
+            url_changed,
+        }
+    }
+
+    /// Does not wait for a tunnel that has yet to learn its address.
+    fn urls(&self) -> Result<ConnectorUrls, Error> {
+        (self.listening()).map_err(|problem| Error::unavailable(problem.to_string()))?;
+        let path = format!("/{}/mcp", *self.secret.borrow());
+        let tunnel = self.tunnel_status();
+        Ok(ConnectorUrls {
+            local: format!("http://127.0.0.1:{}{path}", self.facts.borrow().port),
+            public: tunnel.origin.map(|origin| origin + &path),
+            tunnel_id: tunnel.id,
+        })
+    }
+
+    async fn look(&self) -> ConnectorStatus {
+        if self.listening().is_ok() {
+            self.tunnel.look().await;
+        }
+        self.status()
+    }
+
+    async fn wait(&self, wait: ConnectorWait) -> Result<ConnectorStatus, Error> {
+        let mut changes = self.changes();
+        let changed = async {
+            while self.status() == wait.seen {
+                changes.next().await;
+            }
+        };
+        let waited = timeout(Duration::from_millis(wait.wait_ms), changed);
+        match self.closed.run_until_cancelled(waited).await {
+            Some(_) => Ok(self.status()),
+            None => Err(Error::unavailable("The daemon is stopping.")),
+        }
+    }
+
+    async fn rotate(&self) -> Result<(), Error> {
+        let rotated = self.take_secret(secrets::new_connector_secret).await;
+        rotated.map_err(|error| Error::conflict(format!("The secret is unchanged: {error:#}")))?;
+        tracing::info!("the connector's secret was replaced");
+        // An endpoint that lacked only its secret comes up now.
+        let lacks_secret = |problem: &Problem| problem.reason == Reason::SecretUnavailable;
+        let mut facts = self.facts.subscribe();
+        let mended = facts.wait_for(|facts| !facts.problem.as_ref().is_some_and(lacks_secret));
+        self.closed.run_until_cancelled(mended).await;
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Link for Connector {
+    /// A task that is sent while ChatGPT has an old address could never be fetched.
+    async fn check(&self, fresh: bool) -> Result<(), Problem> {
+        self.listening()?;
+        self.tunnel.settle(fresh).await;
+        self.status().obstacle().map_or(Ok(()), Err)
     }
 }

@@ -5,7 +5,6 @@ mod connector;
 mod keep_awake;
 mod logging;
 mod notifications;
-mod secrets;
 
 use std::{
     fs::{self, File, TryLockError},
@@ -21,12 +20,11 @@ use std::{
 use anyhow::{Context, bail};
 use handoff_protocol::{
     Error, Home, Timestamp,
-    api::{API_VERSION, ConnectorStatus, ConnectorUrls, DaemonInfo, SettingsReport, Stop, VERSION},
+    api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
     write_private,
 };
 use handoff_queue::{Alert, Parts, Queue};
-use handoff_server::local;
-use handoff_tunnel::PublicUrl;
+use handoff_server::{connector::Control, local};
 use tokio::{
     net::TcpListener,
     sync::broadcast::{self, error::RecvError},
@@ -34,7 +32,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::connector::Connector;
-use crate::{settings, terminal};
+use crate::{secrets, settings, terminal};
 
 /// How long requests under way may take to finish when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(3);
@@ -59,12 +57,8 @@ impl local::Daemon for Running {
         self.settings.report.borrow().clone()
     }
 
-    fn connector(&self) -> ConnectorStatus {
-        self.connector.status()
-    }
-
-    fn connector_urls(&self) -> Result<ConnectorUrls, Error> {
-        self.connector.urls()
+    fn connector(&self) -> &dyn Control {
+        &self.connector
     }
 
     fn stop(&self, request: Stop) {
@@ -106,19 +100,22 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
 
     let reloading = settings::watch(&home, resolved)?;
     let settings = reloading.settings.clone();
-    let connector = Connector::new(home.clone(), settings.clone());
-    let link = Arc::new(PublicUrl::new(settings.clone(), connector.problem()));
+    let keys = Arc::new(secrets::Store::new(
+        home.clone(),
+        settings.borrow().daemon.keyring,
+    ));
+    let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
     let queue = Queue::open(Parts {
         home: home.clone(),
         settings: settings.clone(),
         backends: backends::all(&home, &settings),
-        link,
+        link: Arc::new(connector.clone()),
         clock: Arc::new(Timestamp::now),
     })
     .await?;
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
-    servers.spawn(connector.start(queue.clone(), stop.clone()).await);
+    servers.spawn(connector.start(queue.clone(), tunnel, stop.clone()).await);
     let running = Arc::new(Running {
         info,
         home: home.clone(),

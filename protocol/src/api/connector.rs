@@ -5,6 +5,10 @@ use strum::Display;
 
 use crate::{Problem, Reason, Timestamp, settings::TunnelKind};
 
+/// Opens `/mcp` for OpenAI's tunnel, which has no URL to hold the secret. It is not `Authorization`,
+/// as a header that ChatGPT sends replaces the tunnel's.
+pub const PASS_HEADER: &str = "x-handoff-pass";
+
 /// The times are of ChatGPT's own requests, at the connector's present address. They outlast a
 /// restart.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! The endpoint that ChatGPT calls through a tunnel. Its paths hold the secret, so none is logged.
 
+mod contact;
+mod control;
 mod pages;
 mod tools;
 
@@ -12,36 +14,49 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use handoff_protocol::{Timestamp, api::CONNECTOR_HEADER, limits};
+use handoff_protocol::{
+    api::{CONNECTOR_HEADER, PASS_HEADER},
+    limits,
+};
 use handoff_queue::Queue;
 use serde_json::json;
 use tokio::sync::watch;
 
+pub use self::{contact::Visit, control::Control, tools::ChatGptTools};
+
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
 const LONGEST_REFUSAL: usize = 1024;
+/// As much as the MCP service takes.
+const LONGEST_REQUEST: usize = 4 * 1024 * 1024;
 
-/// The two ways in.
+/// The ways in.
 pub struct Keys {
     /// For `/<secret>/mcp`.
-    pub secret: String,
+    pub secret: watch::Receiver<String>,
     /// For `/mcp`.
     pub bearer: Option<String>,
+    /// For `/mcp` too: what the tunnel-client that the daemon started adds to each request.
+    pub pass: String,
 }
 
 struct Endpoint {
     keys: Keys,
     mcp: handoff_mcp::HttpService,
-    last_contact: watch::Sender<Option<Timestamp>>,
+    on_visit: Box<dyn Fn(Visit) + Send + Sync>,
 }
 
-pub fn router(queue: Queue, keys: Keys, last_contact: watch::Sender<Option<Timestamp>>) -> Router {
-    let mcp = handoff_mcp::http_service(Arc::new(tools::ChatGptTools(queue)));
+pub fn router(
+    queue: Queue,
+    keys: Keys,
+    on_visit: impl Fn(Visit) + Send + Sync + 'static,
+) -> Router {
+    let mcp = handoff_mcp::http_service(Arc::new(ChatGptTools(queue)));
     Router::new()
         .fallback(handle)
         .with_state(Arc::new(Endpoint {
             keys,
             mcp,
-            last_contact,
+            on_visit: Box::new(on_visit),
         }))
 }
 
@@ -58,10 +73,18 @@ fn refusal(status: StatusCode, code: i32, message: &str) -> Response {
 /// Any `Host` is served: a tunnel passes on its own, and a page that rebinds a name to loopback
 /// still lacks the secret.
 async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
-    let Keys { secret, bearer } = &endpoint.keys;
+    let Keys {
+        secret,
+        bearer,
+        pass,
+    } = &endpoint.keys;
+    let through_openai = (request.headers().get(PASS_HEADER))
+        .and_then(|offered| offered.to_str().ok())
+        .is_some_and(|offered| crate::is_secret(offered, pass));
     let segments: Vec<_> = request.uri().path().trim_matches('/').split('/').collect();
     match segments[..] {
-        [offered, "mcp"] if crate::is_secret(offered, secret) => {}
+        [offered, "mcp"] if crate::is_secret(offered, &secret.borrow()) => {}
+        ["mcp"] if through_openai => {}
         ["mcp"]
             if bearer
                 .as_ref()
@@ -97,8 +120,26 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
             "Requests from web pages are refused.",
         );
     }
-    endpoint.last_contact.send_replace(Some(Timestamp::now()));
-    explained(endpoint.mcp.handle(request).await.map(Body::new)).await
+    explained(serve(&endpoint, request, through_openai).await).await
+}
+
+async fn serve(endpoint: &Endpoint, request: Request, through_openai: bool) -> Response {
+    let (head, body) = request.into_parts();
+    // The only other failure is a caller that has hung up.
+    let Ok(body) = to_bytes(body, LONGEST_REQUEST).await else {
+        return (StatusCode::PAYLOAD_TOO_LARGE, "The request is too large").into_response();
+    };
+    let visit = contact::visit(&head.headers, &body, through_openai);
+    // Whoever is woken by a call finds it recorded, while a list counts only once it is given.
+    if let Some(visit @ (Visit::Connect | Visit::Call)) = visit {
+        (endpoint.on_visit)(visit);
+    }
+    let request = Request::from_parts(head, Body::from(body));
+    let response = endpoint.mcp.handle(request).await;
+    if visit == Some(Visit::List) && response.status().is_success() {
+        (endpoint.on_visit)(Visit::List);
+    }
+    response.map(Body::new)
 }
 
 /// rmcp refuses some requests in bare text, which an MCP client cannot show.

@@ -1,0 +1,101 @@
+//! What differs between the tunnel programs: how each is started, and how it shows that it works.
+
+mod cloudflared;
+mod ngrok;
+mod openai;
+
+use std::{fmt::Display, io, path::Path};
+
+use async_trait::async_trait;
+use handoff_protocol::{Problem, Reason, keys::KeyName, settings::TunnelKind};
+use strum::IntoEnumIterator;
+use tokio::process::Command;
+
+use crate::{Target, output, plan::Plan};
+
+/// What one line of output means.
+pub enum Heard {
+    Nothing,
+    /// Whether the program works may have changed.
+    News,
+    /// An error with no known cure, which the program may get over.
+    Complaint(String),
+    Fault(Problem),
+}
+
+pub enum Health {
+    /// With its public address, if the program chooses that.
+    Ready(Option<String>),
+    /// With what is still missing.
+    NotYet(String),
+}
+
+/// One run of a program.
+#[async_trait]
+pub trait Program: Send + Sync {
+    fn hear(&mut self, line: &str) -> Heard;
+
+    /// Asks nobody but the program.
+    async fn health(&self) -> Health;
+}
+
+pub fn down(note: impl Display, action: &str) -> Problem {
+    Problem::with_note(Reason::TunnelDown, note).with_action(action)
+}
+
+fn said(program: &str, words: &str) -> String {
+    format!("{program} says: {}", output::quote(words))
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Problem {
+    let note = format!("cannot write {}: {error}", path.display());
+    down(note, "Check that folder, and that its disk has room.")
+}
+
+/// The program gets its own key, in its environment, and none of the others.
+pub fn prepare(
+    plan: &Plan,
+    target: &Target,
+    path: &Path,
+) -> Result<(Command, Box<dyn Program>), Problem> {
+    let mut command = Command::new(path);
+    let others = [
+        "HANDOFF_REMOTE_MCP_TOKEN",
+        "HANDOFF_TOKEN",
+        "OPENAI_API_KEY",
+    ];
+    for variable in KeyName::iter().map(KeyName::variable).chain(others) {
+        command.env_remove(variable);
+    }
+    let key = plan.key.clone()?;
+    let has_key = key.is_some();
+    command.envs(plan.key_name().map(KeyName::variable).zip(key));
+    let program: Box<dyn Program> = match plan.kind {
+        TunnelKind::Openai => Box::new(openai::prepare(&mut command, plan, target, has_key)?),
+        TunnelKind::Ngrok => Box::new(ngrok::prepare(&mut command, plan, target)),
+        _ => Box::new(cloudflared::prepare(&mut command, plan, target, has_key)?),
+    };
+    Ok((command, program))
+}
+
+pub fn cannot_start(kind: TunnelKind, path: &Path, error: &io::Error) -> Problem {
+    let install = match kind {
+        TunnelKind::Openai => "tunnel-client from github.com/openai/tunnel-client",
+        TunnelKind::Ngrok => "ngrok from ngrok.com/download",
+        _ => "cloudflared from github.com/cloudflare/cloudflared",
+    };
+    let note = match error.kind() {
+        io::ErrorKind::NotFound => format!("{} was not found", path.display()),
+        _ => format!("{} cannot be run: {error}", path.display()),
+    };
+    down(
+        note,
+        &format!("Install {install}, or set `tunnel.program` to its whole path."),
+    )
+}
+
+/// In the form that `connector.public_url` has, so that the two compare.
+fn origin(url: &str) -> Option<String> {
+    let origin = reqwest::Url::parse(url).ok()?.origin();
+    origin.is_tuple().then(|| origin.ascii_serialization())
+}

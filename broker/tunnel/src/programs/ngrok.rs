@@ -1,0 +1,96 @@
+//! The ngrok agent. Its log says all, so its web interface, whose port may be another agent's, is
+//! not asked.
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::{Health, Heard, Program, down, origin, said};
+use crate::{Target, plan::Plan};
+
+const NAME: &str = "ngrok";
+const GIVE_TOKEN: &str =
+    "Copy your authtoken from ngrok's dashboard, and run `handoff key set ngrok`.";
+
+#[derive(Default)]
+pub struct Ngrok {
+    origin: Option<String>,
+    connected: bool,
+}
+
+/// Without a key of ours, it may have one in its own settings.
+pub fn prepare(command: &mut Command, plan: &Plan, target: &Target) -> Ngrok {
+    command.args(["http", &format!("127.0.0.1:{}", target.port)]);
+    command.args([
+        "--log",
+        "stdout",
+        "--log-format",
+        "json",
+        "--log-level",
+        "info",
+    ]);
+    // Its inspector would keep each question and answer.
+    command.arg("--inspect=false");
+    if let Some(url) = &plan.public_url {
+        command.args(["--url", url]);
+    }
+    Ngrok::default()
+}
+
+fn cure(error: &str) -> Option<&'static str> {
+    let (_, code) = error.split_once("ERR_NGROK_")?;
+    match code.split(|letter: char| !letter.is_ascii_digit()).next()? {
+        "4018" | "105" | "107" => Some(GIVE_TOKEN),
+        "108" => Some("Stop your other ngrok agents; your plan allows no more at once."),
+        "334" => Some("Stop the other ngrok agent that serves this address."),
+        _ => Some("Look up that error at ngrok.com/docs/errors."),
+    }
+}
+
+#[async_trait]
+impl Program for Ngrok {
+    fn hear(&mut self, line: &str) -> Heard {
+        let Ok(entry @ Value::Object(_)) = serde_json::from_str(line) else {
+            // It repeats its last error in bare text, a few words to a line.
+            return match line.trim_start_matches("ERROR:").trim() {
+                "" => Heard::Nothing,
+                words => Heard::Complaint(said(NAME, words)),
+            };
+        };
+        let text = |field: &str| entry[field].as_str().unwrap_or_default();
+        let (message, error) = (text("msg"), text("err"));
+        match message {
+            "started tunnel" => (self.origin, self.connected) = (origin(text("url")), true),
+            "client session established" => self.connected = true,
+            _ if matches!(text("lvl"), "eror" | "crit") && !matches!(error, "" | "<nil>") => {
+                let lost = message.contains("session");
+                self.connected &= !lost;
+                // The code comes last, after more advice than is quoted.
+                let code = error
+                    .split_whitespace()
+                    .find(|word| word.starts_with("ERR_NGROK_"));
+                let first_line = error.lines().next().unwrap_or_default();
+                let words = match code.filter(|code| !first_line.contains(code)) {
+                    Some(code) => said(NAME, &format!("{code}: {first_line}")),
+                    None => said(NAME, first_line),
+                };
+                return match cure(error) {
+                    Some(action) => Heard::Fault(down(words, action)),
+                    None if lost => {
+                        Heard::Fault(down(words, "Check your network; ngrok keeps trying."))
+                    }
+                    None => Heard::Complaint(words),
+                };
+            }
+            _ => return Heard::Nothing,
+        }
+        Heard::News
+    }
+
+    async fn health(&self) -> Health {
+        match self.connected && self.origin.is_some() {
+            true => Health::Ready(self.origin.clone()),
+            false => Health::NotYet(format!("{NAME} has no connection to its service")),
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! Starts the tunnel's program, watches it, and starts it again. No timer runs while all is well.
+
+use std::{future::pending, path::Path, pin::pin, sync::Arc, time::Duration};
+
+use handoff_protocol::{
+    Problem, Reason, Timestamp,
+    api::{TunnelState, TunnelStatus},
+    keys::Keys,
+    settings::{LiveSettings, TunnelKind},
+};
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep},
+};
+
+use crate::{
+    Ask, Target,
+    output::Redactor,
+    plan::Plan,
+    probe,
+    process::{Event, Process},
+    programs::{self, Health, Heard, Program, down},
+};
+
+/// tunnel-client's first poll may take half a minute.
+const START_DEADLINE: Duration = Duration::from_secs(45);
+/// A program that has been without a connection for so long is started afresh.
+const STUCK: Duration = Duration::from_secs(5 * 60);
+/// A program that ran for so long is not in a loop of crashes.
+const STEADY: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE_WHILE_STARTING: Duration = Duration::from_millis(500);
+const KEEPS_TRYING: &str = "Check your network and Handoff's log; Handoff keeps trying.";
+
+struct Backoff(Duration);
+
+impl Backoff {
+    const LOOKS: Self = Self(Duration::from_millis(50));
+    const RESTARTS: Self = Self(Duration::from_millis(500));
+
+    fn next(&mut self, longest: Duration) -> Duration {
+        let pause = self.0.min(longest);
+        self.0 = pause * 2;
+        pause
+    }
+}
+
+pub struct Supervisor {
+    settings: LiveSettings,
+    keys: Arc<dyn Keys>,
+    keeper: Keeper,
+}
+
+/// Carries out one plan at a time.
+struct Keeper {
+    status: watch::Sender<TunnelStatus>,
+    looked: watch::Sender<Timestamp>,
+    asks: mpsc::UnboundedReceiver<Ask>,
+    /// Answered by the next report.
+    waiting: Vec<Ask>,
+}
+
+impl Supervisor {
+    pub(crate) fn new(
+        settings: LiveSettings,
+        keys: Arc<dyn Keys>,
+        status: watch::Sender<TunnelStatus>,
+        looked: watch::Sender<Timestamp>,
+        asks: mpsc::UnboundedReceiver<Ask>,
+    ) -> Self {
+        let keeper = Keeper {
+            status,
+            looked,
+            asks,
+            waiting: Vec::new(),
+        };
+        Self {
+            settings,
+            keys,
+            keeper,
+        }
+    }
+
+    /// The target must be listening. Returns after `stop`, once the program is gone.
+    pub async fn run(mut self, target: Target, stop: impl Future<Output = ()>) {
+        let mut stop = pin!(stop);
+        let mut plan = current_plan(&mut self.settings, &*self.keys).await;
+        loop {
+            self.keeper.status.send_replace(plan.starting());
+            let mut process = None;
+            let next = tokio::select! {
+                () = &mut stop => None,
+                next = other_plan(&mut self.settings, &*self.keys, &plan) => Some(next),
+                () = self.keeper.keep(&plan, &target, &mut process) => None,
+            };
+            if let Some(next) = &next {
+                self.keeper.status.send_replace(next.starting());
+            }
+            if let Some(process) = process {
+                process.stop().await;
+            }
+            let Some(next) = next else { return };
+            plan = next;
+        }
+    }
+}
+
+async fn current_plan(settings: &mut LiveSettings, keys: &dyn Keys) -> Plan {
+    let settings = settings.borrow_and_update().clone();
+    Plan::new(&settings, keys).await
+}
+
+/// The settings are also sent when a key changes. A keyring does not say when it is unlocked.
+async fn other_plan(settings: &mut LiveSettings, keys: &dyn Keys, plan: &Plan) -> Plan {
+    loop {
+        tokio::select! {
+            Ok(()) = settings.changed() => {}
+            () = pause(plan.key.is_err().then_some(LONGEST_PAUSE)) => {}
+        }
+        let next = current_plan(settings, keys).await;
+        if next != *plan {
+            return next;
+        }
+    }
+}
+
+async fn pause(length: Option<Duration>) {
+    match length {
+        Some(length) => sleep(length).await,
+        None => pending().await,
+    }
+}
+
+/// What is known of one run of the program.
+struct Run {
+    program: Box<dyn Program>,
+    redactor: Redactor,
+    /// When it was started, or was first found to have lost its connection. `None` while it has one.
+    unready_since: Option<Instant>,
+    fault: Option<Problem>,
+    complaint: Option<String>,
+}
+
+impl Run {
+    /// Whether the line is worth a look.
+    fn hear(&mut self, line: &str) -> bool {
+        match self.program.hear(line) {
+            Heard::Nothing => return false,
+            Heard::News => {}
+            Heard::Complaint(words) => {
+                tracing::warn!(words, "the tunnel's program complains");
+                // The first names the cause, and the rest what came of it.
+                self.complaint.get_or_insert(words);
+            }
+            Heard::Fault(problem) => self.fault = Some(problem),
+        }
+        true
+    }
+
+    fn problem(&self, note: &str) -> Problem {
+        match (&self.fault, &self.complaint) {
+            (Some(fault), _) => fault.clone(),
+            (None, Some(complaint)) => down(format!("{note}; {complaint}"), KEEPS_TRYING),
+            (None, None) => down(note, KEEPS_TRYING),
+        }
+    }
+}
+
+impl Keeper {
+    /// Never returns. The process is the caller's, so that it can be stopped in good order.
+    async fn keep(&mut self, plan: &Plan, target: &Target, slot: &mut Option<Process>) {
+        let Some(path) = &plan.program else {
+            return self.watch_address(plan, target).await;
+        };
+        let mut restarts = Backoff::RESTARTS;
+        loop {
+            let began = Instant::now();
+            let (process, run) = match start(plan, target, path) {
+                Ok(started) => started,
+                Err(problem) => {
+                    self.report(plan, None, Err(problem));
+                    // Trying costs nothing, so whoever asks has it tried at once.
+                    self.until_asked(Some(restarts.next(LONGEST_PAUSE))).await;
+                    continue;
+                }
+            };
+            tracing::info!(kind = %plan.kind, "tunnel started");
+            let problem = self.watch(plan, target, slot.insert(process), run).await;
+            self.report(plan, None, Err(problem));
+            if let Some(process) = slot.take() {
+                process.stop().await;
+            }
+            if began.elapsed() > STEADY {
+                restarts = Backoff::RESTARTS;
+            }
+            let mut paused = pin!(sleep(restarts.next(LONGEST_PAUSE)));
+            loop {
+                tokio::select! {
+                    () = &mut paused => break,
+                    Some(answered) = self.asks.recv() => drop(answered),
+                }
+            }
+        }
+    }
+
+    async fn until_asked(&mut self, limit: Option<Duration>) {
+        tokio::select! {
+            () = pause(limit) => {}
+            Some(ask) = self.asks.recv() => self.waiting.push(ask),
+        }
+    }
+
+    /// For a tunnel that the user runs.
+    async fn watch_address(&mut self, plan: &Plan, target: &Target) {
+        let mut looks = Backoff::RESTARTS;
+        loop {
+            self.gather_asks();
+            let outcome = reaches_us(plan, target).await;
+            if outcome.is_ok() {
+                looks = Backoff::RESTARTS;
+            }
+            let again = outcome.is_err().then(|| looks.next(LONGEST_PAUSE));
+            self.report(plan, None, outcome);
+            self.until_asked(again).await;
+        }
+    }
+
+    /// Returns why the program must be started again.
+    async fn watch(
+        &mut self,
+        plan: &Plan,
+        target: &Target,
+        process: &mut Process,
+        mut run: Run,
+    ) -> Problem {
+        let mut looks = Backoff::LOOKS;
+        loop {
+            let ready = self.look(plan, target, &mut run).await;
+            if run
+                .unready_since
+                .is_some_and(|since| since.elapsed() > STUCK)
+            {
+                return run.problem("its program has had no connection for 5 minutes");
+            }
+            if ready {
+                looks = Backoff::LOOKS;
+            }
+            let longest = match run.unready_since {
+                Some(since) if since.elapsed() < START_DEADLINE => LONGEST_PAUSE_WHILE_STARTING,
+                _ => LONGEST_PAUSE,
+            };
+            let mut due = pin!(self.until_asked((!ready).then(|| looks.next(longest))));
+            loop {
+                tokio::select! {
+                    () = &mut due => break,
+                    event = process.next() => match event {
+                        Event::Line(line) if run.hear(&line) => break,
+                        Event::Line(_) => {}
+                        Event::Ended(status) => {
+                            return run.problem(&format!("its program ended with {status}"));
+                        }
+                    },
+                }
+            }
+        }
+    }
+
+    /// Whether the tunnel works.
+    async fn look(&mut self, plan: &Plan, target: &Target, run: &mut Run) -> bool {
+        self.gather_asks();
+        match run.program.health().await {
+            Health::Ready(origin) => {
+                (run.unready_since, run.fault, run.complaint) = (None, None, None);
+                let outcome = reaches_us(plan, target).await;
+                let ready = outcome.is_ok();
+                self.report(plan, origin, outcome);
+                ready
+            }
+            Health::NotYet(missing) => {
+                let since = run.unready_since.get_or_insert_with(Instant::now);
+                let has_time = since.elapsed() < START_DEADLINE;
+                let TunnelStatus { state, origin, .. } = self.status.borrow().clone();
+                if state != TunnelState::Ready && has_time && run.fault.is_none() {
+                    // It is still starting, or still down for the reason already given.
+                    self.waiting.clear();
+                } else {
+                    let problem = run.problem(&run.redactor.clean(&missing));
+                    self.report(plan, origin, Err(problem));
+                }
+                false
+            }
+        }
+    }
+
+    /// One look answers all who asked before it began.
+    fn gather_asks(&mut self) {
+        while let Ok(ask) = self.asks.try_recv() {
+            self.waiting.push(ask);
+        }
+    }
+
+    fn report(&mut self, plan: &Plan, origin: Option<String>, outcome: Result<(), Problem>) {
+        let mut status = plan.starting();
+        status.origin = status.origin.or(origin);
+        status.problem = outcome.err();
+        status.state = match (status.state, &status.problem) {
+            (TunnelState::Off, _) => TunnelState::Off,
+            (_, Some(_)) => TunnelState::Down,
+            (_, None) => TunnelState::Ready,
+        };
+        if status != *self.status.borrow() {
+            match &status.problem {
+                Some(problem) => tracing::warn!(detail = problem.detail, "the tunnel is down"),
+                None => tracing::info!(origin = status.origin, "the tunnel is ready"),
+            }
+            self.status.send_replace(status);
+        }
+        self.looked.send_replace(Timestamp::now());
+        self.waiting.clear();
+    }
+}
+
+fn start(plan: &Plan, target: &Target, path: &Path) -> Result<(Process, Run), Problem> {
+    let (mut command, program) = programs::prepare(plan, target, path)?;
+    let redactor = Redactor::new(plan.key.as_ref().ok().and_then(Option::as_deref));
+    let process = Process::start(&mut command, &redactor)
+        .map_err(|error| programs::cannot_start(plan.kind, path, &error))?;
+    let run = Run {
+        program,
+        redactor,
+        unready_since: Some(Instant::now()),
+        fault: None,
+        complaint: None,
+    };
+    Ok((process, run))
+}
+
+/// An address that the program chose is not tried: a new name that is looked up too early is
+/// remembered as missing.
+async fn reaches_us(plan: &Plan, target: &Target) -> Result<(), Problem> {
+    let Some(origin) = &plan.public_url else {
+        return Ok(());
+    };
+    probe::public(origin).await.map_err(|note| match plan.kind {
+        TunnelKind::Cloudflared => {
+            let port = target.port;
+            let action = format!(
+                "In Cloudflare's dashboard, route {origin} to http://127.0.0.1:{port}; or correct `connector.public_url`."
+            );
+            down(note, &action)
+        }
+        TunnelKind::Ngrok => down(note, "Check your network, and your usage in ngrok's dashboard."),
+        _ => Problem::with_note(Reason::TunnelDown, note),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pause_between_restarts_doubles_up_to_a_minute() {
+        let mut restarts = Backoff::RESTARTS;
+        let pauses = [(); 10].map(|()| restarts.next(LONGEST_PAUSE).as_secs_f64());
+        assert_eq!(pauses, [0.5, 1., 2., 4., 8., 16., 32., 60., 60., 60.]);
+    }
+}

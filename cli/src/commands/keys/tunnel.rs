@@ -1,0 +1,138 @@
+//! The commands about ChatGPT's way in: `tunnel`, `connector-url` and `rotate-secret`.
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::bail;
+use handoff_client::Client;
+use handoff_protocol::{
+    Timestamp,
+    api::{ConnectorStatus, TunnelState},
+    settings::TunnelKind,
+};
+
+use crate::{args::Format, terminal};
+
+/// The daemon calls a tunnel ready or down well within this.
+const START_DEADLINE: Duration = Duration::from_secs(90);
+const TRIAL_ONLY: &str = "for a trial only: its address changes whenever it or the daemon starts";
+
+/// The status once the tunnel is no longer starting.
+async fn settled(client: &Client, mut status: ConnectorStatus) -> anyhow::Result<ConnectorStatus> {
+    let is_starting = |status: &ConnectorStatus| {
+        status.problem.is_none() && status.tunnel.state == TunnelState::Starting
+    };
+    if is_starting(&status) {
+        terminal::note("Waiting for the tunnel to start.");
+    }
+    while is_starting(&status) {
+        let next = client.await_connector(&status, START_DEADLINE).await?;
+        if std::mem::replace(&mut status, next) == status {
+            break;
+        }
+    }
+    Ok(status)
+}
+
+pub async fn show(client: &Client, format: Format) -> anyhow::Result<ExitCode> {
+    let status = settled(client, client.check_connector().await?).await?;
+    match format.json {
+        true => terminal::print_json(&status)?,
+        false => {
+            let mut rows = rows(&status);
+            rows.extend((status.obstacle()).map(|problem| ["Problem".into(), problem.to_string()]));
+            terminal::print(terminal::table(&rows))?;
+        }
+    }
+    Ok(ExitCode::from(u8::from(status.obstacle().is_some())))
+}
+
+fn rows(status: &ConnectorStatus) -> Vec<[String; 2]> {
+    let tunnel = &status.tunnel;
+    let state = tunnel.state;
+    let summary = match (tunnel.kind, state) {
+        (_, TunnelState::Off) => "none is set up; any that you run is taken on trust".into(),
+        (TunnelKind::None, _) => format!("your own, {state}"),
+        (kind @ TunnelKind::CloudflaredQuick, _) => format!("{kind}, {state} ({TRIAL_ONLY})"),
+        (kind, _) => format!("{kind}, {state}"),
+    };
+    let times = [
+        ("connected", status.last_contact),
+        ("listed the tools", status.last_listed),
+        ("called one", status.last_called),
+    ];
+    let times = times.iter().filter_map(|(what, time)| {
+        let ago = terminal::roughly(Timestamp::now().since((*time)?));
+        Some(format!("{what} {ago} ago"))
+    });
+    let visits = match status.last_contact {
+        Some(_) => times.collect::<Vec<_>>().join(", "),
+        None => "has not connected at this address".into(),
+    };
+    let rows = [
+        ("Tunnel", Some(summary)),
+        ("Address", tunnel.id.clone().or(tunnel.origin.clone())),
+        ("Connector", Some(format!("127.0.0.1:{}", status.port))),
+        ("ChatGPT", Some(visits)),
+        (
+            "To do",
+            status
+                .needs_refresh
+                .then(|| ConnectorStatus::REFRESH.into()),
+        ),
+    ];
+    let rows = rows.into_iter();
+    rows.filter_map(|(name, value)| Some([name.into(), value?]))
+        .collect()
+}
+
+/// Prints what ChatGPT must be given.
+pub async fn connector_url(client: &Client, format: Format) -> anyhow::Result<()> {
+    let mut urls = client.connector().await?;
+    let mut status = (client.status().await?).map_or_else(Default::default, |all| all.connector);
+    if urls.public.is_none() && urls.tunnel_id.is_none() && status.tunnel.kind != TunnelKind::None {
+        status = settled(client, status).await?;
+        urls = client.connector().await?;
+    }
+    if format.json {
+        return terminal::print_json(&urls);
+    }
+    let tunnel = status.tunnel;
+    match (urls.tunnel_id.or(urls.public), tunnel.kind, tunnel.problem) {
+        (None, TunnelKind::None, _) => {
+            terminal::note(
+                "This address works on this machine only. For ChatGPT, set `tunnel.kind`; or run a tunnel of your own and set `connector.public_url`.",
+            );
+            terminal::print(urls.local)
+        }
+        (None, _, Some(problem)) => bail!("There is no address to give yet. {problem}"),
+        (None, _, None) => bail!("There is no address to give yet; `handoff tunnel` says why"),
+        (Some(address), kind, problem) => {
+            match kind {
+                TunnelKind::Openai => terminal::note(
+                    "OpenAI's tunnel has no URL. In ChatGPT choose Tunnel, and pick the one with this id.",
+                ),
+                TunnelKind::CloudflaredQuick => {
+                    terminal::note(format_args!("A quick tunnel is {TRIAL_ONLY}."));
+                }
+                _ => {}
+            }
+            if let Some(problem) = problem {
+                terminal::note(format_args!("warning: {problem}"));
+            }
+            terminal::print(address)
+        }
+    }
+}
+
+pub async fn rotate_secret(client: &Client, format: Format) -> anyhow::Result<()> {
+    client.rotate_secret().await?;
+    if client.connector().await?.tunnel_id.is_some() && !format.json {
+        return terminal::print(
+            "The secret is replaced. OpenAI's tunnel does not use it, so ChatGPT needs no change.",
+        );
+    }
+    terminal::note(
+        "The secret is replaced, and the old URL no longer works. At chatgpt.com/plugins, remove the app and add it again with the new one.",
+    );
+    connector_url(client, format).await
+}

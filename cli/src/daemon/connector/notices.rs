@@ -1,0 +1,62 @@
+//! What follows from a change at the connector: a record on disk, and a word to the user.
+
+use handoff_protocol::api::{ConnectorStatus, TunnelState};
+use handoff_server::connector::Control;
+
+use super::{Connector, visits::Visits};
+use crate::daemon::notifications;
+
+impl Connector {
+    /// Apart from the requests, which must not wait for the disk. Returns once closed.
+    pub(super) async fn keep_visits(&self, mut saved: Visits) {
+        let mut facts = self.facts.subscribe();
+        loop {
+            let closed = self.closed.is_cancelled();
+            let visits = facts.borrow_and_update().visits.clone();
+            if visits != saved {
+                saved = visits.clone();
+                let home = self.home.clone();
+                if let Ok(Err(error)) =
+                    tokio::task::spawn_blocking(move || visits.save(&home)).await
+                {
+                    tracing::warn!(%error, "cannot record ChatGPT's visit");
+                }
+            }
+            if closed {
+                return;
+            }
+            self.closed.run_until_cancelled(facts.changed()).await;
+        }
+    }
+
+    /// Says once for each address that ChatGPT lacks it, and once that it needs Refresh.
+    pub(super) async fn announce_changes(&self) {
+        let (mut announced, mut asked_to_refresh) = (None, false);
+        let mut changes = self.changes();
+        loop {
+            let status = self.status();
+            let address = self.address(&status.tunnel);
+            // Until the tunnel works, there may be no new address to give.
+            let works = matches!(status.tunnel.state, TunnelState::Off | TunnelState::Ready);
+            if status.url_changed && works && announced != address {
+                announced = address;
+                let action = ConnectorStatus::stale_url().action;
+                let body = format!("Tasks wait until ChatGPT has the new one. {action}");
+                self.announce("The connector's address has changed", &body)
+                    .await;
+            }
+            if status.needs_refresh && !std::mem::replace(&mut asked_to_refresh, true) {
+                self.announce("ChatGPT needs Refresh", ConnectorStatus::REFRESH)
+                    .await;
+            }
+            changes.next().await;
+        }
+    }
+
+    async fn announce(&self, title: &str, body: &str) {
+        tracing::warn!(action = body, "{title}");
+        if self.settings.borrow().daemon.notifications {
+            notifications::show(title, body).await;
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! What ChatGPT knows of the connector, as its requests show. It is kept over a restart.
+
+use std::{fs, path::PathBuf};
+
+use handoff_protocol::{
+    Home, Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec, write_private,
+};
+use handoff_server::connector::Visit;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// What the app in ChatGPT must hold, in a form that gives no secret away.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    /// The tunnel's origin or id. `None`: not known, or not yet.
+    place: Option<String>,
+    /// OpenAI's tunnel has no use for the secret.
+    secret_digest: Option<String>,
+}
+
+impl Address {
+    pub fn new(tunnel: &TunnelStatus, secret: &str) -> Self {
+        Self {
+            place: tunnel.id.clone().or_else(|| tunnel.origin.clone()),
+            secret_digest: (tunnel.kind != TunnelKind::Openai).then(|| digest(secret)),
+        }
+    }
+
+    fn differs_from(&self, other: &Self) -> bool {
+        let places = self.place.as_ref().zip(other.place.as_ref());
+        self.secret_digest != other.secret_digest || places.is_some_and(|(one, other)| one != other)
+    }
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
+}
+
+/// Of all that ChatGPT keeps of a list of tools.
+pub fn tools_digest(tools: &[ToolSpec]) -> String {
+    let described = tools.iter().map(|tool| {
+        let effect = format!("{:?}", tool.effect);
+        serde_json::json!([
+            tool.name,
+            tool.title,
+            tool.description,
+            effect,
+            tool.input_schema
+        ])
+    });
+    digest(&serde_json::Value::from_iter(described).to_string())
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Visits {
+    address: Address,
+    pub contact: Option<Timestamp>,
+    pub listed: Option<Timestamp>,
+    pub called: Option<Timestamp>,
+    /// The digest of what was listed.
+    pub tools: Option<String>,
+}
+
+fn file(home: &Home) -> PathBuf {
+    home.root().join("data/chatgpt-visits.json")
+}
+
+impl Visits {
+    /// A damaged file only costs a notice.
+    pub fn load(home: &Home) -> Self {
+        let bytes = fs::read(file(home)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn save(&self, home: &Home) -> std::io::Result<()> {
+        write_private(&file(home), &serde_json::to_vec(self)?)
+    }
+
+    pub fn were_elsewhere(&self, now: &Address) -> bool {
+        self.contact.is_some() && self.address.differs_from(now)
+    }
+
+    pub fn record(&mut self, visit: Visit, mut address: Address, tools: &str) {
+        if self.were_elsewhere(&address) {
+            *self = Self::default();
+        }
+        address.place = address.place.or(self.address.place.take());
+        self.address = address;
+        self.contact = Some(Timestamp::now());
+        match visit {
+            Visit::Connect => {}
+            Visit::List => (self.listed, self.tools) = (self.contact, Some(tools.into())),
+            Visit::Call => self.called = self.contact,
+        }
+    }
+}
