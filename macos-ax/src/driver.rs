@@ -1,0 +1,270 @@
+//! The one thread that holds references into the app. Only snapshots leave it.
+
+use std::{
+    sync::{Arc, Weak, mpsc},
+    time::{Duration, Instant},
+};
+
+use handoff_protocol::Problem;
+
+use crate::{
+    problems,
+    system::{AppKind, AxError, Setting, System, Value},
+    tree::{Index, Tree},
+    walk::{Scope, Walk},
+};
+
+/// Above the longest walk and the longest launch.
+const JOB_DEADLINE: Duration = Duration::from_secs(30);
+/// The current app takes two seconds to wake, and starts over if it is asked again.
+const WAKING: Duration = Duration::from_secs(5);
+/// With neither on, the current app ignores presses.
+const WAKE_FLAGS: [&str; 2] = ["AXEnhancedUserInterface", "AXManualAccessibility"];
+
+/// A node of a snapshot, to act on.
+pub struct Target(Arc<()>, Index);
+
+impl Target {
+    pub fn new(tree: &Tree, index: Index) -> Self {
+        Self(tree.lease.clone(), index)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pressed {
+    /// Only its effect can tell.
+    Perhaps,
+    No(&'static str),
+}
+
+/// A [`System`] without its element type.
+pub trait Control {
+    fn check_trust(&mut self) -> Result<(), Problem>;
+    fn is_running(&mut self, kind: AppKind) -> bool;
+    fn frontmost_bundle(&mut self) -> Option<String>;
+    fn open(&mut self, bundle_id: &str, raise: bool) -> bool;
+    /// `None`: the app is not running.
+    fn snapshot(&mut self, kind: AppKind, scope: Scope) -> Result<Option<Tree>, Problem>;
+    fn press(&mut self, kind: AppKind, target: &Target) -> Pressed;
+    /// Only reading it back can tell whether it worked.
+    fn set(&mut self, target: &Target, name: &'static str, to: &Setting);
+}
+
+struct Controller<S: System> {
+    system: S,
+    leases: Vec<(Weak<()>, Vec<S::Element>)>,
+    prompted: bool,
+    waking: Option<(i32, Instant)>,
+}
+
+impl<S: System> Controller<S> {
+    fn application(&mut self, kind: AppKind) -> Option<(i32, S::Element)> {
+        let running = self.system.running();
+        let app = running
+            .iter()
+            .find(|app| app.bundle_id == kind.bundle_id())?;
+        Some((app.pid, self.system.application(app.pid)?))
+    }
+
+    fn element(&self, Target(lease, index): &Target) -> Option<S::Element> {
+        let mut leases = self.leases.iter();
+        let (_, elements) = leases.find(|(held, _)| held.ptr_eq(&Arc::downgrade(lease)))?;
+        elements.get(*index).cloned()
+    }
+
+    fn is_awake(&self, app: &S::Element) -> bool {
+        let flags = self.system.read(app, &WAKE_FLAGS);
+        flags.is_ok_and(|flags| flags.iter().any(Value::is_on))
+    }
+
+    fn wake(&mut self, pid: i32, app: &S::Element) {
+        let now = self.system.now();
+        if self
+            .waking
+            .is_none_or(|(woken, at)| woken != pid || now > at + WAKING)
+        {
+            self.waking = Some((pid, now));
+            for flag in WAKE_FLAGS {
+                // It reports an error even when it works.
+                let _ = self.system.set(app, flag, &Setting::On);
+            }
+        }
+    }
+
+    fn read(&mut self, kind: AppKind, scope: Scope) -> Result<Option<Tree>, AxError> {
+        let Some((pid, app)) = self.application(kind) else {
+            return Ok(None);
+        };
+        let [enhanced, manual] = WAKE_FLAGS;
+        let names = [
+            "AXMainWindow",
+            "AXFocusedWindow",
+            "AXWindows",
+            "AXMenuBar",
+            "AXFrontmost",
+            "AXHidden",
+            enhanced,
+            manual,
+        ];
+        let slots: [_; 8] = self
+            .system
+            .read(&app, &names)?
+            .try_into()
+            .map_err(|_| AxError::FAILURE)?;
+        let [
+            main,
+            focused,
+            windows,
+            menu_bar,
+            frontmost,
+            hidden,
+            enhanced,
+            manual,
+        ] = slots;
+        if kind == AppKind::Classic || enhanced.is_on() || manual.is_on() {
+            self.waking = None;
+        } else {
+            self.wake(pid, &app);
+        }
+
+        // On another Space the list is empty, but the first two still answer.
+        let listed = windows.elements();
+        let mut walk = Walk::new(&self.system, kind, scope);
+        let mut on_screen = false;
+        for window in [main.elements(), focused.elements(), listed.clone()].concat() {
+            let start = walk.nodes.len();
+            walk.visit(window.clone())?;
+            if let Some(node) = walk
+                .nodes
+                .get(start)
+                .filter(|node| node.subrole != "AXSystemDialog")
+            {
+                on_screen = listed.contains(&window) && !node.minimized && !hidden.is_on();
+                break;
+            }
+        }
+        if scope == Scope::All {
+            menu_bar
+                .elements()
+                .into_iter()
+                .try_for_each(|bar| walk.visit(bar))?;
+        }
+        let Walk {
+            nodes,
+            elements,
+            flaw,
+            ..
+        } = walk;
+        let mut tree = Tree::new(kind, nodes);
+        (tree.flaw, tree.on_screen, tree.frontmost) = (flaw, on_screen, frontmost.is_on());
+        self.leases.retain(|(lease, _)| lease.strong_count() > 0);
+        self.leases.push((Arc::downgrade(&tree.lease), elements));
+        Ok(Some(tree))
+    }
+}
+
+impl<S: System> Control for Controller<S> {
+    fn check_trust(&mut self) -> Result<(), Problem> {
+        let prompt = !std::mem::replace(&mut self.prompted, true);
+        if self.system.is_trusted(prompt) {
+            return Ok(());
+        }
+        Err(problems::untrusted(&self.system.callers()))
+    }
+
+    fn is_running(&mut self, kind: AppKind) -> bool {
+        self.application(kind).is_some()
+    }
+
+    fn frontmost_bundle(&mut self) -> Option<String> {
+        let pid = self.system.frontmost()?;
+        let app = self
+            .system
+            .running()
+            .into_iter()
+            .find(|app| app.pid == pid)?;
+        Some(app.bundle_id)
+    }
+
+    fn open(&mut self, bundle_id: &str, raise: bool) -> bool {
+        self.system.open(bundle_id, raise)
+    }
+
+    fn snapshot(&mut self, kind: AppKind, scope: Scope) -> Result<Option<Tree>, Problem> {
+        self.read(kind, scope).map_err(|error| match error {
+            AxError::UNTRUSTED => problems::untrusted(&self.system.callers()),
+            AxError(code) => problems::unresponsive(format_args!("error {code}")),
+        })
+    }
+
+    fn press(&mut self, kind: AppKind, target: &Target) -> Pressed {
+        let (Some((_, app)), Some(element)) = (self.application(kind), self.element(target)) else {
+            return Pressed::No("the app has quit");
+        };
+        if kind == AppKind::Current && !self.is_awake(&app) {
+            return Pressed::No("the app has its accessibility switched off");
+        }
+        let actions = self.system.actions(&element).unwrap_or_default();
+        if !actions.iter().any(|action| action == "AXPress") {
+            return Pressed::No("it offers no press");
+        }
+        match self.system.press(&element) {
+            Err(error) if error.proves_undone() => Pressed::No("macOS refused the press"),
+            _ => Pressed::Perhaps,
+        }
+    }
+
+    fn set(&mut self, target: &Target, name: &'static str, to: &Setting) {
+        if let Some(element) = self.element(target) {
+            let _ = self.system.set(&element, name, to);
+        }
+    }
+}
+
+type Job = Box<dyn FnOnce(&mut dyn Control) + Send>;
+
+/// The thread ends when this is dropped. The default has none, for a system that is no Mac.
+#[derive(Default)]
+pub struct Driver(Option<mpsc::Sender<Job>>);
+
+impl Driver {
+    pub fn start<S: System>(system: impl FnOnce() -> S + Send + 'static) -> Self {
+        let (jobs, inbox) = mpsc::channel::<Job>();
+        // Without the thread the inbox is dropped, and every job says so.
+        let _ = std::thread::Builder::new()
+            .name("accessibility".into())
+            .spawn(move || {
+                let mut controller = Controller {
+                    system: system(),
+                    leases: Vec::new(),
+                    prompted: false,
+                    waking: None,
+                };
+                inbox.into_iter().for_each(|job| job(&mut controller));
+            });
+        Self(Some(jobs))
+    }
+
+    /// After an error the job may still be under way, but it will not begin.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut dyn Control) -> T + Send + 'static,
+    ) -> Result<T, Problem> {
+        let jobs = self.0.as_ref().ok_or_else(problems::needs_a_mac)?;
+        let (reply, outcome) = mpsc::channel();
+        let waiting = Arc::new(());
+        let waiter = Arc::downgrade(&waiting);
+        let _ = jobs.send(Box::new(move |control| {
+            if waiter.strong_count() > 0 {
+                let _ = reply.send(job(control));
+            }
+        }));
+        // A blocking wait has a real deadline, and holds a test's clock still meanwhile.
+        let outcome = tokio::task::spawn_blocking(move || outcome.recv_timeout(JOB_DEADLINE)).await;
+        drop(waiting);
+        outcome
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| problems::unresponsive("a call did not return"))
+    }
+}

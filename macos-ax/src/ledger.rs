@@ -1,0 +1,117 @@
+//! What must outlive the daemon: the clues to each chat, and which message was never pressed.
+
+use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
+
+use handoff_protocol::{Home, write_private};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use crate::{
+    address::{Address, Clues, Key, Mark},
+    system::AppKind,
+};
+
+/// A chat shows its latest turns, so older marks are of no use.
+const MOST_MARKS: usize = 40;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Entries {
+    /// The token of a prepared message. It is struck out, durably, before Send is pressed.
+    unpressed: Option<String>,
+    chats: BTreeMap<String, Clues>,
+}
+
+pub struct Ledger {
+    path: PathBuf,
+    entries: Arc<Mutex<Entries>>,
+}
+
+impl Ledger {
+    /// Without the file nothing is proven unsent, and a search takes longer.
+    pub fn load(home: &Home) -> Self {
+        let path = home.database().with_file_name("macos-chats.json");
+        let entries = fs::read(&path)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Self {
+            path,
+            entries: Arc::new(Mutex::new(entries.unwrap_or_default())),
+        }
+    }
+
+    /// Runs to its end even if the caller is dropped, so that memory and disk agree.
+    async fn change(&self, change: impl FnOnce(&mut Entries)) -> io::Result<()> {
+        let mut entries = self.entries.clone().lock_owned().await;
+        let (mut next, path) = (entries.clone(), self.path.clone());
+        change(&mut next);
+        if next == *entries {
+            return Ok(());
+        }
+        tokio::task::spawn_blocking(move || {
+            write_private(&path, &serde_json::to_vec(&next)?)?;
+            // The new name must be as durable as the content.
+            #[cfg(unix)]
+            path.parent()
+                .map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())?;
+            *entries = next;
+            Ok(())
+        })
+        .await?
+    }
+
+    pub async fn set_unpressed(&self, token: Option<String>) -> io::Result<()> {
+        self.change(|entries| entries.unpressed = token).await
+    }
+
+    pub async fn is_unpressed(&self, token: &str) -> bool {
+        self.entries.lock().await.unpressed.as_deref() == Some(token)
+    }
+
+    pub async fn clues(&self, address: &Address) -> Clues {
+        let known = self
+            .entries
+            .lock()
+            .await
+            .chats
+            .get(&address.to_string())
+            .cloned();
+        known.unwrap_or_else(|| address.clues())
+    }
+
+    /// The first address for this title that is not tied to a chat.
+    pub async fn address_for(&self, kind: AppKind, title: &str) -> Address {
+        let entries = self.entries.lock().await;
+        let numbered = |number| Address {
+            kind,
+            key: Key::Titled(Mark::of(title), number),
+        };
+        let free = (0..u32::MAX)
+            .find(|number| !entries.chats.contains_key(&numbered(*number).to_string()));
+        numbered(free.unwrap_or(u32::MAX))
+    }
+
+    /// A failure only costs a longer search, and the next call tries again.
+    pub async fn learn(&self, address: &Address, news: Clues) {
+        let learn = |entries: &mut Entries| {
+            let clues = entries
+                .chats
+                .entry(address.to_string())
+                .or_insert_with(|| address.clues());
+            clues.title = news.title.or(clues.title.take());
+            for mark in news.marks {
+                if !clues.marks.contains(&mark) {
+                    clues.marks.push(mark);
+                }
+            }
+            clues
+                .marks
+                .drain(..clues.marks.len().saturating_sub(MOST_MARKS));
+        };
+        let _ = self.change(learn).await;
+    }
+
+    pub async fn forget(&self, url: &str) {
+        let _ = self.change(|entries| drop(entries.chats.remove(url))).await;
+    }
+}

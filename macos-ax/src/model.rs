@@ -1,0 +1,197 @@
+//! Choosing a model and an effort. A choice that cannot be read back is refused.
+
+use std::fmt::Display;
+
+use handoff_protocol::{Effort, ModelChoice, Problem, Reason};
+
+use crate::{
+    app::{EFFECT, Window},
+    labels::Label,
+    system::{AppKind, Setting},
+    tree::Index,
+    view::View,
+    walk::Scope,
+};
+
+/// "Extra High" also ends in "High", so it comes first.
+const EFFORTS: [(Effort, Label); 5] = [
+    (Effort::ExtraHigh, Label::EffortExtraHigh),
+    (Effort::High, Label::EffortHigh),
+    (Effort::Medium, Label::EffortMedium),
+    (Effort::Instant, Label::EffortInstant),
+    (Effort::Pro, Label::EffortPro),
+];
+
+fn refused(why: impl Display) -> Problem {
+    Problem::with_note(Reason::ModelUnavailable, why)
+}
+
+/// "GPT-5.6 Sol" and "5.6 sol" are one name; "5.6" is another.
+fn plain(name: &str) -> String {
+    let name = name.to_lowercase().replace(['-', '_'], " ");
+    name.split_whitespace()
+        .skip_while(|word| *word == "gpt")
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// What the picker's label says, as in "5.6 Sol High".
+pub fn shown(view: &View) -> ModelChoice {
+    let label = view.picked_model().unwrap_or_default();
+    let words: Vec<_> = label.split_whitespace().collect();
+    let effort_from = |start: usize| {
+        let named = EFFORTS
+            .iter()
+            .find(|(_, label)| view.labels.is(*label, &words[start..].join(" ")));
+        named.map(|(effort, _)| (start, Some(*effort)))
+    };
+    let (end, effort) = (0..words.len())
+        .find_map(effort_from)
+        .unwrap_or((words.len(), None));
+    ModelChoice {
+        model: (end > 0).then(|| words[..end].join(" ")),
+        effort,
+        deep_research: false,
+    }
+}
+
+/// The items of the open menus; a look at the chat leaves the menu bar out.
+fn items(view: &View) -> Vec<Index> {
+    view.tree
+        .find(view.tree.all(), |node| node.is("AXMenuItem"))
+        .collect()
+}
+
+fn options(view: &View) -> Vec<Index> {
+    items(view)
+        .into_iter()
+        .filter(|item| view.tree[*item].number.is_some())
+        .collect()
+}
+
+impl Window {
+    /// Returns the choice as the app then shows it.
+    pub async fn choose(&self, wanted: &ModelChoice) -> Result<ModelChoice, Problem> {
+        if wanted.deep_research {
+            return Err(
+                refused("Handoff cannot start deep research in the desktop app")
+                    .with_action("Ask again with the browser backend."),
+            );
+        }
+        if self.kind == AppKind::Classic && *wanted != ModelChoice::default() {
+            return Err(
+                refused("ChatGPT Classic does not show which model is selected").with_action(
+                    "Choose the model in the app, and ask again with no model or effort.",
+                ),
+            );
+        }
+        let mut selected = shown(&self.look_fresh(Scope::Chat).await?);
+        let mut model = selected.model.clone();
+        if let Some(name) = wanted
+            .model
+            .as_ref()
+            .filter(|name| model.as_deref().map(plain) != Some(plain(name)))
+        {
+            model = Some(
+                self.select(name, |_, label| plain(label) == plain(name))
+                    .await?,
+            );
+            selected = shown(&self.look_fresh(Scope::Chat).await?);
+        }
+        let effort = EFFORTS
+            .iter()
+            .find(|(effort, _)| wanted.effort == Some(*effort) && selected.effort != wanted.effort);
+        if let Some((effort, label)) = effort {
+            self.select(&format!("the effort {effort}"), |view, name| {
+                view.labels.is(*label, name)
+            })
+            .await?;
+            // An effort may bring its own model with it.
+            let after = shown(&self.look_fresh(Scope::Chat).await?).model;
+            if wanted.model.is_some() && after.as_deref().map(plain) != model.as_deref().map(plain)
+            {
+                return Err(refused(
+                    "the app does not show that model together with that effort",
+                ));
+            }
+            (model, selected.effort) = (after, Some(*effort));
+        }
+        Ok(ModelChoice { model, ..selected })
+    }
+
+    /// Returns the item's own name.
+    async fn select(
+        &self,
+        what: &str,
+        is_wanted: impl Fn(&View, &str) -> bool + Sync,
+    ) -> Result<String, Problem> {
+        let choose = async {
+            // The second round reads back what the first pressed.
+            for first in [true, false] {
+                let view = self.open_models().await?;
+                let name = |item: &Index| view.tree[*item].label();
+                let offered = options(&view);
+                let matching: Vec<_> = offered
+                    .iter()
+                    .filter(|item| is_wanted(&view, name(item)) && !view.tree[**item].disabled)
+                    .collect();
+                let [item] = matching[..] else {
+                    let names: Vec<_> = offered.iter().map(name).collect();
+                    return Err(refused(format!(
+                        "the app has no one item for {what}; it offers {}",
+                        names.join(", ")
+                    )));
+                };
+                if view.tree[*item].number == Some(1) {
+                    return Ok(name(item).to_owned());
+                }
+                if first {
+                    self.press(&view, *item).await;
+                    self.close_menus().await?;
+                }
+            }
+            Err(refused(format!("the app did not take {what}")))
+        };
+        let chosen = choose.await;
+        self.close_menus().await?;
+        chosen
+    }
+
+    async fn open_models(&self) -> Result<View, Problem> {
+        let view = self.look_fresh(Scope::Chat).await?;
+        let picker = view.composer.as_ref().and_then(|composer| composer.picker);
+        self.press(
+            &view,
+            picker.ok_or_else(|| refused("the app shows no model picker"))?,
+        )
+        .await;
+        let opened = self
+            .until(Scope::Chat, EFFECT, |view| !items(view).is_empty())
+            .await?;
+        let view = opened.ok_or_else(|| refused("its model picker did not open"))?;
+        let Some(menu) = items(&view)
+            .into_iter()
+            .find(|item| view.labels.names(Label::ModelMenu, &view.tree[*item]))
+        else {
+            return Ok(view);
+        };
+        let before = options(&view).len();
+        self.press(&view, menu).await;
+        let listed = self
+            .until(Scope::Chat, EFFECT, |view| options(view).len() > before)
+            .await?;
+        listed.ok_or_else(|| refused("its list of models did not open"))
+    }
+
+    /// By focusing the composer: `AXCancel` fails, and Escape offers to stop a reply.
+    async fn close_menus(&self) -> Result<(), Problem> {
+        let view = self.look_fresh(Scope::Chat).await?;
+        if let Some(composer) = view.composer.as_ref().filter(|_| !items(&view).is_empty()) {
+            self.set(&view, composer.field, "AXFocused", Setting::On)
+                .await?;
+            self.until(Scope::Chat, EFFECT, |view| items(view).is_empty())
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! All that is asked of macOS. Everything above this seam is plain Rust.
+
+use std::{hash::Hash, time::Instant};
+
+/// The longest text that is copied out of the app, and the most for one tree.
+pub const MOST_TEXT: usize = 8 * 1024 * 1024;
+pub const MOST_NODES: usize = 50_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum AppKind {
+    Current,
+    Classic,
+}
+
+impl AppKind {
+    /// Both apps call themselves "ChatGPT", so only this tells them apart.
+    pub(crate) fn bundle_id(self) -> &'static str {
+        match self {
+            Self::Current => "com.openai.codex",
+            Self::Classic => "com.openai.chat",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Current, Self::Classic]
+            .into_iter()
+            .find(|kind| kind.to_string() == name)
+    }
+}
+
+/// An error code of the accessibility API.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct AxError(pub i32);
+
+impl AxError {
+    pub const FAILURE: Self = Self(-25200);
+    pub const BAD_ARGUMENT: Self = Self(-25201);
+    pub const DEAD_ELEMENT: Self = Self(-25202);
+    pub const NO_ANSWER: Self = Self(-25204);
+    pub const NO_ATTRIBUTE: Self = Self(-25205);
+    pub const NO_ACTION: Self = Self(-25206);
+    pub const UNTRUSTED: Self = Self(-25211);
+    pub const NO_VALUE: Self = Self(-25212);
+
+    pub fn means_absent(self) -> bool {
+        matches!(self, Self::NO_ATTRIBUTE | Self::NO_VALUE)
+    }
+
+    /// After any other error, an action may have happened all the same.
+    pub fn proves_undone(self) -> bool {
+        matches!(
+            self,
+            Self::BAD_ARGUMENT | Self::DEAD_ELEMENT | Self::NO_ACTION | Self::UNTRUSTED
+        )
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Value<Element> {
+    Absent,
+    Failed(AxError),
+    /// Past [`MOST_TEXT`] or [`MOST_NODES`], so it was not copied.
+    TooLarge,
+    Text(String),
+    /// Also a truth value, as 0 or 1, and a point, as its distance from the left.
+    Number(i64),
+    Element(Element),
+    List(Vec<Self>),
+}
+
+impl<Element> Value<Element> {
+    pub fn text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            _ => String::new(),
+        }
+    }
+
+    pub fn number(&self) -> Option<i64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        self.number().map(|number| number != 0)
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.flag() == Some(true)
+    }
+
+    pub fn items(self) -> Vec<Self> {
+        match self {
+            Self::List(items) => items,
+            one => vec![one],
+        }
+    }
+
+    pub fn elements(self) -> Vec<Element> {
+        let element = |item| match item {
+            Self::Element(element) => Some(element),
+            _ => None,
+        };
+        self.items().into_iter().filter_map(element).collect()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Setting {
+    On,
+    Text(String),
+}
+
+/// The main process of an application bundle.
+#[derive(Debug, Clone)]
+pub struct Running {
+    pub pid: i32,
+    pub bundle_id: String,
+}
+
+/// Those to whom macOS may ascribe our calls.
+#[derive(Debug, Clone)]
+pub struct Callers {
+    pub program: String,
+    pub parent: Option<String>,
+}
+
+/// It lives on one thread. Every call blocks, and has a timeout.
+pub trait System {
+    type Element: Clone + Eq + Hash;
+
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
+    /// `prompt` has macOS offer its settings pane to the user.
+    fn is_trusted(&self, prompt: bool) -> bool;
+
+    fn callers(&self) -> Callers;
+
+    /// From the process table as it is now.
+    fn running(&mut self) -> Vec<Running>;
+
+    fn frontmost(&self) -> Option<i32>;
+
+    /// Launches an application if need be. False: it is not installed.
+    fn open(&self, bundle_id: &str, raise: bool) -> bool;
+
+    fn application(&self, pid: i32) -> Option<Self::Element>;
+
+    /// One batched call, with a value for each name.
+    fn read(
+        &self,
+        element: &Self::Element,
+        names: &[&'static str],
+    ) -> Result<Vec<Value<Self::Element>>, AxError>;
+
+    fn set(&self, element: &Self::Element, name: &'static str, to: &Setting)
+    -> Result<(), AxError>;
+
+    fn actions(&self, element: &Self::Element) -> Result<Vec<String>, AxError>;
+
+    fn press(&self, element: &Self::Element) -> Result<(), AxError>;
+}

@@ -1,0 +1,91 @@
+//! Trees and apps that would hang or exhaust a naive reader.
+
+use handoff_protocol::backend::Readiness;
+
+use super::*;
+use crate::simulated::Shape;
+
+#[tokio::test(start_paused = true)]
+async fn a_cyclic_or_endless_tree_is_a_clear_error() {
+    for (shape, words) in [
+        (Shape::Cyclic, "contains itself"),
+        (Shape::EndlessDeep, "200 deep"),
+        (Shape::EndlessWide, "50,000 elements"),
+    ] {
+        let bench = Bench::new(AppKind::Classic);
+        bench.app.alter(|app| app.shape = shape);
+        let problem = bench.backend.list_chats().await.unwrap_err();
+        assert!(problem.detail.contains(words), "{problem}");
+        assert!(bench.app.reads() <= 2 * 50_001);
+        if shape != Shape::EndlessWide {
+            assert_eq!(bench.refusal(&dispatch()).await, problem);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_of_100_mb_fails_its_turn() {
+    let bench = Bench::new(AppKind::Classic);
+    bench.app.alter(|app| app.turn = seconds(4));
+    bench.app.reply_with(&"x".repeat(100 << 20));
+    let chat = bench.sent(&question("?")).await;
+    assert_eq!(
+        ended(&chat).await.turn,
+        TurnState::Ended {
+            size: 0,
+            notice: Some(Reason::ReplyUnreadable)
+        }
+    );
+    assert!(
+        chat.read_reply()
+            .await
+            .unwrap_err()
+            .detail
+            .contains("more than 8 MB")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_app_that_hangs_or_dies_is_reported() {
+    let bench = Bench::new(AppKind::Current);
+    bench.app.hold();
+    let chat = bench.sent(&question("?")).await;
+    bench.app.alter(|app| app.hung = true);
+    let seen = blocked(&chat, Reason::DesktopAppUnreachable).await;
+    assert_eq!(seen.turn, TurnState::Unseen);
+    assert!(
+        bench
+            .backend
+            .list_chats()
+            .await
+            .unwrap_err()
+            .detail
+            .contains("does not answer")
+    );
+    bench.app.quit();
+    within(seconds(1), &chat, |seen| seen.readiness == Readiness::Gone)
+        .await
+        .unwrap();
+    chat.close().await;
+    assert_eq!(
+        bench
+            .backend
+            .reattach(&seen.place)
+            .await
+            .err()
+            .unwrap()
+            .reason,
+        Reason::DesktopAppUnreachable
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tree_of_5000_nodes_takes_one_call_for_each() {
+    let app = SimulatedApp::new(AppKind::Current);
+    app.add_chat("Long", &["?", &"Some **bold** words.\n\n".repeat(1000)]);
+    app.switch_to(0);
+    let (nodes, parsed) = app.time_parsing(1).await;
+    assert!(nodes > 5000 && parsed.len() == 1);
+    // The application itself is the one more.
+    assert_eq!(app.reads(), nodes + 1);
+}
