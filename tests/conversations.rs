@@ -2,6 +2,7 @@
 
 mod asking;
 mod browsing;
+mod on_the_api;
 
 use serde_json::{Value, json};
 

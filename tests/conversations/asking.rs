@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{ASK, LIST, READ, RESPONSE, call, call_with, join_pages};
-use crate::support::{Era, Mcp, Rig, assert_has, awkward_text};
+use crate::support::{Era, Mcp, Rig, assert_has, awkward_text, post_tool_payload};
 
 /// Asks without waiting, and returns the task's id.
 async fn leave(ide: &Mcp, meta: Value, prompt: &str) -> String {
@@ -73,6 +73,29 @@ async fn a_late_answer_is_handed_over_by_id_and_comes_in_pages() {
     let roomy = json!({ "io.modelcontextprotocol/clientInfo": { "name": "claude-code", "version": "2.1.358" } });
     let page = call_with(&ide, roomy, RESPONSE, json!({})).await;
     assert!(page.unwrap().len() > 20_000);
+}
+
+#[tokio::test]
+async fn the_stop_hook_takes_over_a_question_that_outlasts_its_call() {
+    let rig = Rig::new();
+    let ide = rig.mcp(Era::Initialize).await;
+    let params = json!({ "name": ASK, "arguments": { "prompt": "Slow?", "waitSeconds": 0 } });
+    let reply = ide.request("tools/call", params).await;
+    let mut payload = post_tool_payload("chat", "");
+    payload["tool_name"] = format!("MCP:{ASK}").into();
+    payload["tool_output"] = reply["result"].to_string().into();
+    rig.hook("post-tool", &payload).await;
+
+    let hook = rig.waiting_stop_hook("chat").await;
+    let tasks = rig.json(&["list"]).await;
+    let id = tasks[0]["taskId"].as_str().unwrap();
+    rig.connector().await.answer(id, "At last.").await;
+    assert_has(&hook.followup().await.unwrap(), id);
+    assert_eq!(
+        call(&ide, RESPONSE, json!({})).await.as_deref(),
+        Ok("At last.")
+    );
+    assert_eq!(rig.stop_hook("chat").await, None);
 }
 
 #[tokio::test]

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use handoff_protocol::backend::{ChatQuery, Speaker, Transcript};
 use handoff_stand_in::{
-    Access, Behaviour, CodeBlocks, Exchange, Language, Layout, Seed, Seeded, Settings, Stage,
+    Access, Approval, Behaviour, CodeBlocks, Exchange, Language, Layout, Record, Seed, Seeded,
+    Settings, Stage,
 };
 use serde_json::json;
 
@@ -79,7 +80,7 @@ async fn a_chat_is_listed_read_and_asked_in_by_its_title(layout: Layout) {
     let first = call(&ide, READ, arguments.clone()).await.unwrap();
     let loads = scene.chatgpt.record().page_loads;
     let whole = format!("=== Plan ===\n\nUser:\nTwo\n  lines <b>\n\nAssistant:\n{answer}");
-    assert_eq!(join_pages(&ide, first, READ, arguments).await, (whole, 3));
+    assert_eq!(join_pages(&ide, first, READ, arguments).await, (whole, 2));
     let record = scene.chatgpt.record();
     assert_eq!((record.page_loads, record.messages.len()), (loads, 0));
 
@@ -161,20 +162,22 @@ async fn a_very_long_list_is_cut_and_says_so() {
 async fn reading_a_chat_at_work_leaves_its_task_alone() {
     let scene = opted_in(|_| {}).await;
     let chat = seed(&scene, "Busy", 1);
-    scene.chatgpt.script([Behaviour::Hold(Stage::BeforeFetch)]);
+    scene
+        .chatgpt
+        .script([Behaviour::AskApproval(Stage::BeforeFetch)]);
     scene.connect().await;
-    let asking = scene.spawn(&["ask", "Go on", "--chat", "busy"]);
-    scene.sees(|record| !record.paused.is_empty()).await;
+    let mut asking = scene.spawn(&["ask", "Go on", "--chat", "busy"]);
+    asking.says("APPROVAL_NEEDED").await;
 
     let transcript = read(&scene, &chat.url).await.unwrap();
     assert!(transcript.partial);
     assert_eq!(transcript.messages[2].speaker, Speaker::User);
-    let showing = |record: &handoff_stand_in::Record| {
+    let showing = |record: &Record| {
         let pages = record.open_pages.values();
         pages.filter(|page| page.conversation_id.is_some()).count()
     };
     scene.sees(|record| showing(record) == 1).await;
-    scene.release().await;
+    scene.chatgpt.answer_approval(Approval::AlwaysAllow);
     assert_eq!(asking.finish().await.ok().stdout, answer_to("Go on"));
     let record = scene.chatgpt.record();
     assert_eq!(record.messages[0].conversation_id, chat.id);

@@ -1,4 +1,10 @@
 //! The routes for chats that a backend already has.
+//!
+//! | Route | In | Out |
+//! |---|---|---|
+//! | `GET /v1/chats` | query [`ChatQuery`] | [`ChatList`] |
+//! | `POST /v1/chats/find` | [`ChatQuery`] | [`FoundChat`] |
+//! | `POST /v1/chats/read` | [`ChatQuery`] | [`ReadChat`] |
 
 use axum::{
     Router,
