@@ -5,6 +5,7 @@ mod commands;
 mod daemon;
 mod demo;
 mod hosts;
+mod import;
 mod secrets;
 mod settings;
 mod terminal;
@@ -12,7 +13,8 @@ mod terminal;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    commands::run(args::parse()).unwrap_or_else(|error| {
+    let args = commands::migration::implied().unwrap_or_else(args::parse);
+    commands::run(args).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
         ExitCode::from(if error.is::<args::WrongCall>() { 2 } else { 1 })
     })

@@ -25,6 +25,7 @@
 //! | `POST /v1/tasks/{id}/paste` | [`PasteRequest`] | [`Paste`] |
 //! | `POST /v1/tasks/{id}/answer` | [`Answer`] | [`TaskView`] |
 //! | `POST /v1/tasks/{id}/recover` | - | [`Progress`] |
+//! | `POST /v1/import` | a list of [`OldTask`](crate::import::OldTask) | a list of [`Imported`](crate::import::Imported) |
 //! | `POST /v1/hooks/bind` | [`Bind`] | `()` |
 //! | `POST /v1/hooks/wait` | [`HookWait`] | [`Announcement`] |
 

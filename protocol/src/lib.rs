@@ -6,6 +6,7 @@ pub mod deny;
 mod error;
 mod home;
 mod ids;
+pub mod import;
 pub mod keys;
 pub mod limits;
 pub mod message;

@@ -278,7 +278,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     Ok(header.id)
 }
 
-fn title(task: &NewTask) -> String {
+pub fn title(task: &NewTask) -> String {
     if let Some(title) = task
         .title
         .as_deref()

@@ -11,6 +11,7 @@ mod dispatch;
 mod document;
 mod history;
 mod holds;
+pub mod legacy;
 mod lifecycle;
 mod markers;
 mod obstacle;

@@ -100,6 +100,22 @@ impl State {
         Some(next)
     }
 
+    /// Takes on an outcome that chatgpt-mcp recorded. `None`: it is no news, or ours counts for more.
+    pub fn import(&self, mut old: Self) -> Option<Self> {
+        let is_imported = |problem: &Problem| problem.reason == Reason::Imported;
+        let allowed = match (self.status, old.status) {
+            (Status::Completed | Status::Cancelled, _) => false,
+            (_, status) if status.is_open() => false,
+            (Status::Queued, _) | (_, Status::Completed) => true,
+            _ => self.problem.as_ref().is_some_and(is_imported),
+        };
+        old.outcome = self.outcome;
+        (allowed && old != *self).then(|| Self {
+            outcome: self.outcome + 1,
+            ..old
+        })
+    }
+
     /// A fetch that overtook the verdict makes some reasons untrue.
     fn gives_way_to(&self, problem: &Problem, status: Status) -> bool {
         status.is_open()

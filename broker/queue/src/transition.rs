@@ -1,4 +1,4 @@
-//! Every write goes through here, and only [`Write::apply`] changes a task's state.
+//! Every write goes through here, and only [`Write`] changes a task's state.
 
 use std::collections::BTreeSet;
 
@@ -56,6 +56,20 @@ impl Write {
         }
         self.touch(&id);
         Ok(())
+    }
+
+    /// Returns whether the task moved. It is old news, so it raises no alert.
+    pub async fn import(&mut self, task: &mut Task, old: State) -> store::Result<bool> {
+        let Some(next) = task.state.import(old) else {
+            return Ok(false);
+        };
+        let id = &task.header.id;
+        tasks::save_state(&mut self.db, id, &next).await?;
+        task.state = next;
+        self.reckon(id).await?;
+        self.touch(id);
+        self.reschedule = true;
+        Ok(true)
     }
 
     pub fn touch(&mut self, id: &TaskId) {

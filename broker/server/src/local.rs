@@ -1,6 +1,7 @@
 //! The local API, whose routes are listed in [`handoff_protocol::api`].
 
 mod chats;
+mod legacy;
 
 use std::sync::Arc;
 
@@ -15,7 +16,10 @@ use axum::{
     routing::{get, post},
 };
 use handoff_protocol::{
-    Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView, Via, api::*, limits,
+    Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView, Via,
+    api::*,
+    import::{Imported, OldTask},
+    limits,
     settings::BackendKind,
 };
 use handoff_queue::Queue;
@@ -43,6 +47,7 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
             "No such route. If this client is newer than the daemon, run `handoff stop` and try again.",
         ))
     };
+    let old_routes = legacy::router(queue.clone(), &token);
     Router::new()
         .route(
             "/v1/daemon",
@@ -79,6 +84,7 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
         .route("/v1/tasks/{id}/recover", post(recover))
         .route("/v1/hooks/bind", post(bind))
         .route("/v1/hooks/wait", post(await_announcement))
+        .route("/v1/import", post(import))
         .merge(chats::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
@@ -88,32 +94,40 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
             admit,
         ))
         .with_state(Api { queue, daemon })
+        .merge(old_routes)
+        .layer(middleware::from_fn(keep_out_pages))
 }
 
-/// Keeps out web pages, which can reach loopback too, and other users of the machine.
-async fn admit(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    let text = |name| {
-        headers
-            .get(name)
-            .map(|value| value.to_str().unwrap_or_default())
-    };
-    let refusal = |status, message: &str| {
-        (status, Json(Error::new(ErrorCode::Unauthorized, message))).into_response()
-    };
-    if !text(header::HOST).is_some_and(is_loopback) || headers.contains_key(header::ORIGIN) {
+fn refusal(status: StatusCode, message: &str) -> Response {
+    (status, Json(Error::new(ErrorCode::Unauthorized, message))).into_response()
+}
+
+fn header_text(request: &Request, name: header::HeaderName) -> Option<&str> {
+    request.headers().get(name)?.to_str().ok()
+}
+
+/// Web pages can reach loopback too.
+async fn keep_out_pages(request: Request, next: Next) -> Response {
+    if !header_text(&request, header::HOST).is_some_and(is_loopback)
+        || request.headers().contains_key(header::ORIGIN)
+    {
         return refusal(
             StatusCode::FORBIDDEN,
             "The local API serves programs on this machine only. Use 127.0.0.1 or localhost, through a forwarded port if need be.",
         );
     }
-    if !crate::bears_token(headers, &token) {
+    next.run(request).await
+}
+
+/// Keeps out other users of the machine.
+async fn admit(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
+    if !crate::bears_token(request.headers(), &token) {
         return refusal(
             StatusCode::UNAUTHORIZED,
             "Wrong or missing token. Send the contents of the `token` file in Handoff's home as a bearer token (HANDOFF_TOKEN).",
         );
     }
-    if text(header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok())
+    if header_text(&request, header::CONTENT_LENGTH).and_then(|length| length.parse::<usize>().ok())
         > Some(limits::REQUEST_BYTES)
     {
         return too_large().into_response();
@@ -168,6 +182,12 @@ impl IntoResponse for Failure {
             ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         };
         (status, Json(self.0)).into_response()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
     }
 }
 
@@ -329,6 +349,10 @@ async fn recover(State(api): State<Api>, InPath(id): Id) -> Reply<Progress> {
             )
             .await,
     )
+}
+
+async fn import(State(api): State<Api>, Body(tasks): Body<Vec<OldTask>>) -> Reply<Vec<Imported>> {
+    reply(api.queue.import(tasks).await)
 }
 
 async fn bind(State(api): State<Api>, Body(bind): Body<Bind>) -> Reply<()> {

@@ -25,6 +25,14 @@ pub fn root(folder: &Path) -> PathBuf {
     configured_root().map_or_else(|| workspace::enclosing(folder), |root| folder.join(root))
 }
 
+/// The workspace, and the current folder if relative patterns can start there.
+pub fn root_and_base() -> anyhow::Result<(PathBuf, Option<PathBuf>)> {
+    let folder = current_folder()?;
+    let root = root(&folder);
+    let inside = (root.canonicalize()).is_ok_and(|root| folder.starts_with(root));
+    Ok((root, inside.then_some(folder)))
+}
+
 pub fn repository() -> anyhow::Result<String> {
     Ok(workspace::describe(&root(&current_folder()?))?.repository)
 }

@@ -8,6 +8,7 @@ use handoff_protocol::{
         Bind, ConnectorUrls, Created, DaemonInfo, DaemonStatus, Diagnosis, Fetched, ListQuery,
         Paste, PasteRequest, Progress, Retry, WaitQuery,
     },
+    import::{Imported, OldTask},
     settings::BackendKind,
 };
 use reqwest::Method;
@@ -161,6 +162,12 @@ impl Client {
     pub async fn recover(&self, id: &TaskId) -> Result<Progress, Error> {
         let path = format!("tasks/{id}/recover");
         self.call(|daemon| daemon.post(&path).timeout(SLOW_DEADLINE))
+            .await
+    }
+
+    /// One reply for each task, in their order. Repeating the call adds nothing.
+    pub async fn import(&self, tasks: &[OldTask]) -> Result<Vec<Imported>, Error> {
+        self.call(|daemon| daemon.post("import").timeout(SLOW_DEADLINE).json(tasks))
             .await
     }
 

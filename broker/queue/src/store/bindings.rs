@@ -97,6 +97,17 @@ pub async fn count_announcement(
     Ok(())
 }
 
+/// Counts `outcome` as announced as often as it ever would be. A later one is announced as usual.
+pub async fn hush(db: &mut Db, task: &TaskId, outcome: u32) -> Result<()> {
+    sqlx::query("UPDATE bindings SET announced_outcome = ?, announcements = ? WHERE task = ?")
+        .bind(outcome)
+        .bind(MOST_ANNOUNCEMENTS)
+        .bind(task.as_str())
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
 pub async fn was_announced(db: &mut Db, task: &TaskId, outcome: u32) -> Result<bool> {
     let sql = "SELECT EXISTS (SELECT 1 FROM bindings WHERE task = ? AND announced_outcome = ?)";
     Ok(sqlx::query_scalar(sql)

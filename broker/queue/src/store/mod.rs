@@ -4,6 +4,7 @@ pub mod account;
 pub mod bindings;
 pub mod chats;
 pub mod contents;
+pub mod legacy;
 pub mod outbox;
 pub mod routes;
 pub mod tasks;

@@ -227,6 +227,7 @@ pub async fn record_request(db: &mut Db, key: &str, id: &TaskId, existing: bool)
     Ok(())
 }
 
+/// Its `seq` is above zero; imported tasks are moved below.
 pub async fn insert(
     db: &mut Db,
     header: &Header,
@@ -235,8 +236,8 @@ pub async fn insert(
     route: Option<BackendKind>,
 ) -> Result<()> {
     sqlx::query(
-        "INSERT INTO tasks (id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route) \
-         VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route) \
+         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?)",
     )
     .bind(header.id.as_str())
     .bind(header.kind.to_string())
