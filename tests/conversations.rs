@@ -8,17 +8,17 @@ use serde_json::{Value, json};
 
 use crate::support::{Mcp, tool_text};
 
-const ASK: &str = "ask_chatgpt_tool";
+pub const ASK: &str = "ask_chatgpt_tool";
 const RESPONSE: &str = "get_chatgpt_response_tool";
-const LIST: &str = "list_conversations_tool";
-const READ: &str = "read_conversation_tool";
+pub const LIST: &str = "list_conversations_tool";
+pub const READ: &str = "read_conversation_tool";
 
 async fn call_with(ide: &Mcp, meta: Value, tool: &str, arguments: Value) -> Result<String, String> {
     let params = json!({ "name": tool, "arguments": arguments, "_meta": meta });
     tool_text(&ide.request("tools/call", params).await)
 }
 
-async fn call(ide: &Mcp, tool: &str, arguments: Value) -> Result<String, String> {
+pub async fn call(ide: &Mcp, tool: &str, arguments: Value) -> Result<String, String> {
     call_with(ide, json!({}), tool, arguments).await
 }
 

@@ -97,6 +97,20 @@ async fn it_shows_a_whole_handoff_and_says_that_chatgpt_is_simulated() {
 }
 
 #[tokio::test]
+async fn setup_is_rehearsed_without_touching_the_users_files() {
+    let user = User::with_browser(chrome::program());
+    let said = user.rig.run(&["demo", "--setup"]).await.ok().stdout;
+    for part in [
+        "~/.cursor/hooks.json",
+        "Handoff works.",
+        "Nothing is broken.",
+    ] {
+        assert_has(&said, part);
+    }
+    user.assert_nothing_is_left().await;
+}
+
+#[tokio::test]
 async fn ctrl_c_with_a_task_under_way_leaves_nothing() {
     let user = User::with_browser(chrome::program());
     let mut demo = user.rig.command(&["demo"]).spawn().unwrap();

@@ -1,1 +1,9 @@
 //! Taking the place of chatgpt-mcp 0.5.
+
+mod aliases;
+mod bundle;
+mod history;
+mod old_database;
+mod old_routes;
+mod seed;
+mod settings;

@@ -1,4 +1,8 @@
-//! Cursor's hooks, and the ways in which hosts are known to trip them.
+//! The hooks, and the ways in which hosts are known to trip them.
+
+pub mod agents;
+mod dialects;
+mod server;
 
 use std::fs;
 

@@ -1,1 +1,17 @@
-//! `handoff setup`, `uninstall` and `service`.
+//! `handoff setup` beyond the hosts' files, the login service, and `uninstall --purge`.
+
+mod guided;
+mod purge;
+mod refusals;
+mod service;
+
+use std::fs;
+
+use crate::support::Rig;
+
+fn config(rig: &Rig) -> toml::Table {
+    fs::read_to_string(rig.home.config())
+        .unwrap()
+        .parse()
+        .unwrap()
+}

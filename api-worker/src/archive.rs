@@ -7,7 +7,7 @@ use std::{
 };
 
 use handoff_protocol::{
-    Home,
+    Home, Kept,
     backend::{ChatList, ChatPlace, ChatSummary},
     write_private,
 };
@@ -69,7 +69,7 @@ async fn blocking<T: Send + 'static>(
 
 impl Archive {
     pub fn new(home: &Home) -> Self {
-        Self(home.root().join("data").join("api-chats"))
+        Self(home.path(Kept::ApiChats))
     }
 
     fn folder(&self, chat: ChatId) -> PathBuf {

@@ -22,8 +22,9 @@ use crate::{
     toolbox::Toolbox,
 };
 
-/// The waits before the repeats of one request, where the server names none.
-const BACKOFF_SECONDS: [u64; 5] = [1, 2, 4, 8, 16];
+/// The waits before the repeats of one request, where the server names none. They outlast a limit
+/// by the minute.
+const BACKOFF_SECONDS: [u64; 5] = [1, 3, 10, 30, 60];
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 /// Holds the largest task, and bounds a conversation that tools make grow.
 const LARGEST_REQUEST: usize = 64_000_000;

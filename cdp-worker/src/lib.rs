@@ -22,7 +22,10 @@ use handoff_protocol::{
 };
 
 use crate::{chat::PageChat, history::History, tabs::Tabs};
-pub use crate::{chrome::find_browser, knowledge::BUILT_IN_SELECTORS};
+pub use crate::{
+    chrome::{PROFILE_MARK, find_browser},
+    knowledge::BUILT_IN_SELECTORS,
+};
 
 const DIAGNOSIS_LOAD: Duration = Duration::from_secs(20);
 

@@ -10,7 +10,7 @@ use clap::{
 use handoff_protocol::{Effort, Status, TaskId, TaskType, settings::BackendKind};
 use strum::IntoEnumIterator;
 
-use crate::commands;
+use crate::{commands, demo, doctor, service, setup};
 
 /// A mistake in the call that the parser cannot see. It exits with 2, as the parser's own do.
 #[derive(Debug, thiserror::Error)]
@@ -47,17 +47,27 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Connect your coding agents and your ChatGPT, step by step; safe to run again
+    Setup(Box<setup::Options>),
     #[command(flatten)]
     Client(ClientCommand),
     /// Print the settings, where each comes from, and the file's path; or change one
     Config(commands::config::Config),
     /// Run one whole handoff against a simulated ChatGPT, in a throw-away home
-    Demo,
+    Demo(demo::Options),
+    /// Take Handoff out of your coding agents' files; with --purge, delete its data too
+    Uninstall(setup::uninstall::Options),
+    /// Start the daemon at login
+    #[command(subcommand)]
+    Service(service::Command),
     /// Run the daemon in the foreground
     Serve {
         /// Print `ready` once listening, for the client that started it
         #[arg(long, hide = true)]
         background: bool,
+        /// Succeed if a daemon is running already, so that the login service does not retry
+        #[arg(long, hide = true)]
+        service: bool,
     },
     #[command(flatten)]
     Chats(commands::chats::Command),
@@ -128,14 +138,9 @@ pub enum ClientCommand {
     Resume,
     /// Print the connector's URL for ChatGPT; it holds a secret
     ConnectorUrl(Format),
-    /// Check what Handoff makes of ChatGPT's page
-    Doctor {
-        /// Report the page's outline and which selectors match, without any of its text
-        #[arg(long)]
-        page: bool,
-        #[command(flatten)]
-        format: Format,
-    },
+    /// Check every hop from your coding agent to ChatGPT; each failure names its fix
+    #[command(visible_alias = "check")]
+    Doctor(doctor::Options),
     /// Prove the round trip with real messages on your account; 90% must come back right
     Canary(Canary),
 }

@@ -1,6 +1,7 @@
 //! `handoff demo`: one whole handoff, in which only ChatGPT and the IDE are simulated.
 
 mod ide;
+mod rehearsal;
 mod sandbox;
 mod story;
 
@@ -8,23 +9,37 @@ use std::{env, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow};
 use handoff_stand_in::{Config, StandIn};
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::sandbox::Sandbox;
-use crate::terminal;
+use crate::{interruption, terminal};
 
-pub async fn run() -> anyhow::Result<ExitCode> {
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// Try `handoff setup` instead; your own files and account are not touched
+    #[arg(long)]
+    setup: bool,
+}
+
+pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     let browser = browser()?;
-    let interruption = interruption().context("Cannot catch Ctrl-C")?;
+    let interruption = interruption::catch().context("Cannot catch Ctrl-C")?;
     let chatgpt = StandIn::start(Config::default())
         .context("Cannot start the simulated ChatGPT; check that 127.0.0.1 is up")?;
     let mut sandbox = Sandbox::create(&browser, chatgpt.url())?;
+    let showing = async {
+        match options.setup {
+            true => rehearsal::run(&mut sandbox, &chatgpt).await,
+            false => story::tell(&mut sandbox, &chatgpt).await,
+        }
+    };
     let outcome = tokio::select! {
-        told = story::tell(&mut sandbox, &chatgpt) => told.map(|()| ExitCode::SUCCESS),
+        biased;
         code = interruption => {
             terminal::note("\nInterrupted; cleaning up.");
             Ok(code)
         }
+        shown = showing => shown.map(|()| ExitCode::SUCCESS),
     };
     let removed = sandbox.remove().await;
     if let (Err(_), Err(error)) = (&outcome, &removed) {
@@ -46,19 +61,4 @@ fn browser() -> anyhow::Result<PathBuf> {
         )
     })?;
     Ok(std::path::absolute(program)?)
-}
-
-/// Catches the signals from now on. It ends with the code that a shell reports for the first.
-fn interruption() -> std::io::Result<impl Future<Output = ExitCode>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    Ok(async move {
-        let number = tokio::select! {
-            _ = interrupt.recv() => libc::SIGINT,
-            _ = terminate.recv() => libc::SIGTERM,
-            _ = hangup.recv() => libc::SIGHUP,
-        };
-        ExitCode::from(128 + number as u8)
-    })
 }

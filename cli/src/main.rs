@@ -4,10 +4,14 @@ mod args;
 mod commands;
 mod daemon;
 mod demo;
+mod doctor;
 mod hosts;
 mod import;
+mod interruption;
 mod secrets;
+mod service;
 mod settings;
+mod setup;
 mod terminal;
 
 use std::process::ExitCode;

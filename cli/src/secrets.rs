@@ -83,15 +83,6 @@ pub fn key_in_environment(name: KeyName) -> Option<String> {
     Some(key.trim().to_owned()).filter(|key| !key.is_empty())
 }
 
-/// `None`: the user has given none.
-pub fn key(home: &Home, use_keyring: bool, name: KeyName) -> anyhow::Result<Option<String>> {
-    if let Some(key) = key_in_environment(name) {
-        return Ok(Some(key));
-    }
-    let record = Record::at(&key_file(home, name))?;
-    (record.map(|record| open_key(&record, os_keyring(use_keyring), name))).transpose()
-}
-
 fn open_key(
     record: &Record,
     keyring: Option<&dyn Keyring>,

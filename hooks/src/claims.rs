@@ -9,7 +9,7 @@ use std::{
     path::PathBuf,
 };
 
-use handoff_protocol::Home;
+use handoff_protocol::{Home, Kept};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -17,7 +17,7 @@ const KEPT: usize = 200;
 
 /// Exists only where a project has hooks of its own.
 fn path(home: &Home) -> PathBuf {
-    home.root().join("hook-claims")
+    home.path(Kept::HookClaims)
 }
 
 /// Forgets the claims, as their hooks may be gone.

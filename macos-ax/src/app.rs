@@ -6,7 +6,7 @@ use std::{
 };
 
 use handoff_protocol::{
-    Home, Problem, Reason,
+    Home, Kept, Problem, Reason,
     settings::{DesktopApp, LiveSettings},
 };
 use tokio::{
@@ -138,7 +138,7 @@ impl App {
 impl Window {
     /// Takes no focus. `None`: the app has quit.
     pub async fn look_if_running(&self, scope: Scope) -> Result<Option<View>, Problem> {
-        let (kind, overrides) = (self.kind, self.app.home.root().join("macos-labels.toml"));
+        let (kind, overrides) = (self.kind, self.app.home.path(Kept::MacosLabels));
         let look = self.app.driver.run(move |control| {
             let labels = Labels::load(&overrides)?;
             Ok(control

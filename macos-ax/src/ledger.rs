@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
-use handoff_protocol::{Home, write_private};
+use handoff_protocol::{Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
@@ -30,7 +30,7 @@ pub struct Ledger {
 impl Ledger {
     /// Without the file nothing is proven unsent, and a search takes longer.
     pub fn load(home: &Home) -> Self {
-        let path = home.database().with_file_name("macos-chats.json");
+        let path = home.path(Kept::MacosChats);
         let entries = fs::read(&path)
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());

@@ -7,6 +7,23 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
+use strum::EnumIter;
+
+/// The files and folders that only one room uses. They are named here so that a purge finds them.
+#[derive(Debug, Clone, Copy, EnumIter)]
+pub enum Kept {
+    ApiChats,
+    BrowserLog,
+    ChatGptVisits,
+    CloudflaredConfig,
+    HookClaims,
+    MacosChats,
+    MacosLabels,
+    RemoteDaemon,
+    StartLock,
+    Tabs,
+    TunnelClientUrl,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -30,6 +47,27 @@ impl Home {
         [self.0.join("data"), self.logs(), self.pending_markers()]
             .iter()
             .try_for_each(|folder| builder.create(folder))
+    }
+
+    pub fn path(&self, kept: Kept) -> PathBuf {
+        self.0.join(match kept {
+            Kept::ApiChats => "data/api-chats",
+            Kept::BrowserLog => "run/browser.log",
+            Kept::ChatGptVisits => "data/chatgpt-visits.json",
+            Kept::CloudflaredConfig => "run/cloudflared.yml",
+            Kept::HookClaims => "hook-claims",
+            Kept::MacosChats => "data/macos-chats.json",
+            Kept::MacosLabels => "macos-labels.toml",
+            Kept::RemoteDaemon => "remote.json",
+            Kept::StartLock => "run/start.lock",
+            Kept::Tabs => "run/tabs",
+            Kept::TunnelClientUrl => "run/tunnel-client.url",
+        })
+    }
+
+    /// Chrome's, unless the settings name another.
+    pub fn browser_profile(&self) -> PathBuf {
+        self.0.join("chrome-profile")
     }
 
     pub fn config(&self) -> PathBuf {

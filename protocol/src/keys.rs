@@ -1,7 +1,7 @@
 //! The keys that the user gives Handoff for other services.
 
 use async_trait::async_trait;
-use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::Problem;
 
@@ -24,6 +24,16 @@ impl KeyName {
             Self::Api => "HANDOFF_API_KEY",
         }
     }
+}
+
+/// Every variable that may hold a secret. Neither the browser nor a tunnel inherits them.
+pub fn secret_variables() -> impl Iterator<Item = &'static str> {
+    let others = [
+        "HANDOFF_REMOTE_MCP_TOKEN",
+        "HANDOFF_TOKEN",
+        "OPENAI_API_KEY",
+    ];
+    KeyName::iter().map(KeyName::variable).chain(others)
 }
 
 #[async_trait]

@@ -18,7 +18,7 @@ mod time;
 pub mod tools;
 
 pub use error::{Error, ErrorCode};
-pub use home::{Home, write_private};
+pub use home::{Home, Kept, write_private};
 pub use ids::{FileId, TaskId};
 pub use reason::{Problem, Reason};
 pub use task::*;

@@ -47,6 +47,8 @@ reasons! {
         "Unlock your keyring, or start the daemon from your desktop session.";
     TunnelDown: "ChatGPT cannot reach the connector through your tunnel.",
         "Start the tunnel, or correct `connector.public_url`.";
+    TunnelNotReady: "The tunnel is starting, or being checked.",
+        "Wait; OpenAI's tunnel can take half a minute to start.";
     PageLoading: "ChatGPT's page is not ready yet.",
         "Wait; if it lasts, check your network and `chat.url`.";
     SessionNotReady: "ChatGPT is logged out.",

@@ -12,7 +12,7 @@ use crate::site::Site;
 use crate::site::wire::ToPage;
 use crate::{
     Approval, Behaviour, PageId, Question, Record, Seed, Seeded, Settings, Space, default_answer,
-    web,
+    model, web,
 };
 
 /// How to start a [`StandIn`].
@@ -78,6 +78,14 @@ impl StandIn {
     /// Gives the model the connector's full MCP URL. The next call uses it, even in a running turn.
     pub fn set_connector(&self, url: impl Into<String>) {
         self.site.lock().connector_url = Some(url.into());
+    }
+
+    /// Adds the app as a person would: ChatGPT lists its tools. Returns how many it has.
+    pub async fn add_app(&self, url: &str) -> Result<usize> {
+        // First, as a message may follow the listing at once.
+        self.set_connector(url);
+        let era = self.site.lock().settings.era;
+        model::list_tools(&self.site.http, url, era).await
     }
 
     /// Replaces [`default_answer`] as the model's mind. The closure returns Markdown.

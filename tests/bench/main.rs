@@ -9,6 +9,7 @@ mod support;
 mod backlog;
 mod latency;
 mod report;
+mod tree;
 
 use clap::{Parser, ValueEnum};
 
@@ -20,6 +21,8 @@ enum Part {
     Resume,
     /// Four chats against one
     Backlog,
+    /// Parsing a large accessibility tree of the macOS app
+    Tree,
 }
 
 #[derive(Parser)]
@@ -48,6 +51,7 @@ async fn main() {
             Part::Send => latency::send(samples.into()).await,
             Part::Resume => latency::resume(samples.into()).await,
             Part::Backlog => backlog::speed_up().await,
+            Part::Tree => tree::parse(samples.into()).await,
         }
     }
 }

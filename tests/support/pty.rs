@@ -2,18 +2,19 @@
 
 use std::{
     fs::File,
-    io::Read,
+    io::{Read, Write},
     os::fd::{AsRawFd, FromRawFd, OwnedFd},
     ptr::null_mut,
 };
 
 use tokio::{process::Command, sync::watch};
 
-use super::{Running, within};
+use super::Running;
 
 pub struct Pty {
     running: Running,
     screen: watch::Receiver<Vec<u8>>,
+    keyboard: File,
 }
 
 impl Pty {
@@ -23,23 +24,34 @@ impl Pty {
         command.stdin(copy()).stdout(copy()).stderr(copy());
         let running = Running::start(command.env("TERM", "xterm"));
         let (sender, screen) = watch::channel(Vec::new());
+        let keyboard = ours.try_clone().unwrap();
         std::thread::spawn(move || {
             let mut chunk = [0; 4096];
             while let Ok(count @ 1..) = ours.read(&mut chunk) {
                 sender.send_modify(|all| all.extend(&chunk[..count]));
             }
         });
-        Self { running, screen }
+        Self {
+            running,
+            screen,
+            keyboard,
+        }
     }
 
     /// Waits until `text` has been written, and returns every byte so far.
     pub async fn shows(&mut self, text: &str) -> String {
         let lossy = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let shown = self.screen.wait_for(|all| lossy(all).contains(text));
-        let _ = within(text, shown).await;
+        let _ = tokio::time::timeout(super::PATIENCE, shown).await;
         let all = lossy(&self.screen.borrow());
         super::assert_has(&all, text);
         all
+    }
+
+    /// Types a line once `question` has been written.
+    pub async fn answers(&mut self, question: &str, line: &str) {
+        self.shows(question).await;
+        writeln!(self.keyboard, "{line}").unwrap();
     }
 
     pub async fn exits(&mut self) -> Option<i32> {

@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     fs::{self, File},
     net::{Ipv4Addr, TcpListener, UdpSocket},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -88,12 +89,23 @@ impl Rig {
 
     /// Writes one setting, such as `chat.workers`, to config.toml.
     pub fn set(&self, key: &str, value: impl Into<toml::Value>) {
+        self.change(key, Some(value.into()));
+    }
+
+    pub fn unset(&self, key: &str) {
+        self.change(key, None);
+    }
+
+    fn change(&self, key: &str, value: Option<toml::Value>) {
         let text = fs::read_to_string(self.home.config()).unwrap_or_default();
         let mut config: toml::Table = text.parse().unwrap();
         let (section, name) = key.split_once('.').unwrap();
         let section = config.entry(section).or_insert(toml::Table::new().into());
         let section = section.as_table_mut().unwrap();
-        section.insert(name.into(), value.into());
+        match value {
+            Some(value) => section.insert(name.into(), value),
+            None => section.remove(name),
+        };
         write_private(&self.home.config(), config.to_string().as_bytes()).unwrap();
     }
 
@@ -109,6 +121,24 @@ impl Rig {
         let folder = self.folder.path().join(name);
         fs::create_dir_all(&folder).unwrap();
         folder.canonicalize().unwrap()
+    }
+
+    /// Puts a shell script first on `PATH`.
+    pub fn install_script(&mut self, name: &str, script: &str) {
+        let path = self.folder("scripts").join(name);
+        fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        self.put_on_path(path.parent().unwrap());
+    }
+
+    pub fn put_on_path(&mut self, folder: &Path) {
+        let rest = std::env::split_paths(&self.env["PATH"]);
+        let all = std::env::join_paths([folder.into()].into_iter().chain(rest));
+        self.env.insert("PATH", all.unwrap());
+    }
+
+    pub fn user_home(&self) -> PathBuf {
+        self.env["HOME"].clone().into()
     }
 
     /// Writes a file in the workspace.

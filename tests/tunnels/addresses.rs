@@ -182,15 +182,19 @@ async fn openais_tunnel_needs_no_secret_and_opens_nothing_to_others() {
 #[tokio::test]
 async fn a_task_waits_for_the_tunnel_and_for_chatgpt_to_have_its_address() {
     let scene = Scene::start(|_| {}).await;
-    let tunnel = SyntheticTunnel::configured(&scene, "ngrok");
-    let old = scene.connector().await.url;
-    super::down(&scene, "ERR_NGROK_4018").await;
-    list_as_chatgpt(&old).await;
+    let tunnel = SyntheticTunnel::working(&scene, "ngrok").await;
+    tunnel.set("slow", true);
     let id = scene.create("through").await;
+    scene
+        .reports(&id, Status::Queued, Reason::TunnelNotReady)
+        .await;
+    tunnel.set("offline", true);
+    tunnel.set("slow", false);
     scene.reports(&id, Status::Queued, Reason::TunnelDown).await;
 
+    list_as_chatgpt(&scene.connector().await.url).await;
     scene.api().rotate_secret().await.unwrap();
-    tunnel.give_key(&scene, SyntheticTunnel::KEY).await;
+    tunnel.set("offline", false);
     eventually("the task to wait for the new address", async || {
         let problem = scene.api().task(&id).await.unwrap().problem?;
         problem.detail.contains("address has changed").then_some(())

@@ -219,3 +219,16 @@ async fn a_program_is_restarted_when_it_dies_and_never_outlives_the_daemon() {
     rig.kill_daemon().await;
     ends(&rig, tunnel.pid()).await;
 }
+
+#[tokio::test]
+async fn a_command_that_follows_a_change_speaks_of_the_new_tunnel() {
+    let rig = Rig::new();
+    assert_has(&rig.run(&["tunnel"]).await.ok().stdout, "taken on trust");
+    let tunnel = SyntheticTunnel::configured(&rig, "openai");
+    assert_has(
+        &rig.run(&["tunnel"]).await.fails(1, "").stdout,
+        "has no key",
+    );
+    tunnel.give_key(&rig, SyntheticTunnel::KEY).await;
+    assert_has(&rig.run(&["tunnel"]).await.ok().stdout, "openai, ready");
+}

@@ -92,7 +92,7 @@ impl SyntheticTunnel {
         }
     }
 
-    /// `offline`, `no-udp` or `stubborn`.
+    /// `offline`, `slow`, `no-udp` or `stubborn`.
     pub fn set(&self, condition: &str, holds: bool) {
         let file = self.folder.join(condition);
         match holds {

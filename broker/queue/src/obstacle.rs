@@ -33,6 +33,7 @@ pub fn effect(reason: Reason) -> Effect {
         | ApiNotConfigured
         | ApiUnreachable => Effect::HoldsAll,
         PageLoading
+        | TunnelNotReady
         | DraftInComposer
         | DialogInTheWay
         | ChatBusy
@@ -59,7 +60,13 @@ pub fn needs_person(reason: Reason) -> bool {
         Effect::HoldsAll => true,
         Effect::HoldsTask => !matches!(
             reason,
-            PageLoading | ChatBusy | ConnectionInterrupted | ChatLost | NoReceipt | ApiBusy
+            PageLoading
+                | TunnelNotReady
+                | ChatBusy
+                | ConnectionInterrupted
+                | ChatLost
+                | NoReceipt
+                | ApiBusy
         ),
         Effect::PausesAccount | Effect::Refusal | Effect::Final => false,
     }

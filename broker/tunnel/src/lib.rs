@@ -7,10 +7,10 @@ mod process;
 mod programs;
 mod supervisor;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
-    Timestamp,
+    Home, Timestamp,
     api::{TunnelState, TunnelStatus},
     keys::Keys,
     settings::LiveSettings,
@@ -31,7 +31,7 @@ pub struct Target {
     /// What opens `/mcp` in a header, for a tunnel with no URL to hold the secret.
     pub pass: String,
     /// For the program's own files.
-    pub folder: PathBuf,
+    pub home: Home,
 }
 
 /// A wish for a new look, which is answered by being dropped.

@@ -88,10 +88,10 @@ impl Supervisor {
         loop {
             self.keeper.status.send_replace(plan.starting());
             let mut process = None;
+            let keeping = self.keeper.keep(&plan, &target, &mut process);
             let next = tokio::select! {
                 () = &mut stop => None,
-                next = other_plan(&mut self.settings, &*self.keys, &plan) => Some(next),
-                () = self.keeper.keep(&plan, &target, &mut process) => None,
+                next = until_other_plan(&mut self.settings, &*self.keys, &plan, keeping) => next,
             };
             if let Some(next) = &next {
                 self.keeper.status.send_replace(next.starting());
@@ -110,16 +110,26 @@ async fn current_plan(settings: &mut LiveSettings, keys: &dyn Keys) -> Plan {
     Plan::new(&settings, keys).await
 }
 
-/// The settings are also sent when a key changes. A keyring does not say when it is unlocked.
-async fn other_plan(settings: &mut LiveSettings, keys: &dyn Keys, plan: &Plan) -> Plan {
+/// The settings are also sent when a key changes. They come first, and `keeping` rests meanwhile,
+/// so that whoever asks after a change is not told of the old plan.
+async fn until_other_plan(
+    settings: &mut LiveSettings,
+    keys: &dyn Keys,
+    plan: &Plan,
+    keeping: impl Future<Output = ()>,
+) -> Option<Plan> {
+    let mut keeping = pin!(keeping);
     loop {
         tokio::select! {
+            biased;
             Ok(()) = settings.changed() => {}
+            // A keyring does not say when it is unlocked.
             () = pause(plan.key.is_err().then_some(LONGEST_PAUSE)) => {}
+            () = &mut keeping => return None,
         }
         let next = current_plan(settings, keys).await;
         if next != *plan {
-            return next;
+            return Some(next);
         }
     }
 }

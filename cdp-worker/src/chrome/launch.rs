@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Home, Problem, settings::BrowserSettings};
+use handoff_protocol::{Home, Kept, Problem, keys::secret_variables, settings::BrowserSettings};
 use tokio::{
     process::{Child, Command},
     time::Instant,
@@ -18,6 +18,9 @@ use tokio::{
 
 use super::{find_browser, handshake, unreachable};
 use crate::cdp::Socket;
+
+/// A file in each profile that Handoff made. No other profile is Handoff's to delete.
+pub const PROFILE_MARK: &str = "Made by Handoff";
 
 const START_DEADLINE: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -28,7 +31,7 @@ pub async fn connect(
     settings: &BrowserSettings,
     may_start: bool,
 ) -> Result<Socket, Problem> {
-    let log = home.run().join("browser.log");
+    let log = home.path(Kept::BrowserLog);
     if let Some(url) = announced_socket(&log)
         && let Ok(socket) = handshake(&url).await
     {
@@ -41,7 +44,7 @@ pub async fn connect(
     let profile = settings
         .profile
         .clone()
-        .unwrap_or_else(|| home.root().join("chrome-profile"));
+        .unwrap_or_else(|| home.browser_profile());
     let failed = |note: &dyn std::fmt::Display| {
         unreachable(format!(
             "{} did not start: {note}; its output is in {}",
@@ -109,6 +112,7 @@ fn spawn(
         .map_or_else(free_port, Ok)?;
     // Emptied, not replaced: a browser that a killed daemon was starting may yet write its line.
     fs::write(log, "")?;
+    mark_if_new(profile)?;
     let mut data_dir = std::ffi::OsString::from("--user-data-dir=");
     data_dir.push(profile);
     let mut command = Command::new(program);
@@ -128,12 +132,25 @@ fn spawn(
     command.process_group(0);
     // The blank tab keeps the window open between chats.
     command.args(&settings.args).arg("about:blank");
+    for variable in secret_variables() {
+        command.env_remove(variable);
+    }
     command
-        .env_remove("HANDOFF_REMOTE_MCP_TOKEN")
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(File::options().append(true).open(log)?)
         .spawn()
+}
+
+fn mark_if_new(profile: &Path) -> io::Result<()> {
+    if fs::read_dir(profile).is_ok_and(|mut files| files.next().is_some()) {
+        return Ok(());
+    }
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(profile)?;
+    fs::write(profile.join(PROFILE_MARK), "")
 }
 
 #[cfg(unix)]

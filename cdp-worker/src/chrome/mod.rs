@@ -11,7 +11,7 @@ use handoff_protocol::{
 };
 use tokio::{sync::Mutex, task::JoinHandle, time::Instant};
 
-pub use self::installed::find_browser;
+pub use self::{installed::find_browser, launch::PROFILE_MARK};
 use crate::cdp::Socket;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);

@@ -11,7 +11,7 @@ use std::{
 };
 
 use handoff_protocol::{
-    Home, Problem, Reason,
+    Home, Kept, Problem, Reason,
     settings::{BackendKind, LiveSettings, Settings},
 };
 use serde_json::json;
@@ -70,7 +70,7 @@ pub enum Leftover {
 
 impl Tabs {
     pub fn new(home: Home, settings: LiveSettings) -> Arc<Self> {
-        let ledger = Ledger::load(home.run().join("tabs"));
+        let ledger = Ledger::load(home.path(Kept::Tabs));
         let state = State {
             ledger,
             idle: VecDeque::new(),

@@ -10,7 +10,6 @@ use handoff_protocol::{
 use serde::Serialize;
 use serde_json::json;
 use tokio::{
-    signal::unix::{SignalKind, signal},
     sync::watch,
     time::{Instant, timeout},
 };
@@ -18,6 +17,7 @@ use tokio::{
 use super::{place, wait};
 use crate::{
     args::Canary,
+    interruption,
     terminal::{self, StatusLine},
 };
 
@@ -77,7 +77,7 @@ enum Stopped {
 pub async fn run(client: &Client, canary: Canary) -> anyhow::Result<ExitCode> {
     let workspace = workspace::describe(&place::root(&place::current_folder()?))?;
     refuse_manual_backend(client).await?;
-    let mut interrupt = signal(SignalKind::interrupt()).context("Cannot catch Ctrl-C")?;
+    let mut interrupt = std::pin::pin!(interruption::catch().context("Cannot catch Ctrl-C")?);
     let (planned, needed) = (canary.runs, passes_needed(canary.runs));
     let say = |line: &dyn Display| match canary.format.json {
         true => {
@@ -93,14 +93,14 @@ pub async fn run(client: &Client, canary: Canary) -> anyhow::Result<ExitCode> {
 
     let (mut runs, mut stopped, mut failures) = (Vec::new(), None, 0);
     for number in 1..=planned {
-        let token = hex::encode_upper(rand::random::<[u8; 6]>());
+        let token = token();
         let began = Instant::now();
         // Not raced with Ctrl-C, or a task might be made whose id is never learnt.
         let task = question(&canary, &workspace, number, &token);
         let id = client.create(&task).await?.task.task_id;
         let progress = tokio::select! {
             biased;
-            _ = interrupt.recv() => None,
+            _ = &mut interrupt => None,
             progress = follow(client, &id, canary.patience) => Some(progress),
         };
         let Some(progress) = progress else {
@@ -191,9 +191,18 @@ async fn refuse_manual_backend(client: &Client) -> anyhow::Result<()> {
     Ok(())
 }
 
+pub fn token() -> String {
+    hex::encode_upper(rand::random::<[u8; 6]>())
+}
+
+/// It ends with the token.
+pub fn prompt(token: &str) -> String {
+    format!("This is a connection test. Your whole answer is this word: {token}")
+}
+
 fn question(canary: &Canary, workspace: &Workspace, number: u32, token: &str) -> NewTask {
     NewTask {
-        prompt: format!("This is a connection test. Your whole answer is this word: {token}"),
+        prompt: prompt(token),
         title: Some(format!("Canary {number} of {}", canary.runs)),
         workspace: workspace.clone(),
         choice: ModelChoice {
@@ -206,7 +215,7 @@ fn question(canary: &Canary, workspace: &Workspace, number: u32, token: &str) ->
 }
 
 /// Returns the outcome, or the open task once it has been blocked for `patience` in all.
-async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow::Result<Progress> {
+pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow::Result<Progress> {
     let (blocked, mut changes) = watch::channel(None);
     let mut line = StatusLine::start();
     let mut told = None;
@@ -241,7 +250,7 @@ async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow::Res
     }
 }
 
-async fn cancel(client: &Client, id: &TaskId) -> anyhow::Result<()> {
+pub async fn cancel(client: &Client, id: &TaskId) -> anyhow::Result<()> {
     match client.cancel(id).await {
         // A conflict says that it has just ended by itself.
         Err(error) if error.code != ErrorCode::Conflict => Err(error)

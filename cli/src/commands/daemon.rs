@@ -4,11 +4,11 @@ use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
     Timestamp,
-    api::{DaemonStatus, SettingsReport},
+    api::{ConnectorStatus, DaemonStatus, SettingsReport, TunnelState},
 };
 use serde_json::json;
 
-use crate::{args::Format, settings, terminal};
+use crate::{args::Format, doctor, settings, terminal};
 
 const NOT_RUNNING: &str = "The daemon is not running";
 
@@ -33,7 +33,7 @@ fn summary(status: &DaemonStatus) -> String {
     let (daemon, queue, connector) = (&status.daemon, &status.queue, &status.connector);
     let ago = |time| terminal::roughly(Timestamp::now().since(time));
     let contact = connector.last_contact.map_or_else(
-        || "not called since the start".into(),
+        || "not yet called by ChatGPT".into(),
         |time| format!("last called {} ago", ago(time)),
     );
     let (version, pid, port, up) = (
@@ -57,7 +57,14 @@ fn summary(status: &DaemonStatus) -> String {
             format!("port {}, {contact}", connector.port),
         ],
     ];
-    let mut problems: Vec<_> = queue.blocked.iter().chain(&connector.problem).collect();
+    if connector.tunnel.state != TunnelState::Off {
+        rows.push(["Tunnel".into(), doctor::tunnel_account(connector)]);
+    }
+    if connector.needs_refresh {
+        rows.push(["ChatGPT".into(), ConnectorStatus::REFRESH.into()]);
+    }
+    let obstacle = connector.obstacle();
+    let mut problems: Vec<_> = queue.blocked.iter().chain(&obstacle).collect();
     problems.dedup();
     rows.extend(
         problems

@@ -73,8 +73,8 @@ pub fn run(home: Home, command: Command) -> anyhow::Result<ExitCode> {
 
 fn key(home: &Home, command: KeyCommand) -> anyhow::Result<()> {
     anyhow::ensure!(
-        !Client::is_remote_in_env(),
-        "Keys are kept on the daemon's machine, and HANDOFF_URL names another; run this there"
+        !Client::is_remote(home),
+        "Keys are kept on the daemon's machine, and that is another one; run this there"
     );
     match command {
         KeyCommand::Set { key, value } if value.is_empty() => set(home, key.name),

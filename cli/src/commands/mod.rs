@@ -2,11 +2,10 @@
 
 mod actions;
 mod ask;
-mod canary;
+pub mod canary;
 pub mod chats;
 pub mod config;
 mod daemon;
-mod doctor;
 mod dry_run;
 pub mod ide;
 pub mod input;
@@ -26,7 +25,7 @@ use tokio::runtime::Builder;
 
 use crate::{
     args::{Args, ClientCommand, Command},
-    settings,
+    demo, doctor, service, settings, setup,
 };
 
 pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
@@ -38,23 +37,28 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
         Command::Migration(command) => return migration::run(home?, command),
         Command::Shell(command) => return shell::run(home?, command),
         Command::Config(command) => config::run(&home?, command)?,
-        Command::Serve { background } => serve(home?, background)?,
-        Command::Demo => return block_on(crate::demo::run()),
+        Command::Setup(options) => return block_on(setup::run(home?, *options)),
+        Command::Uninstall(options) => return block_on(setup::uninstall::run(home?, options)),
+        Command::Service(command) => return block_on(service::run(&home?, command)),
+        Command::Serve { service: true, .. } => service::serve(home?)?,
+        Command::Serve { background, .. } => serve(home?, background)?,
+        Command::Demo(options) => return block_on(demo::run(options)),
         Command::Client(command) => {
-            let client = Client::from_env(home?)?;
-            return block_on(call(&client, command));
+            let home = home?;
+            let client = Client::from_env(home.clone())?;
+            return block_on(call(&client, &home, command));
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn call(client: &Client, command: ClientCommand) -> anyhow::Result<ExitCode> {
+async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::Result<ExitCode> {
     use ClientCommand::*;
     match command {
         Ask(ask) => return ask::run(client, ask).await,
         Wait { task, timeout } => return wait::run(client, task, timeout).await,
         Recover(task) => return wait::recover(client, task).await,
-        Doctor { page, format } => return doctor::run(client, page, format).await,
+        Doctor(options) => return doctor::run(client, home, options).await,
         Canary(canary) => return canary::run(client, canary).await,
         List(list) => list::run(client, list).await?,
         Show(task) => show::run(client, task).await?,

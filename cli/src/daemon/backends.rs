@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use handoff_api_worker::ApiBackend;
 use handoff_cdp_worker::BrowserBackend;
+use handoff_macos_ax::MacosBackend;
 use handoff_protocol::{Home, backend::Backend, settings::LiveSettings};
 
-use crate::secrets::Store;
-
-pub fn all(home: &Home, settings: &LiveSettings) -> Vec<Arc<dyn Backend>> {
-    let keys = Arc::new(Store::new(home.clone(), settings.borrow().daemon.keyring));
+pub fn all(home: &Home, settings: &LiveSettings, api: Arc<ApiBackend>) -> Vec<Arc<dyn Backend>> {
     vec![
         Arc::new(BrowserBackend::new(home.clone(), settings.clone())),
-        Arc::new(ApiBackend::new(home.clone(), settings.clone(), keys)),
+        Arc::new(MacosBackend::new(home.clone(), settings.clone())),
+        api,
     ]
 }

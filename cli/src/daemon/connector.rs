@@ -26,12 +26,16 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::visits::{Address, Visits};
-use crate::secrets;
+use crate::{
+    secrets,
+    settings::{CatchUp, Reloading},
+};
 
 #[derive(Clone)]
 pub struct Connector {
     home: Home,
     settings: LiveSettings,
+    catch_up: CatchUp,
     tunnel: Tunnel,
     facts: watch::Sender<Facts>,
     /// Empty until it has been read.
@@ -68,7 +72,8 @@ impl Changes {
 }
 
 impl Connector {
-    pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
+    pub fn new(home: Home, reloading: &Reloading, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
+        let settings = reloading.settings.clone();
         let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys);
         let facts = Facts {
             port: settings.borrow().connector.port,
@@ -79,6 +84,7 @@ impl Connector {
         let connector = Self {
             home,
             settings,
+            catch_up: reloading.catch_up.clone(),
             tunnel,
             facts: watch::Sender::new(facts),
             secret: watch::Sender::default(),
@@ -126,7 +132,7 @@ impl Connector {
         let target = Target {
             port: self.facts.borrow().port,
             pass: secrets::generate(),
-            folder: self.home.run(),
+            home: self.home.clone(),
         };
         let keys = connector::Keys {
             secret: self.secret.subscribe(),
@@ -271,6 +277,7 @@ impl Control for Connector {
 
     async fn look(&self) -> ConnectorStatus {
         if self.listening().is_ok() {
+            self.catch_up.now().await;
             self.tunnel.look().await;
         }
         self.status()

@@ -3,7 +3,6 @@
 use std::{
     fs::{self, File},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
     path::PathBuf,
 };
 
@@ -78,7 +77,16 @@ impl Log {
         })
     }
 
+    /// The user's profile folder keeps it private.
+    #[cfg(windows)]
     fn open(&self) -> io::Result<File> {
+        fs::create_dir_all(&self.folder)?;
+        File::options().create(true).append(true).open(self.path(0))
+    }
+
+    #[cfg(unix)]
+    fn open(&self) -> io::Result<File> {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
         let mut folders = fs::DirBuilder::new();
         folders.recursive(true).mode(0o700).create(&self.folder)?;
         let mut options = File::options();
@@ -126,8 +134,10 @@ impl Write for Log {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use tempfile::TempDir;
 
     use super::*;

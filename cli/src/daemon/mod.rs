@@ -18,13 +18,17 @@ use std::{
 };
 
 use anyhow::{Context, bail};
+use handoff_api_worker::ApiBackend;
 use handoff_protocol::{
     Error, Home, Timestamp,
     api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
     write_private,
 };
 use handoff_queue::{Alert, Parts, Queue};
-use handoff_server::{connector::Control, local};
+use handoff_server::{
+    connector::{ChatGptTools, Control},
+    local,
+};
 use tokio::{
     net::TcpListener,
     sync::broadcast::{self, error::RecvError},
@@ -104,15 +108,17 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         home.clone(),
         settings.borrow().daemon.keyring,
     ));
-    let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
+    let (connector, tunnel) = Connector::new(home.clone(), &reloading, keys.clone());
+    let api = Arc::new(ApiBackend::new(home.clone(), settings.clone(), keys));
     let queue = Queue::open(Parts {
         home: home.clone(),
         settings: settings.clone(),
-        backends: backends::all(&home, &settings),
+        backends: backends::all(&home, &settings, api.clone()),
         link: Arc::new(connector.clone()),
         clock: Arc::new(Timestamp::now),
     })
     .await?;
+    api.offer(Arc::new(ChatGptTools(queue.clone())));
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
     servers.spawn(connector.start(queue.clone(), tunnel, stop.clone()).await);

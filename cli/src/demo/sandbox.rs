@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use handoff_client::Client;
-use handoff_protocol::{Home, api::DaemonInfo};
+use handoff_protocol::{Home, Kept, api::DaemonInfo};
 use handoff_stand_in::QUIET_FLAGS;
 use tempfile::TempDir;
 use tokio::{
@@ -21,7 +21,11 @@ use tokio::{
 /// Chromium puts a socket in the folder, and a socket's whole path may have only about 100 bytes.
 const LONGEST_PARENT: usize = 36;
 /// What it takes to find and load the browser. Every other variable is dropped.
-const INHERITED: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
+const INHERITED: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "SystemRoot"];
+/// Where programs put their files, on Unix and on Windows.
+const PLACES: [&str; 5] = ["HOME", "TMPDIR", "USERPROFILE", "TEMP", "TMP"];
+#[cfg(windows)]
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 const STOP_DEADLINE: Duration = Duration::from_secs(10);
 const KILL_DEADLINE: Duration = Duration::from_secs(3);
 
@@ -35,7 +39,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn create(browser: &Path, chat_url: &str) -> anyhow::Result<Self> {
         let mut parent = std::path::absolute(env::temp_dir()).unwrap_or_else(|_| "/tmp".into());
-        if parent.as_os_str().len() > LONGEST_PARENT {
+        if cfg!(unix) && parent.as_os_str().len() > LONGEST_PARENT {
             parent = "/tmp".into();
         }
         let unwritable = || {
@@ -59,8 +63,22 @@ impl Sandbox {
         self.folder.path().join("workspace")
     }
 
-    /// `handoff` with these arguments, which knows of no place but the sandbox.
+    pub fn user_home(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Out of Ctrl-C's reach: the demo alone gets that, and then ends the rest in order.
     pub fn handoff(&self, arguments: &[&str]) -> Command {
+        let mut command = self.in_foreground(arguments);
+        #[cfg(unix)]
+        command.process_group(0);
+        #[cfg(windows)]
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+        command
+    }
+
+    /// `handoff` with these arguments, which knows of no place but the sandbox.
+    pub fn in_foreground(&self, arguments: &[&str]) -> Command {
         let inherited = INHERITED.map(|name| Some((name, env::var_os(name)?)));
         let mut command = Command::new(&self.program);
         command
@@ -68,14 +86,11 @@ impl Sandbox {
             .env_clear()
             .envs(inherited.into_iter().flatten())
             .env("CHATGPT_MCP_HOME", self.home.root())
-            .env("HOME", self.folder.path())
-            .env("TMPDIR", self.folder.path())
+            .envs(PLACES.map(|name| (name, self.user_home())))
             .current_dir(self.workspace())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            // Ctrl-C reaches the demo alone, which then ends the rest in order.
-            .process_group(0)
             .kill_on_drop(true);
         command
     }
@@ -100,7 +115,7 @@ impl Sandbox {
 
     /// The last lines that the browser wrote, as its log goes with the sandbox.
     pub fn browser_output(&self) -> String {
-        let log = fs::read(self.home.run().join("browser.log")).unwrap_or_default();
+        let log = fs::read(self.home.path(Kept::BrowserLog)).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
         let lines: Vec<_> = log.lines().collect();
         lines[lines.len().saturating_sub(10)..].join("\n")
@@ -167,8 +182,16 @@ fn config(browser: &Path, chat_url: &str) -> String {
 }
 
 /// Whether the group still had a member.
+#[cfg(unix)]
 #[allow(unsafe_code)]
 fn kill_group(group: i32) -> bool {
     // SAFETY: `killpg` takes two numbers and touches no memory.
     group > 1 && unsafe { libc::killpg(group, libc::SIGKILL) == 0 }
+}
+
+#[cfg(windows)]
+fn kill_group(leader: i32) -> bool {
+    let mut taskkill = std::process::Command::new("taskkill");
+    let tree = taskkill.args(["/F", "/T", "/PID", &leader.to_string()]);
+    tree.output().is_ok_and(|output| output.status.success())
 }

@@ -21,7 +21,7 @@ use handoff_protocol::{
 };
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use strum::IntoEnumIterator;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use super::{Environment, Resolved, resolve, table::ROWS};
 use crate::secrets;
@@ -33,11 +33,26 @@ const MOST_LINKS: usize = 16;
 pub struct Reloading {
     pub settings: LiveSettings,
     pub report: watch::Receiver<SettingsReport>,
+    pub catch_up: CatchUp,
     _stop: StopOnDrop,
+}
+
+#[derive(Clone)]
+pub struct CatchUp(mpsc::Sender<Signal>);
+
+impl CatchUp {
+    /// Returns once the files as they are now are in use, for a question that follows a change.
+    pub async fn now(&self) {
+        let (done, reloaded) = oneshot::channel();
+        let _ = self.0.send(Signal::Now(done));
+        let _ = reloaded.await;
+    }
 }
 
 enum Signal {
     Touched(Vec<PathBuf>),
+    /// Answered by being dropped.
+    Now(oneshot::Sender<()>),
     Stop,
 }
 
@@ -64,6 +79,7 @@ pub(super) fn watch_in(
         .with_context(|| format!("cannot create {root}"))?;
     let (sender, signals) = mpsc::channel();
     let stop = StopOnDrop(sender.clone());
+    let catch_up = CatchUp(sender.clone());
     let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         // Reading the file is an event too. An event without paths means that some were lost.
         if !event.as_ref().is_ok_and(|event| event.kind.is_access()) {
@@ -93,6 +109,7 @@ pub(super) fn watch_in(
     Ok(Reloading {
         settings,
         report,
+        catch_up,
         _stop: stop,
     })
 }
@@ -122,6 +139,7 @@ impl Reloader {
             };
             match signal {
                 Ok(Signal::Touched(paths)) => touched |= self.concerns_us(&paths),
+                Ok(Signal::Now(_done)) => self.reload(),
                 Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => {
                     touched = false;

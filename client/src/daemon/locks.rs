@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::Home;
+use handoff_protocol::{Home, Kept};
 use tokio::sync::oneshot;
 
 /// Unlocks on drop. Closing alone would not do, as a child between fork and exec shares the lock.
@@ -54,7 +54,7 @@ pub async fn starter_turn(home: &Home, deadline: Duration) -> io::Result<Held> {
         .create(true)
         .truncate(false)
         .write(true)
-        .open(home.run().join("start.lock"))?;
+        .open(home.path(Kept::StartLock))?;
     acquire(file, File::lock, deadline).await
 }
 

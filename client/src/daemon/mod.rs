@@ -62,11 +62,7 @@ impl Client {
 
     /// Whether [`Client::from_env`] would look beyond the home.
     pub fn is_remote(home: &Home) -> bool {
-        Self::is_remote_in_env() || RemoteAddress::path(home).exists()
-    }
-
-    pub fn is_remote_in_env() -> bool {
-        variable("HANDOFF_URL").is_some()
+        variable("HANDOFF_URL").is_some() || RemoteAddress::path(home).exists()
     }
 
     /// Starts the present program as the daemon when there is none.

@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::PathBuf};
 
-use handoff_protocol::{Error, Home, write_private};
+use handoff_protocol::{Error, Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -13,7 +13,7 @@ pub struct RemoteAddress {
 
 impl RemoteAddress {
     pub fn path(home: &Home) -> PathBuf {
-        home.root().join("remote.json")
+        home.path(Kept::RemoteDaemon)
     }
 
     pub fn save(&self, home: &Home) -> io::Result<()> {

@@ -11,6 +11,7 @@
 //! ```
 
 mod calls;
+mod page;
 mod reply;
 mod screen;
 mod world;

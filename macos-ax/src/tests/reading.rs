@@ -18,6 +18,10 @@ async fn a_reply_is_rebuilt_as_markdown() {
     let bench = Bench::new(AppKind::Current);
     bench.app.reply_with(RICH);
     assert_eq!(bench.ask(None, "?").await.1, RICH);
+    for reply in ["`flush` blocks.", "```\nls\n```"] {
+        bench.app.reply_with(reply);
+        assert_eq!(bench.ask(None, "?").await.1, reply);
+    }
     bench
         .app
         .reply_with("> a *b* _c_ <i> &amp; R&D [x](y) C:\\dir\n\n2024. A year\n\n##### no heading");

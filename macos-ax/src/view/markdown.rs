@@ -180,7 +180,13 @@ impl Flow {
         }
     }
 
-    fn code(&mut self, code: &str) {
+    fn code(&mut self, tree: &Tree, index: Index) {
+        let (code, next) = (&*tree.text(index), tree.span(index).end);
+        // A sentence that begins with code may follow a button too, such as "Worked for 5s".
+        self.after_button &= !tree
+            .nodes()
+            .get(next)
+            .is_some_and(|node| node.is_text() && tree.parent(next) == tree.parent(index));
         if !self.after_button && !code.contains('\n') {
             let (ticks, pad) = (ticks(code, 1), if code.contains('`') { " " } else { "" });
             return self.inline(&format!("{ticks}{pad}{code}{pad}{ticks}"));
@@ -205,9 +211,6 @@ impl Flow {
 
     /// A caption is a text just before the button that no paragraph of the answer holds.
     fn button(&mut self, tree: &Tree, index: Index) {
-        if self.after_button {
-            return;
-        }
         self.end_paragraph();
         let code = tree.first(index..tree.all().end, |node| {
             node.subrole == "AXCodeStyleGroup" || node.is_text()
@@ -236,7 +239,7 @@ impl Flow {
             // Within a sentence it is a citation, which must not end the paragraph.
             _ if node.is_control() && self.plain.len() + self.line.len() > LONGEST_CAPTION => {}
             _ if node.is_control() => self.button(tree, index),
-            (_, "AXCodeStyleGroup") => self.code(&tree.text(index)),
+            (_, "AXCodeStyleGroup") => self.code(tree, index),
             (_, "AXStrongStyleGroup") => self.styled(tree, index, "**", "**"),
             (_, "AXEmphasisStyleGroup") => self.styled(tree, index, "*", "*"),
             (_, "AXDeleteStyleGroup") => self.styled(tree, index, "~~", "~~"),

@@ -8,7 +8,7 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, Implementation,
     ProtocolVersion,
 };
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use serde_json::{Value, json};
@@ -29,6 +29,41 @@ pub fn http_client() -> Result<reqwest::Client> {
         // A kept connection to a killed daemon would fail the first call to its successor.
         .pool_max_idle_per_host(0);
     Ok(builder.build()?)
+}
+
+async fn connect(
+    http: &reqwest::Client,
+    url: &str,
+    era: Era,
+) -> Result<RunningService<RoleClient, ClientConfig>> {
+    let config = StreamableHttpClientTransportConfig::with_uri(url);
+    let transport = StreamableHttpClientTransport::with_client(http.clone(), config);
+    let (version, lifecycle) = match era {
+        Era::Initialize => (
+            ProtocolVersion::V_2025_11_25,
+            ClientLifecycleMode::Initialize,
+        ),
+        Era::Discover => (
+            ProtocolVersion::V_2026_07_28,
+            ClientLifecycleMode::Discover {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            },
+        ),
+    };
+    let identity = Implementation::new(CLIENT_NAME, CLIENT_VERSION);
+    let client =
+        ClientConfig::new(ClientCapabilities::default(), identity).with_protocol_version(version);
+    // The transport's own error spells out the URL, whose secret must not reach the page.
+    let session = client.serve_with_lifecycle(transport, lifecycle).await;
+    session.map_err(|_| anyhow!("the connector could not be reached"))
+}
+
+/// What ChatGPT does when an app is added or refreshed.
+pub async fn list_tools(http: &reqwest::Client, url: &str, era: Era) -> Result<usize> {
+    let tools = connect(http, url, era).await?.list_all_tools().await;
+    Ok(tools
+        .map_err(|_| anyhow!("the connector did not list its tools"))?
+        .len())
 }
 
 impl ActiveTurn {
@@ -93,27 +128,8 @@ impl ActiveTurn {
         called_at: &mut Instant,
     ) -> Result<CallToolResult> {
         let url = self.site.lock().connector_url.clone();
-        let config =
-            StreamableHttpClientTransportConfig::with_uri(url.context("no connector is set up")?);
-        let transport = StreamableHttpClientTransport::with_client(self.site.http.clone(), config);
-        let (version, lifecycle) = match era {
-            Era::Initialize => (
-                ProtocolVersion::V_2025_11_25,
-                ClientLifecycleMode::Initialize,
-            ),
-            Era::Discover => (
-                ProtocolVersion::V_2026_07_28,
-                ClientLifecycleMode::Discover {
-                    preferred_versions: vec![ProtocolVersion::V_2026_07_28],
-                },
-            ),
-        };
-        let identity = Implementation::new(CLIENT_NAME, CLIENT_VERSION);
-        let client = ClientConfig::new(ClientCapabilities::default(), identity)
-            .with_protocol_version(version);
-        // The transport's own error spells out the URL, whose secret must not reach the page.
-        let session = client.serve_with_lifecycle(transport, lifecycle).await;
-        let session = session.map_err(|_| anyhow!("the connector could not be reached"))?;
+        let url = url.context("no connector is set up")?;
+        let session = connect(&self.site.http, &url, era).await?;
 
         let mut request = CallToolRequestParams::new(tool);
         request.arguments = arguments.as_object().cloned();

@@ -10,7 +10,7 @@ mod work;
 
 use std::sync::Arc;
 
-pub use connector::http_client;
+pub use connector::{http_client, list_tools};
 pub use research::{ResearchCommand, ResearchRun};
 pub use task_id::TaskId;
 pub use turn::run_turn;

@@ -5,6 +5,7 @@
 //   world.json   the key that the vendor accepts, and the ports of its edge and of the route
 //   runs.jsonl   written here: one line for each start
 //   offline      while this file exists, there is no network
+//   slow         the first connection is not made yet
 //   no-udp       UDP is blocked
 //   stubborn     the program takes its whole grace period to end
 
@@ -43,7 +44,7 @@ export function followNetwork(change) {
   let online;
   const look = () => {
     const now = !holds('offline');
-    if (now !== online) change((online = now));
+    if (now !== online && !holds('slow')) change((online = now));
   };
   watch(folder, look);
   look();

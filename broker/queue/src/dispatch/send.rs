@@ -145,10 +145,14 @@ impl Lane {
             outgoing.kind = MessageKind::Whole;
         }
         let outgoing = *outgoing;
-        if outgoing.kind != MessageKind::Whole
-            && let Err(problem) = self.queue.parts.link.check(false).await
-        {
-            return Ok(Err(problem));
+        if outgoing.kind != MessageKind::Whole {
+            let check = self.queue.parts.link.check(false);
+            if let Err(problem) = self
+                .explain_if_slow(Reason::TunnelNotReady.into(), check)
+                .await
+            {
+                return Ok(Err(problem));
+            }
         }
         if outgoing.first && !self.apply(Event::Claim).await? {
             return Err(Over);

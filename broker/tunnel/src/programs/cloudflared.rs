@@ -1,7 +1,7 @@
 //! Cloudflare's cloudflared: a named tunnel, or a quick one with a new address at each start.
 
 use async_trait::async_trait;
-use handoff_protocol::{Problem, settings::TunnelKind, write_private};
+use handoff_protocol::{Kept, Problem, settings::TunnelKind, write_private};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -33,7 +33,7 @@ pub fn prepare(
         return Err(down("`connector.public_url` is not set", action));
     }
     // The rules in the user's own config.yml would answer every request with 404.
-    let config = target.folder.join("cloudflared.yml");
+    let config = target.home.path(Kept::CloudflaredConfig);
     write_private(&config, b"no-autoupdate: true\n")
         .map_err(|error| cannot_write(&config, &error))?;
     command.args(["tunnel", "--config"]).arg(config);

@@ -7,8 +7,11 @@ mod openai;
 use std::{fmt::Display, io, path::Path};
 
 use async_trait::async_trait;
-use handoff_protocol::{Problem, Reason, keys::KeyName, settings::TunnelKind};
-use strum::IntoEnumIterator;
+use handoff_protocol::{
+    Problem, Reason,
+    keys::{KeyName, secret_variables},
+    settings::TunnelKind,
+};
 use tokio::process::Command;
 
 use crate::{Target, output, plan::Plan};
@@ -59,12 +62,7 @@ pub fn prepare(
     path: &Path,
 ) -> Result<(Command, Box<dyn Program>), Problem> {
     let mut command = Command::new(path);
-    let others = [
-        "HANDOFF_REMOTE_MCP_TOKEN",
-        "HANDOFF_TOKEN",
-        "OPENAI_API_KEY",
-    ];
-    for variable in KeyName::iter().map(KeyName::variable).chain(others) {
+    for variable in secret_variables() {
         command.env_remove(variable);
     }
     let key = plan.key.clone()?;

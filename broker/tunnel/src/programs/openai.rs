@@ -7,7 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use handoff_protocol::{Problem, Timestamp, api::PASS_HEADER};
+use handoff_protocol::{Kept, Problem, Timestamp, api::PASS_HEADER};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -41,7 +41,7 @@ pub fn prepare(
     if !has_key {
         return Err(down("OpenAI's tunnel has no key", GIVE_KEY));
     }
-    let url_file = target.folder.join("tunnel-client.url");
+    let url_file = target.home.path(Kept::TunnelClientUrl);
     match fs::remove_file(&url_file) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             return Err(cannot_write(&url_file, &error));

@@ -87,12 +87,11 @@ fn rows(status: &ConnectorStatus) -> Vec<[String; 2]> {
 
 /// Prints what ChatGPT must be given.
 pub async fn connector_url(client: &Client, format: Format) -> anyhow::Result<()> {
-    let mut urls = client.connector().await?;
-    let mut status = (client.status().await?).map_or_else(Default::default, |all| all.connector);
-    if urls.public.is_none() && urls.tunnel_id.is_none() && status.tunnel.kind != TunnelKind::None {
+    let mut status = client.check_connector().await?;
+    if status.tunnel.origin.is_none() && status.tunnel.id.is_none() {
         status = settled(client, status).await?;
-        urls = client.connector().await?;
     }
+    let urls = client.connector().await?;
     if format.json {
         return terminal::print_json(&urls);
     }

@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use handoff_protocol::{
-    Home, Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec, write_private,
+    Home, Kept, Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec, write_private,
 };
 use handoff_server::connector::Visit;
 use serde::{Deserialize, Serialize};
@@ -63,7 +63,7 @@ pub struct Visits {
 }
 
 fn file(home: &Home) -> PathBuf {
-    home.root().join("data/chatgpt-visits.json")
+    home.path(Kept::ChatGptVisits)
 }
 
 impl Visits {

@@ -1,31 +1,30 @@
-//! `handoff doctor`.
-
-use std::process::ExitCode;
+//! `doctor --page` and `doctor --ax`: what a backend makes of ChatGPT's interface, without its text.
 
 use handoff_client::Client;
 use handoff_protocol::{
-    Reason,
+    Problem, Reason,
     api::{Diagnosis, VERSION},
+    settings::BackendKind,
 };
 
 use crate::{args::Format, terminal};
 
-/// Fails when no message could be sent now.
-pub async fn run(client: &Client, page: bool, format: Format) -> anyhow::Result<ExitCode> {
-    if !page {
-        terminal::note(
-            "Doctor checks ChatGPT's page only, as with --page; `handoff status` shows the rest.",
-        );
-    }
-    let diagnosis = client.diagnosis().await?;
+/// Says whether a message could be sent now.
+pub async fn run(client: &Client, backend: BackendKind, format: Format) -> anyhow::Result<bool> {
+    let diagnosis = client.diagnosis_of(backend).await?;
     if format.json {
         terminal::print_json(&diagnosis)?;
+    } else if backend == BackendKind::Macos {
+        // Alone on stdout, so that it can be saved as a fixture.
+        if !diagnosis.outline.is_empty() {
+            terminal::print_exact(&diagnosis.outline)?;
+        }
+        let problem = diagnosis.problem.as_ref().map(Problem::to_string);
+        terminal::note(summary(&diagnosis, problem));
     } else {
         terminal::print(report(&diagnosis))?;
     }
-    Ok(diagnosis
-        .problem
-        .map_or(ExitCode::SUCCESS, |_| ExitCode::FAILURE))
+    Ok(diagnosis.problem.is_none())
 }
 
 /// The verdict comes last, where it is still on the screen.
@@ -55,20 +54,23 @@ fn report(diagnosis: &Diagnosis) -> String {
             unmatched.join(", ")
         ));
     }
-    let problem = match &diagnosis.problem {
-        Some(problem) if problem.reason == Reason::UnknownLayout => format!(
+    let problem = diagnosis.problem.as_ref().map(|problem| match problem.reason {
+        Reason::UnknownLayout => format!(
             "{}: {} Check `chat.url`; if that is right, override the selectors in selectors.toml in Handoff's home.",
             problem.reason, problem.detail
         ),
-        Some(problem) => problem.to_string(),
-        None => "none".into(),
-    };
-    let layout = diagnosis.layout.clone().unwrap_or("none recognised".into());
-    sections.push(terminal::table(&[
-        ["Handoff".into(), VERSION.into()],
-        ["Layout".into(), layout],
-        ["Problem".into(), problem],
-    ]));
+        _ => problem.to_string(),
+    });
+    sections.push(summary(diagnosis, problem));
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n")
+}
+
+fn summary(diagnosis: &Diagnosis, problem: Option<String>) -> String {
+    let layout = diagnosis.layout.clone().unwrap_or("none recognised".into());
+    terminal::table(&[
+        ["Handoff".into(), VERSION.into()],
+        ["Layout".into(), layout],
+        ["Problem".into(), problem.unwrap_or("none".into())],
+    ])
 }

@@ -1,0 +1,361 @@
+//! Turns facts into a verdict for each hop, in the order in which a task passes them.
+
+use handoff_protocol::{
+    Problem, Reason, Timestamp,
+    api::{ConnectorStatus, DaemonStatus, TunnelState},
+    settings::{BackendKind, TunnelKind},
+};
+use serde::Serialize;
+
+use super::facts::{Backend, Facts, Local};
+use crate::{service, terminal};
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    /// Tasks can still get through.
+    Warn,
+    #[strum(serialize = "FAIL")]
+    Fail,
+    /// Not in use, or out of reach behind a hop that failed.
+    Skip,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub verdict: Verdict,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn ok(name: &str, detail: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            verdict: Verdict::Ok,
+            detail: detail.into(),
+            fix: None,
+        }
+    }
+
+    fn skip(name: &str, why: &str) -> Self {
+        Self {
+            verdict: Verdict::Skip,
+            ..Self::ok(name, why)
+        }
+    }
+
+    fn fail(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            verdict: Verdict::Fail,
+            fix: Some(fix.into()),
+            ..Self::ok(name, detail)
+        }
+    }
+
+    fn problem(name: &str, problem: &Problem) -> Self {
+        let detail = format!("{}: {}", problem.reason, problem.detail);
+        Self::fail(name, detail, fix_for(problem))
+    }
+
+    /// The same finding, where tasks have a way round it.
+    fn mild(mut self) -> Self {
+        if self.verdict == Verdict::Fail {
+            self.verdict = Verdict::Warn;
+        }
+        self
+    }
+}
+
+/// A problem's next step where there is no task to retry or paste.
+pub fn fix_for(problem: &Problem) -> String {
+    let action = &problem.action;
+    let clauses = [", then run `handoff retry ", ", or send this task by hand"];
+    let cut = clauses.iter().find_map(|clause| action.find(clause));
+    cut.map_or_else(|| action.clone(), |end| format!("{}.", &action[..end]))
+}
+
+pub fn tunnel_account(connector: &ConnectorStatus) -> String {
+    let tunnel = &connector.tunnel;
+    let kind = match tunnel.kind {
+        TunnelKind::None => "Your own tunnel".into(),
+        kind => format!("The {kind} tunnel"),
+    };
+    let place = tunnel.origin.as_ref().or(tunnel.id.as_ref());
+    let place = place
+        .map(|place| format!(" at {place}"))
+        .unwrap_or_default();
+    format!("{kind} is {}{place}", tunnel.state)
+}
+
+pub fn all(facts: &Facts) -> Vec<Check> {
+    let mut checks = Vec::new();
+    let status = facts.daemon.as_ref().ok();
+    match &facts.local {
+        Some(local) => {
+            checks.extend(settings(local, status));
+            checks.push(database(local, &facts.daemon));
+        }
+        None => checks.push(Check::skip("settings", "They are on the daemon's machine.")),
+    }
+    let blamed = checks.iter().find(|check| check.verdict == Verdict::Fail);
+    checks.push(match (&facts.daemon, blamed) {
+        (Ok(DaemonStatus { daemon, .. }), _) => Check::ok(
+            "daemon",
+            format!(
+                "Version {}, pid {}, port {}",
+                daemon.version, daemon.pid, daemon.port
+            ),
+        ),
+        (Err(_), Some(cause)) => Check::skip(
+            "daemon",
+            &format!("It cannot start without its {}.", cause.name),
+        ),
+        (Err(error), None) => Check::fail(
+            "daemon",
+            error,
+            "Do as that says; `handoff serve` on the daemon's machine shows why it does not start.",
+        ),
+    });
+    match status {
+        Some(status) => {
+            checks.push(queue(status));
+            checks.extend(backends(facts));
+            checks.extend(connector(facts, &status.connector));
+        }
+        None => checks.extend(
+            ["backend", "tunnel", "chatgpt"].map(|name| Check::skip(name, "It takes a daemon.")),
+        ),
+    }
+    checks.extend(facts.hosts.iter().map(|host| match &host.fix {
+        Some(fix) => Check::fail(&host.name, &host.detail, fix),
+        None => Check::ok(&host.name, &host.detail),
+    }));
+    if facts.hosts.is_empty() {
+        checks.push(Check::skip("hosts", "No coding agent was found."));
+    }
+    let installed = facts
+        .local
+        .as_ref()
+        .and_then(|local| local.service.as_ref());
+    checks.extend(installed.map(|installed| match installed.fault {
+        Some(_) => Check::fail("service", installed.account(), service::REPAIR).mild(),
+        None => Check::ok("service", installed.account()),
+    }));
+    checks
+}
+
+fn settings(local: &Local, status: Option<&DaemonStatus>) -> Vec<Check> {
+    const NAME: &str = "settings";
+    let report = match &local.settings {
+        Ok(report) => report,
+        Err(error) => {
+            let fix = "Correct that, by hand or with `handoff config set` or `unset`.";
+            return vec![Check::fail(NAME, error, fix)];
+        }
+    };
+    let warnings = status.map_or(&report.warnings, |status| &status.settings.warnings);
+    let warn = |warning: &String| Check {
+        verdict: Verdict::Warn,
+        ..Check::ok(NAME, warning)
+    };
+    let mut checks: Vec<_> = warnings.iter().map(warn).collect();
+    let in_use = status.iter().flat_map(|status| &status.settings.settings);
+    for (ours, theirs) in report.settings.iter().zip(in_use) {
+        let by_variable = |source: &str| !["default", "config.toml"].contains(&source);
+        if ours.key == theirs.key
+            && ours.value != theirs.value
+            && (by_variable(&ours.source) || by_variable(&theirs.source))
+        {
+            let detail = format!(
+                "{} is {} here, but the daemon was started with {} ({}).",
+                ours.key, ours.value, theirs.value, theirs.source
+            );
+            let fix = "Put it in config.toml with `handoff config set`, and run `handoff stop`.";
+            checks.push(Check::fail(NAME, detail, fix).mild());
+        }
+    }
+    if checks.is_empty() {
+        checks.push(Check::ok(NAME, local.config.display().to_string()));
+    }
+    checks
+}
+
+fn database(local: &Local, daemon: &Result<DaemonStatus, String>) -> Check {
+    const NAME: &str = "database";
+    let path = local.database.display().to_string();
+    let fix = "Check its disk and permissions; if it is damaged, move it aside to start afresh.";
+    match (&local.database_bytes, daemon) {
+        (Err(error), _) => Check::fail(NAME, format!("Cannot use {path}: {error}."), fix),
+        (_, Err(error)) if error.contains(&path) => Check::fail(NAME, error, fix),
+        (_, Err(_)) => Check::skip(NAME, "Only the daemon opens it."),
+        (Ok(_), Ok(_)) => Check::ok(NAME, path),
+    }
+}
+
+fn queue(status: &DaemonStatus) -> Check {
+    let queue = &status.queue;
+    match &queue.blocked {
+        Some(problem) if problem.reason == Reason::RateLimited => {
+            Check::problem("queue", problem).mild()
+        }
+        Some(problem) => Check::problem("queue", problem),
+        None => Check::ok(
+            "queue",
+            format!("{} queued, {} running", queue.queued, queue.running),
+        ),
+    }
+}
+
+fn backends(facts: &Facts) -> Vec<Check> {
+    let mut checks = Vec::new();
+    if facts.backend() == Some(BackendKind::Manual) {
+        checks.push(Check::skip("backend", "Tasks are sent by hand."));
+    }
+    for (kind, backend) in &facts.backends {
+        let name = kind.to_string();
+        let found = match backend {
+            Err(error) => vec![Check::fail(
+                &name,
+                error,
+                "Run `handoff stop`, and try again.",
+            )],
+            Ok(backend) if *kind == BackendKind::Api => vec![match &backend.problem {
+                Some(problem) => Check::problem(&name, problem),
+                None => Check::ok(&name, facts.setting("api.base_url").unwrap_or_default()),
+            }],
+            Ok(backend) => interface(&name, backend),
+        };
+        let is_fallback = facts.backend() != Some(*kind);
+        checks.extend(
+            found
+                .into_iter()
+                .map(|check| if is_fallback { check.mild() } else { check }),
+        );
+    }
+    checks
+}
+
+/// One diagnosis covers three hops, and its reason says at which it stopped.
+fn interface(name: &str, backend: &Backend) -> Vec<Check> {
+    use Reason::*;
+    let layout = backend.layout.as_deref().unwrap_or("recognised");
+    let hops = [
+        (name, "Handoff can reach it".to_owned()),
+        ("login", "Logged in".into()),
+        ("layout", format!("Ready for a message ({layout})")),
+    ];
+    let stop = backend
+        .problem
+        .as_ref()
+        .map(|problem| match problem.reason {
+            BrowserUnreachable
+            | BrowserConsentNeeded
+            | PageLoading
+            | SelectorsInvalid
+            | DesktopAppUnreachable
+            | AccessibilityDenied
+            | WindowNotVisible => (0, problem),
+            SessionNotReady | Challenge | AccountWarning | RateLimited => (1, problem),
+            _ => (2, problem),
+        });
+    let judge = |(index, (name, detail)): (usize, (&str, String))| match stop {
+        Some((at, problem)) if at == index => Check::problem(name, problem),
+        Some((at, _)) if at < index => Check::skip(name, "Not reached."),
+        Some((_, problem)) if index == 1 && problem.reason == UnknownLayout => {
+            Check::skip(name, "An unknown layout does not show it.")
+        }
+        _ => Check::ok(name, detail),
+    };
+    hops.into_iter().enumerate().map(judge).collect()
+}
+
+fn connector(facts: &Facts, status: &ConnectorStatus) -> Vec<Check> {
+    let (backend, reply) = (facts.backend(), facts.setting("chat.reply"));
+    let has_tunnel = status.tunnel.state != TunnelState::Off;
+    let unused = match backend {
+        Some(BackendKind::Api) => true,
+        Some(BackendKind::Manual) => !has_tunnel,
+        _ => reply == Some("page"),
+    };
+    if unused {
+        let why = "Answers do not come through the connector.";
+        return ["tunnel", "chatgpt"]
+            .map(|name| Check::skip(name, why))
+            .into();
+    }
+    let checks = [
+        match &status.problem {
+            Some(problem) => Check::problem("connector", problem),
+            None => Check::ok(
+                "connector",
+                format!("Listening on 127.0.0.1:{}", status.port),
+            ),
+        },
+        tunnel(status),
+        contact(status),
+    ];
+    let has_other_way = reply == Some("auto");
+    checks
+        .map(|check| if has_other_way { check.mild() } else { check })
+        .into()
+}
+
+fn tunnel(status: &ConnectorStatus) -> Check {
+    const NAME: &str = "tunnel";
+    match (&status.tunnel.problem, status.tunnel.state) {
+        _ if status.problem.is_some() => Check::skip(NAME, "It has no connector to lead to."),
+        (Some(problem), _) => Check::problem(NAME, problem),
+        (_, TunnelState::Off) if status.last_contact.is_some() => {
+            let fix = "Give its address with `handoff setup --public-url URL`.";
+            Check::fail(NAME, "Your tunnel is taken on trust, and not checked.", fix).mild()
+        }
+        (_, TunnelState::Off) => Check::fail(NAME, "No tunnel is set up.", "Run `handoff setup`."),
+        (_, TunnelState::Ready) if status.tunnel.kind == TunnelKind::CloudflaredQuick => {
+            let detail = format!("{}, until its next start.", tunnel_account(status));
+            let fix = "For a fixed address, run `handoff setup --tunnel` with another kind.";
+            Check::fail(NAME, detail, fix).mild()
+        }
+        (_, TunnelState::Ready) => Check::ok(NAME, tunnel_account(status)),
+        _ => Check::fail(
+            NAME,
+            tunnel_account(status),
+            "Run `handoff doctor` again in a minute.",
+        ),
+    }
+}
+
+fn contact(status: &ConnectorStatus) -> Check {
+    const NAME: &str = "chatgpt";
+    let ago = |time| terminal::roughly(Timestamp::now().since(time));
+    match (status.last_contact, status.last_called) {
+        _ if status.url_changed => Check::problem(NAME, &ConnectorStatus::stale_url()),
+        _ if status.needs_refresh => Check::fail(
+            NAME,
+            "Its list of tools is out of date.",
+            ConnectorStatus::REFRESH,
+        )
+        .mild(),
+        (None, _) => Check::fail(
+            NAME,
+            "ChatGPT has never reached the connector.",
+            "Run `handoff setup` to add the app.",
+        ),
+        (Some(last), None) => Check::ok(
+            NAME,
+            format!("Last contact {} ago; no tool called yet", ago(last)),
+        ),
+        (Some(last), Some(called)) => Check::ok(
+            NAME,
+            format!(
+                "Last contact {} ago; last tool call {} ago",
+                ago(last),
+                ago(called)
+            ),
+        ),
+    }
+}

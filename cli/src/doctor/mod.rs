@@ -1,0 +1,77 @@
+//! `handoff doctor`: gathers the facts about every hop, then judges them.
+
+mod facts;
+mod judge;
+mod outline;
+
+use std::process::ExitCode;
+
+use handoff_client::Client;
+use handoff_protocol::{Home, api::VERSION, settings::BackendKind};
+use serde_json::json;
+
+use self::judge::{Check, Verdict};
+pub use self::judge::{fix_for, tunnel_account};
+use crate::{args::Format, terminal};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// Report only the page's outline and which selectors match, without any of its text
+    #[arg(long)]
+    page: bool,
+    /// Write only the macOS app's accessibility tree, without any of its text
+    #[arg(long, conflicts_with = "page")]
+    ax: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(client: &Client, home: &Home, options: Options) -> anyhow::Result<ExitCode> {
+    let healthy = match options {
+        Options { page: true, .. } => {
+            outline::run(client, BackendKind::Browser, options.format).await?
+        }
+        Options { ax: true, .. } => {
+            outline::run(client, BackendKind::Macos, options.format).await?
+        }
+        Options { format, .. } => walk(client, home, format).await?,
+    };
+    Ok(ExitCode::from(u8::from(!healthy)))
+}
+
+async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bool> {
+    let line = (!format.json).then(terminal::StatusLine::start);
+    let facts = facts::gather(client, home).await;
+    drop(line);
+    let checks = judge::all(&facts);
+    let failed = checks.iter().filter(|check| check.verdict == Verdict::Fail);
+    let failed = failed.count();
+    if format.json {
+        let report =
+            json!({ "ok": failed == 0, "version": VERSION, "checks": checks, "facts": facts });
+        terminal::print_json(&report)?;
+    } else {
+        let ending = match failed {
+            0 => "Nothing is broken. `handoff canary --runs 1` proves a real round trip.".into(),
+            1 => "1 check failed.".into(),
+            count => format!("{count} checks failed."),
+        };
+        terminal::print(format_args!("{}\n\n{ending}", table(&checks)))?;
+    }
+    Ok(failed == 0)
+}
+
+fn table(checks: &[Check]) -> String {
+    let mut rows = Vec::new();
+    for check in checks {
+        rows.push([
+            check.verdict.to_string(),
+            check.name.clone(),
+            check.detail.clone(),
+        ]);
+        let fix = check.fix.iter();
+        rows.extend(fix.map(|fix| [String::new(), String::new(), format!("Fix: {fix}")]));
+    }
+    terminal::table(&rows)
+}

@@ -1,0 +1,65 @@
+//! Waits until the backend could send: a logged-in page, a desktop app that may be controlled, or
+//! an API that answers.
+
+use std::time::Duration;
+
+use anyhow::bail;
+use handoff_protocol::{
+    Reason,
+    settings::{BackendKind, Settings},
+};
+use tokio::time::{Instant, sleep_until};
+
+use super::{Setup, dialogue::AGAIN};
+use crate::doctor;
+
+/// Each look may load the page again, so they get rarer.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
+    let (talk, kind) = (&setup.talk, settings.chat.backend);
+    let (heading, ready) = match kind {
+        BackendKind::Browser => ("ChatGPT in Chrome", "Logged in, and the page is recognised"),
+        BackendKind::Macos => ("ChatGPT's desktop app", "The app can be controlled"),
+        BackendKind::Api => ("The API", "It is ready"),
+        BackendKind::Manual => return Ok(()),
+    };
+    talk.heading(heading)?;
+    let deadline = Instant::now() + setup.options.patience;
+    let (mut told, mut pause) = (None, FIRST_PAUSE);
+    while let Some(problem) = setup.client.diagnosis_of(kind).await?.problem {
+        let (detail, fix) = (&problem.detail, doctor::fix_for(&problem));
+        if !is_for_a_person(problem.reason) || (!talk.asks() && Instant::now() >= deadline) {
+            bail!("{}: {detail} {fix} {AGAIN}", problem.reason);
+        }
+        if talk.asks() || told != Some(problem.reason) {
+            talk.say(format_args!("{detail} {fix}"))?;
+            told = Some(problem.reason);
+        }
+        if talk.asks() {
+            talk.line("Press Enter when that is done.")?;
+        } else {
+            sleep_until(deadline.min(Instant::now() + pause)).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+    talk.done(ready)
+}
+
+/// Whether it clears with a few clicks or a moment's wait, and no change of settings.
+fn is_for_a_person(reason: Reason) -> bool {
+    use Reason::*;
+    matches!(
+        reason,
+        SessionNotReady
+            | Challenge
+            | BrowserConsentNeeded
+            | DialogInTheWay
+            | DraftInComposer
+            | ChatBusy
+            | PageLoading
+            | AccessibilityDenied
+            | WindowNotVisible
+    )
+}

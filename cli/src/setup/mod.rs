@@ -1,0 +1,237 @@
+//! `handoff setup` and `handoff uninstall`.
+//!
+//! Setup keeps no record of its own. Each step looks at the real state and does what is missing,
+//! so a second run repairs, and an interrupted one resumes.
+
+mod app;
+mod backend;
+mod choices;
+mod dialogue;
+mod keys;
+mod options;
+mod purge;
+mod round_trip;
+mod tunnel;
+pub mod uninstall;
+
+use std::{process::ExitCode, time::Duration};
+
+use handoff_client::Client;
+use handoff_protocol::{
+    Home,
+    settings::{BackendKind, Settings},
+};
+use tokio::time::{Instant, sleep};
+
+pub use self::{app::ADDRESS_FOLLOWS, options::Options};
+use self::{choices::Choices, dialogue::Dialogue};
+use crate::{
+    args::WrongCall,
+    hosts, import, service,
+    settings::{self, edit::Change},
+};
+
+const RELOAD_DEADLINE: Duration = Duration::from_secs(3);
+
+const PRIVACY: &str = "\
+Questions and attached files go to your ChatGPT account, under its settings:
+- Training: on a personal plan, turn off Settings > Data controls > Improve the model for
+  everyone if your code must not be trained on.
+- Memory: with it on (Settings > Personalization), one repository's chats can colour another's
+  answers, and your own chats too.
+`handoff setup --deny FOLDER` keeps a repository from ever being sent.";
+
+const MANUAL: &str = "\
+Handoff sends nothing itself. For each task:
+1. `handoff paste ID --whole` prints it; paste that into ChatGPT.
+2. `handoff answer ID` takes the reply, and wakes your agent.
+With the connector (`handoff setup --tunnel KIND`) you paste one line, and the answer comes back
+by itself.";
+
+/// What every step works with.
+struct Setup {
+    home: Home,
+    options: Options,
+    talk: Dialogue,
+    client: Client,
+}
+
+pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
+    let talk = Dialogue::open(options.yes, options.dry_run)?;
+    if options.hosts_only {
+        return Ok(code(install_hosts(&home, &options, &talk)?));
+    }
+    if options.hosts.is_remote(&home) {
+        return Err(WrongCall(
+            "The daemon is on another machine, so run `handoff setup` there and add --hosts-only here; --local goes back to a daemon on this one",
+        )
+        .into());
+    }
+    let setup = Setup {
+        client: Client::local(home.clone())?,
+        home,
+        options,
+        talk,
+    };
+    setup.run().await.map(code)
+}
+
+fn code(succeeded: bool) -> ExitCode {
+    ExitCode::from(u8::from(!succeeded))
+}
+
+/// Says whether every host's files are as they should be.
+fn install_hosts(home: &Home, options: &Options, talk: &Dialogue) -> anyhow::Result<bool> {
+    let mut confirm = |question: &str| talk.confirm(question, true);
+    hosts::install(home, &options.hosts, options.dry_run, &mut confirm)
+}
+
+impl Setup {
+    async fn run(&self) -> anyhow::Result<bool> {
+        let Self { options, talk, .. } = self;
+        let choices = Choices::ask(self)?;
+        let change = choices.change(&self.home)?;
+        self.save(&change).await?;
+        let settings = &change.resolved().settings;
+        keys::gather(self, settings, choices.connector)?;
+
+        talk.heading("Your coding agents")?;
+        let hosts_are_set = install_hosts(&self.home, options, talk)?;
+        self.offer_import().await?;
+
+        if options.dry_run {
+            self.offer_service(choices.is_first).await?;
+            let rest = outlook(settings, choices.connector, options.no_test);
+            talk.say(format_args!("\nNothing was written or started.{rest}"))?;
+            return Ok(hosts_are_set);
+        }
+
+        backend::ready(self, settings).await?;
+        if choices.connector {
+            let status = tunnel::bring_up(self).await?;
+            app::add(self, settings, status).await?;
+        }
+        if settings.chat.backend != BackendKind::Api {
+            talk.heading("Your data")?;
+            talk.say(PRIVACY)?;
+        }
+        self.offer_service(choices.is_first).await?;
+
+        let ending = if settings.chat.backend == BackendKind::Manual {
+            if !choices.connector {
+                talk.heading("Sending by hand")?;
+                talk.say(MANUAL)?;
+            }
+            "Handoff is set up."
+        } else if round_trip::prove(self).await? {
+            "Handoff works."
+        } else {
+            "Handoff is set up, but no round trip was tried; `handoff canary --runs 1` makes one."
+        };
+        talk.say(format_args!(
+            "\n{ending}\nRestart your coding agents and tell one to \"ask ChatGPT\", or run: handoff ask \"Say hello\""
+        ))?;
+        anyhow::ensure!(
+            hosts_are_set,
+            "Not every coding agent is set up, as shown above; mend that, then run `handoff setup --hosts-only`"
+        );
+        Ok(true)
+    }
+
+    /// Returns once a daemon that is running works by the new settings.
+    async fn save(&self, change: &Change) -> anyhow::Result<()> {
+        if change.is_empty() {
+            return Ok(());
+        }
+        if self.options.dry_run {
+            return self.talk.say(change.diff().trim_end());
+        }
+        change.apply()?;
+        let path = self.home.config();
+        self.talk
+            .done(format_args!("Saved in {}", path.display()))?;
+
+        // A daemon takes the file up a moment after it was written, and tells nobody.
+        let wanted = &change.resolved().report.settings;
+        let deadline = Instant::now() + RELOAD_DEADLINE;
+        while let Some(status) = self.client.status().await? {
+            let mut pairs = wanted.iter().zip(&status.settings.settings);
+            if pairs.all(|(ours, theirs)| ours.value == theirs.value) {
+                break;
+            }
+            if Instant::now() >= deadline {
+                // It was started with other variables, or cannot watch the file.
+                self.client.stop().await?;
+                return self.talk.done("Stopped a daemon that had other settings");
+            }
+            sleep(Duration::from_millis(40)).await;
+        }
+        Ok(())
+    }
+
+    async fn offer_import(&self) -> anyhow::Result<()> {
+        let Some(found) = import::find(&self.home) else {
+            return Ok(());
+        };
+        self.talk.heading("chatgpt-mcp")?;
+        let question =
+            "Import its tasks and settings? Its files stay as they are, and nothing is sent.";
+        if !self.options.no_import && self.talk.confirm(question, true)? {
+            import::offer(&self.home, found, self.options.dry_run).await
+        } else {
+            self.talk
+                .say("Not imported; `handoff import` does it later.")
+        }
+    }
+
+    /// Handoff works without it, so its failure does not end the setup.
+    async fn offer_service(&self, is_first: bool) -> anyhow::Result<()> {
+        let Self { options, talk, .. } = self;
+        let installed = service::status(&self.home).await;
+        let offered = is_first && service::is_possible();
+        if options.no_service || !(options.service || offered || installed.is_some()) {
+            return Ok(());
+        }
+        talk.heading("Starting at login")?;
+        match installed {
+            Some(installed) if installed.fault.is_none() => return talk.done(installed.account()),
+            Some(_) => {}
+            None if options.service => {}
+            None => {
+                talk.say("The daemon starts when it is needed. As a service, it and its tunnel are up before that.")?;
+                if !talk.confirm("Install the service?", false)? {
+                    return talk.say("Not installed; `handoff service install` does it later.");
+                }
+            }
+        }
+        match service::install(&self.home, options.dry_run).await {
+            Err(error) if !options.service => talk.say(format_args!("warning: {error:#}")),
+            outcome => outcome,
+        }
+    }
+
+    fn settings(&self) -> anyhow::Result<Settings> {
+        Ok(settings::load(&self.home)?.settings)
+    }
+}
+
+/// The steps that a dry run leaves out.
+fn outlook(settings: &Settings, connector: bool, no_test: bool) -> String {
+    let backend = settings.chat.backend;
+    let first = match backend {
+        BackendKind::Browser => Some("open Chrome for you to log in to ChatGPT"),
+        BackendKind::Macos => Some("check ChatGPT's desktop app and the Accessibility permission"),
+        BackendKind::Api => Some("check the API"),
+        BackendKind::Manual => None,
+    };
+    let steps = [
+        first,
+        connector.then_some("bring up the tunnel, and guide you through adding the app in ChatGPT"),
+        (backend != BackendKind::Manual && !no_test).then_some("send one test message"),
+    ];
+    let steps = steps.into_iter().flatten();
+    match String::from_iter(steps.map(|step| format!("\n- {step}"))) {
+        none if none.is_empty() => none,
+        list => format!(" A real run would go on to:{list}"),
+    }
+}

@@ -1,0 +1,156 @@
+//! Sends one real question, which alone shows whether this plan and model can use the connector.
+
+use anyhow::bail;
+use handoff_protocol::{
+    AnsweredBy, NewTask, Reason, Status, TaskId, TaskView, Via, Workspace,
+    api::{ListQuery, Progress},
+    settings::{BackendKind, ReplyMode, Settings},
+};
+
+use super::{Setup, choices, dialogue::AGAIN};
+use crate::{commands::canary, doctor, settings::edit};
+
+const TITLE: &str = "Setup's test";
+
+const CHOICES: &str = "\
+You can:
+- try another model:                       handoff setup --model NAME
+- read the page when the connector fails:  handoff setup --reply auto
+  (OpenAI's terms forbid extracting output automatically, so this risks your account)
+- use an API in place of ChatGPT:          handoff setup --backend api
+- paste questions and answers by hand:     handoff setup --backend manual";
+
+/// `false`: the user chose not to.
+pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
+    let Setup { client, talk, .. } = setup;
+    if setup.options.no_test {
+        return Ok(false);
+    }
+    talk.heading("A real round trip")?;
+    let id = match left_open(setup).await? {
+        Some(id) => {
+            talk.say("The last setup's test message is still open; waiting for that one.")?;
+            id
+        }
+        None if talk.confirm("Send one test message on your account?", true)? => {
+            send(setup).await?
+        }
+        None => return Ok(false),
+    };
+    let prompt = client.question(&id).await?.prompt;
+    let Progress { task, answer } = canary::follow(client, &id, setup.options.patience).await?;
+    let settings = setup.settings()?;
+    let token = prompt.rsplit(' ').next().unwrap_or_default();
+    if answer.is_some_and(|answer| answer.result.contains(token)) {
+        report(setup, &settings, &task)?;
+        client.remove(&id).await?;
+        return Ok(true);
+    }
+
+    if task.status.is_open() {
+        canary::cancel(client, &id).await?;
+    }
+    client.mark_fetched(&task).await;
+    let Some(problem) = &task.problem else {
+        let what = match task.status {
+            Status::Completed => "An answer came back, but not the one asked for",
+            _ => "The test was cancelled",
+        };
+        bail!("{what}; see `handoff show {id}`. {AGAIN}");
+    };
+    let (reason, detail) = (problem.reason, &problem.detail);
+    let limit = match reason {
+        _ if settings.chat.reply != ReplyMode::Mcp => None,
+        Reason::NotFetched | Reason::ToolsRefused => Some("cannot use custom apps"),
+        Reason::NotSubmitted | Reason::CallRefused => {
+            Some("may read a task but not hand in an answer")
+        }
+        _ => None,
+    };
+    match limit {
+        Some(limit) => bail!(
+            "{reason}: {detail}\nIt looks as if {} {limit} on your plan. {CHOICES}",
+            model(&task)
+        ),
+        None => bail!("{reason}: {detail} {} {AGAIN}", doctor::fix_for(problem)),
+    }
+}
+
+/// The test belongs to the home, so that it neither names a repository nor meets the deny list.
+fn workspace(setup: &Setup) -> Workspace {
+    let root = setup.home.root().display().to_string();
+    Workspace {
+        repository: root.clone(),
+        root,
+        ..Workspace::default()
+    }
+}
+
+/// An interrupted setup leaves its test running, and the next one does not send a second.
+async fn left_open(setup: &Setup) -> anyhow::Result<Option<TaskId>> {
+    let query = ListQuery {
+        repository: Some(workspace(setup).repository),
+        ..ListQuery::default()
+    };
+    let mut tasks = setup.client.list(&query).await?.into_iter();
+    let open = tasks.find(|task| task.title == TITLE && task.status.is_open());
+    let Setup { options, .. } = setup;
+    let is_outdated =
+        options.model.is_some() || options.effort.is_some() || options.backend.is_some();
+    match open {
+        Some(task) if is_outdated && task.status == Status::Queued => {
+            canary::cancel(&setup.client, &task.task_id).await?;
+            Ok(None)
+        }
+        open => Ok(open.map(|task| task.task_id)),
+    }
+}
+
+async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
+    let chat = setup.settings()?.chat;
+    let prompt =
+        "Which model should answer, by its name in ChatGPT's picker? [the one selected there]:";
+    if chat.backend == BackendKind::Browser
+        && chat.model.is_none()
+        && let Some(model) = choices::ask_for_setting(setup, "chat.model", prompt)?
+    {
+        let change = edit::change(&setup.home, &[("chat.model", Some(model.into()))])?;
+        setup.save(&change).await?;
+    }
+    let task = NewTask {
+        prompt: canary::prompt(&canary::token()),
+        title: Some(TITLE.into()),
+        workspace: workspace(setup),
+        ..NewTask::default()
+    };
+    Ok(setup.client.create(&task).await?.task.task_id)
+}
+
+fn report(setup: &Setup, settings: &Settings, task: &TaskView) -> anyhow::Result<()> {
+    let (talk, model) = (&setup.talk, model(task));
+    if task.answered_by.as_ref().is_some_and(|by| by.downgraded) {
+        talk.say(format_args!("warning: {}", AnsweredBy::DOWNGRADE_WARNING))?;
+    }
+    if settings.chat.backend == BackendKind::Api {
+        talk.done(format_args!("An answer came from {model}"))
+    } else if task.via == Some(Via::Mcp) {
+        talk.done(format_args!(
+            "An answer came from {model}, which fetched the task and handed it in through the connector"
+        ))
+    } else if settings.chat.reply == ReplyMode::Auto {
+        talk.done(format_args!(
+            "An answer came from {model}, but it did not use the connector: its replies are read off the page"
+        ))
+    } else {
+        talk.done(format_args!(
+            "An answer came from {model}, read off the page"
+        ))
+    }
+}
+
+fn model(task: &TaskView) -> &str {
+    let by = task.answered_by.as_ref();
+    let name = by.and_then(|by| by.selected.model.as_ref().or(by.reply_model.as_ref()));
+    let name = name.or(task.requested.model.as_ref());
+    name.map_or("the selected model", String::as_str)
+}
