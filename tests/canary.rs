@@ -112,7 +112,7 @@ async fn a_run_that_stays_blocked_is_cancelled_and_ends_the_canary() {
     let rig = Rig::new();
     rig.use_missing_browser();
     let finished = rig.run(&["canary", "--patience", "50ms", "--json"]).await;
-    let report = finished.fails(1, "Install Chrome").json();
+    let report = finished.fails(1, "Correct or unset `browser.path`").json();
     assert_eq!(report["stopped"], "blocked");
     assert_eq!(each(&report["runs"], "reason"), ["BROWSER_UNREACHABLE"]);
     assert_eq!(each(&rig.json(&["list"]).await, "status"), ["CANCELLED"]);

@@ -7,3 +7,5 @@ mod old_database;
 mod old_routes;
 mod seed;
 mod settings;
+
+pub use self::old_database::OldDatabase;

@@ -29,7 +29,7 @@ fn completed(id: &str) -> String {
 }
 
 #[tokio::test]
-async fn the_agent_is_resumed_with_an_id_and_none_of_chatgpts_words() {
+async fn h13_the_agent_is_resumed_with_an_id_and_none_of_chatgpts_words() {
     let rig = Rig::new();
     let ide = rig.mcp(Era::Initialize).await;
     let arguments = json!({ "type": "research", "prompt": "FOREIGN", "title": "FOREIGN" });
@@ -73,7 +73,7 @@ async fn with_nothing_pending_a_hook_starts_and_creates_nothing() {
 }
 
 #[tokio::test]
-async fn after_mcp_execution_binds_the_results_task_and_not_the_inputs() {
+async fn h1_after_mcp_execution_binds_the_results_task_and_not_the_inputs() {
     let rig = Rig::new();
     let (earlier, id) = (rig.ask("earlier").await, rig.ask("follow-up").await);
     let payload = json!({
@@ -92,7 +92,7 @@ async fn after_mcp_execution_binds_the_results_task_and_not_the_inputs() {
 }
 
 #[tokio::test]
-async fn only_a_turn_that_cursor_completed_is_resumed() {
+async fn h3_only_a_turn_that_cursor_completed_is_resumed() {
     let rig = Rig::new();
     let id = answered_task(&rig).await;
     for status in ["aborted", "error", "something new"] {
@@ -111,7 +111,7 @@ async fn only_a_turn_that_cursor_completed_is_resumed() {
 }
 
 #[tokio::test]
-async fn a_byte_order_mark_is_skipped() {
+async fn h7_a_byte_order_mark_is_skipped() {
     let rig = Rig::new();
     let id = answered_task(&rig).await;
     let mut hook = rig.spawn(&["hook", "cursor", "stop"]);

@@ -1,6 +1,7 @@
 //! `handoff setup` beyond the hosts' files, the login service, and `uninstall --purge`.
 
 mod guided;
+mod moving_in;
 mod purge;
 mod refusals;
 mod service;

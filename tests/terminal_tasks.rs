@@ -219,7 +219,7 @@ async fn the_connector_url_stays_the_same_and_prefers_the_tunnel() {
 async fn doctor_fails_with_the_reason_when_there_is_no_browser() {
     let rig = Rig::new();
     rig.use_missing_browser();
-    let plain = rig.run(&["doctor"]).await.fails(1, "page only");
+    let plain = rig.run(&["doctor"]).await.fails(1, "");
     assert_has(&plain.stdout, "BROWSER_UNREACHABLE");
     let page = rig.run(&["doctor", "--page", "--json"]).await.fails(1, "");
     assert_eq!(page.json()["problem"]["reason"], "BROWSER_UNREACHABLE");

@@ -186,6 +186,9 @@ pub struct Ask {
     /// Continue in the chat of an earlier task, or of the `last`
     #[arg(long, value_name = "ID")]
     pub follow_up: Option<TaskRef>,
+    /// Ask in an existing chat: its title, a part of that, or its address
+    #[arg(long, value_name = "TITLE", conflicts_with = "follow_up")]
+    pub chat: Option<String>,
     /// Where to ask [default: chat.backend]
     #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
     pub backend: Option<BackendKind>,

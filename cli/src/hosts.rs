@@ -76,7 +76,7 @@ fn program() -> anyhow::Result<PathBuf> {
     handoff_client::installed_program().context("Cannot tell where this program is")
 }
 
-fn quoted(path: &Path) -> String {
+pub fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).unwrap_or(text.clone()).into()
 }
@@ -275,6 +275,13 @@ pub fn install(
             )?;
         }
     }
+    if let (Scope::User(_), Some(old)) = (&scope, check::old_hooks_here(home)) {
+        terminal::note(format_args!(
+            "warning: {}. {}",
+            old.detail,
+            old.fix.unwrap_or_default()
+        ));
+    }
     Ok(!report.refused)
 }
 
@@ -314,7 +321,12 @@ pub fn remove(
         } else if files.is_empty() || confirm(&format!("Remove Handoff from {}?", title(install)))?
         {
             for file in files {
-                report.allow(ledger.remove(file));
+                if let Some(Some(copy)) = report.allow(ledger.remove(file)) {
+                    terminal::print(format_args!(
+                        "  keep   {} (the entries that setup replaced)",
+                        shown(&copy)
+                    ))?;
+                }
             }
             if !report.refused {
                 ledger.forget(install)?;

@@ -13,6 +13,7 @@ mod service;
 mod settings;
 mod setup;
 mod terminal;
+mod tunnel;
 
 use std::process::ExitCode;
 

@@ -97,8 +97,8 @@ pub fn key_place(home: &Home, name: KeyName) -> anyhow::Result<Option<Place>> {
     Ok(Record::at(&key_file(home, name))?.map(|record| record.place()))
 }
 
-/// Takes the key as it was pasted or piped. A running daemon takes it up by itself.
-pub fn set_key(home: &Home, use_keyring: bool, name: KeyName, key: &str) -> anyhow::Result<Place> {
+/// Takes the key as it was pasted or piped.
+pub fn checked_key(key: &str) -> anyhow::Result<&str> {
     let key = vault::trimmed(key);
     ensure!(!key.is_empty(), "The key is empty; nothing was changed");
     ensure!(
@@ -109,6 +109,12 @@ pub fn set_key(home: &Home, use_keyring: bool, name: KeyName, key: &str) -> anyh
         key.bytes().all(|byte| byte.is_ascii_graphic()) && !key.starts_with(vault::IN_KEYRING),
         "A key is one word of plain letters, digits and signs; give it alone, without any command around it"
     );
+    Ok(key)
+}
+
+/// A running daemon takes it up by itself.
+pub fn set_key(home: &Home, use_keyring: bool, name: KeyName, key: &str) -> anyhow::Result<Place> {
+    let key = checked_key(key)?;
     vault::keep(home, &key_file(home, name), key, os_keyring(use_keyring))
 }
 

@@ -54,16 +54,35 @@ fn try_take(home: &Home, payload: &Value, in_project: bool) -> io::Result<bool> 
     file.lock()?;
     let mut text = String::new();
     file.read_to_string(&mut text)?;
-    if let Some(claim) = text.lines().find(|claim| claim.starts_with(&event)) {
-        return Ok(claim == mine);
-    }
-    let claims: Vec<&str> = [&*mine]
-        .into_iter()
-        .chain(text.lines())
-        .take(KEPT)
-        .collect();
+    let mut claims: Vec<&str> = text.lines().collect();
+    let is_mine = match claims.iter().position(|claim| claim.starts_with(&event)) {
+        Some(own) if claims[own] == mine => return Ok(true),
+        // It has done its work. Payloads can repeat, and by then the other hook may be gone.
+        Some(other) => {
+            claims.remove(other);
+            false
+        }
+        None => {
+            claims.insert(0, &mine);
+            true
+        }
+    };
+    claims.truncate(KEPT);
     file.set_len(0)?;
     file.rewind()?;
     file.write_all(claims.join("\n").as_bytes())?;
-    Ok(true)
+    Ok(is_mine)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_of_two_hooks_acts_and_one_that_is_left_alone_acts_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, payload) = (Home::new(folder.path()), Value::from("stop"));
+        let acts = [true, false, false, false].map(|in_project| take(&home, &payload, in_project));
+        assert_eq!(acts, [true, false, true, true]);
+    }
 }

@@ -180,7 +180,7 @@ impl Window {
             .failed_at
             .is_none_or(|at| at.elapsed() >= RAISE_AGAIN);
         if !view.tree.on_screen && rested {
-            lock(&self.app.focus).failed_at = Some(Instant::now());
+            self.leave_alone();
             self.raise().await?;
         }
         let view = self.look_whole(scope).await?;
@@ -191,9 +191,20 @@ impl Window {
         Ok(view)
     }
 
-    /// Waits for a sound view that passes. A covered window can freeze its tree, so halfway
-    /// through it is raised.
+    /// Waits for a sound view that passes.
     pub async fn until(
+        &self,
+        scope: Scope,
+        patience: Duration,
+        mut passes: impl FnMut(&View) -> bool,
+    ) -> Result<Option<View>, Problem> {
+        self.until_any(scope, patience, |view| view.is_sound() && passes(view))
+            .await
+    }
+
+    /// For what even a part of the tree proves. It outlasts a stall of the app. A covered window
+    /// can freeze its tree, so halfway through it is raised.
+    pub async fn until_any(
         &self,
         scope: Scope,
         patience: Duration,
@@ -201,11 +212,18 @@ impl Window {
     ) -> Result<Option<View>, Problem> {
         let (start, mut raised) = (Instant::now(), false);
         loop {
-            let view = self.look(scope).await?;
-            if let Some(flaw) = view.lasting_flaw() {
-                return Err(problems::flawed(flaw));
-            } else if view.is_sound() && passes(&view) {
+            let view = match self.look(scope).await {
+                Ok(view) => view,
+                Err(problem) if start.elapsed() >= patience => return Err(problem),
+                Err(_) => {
+                    sleep(POLL).await;
+                    continue;
+                }
+            };
+            if passes(&view) {
                 return Ok(Some(view));
+            } else if let Some(flaw) = view.lasting_flaw() {
+                return Err(problems::flawed(flaw));
             } else if start.elapsed() >= patience {
                 return Ok(None);
             } else if start.elapsed() >= patience / 2 && !view.tree.frontmost && !raised {
@@ -215,6 +233,11 @@ impl Window {
                 sleep(GLANCE).await;
             }
         }
+    }
+
+    /// Raising it again would not help just now.
+    pub fn leave_alone(&self) {
+        lock(&self.app.focus).failed_at = Some(Instant::now());
     }
 
     /// Follow it with [`Window::give_back_focus`].
@@ -233,14 +256,11 @@ impl Window {
 
     /// Unless the user has moved on to something else meanwhile.
     pub async fn give_back_focus(&self) {
-        let (Some(other), ours) = (lock(&self.app.focus).owed_to.take(), self.kind.bundle_id())
-        else {
+        let (Some(other), ours) = (lock(&self.app.focus).owed_to.take(), self.kind) else {
             return;
         };
-        let give_back = self.app.driver.run(move |control| {
-            control.frontmost_bundle().is_none_or(|front| front == ours)
-                && control.open(&other, true)
-        });
+        let give_back = (self.app.driver)
+            .run(move |control| control.is_frontmost(ours) && control.open(&other, true));
         let _ = give_back.await;
     }
 

@@ -18,6 +18,7 @@ use crate::{
 const JOB_DEADLINE: Duration = Duration::from_secs(30);
 /// The current app takes two seconds to wake, and starts over if it is asked again.
 const WAKING: Duration = Duration::from_secs(5);
+const FOCUS_SEARCH: Duration = Duration::from_secs(5);
 /// With neither on, the current app ignores presses.
 const WAKE_FLAGS: [&str; 2] = ["AXEnhancedUserInterface", "AXManualAccessibility"];
 
@@ -41,6 +42,7 @@ pub enum Pressed {
 pub trait Control {
     fn check_trust(&mut self) -> Result<(), Problem>;
     fn is_running(&mut self, kind: AppKind) -> bool;
+    fn is_frontmost(&mut self, kind: AppKind) -> bool;
     fn frontmost_bundle(&mut self) -> Option<String>;
     fn open(&mut self, bundle_id: &str, raise: bool) -> bool;
     /// `None`: the app is not running.
@@ -72,8 +74,9 @@ impl<S: System> Controller<S> {
         elements.get(*index).cloned()
     }
 
-    fn is_awake(&self, app: &S::Element) -> bool {
-        let flags = self.system.read(app, &WAKE_FLAGS);
+    /// Whether any of the flags is.
+    fn is_on(&self, app: &S::Element, flags: &[&'static str]) -> bool {
+        let flags = self.system.read(app, flags);
         flags.is_ok_and(|flags| flags.iter().any(Value::is_on))
     }
 
@@ -121,6 +124,12 @@ impl<S: System> Controller<S> {
             enhanced,
             manual,
         ] = slots;
+        // It would pass for a window that is off screen.
+        if let Value::Failed(error) = windows
+            && !error.means_absent()
+        {
+            return Err(error);
+        }
         if kind == AppKind::Classic || enhanced.is_on() || manual.is_on() {
             self.waking = None;
         } else {
@@ -176,14 +185,26 @@ impl<S: System> Control for Controller<S> {
         self.application(kind).is_some()
     }
 
+    fn is_frontmost(&mut self, kind: AppKind) -> bool {
+        (self.application(kind)).is_some_and(|(_, app)| self.is_on(&app, &["AXFrontmost"]))
+    }
+
+    /// macOS is reported not to name the focused application while that is an Electron editor.
+    /// Then each is asked.
     fn frontmost_bundle(&mut self) -> Option<String> {
-        let pid = self.system.frontmost()?;
-        let app = self
-            .system
-            .running()
-            .into_iter()
-            .find(|app| app.pid == pid)?;
-        Some(app.bundle_id)
+        let mut running = self.system.running().into_iter();
+        let front = match self.system.frontmost() {
+            Some(pid) => running.find(|app| app.pid == pid),
+            None => {
+                let deadline = self.system.now() + FOCUS_SEARCH;
+                let mut in_time = running.take_while(|_| self.system.now() < deadline);
+                in_time.find(|app| {
+                    let app = self.system.application(app.pid);
+                    app.is_some_and(|app| self.is_on(&app, &["AXFrontmost"]))
+                })
+            }
+        };
+        Some(front?.bundle_id)
     }
 
     fn open(&mut self, bundle_id: &str, raise: bool) -> bool {
@@ -201,7 +222,7 @@ impl<S: System> Control for Controller<S> {
         let (Some((_, app)), Some(element)) = (self.application(kind), self.element(target)) else {
             return Pressed::No("the app has quit");
         };
-        if kind == AppKind::Current && !self.is_awake(&app) {
+        if kind == AppKind::Current && !self.is_on(&app, &WAKE_FLAGS) {
             return Pressed::No("the app has its accessibility switched off");
         }
         let actions = self.system.actions(&element).unwrap_or_default();

@@ -81,7 +81,7 @@ impl Window {
         if self.kind == AppKind::Classic && *wanted != ModelChoice::default() {
             return Err(
                 refused("ChatGPT Classic does not show which model is selected").with_action(
-                    "Choose the model in the app, and ask again with no model or effort.",
+                    "Choose the model in the app, unset `chat.model` and `chat.effort`, and ask again with neither.",
                 ),
             );
         }

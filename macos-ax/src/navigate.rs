@@ -113,6 +113,11 @@ impl Window {
         if let Some(problem) = view.occupied(is_leftover) {
             return Err(problem);
         }
+        if view.rows.is_empty() && view.rows_hidden {
+            // A raise would not show the list, and the caller will be back.
+            self.leave_alone();
+            return Err(self.no_list(&view));
+        }
         let listed = self
             .until(Scope::All, EFFECT, |view| !view.rows.is_empty())
             .await?;
@@ -169,8 +174,8 @@ impl Window {
     pub fn no_list(&self, view: &View) -> Problem {
         match (view.composer.is_none(), &view.unfit, self.kind) {
             (true, Some(problem), _) => problem.clone(),
-            (.., AppKind::Current) => problems::unavailable("the app lists no chats")
-                .with_action("Show the app's sidebar, and expand its sections."),
+            (.., AppKind::Current) if view.rows_hidden => problems::hidden_list(),
+            (.., AppKind::Current) => problems::unavailable("the app lists no chats"),
             (.., AppKind::Classic) => problems::unavailable("the app has no menu of chats")
                 .with_action(
                     "Add that menu's name to `chats_menu` in macos-labels.toml in Handoff's home.",

@@ -65,7 +65,7 @@ pub fn unknown_layout(what: impl Display) -> Problem {
     worded(
         Reason::UnknownLayout,
         format!("Handoff does not recognise ChatGPT's app, and will not guess ({what})."),
-        "Run `handoff doctor --ax` and add the missing labels to macos-labels.toml in Handoff's home, or send this task by hand with `handoff paste ID`.",
+        "Add the missing label to macos-labels.toml in Handoff's home, or report the output of `handoff doctor --ax`, or send this task by hand with `handoff paste ID`.",
     )
 }
 
@@ -99,6 +99,14 @@ pub fn elsewhere() -> Problem {
         Reason::WindowNotVisible,
         "ChatGPT's app shows another chat, so Handoff cannot see how this one goes.",
         "Open the task's chat again; or leave the app, and Handoff goes back to it.",
+    )
+}
+
+pub fn hidden_list() -> Problem {
+    worded(
+        Reason::WindowNotVisible,
+        "ChatGPT's app does not show its list of chats.",
+        "Show the app's sidebar, and expand its sections.",
     )
 }
 

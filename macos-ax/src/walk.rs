@@ -34,7 +34,8 @@ const ATTRIBUTES: [&str; 19] = [
     "AXMenuItemCmdModifiers",
     "AXPosition",
 ];
-/// Apps answer with a plain failure for attributes that they lack, but never for the first two.
+/// Apps answer with a plain failure for attributes that they lack, but never for the first two,
+/// nor for the words of a text.
 const ESSENTIAL: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -126,9 +127,15 @@ impl<'a, S: System> Walk<'a, S> {
     }
 
     fn audit(&mut self, slots: &[Value<S::Element>; ATTRIBUTES.len()]) {
+        let is_text = matches!(&slots[0], Value::Text(role) if role == "AXStaticText");
+        let words = match self.kind {
+            AppKind::Current => "AXValue",
+            AppKind::Classic => "AXDescription",
+        };
         for (position, slot) in slots.iter().enumerate() {
+            let may_lack = position >= ESSENTIAL && !(is_text && ATTRIBUTES[position] == words);
             match slot {
-                Value::Failed(AxError::FAILURE) if position >= ESSENTIAL => {}
+                Value::Failed(AxError::FAILURE) if may_lack => {}
                 Value::Failed(error) if !error.means_absent() => {
                     self.flaw.get_or_insert(Flaw::Changed);
                 }

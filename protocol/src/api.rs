@@ -100,6 +100,12 @@ pub struct SettingSource {
     pub source: String,
 }
 
+impl SettingSource {
+    pub fn is_from_variable(&self) -> bool {
+        !matches!(self.source.as_str(), "default" | "config.toml")
+    }
+}
+
 /// What the backend makes of ChatGPT's page. It holds none of the page's text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -223,7 +223,7 @@ pub trait Chat: Send + Sync {
     /// Makes observations speak of this message.
     async fn follow(&self, intent: &Intent);
 
-    /// Finds out what became of a message that may have been committed. Never sends.
+    /// Finds out what became of the followed message, which may have been committed. Never sends.
     async fn verify(&self, intent: &Intent) -> Delivery;
 
     /// Loads the chat again, unless a person is using it or an approval is awaited.

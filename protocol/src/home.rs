@@ -17,6 +17,8 @@ pub enum Kept {
     ChatGptVisits,
     CloudflaredConfig,
     HookClaims,
+    /// Exists once chatgpt-mcp has been imported.
+    Imported,
     MacosChats,
     MacosLabels,
     RemoteDaemon,
@@ -56,6 +58,7 @@ impl Home {
             Kept::ChatGptVisits => "data/chatgpt-visits.json",
             Kept::CloudflaredConfig => "run/cloudflared.yml",
             Kept::HookClaims => "hook-claims",
+            Kept::Imported => "data/imported",
             Kept::MacosChats => "data/macos-chats.json",
             Kept::MacosLabels => "macos-labels.toml",
             Kept::RemoteDaemon => "remote.json",

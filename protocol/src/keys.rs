@@ -12,6 +12,8 @@ pub enum KeyName {
     Cloudflared,
     Ngrok,
     Api,
+    /// Opens the connector at `/mcp`.
+    Bearer,
 }
 
 impl KeyName {
@@ -22,17 +24,14 @@ impl KeyName {
             Self::Cloudflared => "TUNNEL_TOKEN",
             Self::Ngrok => "NGROK_AUTHTOKEN",
             Self::Api => "HANDOFF_API_KEY",
+            Self::Bearer => "HANDOFF_REMOTE_MCP_TOKEN",
         }
     }
 }
 
 /// Every variable that may hold a secret. Neither the browser nor a tunnel inherits them.
 pub fn secret_variables() -> impl Iterator<Item = &'static str> {
-    let others = [
-        "HANDOFF_REMOTE_MCP_TOKEN",
-        "HANDOFF_TOKEN",
-        "OPENAI_API_KEY",
-    ];
+    let others = ["HANDOFF_TOKEN", "OPENAI_API_KEY"];
     KeyName::iter().map(KeyName::variable).chain(others)
 }
 

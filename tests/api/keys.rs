@@ -80,7 +80,7 @@ async fn a_task_waits_until_a_model_is_set() {
     rig.set("chat.backend", "api");
     rig.set("api.base_url", api.base_url.as_str());
     let mut asking = rig.spawn(&["ask", "Why?"]);
-    assert_has(&asking.says("API_NOT_CONFIGURED").await, "Set `api.model`");
+    assert_has(&asking.says("Set `api.model`").await, "API_NOT_CONFIGURED");
     assert!(api.requests().is_empty());
     rig.set("api.model", Api::MODEL);
     assert_has(&asking.finish().await.ok().stdout, "Why?");

@@ -192,8 +192,8 @@ async fn the_next_daemon_learns_what_was_sent_without_sending(world: World) {
 
     let backend = started(&world, &[&place]).await;
     let chat = backend.reattach(&place).await.unwrap().unwrap();
-    assert_eq!(chat.verify(&sent).await, Delivery::Sent);
     chat.follow(&sent).await;
+    assert_eq!(chat.verify(&sent).await, Delivery::Sent);
     ended(&*chat).await;
     assert_eq!(chat.read_reply().await.unwrap(), "Kept.");
     let unsent = chat.prepare(&question("Only written")).await.unwrap();
@@ -201,6 +201,7 @@ async fn the_next_daemon_learns_what_was_sent_without_sending(world: World) {
 
     let backend = started(&world, &[&place]).await;
     let chat = backend.reattach(&place).await.unwrap().unwrap();
+    chat.follow(&unsent).await;
     let verdict = chat.verify(&unsent).await;
     assert!(matches!(verdict, Delivery::NotSent(_)), "{verdict:?}");
     assert_eq!(world.sends(), 1);

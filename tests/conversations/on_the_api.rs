@@ -52,4 +52,17 @@ async fn an_answer_from_the_fallback_says_so() {
     );
     let asked = call(&ide, ASK, json!({ "prompt": "There?" })).await;
     assert_eq!(asked, Ok(format!("Yes.\n\n{note}")));
+
+    api.hold();
+    let submit = async {
+        api.request(2).await;
+        let id = &scene.json(&["list"]).await[0]["taskId"];
+        api.script(ApiReply::tool(
+            "handoff_submit_result",
+            json!({ "taskId": id, "result": "Still." }),
+        ));
+        api.release();
+    };
+    let (asked, ()) = tokio::join!(call(&ide, ASK, json!({ "prompt": "And now?" })), submit);
+    assert_eq!(asked, Ok(format!("Still.\n\n{note}")));
 }

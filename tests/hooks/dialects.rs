@@ -26,7 +26,7 @@ async fn stop(rig: &Rig, host: &str, session: &str) -> Option<String> {
 }
 
 #[tokio::test]
-async fn each_host_is_resumed_in_its_own_dialect_twice_in_one_conversation() {
+async fn h9_h10_each_host_is_resumed_in_its_own_dialect_twice_in_one_conversation() {
     let rig = Rig::new();
     let (ide, chatgpt) = (rig.mcp(Era::Discover).await, rig.connector().await);
     for host in HOSTS {
@@ -77,7 +77,7 @@ async fn a_pending_ask_binds_and_an_answer_that_quotes_one_never_does() {
 }
 
 #[tokio::test]
-async fn a_hook_that_another_host_runs_neither_waits_nor_binds() {
+async fn h6_a_hook_that_another_host_runs_neither_waits_nor_binds() {
     let rig = Rig::new();
     let id = bound_task(&rig, "question").await;
     let mut cursor = at_stop("cursor", CHAT);
@@ -131,7 +131,7 @@ async fn a_subagents_task_resumes_its_parent() {
 }
 
 #[tokio::test]
-async fn a_raised_setting_does_not_make_a_hook_outlive_its_hosts_timeout() {
+async fn h2_a_raised_setting_does_not_make_a_hook_outlive_its_hosts_timeout() {
     let rig = Rig::new();
     rig.set("timeouts.hook", "10h");
     let id = bound_task(&rig, "question").await;
@@ -164,7 +164,7 @@ async fn cursors_pre_tool_hook_puts_the_conversation_in_the_input() {
 }
 
 #[tokio::test]
-async fn the_newest_waiter_of_a_conversation_alone_announces() {
+async fn h4_the_newest_waiter_of_a_conversation_alone_announces() {
     let rig = Rig::new();
     let id = bound_task(&rig, "question").await;
     let older = rig.waiting_stop_hook(CHAT).await;
@@ -175,7 +175,7 @@ async fn the_newest_waiter_of_a_conversation_alone_announces() {
 }
 
 #[tokio::test]
-async fn a_hook_acts_on_a_whole_payload_though_stdin_stays_open() {
+async fn h8_a_hook_acts_on_a_whole_payload_though_stdin_stays_open() {
     let rig = Rig::new();
     let id = answered_task(&rig).await;
     let mut hook = rig.spawn(&["hook", "claude", "stop"]);

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Era, Rig, assert_has, tool_text};
 
 #[tokio::test]
-async fn with_no_hooks_the_agent_polls_in_calls_that_end_within_a_minute() {
+async fn h5_h11_with_no_hooks_the_agent_polls_in_calls_that_end_within_a_minute() {
     let rig = Rig::new();
     let ide = rig.mcp(Era::Discover).await;
     let question = json!({ "type": "research", "prompt": "question" });
@@ -28,7 +28,7 @@ async fn with_no_hooks_the_agent_polls_in_calls_that_end_within_a_minute() {
 }
 
 #[tokio::test]
-async fn a_result_is_text_alone_and_small_enough_for_the_strictest_host() {
+async fn h12_h13_a_result_is_text_alone_and_small_enough_for_the_strictest_host() {
     let rig = Rig::new();
     let id = rig.ask("question").await;
     rig.connector()
@@ -47,7 +47,7 @@ async fn a_result_is_text_alone_and_small_enough_for_the_strictest_host() {
 }
 
 #[tokio::test]
-async fn in_both_eras_the_tools_are_listed_annotated_and_explained() {
+async fn h16_h17_h18_in_both_eras_the_tools_are_listed_annotated_and_explained() {
     let rig = Rig::new();
     for era in [Era::Initialize, Era::Discover] {
         let ide = rig.mcp(era).await;
@@ -83,7 +83,7 @@ async fn in_both_eras_the_tools_are_listed_annotated_and_explained() {
 }
 
 #[test]
-fn no_listener_defaults_to_the_port_of_cursors_oauth_callback() {
+fn h21_no_listener_defaults_to_the_port_of_cursors_oauth_callback() {
     let defaults = handoff_protocol::settings::Settings::default();
     assert!(![defaults.daemon.port, defaults.connector.port].contains(&8787));
 }

@@ -105,7 +105,7 @@ async fn cursors_server(rig: &Rig) -> Mcp {
 }
 
 #[tokio::test]
-async fn with_user_and_project_hooks_and_a_bare_environment_each_host_is_resumed_once() {
+async fn h14_with_user_and_project_hooks_and_a_bare_environment_each_host_is_resumed_once() {
     let mut rig = rig();
     let awkward = rig.folder("it's a \"$home\" nhà").join("link");
     symlink(rig.home.root(), &awkward).unwrap();
@@ -139,7 +139,7 @@ async fn with_user_and_project_hooks_and_a_bare_environment_each_host_is_resumed
 }
 
 #[tokio::test]
-async fn timeouts_are_in_each_hosts_unit_and_no_setting_changes_a_command() {
+async fn h2_h15_timeouts_are_in_each_hosts_unit_and_no_setting_changes_a_command() {
     let rig = rig();
     setup(&rig, &["--host", ALL]).await.ok();
     for [host, file, _, _, at_stop] in HOOKS {
@@ -167,7 +167,7 @@ async fn timeouts_are_in_each_hosts_unit_and_no_setting_changes_a_command() {
 }
 
 #[tokio::test]
-async fn matchers_cover_the_three_tools_under_each_hosts_prefix() {
+async fn h19_matchers_cover_the_three_tools_under_each_hosts_prefix() {
     let rig = rig();
     setup(&rig, &["--host", ALL]).await.ok();
     for [host, file, _, place, _] in &HOOKS[..4] {

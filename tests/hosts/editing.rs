@@ -35,7 +35,7 @@ const KEPT: [(&str, &str); 6] = [
 ];
 
 #[tokio::test]
-async fn setup_only_adds_lines_and_uninstall_restores_every_byte() {
+async fn h20_setup_only_adds_lines_and_uninstall_restores_every_byte() {
     for (mark, line_end) in [("", "\n"), ("\u{feff}", "\r\n")] {
         let rig = rig();
         let user = rig.user_home();
@@ -119,7 +119,7 @@ async fn what_the_user_changes_after_setup_outlives_setup_and_uninstall() {
 }
 
 #[tokio::test]
-async fn a_file_that_cannot_be_parsed_is_left_alone_and_named_with_its_line() {
+async fn h20_a_file_that_cannot_be_parsed_is_left_alone_and_named_with_its_line() {
     let rig = rig();
     let broken: [(&str, &[u8], &str); 6] = [
         (".cursor/mcp.json", b"{\n\"a\": 1\n\"b\": 2\n}", "line 2"),

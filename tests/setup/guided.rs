@@ -90,7 +90,8 @@ async fn the_questions_lead_to_a_first_answer_and_a_second_run_asks_none_of_them
     // This daemon has only the stored key.
     scene.run(&["stop"]).await.ok();
     let before = config(&scene);
-    let mut again = Pty::start(scene.command(&["setup", "--host", "cursor", "--no-test"]));
+    let mut again =
+        Pty::start(scene.command(&["setup", "--host", "cursor", "--no-test", "--no-service"]));
     assert_has(
         &again.shows("Handoff is set up").await,
         "✓ ChatGPT has the app",
@@ -185,4 +186,29 @@ async fn a_denied_repository_is_refused_from_then_on() {
         .await
         .fails(1, "chat.deny");
     assert_eq!(rig.json(&["list"]).await.as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_model_is_kept_only_once_it_has_answered() {
+    let scene = newcomer(|_| {}).await;
+    scene
+        .run(&["setup", "--yes", "--reply", "page", "--no-test"])
+        .await
+        .ok();
+    let offered = Settings::default().models[0].label.clone();
+    for (model, ending, kept) in [
+        ("Mistyped", "--model", None),
+        (&offered, "Handoff works.", Some(&*offered)),
+    ] {
+        let mut setup = Pty::start(scene.command(&["setup", "--no-service"]));
+        setup.answers("Send one test message", "").await;
+        setup.answers("Which model should answer", model).await;
+        setup.shows(ending).await;
+        assert_eq!(
+            config(&scene)["chat"]
+                .get("model")
+                .and_then(toml::Value::as_str),
+            kept
+        );
+    }
 }

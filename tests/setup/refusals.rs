@@ -92,3 +92,13 @@ async fn an_app_that_is_never_added_ends_the_wait() {
     let failed = failed.fails(1, "ChatGPT has not reached the connector");
     assert_has(&failed.stdout, &rig.connector().await.url);
 }
+
+#[tokio::test]
+async fn an_address_replaces_a_tunnel_that_has_no_use_for_one() {
+    let rig = Rig::new();
+    rig.set("tunnel.kind", "cloudflared-quick");
+    let dry = rig
+        .run(&["setup", "--dry-run", "--public-url", "http://127.0.0.1:1"])
+        .await;
+    assert_has(&dry.ok().stdout, "+kind = \"none\"");
+}

@@ -48,7 +48,7 @@ async fn a_key_is_read_from_stdin_kept_private_and_never_shown() {
     assert_has(&shadowed.ok().stderr, "NGROK_AUTHTOKEN is set, and wins");
     assert_eq!(
         rig.run(&["key", "list"]).await.ok().stdout,
-        "KEY            FROM\nopenai-tunnel  not set\ncloudflared    not set\nngrok          NGROK_AUTHTOKEN\napi            file\n"
+        "KEY            FROM\nopenai-tunnel  not set\ncloudflared    not set\nngrok          NGROK_AUTHTOKEN\napi            file\nbearer         not set\n"
     );
     for said in ["Removed", "No api key"] {
         assert_has(&rig.run(&["key", "remove", "api"]).await.ok().stdout, said);
@@ -90,7 +90,9 @@ mod secret_service {
         // It ends its bus when its stdin closes, which it could not do if it were killed.
         let mut session = Running::start(session.kill_on_drop(false));
         let said = session.says("bus unix:").await;
-        let address = said.lines().find_map(|line| line.strip_prefix("bus "));
+        let address = said
+            .split_whitespace()
+            .find(|word| word.starts_with("unix:"));
         rig.env.insert(BUS, address.unwrap().into());
 
         let mut keyring = rig.program(Path::new("gnome-keyring-daemon"));

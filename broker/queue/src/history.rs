@@ -117,12 +117,10 @@ fn choose<'a>(list: &'a ChatList, name: &str) -> Result<&'a ChatSummary> {
         &|chat| chat.title.to_lowercase() == folded,
         &|chat| chat.title.to_lowercase().contains(&folded),
     ];
-    let mut found = (ways.iter())
+    let found = (ways.iter())
         .map(|fits| list.chats.iter().filter(|chat| fits(chat)).collect())
         .find(|found: &Vec<_>| !found.is_empty())
         .unwrap_or_default();
-    let mut seen = std::collections::HashSet::new();
-    found.retain(|chat| seen.insert(&chat.url));
     match found[..] {
         [chat] => Ok(chat),
         [] => {
@@ -142,10 +140,12 @@ fn choose<'a>(list: &'a ChatList, name: &str) -> Result<&'a ChatSummary> {
 }
 
 fn ambiguous(name: &str, found: &[&ChatSummary]) -> Error {
-    let mut message = format!(
-        "{} chats match \"{name}\". Pass the whole title of one, or its address:",
-        found.len()
-    );
+    // The desktop app has no addresses but those that are made from titles.
+    let fix = match found.iter().all(|chat| chat.url == found[0].url) {
+        true => "Rename the one that you mean",
+        false => "Pass the whole title of one, or its address",
+    };
+    let mut message = format!("{} chats match \"{name}\". {fix}:", found.len());
     for chat in found.iter().take(MOST_CANDIDATES) {
         message += &format!("\n- {} ({})", paging::fitting(&chat.title, 200), chat.url);
     }
@@ -164,7 +164,8 @@ mod tests {
             ("Rust plan, part 2", "a"),
             ("Rust plan", "b"),
             ("Größe", "c"),
-            ("Größe", "c"),
+            ("Twin", "t"),
+            ("Twin", "t"),
             ("Notes", "d"),
             ("Notes", "e"),
             ("notes", "f"),
@@ -198,8 +199,9 @@ mod tests {
         let error = |partial, name| choose(&list(partial), name).unwrap_err().message;
         assert!(error(false, "Notes").ends_with(":\n- Notes (chat:d)\n- Notes (chat:e)"));
         assert!(error(false, "rust").starts_with("2 chats match \"rust\"."));
+        assert!(error(false, "twin").contains("Rename the one"));
         assert!(!error(false, "Go").contains("newest"));
-        assert!(error(true, "Go").contains("among the 7 newest"));
+        assert!(error(true, "Go").contains("among the 8 newest"));
     }
 
     #[test]

@@ -33,6 +33,10 @@ pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
     if let Some(earlier) = ask.follow_up {
         gathered.task.follow_up_to = Some(place::task_id(client, earlier).await?);
     }
+    if let Some(chat) = ask.chat {
+        let title = client.aim_at_chat(&mut gathered.task, chat).await?;
+        terminal::note(format_args!("In the chat \"{title}\"."));
+    }
     let created = client.create(&gathered.task).await?;
     if let Some(Err(error)) = client.home().map(settings::load) {
         terminal::note(format_args!(

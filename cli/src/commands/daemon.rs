@@ -8,7 +8,7 @@ use handoff_protocol::{
 };
 use serde_json::json;
 
-use crate::{args::Format, doctor, settings, terminal};
+use crate::{args::Format, settings, terminal, tunnel};
 
 const NOT_RUNNING: &str = "The daemon is not running";
 
@@ -58,7 +58,7 @@ fn summary(status: &DaemonStatus) -> String {
         ],
     ];
     if connector.tunnel.state != TunnelState::Off {
-        rows.push(["Tunnel".into(), doctor::tunnel_account(connector)]);
+        rows.push(["Tunnel".into(), tunnel::account(connector)]);
     }
     if connector.needs_refresh {
         rows.push(["ChatGPT".into(), ConnectorStatus::REFRESH.into()]);

@@ -96,7 +96,14 @@ fn set(home: &Home, name: KeyName) -> anyhow::Result<()> {
         false => input::from_stdin("key", secrets::LONGEST_KEY)?,
     };
     let file = secrets::key_file(home, name);
-    let place = match secrets::set_key(home, use_keyring, name, &key)? {
+    let before = secrets::key_place(home, name)?;
+    let place = secrets::set_key(home, use_keyring, name, &key)?;
+    if (before, place) == (Some(Place::Keyring), Place::File) {
+        terminal::note(
+            "warning: the old key is still in the OS keyring, under handoff-connector; delete it there",
+        );
+    }
+    let place = match place {
         Place::Keyring => "the OS keyring".into(),
         Place::File if use_keyring => format!(
             "the private file {}, as no OS keyring would take it",

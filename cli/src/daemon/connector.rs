@@ -36,6 +36,7 @@ pub struct Connector {
     home: Home,
     settings: LiveSettings,
     catch_up: CatchUp,
+    keys: Arc<dyn Keys>,
     tunnel: Tunnel,
     facts: watch::Sender<Facts>,
     /// Empty until it has been read.
@@ -74,7 +75,7 @@ impl Changes {
 impl Connector {
     pub fn new(home: Home, reloading: &Reloading, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
         let settings = reloading.settings.clone();
-        let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys);
+        let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys.clone());
         let facts = Facts {
             port: settings.borrow().connector.port,
             problem: None,
@@ -85,6 +86,7 @@ impl Connector {
             home,
             settings,
             catch_up: reloading.catch_up.clone(),
+            keys,
             tunnel,
             facts: watch::Sender::new(facts),
             secret: watch::Sender::default(),
@@ -136,10 +138,7 @@ impl Connector {
         };
         let keys = connector::Keys {
             secret: self.secret.subscribe(),
-            bearer: std::env::var("HANDOFF_REMOTE_MCP_TOKEN")
-                .ok()
-                .map(|token| token.trim().to_owned())
-                .filter(|token| !token.is_empty()),
+            bearer: self.keys.clone(),
             pass: target.pass.clone(),
         };
         let this = self.clone();

@@ -1,21 +1,17 @@
 //! Everything that doctor looks at. One hop's failure does not hide the others, and no fact holds
 //! a secret or a conversation's text.
 
-use std::{collections::BTreeMap, env, fs, io::Read, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, env, fs, io::Read, path::PathBuf};
 
 use handoff_client::Client;
 use handoff_protocol::{
     Home, Problem,
-    api::{DaemonStatus, SettingsReport, TunnelState},
+    api::{DaemonStatus, SettingsReport},
     settings::{BackendKind, Fallback},
 };
 use serde::Serialize;
-use tokio::time::Instant;
 
-use crate::{hosts, service, settings};
-
-/// A daemon that doctor has just started is still bringing its tunnel up.
-const TUNNEL_START: Duration = Duration::from_secs(45);
+use crate::{hosts, service, settings, tunnel};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -112,14 +108,7 @@ pub async fn gather(client: &Client, home: &Home) -> Facts {
 
 /// Starts one, which proves that it can start.
 async fn daemon(client: &Client) -> anyhow::Result<DaemonStatus> {
-    let mut connector = client.check_connector().await?;
-    let deadline = Instant::now() + TUNNEL_START;
-    while connector.tunnel.state == TunnelState::Starting
-        && connector.problem.is_none()
-        && let Some(left) = deadline.checked_duration_since(Instant::now())
-    {
-        connector = client.await_connector(&connector, left).await?;
-    }
+    tunnel::settled(client, client.check_connector().await?).await?;
     let status = client.status().await?;
     status.ok_or_else(|| anyhow::anyhow!("The daemon was stopped meanwhile"))
 }

@@ -8,7 +8,7 @@ use handoff_protocol::{
 use serde::Serialize;
 
 use super::facts::{Backend, Facts, Local};
-use crate::{service, terminal};
+use crate::{service, terminal, tunnel};
 
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -77,19 +77,6 @@ pub fn fix_for(problem: &Problem) -> String {
     let clauses = [", then run `handoff retry ", ", or send this task by hand"];
     let cut = clauses.iter().find_map(|clause| action.find(clause));
     cut.map_or_else(|| action.clone(), |end| format!("{}.", &action[..end]))
-}
-
-pub fn tunnel_account(connector: &ConnectorStatus) -> String {
-    let tunnel = &connector.tunnel;
-    let kind = match tunnel.kind {
-        TunnelKind::None => "Your own tunnel".into(),
-        kind => format!("The {kind} tunnel"),
-    };
-    let place = tunnel.origin.as_ref().or(tunnel.id.as_ref());
-    let place = place
-        .map(|place| format!(" at {place}"))
-        .unwrap_or_default();
-    format!("{kind} is {}{place}", tunnel.state)
 }
 
 pub fn all(facts: &Facts) -> Vec<Check> {
@@ -166,10 +153,9 @@ fn settings(local: &Local, status: Option<&DaemonStatus>) -> Vec<Check> {
     let mut checks: Vec<_> = warnings.iter().map(warn).collect();
     let in_use = status.iter().flat_map(|status| &status.settings.settings);
     for (ours, theirs) in report.settings.iter().zip(in_use) {
-        let by_variable = |source: &str| !["default", "config.toml"].contains(&source);
         if ours.key == theirs.key
             && ours.value != theirs.value
-            && (by_variable(&ours.source) || by_variable(&theirs.source))
+            && (ours.is_from_variable() || theirs.is_from_variable())
         {
             let detail = format!(
                 "{} is {} here, but the daemon was started with {} ({}).",
@@ -316,14 +302,14 @@ fn tunnel(status: &ConnectorStatus) -> Check {
         }
         (_, TunnelState::Off) => Check::fail(NAME, "No tunnel is set up.", "Run `handoff setup`."),
         (_, TunnelState::Ready) if status.tunnel.kind == TunnelKind::CloudflaredQuick => {
-            let detail = format!("{}, until its next start.", tunnel_account(status));
+            let detail = format!("{}, until its next start.", tunnel::account(status));
             let fix = "For a fixed address, run `handoff setup --tunnel` with another kind.";
             Check::fail(NAME, detail, fix).mild()
         }
-        (_, TunnelState::Ready) => Check::ok(NAME, tunnel_account(status)),
+        (_, TunnelState::Ready) => Check::ok(NAME, tunnel::account(status)),
         _ => Check::fail(
             NAME,
-            tunnel_account(status),
+            tunnel::account(status),
             "Run `handoff doctor` again in a minute.",
         ),
     }

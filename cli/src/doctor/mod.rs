@@ -10,8 +10,8 @@ use handoff_client::Client;
 use handoff_protocol::{Home, api::VERSION, settings::BackendKind};
 use serde_json::json;
 
+pub use self::judge::fix_for;
 use self::judge::{Check, Verdict};
-pub use self::judge::{fix_for, tunnel_account};
 use crate::{args::Format, terminal};
 
 #[derive(clap::Args)]

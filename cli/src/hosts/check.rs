@@ -1,13 +1,14 @@
 //! Whether each IDE's files are as setup would write them.
 
+use handoff_client::workspace;
 use handoff_hooks::{
     Host,
-    files::{Install, Ledger},
+    files::{HostFile, Install, Ledger, Scope},
 };
 use handoff_protocol::Home;
 use strum::IntoEnumIterator;
 
-use super::{folders, is_found, known_installs, quoted, shown, title};
+use super::{folders, is_found, known_installs, place, program, quoted, shown, title};
 
 pub struct HostCheck {
     pub host: String,
@@ -47,7 +48,22 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
             });
         }
     }
+    checks.extend(old_hooks_here(home));
     Ok(checks)
+}
+
+/// chatgpt-mcp put its hooks in the repository, where a setup for the user does not reach.
+pub(super) fn old_hooks_here(home: &Home) -> Option<HostCheck> {
+    let install = Install {
+        host: Host::Cursor,
+        scope: Scope::Project(workspace::enclosing(&place::current_folder().ok()?)),
+        program: program().ok()?,
+    };
+    install.files(home).iter().any(HostFile::has_old_hooks).then(|| HostCheck {
+        host: title(&install),
+        detail: "this repository still has chatgpt-mcp's hooks, which would resume the agent a second time".into(),
+        fix: Some("Run `handoff setup --hosts-only --host cursor --project` here.".into()),
+    })
 }
 
 fn inspect(home: &Home, ledger: &Ledger, install: &Install) -> Vec<HostCheck> {

@@ -10,12 +10,12 @@ mod sources;
 mod variables;
 mod workers;
 
-use std::path::Path;
+use std::{fs, path::Path};
 
 use anyhow::{Context, bail};
 use handoff_client::Client;
 use handoff_protocol::{
-    Home,
+    Home, Kept,
     import::{Effect, Imported, OldTask},
 };
 
@@ -44,6 +44,10 @@ pub async fn run(
     dry_run: bool,
     format: Format,
 ) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !Client::is_remote(home),
+        "The daemon is on another machine; copy the old files there, and run this there"
+    );
     let found = match path {
         Some(path) => sources::at(home, path)?,
         None => find(home).with_context(|| {
@@ -80,7 +84,7 @@ async fn take(home: &Home, found: &Found, dry_run: bool, format: Format) -> anyh
     if let Some(history) = history {
         report.warnings.extend(history.warnings);
         report.unreadable = history.unreadable;
-        let client = Client::from_env(home.clone())?;
+        let client = Client::local(home.clone())?;
         let (mut batch, mut bytes) = (Vec::new(), 0);
         let mut tasks = history.tasks.into_iter().peekable();
         while let Some(mut task) = tasks.next() {
@@ -99,6 +103,10 @@ async fn take(home: &Home, found: &Found, dry_run: bool, format: Format) -> anyh
                 bytes = 0;
             }
         }
+    }
+    if !dry_run {
+        // Without it, setup merely offers the import again.
+        let _ = (home.create()).and_then(|()| fs::write(home.path(Kept::Imported), ""));
     }
     match format.json {
         true => terminal::print_json(&report)?,

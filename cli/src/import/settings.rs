@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use handoff_protocol::{Home, api::SettingSource};
+use handoff_protocol::{Home, api::SettingSource, keys::KeyName};
 use toml_edit::Value;
 
 use super::{
@@ -12,7 +12,10 @@ use super::{
     variables::{self, Fate, Form},
     workers::{self, Worker},
 };
-use crate::settings::{self, Resolved, edit};
+use crate::{
+    secrets,
+    settings::{self, Resolved, edit},
+};
 
 const MOST_WORKERS: usize = 8;
 const OLDER_PROFILE: &str = "chrome-chatgpt-debug";
@@ -22,6 +25,7 @@ pub struct Plan {
     pub workspace: Option<PathBuf>,
     present: Resolved,
     changes: Vec<(&'static str, Option<Value>)>,
+    token: Option<String>,
     lines: Vec<Setting>,
 }
 
@@ -38,6 +42,7 @@ pub fn plan(home: &Home, found: &Found) -> anyhow::Result<Plan> {
         workspace: file.path("HANDOFF_WORKSPACE_ROOT"),
         present: settings::load(home)?,
         changes: Vec::new(),
+        token: None,
         lines: Vec::new(),
     };
     for (name, text) in &file.variables {
@@ -89,10 +94,16 @@ impl Plan {
                 Some(value) => self.set(home, name, key, value),
                 None => self.ignore(name, "it is not a number"),
             },
-            Some(Fate::Token) => self.ignore(
-                name,
-                "a secret is no setting; set the variable for the daemon",
-            ),
+            Some(Fate::Token) if secrets::key_file(home, KeyName::Bearer).exists() => {
+                self.ignore(name, "a bearer key is stored already");
+            }
+            Some(Fate::Token) => match secrets::checked_key(text) {
+                Ok(token) => {
+                    self.token = Some(token.into());
+                    self.lines.push(Setting::new(name, true, "the bearer key"));
+                }
+                Err(error) => self.ignore(name, &error.to_string()),
+            },
             Some(Fate::Signpost) if file.path(variable).is_some_and(|path| path.exists()) => {
                 self.ignore(name, "it only tells an import of this folder where to look");
             }
@@ -190,6 +201,10 @@ impl Plan {
 
     pub fn carry_out(self, home: &Home, report: &mut Report) -> anyhow::Result<()> {
         report.settings = self.lines;
+        if let Some(token) = self.token.filter(|_| !report.dry_run) {
+            let use_keyring = self.present.settings.daemon.keyring;
+            secrets::set_key(home, use_keyring, KeyName::Bearer, &token)?;
+        }
         let mut needs_restart = false;
         if !report.dry_run && !self.changes.is_empty() {
             let change = edit::change(home, &self.changes)?;
@@ -197,7 +212,8 @@ impl Plan {
             change.apply()?;
         }
         if needs_restart && home.daemon_info().exists() {
-            let warning = "The running daemon takes up ports, log settings and the token only after `handoff stop`.";
+            let warning =
+                "The running daemon takes up ports and log settings only after `handoff stop`.";
             report.warnings.push(warning.into());
         }
         Ok(())

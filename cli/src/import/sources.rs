@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::env_file::{self, EnvFile};
+use crate::hosts;
 
 const DATABASE: &str = "data/handoff.sqlite";
 
@@ -27,6 +28,13 @@ impl Found {
         [&self.database, &self.env_file, &self.workers_file]
             .into_iter()
             .flatten()
+    }
+
+    /// What imports all of it, once Cursor's entry no longer leads there.
+    pub fn command(&self) -> String {
+        let folder = self.env_file.as_deref().and_then(Path::parent);
+        let folder = folder.map(|folder| format!(" {}", hosts::quoted(folder)));
+        format!("handoff import{}", folder.unwrap_or_default())
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -73,7 +81,7 @@ pub fn usual(home: &Home) -> Found {
 
 fn cursor_entry() -> Option<Value> {
     let text = env_file::read_text(&env::home_dir()?.join(".cursor/mcp.json")).ok()?;
-    let config: Value = serde_json::from_str(&text).ok()?;
+    let config = handoff_hooks::files::parse_json(&text)?;
     Some(config["mcpServers"]["chatgpt-mcp"].clone())
 }
 

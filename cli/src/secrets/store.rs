@@ -45,6 +45,7 @@ impl Store {
 fn unreadable(name: KeyName, error: impl std::fmt::Display) -> Problem {
     let reason = match name {
         KeyName::Api => Reason::ApiNotConfigured,
+        KeyName::Bearer => Reason::SecretUnavailable,
         KeyName::OpenaiTunnel | KeyName::Cloudflared | KeyName::Ngrok => Reason::TunnelDown,
     };
     let action = format!("Make the key readable, or set {}.", name.variable());

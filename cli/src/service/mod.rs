@@ -153,8 +153,8 @@ pub async fn install(home: &Home, dry_run: bool) -> anyhow::Result<()> {
     ))?;
 
     for setting in report.settings {
-        let (key, source) = (setting.key, setting.source);
-        if !["default", "config.toml"].contains(&source.as_str()) {
+        if setting.is_from_variable() {
+            let (key, source) = (setting.key, setting.source);
             terminal::note(format_args!(
                 "warning: the service does not see {source}; save it with `handoff config set {key} VALUE`"
             ));

@@ -106,7 +106,7 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_fix() {
         ),
         (
             "colour = 1",
-            "chat.colour is not a setting; remove it. [chat] takes backend, app,",
+            "chat.colour is not a setting; remove it. [chat] takes backend, fallback, app,",
         ),
         (
             "REUSE = 'never'",
@@ -170,7 +170,7 @@ fn a_mistake_in_a_variable_names_it() {
 
 #[test]
 fn tables_of_absent_features_are_a_warning() {
-    let config = "[workbench]\nroots = ['/a']\n[api]\nmodel = 'm'";
+    let config = "[workbench]\nroots = ['/a']";
     let Resolved { settings, report } = resolved(config, &[]).unwrap();
     assert_eq!(settings, Settings::default());
     assert!(report.warnings[0].ends_with("line 1: this version does not use [workbench]"));

@@ -68,7 +68,7 @@ pub struct Choices {
     /// Whether ChatGPT is to use the connector.
     pub connector: bool,
     /// Setup has saved nothing before, so its optional questions are new to the user.
-    pub is_first: bool,
+    is_first: bool,
 }
 
 impl Choices {
@@ -131,7 +131,13 @@ impl Choices {
 
     fn take_flags(&mut self, options: &Options, backend: BackendKind, before: &Settings) {
         let implied = (options.tunnel_id.as_ref()).map(|_| TunnelKind::Openai);
-        let tunnel = options.tunnel.or(implied);
+        // These two have no use for an address, so one that is given is of the user's own tunnel.
+        let has_no_address = matches!(
+            before.tunnel.kind,
+            TunnelKind::Openai | TunnelKind::CloudflaredQuick
+        );
+        let own = (options.public_url.is_some() && has_no_address).then_some(TunnelKind::None);
+        let tunnel = options.tunnel.or(implied).or(own);
         if tunnel.is_some_and(|kind| kind != before.tunnel.kind) {
             // The address was the old tunnel's.
             self.changes.push(("connector.public_url", None));

@@ -34,6 +34,7 @@ fn source(name: KeyName) -> &'static str {
         KeyName::Ngrok => {
             "ngrok's dashboard shows your authtoken. If ngrok has it already, just press Enter."
         }
+        KeyName::Bearer => "The token that ChatGPT's app sends.",
         KeyName::Api => "The API's key. For a server that takes none, just press Enter.",
     }
 }
@@ -62,7 +63,7 @@ fn store(setup: &Setup, settings: &Settings, name: KeyName) -> anyhow::Result<()
     }
 
     let optional = match name {
-        KeyName::Ngrok => true,
+        KeyName::Ngrok | KeyName::Bearer => true,
         KeyName::Api => settings.api.base_url != ApiSettings::default().base_url,
         KeyName::OpenaiTunnel | KeyName::Cloudflared => false,
     };

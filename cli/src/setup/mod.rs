@@ -18,8 +18,8 @@ use std::{process::ExitCode, time::Duration};
 
 use handoff_client::Client;
 use handoff_protocol::{
-    Home,
-    settings::{BackendKind, Settings},
+    Home, Kept,
+    settings::{BackendKind, Settings, TunnelKind},
 };
 use tokio::time::{Instant, sleep};
 
@@ -59,7 +59,15 @@ struct Setup {
 pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
     let talk = Dialogue::open(options.yes, options.dry_run)?;
     if options.hosts_only {
-        return Ok(code(install_hosts(&home, &options, &talk)?));
+        let old = not_yet_imported(&home);
+        let are_set = install_hosts(&home, &options, &talk)?;
+        if let Some(old) = old {
+            talk.say(format_args!(
+                "`{}` takes over chatgpt-mcp's tasks and settings.",
+                old.command()
+            ))?;
+        }
+        return Ok(code(are_set));
     }
     if options.hosts.is_remote(&home) {
         return Err(WrongCall(
@@ -76,6 +84,11 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
     setup.run().await.map(code)
 }
 
+/// A second import would bring back what the user has removed since.
+fn not_yet_imported(home: &Home) -> Option<import::Found> {
+    import::find(home).filter(|_| !home.path(Kept::Imported).exists())
+}
+
 fn code(succeeded: bool) -> ExitCode {
     ExitCode::from(u8::from(!succeeded))
 }
@@ -89,18 +102,23 @@ fn install_hosts(home: &Home, options: &Options, talk: &Dialogue) -> anyhow::Res
 impl Setup {
     async fn run(&self) -> anyhow::Result<bool> {
         let Self { options, talk, .. } = self;
+        // First, as it may answer questions, and the old entry in Cursor's file leads to it.
+        self.offer_import().await?;
         let choices = Choices::ask(self)?;
         let change = choices.change(&self.home)?;
         self.save(&change).await?;
         let settings = &change.resolved().settings;
         keys::gather(self, settings, choices.connector)?;
 
+        if !choices.connector && settings.tunnel.kind != TunnelKind::None {
+            talk.say("Your tunnel is no longer needed, but keeps running; `handoff config unset tunnel.kind` ends it.")?;
+        }
+
         talk.heading("Your coding agents")?;
         let hosts_are_set = install_hosts(&self.home, options, talk)?;
-        self.offer_import().await?;
 
         if options.dry_run {
-            self.offer_service(choices.is_first).await?;
+            self.offer_service().await?;
             let rest = outlook(settings, choices.connector, options.no_test);
             talk.say(format_args!("\nNothing was written or started.{rest}"))?;
             return Ok(hosts_are_set);
@@ -115,7 +133,7 @@ impl Setup {
             talk.heading("Your data")?;
             talk.say(PRIVACY)?;
         }
-        self.offer_service(choices.is_first).await?;
+        self.offer_service().await?;
 
         let ending = if settings.chat.backend == BackendKind::Manual {
             if !choices.connector {
@@ -169,26 +187,29 @@ impl Setup {
         Ok(())
     }
 
+    /// Its failure does not end the setup.
     async fn offer_import(&self) -> anyhow::Result<()> {
-        let Some(found) = import::find(&self.home) else {
+        let Some(found) = not_yet_imported(&self.home) else {
             return Ok(());
         };
-        self.talk.heading("chatgpt-mcp")?;
+        let (talk, later) = (&self.talk, found.command());
+        talk.say(format_args!("Found chatgpt-mcp: {found}"))?;
         let question =
             "Import its tasks and settings? Its files stay as they are, and nothing is sent.";
-        if !self.options.no_import && self.talk.confirm(question, true)? {
-            import::offer(&self.home, found, self.options.dry_run).await
-        } else {
-            self.talk
-                .say("Not imported; `handoff import` does it later.")
+        if self.options.no_import || !talk.confirm(question, true)? {
+            return talk.say(format_args!("Not imported; `{later}` does it later.\n"));
+        }
+        match import::offer(&self.home, found, self.options.dry_run).await {
+            Ok(()) => talk.say(""),
+            Err(error) => talk.say(format_args!("warning: {error:#}\n`{later}` tries again.\n")),
         }
     }
 
     /// Handoff works without it, so its failure does not end the setup.
-    async fn offer_service(&self, is_first: bool) -> anyhow::Result<()> {
+    async fn offer_service(&self) -> anyhow::Result<()> {
         let Self { options, talk, .. } = self;
         let installed = service::status(&self.home).await;
-        let offered = is_first && service::is_possible();
+        let offered = talk.asks() && service::is_possible();
         if options.no_service || !(options.service || offered || installed.is_some()) {
             return Ok(());
         }

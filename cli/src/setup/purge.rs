@@ -22,6 +22,8 @@ pub struct Plan {
     /// Files, and folders with all that they hold.
     pub ours: Vec<PathBuf>,
     profile: Option<PathBuf>,
+    /// The process that had the profile open.
+    browser: Option<i32>,
 }
 
 pub fn plan(home: &Home) -> Plan {
@@ -58,7 +60,8 @@ pub fn plan(home: &Home) -> Plan {
     ours.retain(|path| path.symlink_metadata().is_ok());
     ours.sort();
     ours.dedup();
-    Plan { ours, profile }
+    let browser = profile.as_deref().and_then(holder);
+    Plan { ours, profile, browser }
 }
 
 /// Those that [`secrets::purge`] removes. `token` is too common a name to go from a folder that
@@ -92,13 +95,15 @@ impl Plan {
     /// A daemon leaves its browser open while a person or a task is using it.
     pub async fn await_browser(&self) -> anyhow::Result<()> {
         let deadline = Instant::now() + BROWSER_CLOSE;
-        while self.profile.as_deref().is_some_and(is_open) {
-            if Instant::now() >= deadline {
-                bail!(
-                    "The Chrome that Handoff started is still open, so no data was deleted; close it, and run this again"
-                );
-            }
+        let is_open = || self.profile.as_deref().is_some_and(is_open);
+        // It still writes to the profile after it has given up its lock.
+        while (is_open() || self.browser.is_some_and(lives)) && Instant::now() < deadline {
             sleep(Duration::from_millis(50)).await;
+        }
+        if is_open() {
+            bail!(
+                "The Chrome that Handoff started is still open, so no data was deleted; close it, and run this again"
+            );
         }
         Ok(())
     }
@@ -135,19 +140,24 @@ impl Plan {
     }
 }
 
-/// Chrome's lock is a link to `HOST-PID`, which a crash leaves behind.
+/// On Unix, Chrome's lock is a link to `HOST-PID`, which a crash leaves behind.
+fn holder(profile: &Path) -> Option<i32> {
+    let lock = fs::read_link(profile.join("SingletonLock")).ok()?;
+    lock.to_str()?.rsplit('-').next()?.parse().ok()
+}
+
+fn is_open(profile: &Path) -> bool {
+    holder(profile).is_some_and(lives) || cfg!(windows) && profile.join("lockfile").exists()
+}
+
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn is_open(profile: &Path) -> bool {
-    let lock = fs::read_link(profile.join("SingletonLock")).unwrap_or_default();
-    let pid = lock
-        .to_str()
-        .and_then(|lock| lock.rsplit('-').next()?.parse().ok());
+fn lives(pid: i32) -> bool {
     // SAFETY: `kill` takes two numbers, and with signal 0 only asks whether the process exists.
-    pid.is_some_and(|pid: i32| pid > 1 && unsafe { libc::kill(pid, 0) } == 0)
+    pid > 1 && unsafe { libc::kill(pid, 0) } == 0
 }
 
 #[cfg(not(unix))]
-fn is_open(profile: &Path) -> bool {
-    profile.join("lockfile").exists()
+fn lives(_pid: i32) -> bool {
+    false
 }

@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use handoff_protocol::{
-    AnsweredBy, NewTask, Reason, Status, TaskId, TaskView, Via, Workspace,
+    AnsweredBy, ModelChoice, NewTask, Reason, Status, TaskId, TaskView, Via, Workspace,
     api::{ListQuery, Progress},
     settings::{BackendKind, ReplyMode, Settings},
 };
@@ -43,6 +43,15 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
     let token = prompt.rsplit(' ').next().unwrap_or_default();
     if answer.is_some_and(|answer| answer.result.contains(token)) {
         report(setup, &settings, &task)?;
+        // Only now, so that a mistyped name does not fail every task.
+        if let (Some(model), None) = (task.requested.model, settings.chat.model) {
+            setup
+                .save(&edit::change(
+                    &setup.home,
+                    &[("chat.model", Some(model.into()))],
+                )?)
+                .await?;
+        }
         client.remove(&id).await?;
         return Ok(true);
     }
@@ -68,6 +77,9 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
         _ => None,
     };
     match limit {
+        None if reason == Reason::ModelUnavailable => bail!(
+            "{reason}: {detail} Run `handoff setup` with another --model or --effort, or unset `chat.model` and `chat.effort`"
+        ),
         Some(limit) => bail!(
             "{reason}: {detail}\nIt looks as if {} {limit} on your plan. {CHOICES}",
             model(&task)
@@ -110,17 +122,18 @@ async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
     let chat = setup.settings()?.chat;
     let prompt =
         "Which model should answer, by its name in ChatGPT's picker? [the one selected there]:";
-    if chat.backend == BackendKind::Browser
-        && chat.model.is_none()
-        && let Some(model) = choices::ask_for_setting(setup, "chat.model", prompt)?
-    {
-        let change = edit::change(&setup.home, &[("chat.model", Some(model.into()))])?;
-        setup.save(&change).await?;
-    }
+    let model = match chat.backend == BackendKind::Browser && chat.model.is_none() {
+        true => choices::ask_for_setting(setup, "chat.model", prompt)?,
+        false => None,
+    };
     let task = NewTask {
         prompt: canary::prompt(&canary::token()),
         title: Some(TITLE.into()),
         workspace: workspace(setup),
+        choice: ModelChoice {
+            model,
+            ..ModelChoice::default()
+        },
         ..NewTask::default()
     };
     Ok(setup.client.create(&task).await?.task.task_id)

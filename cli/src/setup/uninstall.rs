@@ -75,11 +75,12 @@ async fn remove_everything(home: &Home, talk: &Dialogue, dry_run: bool) -> anyho
         return talk.say("Nothing was deleted.");
     }
 
+    let before_the_stop = purge::plan(home);
     service::uninstall(home).await?;
     Client::local(home.clone())?.stop().await?;
+    before_the_stop.await_browser().await?;
     // Stopping leaves files of its own, so the plan is made again.
     let plan = purge::plan(home);
-    plan.await_browser().await?;
     // First, so that a locked keyring leaves the settings for another try.
     if !purge::secret_files(home).is_empty() {
         secrets::purge(home)?;

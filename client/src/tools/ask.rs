@@ -213,7 +213,7 @@ impl<'a> Wait<'a> {
     /// An answer comes alone, unless another model gave it than the user would expect.
     async fn warning(&self, task: &TaskView) -> Option<String> {
         let by = task.answered_by.as_ref()?;
-        if task.via != Some(Via::Api) {
+        if by.backend.parse() != Ok(BackendKind::Api) || task.via == Some(Via::Pasted) {
             return by.downgraded.then(|| AnsweredBy::DOWNGRADE_WARNING.into());
         }
         let settings = self.client.status().await.ok()??.settings.settings;

@@ -199,6 +199,7 @@ impl Ledger {
         };
         let target = disk::target(&file.path);
         let text = self.undone(file, change.before.as_deref())?;
+        self.copy_unless_restored(file, text.as_ref())?;
         let rest = file.without_ours(after)?;
         let missing = target
             .ancestors()
@@ -222,10 +223,31 @@ impl Ledger {
         change.write()
     }
 
-    pub fn remove(&mut self, file: &HostFile) -> Result<(), Refusal> {
-        self.plan_to_remove(file)?.write()?;
+    /// Gives the copy, if it made one.
+    pub fn remove(&mut self, file: &HostFile) -> Result<Option<PathBuf>, Refusal> {
+        let change = self.plan_to_remove(file)?;
+        let copy = self.copy_unless_restored(file, change.after.as_ref())?;
+        change.write()?;
         self.record.originals.remove(&disk::target(&file.path));
-        Ok(())
+        Ok(copy)
+    }
+
+    /// The record is about to forget the entries that ours replaced. If the file has changed too
+    /// much to get them back, they stay in a copy beside it.
+    fn copy_unless_restored(
+        &self,
+        file: &HostFile,
+        restored: Option<&String>,
+    ) -> Result<Option<PathBuf>, Refusal> {
+        let original = self.record.originals.get(&disk::target(&file.path));
+        let Some(text) = (original.and_then(|original| original.text.as_ref()))
+            .filter(|text| Some(*text) != restored && !file.excerpt(text).is_empty())
+        else {
+            return Ok(None);
+        };
+        let copy = file.path.with_added_extension("before-handoff");
+        write_private(&copy, text.as_bytes()).map_err(|error| unwritable(error).of(&copy))?;
+        Ok(Some(copy))
     }
 
     fn save(&self) -> Result<(), Refusal> {

@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Host;
 pub use folders::Folders;
+pub use json::value_of as parse_json;
 pub use ledger::{Change, Ledger};
 pub use part::HostFile;
 

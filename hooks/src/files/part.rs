@@ -58,6 +58,15 @@ impl HostFile {
         self.parts.iter().any(|part| matches!(part, Part::Hooks(_)))
     }
 
+    pub fn has_old_hooks(&self) -> bool {
+        self.has_hooks()
+            && self
+                .read()
+                .ok()
+                .flatten()
+                .is_some_and(|text| command::is_old_hook(&text))
+    }
+
     pub(super) fn has_server(&self) -> bool {
         matches!(
             self.parts[..],

@@ -11,7 +11,7 @@ use handoff_protocol::{
     Problem, Reason,
     backend::{Chat, Delivery, Draft, Intent, Observation},
 };
-use tokio::{sync::watch, task::AbortHandle};
+use tokio::{sync::watch, task::AbortHandle, time::Instant};
 
 use self::{send::Prepared, turn::Followed};
 use crate::{
@@ -35,6 +35,10 @@ struct Memory {
     followed: Option<Followed>,
     /// Labels of the composer's last button that are not Stop, learnt by watching it.
     not_stop: Vec<String>,
+    /// What was in the way when the window was last on screen.
+    obstacle: Option<Problem>,
+    /// Since when the window has been too much to read.
+    unreadable_since: Option<Instant>,
     /// What the ledger was last told.
     learnt: Clues,
 }
@@ -161,9 +165,9 @@ impl AppChat {
             shared.poll().await;
             arrived
         };
-        // Any other problem may clear, and `prepare` tries again.
+        // Any other problem shows in the observations, and `prepare` tries again.
         if let Some(Err(problem)) = shared.exclusively(first_look).await
-            && problem.reason == Reason::ChatUnavailable
+            && (problem.reason == Reason::ChatUnavailable || problem == problems::hidden_list())
         {
             return Err(problem);
         }
@@ -185,7 +189,15 @@ impl Chat for AppChat {
     }
 
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
-        let prepared = self.shared.exclusively(self.shared.prepare(draft)).await;
+        let prepare = async {
+            let prepared = self.shared.prepare(draft).await;
+            // While the window is still up, so that what is in the way is waited for.
+            if prepared.is_err() {
+                self.shared.poll().await;
+            }
+            prepared
+        };
+        let prepared = self.shared.exclusively(prepare).await;
         prepared.unwrap_or_else(|| Err(problems::unsent("the chat was closed")))
     }
 

@@ -222,8 +222,11 @@ impl Shared {
                 .as_ref()
                 .is_some_and(|followed| followed.locate(view).is_some())
         };
-        match self.window.until(Scope::Chat, patience, shows).await {
+        match self.window.until_any(Scope::Chat, patience, shows).await {
             Ok(Some(view)) => {
+                if let Some(followed) = &mut self.memory().followed {
+                    followed.receipt = true;
+                }
                 self.take_in(Ok(Some(view))).await;
                 Delivery::Sent
             }

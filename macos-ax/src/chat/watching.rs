@@ -23,8 +23,11 @@ use crate::{
     walk::Scope,
 };
 
-/// A running turn that changes nothing for this long may be in a covered window. The wait doubles.
+/// A busy chat that changes nothing for this long may be in a covered window. The wait doubles.
 const FROZEN_AFTER: Duration = Duration::from_secs(120);
+
+/// One slow look, or a person's glance at a huge chat, must not cost a turn its answer.
+const UNREADABLE_AFTER: Duration = Duration::from_secs(60);
 
 type Look = Result<Option<View>, Problem>;
 
@@ -47,10 +50,9 @@ impl Shared {
                         .is_some_and(|view| view.lasting_flaw().is_some())
                 });
                 let seen = self.take_in(look).await;
-                if std::mem::replace(&mut picture, now) != now
-                    || now.is_none()
-                    || seen.turn != TurnState::Running
-                {
+                let busy =
+                    seen.turn == TurnState::Running || seen.blocked_by() == Some(Reason::ChatBusy);
+                if std::mem::replace(&mut picture, now) != now || now.is_none() || !busy {
                     changed_at = Instant::now();
                 } else if changed_at.elapsed() >= patience {
                     (changed_at, patience) = (Instant::now(), patience * 2);
@@ -133,9 +135,15 @@ impl Shared {
             .followed
             .as_ref()
             .is_some_and(|followed| followed.reply.is_none());
+        let since = self.memory().unreadable_since.take();
         if let Some(flaw) = view.lasting_flaw() {
             self.blind(problems::flawed(flaw), seen);
             let mut memory = self.memory();
+            let since = since.unwrap_or_else(Instant::now);
+            memory.unreadable_since = Some(since);
+            if since.elapsed() < UNREADABLE_AFTER {
+                return None;
+            }
             // Its answer has no other way to come.
             let lost = memory
                 .followed
@@ -152,8 +160,9 @@ impl Shared {
             return None;
         }
         if !view.tree.on_screen {
-            seen.readiness = Readiness::Ready;
-            // With no turn to watch, `prepare` raises it.
+            // With no turn to watch, `prepare` raises it, or `refresh` if something was in the way.
+            let obstacle = self.memory().obstacle.clone();
+            seen.readiness = obstacle.map_or(Readiness::Ready, Readiness::Blocked);
             if awaited {
                 let problem = if view.has_window() {
                     Reason::WindowNotVisible.into()
@@ -181,6 +190,7 @@ impl Shared {
         } else {
             view.occupied(ours)
         };
+        self.memory().obstacle.clone_from(&obstacle);
         seen.readiness = obstacle.map_or(Readiness::Ready, Readiness::Blocked);
         if here {
             seen.picked_model = view.picked_model();
@@ -239,15 +249,11 @@ impl Shared {
         let Ok(view) = self.window.look(Scope::Chat).await else {
             return;
         };
-        if self
-            .memory()
-            .followed
-            .as_ref()
-            .is_some_and(|followed| followed.receipt)
-            && self.window.look_fresh(Scope::Chat).await.is_ok()
-        {
+        let sent = (self.memory().followed.as_ref()).is_some_and(|followed| followed.receipt);
+        let was_blocked = self.memory().obstacle.is_some();
+        if (sent || was_blocked) && self.window.look_fresh(Scope::Chat).await.is_ok() {
             self.poll().await;
-            if !view.tree.frontmost {
+            if sent && !view.tree.frontmost {
                 let _ = self.arrive().await;
             }
         }

@@ -18,7 +18,7 @@ fn answers(world: &World, (pid, _): &Element) -> Result<(), AxError> {
     match world {
         _ if world.quirks.untrusted => Err(AxError(-25211)),
         _ if world.pid != Some(*pid) => Err(AxError(-25202)),
-        _ if world.quirks.hung => Err(AxError(-25204)),
+        _ if world.quirks.hung || world.now < world.stalled_until => Err(AxError(-25204)),
         _ => Ok(()),
     }
 }
@@ -96,7 +96,7 @@ impl System for SimulatedApp {
         if world.in_front() {
             world.pid
         } else {
-            Some(EDITOR_PID)
+            (!world.quirks.electron_editor).then_some(EDITOR_PID)
         }
     }
 
@@ -121,6 +121,9 @@ impl System for SimulatedApp {
     ) -> Result<Vec<Value<Element>>, AxError> {
         let mut world = self.world();
         world.reads += 1;
+        if element.0 == EDITOR_PID {
+            return Ok(vec![Value::Number((!world.in_front()).into())]);
+        }
         answers(&world, element)?;
         let (pid, path) = element;
         if path.is_empty() {
@@ -139,6 +142,9 @@ impl System for SimulatedApp {
         let value = |name: &&str| match drawn
             .and_then(|drawn| drawn.attributes.iter().find(|(own, _)| own == name))
         {
+            Some(("AXValue" | "AXDescription", _)) if world.quirks.unreadable_words => {
+                Value::Failed(AxError(-25200))
+            }
             Some((_, value)) => value.clone(),
             None if *name == "AXChildren" => {
                 let own = drawn.into_iter().flat_map(|drawn| drawn.children.clone());

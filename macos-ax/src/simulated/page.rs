@@ -175,10 +175,8 @@ pub fn page(world: &World, words: &Words) -> El {
         }))
         .of([composer(world, words)])
         .of(quirks.twin_composer.then(|| composer(world, words)));
-    let root = group([
-        sidebar(world, words),
-        group([thread]).with("AXSubrole", "AXLandmarkMain"),
-    ]);
+    let root = group((!quirks.sidebar_hidden).then(|| sidebar(world, words)))
+        .of([group([thread]).with("AXSubrole", "AXLandmarkMain")]);
     let running = chat.is_some_and(|chat| chat.running_since.is_some());
     let status = group([text("Response complete")])
         .with("AXSubrole", "AXApplicationStatus")

@@ -233,6 +233,10 @@ fn classic(world: &World, Words(words): &Words) -> El {
         .collect();
     let slot = match world.chat().and_then(|chat| chat.running_since) {
         Some(_) => button(words[STOP]).does(Action::Stop).fleeting(),
+        None if world.quirks.rests_without_send && world.draft.is_empty() => group([
+            button("").with("AXHelp", "Pick a model"),
+            button("").with("AXHelp", "Transcribe voice"),
+        ]),
         None => button(words[SEND])
             .does(Action::Send)
             .number("AXEnabled", (!world.draft.is_empty()).into()),

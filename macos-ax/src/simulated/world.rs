@@ -51,6 +51,15 @@ pub struct Quirks {
     pub other_space: bool,
     pub covered: bool,
     pub cannot_be_raised: bool,
+    /// macOS does not name the focused application while that is the editor.
+    pub electron_editor: bool,
+    /// After Send, every call times out for this long.
+    pub stall_after_send: Duration,
+    /// Reading the words of a text fails.
+    pub unreadable_words: bool,
+    pub sidebar_hidden: bool,
+    /// Classic shows no Send button beside an empty composer.
+    pub rests_without_send: bool,
     pub work_mode: bool,
     /// A second composer with the same label.
     pub twin_composer: bool,
@@ -104,6 +113,7 @@ pub struct World {
     pub menu: u8,
     pub front: String,
     raised_at: Instant,
+    pub stalled_until: Instant,
     pub raises: usize,
     pub stops: usize,
     pub reads: usize,
@@ -133,6 +143,7 @@ impl World {
             menu: 0,
             front: EDITOR.into(),
             raised_at: now,
+            stalled_until: now,
             raises: 0,
             stops: 0,
             reads: 0,
@@ -248,6 +259,7 @@ impl World {
 
     fn send(&mut self) {
         let text = std::mem::take(&mut self.draft);
+        self.stalled_until = self.now + self.quirks.stall_after_send;
         if self.open.is_none() {
             self.add_chat(&text.chars().take(30).collect::<String>(), &[]);
             self.open = Some(self.made);

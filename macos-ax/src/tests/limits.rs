@@ -46,6 +46,32 @@ async fn a_reply_of_100_mb_fails_its_turn() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_passing_stall_or_flaw_does_not_cost_the_answer() {
+    let bench = Bench::new(AppKind::Current);
+    bench.app.alter(|app| app.stall_after_send = seconds(8));
+    bench.app.hold();
+    let chat = bench.sent(&question("?")).await;
+    bench.app.alter(|app| app.shape = Shape::Cyclic);
+    stays_open(&chat).await;
+    bench
+        .app
+        .alter(|app| (app.shape, app.unreadable_words) = (Shape::Normal, true));
+    bench.app.release();
+    stays_open(&chat).await;
+    bench.app.alter(|app| app.unreadable_words = false);
+    ended(&chat).await;
+    assert_eq!(chat.read_reply().await.unwrap(), "A simulated reply.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_has_its_receipt_in_a_tree_that_keeps_changing() {
+    let bench = Bench::new(AppKind::Classic);
+    bench.app.hold();
+    bench.app.alter(|app| app.flaky = true);
+    assert!(bench.sent(&dispatch()).await.observe().borrow().receipt);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_app_that_hangs_or_dies_is_reported() {
     let bench = Bench::new(AppKind::Current);
     bench.app.hold();

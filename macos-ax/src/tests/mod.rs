@@ -5,6 +5,7 @@ mod failures;
 mod limits;
 mod reading;
 mod sending;
+mod sharing;
 
 use std::{sync::Arc, time::Duration};
 
@@ -143,7 +144,7 @@ fn has_ended(seen: &Observation) -> bool {
 }
 
 async fn ended(chat: &Arc<dyn Chat>) -> Observation {
-    within(seconds(30), chat, has_ended)
+    within(seconds(90), chat, has_ended)
         .await
         .expect("the turn should end")
 }

@@ -169,9 +169,10 @@ fn composer(
         }
         1 => None,
         0 if !labelled(Label::WorkComposer).is_empty() => Some(problems::work_mode()),
-        0 => Some(problems::unknown_layout(
-            "the composer's placeholder is not in `chat_composer`, so it may not be Chat's",
-        )),
+        0 => Some(problems::unknown_layout(format!(
+            "the composer's placeholder, {:.60}, is not in `chat_composer`, so it may not be Chat's",
+            format!("{:?}", tree[field].label())
+        ))),
         many => Some(problems::unknown_layout(format!(
             "{many} composers have a `chat_composer` label"
         ))),

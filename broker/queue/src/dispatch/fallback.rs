@@ -1,26 +1,73 @@
 //! Moving unsent tasks to the API while ChatGPT is limited or logged out, if the user allows it.
 
+use std::time::Duration;
+
 use handoff_protocol::{
     Reason,
     settings::{BackendKind, Fallback},
 };
+use tokio::time::Instant;
 
 use crate::{Queue, Result, store::routes};
 
-impl Queue {
+/// After the API could not take a task, tasks wait for ChatGPT alone for this long.
+const REST: Duration = Duration::from_secs(5 * 60);
+
+#[derive(Default)]
+pub struct Detour {
+    /// The setting as it was last heeded.
+    setting: Option<Fallback>,
+    closed_until: Option<Instant>,
+}
+
+impl Detour {
+    /// The change may have mended the API.
+    pub fn settings_changed(&mut self) {
+        self.closed_until = None;
+    }
+
+    pub fn opens_in(&self) -> Option<Duration> {
+        let wait = self.closed_until?.checked_duration_since(Instant::now());
+        wait.filter(|wait| !wait.is_zero())
+    }
+
+    /// What the API has not been sent goes back once it is blocked, or the fallback is off.
+    pub async fn take_back(&mut self, queue: &Queue) -> Result<()> {
+        let setting = queue.settings().chat.fallback;
+        let is_due = match setting {
+            Fallback::Api => queue.blocker(BackendKind::Api).is_some(),
+            Fallback::None => self.setting != Some(setting),
+        };
+        if is_due {
+            let moved = queue.write(move |write| {
+                Box::pin(async move {
+                    let moved = routes::undo_fall_back(&mut write.db).await?;
+                    moved.iter().for_each(|id| write.touch(id));
+                    Ok(moved.len())
+                })
+            });
+            if moved.await? > 0 {
+                self.closed_until = Some(Instant::now() + REST);
+            }
+        }
+        self.setting = Some(setting);
+        Ok(())
+    }
+
     /// Moves no more than the API can start on now, so that the rest stay for ChatGPT's return.
-    pub(super) async fn fall_back(&self) -> Result<()> {
-        let chat = &self.settings().chat;
-        let cause = self.blocker(chat.backend).map(|problem| problem.reason);
+    pub async fn divert(&self, queue: &Queue) -> Result<()> {
+        let chat = &queue.settings().chat;
+        let cause = queue.blocker(chat.backend).map(|problem| problem.reason);
         if chat.fallback != Fallback::Api
             || matches!(chat.backend, BackendKind::Api | BackendKind::Manual)
             || !matches!(cause, Some(Reason::RateLimited | Reason::SessionNotReady))
-            || self.blocker(BackendKind::Api).is_some()
+            || queue.blocker(BackendKind::Api).is_some()
+            || self.opens_in().is_some()
         {
             return Ok(());
         }
-        let workers = self.workers(BackendKind::Api);
-        self.write(move |write| {
+        let workers = queue.workers(BackendKind::Api);
+        let moving = queue.write(move |write| {
             Box::pin(async move {
                 for id in routes::fall_back(&mut write.db, workers).await? {
                     tracing::info!(task = %id, ?cause, "task falls back on the API");
@@ -29,23 +76,7 @@ impl Queue {
                 }
                 Ok(())
             })
-        })
-        .await
-    }
-
-    /// Once the user has turned the fallback off, what it has not yet sent goes back.
-    pub(super) async fn heed_fallback_setting(&self) -> Result<()> {
-        if self.settings().chat.fallback == Fallback::Api {
-            return Ok(());
-        }
-        self.write(move |write| {
-            Box::pin(async move {
-                for id in routes::undo_fall_back(&mut write.db).await? {
-                    write.touch(&id);
-                }
-                Ok(())
-            })
-        })
-        .await
+        });
+        moving.await
     }
 }

@@ -15,11 +15,11 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use handoff_protocol::{
     TaskId,
     backend::ChatPlace,
-    settings::{BackendKind, ChatSettings, Fallback},
+    settings::{BackendKind, ChatSettings},
 };
 use tokio::task::{self, JoinSet};
 
-use self::{lane::Lane, pacing::Pacer, seating::Seating};
+use self::{fallback::Detour, lane::Lane, pacing::Pacer, seating::Seating};
 use crate::{
     Change, Queue, Result,
     sending::Seat,
@@ -34,8 +34,7 @@ struct Scheduler {
     pacer: Arc<Pacer>,
     lanes: JoinSet<()>,
     seats: HashMap<task::Id, (TaskId, Seat)>,
-    /// The setting as it was last heeded.
-    fallback: Option<Fallback>,
+    detour: Detour,
 }
 
 impl Queue {
@@ -56,7 +55,7 @@ impl Queue {
             pacer: Arc::new(Pacer::new(since_last_send)),
             lanes: JoinSet::new(),
             seats: HashMap::new(),
-            fallback: None,
+            detour: Detour::default(),
         };
         scheduler.run().await;
         Ok(())
@@ -90,7 +89,10 @@ impl Scheduler {
         let mut settings = queue.parts.settings.clone();
         loop {
             let wake_in = match self.fill_lanes().await {
-                Ok(()) => queue.account.borrow().next_change(queue.now()),
+                Ok(()) => {
+                    let account = queue.account.borrow().next_change(queue.now());
+                    account.into_iter().chain(self.detour.opens_in()).min()
+                }
                 Err(_) => Some(RETRY_AFTER_FAULT),
             };
             // A task that only waits for a login or a browser should not keep the machine awake.
@@ -101,7 +103,10 @@ impl Scheduler {
             tokio::select! {
                 () = queue.closing.cancelled() => return self.lanes.shutdown().await,
                 () = queue.reschedule.notified() => {}
-                Ok(()) = settings.changed() => queue.publish(Change::All),
+                Ok(()) = settings.changed() => {
+                    self.detour.settings_changed();
+                    queue.publish(Change::All);
+                }
                 () = tokio::time::sleep(wake_in.unwrap_or_default()), if wake_in.is_some() => {}
                 Some(ended) = self.lanes.join_next_with_id() => {
                     let lane = ended.as_ref().map_or_else(task::JoinError::id, |(lane, ())| *lane);
@@ -120,10 +125,7 @@ impl Scheduler {
     async fn fill_lanes(&mut self) -> Result<()> {
         let queue = self.queue.clone();
         let settings = queue.settings();
-        if self.fallback != Some(settings.chat.fallback) {
-            queue.heed_fallback_setting().await?;
-            self.fallback = Some(settings.chat.fallback);
-        }
+        self.detour.take_back(&queue).await?;
         let mut db = queue.store.read().await?;
         // What is under way is watched whatever the limits: it has been sent, or may have been.
         for task in tasks::under_way(&mut db).await? {
@@ -149,7 +151,7 @@ impl Scheduler {
             }
         }
         drop(db);
-        queue.fall_back().await
+        self.detour.divert(&queue).await
     }
 
     async fn start_queued(

@@ -181,9 +181,9 @@ async fn a_challenge_or_an_account_warning_is_no_cause_to_fall_back() {
 async fn turning_the_fallback_off_takes_back_what_it_has_not_sent() {
     let rig = with_fallback().await;
     rig.script.block(Some(SessionNotReady));
-    rig.machine.api.block(Some(ApiNotConfigured));
+    rig.machine.api.block(Some(ApiBusy));
     let id = rig.ask("undecided").await;
-    assert_eq!(rig.standing(&id).await, (Queued, Some(ApiNotConfigured)));
+    assert_eq!(rig.standing(&id).await, (Queued, Some(ApiBusy)));
     rig.machine.change(|chat| chat.fallback = Fallback::None);
     rig.machine.api.block(None);
     rig.script.block(None);
@@ -192,6 +192,25 @@ async fn turning_the_fallback_off_takes_back_what_it_has_not_sent() {
         (rig.script.order(), rig.machine.api.order()),
         (vec![id], vec![])
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_both_down_a_task_goes_to_whichever_comes_back() {
+    for api_is_first in [false, true] {
+        let rig = with_fallback().await;
+        rig.script.block(Some(SessionNotReady));
+        rig.machine.api.block(Some(ApiUnreachable));
+        let id = rig.ask("either").await;
+        rig.pass(MINUTE).await;
+        assert_eq!(rig.standing(&id).await, (Queued, Some(SessionNotReady)));
+        let (back, wait) = match api_is_first {
+            true => (&rig.machine.api, 5 * MINUTE),
+            false => (&rig.script, SECOND),
+        };
+        back.block(None);
+        rig.pass(wait).await;
+        assert_eq!(back.order(), [id]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -16,6 +16,7 @@ use axum::{
 };
 use handoff_protocol::{
     api::{CONNECTOR_HEADER, PASS_HEADER},
+    keys::{self, KeyName},
     limits,
 };
 use handoff_queue::Queue;
@@ -33,8 +34,8 @@ const LONGEST_REQUEST: usize = 4 * 1024 * 1024;
 pub struct Keys {
     /// For `/<secret>/mcp`.
     pub secret: watch::Receiver<String>,
-    /// For `/mcp`.
-    pub bearer: Option<String>,
+    /// Has the token for `/mcp`, if there is one.
+    pub bearer: Arc<dyn keys::Keys>,
     /// For `/mcp` too: what the tunnel-client that the daemon started adds to each request.
     pub pass: String,
 }
@@ -85,17 +86,19 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
     match segments[..] {
         [offered, "mcp"] if crate::is_secret(offered, &secret.borrow()) => {}
         ["mcp"] if through_openai => {}
-        ["mcp"]
-            if bearer
-                .as_ref()
-                .is_some_and(|token| crate::bears_token(request.headers(), token)) => {}
-        ["mcp"] => {
-            return refusal(
-                StatusCode::UNAUTHORIZED,
-                -32001,
-                "Unauthorized. Use the URL from `handoff connector-url`, or the bearer token in HANDOFF_REMOTE_MCP_TOKEN.",
-            );
-        }
+        ["mcp"] => match bearer.key(KeyName::Bearer).await {
+            Ok(Some(token)) if crate::bears_token(request.headers(), &token) => {}
+            token => {
+                if let Err(problem) = token {
+                    tracing::warn!(detail = problem.detail, "cannot read the bearer token");
+                }
+                return refusal(
+                    StatusCode::UNAUTHORIZED,
+                    -32001,
+                    "Unauthorized. Use the URL from `handoff connector-url`, or the bearer token in HANDOFF_REMOTE_MCP_TOKEN.",
+                );
+            }
+        },
         // OAuth discovery must find nothing, and a 401 would set it going.
         _ => {
             let mut response = refusal(

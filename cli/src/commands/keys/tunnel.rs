@@ -1,6 +1,6 @@
 //! The commands about ChatGPT's way in: `tunnel`, `connector-url` and `rotate-secret`.
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use anyhow::bail;
 use handoff_client::Client;
@@ -10,28 +10,9 @@ use handoff_protocol::{
     settings::TunnelKind,
 };
 
-use crate::{args::Format, terminal};
+use crate::{args::Format, terminal, tunnel::settled};
 
-/// The daemon calls a tunnel ready or down well within this.
-const START_DEADLINE: Duration = Duration::from_secs(90);
 const TRIAL_ONLY: &str = "for a trial only: its address changes whenever it or the daemon starts";
-
-/// The status once the tunnel is no longer starting.
-async fn settled(client: &Client, mut status: ConnectorStatus) -> anyhow::Result<ConnectorStatus> {
-    let is_starting = |status: &ConnectorStatus| {
-        status.problem.is_none() && status.tunnel.state == TunnelState::Starting
-    };
-    if is_starting(&status) {
-        terminal::note("Waiting for the tunnel to start.");
-    }
-    while is_starting(&status) {
-        let next = client.await_connector(&status, START_DEADLINE).await?;
-        if std::mem::replace(&mut status, next) == status {
-            break;
-        }
-    }
-    Ok(status)
-}
 
 pub async fn show(client: &Client, format: Format) -> anyhow::Result<ExitCode> {
     let status = settled(client, client.check_connector().await?).await?;

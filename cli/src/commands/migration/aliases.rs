@@ -63,11 +63,11 @@ pub async fn run(home: &Home, serves_status: bool) -> anyhow::Result<()> {
 /// A daemon keeps the variables of whoever started it.
 fn warn_of_unused_variables(ours: &[SettingSource], daemons: &[SettingSource]) {
     for setting in ours {
-        let from_variable = !matches!(setting.source.as_str(), "default" | "config.toml");
         let differs =
             |theirs: &SettingSource| theirs.key == setting.key && theirs.value != setting.value;
         // The daemon's port is made up for by forwarding.
-        if from_variable && setting.key != "daemon.port" && daemons.iter().any(differs) {
+        if setting.is_from_variable() && setting.key != "daemon.port" && daemons.iter().any(differs)
+        {
             terminal::note(format_args!(
                 "warning: {} has no effect, as the daemon was started without this value. \
                  Set {} in config.toml, or run `handoff stop` and start this command first.",
