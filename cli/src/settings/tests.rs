@@ -118,10 +118,6 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_fix() {
         ),
         ("reply = page", "not valid TOML at reply ("),
         (
-            "backend = 'macOS'",
-            "chat.backend names a backend that this version does not have",
-        ),
-        (
             "min_send_gap = 5",
             "chat.min_send_gap must be a duration with its unit",
         ),

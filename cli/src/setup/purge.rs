@@ -61,7 +61,11 @@ pub fn plan(home: &Home) -> Plan {
     ours.sort();
     ours.dedup();
     let browser = profile.as_deref().and_then(holder);
-    Plan { ours, profile, browser }
+    Plan {
+        ours,
+        profile,
+        browser,
+    }
 }
 
 /// Those that [`secrets::purge`] removes. `token` is too common a name to go from a folder that
