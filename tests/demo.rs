@@ -9,7 +9,7 @@ use std::{
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::support::{Rig, Running, assert_has, chrome, eventually, signal, within};
+use crate::support::{Pty, Rig, Running, assert_has, chrome, eventually, signal, within};
 
 /// A user whose own settings would all break the demo.
 struct User {
@@ -108,6 +108,22 @@ async fn setup_is_rehearsed_without_touching_the_users_files() {
         assert_has(&said, part);
     }
     user.assert_nothing_is_left().await;
+}
+
+#[tokio::test]
+async fn on_a_terminal_the_rehearsal_asks_and_can_read_the_page() {
+    let user = User::with_browser(chrome::program());
+    let mut demo = Pty::start(user.rig.command(&["demo", "--setup"]));
+    // Enter takes each default, however many coding agents this machine has.
+    demo.answers("Choose [1]:", &format!("2{}", "\n".repeat(12)))
+        .await;
+    let screen = demo.shows("That was a rehearsal").await;
+    assert_has(
+        &screen,
+        "the greater risk to your account.\r\n\r\nRepositories",
+    );
+    assert_has(&screen, "read off the page");
+    assert_eq!(demo.exits().await, Some(0));
 }
 
 #[tokio::test]

@@ -108,6 +108,14 @@ async fn a_busy_port_and_a_hosts_lost_hooks_are_found() {
         .says("connector", "fail", "PORT_BUSY")
         .says("Cursor", "fail", "handoff setup --hosts-only --host cursor")
         .says("Gemini CLI", "ok", "in place");
+    let settings = rig.user_home().join(".gemini/settings.json");
+    let text = fs::read_to_string(&settings).unwrap();
+    fs::write(
+        settings,
+        text.replacen('{', r#"{"mcp": {"allowed": ["other"]},"#, 1),
+    )
+    .unwrap();
+    Report::of(&rig).await.says("Gemini CLI", "fail", "allowed");
 }
 
 #[tokio::test]
@@ -132,11 +140,30 @@ async fn a_fallback_that_is_down_is_only_a_warning() {
         .await
         .says("api", "ok", "/v1")
         .says("tunnel", "skip", "");
+    rig.set("api.model", "mistyped");
+    Report::of(&rig)
+        .await
+        .says("api", "warn", "check `api.model`");
+    rig.set(
+        "api.base_url",
+        format!("http://127.0.0.1:{}", nowhere.number),
+    );
+    Report::of(&rig).await.says("api", "warn", "ends in /v1");
 }
 
 #[cfg(not(target_os = "macos"))]
 #[tokio::test]
 async fn the_desktop_app_is_said_to_need_a_mac() {
-    let finished = Rig::new().run(&["doctor", "--ax"]).await.fails(1, "Mac");
-    assert_eq!(finished.stdout, "");
+    let rig = Rig::new();
+    assert_eq!(
+        rig.run(&["doctor", "--ax"])
+            .await
+            .fails(1, "needs a Mac")
+            .stdout,
+        ""
+    );
+    rig.run(&["ask", "Here?", "--backend", "macos"])
+        .await
+        .fails(1, "needs a Mac");
+    assert_eq!(rig.json(&["list"]).await, Value::Array(Vec::new()));
 }

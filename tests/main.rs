@@ -13,6 +13,7 @@ mod connector;
 mod conversations;
 mod daemon_life;
 mod demo;
+mod denying;
 mod doctor;
 mod drop_in;
 mod hooks;

@@ -7,15 +7,14 @@ use std::{
 };
 
 use handoff_protocol::{
-    Home, Kept,
-    backend::{ChatList, ChatPlace, ChatSummary},
+    Home, Kept, TaskId,
+    backend::{API_SCHEME, ChatList, ChatPlace, ChatSummary},
     write_private,
 };
 use ulid::Ulid;
 
 use crate::history::Turn;
 
-const SCHEME: &str = "api:";
 const TITLE_FILE: &str = "title";
 const LONGEST_TITLE: usize = 80;
 const MOST_LISTED: usize = 500;
@@ -30,11 +29,11 @@ impl ChatId {
     }
 
     pub fn from_url(url: &str) -> Option<Self> {
-        url.strip_prefix(SCHEME)?.parse().ok().map(Self)
+        url.strip_prefix(API_SCHEME)?.parse().ok().map(Self)
     }
 
     pub fn url(self) -> String {
-        format!("{SCHEME}{}", self.0)
+        format!("{API_SCHEME}{}", self.0)
     }
 
     /// The handle is known before the first send, so that a crash just after it finds the chat.
@@ -125,6 +124,18 @@ impl Archive {
             0 => self.remove(chat).await,
             _ => tokio::fs::remove_file(turn_file(&self.folder(chat), number)).await,
         }
+    }
+
+    /// Leaves an empty turn in its place, so that the others keep their numbers.
+    pub async fn erase(&self, chat: ChatId, task: &TaskId) -> io::Result<()> {
+        let turns = self.turns(chat).await?;
+        let is_kept = |turn: &&Turn| turn.task.as_ref() != Some(task);
+        for (number, _) in turns.iter().enumerate().filter(|(_, turn)| !is_kept(turn)) {
+            self.save(chat, number, &Turn::default()).await?;
+        }
+        // The title is the start of the first question.
+        let first = turns.iter().filter(is_kept).find(|turn| !turn.is_erased());
+        self.create(chat, first.map_or("", Turn::question)).await
     }
 
     pub async fn remove(&self, chat: ChatId) -> io::Result<()> {

@@ -170,9 +170,9 @@ impl Complaint {
             Some(300..400) => {
                 refused("Handoff follows no redirect. Set `api.base_url` to the final address")
             }
-            Some(404 | 405) => {
-                refused("Check `api.model`, and `api.base_url`, which usually ends in /v1")
-            }
+            Some(404 | 405) => refused(
+                "If the task named its model, ask again with another. Or check `api.model`, and `api.base_url`, which usually ends in /v1",
+            ),
             Some(400..500) if !self.is_passing() => Problem::with_note(Reason::ApiRefused, account),
             _ => Problem::with_note(Reason::ApiFailed, account),
         }

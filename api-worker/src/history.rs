@@ -48,6 +48,11 @@ impl Turn {
         self.document.as_ref().unwrap_or(&self.line)
     }
 
+    /// Its task has been removed.
+    pub fn is_erased(&self) -> bool {
+        self.line.is_empty()
+    }
+
     pub fn answer(&self) -> Option<&str> {
         match &self.outcome {
             Some(Outcome::Answered(answer)) => Some(answer),
@@ -77,6 +82,7 @@ impl Turn {
     /// again, or if the server would refuse the whole chat for it.
     fn is_worth_recalling<'a>(&self, mut later: impl Iterator<Item = &'a Turn>) -> bool {
         match &self.outcome {
+            _ if self.is_erased() => false,
             Some(Outcome::Answered(_)) => true,
             Some(Outcome::Failed { problem, .. }) if problem.reason == Reason::ApiRefused => false,
             _ => !self.must_be_fetched() && later.all(|turn| turn.question() != self.question()),
@@ -111,7 +117,7 @@ impl Turn {
 
 pub fn transcript(turns: &[Turn]) -> Transcript {
     let mut transcript = Transcript::default();
-    for turn in turns {
+    for turn in turns.iter().filter(|turn| !turn.is_erased()) {
         let reply = match &turn.outcome {
             Some(Outcome::Answered(text) | Outcome::Failed { partial: text, .. }) => text.as_str(),
             None => "",

@@ -17,7 +17,7 @@ use std::{
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Home, Problem, Reason,
+    Home, Problem, Reason, TaskId,
     api::Diagnosis,
     backend::{Backend, Capabilities, Chat, ChatList, ChatPlace, Transcript},
     keys::Keys,
@@ -88,16 +88,10 @@ impl ApiBackend {
         }
     }
 
-    /// Adds what it finds to `facts`.
-    async fn examine(&self, facts: &mut Vec<String>) -> Result<(), Problem> {
+    /// Gives what is doubtful.
+    async fn examine(&self) -> Result<Option<String>, Problem> {
         let settings = self.0.settings.borrow().api.clone();
         let endpoint = Endpoint::new(&settings, &*self.0.keys).await?;
-        let key = if endpoint.key().is_some() {
-            "a key"
-        } else {
-            "no key"
-        };
-        facts.push(format!("API at {}, with {key}.", endpoint.origin()));
         let models = match endpoint.models().await {
             Ok(models) => models,
             // Not every server lists its models, or lets every key see the list.
@@ -118,12 +112,17 @@ impl ApiBackend {
         };
         let model = settings.model.ok_or_else(no_model)?;
         // llama.cpp answers to any name, so an unlisted one is no fault.
-        facts.push(match models {
-            Some(models) if models.contains(&model) => format!("It lists the model {model}."),
-            Some(models) => format!("The model {model} is not among the {} that it lists.", models.len()),
-            None => "It gives no list of models; check that `api.base_url` is whole, which usually ends in /v1.".into(),
-        });
-        Ok(())
+        Ok(match models {
+            Some(models) if models.contains(&model) => None,
+            Some(models) => Some(format!(
+                "The model {model} is not among the {} that the API lists; check `api.model`.",
+                models.len()
+            )),
+            None => Some(
+                "The API gives no list of models; check `api.base_url`, which usually ends in /v1."
+                    .into(),
+            ),
+        })
     }
 }
 
@@ -181,11 +180,19 @@ impl Backend for ApiBackend {
         }
     }
 
+    async fn forget_task(&self, url: &str, task: &TaskId) {
+        if let Some(id) = ChatId::from_url(url)
+            && let Err(error) = self.0.archive.erase(id, task).await
+        {
+            tracing::warn!(%error, "cannot delete a turn of an API chat");
+        }
+    }
+
     async fn diagnose(&self) -> Diagnosis {
-        let mut facts = Vec::new();
+        let finding = self.examine().await;
         Diagnosis {
-            problem: self.examine(&mut facts).await.err(),
-            outline: facts.join("\n"),
+            problem: finding.as_ref().err().cloned(),
+            doubt: finding.ok().flatten(),
             ..Diagnosis::default()
         }
     }

@@ -76,7 +76,23 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
+/// Some servers leave a model's reasoning at the start of its text.
+pub fn without_thoughts(text: &str) -> &str {
+    let thoughts = text.trim_start().strip_prefix("<think>");
+    let rest = thoughts.and_then(|thoughts| thoughts.split_once("</think>"));
+    rest.map_or(text, |(_, answer)| answer.trim_start())
+}
+
 impl Reply {
+    pub fn answer(&self) -> &str {
+        without_thoughts(&self.text)
+    }
+
+    /// With those of a refusal.
+    pub fn all_words(&self) -> String {
+        [&*self.text, &self.refusal].concat()
+    }
+
     /// Whether the model has worked, so that asking again could be paid for twice.
     pub fn has_begun(&self) -> bool {
         self.size > 0 || self.usage.is_some_and(|usage| usage != Usage::default())
@@ -237,7 +253,7 @@ impl Reply {
             Some(reason) if !NATURAL_ENDS.contains(&reason) => Err(Failure::CutOff(reason.into())),
             None if !self.done => Err(Failure::Broken),
             _ if !self.refusal.is_empty() => Err(Failure::Declined),
-            _ if self.calls.is_empty() && self.text.trim().is_empty() => Err(Failure::Empty),
+            _ if self.calls.is_empty() && self.answer().trim().is_empty() => Err(Failure::Empty),
             _ => Ok(()),
         }
     }

@@ -18,7 +18,7 @@ use crate::{
     endpoint::Endpoint,
     failure::{Failure, mend, quote},
     history::{Outcome, Turn},
-    reply::Reply,
+    reply::{Reply, without_thoughts},
     toolbox::Toolbox,
 };
 
@@ -81,7 +81,7 @@ impl Work {
         answer.map_or_else(
             |problem| Outcome::Failed {
                 problem,
-                partial: std::mem::take(&mut self.reply.text),
+                partial: self.reply.all_words(),
             },
             Outcome::Answered,
         )
@@ -168,7 +168,13 @@ impl Work {
                 "Choose a model that can use tools, or set `api.tools` to false to send the task whole",
             ));
         }
-        Ok(self.reply.text.clone())
+        // A model may write its answer beside a tool call, and end with a mere "Done."
+        let last = self.reply.answer();
+        let asides = (self.turn.exchange.iter())
+            .filter(|message| message["tool_calls"].is_array())
+            .filter_map(|message| message["content"].as_str().map(without_thoughts))
+            .filter(|aside| aside.len() > last.len());
+        Ok(asides.chain([last]).collect::<Vec<_>>().join("\n\n"))
     }
 
     fn body(&self) -> Result<Bytes, Problem> {
@@ -248,8 +254,23 @@ impl Work {
                 return Err(problem.with_action(&format!("{fix}, then run `handoff retry ID`.")));
             }
             tracing::info!(reason = %waiting.reason, ?wait, "the API will be asked again");
-            self.show(Readiness::Blocked(waiting), TurnState::Unseen);
+            // For a daemon that starts meanwhile, which would say that it may have been billed.
+            self.turn.outcome = Some(Outcome::Failed {
+                problem: Problem::with_note(
+                    Reason::ApiFailed,
+                    "it turned the request away, and the daemon ended before asking again",
+                ),
+                partial: String::new(),
+            });
+            self.try_to_save().await;
+            self.turn.outcome = None;
+            let next = format!("Wait; Handoff asks again after {}.", format_duration(wait));
+            self.show(
+                Readiness::Blocked(waiting.with_action(&next)),
+                TurnState::Unseen,
+            );
             tokio::time::sleep(wait).await;
+            self.try_to_save().await;
             self.show(Readiness::Ready, TurnState::Running);
         }
     }

@@ -312,6 +312,16 @@ pub fn remove(
             ..Report::default()
         };
         let files = ledger.files_of_its_own(install);
+        for shared in install
+            .files(home)
+            .iter()
+            .filter(|file| files.iter().all(|own| own.path != file.path))
+        {
+            terminal::print(format_args!(
+                "  keep   {} (another agent uses it)",
+                shown(&shared.path)
+            ))?;
+        }
         let files = report.plan(files.iter().map(|file| ledger.plan_to_remove(file)))?;
         if files.is_empty() && !report.refused {
             terminal::print("  nothing left to remove")?;

@@ -5,7 +5,10 @@
 
 use std::{fmt, iter};
 
-use handoff_protocol::{Problem, backend::Speaker};
+use handoff_protocol::{
+    Problem,
+    backend::{APP_SCHEME, Speaker},
+};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -15,7 +18,6 @@ use crate::{
     view::{Message, View},
 };
 
-const SCHEME: &str = "chatgpt-app://";
 const MARK_BYTES: usize = 12;
 const LONGEST_MENTION: usize = 100;
 /// No other chat has a reply of this length word for word.
@@ -120,7 +122,7 @@ pub struct Address {
 impl Address {
     pub fn parse(url: &str) -> Result<Self, Problem> {
         let parse = || {
-            let parts: Vec<_> = url.strip_prefix(SCHEME)?.split('/').collect();
+            let parts: Vec<_> = url.strip_prefix(APP_SCHEME)?.split('/').collect();
             let key = match parts[1..] {
                 ["sent", line] => Key::Sent(Mark::parse(line)?),
                 ["title", title, number] => Key::Titled(Mark::parse(title)?, number.parse().ok()?),
@@ -153,7 +155,7 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{SCHEME}{}/", self.kind)?;
+        write!(formatter, "{APP_SCHEME}{}/", self.kind)?;
         match &self.key {
             Key::Sent(Mark(line)) => write!(formatter, "sent/{line}"),
             Key::Titled(Mark(title), number) => write!(formatter, "title/{title}/{number}"),

@@ -53,7 +53,7 @@ struct Focus {
 }
 
 pub struct App {
-    driver: Driver,
+    pub driver: Driver,
     home: Home,
     pub settings: LiveSettings,
     pub ledger: Ledger,

@@ -266,6 +266,10 @@ impl Driver {
         Self(Some(jobs))
     }
 
+    pub fn check_system(&self) -> Result<(), Problem> {
+        self.0.as_ref().map(drop).ok_or_else(problems::needs_a_mac)
+    }
+
     /// After an error the job may still be under way, but it will not begin.
     pub async fn run<T: Send + 'static>(
         &self,

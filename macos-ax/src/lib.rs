@@ -68,8 +68,8 @@ impl MacosBackend {
         Ok(Diagnosis {
             problem: view.obstacle(is_leftover).or_else(unseen),
             layout: view.composer.as_ref().map(|_| view.tree.kind.to_string()),
-            selectors: Vec::new(),
             outline: outline::write(&view),
+            ..Diagnosis::default()
         })
     }
 }
@@ -101,6 +101,10 @@ impl Backend for MacosBackend {
             chatgpt: true,
             most_chats: 1,
         }
+    }
+
+    fn check_system(&self) -> Result<(), Problem> {
+        self.app.driver.check_system()
     }
 
     /// The app is the user's, so nothing in it is ours to close, here or in `shut_down`.

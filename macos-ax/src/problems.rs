@@ -22,7 +22,7 @@ pub fn needs_a_mac() -> Problem {
         Reason::DesktopAppUnreachable,
         "the `macos` backend needs a Mac",
     )
-    .with_action("Choose another backend: `handoff config set chat.backend browser`.")
+    .with_action("Name another backend, or run `handoff config set chat.backend browser`.")
 }
 
 pub fn untrusted(Callers { program, parent }: &Callers) -> Problem {

@@ -115,6 +115,9 @@ pub struct Diagnosis {
     pub problem: Option<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layout: Option<String>,
+    /// What may well keep a task from working.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
     pub selectors: Vec<SelectorMatch>,
     pub outline: String,
 }

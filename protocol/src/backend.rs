@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::{ModelChoice, Problem, Reason, Usage, api::Diagnosis, settings::BackendKind};
+use crate::{ModelChoice, Problem, Reason, TaskId, Usage, api::Diagnosis, settings::BackendKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Capabilities {
@@ -23,6 +23,10 @@ pub struct ChatSummary {
     /// What [`ChatPlace::url`] takes to open it.
     pub url: String,
 }
+
+/// How the addresses of the API's chats and of the desktop app's begin.
+pub const API_SCHEME: &str = "api:";
+pub const APP_SCHEME: &str = "chatgpt-app://";
 
 /// Newest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +63,7 @@ pub struct Transcript {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChatQuery {
-    /// Unset: `chat.backend`.
+    /// Unset: the one whose address `chat` is, or else `chat.backend`.
     pub backend: Option<BackendKind>,
     /// Its title, a part of that, or its address. A list ignores it.
     pub chat: String,
@@ -186,6 +190,11 @@ pub trait Backend: Send + Sync + 'static {
 
     fn capabilities(&self) -> Capabilities;
 
+    /// Fails if it can never work on this machine.
+    fn check_system(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+
     /// Called once. `in_use` are the chats that the last daemon left working; its others may be closed.
     async fn start(&self, in_use: Vec<ChatPlace>);
 
@@ -202,6 +211,9 @@ pub trait Backend: Send + Sync + 'static {
 
     /// No task needs this chat any more: deletes what the backend itself has stored of it.
     async fn forget(&self, _url: &str) {}
+
+    /// A task is gone, but its chat has others: deletes what the backend itself has stored of it.
+    async fn forget_task(&self, _url: &str, _task: &TaskId) {}
 
     async fn diagnose(&self) -> Diagnosis;
 

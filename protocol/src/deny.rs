@@ -34,6 +34,15 @@ pub fn check<'a>(
     Ok(())
 }
 
+/// Commas part the entries, unless the whole is the path of a folder.
+pub fn entries(text: &str) -> Vec<&str> {
+    if Path::new(text).is_absolute() && Path::new(text).is_dir() {
+        return vec![text];
+    }
+    let entries = text.split(',').map(str::trim);
+    entries.filter(|entry| !entry.is_empty()).collect()
+}
+
 fn real_path(entry: &str) -> Option<PathBuf> {
     Path::new(entry)
         .is_absolute()

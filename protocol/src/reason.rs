@@ -38,7 +38,7 @@ macro_rules! reasons {
 
 reasons! {
     BrowserUnreachable: "Handoff cannot reach a browser.",
-        "Install Chrome or set CHATGPT_MCP_CHROME_PATH; if CHATGPT_CDP_ENDPOINT is set, start that browser.";
+        "Install Chrome, or set `browser.path`; if `browser.endpoint` (CHATGPT_CDP_ENDPOINT) is an address, start that browser or unset it.";
     BrowserConsentNeeded: "Chrome is asking whether to allow remote debugging.",
         "Press Allow in Chrome's dialog.";
     PortBusy: "The connector's port is taken by another program.",

@@ -245,6 +245,9 @@ pub struct AnsweredBy {
     /// ChatGPT said that a usage limit made it use another model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub downgraded: bool,
+    /// The task was meant for ChatGPT, which was limited or logged out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fallback: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
 }

@@ -64,3 +64,44 @@ async fn a_damaged_chat_is_not_continued_without_its_past() {
     assert_failed(&second, "CHAT_UNAVAILABLE", "is damaged");
     assert_eq!(api.requests().len(), 1);
 }
+
+#[tokio::test]
+async fn a_removed_task_leaves_its_chat_and_is_not_sent_again() {
+    let (rig, api) = on_api().await;
+    rig.set("api.tools", false);
+    let first = outcome(&rig, &["My password is hunter2"]).await;
+    outcome(&rig, &["Forget that", "--follow-up", "last"]).await;
+    rig.run(&["rm", first["taskId"].as_str().unwrap()])
+        .await
+        .ok();
+    for file in fs::read_dir(&chat_folders(&rig)[0]).unwrap() {
+        assert!(
+            !fs::read_to_string(file.unwrap().path())
+                .unwrap()
+                .contains("hunter2")
+        );
+    }
+
+    // The address alone says which backend is meant.
+    rig.set("chat.backend", "manual");
+    let url = first["chatUrl"].as_str().unwrap();
+    outcome(&rig, &["Go on", "--chat", url]).await;
+    assert_eq!(
+        api.request(3).await.said_by("user"),
+        ["Forget that", "Go on"]
+    );
+    let read = rig.json(&["chats", "read", url]).await;
+    assert_eq!(
+        (&read["title"], &read["partial"]),
+        (&"Forget that".into(), &false.into())
+    );
+}
+
+#[tokio::test]
+async fn a_follow_up_to_a_refused_question_is_warned_about() {
+    let (rig, api) = on_api().await;
+    api.script(ApiReply::error(413, "Too long"));
+    outcome(&rig, &["Huge"]).await;
+    let followed = rig.run(&["ask", "Go on", "--follow-up", "last"]).await;
+    assert_has(&followed.ok().stderr, "will not see its question");
+}

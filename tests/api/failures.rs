@@ -234,3 +234,15 @@ async fn an_answer_to_a_task_that_the_server_cut_short_is_only_kept_in_the_chat(
         "What was the question?",
     );
 }
+
+#[tokio::test]
+async fn a_long_wait_is_named_and_a_stop_within_it_is_not_said_to_be_billed() {
+    let (rig, api) = on_api().await;
+    api.script(ApiReply::error(429, "Later").header("retry-after", "500"));
+    let mut asking = rig.spawn(&["ask", "Now?"]);
+    asking.says("asks again after 8m 20s").await;
+    drop(asking);
+    rig.run(&["stop"]).await.ok();
+    let task = rig.run(&["wait", "last", "--json"]).await.json();
+    assert_failed(&task, "API_FAILED", "turned the request away");
+}

@@ -88,3 +88,23 @@ async fn a_task_s_own_model_and_effort_are_asked_for() {
     super::assert_failed(&pro, "MODEL_UNAVAILABLE", "another effort");
     assert_eq!(api.requests().len(), 2);
 }
+
+#[tokio::test]
+async fn an_answer_beside_a_tool_call_is_kept_and_thoughts_are_not() {
+    use serde_json::json;
+    let (rig, api) = on_api().await;
+    let call = json!([{ "index": 0, "id": "a", "function": { "name": "handoff_get_task_status", "arguments": "{}" } }]);
+    for aside in ["Hm.", "<think>Six sevens.</think>\nThe answer is 42."] {
+        api.script(ApiReply::deltas(
+            vec![json!({ "content": aside, "tool_calls": call })],
+            "tool_calls",
+        ));
+    }
+    api.script(ApiReply::text(
+        "<think>That is all that there is to say.</think> Done.",
+    ));
+    assert_eq!(
+        outcome(&rig, &["What?"]).await["result"],
+        "The answer is 42.\n\nDone."
+    );
+}

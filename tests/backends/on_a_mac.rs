@@ -34,7 +34,14 @@ impl Link for Surroundings {
     }
 }
 
+#[async_trait::async_trait]
 impl local::Daemon for Surroundings {
+    async fn catch_up(&self) {}
+
+    fn may_take_tasks(&self) -> Result<(), handoff_protocol::Error> {
+        Ok(())
+    }
+
     fn info(&self) -> DaemonInfo {
         DaemonInfo {
             pid: std::process::id(),

@@ -112,9 +112,7 @@ async fn the_browser_that_handoff_starts_outlives_a_daemon_and_is_started_again_
 
     scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
     scene.set("browser.path", chrome::program().to_str().unwrap());
-    scene
-        .reaches(&id, |task| task.status == Status::Processing)
-        .await;
+    scene.sees(|record| !record.paused.is_empty()).await;
     scene.kill_daemon().await;
     scene.connect().await;
     scene.release().await;
@@ -159,8 +157,12 @@ async fn a_tab_that_a_person_has_used_is_left_open() {
         .remove(0);
     press_a_key(&scene, &tab).await;
     scene.run(&["stop"]).await.ok();
-    scene.sees(|record| record.open_pages.len() == 1).await;
-    assert_eq!(scene.chrome.tabs(scene.chatgpt.url()).await, [tab]);
+    let others_are_closed =
+        async || Some(scene.chrome.tabs(scene.chatgpt.url()).await).filter(|tabs| tabs.len() < 2);
+    assert_eq!(
+        eventually("the spare tab to close", others_are_closed).await,
+        [tab]
+    );
 }
 
 #[tokio::test]

@@ -89,10 +89,17 @@ async fn a_tunnels_host_is_served_and_a_foreign_origin_is_not() {
     let rig = Rig::new();
     let url = rig.connector().await.url;
     assert_served(list_tools(&url).header("Host", "some-words.tunnel.example")).await;
-    assert_served(list_tools(&url).header("Origin", "https://chatgpt.com")).await;
+    for welcome in [
+        "https://chatgpt.com",
+        "http://localhost:6274",
+        "http://[::1]",
+    ] {
+        assert_served(list_tools(&url).header("Origin", welcome)).await;
+    }
     for foreign in [
         "https://page.example",
         "https://chatgpt.com.example",
+        "http://localhost.example",
         "null",
     ] {
         let request = list_tools(&url).header("Origin", foreign);

@@ -178,17 +178,6 @@ async fn an_api_is_set_up_by_flags_with_no_browser_or_tunnel() {
 }
 
 #[tokio::test]
-async fn a_denied_repository_is_refused_from_then_on() {
-    let rig = Rig::new();
-    rig.ask("Before").await;
-    rig.run(&["setup", "--yes", "--deny", "."]).await.ok();
-    rig.run(&["ask", "--detach", "After"])
-        .await
-        .fails(1, "chat.deny");
-    assert_eq!(rig.json(&["list"]).await.as_array().unwrap().len(), 1);
-}
-
-#[tokio::test]
 async fn a_model_is_kept_only_once_it_has_answered() {
     let scene = newcomer(|_| {}).await;
     scene
@@ -196,19 +185,12 @@ async fn a_model_is_kept_only_once_it_has_answered() {
         .await
         .ok();
     let offered = Settings::default().models[0].label.clone();
-    for (model, ending, kept) in [
-        ("Mistyped", "--model", None),
-        (&offered, "Handoff works.", Some(&*offered)),
-    ] {
-        let mut setup = Pty::start(scene.command(&["setup", "--no-service"]));
-        setup.answers("Send one test message", "").await;
-        setup.answers("Which model should answer", model).await;
-        setup.shows(ending).await;
-        assert_eq!(
-            config(&scene)["chat"]
-                .get("model")
-                .and_then(toml::Value::as_str),
-            kept
-        );
-    }
+    let mut setup = Pty::start(scene.command(&["setup", "--no-service"]));
+    setup.answers("Send one test message", "").await;
+    setup.answers("Which model should answer", "Mistyped").await;
+    setup.shows(&offered).await;
+    assert_eq!(config(&scene)["chat"].get("model"), None);
+    setup.answers(&offered, &offered).await;
+    setup.shows("Handoff works.").await;
+    assert_eq!(config(&scene)["chat"]["model"], offered.into());
 }

@@ -12,11 +12,11 @@ pub struct Connector {
 }
 
 impl Rig {
-    /// Starts the daemon unless it is running.
+    /// Starts the daemon unless it is running, and does not wait for its tunnel.
     pub async fn connector(&self) -> Connector {
-        let urls = self.json(&["connector-url"]).await;
+        self.start_daemon().await;
         Connector {
-            url: urls["local"].as_str().unwrap().into(),
+            url: self.api().connector().await.unwrap().local,
             era: Era::Discover,
         }
     }

@@ -208,3 +208,17 @@ async fn a_task_waits_for_the_tunnel_and_for_chatgpt_to_have_its_address() {
     assert_eq!(scene.answer(&id).await, answer_to("through"));
     scene.assert_sent(&id, 1);
 }
+
+#[tokio::test]
+async fn a_tunnel_that_cannot_start_has_no_address_to_give() {
+    let rig = Rig::new();
+    rig.set("tunnel.program", "/no/such/ngrok");
+    rig.set("tunnel.kind", "ngrok");
+    assert_eq!(
+        rig.run(&["connector-url"])
+            .await
+            .fails(1, "/no/such/ngrok")
+            .stdout,
+        ""
+    );
+}

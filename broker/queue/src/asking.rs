@@ -1,7 +1,7 @@
 //! What an asker can do to a task: create, retry, cancel, remove, or take it in hand.
 
 use handoff_protocol::{
-    Error, NewTask, Status, TaskId, TaskView,
+    Error, NewTask, Problem, Status, TaskId, TaskView,
     api::{Created, Paste},
     deny,
     message::MessageKind,
@@ -97,7 +97,14 @@ impl Queue {
         let (chat, task) = (&self.settings().chat, &request.task);
         let paths = task.files.iter().map(|file| file.relative_path.as_str());
         deny::check(&chat.deny, &task.workspace, paths)?;
-        request.manual |= task.backend.unwrap_or(chat.backend) == BackendKind::Manual;
+        let kind = task.backend.unwrap_or(chat.backend);
+        request.manual |= kind == BackendKind::Manual;
+        if let (Ok(backend), false) = (self.backend(kind), request.manual) {
+            let refusal = |problem: Problem| {
+                Error::conflict(format!("{} {}", problem.detail, problem.action))
+            };
+            backend.check_system().map_err(refusal)?;
+        }
         let (id, existing) = self
             .write(move |write| Box::pin(enqueue(write, request)))
             .await?;
@@ -113,8 +120,8 @@ impl Queue {
         self.task(id).await
     }
 
-    pub async fn remove(&self, id: &TaskId) -> Result<()> {
-        let id = id.clone();
+    pub async fn remove(&self, task_id: &TaskId) -> Result<()> {
+        let id = task_id.clone();
         let removed = self.write(move |write| {
             Box::pin(async move {
                 let task = write.task(&id).await?;
@@ -129,16 +136,17 @@ impl Queue {
                 write.touch_conversations(conversations);
                 write.touch(&id);
                 tasks::delete(&mut write.db, &id).await?;
-                Ok(match task.chat {
-                    Some(chat) if !chats::has_tasks(&mut write.db, chat).await? => {
-                        task.chat_backend.zip(task.chat_url)
-                    }
-                    _ => None,
-                })
+                let is_shared = match task.chat {
+                    Some(chat) => chats::has_tasks(&mut write.db, chat).await?,
+                    None => false,
+                };
+                Ok((task.chat_backend.zip(task.chat_url), is_shared))
             })
         });
-        if let Some((backend, unused_chat)) = removed.await? {
-            self.backend(backend)?.forget(&unused_chat).await;
+        match removed.await? {
+            (Some((backend, url)), true) => self.backend(backend)?.forget_task(&url, task_id).await,
+            (Some((backend, url)), false) => self.backend(backend)?.forget(&url).await,
+            (None, _) => {}
         }
         Ok(())
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use handoff_protocol::{
     Error, ErrorCode, Problem,
-    backend::{Backend, ChatList, ChatQuery, ChatSummary, FoundChat, ReadChat},
+    backend::{
+        API_SCHEME, APP_SCHEME, Backend, ChatList, ChatQuery, ChatSummary, FoundChat, ReadChat,
+    },
     limits, paging,
     settings::{BackendKind, ReplyMode},
 };
@@ -14,7 +16,7 @@ use crate::{Queue, Result, viewing};
 const MOST_CANDIDATES: usize = 20;
 const NOT_OPTED_IN: &str = "Listing or reading chats takes text off ChatGPT's web page, which Handoff does only if you opt in: \
 OpenAI's terms forbid extracting output automatically, so it may put your account at risk. \
-If you accept that, run `handoff config set chat.reply auto`.";
+If you accept that, run `handoff config set chat.reply auto`. For the API's chats, name that backend instead.";
 
 impl Queue {
     pub async fn list_chats(&self, query: &ChatQuery) -> Result<ChatList> {
@@ -61,7 +63,17 @@ impl Queue {
     }
 
     fn backend_of(&self, query: &ChatQuery) -> Result<Arc<dyn Backend>> {
-        self.backend(query.backend.unwrap_or(self.settings().chat.backend))
+        // A title may begin like an address, but has spaces.
+        let chat = query.chat.trim();
+        let schemes = [
+            (API_SCHEME, BackendKind::Api),
+            (APP_SCHEME, BackendKind::Macos),
+        ];
+        let owner = schemes
+            .into_iter()
+            .find(|(scheme, _)| chat.starts_with(scheme) && !chat.contains(' '));
+        let named = query.backend.or(owner.map(|(_, kind)| kind));
+        self.backend(named.unwrap_or(self.settings().chat.backend))
     }
 
     /// Does `work` if the user allows it and the account is not paused, and heeds what it runs into.

@@ -84,6 +84,9 @@ impl Queue {
                     let answered_by = AnsweredBy {
                         backend: seat.backend.to_string(),
                         selected: intent.selected.clone(),
+                        fallback: seat.backend != settings.chat.backend
+                            && task.header.backend.is_none()
+                            && !task.continues_a_chat(),
                         ..AnsweredBy::default()
                     };
                     tasks::set_chat(&mut write.db, &id, Some(chat), Some(&answered_by)).await?;

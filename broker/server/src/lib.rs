@@ -35,3 +35,13 @@ pub async fn serve(
         tracing::error!(%error, "a listener failed");
     }
 }
+
+/// Any port will do, as a forwarded one has another number.
+fn is_loopback(host: &str) -> bool {
+    host.parse::<axum::http::uri::Authority>()
+        .is_ok_and(|authority| {
+            ["127.0.0.1", "localhost", "[::1]"]
+                .iter()
+                .any(|name| authority.host().eq_ignore_ascii_case(name))
+        })
+}

@@ -27,7 +27,12 @@ use handoff_queue::Queue;
 use crate::connector::Control;
 
 /// What the local API asks of the daemon around it.
+#[async_trait::async_trait]
 pub trait Daemon: Send + Sync + 'static {
+    /// Returns once the settings on disk are in use.
+    async fn catch_up(&self);
+    /// Fails while the deny list on disk cannot be read.
+    fn may_take_tasks(&self) -> Result<(), Error>;
     fn info(&self) -> DaemonInfo;
     fn settings(&self) -> SettingsReport;
     fn connector(&self) -> &dyn Control;
@@ -89,6 +94,7 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
+        .layer(middleware::from_fn_with_state(daemon.clone(), catch_up))
         .layer(middleware::from_fn_with_state(
             Arc::<str>::from(token),
             admit,
@@ -108,7 +114,7 @@ fn header_text(request: &Request, name: header::HeaderName) -> Option<&str> {
 
 /// Web pages can reach loopback too.
 async fn keep_out_pages(request: Request, next: Next) -> Response {
-    if !header_text(&request, header::HOST).is_some_and(is_loopback)
+    if !header_text(&request, header::HOST).is_some_and(crate::is_loopback)
         || request.headers().contains_key(header::ORIGIN)
     {
         return refusal(
@@ -116,6 +122,12 @@ async fn keep_out_pages(request: Request, next: Next) -> Response {
             "The local API serves programs on this machine only. Use 127.0.0.1 or localhost, through a forwarded port if need be.",
         );
     }
+    next.run(request).await
+}
+
+/// A request that follows a change of the settings must not be served by the old ones.
+async fn catch_up(State(daemon): State<Arc<dyn Daemon>>, request: Request, next: Next) -> Response {
+    daemon.catch_up().await;
     next.run(request).await
 }
 
@@ -133,16 +145,6 @@ async fn admit(State(token): State<Arc<str>>, request: Request, next: Next) -> R
         return too_large().into_response();
     }
     next.run(request).await
-}
-
-/// Any port will do, as a forwarded one has another number.
-fn is_loopback(host: &str) -> bool {
-    host.parse::<axum::http::uri::Authority>()
-        .is_ok_and(|authority| {
-            ["127.0.0.1", "localhost", "[::1]"]
-                .iter()
-                .any(|name| authority.host().eq_ignore_ascii_case(name))
-        })
 }
 
 struct Failure(Error);
@@ -269,6 +271,7 @@ async fn create(
     headers: HeaderMap,
     Body(task): Body<NewTask>,
 ) -> Reply<Created> {
+    api.daemon.may_take_tasks().map_err(Failure)?;
     reply(api.queue.create(task, request_key(&headers)).await)
 }
 
@@ -309,6 +312,7 @@ async fn retry(
     headers: HeaderMap,
     Body(retry): Body<Retry>,
 ) -> Reply<Created> {
+    api.daemon.may_take_tasks().map_err(Failure)?;
     reply(
         api.queue
             .retry(&id, retry.manual, request_key(&headers))

@@ -11,7 +11,7 @@ use handoff_client::{
     request::{Gathered, Request, gather},
 };
 use handoff_protocol::{
-    ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, limits,
+    ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, deny, limits,
 };
 use serde_json::json;
 
@@ -27,11 +27,25 @@ pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
         report_changes(&gathered);
     }
     if ask.dry_run {
+        if let Some(home) = client.home() {
+            let (task, denied) = (&gathered.task, settings::load(home)?.settings.chat.deny);
+            let paths = task.files.iter().map(|file| file.relative_path.as_str());
+            deny::check(&denied, &task.workspace, paths)?;
+        }
         dry_run::print(&gathered, ask.format)?;
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(earlier) = ask.follow_up {
-        gathered.task.follow_up_to = Some(place::task_id(client, earlier).await?);
+        let earlier = client.task(&place::task_id(client, earlier).await?).await?;
+        if earlier
+            .problem
+            .is_some_and(|problem| problem.reason == Reason::ApiRefused)
+        {
+            terminal::note(
+                "warning: the API refused that task, so the model will not see its question",
+            );
+        }
+        gathered.task.follow_up_to = Some(earlier.task_id);
     }
     if let Some(chat) = ask.chat {
         let title = client.aim_at_chat(&mut gathered.task, chat).await?;

@@ -61,7 +61,15 @@ fn show(home: &Home, format: Format) -> anyhow::Result<()> {
 
 fn write(home: &Home, key: &str, value: Option<Value>) -> anyhow::Result<()> {
     let change = edit::change(home, &[(key, value)])?;
+    let denied = settings::load(home).map(|before| before.settings.chat.deny);
     change.apply()?;
+    for entry in denied.iter().flatten() {
+        if !change.resolved().settings.chat.deny.contains(entry) {
+            terminal::note(format_args!(
+                "warning: {entry} is no longer denied; `handoff setup --deny` adds to the list"
+            ));
+        }
+    }
     let Some(setting) = change.setting(key) else {
         return terminal::print(format_args!("Removed {key}."));
     };

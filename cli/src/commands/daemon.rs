@@ -100,16 +100,3 @@ pub async fn resume(client: &Client) -> anyhow::Result<()> {
     client.resume().await?;
     terminal::print("Sending may go on.")
 }
-
-pub async fn connector_url(client: &Client, format: Format) -> anyhow::Result<()> {
-    let urls = client.connector().await?;
-    if format.json {
-        return terminal::print_json(&urls);
-    }
-    if urls.public.is_none() {
-        terminal::note(
-            "This address works on this machine only. For ChatGPT, point a tunnel at its port and set `connector.public_url`.",
-        );
-    }
-    terminal::print(urls.public.unwrap_or(urls.local))
-}

@@ -74,7 +74,7 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
         Status(format) => daemon::status(client, format).await?,
         Stop(format) => daemon::stop(client, format).await?,
         Resume => daemon::resume(client).await?,
-        ConnectorUrl(format) => daemon::connector_url(client, format).await?,
+        ConnectorUrl(format) => keys::tunnel::connector_url(client, format).await?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,7 @@ use handoff_client::{
     workspace::{self, Change, Changed},
 };
 use handoff_protocol::{
-    AnsweredBy, ModelChoice, TaskView, Timestamp, Usage, Workspace, api::Progress,
+    AnsweredBy, ModelChoice, Status, TaskView, Timestamp, Usage, Workspace, api::Progress,
 };
 use serde_json::json;
 
@@ -100,7 +100,14 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
         ),
         ("Chat", task.chat_url.clone()),
         ("Asked for", Some(parts_of(&task.requested).join(", "))),
-        ("Answered by", answered_by.map(who)),
+        (
+            if task.status == Status::Completed {
+                "Answered by"
+            } else {
+                "Sent to"
+            },
+            answered_by.map(who),
+        ),
         ("Tokens", answered_by.and_then(|by| by.usage).map(tokens)),
         ("Answer via", task.via.map(|via| via.to_string())),
         (
@@ -155,5 +162,9 @@ pub fn who(by: &AnsweredBy) -> String {
             .map(|model| format!("the reply names {model}")),
     );
     parts.push(format!("{} backend", by.backend));
+    parts.extend(
+        by.fallback
+            .then(|| "as ChatGPT was limited or logged out".into()),
+    );
     parts.join(", ")
 }

@@ -26,16 +26,12 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::visits::{Address, Visits};
-use crate::{
-    secrets,
-    settings::{CatchUp, Reloading},
-};
+use crate::secrets;
 
 #[derive(Clone)]
 pub struct Connector {
     home: Home,
     settings: LiveSettings,
-    catch_up: CatchUp,
     keys: Arc<dyn Keys>,
     tunnel: Tunnel,
     facts: watch::Sender<Facts>,
@@ -73,8 +69,7 @@ impl Changes {
 }
 
 impl Connector {
-    pub fn new(home: Home, reloading: &Reloading, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
-        let settings = reloading.settings.clone();
+    pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
         let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys.clone());
         let facts = Facts {
             port: settings.borrow().connector.port,
@@ -85,7 +80,6 @@ impl Connector {
         let connector = Self {
             home,
             settings,
-            catch_up: reloading.catch_up.clone(),
             keys,
             tunnel,
             facts: watch::Sender::new(facts),
@@ -276,7 +270,6 @@ impl Control for Connector {
 
     async fn look(&self) -> ConnectorStatus {
         if self.listening().is_ok() {
-            self.catch_up.now().await;
             self.tunnel.look().await;
         }
         self.status()

@@ -52,7 +52,21 @@ struct Running {
     replaced: AtomicBool,
 }
 
+#[async_trait::async_trait]
 impl local::Daemon for Running {
+    async fn catch_up(&self) {
+        self.settings.catch_up().await;
+    }
+
+    fn may_take_tasks(&self) -> Result<(), Error> {
+        let fault = self.settings.deny_list_fault.borrow().clone();
+        fault.map_or(Ok(()), |fault| {
+            Err(Error::conflict(format!(
+                "No task is taken until the deny list is mended. {fault}"
+            )))
+        })
+    }
+
     fn info(&self) -> DaemonInfo {
         self.info.clone()
     }
@@ -108,7 +122,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         home.clone(),
         settings.borrow().daemon.keyring,
     ));
-    let (connector, tunnel) = Connector::new(home.clone(), &reloading, keys.clone());
+    let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
     let api = Arc::new(ApiBackend::new(home.clone(), settings.clone(), keys));
     let queue = Queue::open(Parts {
         home: home.clone(),

@@ -3,13 +3,14 @@
 
 use std::{
     fs,
-    io::{self, IsTerminal},
+    io::{self, BufReader, IsTerminal, Read, Write},
     process::Stdio,
+    thread,
 };
 
 use anyhow::{Context, ensure};
 use handoff_stand_in::StandIn;
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::sync::mpsc;
 
 use super::sandbox::Sandbox;
 use crate::{setup::ADDRESS_FOLLOWS, terminal};
@@ -25,6 +26,7 @@ pub async fn run(sandbox: &mut Sandbox, chatgpt: &StandIn) -> anyhow::Result<()>
     for agent in [".cursor", ".claude"] {
         fs::create_dir(sandbox.user_home().join(agent))?;
     }
+    chatgpt.answer_with(|question| format!("A simulated answer to: {}", question.prompt()));
     let daemon = sandbox.start_daemon().await?;
     let port = daemon.check_connector().await?.port;
     let tunnel = format!("http://127.0.0.1:{port}");
@@ -42,24 +44,39 @@ pub async fn run(sandbox: &mut Sandbox, chatgpt: &StandIn) -> anyhow::Result<()>
 
 /// Runs a command on the user's terminal, and adds the app when the command gives its address.
 async fn relay(sandbox: &Sandbox, chatgpt: &StandIn, arguments: &[&str]) -> anyhow::Result<()> {
-    let mut command = sandbox.in_foreground(arguments);
-    let command = command.stdin(Stdio::inherit()).stderr(Stdio::inherit());
-    let mut child = command
-        .spawn()
-        .context("Cannot run Handoff's own program")?;
-    let stdout = child.stdout.take().context("The command has no stdout")?;
-    let mut lines = BufReader::new(stdout).lines();
-    while let Some(line) = lines.next_line().await? {
-        terminal::print(&line)?;
-        if let Some(url) = line.strip_prefix(ADDRESS_FOLLOWS) {
-            chatgpt.add_app(url).await?;
+    // One pipe for both, or a question could overtake the text that it is about.
+    let (output, input) = io::pipe()?;
+    let child = (sandbox.in_foreground(arguments).stdin(Stdio::inherit()))
+        .stdout(input.try_clone()?)
+        .stderr(input)
+        .spawn();
+    let mut child = child.context("Cannot run Handoff's own program")?;
+    let (sender, mut addresses) = mpsc::unbounded_channel();
+    thread::spawn(move || show(output, &sender));
+    while let Some(url) = addresses.recv().await {
+        chatgpt.add_app(&url).await?;
+    }
+    ensure!(
+        child.wait().await?.success(),
+        "The rehearsal ends here, and its home is deleted; `handoff demo --setup` starts another"
+    );
+    Ok(())
+}
+
+/// Byte by byte, as a question has no line end.
+fn show(output: impl Read, addresses: &mpsc::UnboundedSender<String>) -> io::Result<()> {
+    let (mut output, mut line) = (BufReader::new(output), Vec::new());
+    while let Some(byte) = output.by_ref().bytes().next().transpose()? {
+        io::stdout().write_all(&[byte])?;
+        if output.buffer().is_empty() {
+            io::stdout().flush()?;
+        }
+        if byte != b'\n' {
+            line.push(byte);
+        } else if let Some(url) = std::mem::take(&mut line).strip_prefix(ADDRESS_FOLLOWS.as_bytes())
+        {
+            let _ = addresses.send(String::from_utf8_lossy(url).into());
         }
     }
-    let succeeded = child.wait().await?.success();
-    ensure!(
-        succeeded,
-        "`handoff {}` failed, as shown above",
-        arguments[0]
-    );
     Ok(())
 }

@@ -41,6 +41,7 @@ pub struct Local {
 pub struct Backend {
     pub problem: Option<Problem>,
     pub layout: Option<String>,
+    pub doubt: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -91,6 +92,7 @@ pub async fn gather(client: &Client, home: &Home) -> Facts {
             let diagnosis = client.diagnosis_of(kind).await.map(|diagnosis| Backend {
                 problem: diagnosis.problem,
                 layout: diagnosis.layout,
+                doubt: diagnosis.doubt,
             });
             facts
                 .backends

@@ -8,7 +8,7 @@ use handoff_protocol::{
 use serde::Serialize;
 
 use super::facts::{Backend, Facts, Local};
-use crate::{service, terminal, tunnel};
+use crate::{hosts, service, terminal, tunnel};
 
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -46,6 +46,13 @@ impl Check {
         Self {
             verdict: Verdict::Skip,
             ..Self::ok(name, why)
+        }
+    }
+
+    fn warn(name: &str, detail: &str) -> Self {
+        Self {
+            verdict: Verdict::Warn,
+            ..Self::ok(name, detail)
         }
     }
 
@@ -120,6 +127,7 @@ pub fn all(facts: &Facts) -> Vec<Check> {
     }
     checks.extend(facts.hosts.iter().map(|host| match &host.fix {
         Some(fix) => Check::fail(&host.name, &host.detail, fix),
+        None if host.detail == hosts::NOT_SET_UP => Check::skip(&host.name, &host.detail),
         None => Check::ok(&host.name, &host.detail),
     }));
     if facts.hosts.is_empty() {
@@ -141,15 +149,12 @@ fn settings(local: &Local, status: Option<&DaemonStatus>) -> Vec<Check> {
     let report = match &local.settings {
         Ok(report) => report,
         Err(error) => {
-            let fix = "Correct that, by hand or with `handoff config set` or `unset`.";
+            let fix = "Correct that in the file.";
             return vec![Check::fail(NAME, error, fix)];
         }
     };
     let warnings = status.map_or(&report.warnings, |status| &status.settings.warnings);
-    let warn = |warning: &String| Check {
-        verdict: Verdict::Warn,
-        ..Check::ok(NAME, warning)
-    };
+    let warn = |warning: &String| Check::warn(NAME, warning);
     let mut checks: Vec<_> = warnings.iter().map(warn).collect();
     let in_use = status.iter().flat_map(|status| &status.settings.settings);
     for (ours, theirs) in report.settings.iter().zip(in_use) {
@@ -210,10 +215,13 @@ fn backends(facts: &Facts) -> Vec<Check> {
                 error,
                 "Run `handoff stop`, and try again.",
             )],
-            Ok(backend) if *kind == BackendKind::Api => vec![match &backend.problem {
-                Some(problem) => Check::problem(&name, problem),
-                None => Check::ok(&name, facts.setting("api.base_url").unwrap_or_default()),
-            }],
+            Ok(backend) if *kind == BackendKind::Api => {
+                vec![match (&backend.problem, &backend.doubt) {
+                    (Some(problem), _) => Check::problem(&name, problem),
+                    (_, Some(doubt)) => Check::warn(&name, doubt),
+                    _ => Check::ok(&name, facts.setting("api.base_url").unwrap_or_default()),
+                }]
+            }
             Ok(backend) => interface(&name, backend),
         };
         let is_fallback = facts.backend() != Some(*kind);

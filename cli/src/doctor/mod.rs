@@ -53,6 +53,7 @@ async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bo
         terminal::print_json(&report)?;
     } else {
         let ending = match failed {
+            0 if facts.backend() == Some(BackendKind::Manual) => "Nothing is broken.".into(),
             0 => "Nothing is broken. `handoff canary --runs 1` proves a real round trip.".into(),
             1 => "1 check failed.".into(),
             count => format!("{count} checks failed."),

@@ -10,6 +10,8 @@ use strum::IntoEnumIterator;
 
 use super::{folders, is_found, known_installs, place, program, quoted, shown, title};
 
+pub const NOT_SET_UP: &str = "not set up";
+
 pub struct HostCheck {
     pub host: String,
     pub detail: String,
@@ -42,7 +44,7 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
             let setup = format!("Run `handoff setup --hosts-only --host {host}`.");
             checks.push(HostCheck {
                 host: host.title().into(),
-                detail: "not set up".into(),
+                detail: NOT_SET_UP.into(),
                 // Leaving one host out is a choice.
                 fix: installs.is_empty().then_some(setup),
             });
@@ -100,7 +102,7 @@ fn inspect(home: &Home, ledger: &Ledger, install: &Install) -> Vec<HostCheck> {
         if let Some(setting) = file.switched_off_by() {
             problems.push((
                 format!("turned off in {path}"),
-                format!("Take {setting} out of that file."),
+                format!("Change {setting} in that file."),
             ));
         }
     }

@@ -176,6 +176,12 @@ fn is_garbled(given: &Given) -> bool {
 }
 
 pub(super) fn suggestion(key: &str) -> String {
+    if ["key", "token"]
+        .iter()
+        .any(|word| key.to_lowercase().ends_with(word))
+    {
+        return "remove it; keys are stored with `handoff key set`".into();
+    }
     if let Some(row) = table::nearest(key) {
         return format!("did you mean {}? ({})", row.key, row.description);
     }

@@ -33,18 +33,16 @@ const MOST_LINKS: usize = 16;
 pub struct Reloading {
     pub settings: LiveSettings,
     pub report: watch::Receiver<SettingsReport>,
-    pub catch_up: CatchUp,
-    _stop: StopOnDrop,
+    /// The file's mistake, while that is in the deny list: the last valid list may lack an entry.
+    pub deny_list_fault: watch::Receiver<Option<String>>,
+    signals: StopOnDrop,
 }
 
-#[derive(Clone)]
-pub struct CatchUp(mpsc::Sender<Signal>);
-
-impl CatchUp {
-    /// Returns once the files as they are now are in use, for a question that follows a change.
-    pub async fn now(&self) {
+impl Reloading {
+    /// Returns once the files as they are now are in use.
+    pub async fn catch_up(&self) {
         let (done, reloaded) = oneshot::channel();
-        let _ = self.0.send(Signal::Now(done));
+        let _ = self.signals.0.send(Signal::Now(done));
         let _ = reloaded.await;
     }
 }
@@ -79,7 +77,6 @@ pub(super) fn watch_in(
         .with_context(|| format!("cannot create {root}"))?;
     let (sender, signals) = mpsc::channel();
     let stop = StopOnDrop(sender.clone());
-    let catch_up = CatchUp(sender.clone());
     let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         // Reading the file is an event too. An event without paths means that some were lost.
         if !event.as_ref().is_ok_and(|event| event.kind.is_access()) {
@@ -89,7 +86,9 @@ pub(super) fn watch_in(
     });
     let (settings_sender, settings) = watch::channel(Arc::new(first.settings.clone()));
     let (report_sender, report) = watch::channel(first.report.clone());
+    let (fault_sender, deny_list_fault) = watch::channel(None);
     let mut reloader = Reloader {
+        deny_list_fault: fault_sender,
         home: home.clone(),
         environment,
         watcher,
@@ -109,8 +108,8 @@ pub(super) fn watch_in(
     Ok(Reloading {
         settings,
         report,
-        catch_up,
-        _stop: stop,
+        deny_list_fault,
+        signals: stop,
     })
 }
 
@@ -127,6 +126,7 @@ struct Reloader {
     good: Resolved,
     settings: watch::Sender<Arc<Settings>>,
     report: watch::Sender<SettingsReport>,
+    deny_list_fault: watch::Sender<Option<String>>,
 }
 
 impl Reloader {
@@ -139,6 +139,9 @@ impl Reloader {
             };
             match signal {
                 Ok(Signal::Touched(paths)) => touched |= self.concerns_us(&paths),
+                // An editor may be between emptying the file and writing it.
+                Ok(Signal::Now(_))
+                    if fs::metadata(self.home.config()).is_ok_and(|file| file.len() == 0) => {}
                 Ok(Signal::Now(_done)) => self.reload(),
                 Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => {
@@ -179,7 +182,16 @@ impl Reloader {
                 "config.toml cannot be watched ({cause}); run `handoff stop` after changing it"
             ));
         }
-        match resolve(&self.home, &self.environment) {
+        let outcome = resolve(&self.home, &self.environment);
+        let fault = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        let path = self.home.config().display().to_string();
+        let is_in_deny_list = |fault: &String| {
+            let fault = fault.replace(&path, "").to_lowercase();
+            [" at deny", ".deny"].iter().any(|key| fault.contains(key))
+        };
+        self.deny_list_fault
+            .send_replace(fault.filter(is_in_deny_list));
+        match outcome {
             Ok(resolved) => self.good = hold_until_restart(resolved, &self.first),
             Err(error) => warnings.push(format!("{error:#}. The last valid settings stay in use")),
         }

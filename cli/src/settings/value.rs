@@ -7,7 +7,7 @@ use std::{
 };
 
 use handoff_protocol::{
-    Effort, limits,
+    Effort, deny, limits,
     settings::{BackendKind, BrowserEndpoint, DesktopApp, Fallback, ReplyMode, Reuse, TunnelKind},
 };
 use strum::IntoEnumIterator;
@@ -168,11 +168,18 @@ pub(super) fn program(input: &Input) -> Result<PathBuf, Problem> {
 
 /// A relative path would mean another folder to each program that reads it.
 pub(super) fn repositories(input: &Input) -> Result<Vec<String>, Problem> {
-    let entries = match input.given {
-        Given::One(entry) => std::slice::from_ref(entry),
-        Given::Many(entries) => entries,
+    let entries: Vec<&str> = match input.given {
+        Given::One(text) => deny::entries(text),
+        Given::Many(entries) => entries.iter().map(String::as_str).collect(),
     };
-    let repository = |entry: &String| {
+    // Such an entry would match nothing, and protect nothing.
+    if entries
+        .iter()
+        .any(|entry| entry.contains(['*', '?', '$', '"']))
+    {
+        return Err("takes no pattern, variable or quotes; give a whole path, which covers all below it, or a folder's name".into());
+    }
+    let repository = |entry: &&str| {
         let path: PathBuf = expand_tilde(Path::new(entry))?.components().collect();
         let is_name = path.file_name() == Some(path.as_os_str());
         (is_name || path.is_absolute()).then(|| path.display().to_string())

@@ -28,7 +28,13 @@ pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
     talk.heading(heading)?;
     let deadline = Instant::now() + setup.options.patience;
     let (mut told, mut pause) = (None, FIRST_PAUSE);
-    while let Some(problem) = setup.client.diagnosis_of(kind).await?.problem {
+    loop {
+        let diagnosis = setup.client.diagnosis_of(kind).await?;
+        let problem = match (diagnosis.problem, diagnosis.doubt) {
+            (Some(problem), _) => problem,
+            (_, Some(doubt)) => return talk.say(format_args!("warning: {doubt}")),
+            _ => return talk.done(ready),
+        };
         let (detail, fix) = (&problem.detail, doctor::fix_for(&problem));
         if !is_for_a_person(problem.reason) || (!talk.asks() && Instant::now() >= deadline) {
             bail!("{}: {detail} {fix} {AGAIN}", problem.reason);
@@ -44,7 +50,6 @@ pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
-    talk.done(ready)
 }
 
 /// Whether it clears with a few clicks or a moment's wait, and no change of settings.

@@ -3,7 +3,7 @@
 use std::path::{self, Path};
 
 use handoff_protocol::{
-    Home,
+    Home, deny,
     settings::{ApiSettings, BackendKind, ReplyMode, Settings, TunnelKind},
 };
 use toml_edit::Value;
@@ -86,6 +86,11 @@ impl Choices {
         };
         choices.is_first = is_default("chat.backend");
         let backend = options.backend.unwrap_or(before.settings.chat.backend);
+        if backend == BackendKind::Api && options.effort.is_some() {
+            return Err(
+                WrongCall("The API has no usual effort; pass --effort to `handoff ask`").into(),
+            );
+        }
         choices.set("chat.backend", backend);
         choices.take_flags(options, backend, &before.settings);
         // A bad flag is refused before the first question.
@@ -220,24 +225,34 @@ impl Choices {
     }
 
     fn ask_for_deny_list(&mut self, setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
-        let mut entries = setup.options.deny.clone();
-        if self.is_first && entries.is_empty() {
-            let prompt = "\nRepositories that must never be sent, as paths or folder names with commas between [none]:";
-            let answer = setup.talk.line(prompt)?;
-            entries.extend(answer.split(',').map(|entry| entry.trim().to_owned()));
-        }
-        let mut list = settings.chat.deny.clone();
-        for entry in entries.iter().filter(|entry| !entry.is_empty()) {
-            let entry = anchored(entry)?;
-            if !list.contains(&entry) {
-                list.push(entry);
+        let prompt = "\nRepositories that must never be sent, as paths or folder names with commas between [none]:";
+        let mut given = setup.options.deny.clone();
+        let asks = self.is_first && given.is_empty();
+        let list = loop {
+            if asks {
+                given = vec![setup.talk.line(prompt)?];
             }
-        }
-        if list != settings.chat.deny {
-            self.changes
-                .push(("chat.deny", Some(list.iter().collect())));
-        }
-        Ok(())
+            let mut list = settings.chat.deny.clone();
+            for entry in given.iter().flat_map(|text| deny::entries(text)) {
+                let entry = anchored(entry)?;
+                if !list.contains(&entry) {
+                    list.push(entry);
+                }
+            }
+            if list == settings.chat.deny {
+                return Ok(());
+            }
+            let change = ("chat.deny", Some(list.iter().collect()));
+            match edit::change(&setup.home, std::slice::from_ref(&change)) {
+                Ok(checked) => {
+                    self.changes.push(change);
+                    break checked.resolved().settings.chat.deny.join(", ");
+                }
+                Err(error) if asks => terminal::note(format_args!("{error:#}")),
+                Err(error) => return Err(error),
+            }
+        };
+        setup.talk.say(format_args!("Never sent: {list}"))
     }
 
     /// Asks until the setting takes the answer. `false`: none was given.

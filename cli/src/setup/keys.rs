@@ -54,7 +54,7 @@ fn store(setup: &Setup, settings: &Settings, name: KeyName) -> anyhow::Result<()
         None if stored => return talk.done(format_args!("The {name} key is stored")),
         _ if setup.options.dry_run => {
             return talk.say(format_args!(
-                "Would store the {name} key, from {variable} or a hidden prompt."
+                "Would store any {name} key that {variable} or a hidden prompt gives."
             ));
         }
         // A daemon that an IDE or the service starts will not have the variable.

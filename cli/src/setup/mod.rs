@@ -14,14 +14,13 @@ mod round_trip;
 mod tunnel;
 pub mod uninstall;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use handoff_client::Client;
 use handoff_protocol::{
     Home, Kept,
     settings::{BackendKind, Settings, TunnelKind},
 };
-use tokio::time::{Instant, sleep};
 
 pub use self::{app::ADDRESS_FOLLOWS, options::Options};
 use self::{choices::Choices, dialogue::Dialogue};
@@ -30,8 +29,6 @@ use crate::{
     hosts, import, service,
     settings::{self, edit::Change},
 };
-
-const RELOAD_DEADLINE: Duration = Duration::from_secs(3);
 
 const PRIVACY: &str = "\
 Questions and attached files go to your ChatGPT account, under its settings:
@@ -169,20 +166,14 @@ impl Setup {
         self.talk
             .done(format_args!("Saved in {}", path.display()))?;
 
-        // A daemon takes the file up a moment after it was written, and tells nobody.
-        let wanted = &change.resolved().report.settings;
-        let deadline = Instant::now() + RELOAD_DEADLINE;
-        while let Some(status) = self.client.status().await? {
-            let mut pairs = wanted.iter().zip(&status.settings.settings);
-            if pairs.all(|(ours, theirs)| ours.value == theirs.value) {
-                break;
-            }
-            if Instant::now() >= deadline {
-                // It was started with other variables, or cannot watch the file.
-                self.client.stop().await?;
-                return self.talk.done("Stopped a daemon that had other settings");
-            }
-            sleep(Duration::from_millis(40)).await;
+        let wanted = change.resolved().report.settings.iter();
+        if let Some(status) = self.client.status().await?
+            && (wanted.zip(&status.settings.settings))
+                .any(|(ours, theirs)| ours.value != theirs.value)
+        {
+            // It was started with other variables, or the change needs a restart.
+            self.client.stop().await?;
+            self.talk.done("Stopped a daemon that had other settings")?;
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
         return Ok(false);
     }
     talk.heading("A real round trip")?;
-    let id = match left_open(setup).await? {
+    let mut id = match left_open(setup).await? {
         Some(id) => {
             talk.say("The last setup's test message is still open; waiting for that one.")?;
             id
@@ -37,9 +37,26 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
         }
         None => return Ok(false),
     };
+    let (Progress { task, answer }, settings) = loop {
+        let progress = canary::follow(client, &id, setup.options.patience).await?;
+        let TaskView {
+            problem, requested, ..
+        } = &progress.task;
+        match problem {
+            // The name that was just typed is none of those that the problem lists.
+            Some(problem)
+                if problem.reason == Reason::ModelUnavailable
+                    && requested.model.is_some()
+                    && talk.asks() =>
+            {
+                talk.say(&problem.detail)?;
+                client.remove(&id).await?;
+                id = send(setup).await?;
+            }
+            _ => break (progress, setup.settings()?),
+        }
+    };
     let prompt = client.question(&id).await?.prompt;
-    let Progress { task, answer } = canary::follow(client, &id, setup.options.patience).await?;
-    let settings = setup.settings()?;
     let token = prompt.rsplit(' ').next().unwrap_or_default();
     if answer.is_some_and(|answer| answer.result.contains(token)) {
         report(setup, &settings, &task)?;

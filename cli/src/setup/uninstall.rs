@@ -13,6 +13,7 @@ use crate::{
 
 #[derive(clap::Args)]
 #[group(skip)]
+#[command(mut_arg("remote", |flag| flag.hide(true)), mut_arg("local", |flag| flag.hide(true)))]
 pub struct Options {
     /// Ask nothing
     #[arg(short, long)]

@@ -203,7 +203,7 @@ impl<'a> Wait<'a> {
         let (mut text, is_last) = self.allowance.page(&answer.result, page, &next)?;
         if is_last {
             self.client.mark_fetched(task).await;
-            if let Some(warning) = self.warning(task).await {
+            if let Some(warning) = Self::warning(task) {
                 text += &format!("\n\n[{warning}]");
             }
         }
@@ -211,18 +211,16 @@ impl<'a> Wait<'a> {
     }
 
     /// An answer comes alone, unless another model gave it than the user would expect.
-    async fn warning(&self, task: &TaskView) -> Option<String> {
+    fn warning(task: &TaskView) -> Option<String> {
         let by = task.answered_by.as_ref()?;
-        if by.backend.parse() != Ok(BackendKind::Api) || task.via == Some(Via::Pasted) {
+        if !by.fallback || task.via == Some(Via::Pasted) {
             return by.downgraded.then(|| AnsweredBy::DOWNGRADE_WARNING.into());
         }
-        let settings = self.client.status().await.ok()??.settings.settings;
-        let is_api = |key| (settings.iter()).any(|set| set.key == key && set.value == "api");
         let model = by.reply_model.as_ref().or(by.selected.model.as_ref());
-        (is_api("chat.fallback") && !is_api("chat.backend")).then(|| {
-            let model = model.map_or("its model", String::as_str);
-            format!("This answer is from the API ({model}), not from ChatGPT.")
-        })
+        let model = model.map_or("its model", String::as_str);
+        Some(format!(
+            "This answer is from the API ({model}), not from ChatGPT."
+        ))
     }
 
     fn pending(&self, task: &TaskView) -> Result<String, Error> {

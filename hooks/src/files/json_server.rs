@@ -70,3 +70,14 @@ pub fn excerpt(text: &str, server: &Server) -> Option<String> {
     );
     Some(format!("\"{}\": {servers:#}\n", server.table))
 }
+
+/// Gemini CLI has lists of the servers that it may start.
+pub fn left_out_by(text: &str) -> Option<&'static str> {
+    let settings = json::value_of(text)?;
+    let names_us = |list: &str| Some(settings["mcp"][list].as_array()?.contains(&NAME.into()));
+    match (names_us("allowed"), names_us("excluded")) {
+        (_, Some(true)) => Some("\"mcp\": { \"excluded\" }"),
+        (Some(false), _) => Some("\"mcp\": { \"allowed\" }"),
+        _ => None,
+    }
+}

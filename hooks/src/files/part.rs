@@ -89,6 +89,7 @@ impl HostFile {
         let text = text.trim_start_matches(disk::BYTE_ORDER_MARK);
         self.parts.iter().find_map(|part| match part {
             Part::Hooks(_) => Hooks::switched_off_by(text),
+            Part::JsonServer(_) => json_server::left_out_by(text),
             Part::TomlServer(server) => {
                 toml_server::is_off(text, server).then_some("enabled = false")
             }

@@ -71,6 +71,14 @@ fn refusal(status: StatusCode, code: i32, message: &str) -> Response {
         .into_response()
 }
 
+/// A page on this machine may be an MCP inspector. A name that rebinds to loopback is not one.
+fn is_welcome(origin: &str) -> bool {
+    origin == CHATGPT_ORIGIN
+        || origin
+            .strip_prefix("http://")
+            .is_some_and(crate::is_loopback)
+}
+
 /// Any `Host` is served: a tunnel passes on its own, and a page that rebinds a name to loopback
 /// still lacks the secret.
 async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
@@ -115,7 +123,7 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
     if request
         .headers()
         .get(header::ORIGIN)
-        .is_some_and(|origin| origin != CHATGPT_ORIGIN)
+        .is_some_and(|origin| !origin.to_str().is_ok_and(is_welcome))
     {
         return refusal(
             StatusCode::FORBIDDEN,
