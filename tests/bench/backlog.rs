@@ -10,22 +10,21 @@ use crate::{
     support::{Era, Scene, answer_to},
 };
 
-const TASKS: usize = 12;
 const THINKING: Duration = Duration::from_secs(5);
 const GOAL: f64 = 3.6;
 
-pub async fn speed_up() {
-    println!("\nbacklog of {TASKS} tasks, {THINKING:?} of thinking each (goal: {GOAL} times)");
-    let one = seconds_to_finish(1).await;
+pub async fn speed_up(tasks: usize) {
+    println!("\nbacklog of {tasks} tasks, {THINKING:?} of thinking each (goal: {GOAL} times)");
+    let one = seconds_to_finish(tasks, 1).await;
     println!("  1 chat    {one:>6.2} s");
-    let four = seconds_to_finish(4).await;
+    let four = seconds_to_finish(tasks, 4).await;
     println!("  4 chats   {four:>6.2} s");
     let times = one / four;
     println!("  speed-up  {times:>6.2} times  {}", verdict(times >= GOAL));
 }
 
 /// From the first create until the IDE has the last answer.
-async fn seconds_to_finish(chats: u8) -> f64 {
+async fn seconds_to_finish(tasks: usize, chats: u8) -> f64 {
     let scene = Scene::start(|page| page.think = THINKING).await;
     scene.set("chat.workers", chats);
     // Back to the default, which tests shorten.
@@ -36,7 +35,7 @@ async fn seconds_to_finish(chats: u8) -> f64 {
 
     let began = Instant::now();
     let mut asked = Vec::new();
-    for number in 0..TASKS {
+    for number in 0..tasks {
         let prompt = format!("Question {number}");
         asked.push((ide.create(&prompt, json!({})).await, prompt));
     }
@@ -45,7 +44,7 @@ async fn seconds_to_finish(chats: u8) -> f64 {
     }
     let took = began.elapsed();
     let record = scene.chatgpt.record();
-    assert_eq!(record.messages.len(), TASKS);
+    assert_eq!(record.messages.len(), tasks);
     assert!(record.peak_running_turns <= chats.into());
     took.as_secs_f64()
 }

@@ -33,6 +33,9 @@ struct Args {
     /// Timed handoffs for each row of latencies
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
+    /// The size of the backlog; in a short one, opening the first tabs weighs more
+    #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..))]
+    tasks: u16,
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -40,7 +43,12 @@ struct Args {
 
 #[tokio::main]
 async fn main() {
-    let Args { parts, samples, .. } = Args::parse();
+    let Args {
+        parts,
+        samples,
+        tasks,
+        ..
+    } = Args::parse();
     let parts = match parts.as_slice() {
         [] => Part::value_variants(),
         named => named,
@@ -50,7 +58,7 @@ async fn main() {
         match part {
             Part::Send => latency::send(samples.into()).await,
             Part::Resume => latency::resume(samples.into()).await,
-            Part::Backlog => backlog::speed_up().await,
+            Part::Backlog => backlog::speed_up(tasks.into()).await,
             Part::Tree => tree::parse(samples.into()).await,
         }
     }
