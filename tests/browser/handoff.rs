@@ -6,19 +6,20 @@ use serde_json::json;
 
 use crate::{
     on_both_layouts,
-    support::{Era, Scene, answer_to, assert_has, awkward_text},
+    support::{Era, Scene, answer_to, assert_has, awkward_text, run_size},
 };
 
 on_both_layouts!(
-    a_hundred_in_a_row_come_back_exactly_with_one_message_each,
+    many_in_a_row_come_back_exactly_with_one_message_each,
     the_stop_hook_resumes_the_agent_that_asked,
     a_pinned_chat_takes_every_task_each_with_the_app
 );
 
-async fn a_hundred_in_a_row_come_back_exactly_with_one_message_each(layout: Layout) {
+async fn many_in_a_row_come_back_exactly_with_one_message_each(layout: Layout) {
+    let count = run_size("HANDOFFS_IN_A_ROW", 100);
     let scene = Scene::start(|page| page.layout = layout).await;
     let answer = |prompt: &str| {
-        if prompt.starts_with("50 ") {
+        if prompt.starts_with("10 ") {
             awkward_text(limits::SUBMITTED_RESULT)
         } else {
             answer_to(prompt)
@@ -29,8 +30,8 @@ async fn a_hundred_in_a_row_come_back_exactly_with_one_message_each(layout: Layo
         .answer_with(move |question: &Question| answer(question.prompt()));
     scene.connect().await;
     let ide = scene.mcp(Era::Discover).await;
-    for number in 0..100 {
-        let prompt = if number == 25 {
+    for number in 0..count {
+        let prompt = if number == 5 {
             awkward_text(limits::PROMPT)
         } else {
             format!("{number} {}", awkward_text(70 * (number % 4)))
@@ -53,7 +54,7 @@ async fn a_hundred_in_a_row_come_back_exactly_with_one_message_each(layout: Layo
         .iter()
         .map(|message| &message.conversation_id)
         .collect();
-    assert_eq!((record.messages.len(), chats.len()), (100, 100));
+    assert_eq!((record.messages.len(), chats.len()), (count, count));
     assert!(
         record
             .messages

@@ -8,25 +8,17 @@ use std::{collections::BTreeMap, time::Duration};
 use handoff_protocol::{Status, TaskId, message::MessageKind};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::index::sample};
 
-use crate::support::{Scene, answer_to};
+use crate::support::{Scene, answer_to, run_size};
 
 /// How many tasks are kept waiting ahead of the workers.
 const BACKLOG: usize = 12;
 
-fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| {
-        value
-            .parse()
-            .unwrap_or_else(|_| panic!("{name} must be a whole number"))
-    })
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn nothing_is_doubled_or_lost() {
     let (handoffs, kills, seed) = (
-        setting("SOAK_HANDOFFS", 40),
-        setting("SOAK_KILLS", 8),
-        setting("SOAK_SEED", 1),
+        run_size("SOAK_HANDOFFS", 40),
+        run_size("SOAK_KILLS", 8),
+        run_size("SOAK_SEED", 1),
     );
     let mut random = StdRng::seed_from_u64(seed as u64);
     let kill_after = sample(&mut random, handoffs, kills).into_vec();

@@ -72,3 +72,12 @@ pub fn awkward_text(units: usize) -> String {
     }
     text + &".".repeat(left)
 }
+
+/// A number that a variable may change.
+pub fn run_size(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| {
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a whole number"))
+    })
+}
