@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Workspace};
+use crate::{Error, NewTask, Workspace};
 
 /// Refuses a workspace that lies in a denied repository, or is a worktree of one, and any of its
 /// files that lies in one. `paths` start at the workspace's root.
@@ -32,6 +32,12 @@ pub fn check<'a>(
         }
     }
     Ok(())
+}
+
+/// The same, for a task that is yet to be asked.
+pub fn check_task(deny: &[String], task: &NewTask) -> Result<(), Error> {
+    let paths = task.files.iter().map(|file| file.relative_path.as_str());
+    check(deny, &task.workspace, paths)
 }
 
 /// Commas part the entries, unless the whole is the path of a folder.

@@ -95,8 +95,7 @@ impl Queue {
 
     async fn enqueue(&self, mut request: Request) -> Result<Created> {
         let (chat, task) = (&self.settings().chat, &request.task);
-        let paths = task.files.iter().map(|file| file.relative_path.as_str());
-        deny::check(&chat.deny, &task.workspace, paths)?;
+        deny::check_task(&chat.deny, task)?;
         let kind = task.backend.unwrap_or(chat.backend);
         request.manual |= kind == BackendKind::Manual;
         if let (Ok(backend), false) = (self.backend(kind), request.manual) {

@@ -28,9 +28,7 @@ pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
     }
     if ask.dry_run {
         if let Some(home) = client.home() {
-            let (task, denied) = (&gathered.task, settings::load(home)?.settings.chat.deny);
-            let paths = task.files.iter().map(|file| file.relative_path.as_str());
-            deny::check(&denied, &task.workspace, paths)?;
+            deny::check_task(&settings::load(home)?.settings.chat.deny, &gathered.task)?;
         }
         dry_run::print(&gathered, ask.format)?;
         return Ok(ExitCode::SUCCESS);

@@ -44,8 +44,7 @@ pub fn run(home: &Home, bundle: Bundle) -> anyhow::Result<()> {
     let denied = settings::load(home)?.settings.chat.deny;
     let gathered = collect([bundle.patterns, bundle.files].concat(), bundle.diff)?;
     let task = &gathered.task;
-    let paths = task.files.iter().map(|file| file.relative_path.as_str());
-    deny::check(&denied, &task.workspace, paths)?;
+    deny::check_task(&denied, task)?;
 
     let name = Path::new(&task.workspace.root).file_name();
     let name = name.and_then(|name| name.to_str()).unwrap_or("workspace");
