@@ -4,7 +4,7 @@ use handoff_protocol::{Reason, Status};
 use handoff_stand_in::{Behaviour, Seed, Stage};
 use serde_json::json;
 
-use super::wiretap::{SOCKET_PATH, Wiretap};
+use super::wiretap::{Fate, SOCKET_PATH, Wiretap};
 use crate::support::{Scene, assert_has, chrome, eventually, signal};
 
 #[tokio::test]
@@ -163,6 +163,23 @@ async fn a_tab_that_a_person_has_used_is_left_open() {
         eventually("the spare tab to close", others_are_closed).await,
         [tab]
     );
+}
+
+#[tokio::test]
+async fn a_close_that_the_browser_confirms_and_forgets_is_repeated() {
+    let scene = Scene::start(|_| {}).await;
+    let tap = Wiretap::start(&scene.chrome.socket_url).await;
+    let mut asked = std::collections::HashSet::new();
+    tap.judge_with(move |call| {
+        match call["method"] == "Target.closeTarget" && asked.insert(call["params"].to_string()) {
+            true => Fate::Forget,
+            false => Fate::Pass,
+        }
+    });
+    scene.set("browser.endpoint", tap.url());
+    scene.hand_off("tidy up").await;
+    scene.run(&["stop"]).await.ok();
+    assert_eq!(scene.chrome.tabs(scene.chatgpt.url()).await, [""; 0]);
 }
 
 #[tokio::test]

@@ -33,6 +33,8 @@ pub enum Fate {
     PassAndCut,
     /// The browser gets it after [`Wiretap::let_go`].
     Hold,
+    /// The call is confirmed, and the browser never gets it.
+    Forget,
 }
 
 type Judge = Box<dyn FnMut(&Value) -> Fate + Send>;
@@ -138,6 +140,11 @@ async fn relay(shared: Arc<Shared>, mut daemon: WebSocket) {
                 let call: Value = serde_json::from_str(&text).unwrap();
                 let fate = shared.judge.lock().unwrap()(&call);
                 shared.calls.lock().unwrap().push(call.clone());
+                if fate == Fate::Forget {
+                    let confirmed = serde_json::json!({ "id": call["id"], "result": { "success": true } });
+                    daemon.send(Message::text(confirmed.to_string())).await.unwrap();
+                    continue;
+                }
                 if fate == Fate::Hold {
                     shared.go.notified().await;
                 }

@@ -8,6 +8,7 @@ mod visit;
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use handoff_protocol::{
@@ -16,6 +17,7 @@ use handoff_protocol::{
 };
 use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
+use tokio_util::task::TaskTracker;
 
 pub use self::manners::may_reload;
 use self::{
@@ -30,6 +32,9 @@ use crate::{
     snapshot::{Expected, conversation_id},
     tab::Tab,
 };
+
+const CLOSE_AGAIN_AFTER: Duration = Duration::from_millis(100);
+const MOST_CLOSES: u32 = 50;
 
 struct State {
     ledger: Ledger,
@@ -50,6 +55,7 @@ pub struct Tabs {
     /// Held while a spare is being opened, so that a taker waits for it rather than open another.
     warming: tokio::sync::Mutex<()>,
     idled: Notify,
+    closes: TaskTracker,
 }
 
 /// The use of a tab.
@@ -86,6 +92,7 @@ impl Tabs {
             state: Mutex::new(state),
             warming: tokio::sync::Mutex::default(),
             idled: Notify::new(),
+            closes: TaskTracker::new(),
         })
     }
 
@@ -314,7 +321,7 @@ impl Tabs {
     fn close_target(&self, socket: &Socket, target: &str) {
         let mut state = self.state();
         if socket.is_open() {
-            drop(socket.call_browser("Target.closeTarget", json!({ "targetId": target })));
+            self.closes.spawn(close_for_sure(socket.clone(), target));
             state.ledger.remove(target);
         } else {
             state.awaited.insert(target.into());
@@ -366,15 +373,30 @@ impl Tabs {
         {
             if !wanted.contains(&tab.target) {
                 browser_is_needed |= !self.discard(&tab).await;
-                // Calls are answered in order, so this waits for the close.
-                let _ = tab
-                    .socket
-                    .call_browser("Browser.getVersion", json!({}))
-                    .await;
             }
         }
+        self.closes.close();
+        self.closes.wait().await;
         if !browser_is_needed {
             self.chrome.close_own().await;
+        }
+    }
+}
+
+/// Chrome confirms a close that meets a navigation, and then forgets it. So this asks until Chrome
+/// knows of no such tab.
+fn close_for_sure(socket: Socket, target: &str) -> impl Future<Output = ()> + use<> {
+    let params = json!({ "targetId": target });
+    let close = move || socket.call_browser("Target.closeTarget", params.clone());
+    let first = close();
+    async move {
+        let mut reply = first.await;
+        for _ in 1..MOST_CLOSES {
+            if reply.is_err() {
+                return;
+            }
+            tokio::time::sleep(CLOSE_AGAIN_AFTER).await;
+            reply = close().await;
         }
     }
 }
