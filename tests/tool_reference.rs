@@ -51,7 +51,10 @@ fn rows(prefix: &str, object: &Value) -> String {
         let meaning = schema["description"]
             .as_str()
             .unwrap_or_else(|| panic!("{name} has no description"));
-        let inner = rows(&format!("{prefix}{name}."), schema);
+        let inner = rows(
+            &format!("{prefix}{name}."),
+            schema.get("items").unwrap_or(schema),
+        );
         format!(
             "| `{prefix}{name}` | {} | {required} | {meaning} |\n{inner}",
             type_of(schema)
@@ -85,6 +88,7 @@ fn section(tool: &Value) -> String {
 #[tokio::test]
 async fn the_reference_matches_both_servers() {
     let rig = Rig::new();
+    rig.approve(&[]);
     let ide = rig
         .mcp(Era::Discover)
         .await

@@ -188,6 +188,7 @@ impl Chat for ApiChat {
         let toolbox = host.zip(task.clone()).map(|(host, task)| {
             Toolbox::new(
                 host.clone(),
+                self.id.url(),
                 task,
                 answered().filter_map(|turn| turn.task.clone()).collect(),
             )

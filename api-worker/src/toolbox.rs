@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use handoff_protocol::{
     Error, TaskId,
-    tools::{Effect, ToolCall, ToolHost, ToolSpec},
+    tools::{Effect, Output, Serving, ToolCall, ToolHost, ToolSpec},
 };
 use serde_json::{Value, json};
 
@@ -17,6 +17,7 @@ const SUBMIT: &str = "handoff_submit_result";
 pub struct Toolbox {
     host: Arc<dyn ToolHost>,
     specs: Vec<ToolSpec>,
+    chat: String,
     task: TaskId,
     /// The chat's earlier tasks, which may be read again.
     answered: Vec<TaskId>,
@@ -26,10 +27,11 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn new(host: Arc<dyn ToolHost>, task: TaskId, answered: Vec<TaskId>) -> Self {
+    pub fn new(host: Arc<dyn ToolHost>, chat: String, task: TaskId, answered: Vec<TaskId>) -> Self {
         Self {
             specs: host.tools(),
             host,
+            chat,
             task,
             answered,
             fetched: false,
@@ -48,20 +50,31 @@ impl Toolbox {
     /// The message with the result. A mistake is the model's to mend, so it is a result too.
     /// With `must_fetch`, no answer is taken until the task has been read.
     pub async fn run(&mut self, call: &Call, must_fetch: bool) -> Value {
-        let result = self
-            .call(call, must_fetch)
-            .await
-            .unwrap_or_else(|error| json!({ "error": error.message }));
-        json!({ "role": "tool", "tool_call_id": call.id, "content": result.to_string() })
+        let content = match self.call(call, must_fetch).await {
+            Ok(output) if !output.images.is_empty() => {
+                output.text() + "\n[This backend cannot show images.]"
+            }
+            Ok(Output {
+                body: Value::String(text),
+                ..
+            }) => text,
+            Ok(output) => output.body.to_string(),
+            Err(error) => json!({ "error": error.message }).to_string(),
+        };
+        json!({ "role": "tool", "tool_call_id": call.id, "content": content })
     }
 
-    async fn call(&mut self, call: &Call, must_fetch: bool) -> Result<Value, Error> {
+    async fn call(&mut self, call: &Call, must_fetch: bool) -> Result<Output, Error> {
         let arguments = call.arguments().map_err(|error| {
             Error::invalid(format!("The arguments are not a JSON object: {error}"))
         })?;
         let mut call = ToolCall {
             name: call.name.clone(),
             arguments,
+            serves: Some(Serving {
+                task: self.task.clone(),
+                chat: self.chat.clone(),
+            }),
             ..ToolCall::default()
         };
         let spec = self
@@ -69,6 +82,13 @@ impl Toolbox {
             .iter()
             .find(|spec| spec.name == call.name)
             .ok_or_else(|| call.unknown_tool())?;
+        if spec
+            .input_schema
+            .get("properties")
+            .is_none_or(|fields| fields.get(TASK_ARGUMENT).is_none())
+        {
+            return self.host.call(call).await;
+        }
         let named = call
             .arguments
             .entry(TASK_ARGUMENT)

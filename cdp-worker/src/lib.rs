@@ -23,7 +23,7 @@ use handoff_protocol::{
 
 use crate::{chat::PageChat, history::History, tabs::Tabs};
 pub use crate::{
-    chrome::{PROFILE_MARK, find_browser},
+    chrome::{PROFILE_MARK, debugging_ports, find_browser, profiles},
     knowledge::BUILT_IN_SELECTORS,
 };
 
@@ -121,6 +121,10 @@ impl Backend for BrowserBackend {
             Some(_) => self.open(place).await.map(Some),
             None => Ok(None),
         }
+    }
+
+    async fn bring_forward(&self, place: &ChatPlace) -> bool {
+        self.tabs.bring_forward(place).await
     }
 
     async fn diagnose(&self) -> Diagnosis {

@@ -10,7 +10,7 @@ use clap::{
 use handoff_protocol::{Effort, Status, TaskId, TaskType, settings::BackendKind};
 use strum::IntoEnumIterator;
 
-use crate::{commands, demo, doctor, service, setup};
+use crate::{commands, dashboard, demo, doctor, service, setup};
 
 /// A mistake in the call that the parser cannot see. It exits with 2, as the parser's own do.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +51,8 @@ pub enum Command {
     Setup(Box<setup::Options>),
     #[command(flatten)]
     Client(ClientCommand),
+    /// Open the page that shows what is happening, and steer it
+    Dashboard(dashboard::Options),
     /// Print the settings, where each comes from, and the file's path; or change one
     Config(commands::config::Config),
     /// Run one whole handoff against a simulated ChatGPT, in a throw-away home
@@ -72,6 +74,10 @@ pub enum Command {
     #[command(flatten)]
     Chats(commands::chats::Command),
     #[command(flatten)]
+    Workbench(commands::workbench::Command),
+    #[command(flatten)]
+    Sessions(commands::sessions::Command),
+    #[command(flatten)]
     Keys(commands::keys::Command),
     #[command(flatten)]
     Migration(commands::migration::Command),
@@ -86,6 +92,8 @@ pub enum Command {
 pub enum ClientCommand {
     /// Ask ChatGPT: the answer goes to stdout, progress to stderr
     Ask(Ask),
+    /// Have ChatGPT work on an objective in your approved folders, over several turns and chats
+    Work(commands::work::Work),
     /// List this repository's tasks, newest first
     List(List),
     /// Show a task and its answer
@@ -137,7 +145,13 @@ pub enum ClientCommand {
     /// Let sending go on after an account warning
     Resume,
     /// Print the connector's URL for ChatGPT; it holds a secret
-    ConnectorUrl(Format),
+    ConnectorUrl {
+        /// That of the second app, which has the desktop tools
+        #[arg(long)]
+        desktop: bool,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Check every hop from your coding agent to ChatGPT; each failure names its fix
     #[command(visible_alias = "check")]
     Doctor(doctor::Options),
@@ -145,7 +159,7 @@ pub enum ClientCommand {
     Canary(Canary),
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct Format {
     /// Print JSON
     #[arg(long)]
@@ -161,7 +175,7 @@ pub struct OneTask {
     pub format: Format,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Ask {
     /// The question; `-` or none reads it from stdin
     pub prompt: Option<String>,

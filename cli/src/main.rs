@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod daemon;
+mod dashboard;
 mod demo;
 mod doctor;
 mod hosts;
@@ -18,6 +19,9 @@ mod tunnel;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    if let Some(code) = handoff_workbench::keeper::run_if_called() {
+        return code;
+    }
     let args = commands::migration::implied().unwrap_or_else(args::parse);
     commands::run(args).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));

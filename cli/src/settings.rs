@@ -5,6 +5,7 @@ mod file;
 mod reload;
 mod table;
 mod value;
+mod workbench;
 
 use std::{
     collections::HashMap,
@@ -63,11 +64,15 @@ pub fn home(flag: Option<PathBuf>) -> anyhow::Result<Home> {
 }
 
 /// `None`: it starts with `~`, and the user has no home folder.
-fn expand_tilde(path: &Path) -> Option<PathBuf> {
+pub fn expand_tilde(path: &Path) -> Option<PathBuf> {
     match path.strip_prefix("~") {
         Ok(rest) => Some(env::home_dir()?.join(rest)),
         Err(_) => Some(path.into()),
     }
+}
+
+pub fn description(key: &str) -> Option<&'static str> {
+    table::find(key).map(|row| row.description)
 }
 
 pub fn load(home: &Home) -> anyhow::Result<Resolved> {
@@ -103,8 +108,17 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
         }
         for variable in row.variables {
             if let Some(text) = environment.get(variable)? {
-                apply(&Given::One(text.into()), row.variable_unit, variable)?;
-                source = variable;
+                let given = Given::One(text.into());
+                // Read-only from any source wins.
+                let input = Input {
+                    given: &given,
+                    unit: None,
+                    home: home.root(),
+                };
+                if row.key != "workbench.read_only" || value::switch(&input) != Ok(false) {
+                    apply(&given, row.variable_unit, variable)?;
+                    source = variable;
+                }
                 break;
             }
         }
@@ -124,7 +138,7 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
     }
     let report = SettingsReport {
         settings: sources,
-        warnings: file.warnings,
+        warnings: Vec::new(),
     };
     Ok(Resolved { settings, report })
 }

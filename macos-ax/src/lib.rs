@@ -43,6 +43,15 @@ use crate::{
     walk::Scope,
 };
 
+/// The accessibility API itself, for the desktop tools.
+#[cfg(target_os = "macos")]
+pub mod raw {
+    pub use crate::{
+        mac::ffi::{Element, is_trusted, may_record_screen, program_of},
+        system::{AxError, Setting, Value},
+    };
+}
+
 /// The current app drops the oldest turns of a long chat from its tree, and does not say so.
 const SURELY_ALL_SHOWN: usize = 2;
 

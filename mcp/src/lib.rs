@@ -2,10 +2,11 @@
 
 use std::{convert::Infallible, future, io, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::FutureExt;
 use handoff_protocol::{
     api::VERSION,
-    tools::{Caller, Effect, ToolCall, ToolHost, ToolSpec},
+    tools::{Caller, Effect, Output, ToolCall, ToolHost, ToolSpec},
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -19,7 +20,6 @@ use rmcp::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
-use serde_json::Value;
 use tokio::sync::watch;
 
 /// Room for the longest result, with every character escaped.
@@ -53,14 +53,26 @@ pub async fn serve_stdio(host: Arc<dyn ToolHost>) -> io::Result<()> {
 }
 
 fn describe(spec: ToolSpec) -> Tool {
+    use Effect::*;
     let annotations = ToolAnnotations::new()
-        .read_only(spec.effect == Effect::ReadOnly)
-        .destructive(spec.effect == Effect::Ends)
-        .idempotent(spec.effect != Effect::Adds)
-        .open_world(false);
-    Tool::new(spec.name, spec.description, spec.input_schema)
+        .read_only(spec.effect == ReadOnly)
+        .destructive(matches!(spec.effect, Ends | Changes | Acts))
+        .idempotent(matches!(spec.effect, ReadOnly | AddsOnce | Ends))
+        .open_world(matches!(spec.effect, Fetches | Acts));
+    let mut tool = Tool::new(spec.name, spec.description, spec.input_schema)
         .with_title(spec.title)
-        .with_annotations(annotations)
+        .with_annotations(annotations);
+    tool.meta = (!spec.meta.is_empty()).then(|| spec.meta.into());
+    tool
+}
+
+fn success(output: Output) -> CallToolResult {
+    let text = (!output.body.is_null()).then(|| ContentBlock::text(output.text()));
+    let images = (output.images.into_iter())
+        .map(|image| ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.media_type));
+    let mut result = CallToolResult::success(text.into_iter().chain(images).collect());
+    result.structured_content = output.structured;
+    result
 }
 
 /// Passes on each report of a call, and repeats the last while there is no new one.
@@ -123,6 +135,7 @@ impl ServerHandler for Server {
             arguments: request.arguments.unwrap_or_default(),
             meta: context.meta.0.0.clone(),
             caller: caller.unwrap_or_default(),
+            serves: None,
             progress,
         };
         let work = AssertUnwindSafe(self.0.call(call)).catch_unwind();
@@ -130,11 +143,9 @@ impl ServerHandler for Server {
             outcome = context.ct.run_until_cancelled(work) => outcome,
             never = relay_progress(&context, reports) => match never {},
         };
-        let success = |text: String| CallToolResult::success(vec![ContentBlock::text(text)]);
         let failure = |text: &str| CallToolResult::error(vec![ContentBlock::text(text)]);
         let result = match outcome {
-            Some(Ok(Ok(Value::String(text)))) => success(text),
-            Some(Ok(Ok(value))) => success(format!("{value:#}")),
+            Some(Ok(Ok(output))) => success(output),
             Some(Ok(Err(error))) => failure(&error.message),
             Some(Err(_)) => {
                 failure("Handoff failed inside this tool. Try again; its log says where.")
@@ -152,7 +163,7 @@ mod tests {
         http::Request,
     };
     use handoff_protocol::Error;
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -172,10 +183,10 @@ mod tests {
             Vec::new()
         }
 
-        async fn call(&self, call: ToolCall) -> Result<Value, Error> {
+        async fn call(&self, call: ToolCall) -> Result<Output, Error> {
             tokio::task::yield_now().await;
             assert_eq!(call.name, "works", "a panic may quote a prompt");
-            Ok(json!(1))
+            Ok(json!(1).into())
         }
     }
 

@@ -25,15 +25,22 @@
 //! | `POST /v1/tasks/{id}/paste` | [`PasteRequest`] | [`Paste`] |
 //! | `POST /v1/tasks/{id}/answer` | [`Answer`] | [`TaskView`] |
 //! | `POST /v1/tasks/{id}/recover` | - | [`Progress`] |
+//! | `GET /v1/tasks/{id}/files/{file}` | - | [`FileText`] |
+//! | `POST /v1/tasks/{id}/forward` | - | `()`, once its tab is in front |
+//! | `GET /v1/search` | query [`TaskSearch`] | a list of [`TaskView`], newest first |
+//! | `GET /v1/activity` | - | [`Activity`] |
+//! | `GET /v1/days` | query [`DayQuery`] | a list of [`Day`] |
+//! | `POST /v1/dashboard/link` | - | a link that lets one browser in |
 //! | `POST /v1/import` | a list of [`OldTask`](crate::import::OldTask) | a list of [`Imported`](crate::import::Imported) |
 //! | `POST /v1/hooks/bind` | [`Bind`] | `()` |
 //! | `POST /v1/hooks/wait` | [`HookWait`] | [`Announcement`] |
 
 mod connector;
+mod overview;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::connector::*;
+pub use self::{connector::*, overview::*};
 use crate::{Answer, Problem, Status, TaskId, TaskView, Timestamp};
 
 /// Raised only by a change that older clients cannot work with.

@@ -215,6 +215,11 @@ pub trait Backend: Send + Sync + 'static {
     /// A task is gone, but its chat has others: deletes what the backend itself has stored of it.
     async fn forget_task(&self, _url: &str, _task: &TaskId) {}
 
+    /// Puts the chat in front of the user; with no handle, whichever is blocked. Says whether it did.
+    async fn bring_forward(&self, _place: &ChatPlace) -> bool {
+        false
+    }
+
     async fn diagnose(&self) -> Diagnosis;
 
     /// Closes all but the chats that are still `in_use`, which the next daemon will want.

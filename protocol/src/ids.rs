@@ -1,4 +1,4 @@
-//! Task and file ids: a prefix and a ULID.
+//! Task, file and session ids: a prefix and a ULID.
 
 use std::{borrow::Cow, fmt, str::FromStr};
 
@@ -81,6 +81,7 @@ macro_rules! id {
 
 id!(TaskId, "ho_", "task");
 id!(FileId, "f_", "file");
+id!(SessionId, "s_", "session");
 
 impl TaskId {
     /// The length of an id from [`TaskId::generate`].

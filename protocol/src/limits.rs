@@ -1,6 +1,6 @@
 //! Size limits. Text is counted in UTF-16 units, as JavaScript clients count it.
 
-use crate::{Answer, Error, ErrorCode, NewTask, TaskContext, Via};
+use crate::{Answer, Error, ErrorCode, NewTask, TaskContext, Via, sessions::JobPlan};
 
 pub const PROMPT: usize = 100_000;
 pub const TITLE: usize = 200;
@@ -17,6 +17,11 @@ pub const SUBMITTED_RESULT: usize = 200_000;
 /// An answer that is read off the page or pasted cannot be asked for in a shorter form.
 pub const COPIED_RESULT: usize = 2_000_000;
 pub const SUMMARY: usize = 2_000;
+pub const CHECK_COMMAND: usize = 4_000;
+pub const JOB_TURNS: u32 = 1_000;
+pub const JOB_SECONDS: u32 = 7 * 24 * 60 * 60;
+/// What a person, a prime or a worker says to a chat that is at work.
+pub const MESSAGE: usize = 4_000;
 pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.
@@ -81,6 +86,29 @@ impl TaskContext {
     }
 }
 
+impl JobPlan {
+    fn check(&self) -> Result<(), Error> {
+        check_optional("check", &self.check, CHECK_COMMAND)?;
+        if self
+            .check
+            .as_ref()
+            .is_some_and(|check| check.trim().is_empty())
+        {
+            return Err(Error::invalid(
+                "check is empty; give a command, or leave it out",
+            ));
+        }
+        let is_within =
+            |given: Option<u32>, most| given.is_none_or(|given| (1..=most).contains(&given));
+        if !is_within(self.max_turns, JOB_TURNS) || !is_within(self.max_seconds, JOB_SECONDS) {
+            return Err(Error::invalid(format!(
+                "a job may have 1 to {JOB_TURNS} turns, and 1 second to 7 days"
+            )));
+        }
+        Ok(())
+    }
+}
+
 impl NewTask {
     pub fn check(&self) -> Result<(), Error> {
         if self.prompt.trim().is_empty() {
@@ -94,6 +122,7 @@ impl NewTask {
         check_optional("model", &self.choice.model, MODEL_NAME)?;
         check_optional("chat", &self.chat, PATH)?;
         self.context.check()?;
+        self.job.as_ref().map_or(Ok(()), JobPlan::check)?;
         let bytes = self
             .files
             .iter()

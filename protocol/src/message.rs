@@ -49,6 +49,18 @@ pub fn is_ours(draft: &str) -> bool {
     })
 }
 
+/// The fence is longer than any run of backticks inside, so the text cannot end it.
+pub fn fenced(text: &str) -> String {
+    let longest = text
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    let line_end = if text.ends_with('\n') { "" } else { "\n" };
+    format!("{fence}\n{text}{line_end}{fence}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

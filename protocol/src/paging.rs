@@ -1,5 +1,8 @@
 //! Cuts text into pages that hosts will not truncate.
 
+/// With a reply's fixed fields, this stays under 28 KB on the wire.
+pub const PAGE_WEIGHT: usize = 24_000;
+
 /// What a character weighs against a page's budget: its bytes on the wire, where a tool result is
 /// JSON inside a JSON string, and half as much again outside ASCII, where a byte takes more tokens.
 fn wire_weight(character: char) -> usize {
@@ -26,6 +29,26 @@ pub fn fitting(text: &str, budget: usize) -> &str {
         }
     }
     text
+}
+
+/// The longest end of `text` that weighs at most `budget`.
+pub fn fitting_end(text: &str, budget: usize) -> &str {
+    let mut used = 0;
+    for (index, character) in text.char_indices().rev() {
+        used += wire_weight(character);
+        if used > budget {
+            return &text[index + character.len_utf8()..];
+        }
+    }
+    text
+}
+
+/// `text`, or as much of it as fits and an ellipsis.
+pub fn shortened(text: &str, budget: usize) -> String {
+    match fitting(text, budget) {
+        start if start.len() < text.len() => format!("{start}…"),
+        _ => text.into(),
+    }
 }
 
 /// Pages that, joined, are exactly `text`.

@@ -129,6 +129,18 @@ reasons! {
         "If you meant to send it, take it out of `chat.deny`, then run `handoff retry ID`.";
     Imported: "This task was imported from chatgpt-mcp without an answer, and Handoff has not sent it.",
         "To ask it again, run `handoff retry ID`.";
+    JobPaused: "This job is paused.",
+        "Run `handoff sessions resume` with its session.";
+    SessionBusy: "The session is gone, blocked or has another job.",
+        "Look at it with `handoff sessions show`, or start the job in a new session.";
+    BudgetSpent: "The goal was not met within its turns or its time.",
+        "Read how far it got with `handoff sessions show`; `handoff sessions goal` carries on.";
+    NoProgress: "The job was stopped, as three turns in a row changed nothing.",
+        "Read why with `handoff sessions show`; `handoff sessions goal` carries on.";
+    JudgeFailed: "The goal's judge or check gave no usable verdict.",
+        "Mend what is named, or change `work.judge`; `handoff sessions goal` carries on.";
+    NotStarted: "The worker's chat did not begin in time, so its task was withdrawn.",
+        "Check ChatGPT with `handoff status`, then message the worker again.";
     DeliveryUnknown: "The message may or may not have reached ChatGPT, so it was not sent again.",
         "Look for it in ChatGPT; if it is not there, run `handoff retry ID`.";
     NotFetched: "The message was sent, but ChatGPT never fetched the task.",

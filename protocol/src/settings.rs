@@ -1,11 +1,14 @@
 //! The checked settings that the rooms work from. The binary resolves them; the daemon reloads them.
 
+mod workbench;
+
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
+pub use self::workbench::*;
 use crate::Effort;
 
 /// Always holds the last settings that were valid.
@@ -20,6 +23,9 @@ pub struct Settings {
     pub tunnel: TunnelSettings,
     pub macos: MacosSettings,
     pub api: ApiSettings,
+    pub workbench: WorkbenchSettings,
+    pub record: RecordSettings,
+    pub work: WorkSettings,
     pub daemon: DaemonSettings,
 }
 
@@ -146,7 +152,7 @@ impl Default for Timeouts {
             fetch: minutes(15),
             answer: minutes(180),
             turn_end: Duration::from_secs(4),
-            idle_tab: minutes(2),
+            idle_tab: minutes(1),
             hook: minutes(95),
         }
     }

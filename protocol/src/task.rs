@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use crate::{FileId, Problem, TaskId, Timestamp, settings::BackendKind};
+use crate::{FileId, Problem, TaskId, Timestamp, sessions::JobPlan, settings::BackendKind};
 
 #[derive(
     Debug,
@@ -189,6 +189,8 @@ pub struct NewTask {
     pub backend: Option<BackendKind>,
     /// The address of an existing chat on that backend, to ask in.
     pub chat: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobPlan>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]

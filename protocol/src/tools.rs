@@ -18,6 +18,12 @@ pub enum Effect {
     AddsOnce,
     /// Ends something for good; calling again changes nothing.
     Ends,
+    /// May overwrite or delete the user's files.
+    Changes,
+    /// Adds something that it gets from the network.
+    Fetches,
+    /// May do whatever a program or a person at the keyboard could.
+    Acts,
 }
 
 #[derive(Debug, Clone)]
@@ -27,6 +33,8 @@ pub struct ToolSpec {
     pub description: &'static str,
     pub effect: Effect,
     pub input_schema: Map<String, Value>,
+    /// The tool's `_meta`.
+    pub meta: Map<String, Value>,
 }
 
 impl ToolSpec {
@@ -49,6 +57,7 @@ impl ToolSpec {
             description,
             effect,
             input_schema,
+            meta: Map::new(),
         }
     }
 }
@@ -84,6 +93,13 @@ pub struct Caller {
     pub version: String,
 }
 
+#[derive(Debug, Clone)]
+pub struct Serving {
+    pub task: TaskId,
+    /// The same for every task of one chat.
+    pub chat: String,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct ToolCall {
     pub name: String,
@@ -91,12 +107,14 @@ pub struct ToolCall {
     /// The request's `_meta`, vendor keys included.
     pub meta: Map<String, Value>,
     pub caller: Caller,
+    /// Set by a backend that runs the model itself, and so knows which task the call is for.
+    pub serves: Option<Serving>,
     /// How a slow call stands. A caller that asked for progress is told.
     pub progress: watch::Sender<String>,
 }
 
 impl ToolCall {
-    /// Unknown fields are ignored.
+    /// Unknown fields are ignored, unless `Input` denies them.
     pub fn input<Input: DeserializeOwned>(&self) -> Result<Input, Error> {
         serde_path_to_error::deserialize(&self.arguments).map_err(|error| {
             // serde quotes the offending value, which may be a whole prompt.
@@ -111,6 +129,46 @@ impl ToolCall {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    pub media_type: String,
+    pub bytes: Vec<u8>,
+}
+
+/// What a tool gives back.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Output {
+    /// A string is given to the model as it is, and any other value as JSON.
+    pub body: Value,
+    pub structured: Option<Value>,
+    pub images: Vec<Image>,
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        match &self.body {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            value => format!("{value:#}"),
+        }
+    }
+}
+
+impl From<Value> for Output {
+    fn from(body: Value) -> Self {
+        Self {
+            body,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Value::String(text).into()
+    }
+}
+
 #[async_trait]
 pub trait ToolHost: Send + Sync + 'static {
     fn name(&self) -> &'static str;
@@ -120,9 +178,8 @@ pub trait ToolHost: Send + Sync + 'static {
 
     fn tools(&self) -> Vec<ToolSpec>;
 
-    /// A string is given to the model as it is, any other value as indented JSON, and the error
-    /// as a tool error.
-    async fn call(&self, call: ToolCall) -> Result<Value, Error>;
+    /// The error is given to the model as a tool error.
+    async fn call(&self, call: ToolCall) -> Result<Output, Error>;
 }
 
 /// The input of a tool that takes nothing but a task.

@@ -93,6 +93,17 @@ impl StandIn {
         self.site.lock().mind = Arc::new(answer);
     }
 
+    /// Has the model work on each task with any of the connector's tools. It submits what `work`
+    /// returns, or ends its turn without an answer.
+    pub fn work_with<Work>(
+        &self,
+        work: impl Fn(Arc<crate::Task>, crate::Hands) -> Work + Send + Sync + 'static,
+    ) where
+        Work: Future<Output = Option<String>> + Send + 'static,
+    {
+        self.site.lock().agent = Some(Arc::new(move |task, hands| Box::pin(work(task, hands))));
+    }
+
     /// Changes settings and pushes them to open pages. [`Self::sync`] waits until they show.
     pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
         self.site.lock().configure(change);

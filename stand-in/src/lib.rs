@@ -22,6 +22,7 @@ pub use behaviour::{
 };
 pub use browser::QUIET_FLAGS;
 pub use handle::{Config, StandIn};
+pub use model::Hands;
 pub use question::{Exchange, Question, Task, TaskFile, default_answer};
 pub use record::{
     Editor, EndedTurn, Message, OpenPage, PageId, Pause, Paused, Record, Stop, ToolCall, TurnState,

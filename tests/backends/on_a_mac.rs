@@ -13,6 +13,8 @@ use handoff_protocol::{
 };
 use handoff_queue::{Parts, Queue};
 use handoff_server::{connector::Control, local};
+use handoff_sessions::Sessions;
+use handoff_workbench::Workbench;
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -96,7 +98,28 @@ impl Mac {
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let router = local::router(queue.clone(), Arc::new(Surroundings), "token".into());
+        let workbench = Workbench::open(handoff_workbench::Parts {
+            home: rig.home.clone(),
+            user_home: None,
+            settings: world.settings(),
+            private: Box::new(|_| Default::default()),
+            download_hosts: |_| false,
+        });
+        let sessions = Sessions::open(handoff_sessions::Parts {
+            home: rig.home.clone(),
+            settings: world.settings(),
+            catch_up: Box::new(|| Box::pin(async {})),
+            queue: queue.clone(),
+            workbench,
+            browser: Box::new(|_| Default::default()),
+            clock: Arc::new(Timestamp::now),
+        });
+        let router = local::router(
+            queue.clone(),
+            sessions.await.unwrap(),
+            Arc::new(Surroundings),
+            "token".into(),
+        );
         tokio::spawn(handoff_server::serve(listener, router, Default::default()));
         let mut user = Rig::new();
         user.env.extend([

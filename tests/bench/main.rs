@@ -7,9 +7,12 @@
 mod support;
 
 mod backlog;
+mod dashboard;
 mod latency;
 mod report;
+mod screen;
 mod tree;
+mod workbench;
 
 use clap::{Parser, ValueEnum};
 
@@ -23,6 +26,12 @@ enum Part {
     Backlog,
     /// Parsing a large accessibility tree of the macOS app
     Tree,
+    /// `find` against ripgrep, and the daemon's memory with 5 GB to read or print
+    Workbench,
+    /// A 1080p `observe`
+    Screen,
+    /// The dashboard's views, on a large store
+    Dashboard,
 }
 
 #[derive(Parser)]
@@ -59,6 +68,9 @@ async fn main() {
             Part::Send => latency::send(samples.into()).await,
             Part::Resume => latency::resume(samples.into()).await,
             Part::Backlog => backlog::speed_up(tasks.into()).await,
+            Part::Screen => screen::observe(samples.into()).await,
+            Part::Dashboard => dashboard::views(samples.into()).await,
+            Part::Workbench => workbench::measure(samples.into()).await,
             Part::Tree => tree::parse(samples.into()).await,
         }
     }

@@ -1,6 +1,7 @@
 //! Runs the real binary as a user, an IDE and ChatGPT would.
 
 mod api;
+mod chat;
 pub mod chrome;
 mod connector;
 mod hook;
@@ -13,6 +14,7 @@ mod scene;
 use std::time::Duration;
 
 pub use api::{Api, ApiReply, ApiRequest};
+pub use chat::{Chat, word_after};
 pub use chrome::Chrome;
 pub use connector::Connector;
 pub use hook::{post_tool_payload, stop_payload};

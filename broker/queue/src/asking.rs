@@ -10,7 +10,7 @@ use handoff_protocol::{
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Queue, Result, document,
+    Change, Part, Queue, Result, document,
     lifecycle::Event,
     store::{self, bindings, chats, contents, tasks, tasks::Header},
     transition::Write,
@@ -18,18 +18,26 @@ use crate::{
 
 const TITLE_CHARACTERS: usize = 80;
 
-struct Request {
-    task: NewTask,
-    manual: bool,
-    retry_of: Option<TaskId>,
+#[derive(Default)]
+pub struct Request {
+    pub task: NewTask,
+    pub manual: bool,
+    pub retry_of: Option<TaskId>,
     /// The same key always gives the same task.
-    key: Option<String>,
+    pub key: Option<String>,
+    /// A session chooses the id of what it posts.
+    pub part: Option<(TaskId, Part)>,
 }
 
 impl Queue {
     pub async fn create(&self, mut task: NewTask, key: Option<String>) -> Result<Created> {
         task.check()?;
         task.choice.model.take_if(|model| model.trim().is_empty());
+        if task.job.is_some() && (task.chat.is_some() || task.follow_up_to.is_some()) {
+            return Err(Error::invalid(
+                "A job starts in a chat of its own; leave out the chat or the task to follow up.",
+            ));
+        }
         if task.chat.is_some() {
             if task.follow_up_to.is_some() {
                 return Err(Error::invalid(
@@ -41,23 +49,33 @@ impl Queue {
         }
         self.enqueue(Request {
             task,
-            manual: false,
-            retry_of: None,
             key,
+            ..Request::default()
         })
         .await
     }
 
     /// Asks the same question again, with the files as they were, as a new task.
     pub async fn retry(&self, id: &TaskId, manual: bool, key: Option<String>) -> Result<Created> {
-        let mut db = self.store.read().await?;
-        let old = tasks::get(&mut db, id).await?;
-        if old.state.status.is_open() {
+        let status = self.stored(id).await?.state.status;
+        if status.is_open() {
             return Err(Error::conflict(format!(
-                "{id} is still {}. Wait for it, or run `handoff cancel {id}` first.",
-                old.state.status
+                "{id} is still {status}. Wait for it, or run `handoff cancel {id}` first."
             )));
         }
+        self.enqueue(Request {
+            task: self.as_asked(id).await?,
+            manual,
+            retry_of: Some(id.clone()),
+            key,
+            part: None,
+        })
+        .await
+    }
+
+    pub async fn as_asked(&self, id: &TaskId) -> Result<NewTask> {
+        let mut db = self.store.read().await?;
+        let old = tasks::get(&mut db, id).await?;
         let question = contents::question(&mut db, id).await?;
         let files = contents::attachments(&mut db, id).await?;
         drop(db);
@@ -69,9 +87,10 @@ impl Queue {
             follow_up_to,
             backend,
             in_chat,
+            job,
             ..
         } = old.header;
-        let task = NewTask {
+        Ok(NewTask {
             kind,
             prompt: question.prompt,
             workspace,
@@ -83,17 +102,11 @@ impl Queue {
             choice: requested,
             backend: backend.filter(|kind| *kind != BackendKind::Manual),
             chat: in_chat,
-        };
-        self.enqueue(Request {
-            task,
-            manual,
-            retry_of: Some(id.clone()),
-            key,
+            job,
         })
-        .await
     }
 
-    async fn enqueue(&self, mut request: Request) -> Result<Created> {
+    pub(crate) async fn enqueue(&self, mut request: Request) -> Result<Created> {
         let (chat, task) = (&self.settings().chat, &request.task);
         deny::check_task(&chat.deny, task)?;
         let kind = task.backend.unwrap_or(chat.backend);
@@ -104,10 +117,15 @@ impl Queue {
             };
             backend.check_system().map_err(refusal)?;
         }
+        let is_job = request.task.job.is_some();
+        request.manual |= is_job;
         let (id, existing) = self
             .write(move |write| Box::pin(enqueue(write, request)))
             .await?;
         tracing::info!(task = %id, existing, "task asked");
+        if is_job {
+            self.publish(Change::JobAsked);
+        }
         Ok(Created {
             task: self.task(&id).await?,
             existing,
@@ -185,6 +203,12 @@ impl Queue {
 
 async fn take_in_hand(write: &mut Write, id: &TaskId) -> store::Result<()> {
     let mut task = write.task(id).await?;
+    if task.header.job.is_some() {
+        return Err(Error::conflict(format!(
+            "{id} is a job, which is sent in steps. `handoff list` shows them."
+        ))
+        .into());
+    }
     if task.manual && task.state.status.is_open() {
         return Ok(());
     }
@@ -213,7 +237,10 @@ async fn enqueue(write: &mut Write, request: Request) -> store::Result<(TaskId, 
     {
         return Ok(earlier);
     }
-    let fingerprint = fingerprint(&request.task);
+    let fingerprint = match &request.part {
+        Some((id, _)) => id.to_string(),
+        None => fingerprint(&request.task),
+    };
     let conversation = request
         .task
         .conversation
@@ -255,9 +282,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     let mut route = task.backend;
     if let Some(earlier) = &task.follow_up_to {
         let parent = write.task(earlier).await?;
-        let has_chat = parent.chat_url.is_some()
-            || !parent.manual && (parent.state.status.is_open() || parent.chat.is_some());
-        if !has_chat && !request.manual {
+        if !parent.has_chat() && !request.manual {
             return Err(Error::conflict(format!("Handoff knows of no chat for {earlier}, so it cannot follow it up. Ask it as a new question, with the context that it needs.")).into());
         }
         if let (Some(named), Some(its)) = (task.backend, parent.chat_backend.or(parent.route))
@@ -269,7 +294,9 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
         route = parent.chat_backend.or(parent.route);
     }
     let header = Header {
-        id: TaskId::generate(),
+        id: (request.part.as_ref()).map_or_else(TaskId::generate, |(id, _)| id.clone()),
+        part: request.part.as_ref().map(|(_, part)| *part),
+        job: task.job.clone(),
         kind: task.kind,
         title: title(task),
         workspace: task.workspace.clone(),
@@ -282,6 +309,11 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     };
     tasks::insert(&mut write.db, &header, fingerprint, request.manual, route).await?;
     contents::insert_question(&mut write.db, &header.id, task).await?;
+    if header.job.is_some() {
+        tasks::set_carried(&mut write.db, &header.id).await?;
+        let mut job = write.task(&header.id).await?;
+        write.apply(&mut job, &Event::Fetch).await?;
+    }
     Ok(header.id)
 }
 
@@ -317,7 +349,8 @@ fn fingerprint(task: &NewTask) -> String {
         task.follow_up_to,
         task.choice,
         task.backend,
-        task.chat
+        task.chat,
+        task.job
     ]);
     hex::encode(Sha256::digest(identity.to_string()))
 }

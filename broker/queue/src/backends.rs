@@ -22,6 +22,12 @@ impl Task {
         }
     }
 
+    /// Whether a follow-up could be sent.
+    pub fn has_chat(&self) -> bool {
+        self.chat_url.is_some()
+            || !self.manual && (self.state.status.is_open() || self.chat.is_some())
+    }
+
     /// Whether it makes sense in one particular chat only.
     pub fn continues_a_chat(&self) -> bool {
         self.header.follow_up_to.is_some() || self.header.in_chat.is_some()
@@ -75,7 +81,11 @@ impl Queue {
 
     /// How many of its chats may work at once now.
     pub(crate) fn workers(&self, kind: BackendKind) -> usize {
-        let mut workers = self.settings().chat.workers;
+        self.at_most(kind, self.settings().chat.workers)
+    }
+
+    /// As many of `workers` as the backend, and a recent throttle, allow.
+    pub(crate) fn at_most(&self, kind: BackendKind, mut workers: usize) -> usize {
         if self.uses_the_account(kind) {
             workers = self.account.borrow().workers(workers, self.now());
         }

@@ -1,6 +1,6 @@
 //! A whole task as one Markdown document, for a chat that cannot fetch it.
 
-use handoff_protocol::{Attachment, Question};
+use handoff_protocol::{Attachment, Question, message::fenced};
 
 pub fn compose(question: &Question, files: &[Attachment]) -> String {
     let context = &question.context;
@@ -32,18 +32,6 @@ pub fn compose(question: &Question, files: &[Attachment]) -> String {
         )
     }));
     parts.join("\n\n")
-}
-
-/// The fence is longer than any run of backticks inside, so the text cannot end it.
-fn fenced(text: &str) -> String {
-    let longest = text
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    let line_end = if text.ends_with('\n') { "" } else { "\n" };
-    format!("{fence}\n{text}{line_end}{fence}")
 }
 
 #[cfg(test)]

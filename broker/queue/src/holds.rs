@@ -95,6 +95,10 @@ impl Queue {
         self.holds.alerts.subscribe()
     }
 
+    pub fn alert(&self, title: &str, body: &str) {
+        self.holds.alert(title, body);
+    }
+
     pub(crate) fn pause(&self) -> Option<Problem> {
         self.account.borrow().pause(self.now())
     }
@@ -191,6 +195,8 @@ impl Queue {
     pub(crate) fn alert_after_move(&self, task: Task) {
         match task.state.status {
             Status::WaitingApproval => self.holds.call_person(&Reason::ApprovalNeeded.into()),
+            // Its session takes the outcome.
+            _ if task.header.part.is_some() => {}
             Status::Completed | Status::Failed | Status::TimedOut => {
                 let queue = self.clone();
                 tokio::spawn(async move {

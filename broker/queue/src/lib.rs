@@ -15,8 +15,10 @@ pub mod legacy;
 mod lifecycle;
 mod markers;
 mod obstacle;
+mod overview;
+mod parts;
 mod sending;
-mod store;
+pub mod store;
 #[cfg(test)]
 mod tests;
 mod transition;
@@ -35,6 +37,7 @@ use handoff_protocol::{
     settings::{LiveSettings, Settings},
 };
 pub use holds::Alert;
+pub use parts::{Changes, Glance, Heard, Part};
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -57,6 +60,7 @@ enum Change {
     /// ChatGPT called a tool for the task.
     Called(TaskId),
     Conversation(Arc<str>),
+    JobAsked,
     /// Anything may have changed.
     All,
 }
@@ -94,7 +98,12 @@ impl Deref for Queue {
 impl Queue {
     /// The caller holds the home's lock. Nothing is sent until [`Queue::dispatch`] runs.
     pub async fn open(parts: Parts) -> Result<Self> {
-        let store = store::Store::open(&parts.home.database()).await?;
+        let store = store::Store::open(
+            &parts.home.database(),
+            sqlx::migrate!("../../migrations"),
+            false,
+        )
+        .await?;
         let mut db = store.read().await?;
         let account = store::account::load(&mut db).await?;
         markers::reset(

@@ -44,13 +44,15 @@ pub fn effect(reason: Reason) -> Effect {
         | ChatLost
         | NoReceipt
         | WindowNotVisible
+        | JobPaused
         | ApiBusy => Effect::HoldsTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Refusal,
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
         | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused
-        | ApiFailed | RepositoryDenied | Imported | Other => Effect::Final,
+        | ApiFailed | RepositoryDenied | Imported | SessionBusy | BudgetSpent | NoProgress
+        | JudgeFailed | NotStarted | Other => Effect::Final,
     }
 }
 
@@ -66,6 +68,7 @@ pub fn needs_person(reason: Reason) -> bool {
                 | ConnectionInterrupted
                 | ChatLost
                 | NoReceipt
+                | JobPaused
                 | ApiBusy
         ),
         Effect::PausesAccount | Effect::Refusal | Effect::Final => false,

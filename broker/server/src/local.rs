@@ -2,6 +2,8 @@
 
 mod chats;
 mod legacy;
+mod overview;
+mod sessions;
 
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ use handoff_protocol::{
     settings::BackendKind,
 };
 use handoff_queue::Queue;
+use handoff_sessions::{Sessions, to_the_end};
 
 use crate::connector::Control;
 
@@ -42,10 +45,11 @@ pub trait Daemon: Send + Sync + 'static {
 #[derive(Clone)]
 struct Api {
     queue: Queue,
+    sessions: Sessions,
     daemon: Arc<dyn Daemon>,
 }
 
-pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
+pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: String) -> Router {
     let unknown = async || {
         Failure(Error::new(
             ErrorCode::NotFound,
@@ -91,6 +95,8 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
         .route("/v1/hooks/wait", post(await_announcement))
         .route("/v1/import", post(import))
         .merge(chats::routes())
+        .merge(overview::routes())
+        .merge(sessions::routes())
         .fallback(unknown)
         .method_not_allowed_fallback(unknown)
         .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
@@ -99,9 +105,20 @@ pub fn router(queue: Queue, daemon: Arc<dyn Daemon>, token: String) -> Router {
             Arc::<str>::from(token),
             admit,
         ))
-        .with_state(Api { queue, daemon })
+        .with_state(Api {
+            queue,
+            sessions,
+            daemon,
+        })
         .merge(old_routes)
         .layer(middleware::from_fn(keep_out_pages))
+}
+
+/// Gives routes that the daemon adds to the local API the same guards.
+pub fn guarded(routes: Router, token: &str) -> Router {
+    routes
+        .route_layer(middleware::from_fn_with_state(Arc::from(token), admit))
+        .route_layer(middleware::from_fn(keep_out_pages))
 }
 
 fn refusal(status: StatusCode, message: &str) -> Response {
@@ -238,7 +255,7 @@ async fn stop(State(api): State<Api>, Body(request): Body<Stop>) -> Json<()> {
     Json(())
 }
 
-async fn status(State(Api { queue, daemon }): State<Api>) -> Reply<DaemonStatus> {
+async fn status(State(Api { queue, daemon, .. }): State<Api>) -> Reply<DaemonStatus> {
     reply(queue.status().await.map(|queue| DaemonStatus {
         daemon: daemon.info(),
         queue,
@@ -291,7 +308,11 @@ async fn wait(
 }
 
 async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<()> {
-    reply(api.queue.remove(&id).await)
+    let removal = to_the_end(async move {
+        api.queue.remove(&id).await?;
+        api.sessions.forget_task(&id).await
+    });
+    reply(removal.await)
 }
 
 async fn question(State(api): State<Api>, InPath(id): Id) -> Reply<Question> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use handoff_protocol::api::CONNECTOR_HEADER;
+use handoff_protocol::{api::CONNECTOR_HEADER, ports};
 use reqwest::{Client, Response, redirect::Policy};
 
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -36,6 +36,7 @@ pub struct Page {
 
 /// A page of the program's own health server.
 pub async fn health(port: u16, path: &str) -> Option<Page> {
+    ports::keep_private(port);
     let mut response = get(&format!("http://127.0.0.1:{port}{path}")).await.ok()?;
     let mut bytes = Vec::new();
     while bytes.len() < LONGEST_PAGE

@@ -10,7 +10,9 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Home, Kept, Problem, keys::secret_variables, settings::BrowserSettings};
+use handoff_protocol::{
+    Home, Kept, Problem, keys::secret_variables, ports, settings::BrowserSettings,
+};
 use tokio::{
     process::{Child, Command},
     time::Instant,
@@ -82,7 +84,7 @@ pub async fn connect(
 }
 
 /// Its path is random, so it cannot lead to another browser that has since taken the port.
-fn announced_socket(log: &Path) -> Option<String> {
+pub fn announced_socket(log: &Path) -> Option<String> {
     let mut start = Vec::new();
     File::open(log)
         .ok()?
@@ -110,6 +112,7 @@ fn spawn(
         .port
         .filter(|port| *port != 0)
         .map_or_else(free_port, Ok)?;
+    ports::keep_private(port);
     // Emptied, not replaced: a browser that a killed daemon was starting may yet write its line.
     fs::write(log, "")?;
     mark_if_new(profile)?;

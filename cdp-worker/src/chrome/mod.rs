@@ -6,7 +6,7 @@ mod launch;
 use std::{path::PathBuf, time::Duration};
 
 use handoff_protocol::{
-    Home, Problem, Reason,
+    Home, Kept, Problem, Reason,
     settings::{BrowserEndpoint, BrowserSettings},
 };
 use tokio::{sync::Mutex, task::JoinHandle, time::Instant};
@@ -184,6 +184,33 @@ async fn locate(settings: &BrowserSettings) -> Result<Option<Address>, Problem> 
         .as_str()
         .ok_or_else(|| unreachable(format!("{origin} is not Chrome's debugging port")))?;
     Ok(Some(Address::Open(url.into())))
+}
+
+/// Every port at which a browser with the user's login may take orders.
+pub fn debugging_ports(home: &Home, settings: &BrowserSettings) -> Vec<u16> {
+    const USUAL: u16 = 9222;
+    let everyday = profiles(settings).into_iter().filter_map(|profile| {
+        match active_socket(vec![profile], None)? {
+            Address::Open(url) | Address::Consented(url) => Some(url),
+        }
+    });
+    let named = match &settings.endpoint {
+        BrowserEndpoint::Url(url) => Some(url.clone()),
+        _ => None,
+    };
+    let ours = launch::announced_socket(&home.path(Kept::BrowserLog));
+    (everyday.chain(named).chain(ours))
+        .filter_map(|url| url::Url::parse(&url).ok()?.port())
+        .chain(settings.port)
+        .chain([USUAL])
+        .collect()
+}
+
+/// The folders of every browser that may hold the user's login.
+pub fn profiles(settings: &BrowserSettings) -> Vec<PathBuf> {
+    let mut profiles = installed::everyday_profiles();
+    profiles.extend(settings.profile.clone());
+    profiles
 }
 
 /// The socket that a running Chrome has noted in its data folder.

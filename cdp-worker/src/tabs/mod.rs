@@ -1,5 +1,6 @@
 //! Our tabs: new chats opened ahead of need, chats in use, and idle ones that close after a while.
 
+mod forward;
 mod idle;
 mod ledger;
 mod manners;

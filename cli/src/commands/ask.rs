@@ -12,6 +12,7 @@ use handoff_client::{
 };
 use handoff_protocol::{
     ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, deny, limits,
+    sessions::JobPlan,
 };
 use serde_json::json;
 
@@ -21,8 +22,11 @@ use crate::{
     settings, terminal,
 };
 
-pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
-    let mut gathered = gather(request(&mut ask)?)?;
+pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow::Result<ExitCode> {
+    let mut request = request(&mut ask)?;
+    request.task.job = job;
+    let is_job = request.task.job.is_some();
+    let mut gathered = gather(request)?;
     if !ask.format.json {
         report_changes(&gathered);
     }
@@ -65,7 +69,9 @@ pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
         true => format!("The same question is still open as {id}."),
         false => format!("Asked as {id}."),
     };
-    if let Some(line) = line_to_paste(client, &created.task).await? {
+    if is_job {
+        opening += &format!(" `handoff sessions show {id}` says how it goes.");
+    } else if let Some(line) = line_to_paste(client, &created.task).await? {
         opening += &format!(
             "\nPaste this line into ChatGPT:\n\n{line}\n\nWith no connector, use `handoff paste {id} --whole` and `handoff answer {id}`."
         );

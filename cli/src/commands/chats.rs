@@ -2,8 +2,14 @@
 
 use std::process::ExitCode;
 
+use anyhow::bail;
 use handoff_client::{Client, chats};
-use handoff_protocol::{Home, backend::ChatQuery, settings::BackendKind};
+use handoff_protocol::{
+    Home,
+    backend::ChatQuery,
+    sessions::{SessionQuery, Steer},
+    settings::BackendKind,
+};
 
 use super::block_on;
 use crate::{
@@ -13,7 +19,7 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List or read your chats
+    /// List or read your chats, or decide which have local tools
     #[command(subcommand)]
     Chats(Action),
 }
@@ -29,6 +35,16 @@ pub enum Action {
         title: String,
         #[command(flatten)]
         options: Options,
+    },
+    /// Let a chat that you began by hand use all roots, or lift a block
+    Admit {
+        /// The id that the chat was told [default: the one chat that is asking]
+        session: Option<String>,
+    },
+    /// Refuse every call of a chat, and stop its work
+    Block {
+        /// Its session's id, or a task's [default: the one chat that is asking]
+        session: Option<String>,
     },
 }
 
@@ -46,6 +62,8 @@ pub fn run(home: Home, Command::Chats(action): Command) -> anyhow::Result<ExitCo
     match action {
         Action::List(options) => block_on(list(&client, options))?,
         Action::Read { title, options } => block_on(read(&client, title, options))?,
+        Action::Admit { session } => block_on(decide(&client, session, Steer::Admit))?,
+        Action::Block { session } => block_on(decide(&client, session, Steer::Block))?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -76,4 +94,35 @@ async fn read(
         terminal::note(chats::PARTIAL_READ);
     }
     Ok(())
+}
+
+async fn decide(client: &Client, session: Option<String>, action: Steer) -> anyhow::Result<()> {
+    let session = match session {
+        Some(session) => session,
+        None => {
+            let mut asking = client
+                .sessions(&SessionQuery {
+                    limit: Some(1_000),
+                    ..SessionQuery::default()
+                })
+                .await?;
+            asking.retain(|session| session.awaits_admission);
+            match &asking[..] {
+                [only] => only.id.to_string(),
+                [] => bail!(
+                    "No chat is asking to be admitted. Name a session from `handoff sessions list`"
+                ),
+                _ => bail!(
+                    "Several chats are asking; name the one whose id your chat was told:\n{}",
+                    super::sessions::table(&asking)
+                ),
+            }
+        }
+    };
+    let view = client.steer(&session, &action).await?.session;
+    terminal::print(format_args!(
+        "{} is {}.",
+        view.id,
+        if view.blocked { "blocked" } else { "admitted" }
+    ))
 }

@@ -13,9 +13,12 @@ pub mod keys;
 mod list;
 pub mod migration;
 pub mod place;
+pub mod sessions;
 pub mod shell;
 mod show;
 mod wait;
+pub mod work;
+pub mod workbench;
 
 use std::process::ExitCode;
 
@@ -25,7 +28,7 @@ use tokio::runtime::Builder;
 
 use crate::{
     args::{Args, ClientCommand, Command},
-    demo, doctor, service, settings, setup,
+    dashboard, demo, doctor, service, settings, setup,
 };
 
 pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
@@ -33,6 +36,11 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
     match command {
         Command::Ide(command) => return ide::run(home, command),
         Command::Chats(command) => return chats::run(home?, command),
+        Command::Workbench(command) => block_on(workbench::run(home?, command))?,
+        Command::Sessions(command) => {
+            return block_on(sessions::run(Client::from_env(home?)?, command));
+        }
+        Command::Dashboard(options) => block_on(dashboard::open(home?, options))?,
         Command::Keys(command) => return keys::run(home?, command),
         Command::Migration(command) => return migration::run(home?, command),
         Command::Shell(command) => return shell::run(home?, command),
@@ -55,7 +63,8 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
 async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::Result<ExitCode> {
     use ClientCommand::*;
     match command {
-        Ask(ask) => return ask::run(client, ask).await,
+        Ask(ask) => return ask::run(client, ask, None).await,
+        Work(work) => return work::run(client, work, None).await,
         Wait { task, timeout } => return wait::run(client, task, timeout).await,
         Recover(task) => return wait::recover(client, task).await,
         Doctor(options) => return doctor::run(client, home, options).await,
@@ -74,7 +83,9 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
         Status(format) => daemon::status(client, format).await?,
         Stop(format) => daemon::stop(client, format).await?,
         Resume => daemon::resume(client).await?,
-        ConnectorUrl(format) => keys::tunnel::connector_url(client, format).await?,
+        ConnectorUrl { desktop, format } => {
+            keys::tunnel::connector_url(client, desktop, format).await?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

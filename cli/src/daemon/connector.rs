@@ -15,7 +15,6 @@ use handoff_protocol::{
     settings::LiveSettings,
     tools::ToolHost,
 };
-use handoff_queue::Queue;
 use handoff_server::connector::{self, ChatGptTools, Control, Visit};
 use handoff_tunnel::{Supervisor, Target, Tunnel};
 use tokio::{
@@ -47,7 +46,7 @@ struct Facts {
     /// Why the endpoint is not listening.
     problem: Option<Problem>,
     visits: Visits,
-    /// The digest of this version's tools.
+    /// The digest of the tools on offer.
     tools: String,
 }
 
@@ -93,13 +92,12 @@ impl Connector {
     /// Tries once, then gives the work of serving, and of trying again if need be.
     pub async fn start(
         &self,
-        queue: Queue,
+        tools: ChatGptTools,
         supervisor: Supervisor,
         stop: CancellationToken,
     ) -> impl Future<Output = ()> + use<> {
         let this = self.clone();
-        let tools = visits::tools_digest(&ChatGptTools(queue.clone()).tools());
-        this.facts.send_modify(|facts| facts.tools = tools);
+        this.note_tools(&tools);
         let saved = this.facts.borrow().visits.clone();
         let first_try = this.listen().await;
         async move {
@@ -109,19 +107,32 @@ impl Connector {
                     .run_until_cancelled(this.listen_at_last(first_try))
                     .await
                 {
-                    this.serve(listener, queue, supervisor, &stop).await;
+                    this.serve(listener, tools.clone(), supervisor, &stop).await;
                 }
             };
             let notices = stop.run_until_cancelled(this.announce_changes());
-            tokio::join!(serving, this.keep_visits(saved), notices);
+            let listing = stop.run_until_cancelled(async {
+                let mut settings = this.settings.clone();
+                while settings.changed().await.is_ok() {
+                    this.note_tools(&tools);
+                }
+            });
+            tokio::join!(serving, this.keep_visits(saved), notices, listing);
         }
+    }
+
+    /// The first root adds the local tools to the list.
+    fn note_tools(&self, tools: &ChatGptTools) {
+        let digest = visits::tools_digest(&tools.tools());
+        (self.facts)
+            .send_if_modified(|facts| std::mem::replace(&mut facts.tools, digest) != facts.tools);
     }
 
     /// The tunnel starts only now, as it must never lead to another program's port.
     async fn serve(
         &self,
         listener: TcpListener,
-        queue: Queue,
+        tools: ChatGptTools,
         supervisor: Supervisor,
         stop: &CancellationToken,
     ) {
@@ -136,7 +147,7 @@ impl Connector {
             pass: target.pass.clone(),
         };
         let this = self.clone();
-        let router = connector::router(queue, keys, move |visit| this.record(visit));
+        let router = connector::router(tools, keys, move |visit| this.record(visit));
         tokio::join!(
             handoff_server::serve(listener, router, stop.clone()),
             supervisor.run(target, stop.cancelled()),
@@ -185,6 +196,7 @@ impl Connector {
             .await
             .map_err(busy)?;
         let bound = listener.local_addr().map_err(busy)?.port();
+        handoff_protocol::ports::keep_private(bound);
         self.facts.send_modify(|facts| facts.port = bound);
         Ok(listener)
     }

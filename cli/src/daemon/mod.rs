@@ -5,6 +5,7 @@ mod connector;
 mod keep_awake;
 mod logging;
 mod notifications;
+mod sessions;
 
 use std::{
     fs::{self, File, TryLockError},
@@ -36,7 +37,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::connector::Connector;
-use crate::{secrets, settings, terminal};
+use crate::{dashboard, secrets, settings, terminal};
 
 /// How long requests under way may take to finish when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(3);
@@ -46,7 +47,7 @@ const BROWSER_CLOSE: Duration = Duration::from_secs(8);
 struct Running {
     info: DaemonInfo,
     home: Home,
-    settings: settings::Reloading,
+    settings: Arc<settings::Reloading>,
     connector: Connector,
     stop: CancellationToken,
     replaced: AtomicBool,
@@ -116,7 +117,9 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         started_at: Timestamp::now(),
     };
 
-    let reloading = settings::watch(&home, resolved)?;
+    handoff_protocol::ports::keep_private(info.port);
+
+    let reloading = Arc::new(settings::watch(&home, resolved)?);
     let settings = reloading.settings.clone();
     let keys = Arc::new(secrets::Store::new(
         home.clone(),
@@ -132,10 +135,15 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         clock: Arc::new(Timestamp::now),
     })
     .await?;
-    api.offer(Arc::new(ChatGptTools(queue.clone())));
+    let sessions = sessions::open(&home, reloading.clone(), queue.clone()).await?;
+    let tools = ChatGptTools {
+        queue: queue.clone(),
+        sessions: sessions.clone(),
+    };
+    api.offer(Arc::new(tools.clone()));
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
-    servers.spawn(connector.start(queue.clone(), tunnel, stop.clone()).await);
+    servers.spawn(connector.start(tools, tunnel, stop.clone()).await);
     let running = Arc::new(Running {
         info,
         home: home.clone(),
@@ -144,11 +152,22 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         stop: stop.clone(),
         replaced: AtomicBool::new(false),
     });
-    servers.spawn(handoff_server::serve(
-        listener,
-        local::router(queue.clone(), running.clone(), token),
-        stop.clone(),
-    ));
+    let router = dashboard::beside(dashboard::Wiring {
+        api: local::router(
+            queue.clone(),
+            sessions.clone(),
+            running.clone(),
+            token.clone(),
+        ),
+        token,
+        port: running.info.port,
+        home: home.clone(),
+        settings: settings.clone(),
+        queue: queue.clone(),
+        sessions: sessions.clone(),
+        stop: stop.clone(),
+    });
+    servers.spawn(handoff_server::serve(listener, router, stop.clone()));
     tokio::spawn(keep_awake::run(queue.busy(), settings.clone()));
     tokio::spawn(notify(queue.alerts(), settings));
     let signal = termination()?;
@@ -171,6 +190,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         tokio::select! {
             () = stop.cancelled() => {}
             () = signal => {}
+            never = sessions.drive() => match never {},
         }
         queue.begin_closing();
         Ok(())
@@ -180,12 +200,18 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let _ = fs::remove_file(home.daemon_info());
     stop.cancel();
     servers.close();
-    let _ = tokio::time::timeout(DRAIN, servers.wait()).await;
+    let _ = tokio::time::timeout(DRAIN, async {
+        tokio::join!(sessions.end_commands(), servers.wait())
+    })
+    .await;
     if !running.replaced.load(Ordering::Relaxed) {
         // If the database cannot say which chats are in use, all stay open.
         let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backends()).await;
     }
-    let _ = tokio::time::timeout(DRAIN, queue.close()).await;
+    let _ = tokio::time::timeout(DRAIN, async {
+        tokio::join!(queue.close(), sessions.close())
+    })
+    .await;
     tracing::info!("daemon stopped");
     outcome.map(drop).map_err(Error::into)
 }

@@ -11,14 +11,10 @@ use super::{
     value::Given,
 };
 
-/// Tables that a file may hold for features that this version lacks.
-const UNUSED_TABLES: [&str; 1] = ["workbench"];
-
 #[derive(Default)]
 pub(super) struct File {
     /// By the key of their row.
     pub entries: HashMap<&'static str, Entry>,
-    pub warnings: Vec<String>,
 }
 
 pub(super) struct Entry {
@@ -132,10 +128,6 @@ impl Reader<'_> {
                         );
                     }
                 }
-                _ if UNUSED_TABLES.contains(&plain(&key).as_str()) => {
-                    let warning = format!("{place}: this version does not use [{key}]");
-                    self.file.warnings.push(warning);
-                }
                 (None, DeValue::Table(inner)) => self.read_table(&format!("{key}."), inner)?,
                 (None, _) => bail!("{place}: {key} is not a setting; {}", suggestion(&key)),
             }
@@ -191,7 +183,7 @@ pub(super) fn suggestion(key: &str) -> String {
         .collect();
     match names.is_empty() {
         true => {
-            "remove it, or move it under [chat], [timeouts], [browser], [connector], [tunnel], [macos], [api] or [daemon]"
+            "remove it, or move it under [chat], [timeouts], [browser], [connector], [tunnel], [macos], [api], [workbench], [record], [work] or [daemon]"
                 .into()
         }
         false => format!("remove it. [{table}] takes {}", names.join(", ")),

@@ -191,9 +191,12 @@ impl Reloader {
         };
         self.deny_list_fault
             .send_replace(fault.filter(is_in_deny_list));
+        self.good.settings.workbench.unreadable = outcome.is_err();
         match outcome {
             Ok(resolved) => self.good = hold_until_restart(resolved, &self.first),
-            Err(error) => warnings.push(format!("{error:#}. The last valid settings stay in use")),
+            Err(error) => warnings.push(format!(
+                "{error:#}. The last valid settings stay in use, but every local tool is off"
+            )),
         }
         let mut report = self.good.report.clone();
         report.warnings.extend(warnings);

@@ -4,10 +4,15 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Effort,
-    settings::{BackendKind, DesktopApp, Fallback, ReplyMode, Reuse, Settings, TunnelKind},
+    settings::{
+        BackendKind, DesktopApp, Fallback, Judge, ReplyMode, Reuse, Settings, TunnelKind, Unbound,
+    },
 };
 
-use super::value::{self, Input, Problem, Show};
+use super::{
+    value::{self, Input, Problem, Show},
+    workbench,
+};
 
 pub(super) struct Row {
     pub key: &'static str,
@@ -124,6 +129,47 @@ rows! {
         "How often the model may call tools for one task";
     api.stall []: value::deadline,
         "How long a reply may send nothing at all";
+
+    workbench.roots []: workbench::roots,
+        "The folders that chats may use";
+    workbench.allow []: workbench::rights,
+        "What chats may do";
+    workbench.unbound []: value::choice::<Unbound>,
+        "What a chat gets that you began by hand";
+    workbench.read_only ["HANDOFF_READ_ONLY"]: value::switch,
+        "Let chats change nothing, and end their commands";
+    workbench.sandbox []: value::switch,
+        "Confine commands";
+    workbench.reveal []: workbench::globs,
+        "Key and environment files that are not hidden";
+    workbench.readable []: workbench::folders,
+        "More folders that confined commands may read";
+    workbench.env []: workbench::variables,
+        "More variables that commands inherit";
+    workbench.download_mb []: value::count::<u32, 1, 256>,
+        "The largest file that a chat may save, in MiB";
+
+    record.days []: value::count::<u32, 0, 3_650>,
+        "How long a session is kept after its last use";
+    record.session_mb []: value::count::<u32, 1, 1_000_000>,
+        "The most that is kept of one session, in MiB";
+    record.total_mb []: value::count::<u32, 1, 1_000_000>,
+        "The most that is kept of all sessions, in MiB";
+
+    work.agents []: value::count::<usize, 1, 8>,
+        "How many worker chats may be awake at once";
+    work.compact_at []: value::count::<u32, 10_000, 4_000_000>,
+        "The estimated tokens at which work moves to a fresh chat";
+    work.move_time []: value::deadline,
+        "How long a move to a fresh chat may take";
+    work.turns []: value::count::<u32, 1, 1_000>,
+        "The most turns of a job that names no number";
+    work.time []: value::deadline,
+        "The most time of a job that names none";
+    work.judge []: value::choice::<Judge>,
+        "Who judges a goal that has no check";
+    work.check_time []: value::deadline,
+        "How long a goal's check may run";
 
     daemon.port ["HANDOFF_HTTP_PORT"]: value::port,
         "The local API's port";

@@ -165,12 +165,15 @@ fn a_mistake_in_a_variable_names_it() {
 }
 
 #[test]
-fn tables_of_absent_features_are_a_warning() {
-    let config = "[workbench]\nroots = ['/a']";
-    let Resolved { settings, report } = resolved(config, &[]).unwrap();
-    assert_eq!(settings, Settings::default());
-    assert!(report.warnings[0].ends_with("line 1: this version does not use [workbench]"));
-    assert_eq!(report.warnings.len(), 1);
+fn read_only_from_any_source_wins() {
+    for (file, variable, expected) in [(true, "0", true), (false, "1", true), (false, "off", false)]
+    {
+        let config = format!("[workbench]\nread_only = {file}");
+        let settings = resolved(config, &[("HANDOFF_READ_ONLY", variable)])
+            .unwrap()
+            .settings;
+        assert_eq!(settings.workbench.read_only, expected);
+    }
 }
 
 #[test]

@@ -8,7 +8,10 @@ use std::{
 
 use handoff_protocol::{
     Effort, deny, limits,
-    settings::{BackendKind, BrowserEndpoint, DesktopApp, Fallback, ReplyMode, Reuse, TunnelKind},
+    settings::{
+        BackendKind, BrowserEndpoint, DesktopApp, Fallback, Judge, ReplyMode, Reuse, Right,
+        TunnelKind, Unbound,
+    },
 };
 use strum::IntoEnumIterator;
 use url::Url;
@@ -283,7 +286,10 @@ show_as_displayed!(
     Effort,
     Fallback,
     TunnelKind,
-    DesktopApp
+    DesktopApp,
+    Judge,
+    Right,
+    Unbound
 );
 
 /// Hides an address's password, and its query, where hosted browsers take a token.

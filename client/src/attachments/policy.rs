@@ -2,31 +2,14 @@
 
 use std::{io, path::Path};
 
-use handoff_protocol::Error;
+use handoff_protocol::{
+    Error,
+    secret_files::{self, Secret},
+};
 
 use super::Skipped;
 
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
-const CREDENTIAL_FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".chatgpt-mcp"];
-const KEY_EXTENSIONS: [&str; 9] = [
-    "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx",
-];
-const SSH_KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-const CREDENTIAL_FILES: [&str; 9] = [
-    ".aws/credentials",
-    ".git-credentials",
-    ".htpasswd",
-    ".netrc",
-    ".pgpass",
-    ".pypirc",
-    "_netrc",
-    "credentials.json",
-    "credentials.toml",
-];
-/// A word that marks an environment file as one to copy and fill in.
-const TEMPLATE_WORDS: [&str; 7] = [
-    "example", "sample", "template", "tmpl", "tpl", "dist", "schema",
-];
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -76,28 +59,14 @@ pub(super) fn is_version_control(name: &str) -> bool {
 
 /// Judges a file by its path in the workspace, in any letter case, as macOS would find it.
 pub(super) fn check_name(relative: &Path) -> Result<(), Refusal> {
-    let path = relative.to_string_lossy().to_lowercase();
-    let name = path.rsplit('/').next().unwrap_or_default();
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension);
-    if path.split('/').any(is_version_control) {
+    if (relative.iter()).any(|name| is_version_control(&name.to_string_lossy())) {
         return Err(Refusal::VersionControl);
     }
-    if (name.starts_with(".env") || extension == Some("env"))
-        && !(name.split(['.', '-', '_'])).any(|word| TEMPLATE_WORDS.contains(&word))
-    {
-        return Err(Refusal::Environment);
+    match secret_files::judge(relative) {
+        Some(Secret::Environment) => Err(Refusal::Environment),
+        Some(Secret::Key) => Err(Refusal::Key),
+        None => Ok(()),
     }
-    // `id_rsa_work` is a key; `id_rsa.pub` and `id_rsa_parser.py` are not.
-    let ssh_key = SSH_KEYS.iter().any(|key| name.starts_with(key))
-        && extension.is_none_or(|extension| matches!(extension, "bak" | "old"));
-    if ssh_key
-        || extension.is_some_and(|extension| KEY_EXTENSIONS.contains(&extension))
-        || (CREDENTIAL_FILES.iter()).any(|file| Path::new(&path).ends_with(file))
-        || (path.split('/')).any(|part| CREDENTIAL_FOLDERS.contains(&part))
-    {
-        return Err(Refusal::Key);
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod program;
 mod remote;
 mod routes;
 mod saved;
+mod sessions;
 mod spawn;
 mod waits;
 

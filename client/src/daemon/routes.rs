@@ -39,6 +39,10 @@ impl Client {
         self.call(|daemon| daemon.get("connector")).await
     }
 
+    pub async fn dashboard_link(&self) -> Result<String, Error> {
+        self.call(|daemon| daemon.post("dashboard/link")).await
+    }
+
     pub async fn resume(&self) -> Result<(), Error> {
         self.call(|daemon| daemon.post("resume")).await
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use handoff_protocol::{
     Effort, Error, ModelChoice, NewTask, TaskContext, TaskId, TaskType, TaskView, limits, paging,
-    settings::BackendKind, tools::StatusOutput,
+    sessions::JobPlan, settings::BackendKind, tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,8 @@ pub struct Input {
     effort: Option<Effort>,
     /// Use deep research, which is slow and rationed. Set it only if the user asks.
     deep_research: Option<bool>,
+    /// Makes it a job, in which ChatGPT works in the user's approved folders over several turns. Set it only if the user asks.
+    job: Option<JobPlan>,
     /// The IDE's own id for this conversation. Leave it out unless you were given one.
     #[schemars(length(max = limits::CONVERSATION_ID))]
     client_session_id: Option<String>,
@@ -90,6 +92,12 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
             context: input.context.unwrap_or_default(),
             conversation: conversation.clone(),
             backend: input.backend,
+            // Models fill optional fields with empty values.
+            job: (input.job.map(|job| JobPlan {
+                check: non_blank(job.check),
+                ..job
+            }))
+            .filter(|job| *job != JobPlan::default()),
             choice: ModelChoice {
                 model: non_blank(input.model),
                 effort: input.effort,

@@ -13,10 +13,9 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use handoff_protocol::{
     Error, ErrorCode, Status, TaskId,
-    tools::{Effect, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
+    tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::Client;
 
@@ -135,7 +134,7 @@ impl ToolHost for IdeTools {
         ]
     }
 
-    async fn call(&self, call: ToolCall) -> Result<Value, Error> {
+    async fn call(&self, call: ToolCall) -> Result<Output, Error> {
         let client = self.client.as_ref().map_err(Error::clone)?;
         let (root, asked) = (&self.default_root, &self.asked);
         match call.name.as_str() {
@@ -169,8 +168,10 @@ fn internal(error: impl ToString) -> Error {
     Error::new(ErrorCode::Internal, error.to_string())
 }
 
-fn json(output: impl Serialize) -> Result<Value, Error> {
-    serde_json::to_value(output).map_err(internal)
+fn json(output: impl Serialize) -> Result<Output, Error> {
+    serde_json::to_value(output)
+        .map(Output::from)
+        .map_err(internal)
 }
 
 /// Models fill optional fields with empty strings.

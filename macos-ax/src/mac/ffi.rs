@@ -210,8 +210,55 @@ impl Element {
         })
     }
 
+    /// Two numbers that are boxed as a `CGPoint` or a `CGSize`.
+    fn pair(&self, name: &'static str, kind: ax::AXValueType) -> Option<[f64; 2]> {
+        let name = CFString::from_static_string(name);
+        let (mut boxed, mut pair) = (ptr::null(), [0_f64; 2]);
+        // SAFETY: a Copy call, as in `read`. The type is checked before the cast, and the buffer
+        // is laid out as either of the two kinds.
+        unsafe {
+            let name = name.as_concrete_TypeRef();
+            checked(ax::AXUIElementCopyAttributeValue(
+                self.raw(),
+                name,
+                &raw mut boxed,
+            ))
+            .ok()?;
+            let boxed = owned(boxed).filter(|boxed| boxed.type_of() == ax::AXValueGetTypeID())?;
+            let raw = boxed.as_CFTypeRef().cast_mut().cast();
+            ax::AXValueGetValue(raw, kind, (&raw mut pair).cast()).then_some(pair)
+        }
+    }
+
+    /// Left, top, width and height, in points.
+    pub fn frame(&self) -> Option<[f64; 4]> {
+        let [x, y] = self.pair(ax::kAXPositionAttribute, ax::kAXValueTypeCGPoint)?;
+        let [width, height] = self.pair(ax::kAXSizeAttribute, ax::kAXValueTypeCGSize)?;
+        Some([x, y, width, height])
+    }
+
+    /// What a click at that place on the screen would reach.
+    pub fn at(&self, x: f32, y: f32) -> Option<Self> {
+        let mut found = ptr::null_mut();
+        // SAFETY: a Copy call, as in `read`.
+        unsafe {
+            checked(ax::AXUIElementCopyElementAtPosition(
+                self.raw(),
+                x,
+                y,
+                &raw mut found,
+            ))
+            .ok()?;
+            owned(found.cast_const().cast()).map(Self)
+        }
+    }
+
     pub fn press(&self) -> Result<(), AxError> {
-        let action = CFString::from_static_string(ax::kAXPressAction);
+        self.perform(ax::kAXPressAction)
+    }
+
+    pub fn perform(&self, action: &'static str) -> Result<(), AxError> {
+        let action = CFString::from_static_string(action);
         // SAFETY: both references outlive the call.
         checked(unsafe { ax::AXUIElementPerformAction(self.raw(), action.as_concrete_TypeRef()) })
     }
@@ -223,6 +270,15 @@ pub fn is_trusted(prompt: bool) -> bool {
     let options = CFDictionary::from_CFType_pairs(&[(key, CFBoolean::from(prompt))]);
     // SAFETY: the dictionary outlives the call.
     unsafe { ax::AXIsProcessTrustedWithOptions(options.as_concrete_TypeRef()) }
+}
+
+pub fn may_record_screen() -> bool {
+    #[link(name = "CoreGraphics", kind = "framework")]
+    unsafe extern "C" {
+        fn CGPreflightScreenCaptureAccess() -> bool;
+    }
+    // SAFETY: it takes no argument, and shows no prompt.
+    unsafe { CGPreflightScreenCaptureAccess() }
 }
 
 pub fn pids() -> Vec<i32> {

@@ -1,6 +1,6 @@
 //! The real [`System`].
 
-mod ffi;
+pub mod ffi;
 
 use std::{
     collections::HashMap,

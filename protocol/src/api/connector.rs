@@ -28,7 +28,7 @@ pub struct ConnectorStatus {
     /// When it last called one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_called: Option<Timestamp>,
-    /// The tools that it last listed differ from this version's.
+    /// The tools that it last listed differ from those on offer.
     pub needs_refresh: bool,
     /// It last came by another address or secret, and has not used the present one.
     pub url_changed: bool,
@@ -36,7 +36,7 @@ pub struct ConnectorStatus {
 
 impl ConnectorStatus {
     /// What to tell the user while [`needs_refresh`](Self::needs_refresh).
-    pub const REFRESH: &str = "ChatGPT has the tools of another version of Handoff. \
+    pub const REFRESH: &str = "Handoff's tools have changed since ChatGPT listed them. \
         Open the app at chatgpt.com/plugins and press Refresh.";
 
     /// Why ChatGPT could not fetch a task now.

@@ -75,6 +75,18 @@ impl ActiveTurn {
         mut arguments: Value,
     ) -> Result<Value> {
         arguments["taskId"] = id.as_written().into();
+        let text = self.call_for_text(tool, id, arguments).await;
+        let text = text.map_err(|error| anyhow!("{tool} failed: {error}"))?;
+        serde_json::from_str(&text)
+            .with_context(|| format!("the result of {tool} is cut off or is not JSON"))
+    }
+
+    pub async fn call_for_text(
+        &self,
+        tool: &'static str,
+        id: &TaskId,
+        arguments: Value,
+    ) -> Result<String, String> {
         let settings = self.settings();
         let mut repeats_left = settings.call_repeats;
         self.show(|turn| {
@@ -108,12 +120,7 @@ impl ActiveTurn {
                 .record
                 .send_modify(|record| record.tool_calls.push(call.clone()));
             if was_answered || repeats_left == 0 {
-                let text = call
-                    .outcome
-                    .as_ref()
-                    .map_err(|error| anyhow!("{tool} failed: {error}"))?;
-                return serde_json::from_str(text)
-                    .with_context(|| format!("the result of {tool} is cut off or is not JSON"));
+                return call.outcome.clone();
             }
             repeats_left -= 1;
             tokio::time::sleep(settings.call_repeat_delay).await;

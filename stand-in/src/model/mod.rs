@@ -3,6 +3,7 @@
 mod checkpoint;
 mod connector;
 mod fetch;
+mod hands;
 mod research;
 mod task_id;
 mod turn;
@@ -11,6 +12,7 @@ mod work;
 use std::sync::Arc;
 
 pub use connector::{http_client, list_tools};
+pub use hands::{Agent, Hands};
 pub use research::{ResearchCommand, ResearchRun};
 pub use task_id::TaskId;
 pub use turn::run_turn;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::turn::{ActiveTurn, Halt, take_time};
-use super::{Progress, SUBMIT_RESULT, TaskId};
+use super::{Hands, Progress, SUBMIT_RESULT, TaskId};
 use crate::site::conversation::Notice;
 use crate::{Behaviour, ChipNeeded, Exchange, QUOTED_NOTICES, Question, Stage, Task, ToolAccess};
 
@@ -65,9 +65,19 @@ impl ActiveTurn {
             Some(task) => task,
             None => self.fetch_and_remember(id).await?,
         };
-        let answer = match known.answer {
-            Some(answer) => answer,
-            None => self.think(Some(task)).await,
+        let agent = self.site.lock().agent.clone();
+        let answer = match (known.answer, agent) {
+            (Some(answer), _) => answer,
+            (None, Some(agent)) => {
+                let hands = Hands {
+                    turn: self.clone(),
+                    task: id.clone(),
+                };
+                agent(task, hands)
+                    .await
+                    .ok_or(Halt::Says("I stop here.".into()))?
+            }
+            (None, None) => self.think(Some(task)).await,
         };
         self.progress(id, |progress| progress.answer = Some(answer.clone()));
 

@@ -30,6 +30,7 @@ pub struct State {
     pub settings: Settings,
     pub connector_url: Option<String>,
     pub mind: Mind,
+    pub agent: Option<crate::model::Agent>,
     pub script: VecDeque<Behaviour>,
     pub conversations: HashMap<String, Conversation>,
     /// Files uploaded and not yet sent, by id.
@@ -50,6 +51,7 @@ impl Site {
             settings,
             connector_url: None,
             mind,
+            agent: None,
             script: VecDeque::new(),
             conversations: HashMap::new(),
             uploads: HashMap::new(),

@@ -10,7 +10,11 @@ mod seating;
 mod send;
 mod supervise;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use handoff_protocol::{
     TaskId,
@@ -21,7 +25,7 @@ use tokio::task::{self, JoinSet};
 
 use self::{fallback::Detour, lane::Lane, pacing::Pacer, seating::Seating};
 use crate::{
-    Change, Queue, Result,
+    Change, Part, Queue, Result,
     sending::Seat,
     store::{Db, outbox, tasks, tasks::Task},
 };
@@ -34,6 +38,9 @@ struct Scheduler {
     pacer: Arc<Pacer>,
     lanes: JoinSet<()>,
     seats: HashMap<task::Id, (TaskId, Seat)>,
+    /// The lanes of worker chats. They have slots of their own, so that a prime never waits for
+    /// workers that wait for its lane.
+    of_workers: HashSet<TaskId>,
     detour: Detour,
 }
 
@@ -55,6 +62,7 @@ impl Queue {
             pacer: Arc::new(Pacer::new(since_last_send)),
             lanes: JoinSet::new(),
             seats: HashMap::new(),
+            of_workers: HashSet::new(),
             detour: Detour::default(),
         };
         scheduler.run().await;
@@ -111,6 +119,7 @@ impl Scheduler {
                 Some(ended) = self.lanes.join_next_with_id() => {
                     let lane = ended.as_ref().map_or_else(task::JoinError::id, |(lane, ())| *lane);
                     if let Some((id, _)) = self.seats.remove(&lane) {
+                        self.of_workers.remove(&id);
                         queue.release_hold(&id);
                     }
                     // The task gets a new lane, which recovers it as after a crash.
@@ -160,31 +169,26 @@ impl Scheduler {
         backend: BackendKind,
         settings: &ChatSettings,
     ) -> Result<()> {
-        let workers = self.queue.workers(backend);
+        for task in tasks::queued_for_workers(db).await? {
+            self.try_to_start(db, task, backend, settings).await?;
+        }
         let pinned = backend == BackendKind::Browser && settings.worker_url.is_some();
         let mut offset = 0;
-        while self.at_work(backend) < workers {
+        while self.has_room(backend, false) {
             let stretch =
                 tasks::queued(db, backend, settings.backend, offset, QUEUE_STRETCH).await?;
             let is_last = stretch.len() < QUEUE_STRETCH as usize;
             for task in stretch {
-                if self.at_work(backend) >= workers
-                    || self.has_lane(&task.header.id)
-                    || task.destination(settings) != backend
-                {
-                    continue;
-                }
-                let seating = Seating {
-                    backend,
-                    settings,
-                    taken: self.seats.values().collect(),
-                };
-                if let Some(seat) = seating.seat_for(db, &task).await? {
-                    self.start(task, seat);
-                }
+                self.try_to_start(db, task, backend, settings).await?;
             }
             // With a pinned chat, little that is further back could go either.
-            if is_last || pinned && self.at_work(backend) > 0 {
+            if is_last
+                || pinned
+                    && self
+                        .seats
+                        .values()
+                        .any(|(_, seat)| seat.backend == backend && seat.pool.is_some())
+            {
                 break;
             }
             offset += QUEUE_STRETCH;
@@ -192,9 +196,40 @@ impl Scheduler {
         Ok(())
     }
 
-    fn at_work(&self, backend: BackendKind) -> usize {
-        let seats = self.seats.values();
-        seats.filter(|(_, seat)| seat.backend == backend).count()
+    async fn try_to_start(
+        &mut self,
+        db: &mut Db,
+        task: Task,
+        backend: BackendKind,
+        settings: &ChatSettings,
+    ) -> Result<()> {
+        if !self.has_room(backend, task.header.part == Some(Part::Worker))
+            || self.has_lane(&task.header.id)
+            || task.destination(settings) != backend
+        {
+            return Ok(());
+        }
+        let seating = Seating {
+            backend,
+            settings,
+            taken: self.seats.values().collect(),
+        };
+        if let Some(seat) = seating.seat_for(db, &task).await? {
+            self.start(task, seat);
+        }
+        Ok(())
+    }
+
+    fn has_room(&self, backend: BackendKind, for_worker: bool) -> bool {
+        let at_work = self
+            .seats
+            .values()
+            .filter(|(_, seat)| seat.backend == backend);
+        let others = at_work
+            .clone()
+            .filter(|(id, _)| !self.of_workers.contains(id));
+        at_work.count() < self.queue.at_most(backend, usize::MAX)
+            && (for_worker || others.count() < self.queue.workers(backend))
     }
 
     fn has_lane(&self, id: &TaskId) -> bool {
@@ -203,6 +238,8 @@ impl Scheduler {
 
     fn start(&mut self, task: Task, seat: Seat) {
         let id = task.header.id.clone();
+        self.of_workers
+            .extend((task.header.part == Some(Part::Worker)).then(|| id.clone()));
         let lane = Lane::new(self.queue.clone(), self.pacer.clone(), task, seat.clone());
         self.seats
             .insert(self.lanes.spawn(lane.run()).id(), (id, seat));

@@ -65,14 +65,16 @@ impl Seating<'_> {
     }
 
     fn is_at_work(&self, task: &Task) -> bool {
-        task.state.status.is_open() && !task.manual
+        task.state.status.is_open() && !task.manual && !task.carried
             || self.taken.iter().any(|(id, _)| *id == task.header.id)
     }
 
     fn pool(&self, task: &Task) -> Option<String> {
         // Reuse spares approvals, which an API does not ask for; there it would only cost tokens.
         let reuse = self.settings.reuse == Reuse::Workspace && self.backend != BackendKind::Api;
-        (self.pinned()).or_else(|| reuse.then(|| task.header.workspace.root.clone()))
+        let pool = (self.pinned()).or_else(|| reuse.then(|| task.header.workspace.root.clone()));
+        // A session shares its chats with nobody.
+        pool.filter(|_| task.header.part.is_none())
     }
 
     fn pinned(&self) -> Option<String> {

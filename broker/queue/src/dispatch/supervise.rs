@@ -101,6 +101,7 @@ impl Lane {
             let deadline = match self.judge(&mut vigil, &seen).await? {
                 Verdict::WaitUntil(deadline) => deadline,
                 Verdict::Free => return Err(Over),
+                _ if self.task.carried => return Err(Over),
                 Verdict::Overdue(reason) => {
                     return self.end_with(Event::TimeOut(reason.into())).await;
                 }
@@ -296,6 +297,7 @@ impl Lane {
             (Status::Completed, None)
             | (Status::Cancelled | Status::Failed | Status::TimedOut, _) => return Err(Over),
             (Status::Completed, _) => vigil.inquiry = None,
+            _ if self.task.carried && vigil.sent.message.is_none() => return Err(Over),
             (_, Some(open)) => {
                 if let (Some(message), None) = (unconfirmed, &vigil.inquiry) {
                     let (chat, intent) = (open.chat.clone(), message.intent.clone());

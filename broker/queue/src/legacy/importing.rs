@@ -77,6 +77,8 @@ async fn import(write: &mut Write, old: &OldTask) -> store::Result<Imported> {
 async fn insert(write: &mut Write, old: &OldTask) -> store::Result<()> {
     let asked = &old.asked;
     let header = Header {
+        part: None,
+        job: None,
         id: old.id.clone(),
         kind: asked.kind,
         title: asking::title(asked),

@@ -1,13 +1,14 @@
-//! SQLite. No other module writes SQL.
+//! SQLite. No other module of the queue writes SQL.
 
-pub mod account;
-pub mod bindings;
-pub mod chats;
-pub mod contents;
-pub mod legacy;
-pub mod outbox;
-pub mod routes;
-pub mod tasks;
+pub(crate) mod account;
+pub(crate) mod bindings;
+pub(crate) mod chats;
+pub(crate) mod contents;
+pub(crate) mod legacy;
+pub(crate) mod outbox;
+pub(crate) mod overview;
+pub(crate) mod routes;
+pub(crate) mod tasks;
 
 use std::{fmt::Display, fs, path::Path, str::FromStr};
 
@@ -15,10 +16,11 @@ use handoff_protocol::{Error, ErrorCode};
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
     Row, Sqlite, SqliteConnection, SqlitePool,
-    migrate::MigrateError,
+    migrate::{MigrateError, Migrator},
     pool::PoolConnection,
     sqlite::{
-        SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow, SqliteSynchronous,
+        SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow,
+        SqliteSynchronous,
     },
 };
 
@@ -58,7 +60,12 @@ pub struct Store {
 }
 
 impl Store {
-    pub async fn open(path: &Path) -> std::result::Result<Self, Error> {
+    /// A file that `shrinks` gives the room of what is deleted back to the disk.
+    pub async fn open(
+        path: &Path,
+        migrations: Migrator,
+        shrinks: bool,
+    ) -> std::result::Result<Self, Error> {
         let cannot_open = |cause: &dyn Display| {
             Error::unavailable(format!(
                 "Cannot open {}: {cause}. Check its disk and permissions, or move it aside to start afresh.",
@@ -81,20 +88,21 @@ impl Store {
                 .max_lifetime(None)
                 .test_before_acquire(false)
         };
+        let writing = match shrinks {
+            true => options.clone().auto_vacuum(SqliteAutoVacuum::Full),
+            false => options.clone(),
+        };
         let writer = pool(1)
-            .connect_with(options.clone())
+            .connect_with(writing)
             .await
             .map_err(|error| cannot_open(&error))?;
-        sqlx::migrate!("../../migrations")
-            .run(&writer)
-            .await
-            .map_err(|error| match error {
-                MigrateError::VersionMissing(_) => Error::unavailable(format!(
-                    "{} was written by a newer Handoff, and is left as it is. Upgrade Handoff.",
-                    path.display()
-                )),
-                error => cannot_open(&error),
-            })?;
+        migrations.run(&writer).await.map_err(|error| match error {
+            MigrateError::VersionMissing(_) => Error::unavailable(format!(
+                "{} was written by a newer Handoff, and is left as it is. Upgrade Handoff.",
+                path.display()
+            )),
+            error => cannot_open(&error),
+        })?;
         Ok(Self {
             writer,
             readers: pool(3).connect_lazy_with(options.pragma("query_only", "ON")),
@@ -115,6 +123,12 @@ impl Store {
         if let Ok(connection) = self.writer.acquire().await {
             let _ = connection.close().await;
         }
+    }
+
+    /// Empties the log, which still holds what was deleted.
+    pub async fn checkpoint(&self) -> Result<()> {
+        let statement = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");
+        Ok(statement.execute(&self.writer).await.map(drop)?)
     }
 
     #[cfg(test)]
@@ -151,13 +165,13 @@ fn damaged(column: &str) -> Fault {
     ))
 }
 
-fn parsed<T: FromStr>(row: &SqliteRow, column: &str) -> Result<T> {
+pub fn parsed<T: FromStr>(row: &SqliteRow, column: &str) -> Result<T> {
     row.try_get::<&str, _>(column)?
         .parse()
         .map_err(|_| damaged(column))
 }
 
-fn parsed_optional<T: FromStr>(row: &SqliteRow, column: &str) -> Result<Option<T>> {
+pub fn parsed_optional<T: FromStr>(row: &SqliteRow, column: &str) -> Result<Option<T>> {
     row.try_get::<Option<&str>, _>(column)?
         .map(str::parse)
         .transpose()
@@ -165,11 +179,11 @@ fn parsed_optional<T: FromStr>(row: &SqliteRow, column: &str) -> Result<Option<T
 }
 
 /// SQL's NULL reads as JSON's.
-fn from_json<T: DeserializeOwned>(row: &SqliteRow, column: &str) -> Result<T> {
+pub fn from_json<T: DeserializeOwned>(row: &SqliteRow, column: &str) -> Result<T> {
     serde_json::from_str(row.try_get::<Option<&str>, _>(column)?.unwrap_or("null"))
         .map_err(|_| damaged(column))
 }
 
-fn to_json(value: &impl Serialize) -> String {
+pub fn to_json(value: &impl Serialize) -> String {
     serde_json::json!(value).to_string()
 }

@@ -19,7 +19,7 @@ pub async fn lead_follow_ups(db: &mut Db, id: &TaskId, backend: BackendKind) -> 
 pub async fn fall_back(db: &mut Db, workers: usize) -> Result<Vec<TaskId>> {
     let sql = "UPDATE tasks SET route = 'api' WHERE seq IN ( \
                    SELECT seq FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual \
-                   AND route IS NULL AND follow_up_to IS NULL AND requested = ? ORDER BY round, seq \
+                   AND route IS NULL AND part IS NULL AND follow_up_to IS NULL AND requested = ? ORDER BY round, seq \
                    LIMIT max(0, ? - (SELECT count(*) FROM tasks WHERE finished_at IS NULL AND route = 'api' AND NOT manual)) \
                ) RETURNING id";
     let rows = sqlx::query(sql)

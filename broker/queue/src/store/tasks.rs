@@ -2,12 +2,12 @@
 
 use handoff_protocol::{
     AnsweredBy, Error, ModelChoice, TaskId, TaskType, Timestamp, Via, Workspace, api::ListQuery,
-    settings::BackendKind,
+    sessions::JobPlan, settings::BackendKind,
 };
 use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
 
 use super::{Db, Result, from_json, parsed, parsed_optional, to_json};
-use crate::lifecycle::State;
+use crate::{Part, lifecycle::State};
 
 macro_rules! select_tasks {
     ($rest:literal) => {
@@ -33,6 +33,8 @@ pub struct Header {
     pub backend: Option<BackendKind>,
     /// The address of the existing chat that the asker named.
     pub in_chat: Option<String>,
+    pub part: Option<Part>,
+    pub job: Option<JobPlan>,
     pub created_at: Timestamp,
 }
 
@@ -41,6 +43,8 @@ pub struct Task {
     pub header: Header,
     pub state: State,
     pub manual: bool,
+    /// A session, and no chat, decides its outcome.
+    pub carried: bool,
     /// Unset: it goes to the backend in the settings.
     pub route: Option<BackendKind>,
     pub chat: Option<i64>,
@@ -67,6 +71,8 @@ fn decode(row: &SqliteRow) -> Result<Task> {
             follow_up_to: parsed_optional(row, "follow_up_to")?,
             backend: parsed_optional(row, "backend")?,
             in_chat: row.try_get("in_chat")?,
+            part: parsed_optional(row, "part")?,
+            job: from_json(row, "job")?,
             created_at: Timestamp(row.try_get("created_at")?),
         },
         state: State {
@@ -80,6 +86,7 @@ fn decode(row: &SqliteRow) -> Result<Task> {
             finished_at: time("finished_at")?,
         },
         manual: row.try_get("manual")?,
+        carried: row.try_get("carried")?,
         route: parsed_optional(row, "route")?,
         chat_backend: parsed_optional(row, "chat_backend")?,
         chat: row.try_get("chat")?,
@@ -133,7 +140,7 @@ pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
 /// Tasks that have left the queue and await an answer.
 pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!(
-        "WHERE t.finished_at IS NULL \
+        "WHERE t.finished_at IS NULL AND NOT t.carried \
          AND t.status IN ('DISPATCHING', 'DISPATCHED', 'PROCESSING', 'WAITING_APPROVAL')"
     );
     sqlx::query(sql)
@@ -171,6 +178,29 @@ pub async fn queued(
         .await?
         .iter()
         .map(decode)
+        .collect()
+}
+
+/// They are few, as each holds one of a session's slots.
+pub async fn queued_for_workers(db: &mut Db) -> Result<Vec<Task>> {
+    let sql = select_tasks!(
+        "WHERE t.finished_at IS NULL AND t.part = 'worker' AND t.status = 'QUEUED' ORDER BY t.seq"
+    );
+    sqlx::query(sql)
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(decode)
+        .collect()
+}
+
+pub async fn open_jobs(db: &mut Db) -> Result<Vec<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE finished_at IS NULL AND job IS NOT NULL ORDER BY seq";
+    sqlx::query(sql)
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(|row| parsed(row, "id"))
         .collect()
 }
 
@@ -236,8 +266,8 @@ pub async fn insert(
     route: Option<BackendKind>,
 ) -> Result<()> {
     sqlx::query(
-        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route) \
-         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route, part, job) \
+         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )
     .bind(header.id.as_str())
     .bind(header.kind.to_string())
@@ -253,6 +283,8 @@ pub async fn insert(
     .bind(header.backend.map(|kind| kind.to_string()))
     .bind(&header.in_chat)
     .bind(route.map(|kind| kind.to_string()))
+    .bind(header.part.map(|part| part.to_string()))
+    .bind(header.job.as_ref().map(to_json))
     .execute(db)
     .await?;
     Ok(())
@@ -302,6 +334,11 @@ pub async fn set_manual(db: &mut Db, id: &TaskId) -> Result<()> {
         .execute(db)
         .await?;
     Ok(())
+}
+
+pub async fn set_carried(db: &mut Db, id: &TaskId) -> Result<()> {
+    let query = sqlx::query("UPDATE tasks SET carried = 1 WHERE id = ?");
+    Ok(query.bind(id.as_str()).execute(db).await.map(drop)?)
 }
 
 pub async fn set_chat(

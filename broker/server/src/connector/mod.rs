@@ -19,10 +19,10 @@ use handoff_protocol::{
     keys::{self, KeyName},
     limits,
 };
-use handoff_queue::Queue;
 use serde_json::json;
 use tokio::sync::watch;
 
+use self::tools::DesktopTools;
 pub use self::{contact::Visit, control::Control, tools::ChatGptTools};
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
@@ -43,20 +43,23 @@ pub struct Keys {
 struct Endpoint {
     keys: Keys,
     mcp: handoff_mcp::HttpService,
+    desktop: handoff_mcp::HttpService,
     on_visit: Box<dyn Fn(Visit) + Send + Sync>,
 }
 
 pub fn router(
-    queue: Queue,
+    tools: ChatGptTools,
     keys: Keys,
     on_visit: impl Fn(Visit) + Send + Sync + 'static,
 ) -> Router {
-    let mcp = handoff_mcp::http_service(Arc::new(ChatGptTools(queue)));
+    let desktop = handoff_mcp::http_service(Arc::new(DesktopTools(tools.sessions.clone())));
+    let mcp = handoff_mcp::http_service(Arc::new(tools));
     Router::new()
         .fallback(handle)
         .with_state(Arc::new(Endpoint {
             keys,
             mcp,
+            desktop,
             on_visit: Box::new(on_visit),
         }))
 }
@@ -90,7 +93,11 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
     let through_openai = (request.headers().get(PASS_HEADER))
         .and_then(|offered| offered.to_str().ok())
         .is_some_and(|offered| crate::is_secret(offered, pass));
-    let segments: Vec<_> = request.uri().path().trim_matches('/').split('/').collect();
+    let mut segments: Vec<_> = request.uri().path().trim_matches('/').split('/').collect();
+    let is_desktop = segments.ends_with(&["desktop", "mcp"]);
+    if is_desktop {
+        segments.remove(segments.len() - 2);
+    }
     match segments[..] {
         [offered, "mcp"] if crate::is_secret(offered, &secret.borrow()) => {}
         ["mcp"] if through_openai => {}
@@ -130,6 +137,9 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
             -32000,
             "Requests from web pages are refused.",
         );
+    }
+    if is_desktop {
+        return explained(endpoint.desktop.handle(request).await.map(Body::new)).await;
     }
     explained(serve(&endpoint, request, through_openai).await).await
 }

@@ -1,9 +1,7 @@
 //! Cuts a question into pages that ChatGPT will not truncate.
 
-use handoff_protocol::{FileInfo, Question, TaskContext, paging};
+use handoff_protocol::{FileInfo, Question, TaskContext, paging, paging::PAGE_WEIGHT};
 
-/// With a reply's fixed fields, this stays under 28 KB on the wire.
-pub const PAGE_WEIGHT: usize = 24_000;
 /// A field's name, quotes and indentation.
 const FIELD_WEIGHT: usize = 40;
 /// A file's entry without its two names.

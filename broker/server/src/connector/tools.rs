@@ -3,14 +3,16 @@
 use async_trait::async_trait;
 use handoff_protocol::{
     Answer, Error, ErrorCode, FileId, Problem, ResultMetadata, Status, TaskId, Via, limits, paging,
-    tools::{Effect, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
+    paging::PAGE_WEIGHT,
+    tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use handoff_queue::Queue;
+use handoff_sessions::{App, Sessions, to_the_end};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::pages::{self, PAGE_WEIGHT};
+use super::pages;
 
 const MAX_READ_BYTES: u32 = 262_144;
 const DEFAULT_READ_BYTES: u32 = 65_536;
@@ -56,7 +58,33 @@ struct SubmitResult {
     metadata: Option<ResultMetadata>,
 }
 
-pub struct ChatGptTools(pub Queue);
+#[derive(Clone)]
+pub struct ChatGptTools {
+    pub queue: Queue,
+    pub sessions: Sessions,
+}
+
+/// The second app.
+pub struct DesktopTools(pub Sessions);
+
+#[async_trait]
+impl ToolHost for DesktopTools {
+    fn name(&self) -> &'static str {
+        "handoff-desktop"
+    }
+
+    fn instructions(&self) -> &'static str {
+        handoff_sessions::DESKTOP_INSTRUCTIONS
+    }
+
+    fn tools(&self) -> Vec<ToolSpec> {
+        self.0.tools(App::Desktop)
+    }
+
+    async fn call(&self, call: ToolCall) -> Result<Output, Error> {
+        self.0.call(App::Desktop, call).await
+    }
+}
 
 #[async_trait]
 impl ToolHost for ChatGptTools {
@@ -69,7 +97,7 @@ impl ToolHost for ChatGptTools {
     }
 
     fn tools(&self) -> Vec<ToolSpec> {
-        vec![
+        let of_tasks = vec![
             ToolSpec::new::<GetTask>(
                 "handoff_get_task",
                 "Get a task",
@@ -97,17 +125,40 @@ impl ToolHost for ChatGptTools {
                 Effect::ReadOnly,
                 "Use this to check whether a task is still open, or whether its answer arrived.",
             ),
-        ]
+        ];
+        [of_tasks, self.sessions.tools(App::Core)].concat()
     }
 
-    async fn call(&self, call: ToolCall) -> Result<Value, Error> {
+    async fn call(&self, call: ToolCall) -> Result<Output, Error> {
+        if !call.name.starts_with("handoff_") {
+            return self.sessions.call(App::Core, call).await;
+        }
+        let this = self.clone();
+        to_the_end(async move {
+            let begun = this.sessions.begin_task_call(&call).await?;
+            let outcome = this
+                .call_about_task(&call, begun.workspace.as_deref())
+                .await;
+            this.sessions.end_task_call(begun, &call, &outcome).await;
+            outcome
+        })
+        .await
+    }
+}
+
+impl ChatGptTools {
+    async fn call_about_task(
+        &self,
+        call: &ToolCall,
+        workspace: Option<&str>,
+    ) -> Result<Output, Error> {
         let mut output = match call.name.as_str() {
-            "handoff_get_task" => self.get_task(call.input()?).await?,
+            "handoff_get_task" => self.get_task(call.input()?, workspace).await?,
             "handoff_read_file" => self.read_file(call.input()?).await?,
             "handoff_submit_result" => self.submit_result(call.input()?).await?,
             "handoff_get_task_status" => {
                 let TaskInput { task_id } = call.input()?;
-                let mut status = StatusOutput::from(&self.0.task(&task_id).await?);
+                let mut status = StatusOutput::from(&self.queue.task(&task_id).await?);
                 // A detail's note can name this machine's paths and ports.
                 status.problem = status
                     .problem
@@ -119,13 +170,15 @@ impl ToolHost for ChatGptTools {
         if let Some(fields) = output.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
-        Ok(output)
+        Ok(output.into())
     }
-}
 
-impl ChatGptTools {
-    async fn get_task(&self, GetTask { task_id, page }: GetTask) -> Result<Value, Error> {
-        let task = self.0.fetch(&task_id).await?;
+    async fn get_task(
+        &self,
+        GetTask { task_id, page }: GetTask,
+        workspace: Option<&str>,
+    ) -> Result<Value, Error> {
+        let task = self.queue.fetch(&task_id).await?;
         let has_files = !task.question.files.is_empty();
         let pages = pages::paginate(task.question);
         let (number, count) = (page.unwrap_or(1), pages.len());
@@ -143,6 +196,8 @@ impl ChatGptTools {
             "type": task.kind,
             "status": task.status,
             "followUpTo": task.follow_up_to,
+            "workspacePath": workspace,
+            "workspaceNote": workspace.map(|_| "The user lets you use this folder with the local tools, such as read and find. Relative paths start there."),
             "prompt": page.prompt,
             "context": page.context,
             "files": page.files,
@@ -166,7 +221,7 @@ impl ChatGptTools {
             )));
         }
         let part = self
-            .0
+            .queue
             .read_file(
                 &input.task_id,
                 &input.file_id,
@@ -203,7 +258,7 @@ impl ChatGptTools {
         }: SubmitResult,
     ) -> Result<Value, Error> {
         let accepted = self
-            .0
+            .queue
             .submit(&task_id, Answer { result, metadata }, Via::Mcp)
             .await?;
         Ok(json!({

@@ -2,11 +2,12 @@
 //! not asked.
 
 use async_trait::async_trait;
+use handoff_protocol::ports;
 use serde_json::Value;
 use tokio::process::Command;
 
 use super::{Health, Heard, Program, down, origin, said};
-use crate::{Target, plan::Plan};
+use crate::{Target, plan::Plan, probe};
 
 const NAME: &str = "ngrok";
 const GIVE_TOKEN: &str =
@@ -61,6 +62,13 @@ impl Program for Ngrok {
         let (message, error) = (text("msg"), text("err"));
         match message {
             "started tunnel" => (self.origin, self.connected) = (origin(text("url")), true),
+            // Its web interface can open more tunnels.
+            "starting web service" => {
+                probe::port_in(text("addr"))
+                    .into_iter()
+                    .for_each(ports::keep_private);
+                return Heard::Nothing;
+            }
             "client session established" => self.connected = true,
             _ if matches!(text("lvl"), "eror" | "crit") && !matches!(error, "" | "<nil>") => {
                 let lost = message.contains("session");

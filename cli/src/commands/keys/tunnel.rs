@@ -67,12 +67,22 @@ fn rows(status: &ConnectorStatus) -> Vec<[String; 2]> {
 }
 
 /// Prints what ChatGPT must be given.
-pub async fn connector_url(client: &Client, format: Format) -> anyhow::Result<()> {
+pub async fn connector_url(client: &Client, desktop: bool, format: Format) -> anyhow::Result<()> {
     let mut status = client.check_connector().await?;
     if status.tunnel.origin.is_none() && status.tunnel.id.is_none() {
         status = settled(client, status).await?;
     }
-    let urls = client.connector().await?;
+    let mut urls = client.connector().await?;
+    if desktop {
+        if urls.tunnel_id.is_some() {
+            bail!(
+                "OpenAI's tunnel leads to one app only. For the desktop app too, choose another `tunnel.kind`"
+            );
+        }
+        for url in urls.public.iter_mut().chain([&mut urls.local]) {
+            *url = format!("{}desktop/mcp", url.trim_end_matches("mcp"));
+        }
+    }
     if format.json {
         return terminal::print_json(&urls);
     }
@@ -114,5 +124,5 @@ pub async fn rotate_secret(client: &Client, format: Format) -> anyhow::Result<()
     terminal::note(
         "The secret is replaced, and the old URL no longer works. At chatgpt.com/plugins, remove the app and add it again with the new one.",
     );
-    connector_url(client, format).await
+    connector_url(client, false, format).await
 }

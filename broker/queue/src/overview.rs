@@ -1,0 +1,103 @@
+//! What a person looks at: search, what is going on, figures per day, a task's files and its tab.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Error, ErrorCode, FileId, Reason, TaskId, TaskView,
+    api::{Activity, Day, DayQuery, FileText, TaskSearch},
+    backend::ChatPlace,
+};
+
+use crate::{
+    Queue, Result,
+    obstacle::needs_person,
+    store::{Db, chats, contents, overview, tasks},
+};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const MOST_SHOWN: u32 = 50;
+const FILE_BYTES: u32 = 256 * 1024;
+
+impl Queue {
+    pub async fn search(&self, search: &TaskSearch) -> Result<Vec<TaskView>> {
+        let mut db = self.store.read().await?;
+        let found = overview::search(&mut db, search).await?;
+        self.views(&mut db, found).await
+    }
+
+    pub async fn activity(&self) -> Result<Activity> {
+        let mut db = self.store.read().await?;
+        let now = self.now();
+        let open = overview::open(&mut db, MOST_SHOWN).await?;
+        let open = self.views(&mut db, open).await?;
+        let yesterday = handoff_protocol::Timestamp(now.0 - DAY.as_millis() as i64);
+        let undecided = overview::undecided(&mut db, yesterday, MOST_SHOWN).await?;
+        let is_stuck = |task: &&TaskView| {
+            let reason = task.problem.as_ref().map(|problem| problem.reason);
+            reason.is_some_and(|reason| needs_person(reason) || reason == Reason::AccountWarning)
+        };
+        let mut need_user: Vec<_> = open.iter().filter(is_stuck).cloned().collect();
+        need_user.extend(self.views(&mut db, undecided).await?);
+        let paused_until = Some(self.account.borrow().throttled_until).filter(|end| *end > now);
+        Ok(Activity {
+            need_user,
+            open,
+            paused_until,
+        })
+    }
+
+    pub async fn days(&self, query: &DayQuery) -> Result<Vec<Day>> {
+        let mut db = self.store.read().await?;
+        let mut days = Vec::new();
+        for number in 0..query.days.min(366) {
+            let start = query.from.after(DAY * number);
+            days.push(overview::day(&mut db, start, start.after(DAY)).await?);
+        }
+        Ok(days)
+    }
+
+    /// Unlike ChatGPT's read of a file, this says nothing about the task's delivery.
+    pub async fn file_text(&self, id: &TaskId, file: &FileId) -> Result<FileText> {
+        let mut db = self.store.read().await?;
+        let found = contents::file_bytes(&mut db, id, file, 0, FILE_BYTES).await?;
+        let found = found
+            .ok_or_else(|| Error::new(ErrorCode::NotFound, format!("{id} has no file {file}.")))?;
+        let whole_characters = found.bytes.utf8_chunks().next().map(|chunk| chunk.valid());
+        Ok(FileText {
+            text: whole_characters.unwrap_or_default().into(),
+            partial: found.total > FILE_BYTES.into(),
+        })
+    }
+
+    pub async fn bring_forward(&self, id: &TaskId) -> Result<()> {
+        let task = self.stored(id).await?;
+        let (kind, place) = match task.chat {
+            Some(chat) => {
+                let chat = chats::get(&mut *self.store.read().await?, chat).await?;
+                (chat.backend, chat.place)
+            }
+            None => (
+                task.destination(&self.settings().chat),
+                ChatPlace::default(),
+            ),
+        };
+        match self.backend(kind) {
+            Ok(backend) if backend.bring_forward(&place).await => Ok(()),
+            _ => Err(Error::conflict(match place.url {
+                Some(url) => format!("Handoff has no tab open for this task. Its chat is at {url}"),
+                None => "Handoff has no tab open for this task. Switch to ChatGPT yourself.".into(),
+            })),
+        }
+    }
+
+    /// Leaves out any that has been removed meanwhile.
+    async fn views(&self, db: &mut Db, ids: Vec<TaskId>) -> Result<Vec<TaskView>> {
+        let mut views = Vec::new();
+        for id in ids {
+            if let Some(task) = tasks::find(db, &id).await? {
+                views.push(self.view(db, task).await?);
+            }
+        }
+        Ok(views)
+    }
+}

@@ -1,0 +1,173 @@
+//! What a session needs of the queue. Whatever it has to say to a chat is a task, sent like any other.
+//! Each call here can be repeated, so that a session can finish after a crash what it had begun.
+
+use handoff_protocol::{
+    Answer, ErrorCode, NewTask, Problem, TaskId, TaskView, Via, sessions::JobPlan,
+    settings::BackendKind,
+};
+use strum::{Display, EnumString};
+use tokio::sync::broadcast;
+
+use crate::{
+    Change, Queue, Result,
+    asking::Request,
+    lifecycle::Event,
+    next_change,
+    store::{contents, tasks},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Part {
+    Step,
+    Worker,
+}
+
+#[derive(Debug, Clone)]
+pub struct Glance {
+    pub view: TaskView,
+    pub job: Option<JobPlan>,
+    /// As the asker named it.
+    pub backend: Option<BackendKind>,
+    /// Its message may have been sent.
+    pub fenced: bool,
+    /// A follow-up could be sent.
+    pub has_chat: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Heard {
+    Task(TaskId),
+    JobAsked,
+    Anything,
+}
+
+pub struct Changes(broadcast::Receiver<Change>);
+
+impl Changes {
+    /// Cancel safe.
+    pub async fn next(&mut self) -> Heard {
+        match next_change(&mut self.0, |change| {
+            matches!(change, Change::Task(_) | Change::JobAsked)
+        })
+        .await
+        {
+            Change::Task(id) => Heard::Task(id),
+            Change::JobAsked => Heard::JobAsked,
+            _ => Heard::Anything,
+        }
+    }
+}
+
+impl Queue {
+    pub fn changes(&self) -> Changes {
+        Changes(self.changes.subscribe())
+    }
+
+    pub async fn glance(&self, id: &TaskId) -> Result<Option<Glance>> {
+        let mut db = self.store.read().await?;
+        let Some(task) = tasks::find(&mut db, id).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Glance {
+            job: task.header.job.clone(),
+            backend: task.header.backend,
+            fenced: task.state.fenced,
+            has_chat: task.has_chat(),
+            view: self.view(&mut db, task).await?,
+        }))
+    }
+
+    pub async fn answer(&self, id: &TaskId) -> Result<Option<String>> {
+        let answer = contents::answer(&mut *self.store.read().await?, id).await?;
+        Ok(answer.map(|answer| answer.result))
+    }
+
+    pub async fn open_jobs(&self) -> Result<Vec<TaskId>> {
+        Ok(tasks::open_jobs(&mut *self.store.read().await?).await?)
+    }
+
+    /// `by_hand`: its chat is one that Handoff cannot reach.
+    pub async fn post(&self, id: &TaskId, part: Part, task: NewTask, by_hand: bool) -> Result<()> {
+        let request = Request {
+            task,
+            manual: by_hand,
+            retry_of: None,
+            key: Some(id.to_string()),
+            part: Some((id.clone(), part)),
+        };
+        self.enqueue(request).await.map(drop)
+    }
+
+    /// From here on the end of the task's turn is not the end of the task, and earns no reminder.
+    pub async fn carry(&self, id: &TaskId) -> Result<()> {
+        let id = id.clone();
+        self.write(move |write| {
+            Box::pin(async move {
+                write.touch(&id);
+                write.reschedule();
+                tasks::set_carried(&mut write.db, &id).await
+            })
+        })
+        .await
+    }
+
+    /// Gives a carried task its outcome, and the chat of its `last_step` for any follow-up.
+    pub async fn conclude(
+        &self,
+        id: &TaskId,
+        outcome: std::result::Result<String, Problem>,
+        last_step: Option<TaskId>,
+    ) -> Result<()> {
+        let task_id = id.clone();
+        let written = self.write(move |write| {
+            Box::pin(async move {
+                let mut task = write.task(&task_id).await?;
+                let step = match last_step {
+                    Some(step) => tasks::find(&mut write.db, &step).await?,
+                    None => None,
+                };
+                if let Some(step) = step.as_ref().filter(|step| step.chat.is_some()) {
+                    tasks::set_chat(
+                        &mut write.db,
+                        &task_id,
+                        step.chat,
+                        step.answered_by.as_ref(),
+                    )
+                    .await?;
+                }
+                match outcome {
+                    Err(problem) => write.apply(&mut task, &Event::Fail(problem)).await,
+                    Ok(result) => {
+                        write.apply(&mut task, &Event::Submit).await?;
+                        let via = step.and_then(|step| step.via).unwrap_or(Via::Mcp);
+                        contents::insert_answer(
+                            &mut write.db,
+                            &task_id,
+                            &Answer {
+                                result,
+                                metadata: None,
+                            },
+                            via,
+                        )
+                        .await
+                    }
+                }
+            })
+        });
+        self.release_hold(id);
+        match written.await {
+            // It has its outcome already.
+            Err(error) if error.code == ErrorCode::Conflict => Ok(()),
+            written => written,
+        }
+    }
+
+    /// Says why a carried task is not moving.
+    pub fn explain(&self, id: &TaskId, problem: Option<Problem>) {
+        match problem {
+            Some(problem) => self.hold(id, problem, None),
+            None => self.release_hold(id),
+        }
+    }
+}

@@ -1,0 +1,381 @@
+//! Which session a call belongs to, and what its chat is granted. A chat is known only by the name
+//! that ChatGPT gives it, and never guessed from timing.
+
+use handoff_protocol::{
+    Error, Status, TaskId,
+    sessions::{Access, EntryKind, SessionView},
+    settings::Unbound,
+    tools::{Output, ToolCall},
+};
+use handoff_queue::Glance;
+use handoff_workbench::{Done, Grant};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Result, Sessions,
+    run::Effect,
+    store::{
+        entries, sessions,
+        sessions::{New, Session},
+    },
+};
+
+const UNATTRIBUTED: &str = "unattributed";
+const FETCH: &str = "handoff_get_task";
+const SUBMIT: &str = "handoff_submit_result";
+
+/// `None`: the call names no chat.
+fn chat_key(call: &ToolCall) -> Option<String> {
+    let named = call
+        .meta
+        .get("openai/session")
+        .and_then(|name| name.as_str())
+        .filter(|name| !name.is_empty());
+    let name = match &call.serves {
+        Some(serving) => format!("backend {}", serving.chat),
+        None => format!("chatgpt {}", named?),
+    };
+    Some(hex::encode(Sha256::digest(name)))
+}
+
+/// Whose call it is.
+pub struct Caller {
+    pub session: Session,
+    /// Its session has moved on to another chat.
+    retired: bool,
+    /// The session that it serves, or else itself. It has that one's rights and no more.
+    pub prime: Session,
+}
+
+impl Caller {
+    pub fn is_prime(&self) -> bool {
+        self.session.view.prime.is_none()
+    }
+
+    pub fn is_attributed(&self) -> bool {
+        self.session.view.access != Access::Unattributed
+    }
+
+    fn check_blocked(&self) -> Result<()> {
+        match self.session.view.blocked || self.prime.view.blocked {
+            true => Err(Error::conflict(format!(
+                "CHAT_BLOCKED: The user has blocked this chat. They can undo that with `handoff chats admit {}`.",
+                if self.session.view.blocked {
+                    &self.session.view.id
+                } else {
+                    &self.prime.view.id
+                }
+            ))),
+            false => Ok(()),
+        }
+    }
+}
+
+/// A call to one of the tools that fetch and answer tasks.
+pub struct TaskCall {
+    /// `None`: the record cannot be written, which must not cost an answer.
+    caller: Option<Caller>,
+    task: Option<TaskId>,
+    /// Where the task's workspace is, as the chat knows it.
+    pub workspace: Option<String>,
+}
+
+impl Sessions {
+    async fn known_caller(&self, key: &str) -> Result<Option<Caller>> {
+        let mut db = self.store.read().await?;
+        let Some((session, retired)) = sessions::of_chat(&mut db, key).await? else {
+            return Ok(None);
+        };
+        let prime = match &session.view.prime {
+            Some(prime) => sessions::get(&mut db, prime)
+                .await
+                .map(Some)
+                .or_else(|fault| match fault.0.code {
+                    handoff_protocol::ErrorCode::NotFound => Ok(None),
+                    _ => Err(fault),
+                })?,
+            None => Some(session.clone()),
+        };
+        Ok(Some(Caller {
+            retired: retired || prime.is_none(),
+            prime: prime.unwrap_or_else(|| session.clone()),
+            session,
+        }))
+    }
+
+    pub(crate) async fn caller(&self, call: &ToolCall) -> Result<Caller> {
+        if let Some(serving) = &call.serves {
+            self.attend(call, &serving.task).await?;
+        }
+        let (key, title, access) = match chat_key(call) {
+            Some(key) => (key, "A chat begun by hand", Access::Unbound),
+            None => (
+                UNATTRIBUTED.into(),
+                "Calls that named no chat",
+                Access::Unattributed,
+            ),
+        };
+        let _alone = self.binding.lock().await;
+        loop {
+            if let Some(caller) = self.known_caller(&key).await? {
+                return Ok(caller);
+            }
+            self.begin_session(New::titled(title, access, None), Some(key.clone()), None)
+                .await?;
+        }
+    }
+
+    pub(crate) async fn begin_session(
+        &self,
+        new: New,
+        key: Option<String>,
+        task: Option<TaskId>,
+    ) -> Result<()> {
+        let now = self.now();
+        self.write(move |db| {
+            Box::pin(async move {
+                sessions::insert(db, &new, now).await?;
+                if let Some(key) = &key {
+                    if let Some((former, _)) = sessions::of_chat(db, key).await? {
+                        sessions::set_asked(db, &former.view.id, false).await?;
+                    }
+                    sessions::bind_chat(db, key, &new.id, false).await?;
+                }
+                match &task {
+                    Some(task) => sessions::bind_task(db, task, &new.id, false).await,
+                    None => Ok(()),
+                }
+            })
+        })
+        .await
+    }
+
+    /// Binds the calling chat to the task that it is fetching.
+    async fn attend(&self, call: &ToolCall, task: &TaskId) -> Result<()> {
+        let (Some(key), Some(glance)) = (chat_key(call), self.parts.queue.glance(task).await?)
+        else {
+            return Ok(());
+        };
+        let _alone = self.binding.lock().await;
+        let known = self.known_caller(&key).await?;
+        let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
+        if glance.job.is_some()
+            || known
+                .as_ref()
+                .is_some_and(|known| known.check_blocked().is_err())
+        {
+            return Ok(());
+        }
+        let is_own = known
+            .as_ref()
+            .zip(owner.as_ref())
+            .is_some_and(|(known, (owner, _))| known.session.view.id == owner.view.id);
+        let is_free = known.as_ref().is_none_or(|known| {
+            known.session.view.workspace.is_none()
+                && known.is_prime()
+                && !known.session.view.at_work
+        });
+        let id = match (owner, known) {
+            (Some((owner, true)), known) if is_own || is_free => {
+                let was_current = is_own && known.is_some_and(|known| !known.retired);
+                self.attend_posted(key, was_current, &owner.view, task)
+                    .await?;
+                owner.view.id
+            }
+            _ if glance.view.status == Status::Cancelled => return Ok(()),
+            // Knowing another chat's task gives a chat nothing more than it has.
+            (Some(_), _) if !is_free => return Ok(()),
+            (_, Some(known)) if !known.is_prime() => return Ok(()),
+            (_, known) => self.attend_asked(key, known, &glance).await?,
+        };
+        let prompt = self.parts.queue.question(task).await?.prompt;
+        self.record(vec![entries::New::of_task(
+            &id,
+            EntryKind::User,
+            task,
+            &prompt,
+        )])
+        .await
+        .map(drop)
+    }
+
+    /// Such a task never begins a session, whichever call comes first.
+    async fn attend_posted(
+        &self,
+        key: String,
+        was_current: bool,
+        owner: &SessionView,
+        task: &TaskId,
+    ) -> Result<()> {
+        let prime = owner.prime.as_ref().unwrap_or(&owner.id);
+        let claim = self.steer(prime, |run, now| {
+            let is_current = run.claim(task, now);
+            if is_current || !was_current {
+                now.effects.push(Effect::Bind {
+                    key,
+                    session: owner.id.clone(),
+                    retired: !is_current,
+                });
+            }
+            Ok(())
+        });
+        claim.await
+    }
+
+    /// A chat that tasks share keeps its session for as long as they come from one workspace.
+    async fn attend_asked(
+        &self,
+        key: String,
+        known: Option<Caller>,
+        glance: &Glance,
+    ) -> Result<handoff_protocol::SessionId> {
+        let task = &glance.view;
+        let is_there = |view: &SessionView| {
+            view.workspace.as_ref().is_some_and(|own| {
+                (&own.root, &own.repository) == (&task.workspace.root, &task.workspace.repository)
+            })
+        };
+        let id = match known.filter(|known| !known.retired && is_there(&known.session.view)) {
+            Some(known) => known.session.view.id,
+            None => {
+                let new = New::titled(&task.title, Access::Task, Some(task.workspace.clone()));
+                let id = new.id.clone();
+                self.begin_session(new, Some(key), Some(task.task_id.clone()))
+                    .await?;
+                id
+            }
+        };
+        let take_up = self.steer(&id, |run, now| {
+            run.take_up(&task.task_id, &task.requested, glance.backend);
+            now.effects.push(Effect::Own {
+                task: task.task_id.clone(),
+                session: id.clone(),
+                posted: false,
+            });
+            Ok(())
+        });
+        take_up.await.map(|()| id)
+    }
+
+    pub(crate) fn grant_of(&self, session: &SessionView) -> Result<Grant> {
+        let id = &session.id;
+        let refusal = match (&session.workspace, session.access, self.settings().workbench.unbound) {
+            (_, Access::Judge, _) => "TOOL_DISABLED: A judge has no local tools. Decide from what the task holds.".into(),
+            (Some(workspace), ..) => return Ok(Grant::Workspace(workspace.clone())),
+            (_, _, Unbound::Deny) => "CHAT_NOT_ADMITTED: The user lets only chats that have fetched a task use local tools (`workbench.unbound`).".into(),
+            (_, Access::Admitted, _) | (_, _, Unbound::Allow) => return Ok(Grant::AllRoots),
+            (_, Access::Unattributed, _) => {
+                "UNIDENTIFIED_CALLER: This call names no chat, so it cannot be admitted. The user can set `workbench.unbound` to \"allow\".".into()
+            }
+            _ => format!("CHAT_NOT_ADMITTED: This chat has fetched no task. Ask the user to run `handoff chats admit {id}`, then try again."),
+        };
+        Err(Error::conflict(refusal))
+    }
+
+    /// The chat's half of the policy check. The settings' half is the workbench's.
+    pub(crate) async fn grant(&self, caller: &Caller) -> Result<Grant> {
+        caller.check_blocked()?;
+        if caller.retired {
+            return Err(Error::conflict(
+                "CHAT_MOVED: This work has moved on to another chat, so this one has no local tools. End your turn.",
+            ));
+        }
+        let is_judge = caller.session.view.access == Access::Judge;
+        let holder = if is_judge {
+            &caller.session.view
+        } else {
+            &caller.prime.view
+        };
+        let grant = self.grant_of(holder);
+        let asks =
+            holder.access == Access::Unbound && self.settings().workbench.unbound == Unbound::Ask;
+        if asks && !holder.awaits_admission {
+            let id = holder.id.clone();
+            self.parts.queue.alert(
+                "A chat asks for local tools",
+                &format!("If it is yours, run `handoff chats admit {id}`."),
+            );
+            self.write(move |db| Box::pin(async move { sessions::set_asked(db, &id, true).await }))
+                .await?;
+        }
+        grant
+    }
+
+    pub async fn begin_task_call(&self, call: &ToolCall) -> Result<TaskCall> {
+        let task = call
+            .arguments
+            .get("taskId")
+            .and_then(|id| id.as_str()?.parse::<TaskId>().ok());
+        let fetched = task.as_ref().filter(|_| call.name == FETCH);
+        let identify = async {
+            if let Some(task) = fetched {
+                self.attend(call, task).await?;
+            }
+            self.caller(call).await
+        };
+        let mut begun = TaskCall {
+            caller: identify.await.ok(),
+            task: task.clone(),
+            workspace: None,
+        };
+        let glance = match &task {
+            Some(task) => self.parts.queue.glance(task).await.ok().flatten(),
+            None => None,
+        };
+        let refusal = match (&begun.caller, &glance) {
+            (_, Some(Glance { job: Some(_), .. })) => Err(Error::invalid(
+                "That is the id of the whole job. Use the id after TASK_ID= in your message.",
+            )),
+            (Some(caller), _) => caller.check_blocked(),
+            (None, _) => Ok(()),
+        };
+        if let Err(refusal) = refusal {
+            self.end_task_call(begun, call, &Err(refusal.clone())).await;
+            return Err(refusal);
+        }
+        if let Some(caller) = begun
+            .caller
+            .as_ref()
+            .filter(|caller| !caller.retired && caller.prime.run.has_offers())
+        {
+            let _ = self.acknowledge(caller).await;
+        }
+        if let Some(glance) =
+            glance.filter(|_| fetched.is_some() && !self.settings().workbench.roots.is_empty())
+        {
+            let grant = match &begun.caller {
+                Some(caller) if caller.is_attributed() => self.grant(caller).await.ok(),
+                _ => Some(Grant::Workspace(glance.view.workspace)),
+            };
+            begun.workspace =
+                grant.and_then(|grant| self.parts.workbench.start_folder(&grant).ok());
+        }
+        Ok(begun)
+    }
+
+    pub async fn end_task_call(&self, begun: TaskCall, call: &ToolCall, outcome: &Result<Output>) {
+        let Some(caller) = begun.caller else { return };
+        let id = &caller.session.view.id;
+        let done = outcome.clone().map(Done::from);
+        let mut new = vec![entries::New {
+            task: begun.task.clone(),
+            ..self.entry_of_call(id, call, Some(&done), None)
+        }];
+        let answer = call
+            .arguments
+            .get("result")
+            .and_then(|result| result.as_str())
+            .filter(|_| call.name == SUBMIT && outcome.is_ok());
+        new.extend(
+            answer.zip(begun.task.as_ref()).map(|(answer, task)| {
+                entries::New::of_task(id, EntryKind::Assistant, task, answer)
+            }),
+        );
+        // The store has logged why.
+        let _ = self.record(new).await;
+        // A worker that had been given up on may have reported.
+        if answer.is_some() && !caller.is_prime() {
+            let _ = self.steer(&caller.prime.view.id, |_, _| Ok(())).await;
+        }
+    }
+}

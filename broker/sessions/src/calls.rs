@@ -1,0 +1,241 @@
+//! The way of every call to a local tool: whose it is, whether it may, the tool, the record.
+
+use std::panic::AssertUnwindSafe;
+
+use futures::FutureExt;
+use handoff_desktop::Need;
+use handoff_protocol::{
+    Error, paging,
+    settings::Right,
+    tools::{Effect, Output, ToolCall, ToolSpec},
+};
+use handoff_workbench::{self as workbench, Done, Grant};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Result, Sessions, binding::Caller, failed_inside, to_the_end, tools};
+
+/// A result and what rides on it.
+const WHOLE_RESULT: usize = paging::PAGE_WEIGHT + 2_000;
+
+/// The two apps that the user adds to ChatGPT.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum App {
+    Core,
+    Desktop,
+}
+
+impl App {
+    fn tools(self) -> Vec<ToolSpec> {
+        match self {
+            Self::Core => [workbench::tools(), tools::specs()].concat(),
+            Self::Desktop => handoff_desktop::tools(),
+        }
+    }
+
+    fn effect_of(self, tool: &str) -> Option<Effect> {
+        static EFFECTS: std::sync::LazyLock<Vec<(App, &str, Effect)>> =
+            std::sync::LazyLock::new(|| {
+                let of = |app: App| {
+                    app.tools()
+                        .into_iter()
+                        .map(move |spec| (app, spec.name, spec.effect))
+                };
+                of(App::Core).chain(of(App::Desktop)).collect()
+            });
+        EFFECTS
+            .iter()
+            .find(|(app, name, _)| (*app, *name) == (self, tool))
+            .map(|(.., effect)| *effect)
+    }
+}
+
+fn digest(call: &ToolCall) -> String {
+    hex::encode(Sha256::digest(
+        serde_json::json!([call.name, call.arguments]).to_string(),
+    ))
+}
+
+impl Sessions {
+    /// ChatGPT keeps the list, so it does not follow the switches; each call does.
+    pub fn tools(&self, app: App) -> Vec<ToolSpec> {
+        match app == App::Desktop || self.settings().workbench.is_in_use() {
+            true => app.tools(),
+            false => Vec::new(),
+        }
+    }
+
+    /// It runs on a task of its own, so that its real result is recorded even if the caller hangs up.
+    pub async fn call(&self, app: App, call: ToolCall) -> Result<Output> {
+        let effect = app
+            .effect_of(&call.name)
+            .ok_or_else(|| call.unknown_tool())?;
+        let (this, hung_up) = (self.clone(), CancellationToken::new());
+        let _hanging_up = hung_up.clone().drop_guard();
+        to_the_end(async move { this.serve(app, &call, effect, &hung_up).await }).await
+    }
+
+    async fn serve(
+        &self,
+        app: App,
+        call: &ToolCall,
+        effect: Effect,
+        hung_up: &CancellationToken,
+    ) -> Result<Output> {
+        (self.parts.catch_up)().await;
+        let caller = self.caller(call).await?;
+        let id = &caller.session.view.id;
+        let mut begun = None;
+        let mut outcome = match self.admit(app, &caller, call).await {
+            Err(refusal) => Err(refusal),
+            Ok(grant) => {
+                // Nothing is changed that the record does not know of.
+                if effect != Effect::ReadOnly {
+                    begun = self
+                        .record(vec![self.entry_of_call(id, call, None, None)])
+                        .await?;
+                }
+                let run = AssertUnwindSafe(self.run_tool(app, &caller, grant, call, hung_up))
+                    .catch_unwind();
+                let mut outcome = run.await.unwrap_or_else(|_| Err(failed_inside()));
+                if !hung_up.is_cancelled() {
+                    self.add_notes(&caller, &mut outcome).await;
+                }
+                outcome
+            }
+        };
+        let recorded = self
+            .record(vec![self.entry_of_call(id, call, Some(&outcome), begun)])
+            .await;
+        if let (Err(error), None) = (recorded, begun) {
+            outcome = Err(error);
+        }
+        outcome.map(|done| done.output)
+    }
+
+    async fn admit(&self, app: App, caller: &Caller, call: &ToolCall) -> Result<Grant> {
+        let settings = &self.settings().workbench;
+        workbench::switched_on(settings, false)?;
+        let is_on = match app {
+            App::Core => settings.is_in_use(),
+            App::Desktop => [Right::Screen, Right::Control, Right::Clipboard]
+                .iter()
+                .any(|right| settings.allow.contains(right)),
+        };
+        if !is_on {
+            let command = if app == App::Core {
+                "handoff roots add"
+            } else {
+                "handoff allow screen"
+            };
+            return Err(Error::conflict(format!(
+                "TOOL_DISABLED: The user has not switched these tools on. They can run `{command}`."
+            )));
+        }
+        let grant = self.grant(caller).await?;
+        if caller.is_attributed() {
+            let member = &caller.session.view.id;
+            let pause = self.steer(&caller.prime.view.id, |run, now| {
+                Ok(run.on_call(member, &digest(call), now))
+            });
+            pause
+                .await?
+                .map_or(Ok(()), |refusal| Err(Error::conflict(refusal)))?;
+        }
+        Ok(grant)
+    }
+
+    pub(crate) async fn acknowledge(&self, caller: &Caller) -> Result<()> {
+        let member = &caller.session.view.id;
+        let acknowledged = self.steer(&caller.prime.view.id, |run, now| {
+            run.acknowledge(member, now);
+            Ok(())
+        });
+        acknowledged.await
+    }
+
+    async fn run_tool(
+        &self,
+        app: App,
+        caller: &Caller,
+        grant: Grant,
+        call: &ToolCall,
+        hung_up: &CancellationToken,
+    ) -> Result<Done> {
+        let owner = caller.session.view.id.to_string();
+        let output = match call.name.as_str() {
+            _ if app == App::Desktop => self.use_desktop(owner, call.clone()).await?,
+            tools::SESSION => self.session_tool(caller, &grant, call.input()?).await?,
+            tools::AGENTS => {
+                self.agents_tool(caller, call.input()?, digest(call), hung_up)
+                    .await?
+            }
+            tools::FINISH => self.finish_tool(caller, call.input()?, hung_up).await?,
+            _ => {
+                return self
+                    .parts
+                    .workbench
+                    .call(&workbench::Caller { grant, owner }, call, hung_up)
+                    .await;
+            }
+        };
+        Ok(output.into())
+    }
+
+    async fn use_desktop(&self, owner: String, call: ToolCall) -> Result<Output> {
+        let this = self.clone();
+        let work = tokio::task::spawn_blocking(move || {
+            let permit = |need| {
+                let settings = &this.settings().workbench;
+                workbench::switched_on(settings, need == Need::WriteClipboard)?;
+                workbench::allows(
+                    settings,
+                    match need {
+                        Need::Screen => Right::Screen,
+                        Need::Control => Right::Control,
+                        Need::ReadClipboard | Need::WriteClipboard => Right::Clipboard,
+                    },
+                )
+            };
+            this.desktop.call(
+                &call,
+                &owner,
+                &(this.parts.browser)(&this.settings()),
+                &permit,
+            )
+        });
+        work.await.map_err(|_| failed_inside())?
+    }
+
+    /// What waits for the chat rides on its results.
+    async fn add_notes(&self, caller: &Caller, outcome: &mut Result<Done>) {
+        let id = &caller.session.view.id;
+        let mut notes = self.parts.workbench.reminders(id.as_str());
+        let (mut text, structured) = match &*outcome {
+            Ok(done) => (
+                done.output.text(),
+                done.output.structured.as_ref().map(Value::to_string),
+            ),
+            Err(error) => (error.message.clone(), None),
+        };
+        if caller.is_attributed() {
+            let used = paging::weight(&text)
+                + structured.map_or(0, |json| json.len())
+                + notes.iter().map(String::len).sum::<usize>();
+            let offer = self.steer(&caller.prime.view.id, |run, now| {
+                Ok(run.offer(id, WHOLE_RESULT.saturating_sub(used), now))
+            });
+            // What cannot be marked as offered waits for the next call.
+            notes.extend(offer.await.unwrap_or_default());
+        }
+        if notes.is_empty() {
+            return;
+        }
+        text += &format!("\n\n--- From Handoff ---\n{}", notes.join("\n\n"));
+        match outcome {
+            Ok(done) => done.output.body = text.into(),
+            Err(error) => error.message = text,
+        }
+    }
+}

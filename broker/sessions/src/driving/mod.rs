@@ -1,0 +1,221 @@
+//! Keeps every run moving: wakes on what the queue says, and on the runs' own deadlines.
+
+mod orders;
+mod steer;
+
+use std::{
+    collections::{HashMap, HashSet},
+    convert::Infallible,
+    time::Duration,
+};
+
+use handoff_protocol::{
+    ErrorCode, Problem, Reason, SessionId, TaskId, Timestamp,
+    sessions::{Access, SessionView},
+    settings::Right,
+};
+use handoff_queue::{Glance, Heard};
+use handoff_workbench::{self as workbench, Caller};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    Result, Sessions,
+    run::Findings,
+    store::sessions::{self, New},
+};
+
+const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+struct Watch {
+    tasks: HashSet<TaskId>,
+    wake_at: Option<Timestamp>,
+    /// By job and turn. They are not stored: after a crash a check runs again.
+    checks: HashMap<(TaskId, u32), AbortOnDropHandle<()>>,
+}
+
+impl Sessions {
+    pub async fn drive(&self) -> Infallible {
+        tokio::select! {
+            never = self.keep_moving() => never,
+            never = self.keep_pruned() => never,
+        }
+    }
+
+    async fn keep_moving(&self) -> Infallible {
+        let (mut changes, mut watch) = (self.parts.queue.changes(), Watch::default());
+        loop {
+            let wake_in = match self.move_all(&mut watch).await {
+                Ok(()) => watch.wake_at.map(|at| at.since(self.now())),
+                Err(_) => Some(RETRY_AFTER_FAULT),
+            };
+            let news = async {
+                loop {
+                    match changes.next().await {
+                        Heard::Task(task) if !watch.tasks.contains(&task) => {}
+                        _ => return,
+                    }
+                }
+            };
+            tokio::select! {
+                () = news => {}
+                () = self.stirred.notified() => {}
+                () = tokio::time::sleep(wake_in.unwrap_or_default()), if wake_in.is_some() => {}
+            }
+        }
+    }
+
+    async fn move_all(&self, watch: &mut Watch) -> Result<()> {
+        for job in self.parts.queue.open_jobs().await? {
+            if !watch.tasks.contains(&job) {
+                self.adopt(&job).await?;
+            }
+        }
+        let live = sessions::live(&mut *self.store.read().await?).await?;
+        let (mut next, mut fault) = (Watch::default(), Ok(()));
+        for sessions::Session { view, .. } in live {
+            let run = match self.steer(&view.id, |run, _| Ok(run.clone())).await {
+                Ok(run) => run,
+                // One session's trouble does not hold up the others.
+                Err(error) => {
+                    fault = Err(error);
+                    continue;
+                }
+            };
+            next.tasks.extend(run.awaited());
+            next.wake_at = next.wake_at.into_iter().chain(run.wake_at()).min();
+            if let Some((turn, command)) = run.job.as_ref().and_then(|job| job.to_check()) {
+                let start = || {
+                    AbortOnDropHandle::new(tokio::spawn(self.clone().check(
+                        view,
+                        turn.clone(),
+                        command,
+                    )))
+                };
+                let running = watch.checks.remove(&turn).unwrap_or_else(start);
+                next.checks.insert(turn, running);
+            }
+        }
+        *watch = next;
+        fault
+    }
+
+    /// Gives a new job its session.
+    async fn adopt(&self, task: &TaskId) -> Result<()> {
+        let Some(Glance {
+            view,
+            job: Some(plan),
+            backend,
+            ..
+        }) = self.parts.queue.glance(task).await?
+        else {
+            return Ok(());
+        };
+        let known = sessions::of_task(&mut *self.store.read().await?, task).await?;
+        let id = match known
+            .map(|(session, _)| session.view.id)
+            .or(plan.session.clone())
+        {
+            Some(id) => id,
+            None => {
+                let new = New::titled(&view.title, Access::Task, Some(view.workspace.clone()));
+                let id = new.id.clone();
+                self.begin_session(new, None, Some(task.clone())).await?;
+                id
+            }
+        };
+        let found = sessions::get(&mut *self.store.read().await?, &id)
+            .await
+            .map_err(handoff_protocol::Error::from);
+        let problem = match found {
+            Err(error) if error.code != ErrorCode::NotFound => return Err(error),
+            Ok(session)
+                if session.view.prime.is_none()
+                    && !session.view.blocked
+                    && session.view.access != Access::Unattributed =>
+            {
+                let unfit = plan
+                    .check
+                    .as_ref()
+                    .and_then(|_| self.may_check(&session.view).err());
+                let unfit =
+                    unfit.map(|error| Problem::with_note(Reason::JudgeFailed, error.message));
+                self.steer(&id, |run, now| {
+                    Ok(run.start_job(task, &plan, &view.requested, backend, unfit, now))
+                })
+                .await?
+            }
+            _ => Some(Reason::SessionBusy.into()),
+        };
+        match problem {
+            Some(problem) => self.parts.queue.conclude(task, Err(problem), None).await,
+            None => Ok(()),
+        }
+    }
+
+    fn may_check(&self, session: &SessionView) -> Result<()> {
+        workbench::allows(&self.settings().workbench, Right::Command)?;
+        self.parts
+            .workbench
+            .start_folder(&self.grant_of(session)?)
+            .map(drop)
+    }
+
+    async fn check(self, session: SessionView, turn: (TaskId, u32), command: Option<String>) {
+        let workbench = &self.parts.workbench;
+        let grant = self.grant_of(&session);
+        // Before the check, which may write files of its own.
+        let before = match &grant {
+            Ok(grant) => workbench.fingerprint(grant).await,
+            Err(_) => None,
+        };
+        let checked = match (command, &grant) {
+            (None, _) => None,
+            (Some(_), Err(refusal)) => Some(Err(refusal.message.clone())),
+            (Some(command), Ok(grant)) => {
+                let caller = Caller {
+                    grant: grant.clone(),
+                    owner: check_owner(&session.id),
+                };
+                let checked = workbench
+                    .check(&caller, &command, self.settings().work.check_time)
+                    .await;
+                Some(
+                    checked
+                        .map(|checked| (checked.exit_code, checked.output))
+                        .map_err(|error| error.message),
+                )
+            }
+        };
+        let after = match (&checked, &grant) {
+            (Some(_), Ok(grant)) => workbench.fingerprint(grant).await,
+            _ => before,
+        };
+        let findings = Findings {
+            files_before: before,
+            files_after: after,
+            checked,
+        };
+        let report = crate::to_the_end(async move {
+            loop {
+                let told = self.steer(&session.id, |run, now| {
+                    run.checked(&turn, findings.clone(), now);
+                    Ok(())
+                });
+                match told.await {
+                    Err(error) if error.code == ErrorCode::Unavailable => {
+                        tokio::time::sleep(RETRY_AFTER_FAULT).await
+                    }
+                    told => return told,
+                }
+            }
+        });
+        // Its session may be gone.
+        let _ = report.await;
+    }
+}
+
+/// Apart from the chat, which is not to see or end it.
+fn check_owner(session: &SessionId) -> String {
+    format!("{session}-check")
+}

@@ -1,0 +1,120 @@
+//! Carries out a run's orders in the queue. Each can be repeated.
+
+use handoff_protocol::{ErrorCode, NewTask, Problem, Reason, TaskId, sessions::SessionView};
+use handoff_queue::Part;
+
+use crate::{
+    Result, Sessions,
+    run::{Fact, Order, Piece, Post, Progress, Run, Where},
+};
+
+impl Sessions {
+    /// Gives the tasks that the queue would not take.
+    pub(super) async fn carry_out(
+        &self,
+        session: &SessionView,
+        run: &mut Run,
+    ) -> Result<Vec<(TaskId, Fact)>> {
+        let queue = &self.parts.queue;
+        let mut refused = Vec::new();
+        for order in std::mem::take(&mut run.orders) {
+            let outcome = match &order {
+                Order::Post(post) => self.post(session, run, post).await,
+                Order::Cancel(task) => queue.cancel(task).await.map(drop),
+                Order::Carry(task) => queue.carry(task).await,
+                Order::Conclude {
+                    job,
+                    outcome,
+                    last_step,
+                } => match outcome {
+                    Ok(pieces) => {
+                        queue
+                            .conclude(
+                                job,
+                                Ok(self.compose(session, pieces).await?),
+                                last_step.clone(),
+                            )
+                            .await
+                    }
+                    Err(problem) => {
+                        queue
+                            .conclude(job, Err(problem.clone()), last_step.clone())
+                            .await
+                    }
+                },
+            };
+            match (outcome, order) {
+                (Err(error), _)
+                    if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Internal) =>
+                {
+                    return Err(error);
+                }
+                (Err(error), Order::Post(post)) => {
+                    let problem = Problem::with_note(Reason::SendFailed, error.message);
+                    refused.push((post.task, Progress::Failed(problem).into()));
+                }
+                // The task has ended, or is gone.
+                _ => {}
+            }
+        }
+        Ok(refused)
+    }
+
+    async fn compose(&self, session: &SessionView, pieces: &[Piece]) -> Result<String> {
+        let queue = &self.parts.queue;
+        let mut texts = Vec::new();
+        for piece in pieces {
+            texts.push(match piece {
+                Piece::Text(text) => text.clone(),
+                Piece::AnswerTo(task) => queue.answer(task).await?.unwrap_or_default(),
+                Piece::QuestionOf(task) if queue.glance(task).await?.is_some() => {
+                    queue.question(task).await?.prompt
+                }
+                Piece::QuestionOf(_) => String::new(),
+                Piece::Record => self.brief(&session.id).await?,
+            });
+        }
+        texts.retain(|text| !text.is_empty());
+        Ok(texts.join("\n\n"))
+    }
+
+    async fn post(&self, session: &SessionView, run: &Run, post: &Post) -> Result<()> {
+        let queue = &self.parts.queue;
+        let asked = match &post.files_of {
+            Some(task) => queue.as_asked(task).await?,
+            None => NewTask::default(),
+        };
+        let mut task = NewTask {
+            prompt: self.compose(session, &post.prompt).await?,
+            title: Some(format!("{}: {}", post.title, session.title)),
+            workspace: session.workspace.clone().unwrap_or_default(),
+            choice: post.choice.clone(),
+            backend: post.backend.or(run.backend),
+            kind: asked.kind,
+            context: asked.context,
+            files: asked.files,
+            ..NewTask::default()
+        };
+        let mut by_hand = false;
+        if let Where::SameChat { after, url } = &post.place {
+            let earlier = match after {
+                Some(after) => queue.glance(after).await?,
+                None => None,
+            };
+            match (earlier.filter(|earlier| earlier.has_chat), url) {
+                (Some(earlier), _) => task.follow_up_to = Some(earlier.view.task_id),
+                (None, Some(url)) => {
+                    task.chat = Some(url.clone());
+                    task.backend.get_or_insert(self.settings().chat.backend);
+                }
+                (None, None) => by_hand = true,
+            }
+        }
+        let part = if post.for_worker {
+            Part::Worker
+        } else {
+            Part::Step
+        };
+        queue.post(&post.task, part, task, by_hand).await
+    }
+}

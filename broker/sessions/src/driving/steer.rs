@@ -1,0 +1,182 @@
+//! The one way to change a run: look, decide, save in one transaction, then carry out its orders.
+
+use std::collections::HashMap;
+
+use handoff_protocol::{Effort, Reason, SessionId, Status, TaskId};
+use handoff_queue::Glance;
+
+use crate::{
+    Result, Sessions,
+    run::{Effect, Fact, Now, Progress, Run},
+    store::{entries, sessions},
+};
+
+impl Sessions {
+    /// An error from `change` changes nothing. Call it on a task that no caller can cancel.
+    pub(crate) async fn steer<T>(
+        &self,
+        id: &SessionId,
+        change: impl FnOnce(&mut Run, &mut Now) -> Result<T>,
+    ) -> Result<T> {
+        let _alone = self.steering.lock().await;
+        let mut run = self.settle(id).await?;
+        let (before, mut now) = (run.clone(), self.look(id, &run).await?);
+        let value = change(&mut run, &mut now)?;
+        run.advance(&mut now);
+        if self.save(&before, &run, now).await? {
+            // The change is durable. If its orders cannot be carried out now, the driver does that.
+            let _ = self.settle(id).await;
+        }
+        Ok(value)
+    }
+
+    /// Brings the stored run up to date with the queue.
+    async fn settle(&self, id: &SessionId) -> Result<Run> {
+        let session = sessions::get(&mut *self.store.read().await?, id).await?;
+        let mut run = session.run.clone();
+        loop {
+            let before = run.clone();
+            let refused = self.carry_out(&session.view, &mut run).await?;
+            let mut now = self.look(id, &run).await?;
+            now.facts.extend(refused);
+            run.advance(&mut now);
+            if let Some(job) = run.job.as_ref().or(before.job.as_ref()) {
+                self.parts.queue.explain(&job.task, run.obstacle(&now));
+            }
+            self.save(&before, &run, now).await?;
+            if run.orders.is_empty() {
+                return Ok(run);
+            }
+        }
+    }
+
+    pub(crate) async fn look(&self, id: &SessionId, run: &Run) -> Result<Now> {
+        let mut facts = HashMap::new();
+        for (task, is_awaited) in (run.prime.last.iter().map(|task| (task.clone(), false)))
+            .chain(run.awaited().map(|task| (task, true)))
+        {
+            facts.insert(task.clone(), self.fact(&task, is_awaited).await?);
+        }
+        let mut db = self.store.read().await?;
+        let rivals = sessions::live(&mut db).await?;
+        Ok(Now {
+            time: self.now(),
+            daemon: self.opened_at,
+            session: id.clone(),
+            settings: self.settings(),
+            facts,
+            tokens: sessions::family(&mut db, id).await?.into_iter().collect(),
+            others_have_workers: rivals
+                .iter()
+                .any(|other| other.view.id != *id && other.run.awake() > 0),
+            effects: Vec::new(),
+        })
+    }
+
+    async fn fact(&self, task: &TaskId, with_answer: bool) -> Result<Fact> {
+        let Some(Glance {
+            view,
+            fenced,
+            has_chat,
+            ..
+        }) = self.parts.queue.glance(task).await?
+        else {
+            return Ok(Progress::Withdrawn.into());
+        };
+        let progress = match view.status {
+            Status::Cancelled => Progress::Withdrawn,
+            Status::Completed if with_answer => {
+                Progress::Answered(self.parts.queue.answer(task).await?.unwrap_or_default())
+            }
+            Status::Completed => Progress::Answered(String::new()),
+            Status::Failed | Status::TimedOut => {
+                Progress::Failed(view.problem.clone().unwrap_or(Reason::TurnFailed.into()))
+            }
+            _ if view.processing_at.is_some() => Progress::Fetched,
+            _ if fenced => Progress::Sent,
+            _ => Progress::Queued,
+        };
+        let choices = [
+            Some(&view.requested),
+            view.answered_by.as_ref().map(|by| &by.selected),
+        ];
+        let says_pro = |name: &String| {
+            name.to_lowercase()
+                .split(|letter: char| !letter.is_alphanumeric())
+                .any(|word| word == "pro")
+        };
+        Ok(Fact {
+            progress,
+            has_chat,
+            is_pro: choices.iter().flatten().any(|choice| {
+                choice.effort == Some(Effort::Pro) || choice.model.as_ref().is_some_and(says_pro)
+            }),
+            obstacle: view.problem.filter(|_| view.status.is_open()),
+        })
+    }
+
+    /// Says whether there was anything to save.
+    async fn save(&self, before: &Run, run: &Run, now: Now) -> Result<bool> {
+        if before == run && now.effects.is_empty() {
+            return Ok(false);
+        }
+        let Now {
+            session: id,
+            time,
+            effects,
+            ..
+        } = now;
+        let (stored, to_store, session) = (run.clone(), effects.clone(), id.clone());
+        let stirs = before.is_live() || run.is_live();
+        let written = self.write(move |db| {
+            Box::pin(async move {
+                let workspace = sessions::get(db, &session).await?.view.workspace;
+                for effect in to_store {
+                    match effect {
+                        Effect::Log(entry) => drop(entries::insert(db, &entry, time).await?),
+                        Effect::Begin(new) => {
+                            sessions::insert(
+                                db,
+                                &sessions::New {
+                                    workspace: workspace.clone(),
+                                    ..new
+                                },
+                                time,
+                            )
+                            .await?
+                        }
+                        Effect::Own {
+                            task,
+                            session,
+                            posted,
+                        } => sessions::bind_task(db, &task, &session, posted).await?,
+                        Effect::Bind {
+                            key,
+                            session,
+                            retired,
+                        } => sessions::bind_chat(db, &key, &session, retired).await?,
+                        Effect::RetireChats => sessions::retire_chats(db, &session).await?,
+                        Effect::EndCommands(_) | Effect::ReadMessages => {}
+                    }
+                }
+                sessions::save_run(db, &session, &stored, time).await
+            })
+        });
+        written.await?;
+        if stirs {
+            self.stirred.notify_one();
+            tracing::info!(session = %id, "run saved");
+        }
+        for effect in effects {
+            match effect {
+                Effect::EndCommands(owner) => self
+                    .parts
+                    .workbench
+                    .end_commands(owner.as_str(), "its session was stopped"),
+                Effect::ReadMessages => self.read_messages_soon(&id),
+                _ => {}
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,164 @@
+//! Local sessions: which chat may do what, the record of what it did, and work that outlives it.
+
+mod binding;
+mod calls;
+mod driving;
+mod record;
+mod run;
+mod steering;
+mod store;
+mod tools;
+
+use std::{
+    collections::VecDeque,
+    ops::Deref,
+    sync::{Arc, atomic::AtomicU64},
+};
+
+use futures::future::BoxFuture;
+use handoff_desktop::Desktop;
+pub use handoff_desktop::{Browser, INSTRUCTIONS as DESKTOP_INSTRUCTIONS};
+use handoff_protocol::{
+    Error, ErrorCode, Home, Kept, Timestamp,
+    settings::{LiveSettings, Settings},
+};
+use handoff_queue::{
+    Queue,
+    store::{Db, Store},
+};
+use handoff_workbench::Workbench;
+use tokio::sync::{Mutex, Notify, watch};
+
+pub use self::{binding::TaskCall, calls::App};
+
+type Result<T> = std::result::Result<T, Error>;
+
+pub struct Parts {
+    pub home: Home,
+    pub settings: LiveSettings,
+    /// Returns once the settings on disk are in use.
+    pub catch_up: Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
+    pub queue: Queue,
+    pub workbench: Arc<Workbench>,
+    /// The worker's, which the desktop tools leave alone.
+    pub browser: Box<dyn Fn(&Settings) -> Browser + Send + Sync>,
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+/// A handle on the sessions of a home.
+#[derive(Clone)]
+pub struct Sessions(Arc<Shared>);
+
+#[doc(hidden)]
+pub struct Shared {
+    parts: Parts,
+    store: Store,
+    desktop: Desktop,
+    opened_at: Timestamp,
+    /// Held from reading a run until it is saved and its orders are carried out.
+    steering: Mutex<()>,
+    /// Held while it is decided which session a chat has.
+    binding: Mutex<()>,
+    /// A run has changed, so the driver looks again.
+    stirred: Notify,
+    changed: watch::Sender<()>,
+    /// How much the record has grown since it was last pruned.
+    grown: AtomicU64,
+    overgrown: Notify,
+    /// What recent cursors of the `session` tool were searching for.
+    searches: std::sync::Mutex<VecDeque<String>>,
+}
+
+impl Deref for Sessions {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Sessions {
+    /// The caller holds the home's lock. Nothing moves by itself until [`Sessions::drive`] runs.
+    pub async fn open(parts: Parts) -> Result<Self> {
+        let folder = parts.home.path(Kept::Sessions);
+        // If this fails, so does the next, and names the place.
+        let _ = std::fs::create_dir_all(&folder);
+        let store = Store::open(
+            &folder.join("sessions.sqlite"),
+            sqlx::migrate!("../../migrations/sessions"),
+            true,
+        )
+        .await?;
+        let sessions = Self(Arc::new(Shared {
+            opened_at: (parts.clock)(),
+            parts,
+            store,
+            desktop: Desktop::default(),
+            steering: Mutex::default(),
+            binding: Mutex::default(),
+            stirred: Notify::new(),
+            changed: watch::Sender::default(),
+            grown: AtomicU64::new(0),
+            overgrown: Notify::new(),
+            searches: Default::default(),
+        }));
+        // A full disk must not keep the daemon from starting.
+        let _ = sessions.tidy_after_crash().await;
+        Ok(sessions)
+    }
+
+    /// Marks a change whenever a session or its record may have changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// Returns once every command has ended.
+    pub async fn end_commands(&self) {
+        self.parts.workbench.close().await;
+    }
+
+    pub async fn close(&self) {
+        self.store.close().await;
+    }
+
+    fn now(&self) -> Timestamp {
+        (self.parts.clock)()
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.parts.settings.borrow().clone()
+    }
+
+    /// One durable transaction.
+    async fn write<T>(
+        &self,
+        work: impl for<'a> FnOnce(&'a mut Db) -> BoxFuture<'a, store::Result<T>>,
+    ) -> Result<T> {
+        let transact = async {
+            let mut db = self.store.begin().await?;
+            let value = work(&mut db).await?;
+            db.commit().await?;
+            store::Result::Ok(value)
+        };
+        let outcome = transact.await.map_err(Error::from);
+        match &outcome {
+            Err(error) if error.code == ErrorCode::Unavailable => self.store.reset_writer().await,
+            _ => self.changed.send_replace(()),
+        }
+        outcome
+    }
+}
+
+/// Runs `work` on a task of its own, so that a caller that hangs up cannot cut it short.
+pub async fn to_the_end<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work).await.map_err(|_| failed_inside())?
+}
+
+fn failed_inside() -> Error {
+    Error::new(
+        ErrorCode::Internal,
+        "Handoff failed inside this call. Try again; its log says where.",
+    )
+}

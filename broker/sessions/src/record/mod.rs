@@ -1,0 +1,236 @@
+//! Writing to the record, and pruning it.
+
+mod brief;
+mod messages;
+
+use std::{collections::HashSet, sync::atomic::Ordering, time::Duration};
+
+use futures::future::BoxFuture;
+use handoff_protocol::{
+    Error, ErrorCode, SessionId, TaskId, Timestamp,
+    sessions::{EntryKind, Outcome},
+    tools::ToolCall,
+};
+use handoff_workbench::Done;
+use serde_json::Value;
+
+use crate::{
+    Result, Sessions,
+    store::{self, Db, entries, retention},
+};
+
+const PRUNE_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
+const DAY_MS: i64 = 24 * 60 * 60 * 1000;
+
+pub fn estimate_tokens(text: &str) -> u64 {
+    (text.chars().count() as u64).div_ceil(4)
+}
+
+/// The argument that says most about a call.
+fn subject(call: &ToolCall) -> String {
+    let words = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items
+            .iter()
+            .filter_map(|item| item.as_str().or(item["type"].as_str()))
+            .collect::<Vec<_>>()
+            .join(", "),
+        other => other.to_string(),
+    };
+    if let Some(Value::String(patch)) = call.arguments.get("patch") {
+        let files = patch
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1));
+        return files.collect::<Vec<_>>().join(", ");
+    }
+    let names = [
+        "cmd",
+        "cmds",
+        "paths",
+        "action",
+        "query",
+        "path",
+        "session_id",
+        "summary",
+        "taskId",
+        "actions",
+        "what",
+    ];
+    names
+        .iter()
+        .find_map(|name| call.arguments.get(*name))
+        .map(words)
+        .unwrap_or_default()
+}
+
+impl Sessions {
+    /// `None` for `outcome`: the call is about to run.
+    pub(crate) fn entry_of_call(
+        &self,
+        session: &SessionId,
+        call: &ToolCall,
+        outcome: Option<&Result<Done>>,
+        replaces: Option<i64>,
+    ) -> entries::New {
+        let mut arguments = Value::Object(call.arguments.clone());
+        if let Some(address) = arguments.pointer_mut("/file/download_url") {
+            *address = "[not recorded, as it is a credential]".into();
+        }
+        let arguments = arguments.to_string();
+        let done = outcome.and_then(|outcome| outcome.as_ref().ok());
+        let (text, result) = match outcome {
+            None => (String::new(), Outcome::Running),
+            Some(Ok(done)) if done.exited_badly => {
+                (done.output.text(), Outcome::ProcessExitNonzero)
+            }
+            Some(Ok(done)) => (done.output.text(), Outcome::Ok),
+            Some(Err(Error {
+                code: ErrorCode::Internal | ErrorCode::Unavailable,
+                message,
+            })) => (message.clone(), Outcome::ToolInternalError),
+            Some(Err(error)) => (error.message.clone(), Outcome::ToolRejected),
+        };
+        let structured = done
+            .and_then(|done| done.output.structured.as_ref())
+            .map(Value::to_string);
+        let in_chat = [&arguments, &text]
+            .into_iter()
+            .chain(&structured)
+            .map(|text| estimate_tokens(text))
+            .sum();
+        let patch = done.and_then(|done| done.patch.clone());
+        entries::New {
+            headline: entries::headline(&format!("{} {}", call.name, subject(call))),
+            tokens: if outcome.is_some() { in_chat } else { 0 },
+            call: Some(entries::Call {
+                tool: entries::headline(&call.name),
+                arguments,
+                outcome: result,
+                patch: patch
+                    .map(|id| (self.parts.workbench.patches.size(&id).unwrap_or(0), id))
+                    .map(|(size, id)| (id, size)),
+                images: done
+                    .map(|done| done.output.images.clone())
+                    .unwrap_or_default(),
+                replaces,
+            }),
+            ..entries::New::text(session, EntryKind::Tool, text)
+        }
+    }
+
+    /// Gives the number of the last.
+    pub(crate) async fn record(&self, new: Vec<entries::New>) -> Result<Option<i64>> {
+        let (now, bytes) = (self.now(), new.iter().map(entries::New::bytes).sum());
+        let number = self.write(move |db| {
+            Box::pin(async move {
+                let mut number = None;
+                for entry in &new {
+                    number = entries::insert(db, entry, now).await?;
+                }
+                Ok(number)
+            })
+        });
+        let number = number.await?;
+        let caps = self.settings().record;
+        if self.grown.fetch_add(bytes, Ordering::Relaxed) + bytes
+            > (u64::from(caps.session_mb.min(caps.total_mb)) << 20) / 10
+        {
+            self.overgrown.notify_one();
+        }
+        Ok(number)
+    }
+
+    pub(crate) async fn tidy_after_crash(&self) -> Result<()> {
+        self.write(|db| Box::pin(entries::mark_interrupted(db)))
+            .await?;
+        let known = self.patch_ids().await?;
+        self.parts.workbench.patches.retain(|id| known.contains(id));
+        Ok(())
+    }
+
+    async fn patch_ids(&self) -> Result<HashSet<String>> {
+        Ok(entries::patches(&mut *self.store.read().await?)
+            .await?
+            .into_iter()
+            .collect())
+    }
+
+    /// `work` says how much it deleted. The disk gets the room back.
+    pub(crate) async fn delete<Work>(&self, work: Work) -> Result<()>
+    where
+        Work: for<'a> FnOnce(&'a mut Db) -> BoxFuture<'a, store::Result<u64>> + Send + 'static,
+    {
+        let before = self.patch_ids().await?;
+        if self.write(work).await? > 0 {
+            let after = self.patch_ids().await?;
+            self.parts
+                .workbench
+                .patches
+                .retain(|id| after.contains(id) || !before.contains(id));
+            self.write(|db| Box::pin(retention::merge_index(db)))
+                .await?;
+            self.store.checkpoint().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn forget_task(&self, task: &TaskId) -> Result<()> {
+        let task = task.clone();
+        self.delete(move |db| Box::pin(async move { retention::drop_task(db, &task).await }))
+            .await
+    }
+
+    async fn prune(&self) -> Result<()> {
+        self.grown.store(0, Ordering::Relaxed);
+        let (caps, now) = (self.settings().record, self.now());
+        let pruning = self.delete(move |db| {
+            Box::pin(async move {
+                let cut = if caps.days == 0 {
+                    i64::MIN
+                } else {
+                    now.0 - i64::from(caps.days) * DAY_MS
+                };
+                let aged = retention::drop_older_than(db, Timestamp(cut)).await?;
+                Ok(aged
+                    + retention::fit(
+                        db,
+                        i64::from(caps.session_mb) << 20,
+                        i64::from(caps.total_mb) << 20,
+                    )
+                    .await?)
+            })
+        });
+        pruning.await?;
+        let mut wanted =
+            retention::active_since(&mut *self.store.read().await?, Timestamp(now.0 - DAY_MS))
+                .await?;
+        let workbench = self.parts.workbench.clone();
+        wanted.extend(workbench.running().into_iter().map(|command| command.owner));
+        let tidy =
+            move || workbench.retain_owners(|owner| wanted.iter().any(|id| owner.starts_with(id)));
+        let _ = tokio::task::spawn_blocking(tidy).await;
+        Ok(())
+    }
+
+    pub(crate) async fn keep_pruned(&self) -> std::convert::Infallible {
+        let mut settings = self.parts.settings.clone();
+        loop {
+            let caps = self.settings().record;
+            // The store has logged why; the next round tries again.
+            let _ = self.prune().await;
+            let changed = async {
+                while settings.changed().await.is_ok() {
+                    if settings.borrow().record != caps {
+                        return;
+                    }
+                }
+                std::future::pending().await
+            };
+            tokio::select! {
+                () = tokio::time::sleep(PRUNE_EVERY) => {}
+                () = self.overgrown.notified() => {}
+                () = changed => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Messages that wait for a chat. They ride on its tool results, or make its next task.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    Error, Reason, SessionId, TaskId, Timestamp, message::MessageKind, paging, sessions::EntryKind,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Now, Progress, Run};
+use crate::Result;
+
+const USER: &str = "the user";
+/// ChatGPT repeats a call whose reply it lost.
+const REPEATS_WITHIN: Duration = Duration::from_secs(120);
+const MOST_WAITING: usize = 64;
+
+/// One chat of a run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Member {
+    /// Its open task.
+    pub turn: Option<TaskId>,
+    /// The latest task of its present chat.
+    pub last: Option<TaskId>,
+    pub inbox: Vec<Note>,
+    /// Its latest call, if that started workers or sent messages.
+    pub request: Option<(String, Timestamp)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    number: u32,
+    from: String,
+    text: String,
+    /// The daemon that put it in a result. The chat's next call to that daemon shows that it arrived.
+    offered_by: Option<Timestamp>,
+}
+
+impl Note {
+    fn render(&self) -> String {
+        let repeat = if self.offered_by.is_some() {
+            ", repeated after a restart in case it was lost"
+        } else {
+            ""
+        };
+        format!(
+            "Message {} from {}{repeat}:\n{}",
+            self.number, self.from, self.text
+        )
+    }
+}
+
+impl Member {
+    pub fn waiting(&self, now: &Now) -> impl Iterator<Item = &Note> {
+        let daemon = now.daemon;
+        self.inbox
+            .iter()
+            .filter(move |note| note.offered_by != Some(daemon))
+    }
+
+    pub(super) fn has_users_note(&self) -> bool {
+        self.inbox
+            .iter()
+            .any(|note| note.from == USER && note.offered_by.is_none())
+    }
+
+    pub(super) fn check_room(&self, more: usize) -> Result<()> {
+        match self.inbox.len() + more <= MOST_WAITING {
+            true => Ok(()),
+            false => Err(Error::conflict(format!(
+                "At most {MOST_WAITING} messages can wait for one chat, so nothing was queued. Try again once it has read them."
+            ))),
+        }
+    }
+
+    pub(super) fn take_notes(&mut self, now: &Now) -> impl Iterator<Item = String> + use<> {
+        let notes: Vec<_> = self.waiting(now).map(Note::render).collect();
+        self.inbox.clear();
+        notes.into_iter()
+    }
+}
+
+impl Run {
+    pub(super) fn member(&mut self, session: &SessionId, now: &Now) -> Option<&mut Member> {
+        match *session == now.session {
+            true => Some(&mut self.prime),
+            false => self
+                .workers
+                .iter_mut()
+                .find(|worker| worker.session == *session)
+                .map(|worker| &mut worker.member),
+        }
+    }
+
+    pub(super) fn is_repeat(&mut self, session: &SessionId, request: String, now: &Now) -> bool {
+        let earlier = self
+            .member(session, now)
+            .and_then(|member| member.request.replace((request.clone(), now.time)));
+        earlier
+            .is_some_and(|(earlier, at)| earlier == request && now.time.since(at) < REPEATS_WITHIN)
+    }
+
+    pub(super) fn note(&mut self, from: &str, text: String) -> Note {
+        self.notes += 1;
+        Note {
+            number: self.notes,
+            from: from.into(),
+            text,
+            offered_by: None,
+        }
+    }
+
+    pub(super) fn tell_prime(&mut self, from: &str, text: String, now: &mut Now) {
+        match from {
+            USER => now.log(EntryKind::User, &text),
+            worker => now.log(EntryKind::Agent, format!("From {worker}: {text}")),
+        }
+        let note = self.note(from, text);
+        self.prime.inbox.push(note);
+    }
+
+    pub(super) fn say(&mut self, text: &str, now: &mut Now) -> Result<()> {
+        self.prime.check_room(1)?;
+        self.unprompted = 0;
+        self.tell_prime(USER, text.into(), now);
+        Ok(())
+    }
+
+    pub fn has_offers(&self) -> bool {
+        let members = [&self.prime]
+            .into_iter()
+            .chain(self.workers.iter().map(|worker| &worker.member));
+        members
+            .flat_map(|member| &member.inbox)
+            .any(|note| note.offered_by.is_some())
+    }
+
+    pub fn acknowledge(&mut self, session: &SessionId, now: &Now) {
+        if let Some(member) = self.member(session, now) {
+            member
+                .inbox
+                .retain(|note| note.offered_by != Some(now.daemon));
+        }
+    }
+
+    /// The line for a task that Handoff cannot type into its chat.
+    pub fn task_to_point_at(&self, now: &Now) -> Option<String> {
+        let turn = self.prime.turn.as_ref().filter(|_| !self.turn_is_asked)?;
+        let fact = now.fact(turn);
+        let by_hand = fact
+            .obstacle
+            .is_some_and(|problem| problem.reason == Reason::AwaitingPaste);
+        (by_hand && fact.progress == Progress::Queued).then(|| MessageKind::Dispatch.line(turn))
+    }
+
+    /// As many messages as weigh at most `room`, in order.
+    pub fn offer(&mut self, session: &SessionId, mut room: usize, now: &Now) -> Vec<String> {
+        let is_prime = *session == now.session;
+        let mut offered: Vec<_> = self
+            .task_to_point_at(now)
+            .filter(|_| is_prime)
+            .into_iter()
+            .collect();
+        // What reaches a chat that is being left would be lost with it.
+        let is_leaving = is_prime && self.moving.is_some();
+        let Some(member) = self.member(session, now).filter(|_| !is_leaving) else {
+            return Vec::new();
+        };
+        for note in member
+            .inbox
+            .iter_mut()
+            .filter(|note| note.offered_by != Some(now.daemon))
+        {
+            let text = note.render();
+            let Some(left) = room.checked_sub(paging::weight(&text)) else {
+                offered.push("More messages wait. They come with your next short result.".into());
+                break;
+            };
+            (room, note.offered_by) = (left, Some(now.daemon));
+            offered.push(text);
+        }
+        offered
+    }
+}

@@ -1,0 +1,352 @@
+//! A job: a task that is answered in steps, within a budget of turns and time.
+
+use std::time::Duration;
+
+use handoff_protocol::{
+    ModelChoice, Problem, Reason, TaskId, Timestamp,
+    sessions::{EntryKind, JobMode, JobPlan, JobView},
+    settings::BackendKind,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Now, Order, Piece, Post, Progress, Run, Where, judging::Trail, wording};
+use crate::store::entries;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub task: TaskId,
+    pub(super) mode: JobMode,
+    pub(super) check: Option<String>,
+    pub(super) deadline: Timestamp,
+    pub(super) turns: u32,
+    most_turns: u32,
+    pub(super) phase: Phase,
+    /// The latest turn's.
+    pub(super) report: Option<Piece>,
+    /// What the turn under way gave `session_finish`.
+    summary: Option<String>,
+    pub(super) trail: Trail,
+    /// Its session is new, so its first step opens a chat.
+    is_fresh: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Phase {
+    /// The next step's message is known.
+    Due(String),
+    Working,
+    /// Its workers may still be at work.
+    Reported,
+    Checking,
+    Judging {
+        task: TaskId,
+        tries: u32,
+    },
+}
+
+impl Job {
+    fn new(task: TaskId, plan: &JobPlan, now: &Now) -> Self {
+        let work = now.settings.work;
+        Self {
+            task,
+            mode: plan.mode(),
+            check: plan.check.clone(),
+            deadline: now.time.after(
+                plan.max_seconds
+                    .map_or(work.time, |seconds| Duration::from_secs(seconds.into())),
+            ),
+            turns: 0,
+            most_turns: plan.max_turns.unwrap_or(work.turns),
+            phase: Phase::Due(String::new()),
+            report: None,
+            summary: None,
+            trail: Trail::default(),
+            is_fresh: plan.session.is_none(),
+        }
+    }
+
+    /// For an ordinary task whose chat is moving.
+    pub(super) fn carrying(task: TaskId, now: &Now) -> Self {
+        let mut job = Self::new(task, &JobPlan::default(), now);
+        job.begin_step();
+        job
+    }
+
+    pub fn view(&self) -> JobView {
+        JobView {
+            task: self.task.clone(),
+            mode: self.mode,
+            turns: self.turns,
+            most_turns: self.most_turns,
+            judging: self.is_judging(),
+        }
+    }
+
+    pub(super) fn judge(&self) -> Option<&TaskId> {
+        match &self.phase {
+            Phase::Judging { task, .. } => Some(task),
+            _ => None,
+        }
+    }
+
+    pub(super) fn awaited(&self) -> impl Iterator<Item = &TaskId> {
+        [&self.task].into_iter().chain(self.judge())
+    }
+
+    pub(super) fn is_due(&self) -> bool {
+        matches!(self.phase, Phase::Due(_))
+    }
+
+    pub fn is_judging(&self) -> bool {
+        matches!(self.phase, Phase::Checking | Phase::Judging { .. })
+    }
+
+    pub(super) fn begin_step(&mut self) {
+        (self.phase, self.summary) = (Phase::Working, None);
+        self.turns += 1;
+    }
+
+    pub(super) fn carry_on(&mut self) {
+        if self.phase == Phase::Working {
+            self.phase = Phase::Due(wording::CARRY_ON.into());
+        }
+    }
+
+    /// For a chat that has not heard of it.
+    pub(super) fn restated(&self) -> Vec<Piece> {
+        let next = match &self.phase {
+            Phase::Due(message) => message,
+            _ => wording::CARRY_ON,
+        };
+        let [terms, next] = [
+            wording::terms(self.mode, self.check.as_deref()),
+            next.into(),
+        ]
+        .map(Piece::Text);
+        vec![
+            Piece::Text(wording::OBJECTIVE.into()),
+            Piece::QuestionOf(self.task.clone()),
+            terms,
+            next,
+        ]
+    }
+}
+
+impl Run {
+    /// Gives the problem if the job cannot be done here. `unfit`: its check could never run.
+    pub fn start_job(
+        &mut self,
+        task: &TaskId,
+        plan: &JobPlan,
+        choice: &ModelChoice,
+        backend: Option<BackendKind>,
+        unfit: Option<Problem>,
+        now: &mut Now,
+    ) -> Option<Problem> {
+        if self.last_job.as_ref() == Some(task) {
+            return None;
+        }
+        if let Some(problem) = self
+            .job
+            .as_ref()
+            .map(|_| Reason::SessionBusy.into())
+            .or(unfit)
+        {
+            return Some(problem);
+        }
+        let job = Job::new(task.clone(), plan, now);
+        if job.is_fresh {
+            (self.choice, self.backend) = (choice.clone(), backend);
+        }
+        now.effects.push(Effect::Own {
+            task: task.clone(),
+            session: now.session.clone(),
+            posted: false,
+        });
+        now.event(format!(
+            "A job began: {}, with at most {} turns.",
+            job.mode, job.most_turns
+        ));
+        (self.job, self.last_job, self.paused_at) = (Some(job), Some(task.clone()), None);
+        None
+    }
+
+    pub(super) fn next_step(&self) -> Option<Post> {
+        let job = self.job.as_ref()?;
+        let Phase::Due(message) = &job.phase else {
+            return None;
+        };
+        let title = format!("Turn {}", job.turns + 1);
+        if job.turns > 0 {
+            return Some(Post::new(
+                title,
+                vec![Piece::Text(message.clone())],
+                self.in_same_chat(),
+            ));
+        }
+        let prompt = vec![
+            Piece::QuestionOf(job.task.clone()),
+            Piece::Text(wording::terms(job.mode, job.check.as_deref())),
+        ];
+        let post = match job.is_fresh {
+            true => Post {
+                choice: self.choice.clone(),
+                ..Post::new(title, prompt, Where::FreshChat)
+            },
+            false => Post::new(title, prompt, self.in_same_chat()),
+        };
+        Some(Post {
+            files_of: Some(job.task.clone()),
+            ..post
+        })
+    }
+
+    pub fn sum_up(&mut self, summary: &str, now: &mut Now) {
+        // A chat that is held calls again with the same words.
+        let identity = Some(format!("summary {:?} {summary}", self.prime.last));
+        now.effects.push(Effect::Log(entries::New {
+            identity,
+            ..entries::New::text(&now.session, EntryKind::Assistant, summary)
+        }));
+        now.effects.push(Effect::ReadMessages);
+        self.job
+            .iter_mut()
+            .for_each(|job| job.summary = Some(summary.into()));
+    }
+
+    pub(super) fn observe_job(&mut self, now: &mut Now) {
+        let Some(job) = &self.job else { return };
+        match now.fact(&job.task).progress {
+            // The old chat answered it after all.
+            Progress::Answered(_) => {
+                self.withdraw_turn();
+                self.close_job(now);
+            }
+            Progress::Failed(_) | Progress::Withdrawn => {
+                now.event("The job was cancelled.");
+                self.wind_up(now);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn step_ended(&mut self, step: TaskId, progress: Progress, now: &mut Now) {
+        let Some(job) = self.job.as_mut().filter(|job| job.phase == Phase::Working) else {
+            return;
+        };
+        match progress {
+            Progress::Answered(report) => {
+                job.trail.note_report(&report);
+                (job.phase, job.report) = (Phase::Reported, Some(Piece::AnswerTo(step)));
+            }
+            Progress::Failed(problem)
+                if problem.reason == Reason::NotSubmitted && job.summary.is_some() =>
+            {
+                job.trail
+                    .note_report(job.summary.as_deref().unwrap_or_default());
+                (job.phase, job.report) = (Phase::Reported, job.summary.take().map(Piece::Text));
+            }
+            Progress::Failed(problem) if problem.reason == Reason::ChatFull => {
+                job.carry_on();
+                self.move_without_brief(now);
+            }
+            // Nothing is sent again, as the step may have run.
+            Progress::Failed(problem) => {
+                let action = format!(
+                    "Look at its chat. To carry on from there, run `handoff sessions goal {}` with the objective.",
+                    now.session
+                );
+                self.end_job(Err(problem.with_action(&action)), now);
+            }
+            _ => {
+                self.orders.push(Order::Cancel(job.task.clone()));
+                now.event("The job's turn was cancelled, and the job with it.");
+                self.wind_up(now);
+            }
+        }
+    }
+
+    pub(super) fn advance_job(&mut self, now: &mut Now) {
+        if self.prime.has_users_note() && self.job.as_ref().is_some_and(Job::is_judging) {
+            now.event("Decision: continue, as the user has spoken.");
+            self.withdraw_judge();
+            self.job
+                .iter_mut()
+                .for_each(|job| job.phase = Phase::Reported);
+        }
+        self.observe_judge(now);
+        let (has_mail, awake) = (self.prime.waiting(now).next().is_some(), self.awake());
+        let Some(job) = self.job.as_mut().filter(|_| self.paused_at.is_none()) else {
+            return;
+        };
+        match job.phase {
+            Phase::Reported if has_mail => job.phase = Phase::Due(String::new()),
+            Phase::Reported if awake > 0 => {}
+            Phase::Reported if job.mode == JobMode::Once => {
+                return self.end_job(Ok(String::new()), now);
+            }
+            Phase::Reported => job.phase = Phase::Checking,
+            _ => {}
+        }
+        // A move counts as a turn, but one that is cut short by it gets to finish.
+        let needs_turn = job.is_due()
+            || job.phase == Phase::Working && self.moving.is_some() && job.turns > job.most_turns;
+        let spent = if now.time >= job.deadline {
+            "its time is up".into()
+        } else if needs_turn && job.turns >= job.most_turns {
+            format!("it has had its {} turns", job.most_turns)
+        } else {
+            return;
+        };
+        self.give_up(Reason::BudgetSpent, &spent, now);
+    }
+
+    /// A loop has no other way to end.
+    pub(super) fn give_up(&mut self, reason: Reason, why: &str, now: &mut Now) {
+        now.event(format!("Decision: stop, as {why}."));
+        let id = &now.session;
+        let outcome = match &self.job {
+            Some(Job { mode: JobMode::Loop, report: Some(_), .. }) if reason != Reason::JudgeFailed => Ok(format!("The loop has ended, as {why}.")),
+            _ => Err(Problem::with_note(reason, why).with_action(&format!("Read how far it got with `handoff sessions show {id}`; `handoff sessions goal {id}` carries on."))),
+        };
+        self.end_job(outcome, now);
+    }
+
+    /// `Ok` holds what to add to the last report.
+    pub(super) fn end_job(&mut self, outcome: Result<String, Problem>, now: &mut Now) {
+        let Some(job) = &self.job else { return };
+        now.event(match &outcome {
+            Ok(_) => "The job is done.".into(),
+            Err(problem) => format!("The job has failed. {}: {}", problem.reason, problem.detail),
+        });
+        let is_under_way = self.prime.turn.is_some() || self.awake() > 0;
+        let failed = outcome.is_err();
+        self.orders.push(Order::Conclude {
+            job: job.task.clone(),
+            outcome: outcome.map(|ending| {
+                job.report
+                    .iter()
+                    .cloned()
+                    .chain([Piece::Text(ending)])
+                    .collect()
+            }),
+            last_step: self.prime.last.clone(),
+        });
+        match failed || is_under_way {
+            true => self.wind_up(now),
+            false => self.close_job(now),
+        }
+    }
+
+    fn close_job(&mut self, now: &mut Now) {
+        self.drop_job();
+        if self.moving.as_ref().is_some_and(|moving| moving.automatic) {
+            self.abort_move("its job has ended", now);
+        }
+    }
+
+    pub(super) fn drop_job(&mut self) {
+        self.withdraw_judge();
+        self.job = None;
+    }
+}

@@ -1,0 +1,469 @@
+//! A session's work over time, as a pure state machine: its turn, workers, job and move.
+//!
+//! It is stored whole, with the orders that it has for the queue. An order names its task's id
+//! before the task exists, so that carrying it out twice makes one task.
+
+mod inbox;
+mod job;
+mod judging;
+mod moving;
+#[cfg(test)]
+mod tests;
+mod wording;
+mod workers;
+
+use std::{collections::HashMap, sync::Arc};
+
+use handoff_protocol::{
+    Error, ModelChoice, Problem, Reason, SessionId, TaskId, Timestamp,
+    sessions::{EntryKind, Steer},
+    settings::{BackendKind, Settings},
+};
+use serde::{Deserialize, Serialize};
+
+use self::{inbox::Member, job::Job, moving::Move, workers::Worker};
+pub use self::{
+    judging::Findings,
+    moving::RECORD_BRIEF_TOKENS,
+    workers::{Hire, PRIME},
+};
+use crate::{
+    Result,
+    store::{entries, sessions},
+};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub prime: Member,
+    /// The address of a chat that the user began by hand.
+    pub url: Option<String>,
+    pub backend: Option<BackendKind>,
+    pub job: Option<Job>,
+    pub moving: Option<Move>,
+    pub moves: u32,
+    pub paused_at: Option<Timestamp>,
+    pub orders: Vec<Order>,
+    choice: ModelChoice,
+    workers: Vec<Worker>,
+    /// The prime's open turn is a task that somebody else asked.
+    turn_is_asked: bool,
+    last_job: Option<TaskId>,
+    /// No automatic move starts below this many tokens, so that one cannot follow another at once.
+    stay_below: u64,
+    /// Turns that reports began since the user last spoke.
+    unprompted: u32,
+    notes: u32,
+    /// The key of the user's latest command, which a client may repeat.
+    last_command: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    Post(Post),
+    Cancel(TaskId),
+    Carry(TaskId),
+    Conclude {
+        job: TaskId,
+        outcome: std::result::Result<Vec<Piece>, Problem>,
+        last_step: Option<TaskId>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Post {
+    pub task: TaskId,
+    pub title: String,
+    pub prompt: Vec<Piece>,
+    pub place: Where,
+    pub for_worker: bool,
+    pub choice: ModelChoice,
+    pub backend: Option<BackendKind>,
+    /// The task whose files and context it has too.
+    pub files_of: Option<TaskId>,
+}
+
+/// Long texts are named, not copied.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Piece {
+    Text(String),
+    QuestionOf(TaskId),
+    AnswerTo(TaskId),
+    /// The brief that the record gives.
+    Record,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Where {
+    FreshChat,
+    /// With no way to reach it, the chat is told in a tool result.
+    SameChat {
+        after: Option<TaskId>,
+        url: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Progress {
+    #[default]
+    Queued,
+    /// Or perhaps sent.
+    Sent,
+    Fetched,
+    Answered(String),
+    Failed(Problem),
+    Withdrawn,
+}
+
+/// What the queue says of a task.
+#[derive(Debug, Clone, Default)]
+pub struct Fact {
+    pub progress: Progress,
+    pub obstacle: Option<Problem>,
+    pub has_chat: bool,
+    pub is_pro: bool,
+}
+
+impl From<Progress> for Fact {
+    fn from(progress: Progress) -> Self {
+        Self {
+            progress,
+            ..Self::default()
+        }
+    }
+}
+
+/// What happens along with saving a run: in its transaction, or for the last two just after it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    Log(entries::New),
+    Begin(sessions::New),
+    Own {
+        task: TaskId,
+        session: SessionId,
+        posted: bool,
+    },
+    Bind {
+        key: String,
+        session: SessionId,
+        retired: bool,
+    },
+    RetireChats,
+    EndCommands(SessionId),
+    ReadMessages,
+}
+
+/// All that a run knows of the world, and what it wants done there.
+pub struct Now {
+    pub time: Timestamp,
+    /// When this daemon started.
+    pub daemon: Timestamp,
+    pub session: SessionId,
+    pub settings: Arc<Settings>,
+    /// A task that is not here has only just been posted.
+    pub facts: HashMap<TaskId, Fact>,
+    pub tokens: HashMap<SessionId, u64>,
+    pub others_have_workers: bool,
+    pub effects: Vec<Effect>,
+}
+
+impl Now {
+    fn fact(&self, task: &TaskId) -> Fact {
+        self.facts.get(task).cloned().unwrap_or_default()
+    }
+
+    fn tokens_of(&self, session: &SessionId) -> u64 {
+        self.tokens.get(session).copied().unwrap_or(0)
+    }
+
+    fn log(&mut self, kind: EntryKind, text: impl Into<String>) {
+        self.effects
+            .push(Effect::Log(entries::New::text(&self.session, kind, text)));
+    }
+
+    fn event(&mut self, text: impl Into<String>) {
+        self.log(EntryKind::Event, text);
+    }
+}
+
+impl Post {
+    fn new(title: impl Into<String>, prompt: Vec<Piece>, place: Where) -> Self {
+        Self {
+            task: TaskId::generate(),
+            title: title.into(),
+            prompt,
+            place,
+            for_worker: false,
+            choice: ModelChoice::default(),
+            backend: None,
+            files_of: None,
+        }
+    }
+}
+
+impl Run {
+    /// Whether it can move without a call or a command.
+    pub fn is_live(&self) -> bool {
+        let has_own_turn =
+            self.prime.turn.is_some() && (!self.turn_is_asked || self.prime.has_users_note());
+        self.job.is_some()
+            || self.moving.is_some()
+            || self.awake() > 0
+            || has_own_turn
+            || !self.orders.is_empty()
+    }
+
+    /// The tasks whose progress matters.
+    pub fn awaited(&self) -> impl Iterator<Item = TaskId> {
+        let of_job = self.job.iter().flat_map(Job::awaited);
+        let of_workers = self.workers.iter().flat_map(Worker::awaited);
+        (self
+            .prime
+            .turn
+            .iter()
+            .chain(of_job)
+            .chain(self.moving.iter().filter_map(Move::awaited))
+            .chain(of_workers))
+        .cloned()
+    }
+
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        let of_job = self
+            .job
+            .as_ref()
+            .filter(|_| self.paused_at.is_none())
+            .map(|job| job.deadline);
+        let of_workers = self.workers.iter().filter_map(Worker::wake_at);
+        of_workers
+            .chain(of_job)
+            .chain(self.moving.as_ref().and_then(Move::wake_at))
+            .min()
+    }
+
+    /// Why its job is not moving.
+    pub fn obstacle(&self, now: &Now) -> Option<Problem> {
+        let job = self.job.as_ref()?;
+        let held = self
+            .awaited()
+            .filter(|task| *task != job.task)
+            .find_map(|task| now.fact(&task).obstacle);
+        let paused = || {
+            Problem::from(Reason::JobPaused)
+                .with_action(&format!("Run `handoff sessions resume {}`.", now.session))
+        };
+        self.paused_at.map(|_| paused()).or(held)
+    }
+
+    /// Does all that is due. Doing it again changes nothing.
+    pub fn advance(&mut self, now: &mut Now) {
+        self.observe_job(now);
+        self.observe_workers(now);
+        self.observe_move(now);
+        self.observe_turn(now);
+        self.advance_job(now);
+        self.open_fresh_chat(now);
+        self.begin_turn(now);
+        self.wake_workers(now);
+    }
+
+    fn post(&mut self, post: Post, owner: &SessionId, now: &mut Now) -> TaskId {
+        let task = post.task.clone();
+        now.effects.push(Effect::Own {
+            task: task.clone(),
+            session: owner.clone(),
+            posted: true,
+        });
+        self.orders.push(Order::Post(post));
+        task
+    }
+
+    fn in_same_chat(&self) -> Where {
+        Where::SameChat {
+            after: self.prime.last.clone(),
+            url: self.url.clone(),
+        }
+    }
+
+    pub fn is_reachable(&self, now: &Now) -> bool {
+        self.url.is_some()
+            || self
+                .prime
+                .last
+                .as_ref()
+                .is_some_and(|last| now.fact(last).has_chat)
+    }
+
+    /// The chat has fetched a task that somebody else asked.
+    pub fn take_up(&mut self, task: &TaskId, choice: &ModelChoice, backend: Option<BackendKind>) {
+        if self.job.is_none() && (self.prime.turn.is_none() || self.turn_is_asked) {
+            (self.prime.turn, self.prime.last) = (Some(task.clone()), Some(task.clone()));
+            (self.turn_is_asked, self.backend) = (true, backend);
+            self.choice = ModelChoice {
+                deep_research: false,
+                ..choice.clone()
+            };
+        }
+    }
+
+    /// A chat is fetching a task that this run posted. Says whether that makes it a present chat.
+    pub fn claim(&mut self, task: &TaskId, now: &mut Now) -> bool {
+        if self
+            .moving
+            .as_ref()
+            .is_some_and(|moving| moving.opens_with(task))
+        {
+            self.commit_move(task.clone(), now);
+        }
+        let members = [&self.prime]
+            .into_iter()
+            .chain(self.workers.iter().map(|worker| &worker.member));
+        members
+            .filter_map(|member| member.last.as_ref())
+            .chain(self.job.iter().filter_map(Job::judge))
+            .any(|own| own == task)
+    }
+
+    /// A chat is calling a local tool. Gives the refusal, if it is to pause.
+    pub fn on_call(&mut self, member: &SessionId, request: &str, now: &mut Now) -> Option<String> {
+        self.member(member, now)?
+            .request
+            .take_if(|(earlier, _)| earlier != request);
+        self.acknowledge(member, now);
+        if *member != now.session {
+            return None;
+        }
+        self.move_if_full(now);
+        self.refuse_during_move(now)
+    }
+
+    fn observe_turn(&mut self, now: &mut Now) {
+        let Some(turn) = self.prime.turn.clone() else {
+            return;
+        };
+        let progress = now.fact(&turn).progress;
+        match &progress {
+            Progress::Queued | Progress::Sent | Progress::Fetched => return,
+            Progress::Answered(answer) => now.effects.push(Effect::Log(entries::New::of_task(
+                &now.session,
+                EntryKind::Assistant,
+                &turn,
+                answer,
+            ))),
+            Progress::Failed(problem) if !self.turn_is_asked => {
+                now.event(format!("Its turn ({turn}) got no answer. {problem}"))
+            }
+            _ => {}
+        }
+        (self.prime.turn, self.prime.request) = (None, None);
+        if !self.turn_is_asked || now.settings.workbench.is_in_use() {
+            now.effects.push(Effect::ReadMessages);
+        }
+        self.step_ended(turn, progress, now);
+    }
+
+    /// Sends the prime whatever waits for it, once its chat is free.
+    fn begin_turn(&mut self, now: &mut Now) {
+        if self.prime.turn.is_some() || self.moving.is_some() || self.paused_at.is_some() {
+            return;
+        }
+        let may_wake = self.prime.has_users_note()
+            || self.url.is_some() && self.unprompted < now.settings.work.turns;
+        let is_due = match &self.job {
+            Some(job) => job.is_due(),
+            None => may_wake && self.prime.waiting(now).next().is_some() && self.is_reachable(now),
+        };
+        if !is_due || self.job.is_some() && self.move_if_full(now) {
+            return;
+        }
+        let mut post = self
+            .next_step()
+            .unwrap_or_else(|| Post::new("Message", Vec::new(), self.in_same_chat()));
+        post.prompt
+            .extend(self.prime.take_notes(now).map(Piece::Text));
+        post.prompt
+            .push(Piece::Text(wording::end_of_turn(self.job.is_some())));
+        self.unprompted += 1;
+        let task = self.post(post, &now.session.clone(), now);
+        self.begin_step(task);
+    }
+
+    fn begin_step(&mut self, task: TaskId) {
+        (self.prime.turn, self.prime.last, self.turn_is_asked) =
+            (Some(task.clone()), Some(task), false);
+        self.job.iter_mut().for_each(Job::begin_step);
+    }
+
+    /// Ends the prime's turn, unless somebody else is waiting for its answer.
+    fn withdraw_turn(&mut self) {
+        if let Some(turn) = self.prime.turn.take().filter(|_| !self.turn_is_asked) {
+            self.orders.push(Order::Cancel(turn));
+        }
+    }
+
+    pub fn obey(&mut self, action: &Steer, key: Option<String>, now: &mut Now) -> Result<()> {
+        if key.is_some() && std::mem::replace(&mut self.last_command, key.clone()) == key {
+            return Ok(());
+        }
+        match action {
+            Steer::Admit => {}
+            Steer::Say { text } => self.say(text, now)?,
+            Steer::Compact if self.moving.is_some() => {
+                return Err(Error::conflict("It is moving to a fresh chat already."));
+            }
+            Steer::Compact if now.tokens_of(&now.session) == 0 => {
+                return Err(Error::conflict(
+                    "Its chat has done nothing yet, so there is nothing to compact.",
+                ));
+            }
+            Steer::Compact => self.begin_move(false, now),
+            Steer::CancelMove if self.moving.is_none() => {
+                return Err(Error::conflict(
+                    "It is not moving; any move has been completed or given up.",
+                ));
+            }
+            Steer::CancelMove => self.abort_move("the user cancelled it", now),
+            Steer::Pause if self.paused_at.is_some() => {}
+            Steer::Pause => {
+                self.paused_at = Some(now.time);
+                now.event("The user paused it.");
+            }
+            Steer::Resume => match self.paused_at.take() {
+                Some(paused_at) => {
+                    self.job.iter_mut().for_each(|job| {
+                        job.deadline = job.deadline.after(now.time.since(paused_at))
+                    });
+                    now.event("The user resumed it.");
+                }
+                None if self.is_live() || self.prime.turn.is_some() => {
+                    return Err(Error::conflict("It is at work, and not paused."));
+                }
+                None => self.say(wording::CARRY_ON, now)?,
+            },
+            Steer::Attach { url } => self.url = Some(url.clone()),
+            Steer::Stop | Steer::Block => {
+                now.event("The user stopped it.");
+                self.orders.extend(
+                    self.prime
+                        .turn
+                        .take()
+                        .into_iter()
+                        .chain(self.job.as_ref().map(|job| job.task.clone()))
+                        .map(Order::Cancel),
+                );
+                self.wind_up(now);
+                self.prime.inbox.clear();
+                self.paused_at = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends all that is under way.
+    fn wind_up(&mut self, now: &mut Now) {
+        self.drop_job();
+        self.withdraw_turn();
+        self.abort_move("its work has ended", now);
+        self.dismiss_workers(now);
+        now.effects.push(Effect::EndCommands(now.session.clone()));
+    }
+}

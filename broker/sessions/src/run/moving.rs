@@ -1,0 +1,256 @@
+//! Compact & Resume: a brief from the old chat, a task in a fresh one, and the rebinding.
+
+use std::time::Duration;
+
+use handoff_protocol::{TaskId, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Job, Now, Order, Piece, Post, Progress, Run, Where, wording};
+
+/// The most that a brief from the record has.
+pub const RECORD_BRIEF_TOKENS: u64 = 6_000;
+const BY_REQUEST: Duration = Duration::from_secs(20 * 60);
+const AUTOMATIC: Duration = Duration::from_secs(6 * 60 * 60);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    stage: Stage,
+    /// The one deadline. Halfway to it, the record stands in for a brief that has not come.
+    deadline: Timestamp,
+    halfway: Timestamp,
+    pub(super) automatic: bool,
+    /// The old chat has been told to end its turn.
+    interrupted: bool,
+    brief_tokens: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Stage {
+    Asking(TaskId),
+    Briefed(Vec<Piece>),
+    Opening(TaskId),
+    /// Past the deadline, but the message may have gone: it is left to its own outcome.
+    Claimed(TaskId),
+}
+
+impl Move {
+    pub fn stage(&self) -> &'static str {
+        match self.stage {
+            Stage::Asking(_) => "waiting for the brief",
+            Stage::Briefed(_) => "has its brief",
+            Stage::Opening(_) | Stage::Claimed(_) => "opening a fresh chat",
+        }
+    }
+
+    pub(super) fn awaited(&self) -> Option<&TaskId> {
+        match &self.stage {
+            Stage::Asking(task) | Stage::Opening(task) | Stage::Claimed(task) => Some(task),
+            Stage::Briefed(_) => None,
+        }
+    }
+
+    pub(super) fn wake_at(&self) -> Option<Timestamp> {
+        match self.stage {
+            Stage::Asking(_) => Some(self.halfway),
+            Stage::Claimed(_) => None,
+            _ => Some(self.deadline),
+        }
+    }
+
+    pub(super) fn opens_with(&self, task: &TaskId) -> bool {
+        matches!(&self.stage, Stage::Opening(own) | Stage::Claimed(own) if own == task)
+    }
+
+    fn new(stage: Stage, automatic: bool, now: &Now) -> Self {
+        let time =
+            now.settings
+                .work
+                .move_time
+                .unwrap_or(if automatic { AUTOMATIC } else { BY_REQUEST });
+        Self {
+            stage,
+            deadline: now.time.after(time),
+            halfway: now.time.after(time / 2),
+            automatic,
+            interrupted: false,
+            brief_tokens: RECORD_BRIEF_TOKENS,
+        }
+    }
+}
+
+impl Run {
+    /// Says whether it began a move.
+    pub(super) fn move_if_full(&mut self, now: &mut Now) -> bool {
+        let is_pro = self
+            .prime
+            .last
+            .as_ref()
+            .is_some_and(|last| now.fact(last).is_pro);
+        let limit = self.stay_below.max(now.settings.work.compact_at.into());
+        let is_due = self.moving.is_none()
+            && self.paused_at.is_none()
+            && !is_pro
+            && now.tokens_of(&now.session) >= limit;
+        if is_due {
+            self.begin_move(true, now);
+        }
+        is_due
+    }
+
+    /// The request waits in the queue for the turn to end. A chat that is calling tools hears of it sooner.
+    pub(super) fn begin_move(&mut self, automatic: bool, now: &mut Now) {
+        let why = if automatic {
+            "it is full"
+        } else {
+            "the user asked"
+        };
+        now.event(format!(
+            "Moving to a fresh chat at about {} tokens, as {why}.",
+            now.tokens_of(&now.session)
+        ));
+        let post = Post::new(
+            "Brief",
+            vec![Piece::Text(wording::brief_request())],
+            self.in_same_chat(),
+        );
+        let task = self.post(post, &now.session.clone(), now);
+        self.moving = Some(Move::new(Stage::Asking(task), automatic, now));
+    }
+
+    /// For a chat that can write nothing more.
+    pub(super) fn move_without_brief(&mut self, now: &mut Now) {
+        if self.moving.is_none() {
+            now.event("Moving to a fresh chat, as ChatGPT says that this one is full.");
+            self.moving = Some(Move::new(Stage::Briefed(vec![Piece::Record]), true, now));
+        }
+    }
+
+    /// A chat that never pauses is made to.
+    pub(super) fn refuse_during_move(&mut self, now: &Now) -> Option<String> {
+        self.interrupt(now);
+        Some(match &self.moving.as_ref()?.stage {
+            Stage::Asking(task) => wording::brief_request_in_turn(task),
+            _ => wording::MOVING.into(),
+        })
+    }
+
+    /// The open task will be answered from the fresh chat, so it must outlast this turn.
+    fn interrupt(&mut self, now: &Now) {
+        let (Some(moving), Some(turn)) = (&mut self.moving, &self.prime.turn) else {
+            return;
+        };
+        if !std::mem::replace(&mut moving.interrupted, true) {
+            self.orders.push(Order::Carry(turn.clone()));
+            if self.turn_is_asked && self.job.is_none() {
+                self.job = Some(Job::carrying(turn.clone(), now));
+            }
+        }
+    }
+
+    pub(super) fn observe_move(&mut self, now: &mut Now) {
+        let Some(moving) = &mut self.moving else {
+            return;
+        };
+        let task = moving.awaited().cloned();
+        let progress = task
+            .as_ref()
+            .map(|task| now.fact(task).progress)
+            .unwrap_or_default();
+        let is_late = now.time >= moving.deadline;
+        match (&moving.stage, task, progress) {
+            (_, _, Progress::Withdrawn) => self.abort_move("its task was cancelled", now),
+            (Stage::Asking(_), Some(task), Progress::Answered(brief)) => {
+                let characters = brief.trim().chars().count() as u64;
+                let least = if now.tokens_of(&now.session) >= 20_000 {
+                    1_000
+                } else {
+                    200
+                };
+                let mut pieces = vec![Piece::AnswerTo(task)];
+                if characters < least {
+                    now.event("The chat's brief is too short, so the record's is added.");
+                    pieces.push(Piece::Record);
+                } else {
+                    moving.brief_tokens = characters / 4;
+                }
+                moving.stage = Stage::Briefed(pieces);
+            }
+            (Stage::Asking(_), Some(task), progress)
+                if now.time >= moving.halfway || matches!(progress, Progress::Failed(_)) =>
+            {
+                now.event("The chat gave no brief, so one is built from the record.");
+                self.orders.push(Order::Cancel(task));
+                moving.stage = Stage::Briefed(vec![Piece::Record]);
+            }
+            (Stage::Asking(_), ..) => {}
+            (_, Some(task), Progress::Fetched | Progress::Answered(_)) => {
+                self.commit_move(task, now)
+            }
+            (_, _, Progress::Failed(problem)) => self.abort_move(&problem.to_string(), now),
+            (_, Some(task), Progress::Sent) if is_late => moving.stage = Stage::Claimed(task),
+            _ if is_late => self.abort_move("its deadline has passed", now),
+            _ => {}
+        }
+    }
+
+    pub(super) fn open_fresh_chat(&mut self, now: &mut Now) {
+        let Some(Move {
+            stage: Stage::Briefed(brief),
+            ..
+        }) = self.moving.clone()
+        else {
+            return;
+        };
+        if self.paused_at.is_some() || self.job.as_ref().is_some_and(Job::is_judging) {
+            return;
+        }
+        self.interrupt(now);
+        let mut prompt = [vec![Piece::Text(wording::RESUMED.into())], brief].concat();
+        prompt.extend(self.job.as_ref().map_or_else(
+            || vec![Piece::Text(wording::CARRY_ON.into())],
+            Job::restated,
+        ));
+        prompt.push(Piece::Text(wording::end_of_turn(self.job.is_some())));
+        let post = Post {
+            choice: self.choice.clone(),
+            files_of: self.job.as_ref().map(|job| job.task.clone()),
+            ..Post::new("Resume", prompt, Where::FreshChat)
+        };
+        let task = self.post(post, &now.session.clone(), now);
+        self.moving
+            .iter_mut()
+            .for_each(|moving| moving.stage = Stage::Opening(task.clone()));
+    }
+
+    /// All that the session has stays with it, so only its chat changes.
+    pub(super) fn commit_move(&mut self, task: TaskId, now: &mut Now) {
+        let Some(moving) = self.moving.take() else {
+            return;
+        };
+        self.withdraw_turn();
+        self.withdraw_judge();
+        self.begin_step(task);
+        self.url = None;
+        self.moves += 1;
+        self.stay_below = moving.brief_tokens + u64::from(now.settings.work.compact_at) / 2;
+        now.tokens.remove(&now.session);
+        now.effects.push(Effect::RetireChats);
+        now.event("Moved to a fresh chat. The old one has no tools now.");
+    }
+
+    pub(super) fn abort_move(&mut self, why: &str, now: &mut Now) {
+        let Some(moving) = self.moving.take() else {
+            return;
+        };
+        now.event(format!(
+            "The move was given up, and the session stays in its chat: {why}"
+        ));
+        self.orders
+            .extend(moving.awaited().cloned().map(Order::Cancel));
+        self.stay_below = now.tokens_of(&now.session) + u64::from(now.settings.work.compact_at) / 4;
+        if moving.interrupted && self.prime.turn.is_some() {
+            self.withdraw_turn();
+            self.job.iter_mut().for_each(Job::carry_on);
+        }
+    }
+}

@@ -1,0 +1,394 @@
+//! Worker chats. A worker's job and each wake-up is a task, and its answer is its report.
+
+use handoff_protocol::{
+    Error, ModelChoice, Problem, Reason, SessionId, TaskId, Timestamp, paging,
+    sessions::{Access, EntryKind, WorkerState, WorkerState::*, WorkerView},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Member, Now, Order, Piece, Post, Progress, Run, Where, wording};
+use crate::{
+    Result,
+    store::{entries, sessions},
+};
+
+pub const PRIME: &str = "prime";
+const MOST_WORKERS: usize = 64;
+const REPORT_WEIGHT: usize = 8_000;
+const RESULT_WEIGHT: usize = 200;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    name: String,
+    label: String,
+    pub(super) session: SessionId,
+    pub(super) member: Member,
+    state: WorkerState,
+    /// When its open task is withdrawn unless it has been fetched.
+    start_by: Option<Timestamp>,
+    /// In a row.
+    failures: u32,
+    reason: Option<Reason>,
+    result: Option<String>,
+    /// A task that was given up on, whose answer may still come.
+    late: Option<TaskId>,
+}
+
+pub struct Hire {
+    pub label: Option<String>,
+    pub prompt: String,
+    pub choice: ModelChoice,
+}
+
+impl Worker {
+    pub(super) fn awaited(&self) -> impl Iterator<Item = &TaskId> {
+        self.member.turn.iter().chain(&self.late)
+    }
+
+    pub(super) fn wake_at(&self) -> Option<Timestamp> {
+        self.start_by
+    }
+
+    fn is_revivable(&self, now: &Now) -> bool {
+        !matches!(self.state, Finished | Failed)
+            && now.tokens_of(&self.session) < now.settings.work.compact_at.into()
+    }
+}
+
+impl Run {
+    pub fn awake(&self) -> usize {
+        self.workers
+            .iter()
+            .filter(|worker| worker.state.is_awake())
+            .count()
+    }
+
+    pub fn free_slots(&self, now: &Now) -> usize {
+        now.settings.work.agents.saturating_sub(self.awake())
+    }
+
+    pub fn worker_views(&self, now: &Now) -> Vec<WorkerView> {
+        let view = |worker: &Worker| WorkerView {
+            id: worker.name.clone(),
+            label: worker.label.clone(),
+            state: worker.state,
+            revivable: worker.is_revivable(now),
+            waiting: worker.member.waiting(now).count(),
+            result: worker.result.clone(),
+            reason: (worker.member.turn.as_ref())
+                .and_then(|turn| Some(now.fact(turn).obstacle?.reason))
+                .or(worker.reason),
+            recording: worker.session.clone(),
+        };
+        self.workers.iter().map(view).collect()
+    }
+
+    /// The task that a worker's report answers. `None`: it has reported already.
+    pub fn task_of_worker(&self, session: &SessionId) -> Option<TaskId> {
+        let worker = self
+            .workers
+            .iter()
+            .find(|worker| worker.session == *session)?;
+        worker
+            .member
+            .turn
+            .clone()
+            .filter(|_| worker.state == Active)
+            .or(worker.late.clone())
+    }
+
+    fn check_slots(&self, wanted: usize, now: &Now) -> Result<()> {
+        if wanted > 0 && now.others_have_workers {
+            return Err(Error::conflict(
+                "AGENTS_BUSY: Another chat's workers are running. Do the work yourself, or try again later.",
+            ));
+        }
+        match self.free_slots(now) {
+            free if wanted > free => Err(Error::conflict(format!(
+                "NO_FREE_WORKER_SLOT: This needs {wanted} and {free} of {} are free, so nothing was started. Wait for a report, or ask for fewer. The user can raise `work.agents`.",
+                now.settings.work.agents
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the new workers' names.
+    pub fn spawn(
+        &mut self,
+        hires: Vec<Hire>,
+        request: String,
+        now: &mut Now,
+    ) -> Result<Vec<String>> {
+        let count = hires.len();
+        if !self.is_repeat(&now.session, request, now) {
+            self.check_slots(count, now)?;
+            if self.workers.len() + count > MOST_WORKERS {
+                return Err(Error::conflict(format!(
+                    "A session may have {MOST_WORKERS} workers in all. Message one that sleeps."
+                )));
+            }
+            hires.into_iter().for_each(|hire| self.hire(hire, now));
+        }
+        Ok(self.workers[self.workers.len().saturating_sub(count)..]
+            .iter()
+            .map(|worker| worker.name.clone())
+            .collect())
+    }
+
+    fn hire(&mut self, hire: Hire, now: &mut Now) {
+        let name = format!("worker-{}", self.workers.len() + 1);
+        let label = hire.label.unwrap_or_else(|| name.clone());
+        let new = sessions::New {
+            prime: Some(now.session.clone()),
+            ..sessions::New::titled(&label, Access::Task, None)
+        };
+        let session = new.id.clone();
+        now.effects.push(Effect::Begin(new));
+        now.log(
+            EntryKind::Agent,
+            format!("To {name} ({session}): {}", hire.prompt),
+        );
+        let prompt = [hire.prompt, wording::worker_terms(&name)]
+            .map(Piece::Text)
+            .into();
+        let post = Post {
+            for_worker: true,
+            choice: hire.choice,
+            ..Post::new(&name, prompt, Where::FreshChat)
+        };
+        let task = Some(self.post(post, &session, now));
+        self.workers.push(Worker {
+            name,
+            label,
+            session,
+            member: Member {
+                turn: task.clone(),
+                last: task,
+                ..Member::default()
+            },
+            state: Invited,
+            start_by: Some(now.time.after(now.settings.timeouts.fetch)),
+            failures: 0,
+            reason: None,
+            result: None,
+            late: None,
+        });
+    }
+
+    /// All or nothing. Gives the names of those that it wakes.
+    pub fn message(
+        &mut self,
+        from: &SessionId,
+        messages: Vec<(String, String)>,
+        request: String,
+        now: &mut Now,
+    ) -> Result<Vec<String>> {
+        if self.is_repeat(from, request, now) {
+            return Ok(Vec::new());
+        }
+        if let Some(sender) = self
+            .workers
+            .iter()
+            .find(|worker| worker.session == *from)
+            .map(|worker| worker.name.clone())
+        {
+            if messages.iter().any(|(to, _)| to != PRIME) {
+                return Err(Error::invalid("A worker can message only `prime`."));
+            }
+            self.prime.check_room(messages.len())?;
+            messages
+                .into_iter()
+                .for_each(|(_, text)| self.tell_prime(&sender, text, now));
+            return Ok(Vec::new());
+        }
+        let mut waking = Vec::new();
+        for (to, text) in messages {
+            let note = self.note(PRIME, text.clone());
+            let unknown = || {
+                Error::invalid(format!(
+                    "UNKNOWN_AGENT: There is no {to}, so nothing was queued. Action status lists the workers."
+                ))
+            };
+            let worker = self
+                .workers
+                .iter_mut()
+                .find(|worker| worker.name == to)
+                .ok_or_else(unknown)?;
+            if !worker.state.is_awake() && !worker.is_revivable(now) {
+                return Err(Error::conflict(format!(
+                    "NOT_REVIVABLE: {to} is full or has failed, so nothing was queued. Spawn a new worker."
+                )));
+            }
+            worker.member.check_room(1)?;
+            worker.member.inbox.push(note);
+            now.log(EntryKind::Agent, format!("To {to}: {text}"));
+            if !worker.state.is_awake() && !waking.contains(&to) {
+                waking.push(to);
+            }
+        }
+        self.check_slots(waking.len(), now)?;
+        self.workers
+            .iter_mut()
+            .filter(|worker| waking.contains(&worker.name))
+            .for_each(|worker| worker.state = Waking);
+        Ok(waking)
+    }
+
+    pub(super) fn observe_workers(&mut self, now: &mut Now) {
+        for index in 0..self.workers.len() {
+            let worker = &mut self.workers[index];
+            if let Some(late) = worker.late.clone()
+                && let Progress::Answered(report) = now.fact(&late).progress
+            {
+                worker.late = None;
+                self.pass_on_report(index, &late, &report, now);
+            }
+            let worker = &mut self.workers[index];
+            let Some(turn) = worker.member.turn.clone() else {
+                continue;
+            };
+            let fact = now.fact(&turn);
+            let problem = match fact.progress {
+                Progress::Fetched => {
+                    (worker.state, worker.start_by, worker.reason) = (Active, None, None);
+                    continue;
+                }
+                Progress::Queued | Progress::Sent
+                    if worker.start_by.is_none_or(|start_by| now.time < start_by) =>
+                {
+                    continue;
+                }
+                Progress::Queued | Progress::Sent => {
+                    self.orders.push(Order::Cancel(turn));
+                    Some(fact.obstacle.map_or(Reason::NotStarted.into(), |problem| {
+                        Problem::with_note(Reason::NotStarted, problem.reason)
+                    }))
+                }
+                Progress::Answered(report) => {
+                    self.pass_on_report(index, &turn, &report, now);
+                    None
+                }
+                Progress::Failed(problem) => {
+                    worker.late = Some(turn);
+                    Some(problem)
+                }
+                Progress::Withdrawn => Some(Problem::with_note(
+                    Reason::TurnFailed,
+                    "the user cancelled it",
+                )),
+            };
+            self.rest(index, problem, now);
+        }
+    }
+
+    fn pass_on_report(&mut self, index: usize, task: &TaskId, report: &str, now: &mut Now) {
+        let worker = &mut self.workers[index];
+        now.effects.push(Effect::Log(entries::New::of_task(
+            &worker.session,
+            EntryKind::Assistant,
+            task,
+            report,
+        )));
+        worker.result = Some(paging::shortened(report, RESULT_WEIGHT));
+        let mut text = format!("Report: {}", paging::fitting(report, REPORT_WEIGHT));
+        if paging::weight(report) > REPORT_WEIGHT {
+            text += &format!(
+                "…\n[The session tool has the rest, under session_id {}.]",
+                worker.session
+            );
+        }
+        let name = worker.name.clone();
+        self.tell_prime(&name, text, now);
+    }
+
+    /// Every task of a worker ends here, which frees its slot unless more is waiting for it.
+    fn rest(&mut self, index: usize, problem: Option<Problem>, now: &mut Now) {
+        let worker = &mut self.workers[index];
+        let has_mail = worker.member.waiting(now).next().is_some();
+        (worker.member.turn, worker.member.request, worker.start_by) = (None, None, None);
+        worker.reason = problem.as_ref().map(|problem| problem.reason);
+        worker.failures = if problem.is_some() {
+            worker.failures + 1
+        } else {
+            0
+        };
+        worker.state = match worker.reason {
+            Some(reason)
+                if reason == Reason::ChatFull || worker.state == Invited || worker.failures > 1 =>
+            {
+                Failed
+            }
+            _ if !worker.is_revivable(now) => Finished,
+            None if has_mail => Waking,
+            _ => Sleeping,
+        };
+        let mut news: Vec<_> = problem
+            .iter()
+            .map(|problem| {
+                format!(
+                    "Its task ended without a report, and it is {}. {}: {}",
+                    worker.state, problem.reason, problem.detail
+                )
+            })
+            .collect();
+        if worker.state != Waking {
+            news.extend(has_mail.then(|| {
+                format!(
+                    "It is {}, and did not get your latest messages.",
+                    worker.state
+                )
+            }));
+            worker.member.inbox.clear();
+        }
+        let about = format!("Handoff, about {}", worker.name);
+        news.into_iter()
+            .for_each(|text| self.tell_prime(&about, text, now));
+    }
+
+    pub(super) fn wake_workers(&mut self, now: &mut Now) {
+        for index in (0..self.workers.len())
+            .filter(|_| self.paused_at.is_none())
+            .collect::<Vec<_>>()
+        {
+            let worker = &mut self.workers[index];
+            if worker.state != Waking || worker.member.turn.is_some() {
+                continue;
+            }
+            let prompt = worker
+                .member
+                .take_notes(now)
+                .chain([wording::worker_terms(&worker.name)])
+                .map(Piece::Text)
+                .collect();
+            let place = Where::SameChat {
+                after: worker.member.last.clone(),
+                url: None,
+            };
+            let post = Post {
+                for_worker: true,
+                ..Post::new(&worker.name, prompt, place)
+            };
+            (worker.member.turn, worker.member.last) =
+                (Some(post.task.clone()), Some(post.task.clone()));
+            worker.start_by = Some(now.time.after(now.settings.timeouts.fetch));
+            let session = worker.session.clone();
+            self.post(post, &session, now);
+        }
+    }
+
+    pub(super) fn dismiss_workers(&mut self, now: &mut Now) {
+        for worker in &mut self.workers {
+            self.orders
+                .extend(worker.member.turn.take().map(Order::Cancel));
+            worker.member.inbox.clear();
+            worker.start_by = None;
+            worker.state = match worker.state {
+                Invited => Failed,
+                Active | Waking => Sleeping,
+                state => state,
+            };
+            now.effects
+                .push(Effect::EndCommands(worker.session.clone()));
+        }
+    }
+}

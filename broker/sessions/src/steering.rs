@@ -1,0 +1,247 @@
+//! What the user can see of sessions, and do to them.
+
+use std::path::Path;
+
+use handoff_protocol::{
+    Error, ErrorCode, SessionId, TaskId, limits,
+    sessions::{
+        Access, Entry, EntryKind, EntryQuery, SessionDetail, SessionQuery, SessionView, Steer,
+        Undo, Undone,
+    },
+    tools::Image,
+};
+
+use crate::{
+    Result, Sessions,
+    store::{entries, retention, sessions},
+};
+
+impl Sessions {
+    pub async fn list(&self, query: &SessionQuery) -> Result<Vec<SessionView>> {
+        let filter = sessions::Filter {
+            words: query.query.as_deref(),
+            repository: query.repository.as_deref(),
+            below: None,
+            limit: query.limit.unwrap_or(30).min(1_000),
+        };
+        let found = sessions::list(&mut *self.store.read().await?, filter).await?;
+        Ok(found.into_iter().map(|session| session.view).collect())
+    }
+
+    /// Takes a session's id, or that of one of its tasks.
+    pub async fn resolve(&self, name: &str) -> Result<SessionId> {
+        let Ok(task) = name.parse::<TaskId>() else {
+            return name.parse();
+        };
+        let found = sessions::of_task(&mut *self.store.read().await?, &task).await?;
+        let none = || {
+            Error::new(
+                ErrorCode::NotFound,
+                format!("{task} has no session: no chat has fetched it, or its record is gone."),
+            )
+        };
+        Ok(found.ok_or_else(none)?.0.view.id)
+    }
+
+    pub async fn detail(&self, id: &SessionId) -> Result<SessionDetail> {
+        let sessions::Session { view, run, .. } =
+            sessions::get(&mut *self.store.read().await?, id).await?;
+        let now = self.look(id, &run).await?;
+        let last = match &run.prime.last {
+            Some(task) => self.parts.queue.glance(task).await?,
+            None => None,
+        };
+        Ok(SessionDetail {
+            session: view,
+            task: run.prime.last.clone(),
+            chat_url: last.and_then(|last| last.view.chat_url).or(run.url.clone()),
+            job: run.job.as_ref().map(|job| job.view()),
+            paused: run.paused_at.is_some(),
+            moving: run.moving.as_ref().map(|moving| moving.stage().into()),
+            moves: run.moves,
+            compact_at: now.settings.work.compact_at,
+            waiting: run.prime.waiting(&now).count(),
+            workers: run.worker_views(&now),
+        })
+    }
+
+    pub async fn entries(&self, id: &SessionId, query: &EntryQuery) -> Result<Vec<Entry>> {
+        let mut db = self.store.read().await?;
+        sessions::get(&mut db, id).await?;
+        Ok(entries::list(&mut db, id, query).await?)
+    }
+
+    pub async fn image(&self, entry: i64, index: u32) -> Result<Image> {
+        let found = entries::image(&mut *self.store.read().await?, entry, index).await?;
+        found.ok_or_else(|| Error::new(ErrorCode::NotFound, "The record has no such image."))
+    }
+
+    pub async fn remove(&self, id: &SessionId) -> Result<()> {
+        let _alone = self.steering.lock().await;
+        let mut db = self.store.read().await?;
+        let session = sessions::get(&mut db, id).await?.view;
+        let prime = session.prime.unwrap_or(session.id);
+        if sessions::live(&mut db)
+            .await?
+            .iter()
+            .any(|live| live.view.id == prime)
+        {
+            return Err(Error::conflict(format!(
+                "{prime} is at work. Run `handoff sessions stop {prime}` first."
+            )));
+        }
+        drop(db);
+        self.parts
+            .workbench
+            .end_commands(id.as_str(), "its session was removed");
+        let id = id.clone();
+        self.delete(move |db| Box::pin(async move { retention::drop_session(db, &id).await }))
+            .await
+    }
+
+    /// A request that is repeated with the same `key` is carried out once.
+    pub async fn act(
+        &self,
+        id: &SessionId,
+        action: Steer,
+        key: Option<String>,
+    ) -> Result<SessionDetail> {
+        let view = sessions::get(&mut *self.store.read().await?, id)
+            .await?
+            .view;
+        match &action {
+            Steer::Admit | Steer::Block => {
+                self.set_standing(view.clone(), action == Steer::Block)
+                    .await?
+            }
+            Steer::Say { text } if text.trim().is_empty() => {
+                return Err(Error::invalid(
+                    "The message is empty; write what to tell the chat.",
+                ));
+            }
+            Steer::Say { text } => limits::check_length("The message", text, limits::MESSAGE)?,
+            Steer::Attach { url } => limits::check_length("The address", url, limits::PATH)?,
+            _ => {}
+        }
+        match (&view.prime, view.access, &action) {
+            (_, _, Steer::Admit) | (Some(_), _, Steer::Block) => {}
+            (Some(prime), ..) => {
+                return Err(Error::conflict(format!(
+                    "{id} serves {prime}; steer that one."
+                )));
+            }
+            (_, Access::Unattributed, Steer::Block | Steer::Stop) => self
+                .parts
+                .workbench
+                .end_commands(id.as_str(), "the user stopped it"),
+            (_, Access::Unattributed, _) => {
+                return Err(Error::conflict(format!(
+                    "{id} is no chat; it holds the calls that named none."
+                )));
+            }
+            (_, _, Steer::Say { .. } | Steer::Compact | Steer::Resume) if view.blocked => {
+                return Err(Error::conflict(format!(
+                    "{id} is blocked. Run `handoff chats admit {id}` first."
+                )));
+            }
+            _ => {
+                self.steer(id, |run, now| run.obey(&action, key, now))
+                    .await?
+            }
+        }
+        if let Steer::Attach { .. } = action {
+            self.read_messages(id).await?;
+        }
+        self.detail(id).await
+    }
+
+    async fn set_standing(&self, mut view: SessionView, blocked: bool) -> Result<()> {
+        if !blocked && !view.blocked && view.access == Access::Unattributed {
+            return Err(Error::conflict(
+                "Calls that name no chat cannot be admitted. To let them in, set `workbench.unbound` to \"allow\".",
+            ));
+        }
+        if !blocked && view.access == Access::Unbound {
+            view.access = Access::Admitted;
+        }
+        (view.blocked, view.awaits_admission) = (blocked, false);
+        let (id, now) = (view.id.clone(), self.now());
+        let event = entries::New::text(
+            &id,
+            EntryKind::Event,
+            if blocked {
+                "The user blocked this chat."
+            } else {
+                "The user admitted this chat."
+            },
+        );
+        let written = self.write(move |db| {
+            Box::pin(async move {
+                sessions::set_standing(db, &view).await?;
+                entries::insert(db, &event, now).await
+            })
+        });
+        written.await?;
+        if blocked {
+            self.parts
+                .workbench
+                .end_commands(id.as_str(), "the user blocked this chat");
+        }
+        Ok(())
+    }
+
+    pub async fn undo(&self, Undo { patch, folder }: Undo) -> Result<Undone> {
+        let mut known = entries::patches(&mut *self.store.read().await?)
+            .await?
+            .into_iter();
+        let patches = self.parts.workbench.patches.clone();
+        let undo = move || {
+            let is_meant = |id: &String| match (&patch, &folder) {
+                (Some(named), _) => id == named,
+                (None, Some(folder)) => patches.touches(id, Path::new(folder)),
+                (None, None) => true,
+            };
+            let id = known.find(is_meant).ok_or_else(|| {
+                let message = match (&patch, &folder) {
+                    (Some(_), _) => {
+                        "That patch is not in the record, or has been undone already.".into()
+                    }
+                    (None, Some(folder)) => format!("No patch in {folder} is left to undo."),
+                    (None, None) => "No patch is left to undo.".into(),
+                };
+                Error::new(
+                    ErrorCode::NotFound,
+                    message + " `handoff sessions show` gives the ids of a chat's patches.",
+                )
+            })?;
+            let files = patches
+                .undo(&id)?
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
+            Ok::<_, Error>(Undone { patch: id, files })
+        };
+        let undone = tokio::task::spawn_blocking(undo)
+            .await
+            .map_err(|_| Error::unavailable("The undo failed; Handoff's log says where."))??;
+        let (patch, now) = (undone.patch.clone(), self.now());
+        let noted = self.write(move |db| {
+            Box::pin(async move {
+                let Some(session) = entries::mark_undone(db, &patch).await? else {
+                    return Ok(None);
+                };
+                entries::insert(
+                    db,
+                    &entries::New::text(
+                        &session,
+                        EntryKind::Event,
+                        format!("The user undid patch {patch}."),
+                    ),
+                    now,
+                )
+                .await
+            })
+        });
+        noted.await.map(|_| undone)
+    }
+}

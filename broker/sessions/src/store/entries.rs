@@ -1,0 +1,206 @@
+//! The record.
+
+use handoff_protocol::{
+    SessionId, TaskId, Timestamp, paging,
+    sessions::{Entry, EntryKind, EntryQuery, Outcome},
+    tools::Image,
+};
+use sqlx::{Row, sqlite::SqliteRow};
+
+use super::{Db, Result, from_json, parsed, parsed_optional};
+
+const HEADLINE_WEIGHT: usize = 160;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct New {
+    pub session: SessionId,
+    pub kind: EntryKind,
+    pub headline: String,
+    pub text: String,
+    pub call: Option<Call>,
+    pub task: Option<TaskId>,
+    pub identity: Option<String>,
+    /// What it adds to the chat's estimate.
+    pub tokens: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Call {
+    pub tool: String,
+    pub arguments: String,
+    pub outcome: Outcome,
+    /// With the size of what undoing it takes.
+    pub patch: Option<(String, u64)>,
+    pub images: Vec<Image>,
+    /// The entry that was made when the call began.
+    pub replaces: Option<i64>,
+}
+
+pub fn headline(text: &str) -> String {
+    let line = text.trim().lines().next().unwrap_or_default();
+    paging::shortened(line, HEADLINE_WEIGHT)
+}
+
+impl New {
+    pub fn text(session: &SessionId, kind: EntryKind, text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self {
+            session: session.clone(),
+            kind,
+            headline: headline(&text),
+            text,
+            call: None,
+            task: None,
+            identity: None,
+            tokens: 0,
+        }
+    }
+
+    /// A task's question or answer, which is recorded once however often it is met.
+    pub fn of_task(session: &SessionId, kind: EntryKind, task: &TaskId, text: &str) -> Self {
+        Self {
+            task: Some(task.clone()),
+            identity: Some(format!("{kind} {task}")),
+            ..Self::text(session, kind, text)
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let of_call = self.call.iter().map(|call| {
+            let images: usize = call.images.iter().map(|image| image.bytes.len()).sum();
+            (call.arguments.len() + images) as u64
+                + call.patch.as_ref().map_or(0, |(_, size)| *size)
+        });
+        (self.headline.len() + self.text.len()) as u64 + of_call.sum::<u64>()
+    }
+}
+
+/// Gives its number. `None`: it is there already.
+pub async fn insert(db: &mut Db, new: &New, now: Timestamp) -> Result<Option<i64>> {
+    let call = new.call.as_ref();
+    let replaces = call.and_then(|call| call.replaces);
+    if let Some(number) = replaces {
+        sqlx::query("DELETE FROM entries WHERE number = ?")
+            .bind(number)
+            .execute(&mut *db)
+            .await?;
+    }
+    let sql = "INSERT OR IGNORE INTO entries (number, session, at, kind, headline, text, task, identity, bytes, tool, arguments, outcome, patch, images) \
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let inserted = sqlx::query(sql)
+        .bind(replaces)
+        .bind(new.session.as_str())
+        .bind(now.0)
+        .bind(new.kind.to_string())
+        .bind(&new.headline)
+        .bind(&new.text)
+        .bind(new.task.as_ref().map(TaskId::as_str))
+        .bind(&new.identity)
+        .bind(new.bytes() as i64)
+        .bind(call.map(|call| &call.tool))
+        .bind(call.map(|call| &call.arguments))
+        .bind(call.map(|call| call.outcome.to_string()))
+        .bind(call.and_then(|call| Some(&call.patch.as_ref()?.0)))
+        .bind(call.map_or(0, |call| call.images.len() as i64))
+        .execute(&mut *db)
+        .await?;
+    if inserted.rows_affected() == 0 {
+        return Ok(None);
+    }
+    let number = inserted.last_insert_rowid();
+    for (position, image) in (0i64..).zip(call.iter().flat_map(|call| &call.images)) {
+        let query = sqlx::query("INSERT INTO images VALUES (?, ?, ?, ?)")
+            .bind(number)
+            .bind(position);
+        query
+            .bind(&image.media_type)
+            .bind(&image.bytes)
+            .execute(&mut *db)
+            .await?;
+    }
+    sqlx::query("UPDATE sessions SET calls = calls + ?, errors = errors + ?, tokens = tokens + ?, updated_at = ? WHERE id = ?")
+        .bind(call.is_some() && replaces.is_none())
+        .bind(call.is_some_and(|call| !matches!(call.outcome, Outcome::Ok | Outcome::Running)))
+        .bind(new.tokens as i64)
+        .bind(now.0)
+        .bind(new.session.as_str())
+        .execute(db)
+        .await?;
+    Ok(Some(number))
+}
+
+fn decode(row: &SqliteRow) -> Result<Entry> {
+    let patch: Option<String> = row.try_get("patch")?;
+    Ok(Entry {
+        number: row.try_get("number")?,
+        at: Timestamp(row.try_get("at")?),
+        kind: parsed(row, "kind")?,
+        headline: row.try_get("headline")?,
+        text: row.try_get("text")?,
+        tool: row.try_get("tool")?,
+        arguments: from_json(row, "arguments")?,
+        outcome: parsed_optional(row, "outcome")?,
+        undoable: patch.is_some() && !row.try_get::<bool, _>("undone")?,
+        patch,
+        images: row.try_get("images")?,
+    })
+}
+
+/// Oldest first.
+pub async fn list(db: &mut Db, session: &SessionId, query: &EntryQuery) -> Result<Vec<Entry>> {
+    let sql = match query.after {
+        Some(_) => {
+            "SELECT * FROM entries WHERE session = ? AND number > ? AND number < ? ORDER BY number LIMIT ?"
+        }
+        None => {
+            "SELECT * FROM entries WHERE session = ? AND number > ? AND number < ? ORDER BY number DESC LIMIT ?"
+        }
+    };
+    let rows = sqlx::query(sql)
+        .bind(session.as_str())
+        .bind(query.after.unwrap_or(0))
+        .bind(query.before.unwrap_or(i64::MAX))
+        .bind(query.limit.unwrap_or(50).min(200))
+        .fetch_all(db)
+        .await?;
+    let mut entries = rows.iter().map(decode).collect::<Result<Vec<_>>>()?;
+    entries.sort_by_key(|entry| entry.number);
+    Ok(entries)
+}
+
+pub async fn first_question(db: &mut Db, session: &SessionId) -> Result<Option<String>> {
+    let sql =
+        "SELECT text FROM entries WHERE session = ? AND kind = 'user' ORDER BY number LIMIT 1";
+    Ok(sqlx::query_scalar(sql)
+        .bind(session.as_str())
+        .fetch_optional(db)
+        .await?)
+}
+
+pub async fn image(db: &mut Db, entry: i64, position: u32) -> Result<Option<Image>> {
+    let query =
+        sqlx::query_as("SELECT media_type, bytes FROM images WHERE entry = ? AND position = ?");
+    let found = query.bind(entry).bind(position).fetch_optional(db).await?;
+    Ok(found.map(|(media_type, bytes)| Image { media_type, bytes }))
+}
+
+/// Those that are not undone, newest first.
+pub async fn patches(db: &mut Db) -> Result<Vec<String>> {
+    let sql =
+        "SELECT patch FROM entries WHERE patch IS NOT NULL AND NOT undone ORDER BY number DESC";
+    Ok(sqlx::query_scalar(sql).fetch_all(db).await?)
+}
+
+/// Gives the session whose patch it was.
+pub async fn mark_undone(db: &mut Db, patch: &str) -> Result<Option<SessionId>> {
+    let rows = sqlx::query("UPDATE entries SET undone = 1 WHERE patch = ? RETURNING session")
+        .bind(patch)
+        .fetch_all(db)
+        .await?;
+    rows.first().map(|row| parsed(row, "session")).transpose()
+}
+
+pub async fn mark_interrupted(db: &mut Db) -> Result<()> {
+    let query = sqlx::query("UPDATE entries SET outcome = 'interrupted' WHERE outcome = 'running'");
+    Ok(query.execute(db).await.map(drop)?)
+}

@@ -1,0 +1,95 @@
+//! Deleting from the record.
+
+use handoff_protocol::{SessionId, TaskId, Timestamp};
+
+use super::{Db, Result};
+
+/// A block must outlast its record, and a worker stays as long as its prime is at work.
+macro_rules! is_idle {
+    () => {
+        "NOT live AND coalesce(prime, '') NOT IN (SELECT id FROM sessions WHERE live)"
+    };
+}
+
+pub async fn drop_older_than(db: &mut Db, cut: Timestamp) -> Result<u64> {
+    let mut count = 0;
+    for sql in [
+        concat!(
+            "DELETE FROM entries WHERE session IN (SELECT id FROM sessions WHERE updated_at < ? AND ",
+            is_idle!(),
+            ")"
+        ),
+        concat!(
+            "DELETE FROM sessions WHERE updated_at < ? AND NOT blocked AND ",
+            is_idle!()
+        ),
+    ] {
+        count += sqlx::query(sql)
+            .bind(cut.0)
+            .execute(&mut *db)
+            .await?
+            .rows_affected();
+    }
+    Ok(count)
+}
+
+/// The oldest entries go first, down to nine tenths of a cap, so that this is seldom needed.
+pub async fn fit(db: &mut Db, session_bytes: i64, total_bytes: i64) -> Result<u64> {
+    let each = "DELETE FROM entries WHERE number IN (SELECT number FROM ( \
+                    SELECT number, sum(bytes) OVER (PARTITION BY session ORDER BY number DESC) AS newer FROM entries \
+                    WHERE session IN (SELECT id FROM sessions WHERE bytes > ?1)) WHERE newer > ?1 / 10 * 9)";
+    let all = "DELETE FROM entries WHERE (SELECT sum(bytes) FROM sessions) > ?1 AND number IN (SELECT number FROM ( \
+                   SELECT number, sum(bytes) OVER (ORDER BY number DESC) AS newer FROM entries) WHERE newer > ?1 / 10 * 9)";
+    let mut count = 0;
+    for (sql, cap) in [(each, session_bytes), (all, total_bytes)] {
+        count += sqlx::query(sql)
+            .bind(cap)
+            .execute(&mut *db)
+            .await?
+            .rows_affected();
+    }
+    Ok(count)
+}
+
+/// A blocked session keeps its block.
+pub async fn drop_session(db: &mut Db, id: &SessionId) -> Result<u64> {
+    for sql in [
+        "DELETE FROM entries WHERE session IN (SELECT id FROM sessions WHERE id = ?1 OR prime = ?1)",
+        "DELETE FROM sessions WHERE (id = ?1 OR prime = ?1) AND NOT blocked",
+    ] {
+        sqlx::query(sql).bind(id.as_str()).execute(&mut *db).await?;
+    }
+    Ok(1)
+}
+
+/// All that repeats the task's contents.
+pub async fn drop_task(db: &mut Db, task: &TaskId) -> Result<u64> {
+    let mut count = 0;
+    for sql in [
+        "UPDATE sessions SET title = 'A removed task' WHERE access = 'task' AND id IN (SELECT session FROM entries WHERE task = ?1 AND kind = 'user' \
+             AND number = (SELECT min(number) FROM entries first WHERE first.session = entries.session AND kind = 'user'))",
+        "DELETE FROM entries WHERE task = ?1",
+        "DELETE FROM sessions WHERE bytes = 0 AND NOT live AND NOT blocked AND id = (SELECT session FROM tasks WHERE id = ?1 AND NOT posted)",
+    ] {
+        count += sqlx::query(sql)
+            .bind(task.as_str())
+            .execute(&mut *db)
+            .await?
+            .rows_affected();
+    }
+    Ok(count)
+}
+
+/// Until its parts are merged, the index still holds the words of what was deleted.
+pub async fn merge_index(db: &mut Db) -> Result<()> {
+    Ok(sqlx::query("INSERT INTO words (words) VALUES ('optimize')")
+        .execute(db)
+        .await
+        .map(drop)?)
+}
+
+pub async fn active_since(db: &mut Db, since: Timestamp) -> Result<Vec<String>> {
+    let sql =
+        "SELECT id FROM sessions WHERE updated_at >= ? UNION SELECT id FROM sessions WHERE live";
+    Ok(sqlx::query_scalar(sql).bind(since.0).fetch_all(db).await?)
+}

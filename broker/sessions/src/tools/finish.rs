@@ -1,0 +1,74 @@
+//! `session_finish`.
+
+use std::time::Duration;
+
+use handoff_protocol::{Error, limits, tools::Output};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Result, Sessions,
+    binding::Caller,
+    run::{Now, Run},
+};
+
+const LONGEST_SUMMARY: usize = 1_000;
+const LONGEST_HOLD: Duration = Duration::from_secs(25);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    /// What you did in this turn, and how things stand.
+    #[schemars(length(min = 1, max = LONGEST_SUMMARY))]
+    summary: String,
+}
+
+fn has_news(run: &Run, now: &Now) -> bool {
+    run.prime.waiting(now).next().is_some() || run.task_to_point_at(now).is_some()
+}
+
+/// Whether something is coming that only a tool result could bring.
+fn expects_news(run: &Run, now: &Now) -> bool {
+    let is_judging = run.job.as_ref().is_some_and(|job| job.is_judging());
+    run.moving.is_none() && (run.awake() > 0 || is_judging && !run.is_reachable(now))
+}
+
+impl Sessions {
+    pub(crate) async fn finish_tool(
+        &self,
+        caller: &Caller,
+        Input { summary }: Input,
+        hung_up: &CancellationToken,
+    ) -> Result<Output> {
+        super::check_identity(caller)?;
+        if !caller.is_prime() {
+            return Err(Error::conflict(
+                "A worker finishes with handoff_submit_result, or with the agents tool's action finish.",
+            ));
+        }
+        limits::check_length("summary", &summary, LONGEST_SUMMARY)?;
+        if summary.trim().is_empty() {
+            return Err(Error::invalid("summary is empty; say what you did."));
+        }
+        let id = &caller.session.view.id;
+        let summed_up = self.steer(id, |run, now| {
+            run.sum_up(&summary, now);
+            Ok(())
+        });
+        summed_up.await?;
+        self.hold(id, LONGEST_HOLD, hung_up, |run, now| {
+            has_news(run, now) || !expects_news(run, now)
+        })
+        .await?;
+        let answer = self.steer(id, |run, now| {
+            Ok(match &run.prime.turn {
+                _ if has_news(run, now) => "HELD: Do what follows, then call session_finish again.".into(),
+                _ if expects_news(run, now) => "HELD: Workers or the judge are still at work. Call session_finish again to wait for them.".into(),
+                Some(task) => format!("RELEASED: Nothing is waiting. Task {task} still needs its answer: call handoff_submit_result, then end your turn."),
+                None => "RELEASED: Nothing is waiting. You may end your turn.".to_owned(),
+            })
+        });
+        Ok(answer.await?.into())
+    }
+}

@@ -1,0 +1,119 @@
+//! `handoff work`.
+
+use std::{process::ExitCode, time::Duration};
+
+use handoff_client::Client;
+use handoff_protocol::{
+    Effort, SessionId, limits,
+    sessions::{JobMode, JobPlan},
+    settings::BackendKind,
+};
+
+use super::{ask, place};
+use crate::{
+    args::{Ask, Format, duration, listed},
+    settings, terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Work {
+    /// What to achieve; `-` or none reads it from stdin
+    objective: Option<String>,
+    /// Go on until a judge finds the objective met
+    #[arg(long)]
+    pub goal: bool,
+    /// Go on until this command succeeds in the sandbox
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Go on until the budget is spent or nothing changes
+    #[arg(long = "loop", conflicts_with = "goal")]
+    endless: bool,
+    /// The most turns [default: work.turns]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::JOB_TURNS)))]
+    turns: Option<u32>,
+    /// The most time, such as 30m [default: work.time]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    time: Option<Duration>,
+    /// Attach a file, folder or glob; a leading `!` excludes. Repeatable
+    #[arg(short, long = "file", value_name = "GLOB")]
+    files: Vec<String>,
+    /// Where to work [default: chat.backend]
+    #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
+    backend: Option<BackendKind>,
+    /// A name in ChatGPT's model picker, or one of the API's models
+    #[arg(long)]
+    model: Option<String>,
+    /// How hard ChatGPT thinks
+    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
+    effort: Option<Effort>,
+    /// Print the job's id and do not wait
+    #[arg(long)]
+    detach: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub async fn run(
+    client: &Client,
+    work: Work,
+    session: Option<SessionId>,
+) -> anyhow::Result<ExitCode> {
+    if let (Some(Ok(resolved)), None) = (client.home().map(settings::load), &session) {
+        let repository = std::path::PathBuf::from(place::repository()?);
+        let mut roots = resolved
+            .settings
+            .workbench
+            .roots
+            .into_iter()
+            .filter_map(|root| root.canonicalize().ok());
+        let here = place::current_folder()?;
+        if !roots.any(|root| {
+            here.starts_with(&root)
+                || repository.starts_with(&root)
+                || root.starts_with(&repository)
+        }) {
+            terminal::note(
+                "warning: this folder is not approved, so ChatGPT gets no local tools; `handoff roots add` approves it",
+            );
+        }
+    }
+    let mode = match (work.endless, work.goal) {
+        (true, _) => JobMode::Loop,
+        (_, true) => JobMode::Goal,
+        _ => JobMode::Once,
+    };
+    let plan = JobPlan {
+        mode: Some(mode),
+        check: work.check,
+        max_turns: work.turns,
+        max_seconds: work
+            .time
+            .map(|time| time.as_secs().try_into().unwrap_or(u32::MAX)),
+        session,
+    };
+    let Work {
+        objective: prompt,
+        files,
+        backend,
+        model,
+        effort,
+        detach,
+        format,
+        ..
+    } = work;
+    ask::run(
+        client,
+        Ask {
+            prompt,
+            files,
+            backend,
+            model,
+            effort,
+            detach,
+            format,
+            ..Ask::default()
+        },
+        Some(plan),
+    )
+    .await
+}

@@ -1,0 +1,55 @@
+//! Wires the sessions to the workbench, and tells both what else on this machine is private.
+
+use std::sync::Arc;
+
+use handoff_cdp_worker::{debugging_ports, profiles};
+use handoff_protocol::{
+    Error, Home, Timestamp,
+    settings::{BrowserEndpoint, Settings},
+};
+use handoff_queue::Queue;
+use handoff_sessions::{Browser, Sessions};
+use handoff_workbench::{Private, Workbench};
+
+use crate::settings::Reloading;
+
+pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Result<Sessions, Error> {
+    let settings = reloading.settings.clone();
+    let own = home.clone();
+    let workbench = Workbench::open(handoff_workbench::Parts {
+        home: home.clone(),
+        user_home: std::env::home_dir(),
+        settings: settings.clone(),
+        private: Box::new(move |settings| Private {
+            folders: profiles(&settings.browser),
+            ports: debugging_ports(&own, &settings.browser),
+        }),
+        download_hosts: handoff_workbench::openai_hosts,
+    });
+    let own = home.clone();
+    Sessions::open(handoff_sessions::Parts {
+        home: home.clone(),
+        settings,
+        catch_up: Box::new(move || {
+            let reloading = reloading.clone();
+            Box::pin(async move { reloading.catch_up().await })
+        }),
+        queue,
+        workbench,
+        browser: Box::new(move |settings| workers_browser(&own, settings)),
+        clock: Arc::new(Timestamp::now),
+    })
+    .await
+}
+
+fn workers_browser(home: &Home, Settings { browser, .. }: &Settings) -> Browser {
+    let mut profiles = match browser.endpoint {
+        BrowserEndpoint::Everyday => profiles(browser),
+        _ => browser.profile.iter().cloned().collect(),
+    };
+    profiles.push(home.browser_profile());
+    Browser {
+        profiles,
+        ports: debugging_ports(home, browser),
+    }
+}

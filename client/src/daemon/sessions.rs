@@ -1,0 +1,65 @@
+//! The routes for sessions. Each takes a session's id, or that of one of its tasks.
+
+use handoff_protocol::{Error, SessionId, TaskId, sessions::*};
+use reqwest::Method;
+
+use super::{Client, routes::SLOW_DEADLINE};
+
+/// Only an id goes into a path.
+fn path(name: &str, rest: &str) -> Result<String, Error> {
+    let id = match name.parse::<TaskId>() {
+        Ok(task) => task.to_string(),
+        Err(_) => name.parse::<SessionId>()?.to_string(),
+    };
+    Ok(format!("sessions/{id}{rest}"))
+}
+
+impl Client {
+    pub async fn sessions(&self, query: &SessionQuery) -> Result<Vec<SessionView>, Error> {
+        self.call(|daemon| daemon.get("sessions").query(query))
+            .await
+    }
+
+    pub async fn session(&self, name: &str) -> Result<SessionDetail, Error> {
+        let path = path(name, "")?;
+        self.call(|daemon| daemon.get(&path)).await
+    }
+
+    pub async fn entries(&self, name: &str, query: &EntryQuery) -> Result<Vec<Entry>, Error> {
+        let path = path(name, "/entries")?;
+        self.call(|daemon| daemon.get(&path).query(query)).await
+    }
+
+    pub async fn brief(&self, name: &str) -> Result<String, Error> {
+        let path = path(name, "/brief")?;
+        self.call(|daemon| daemon.get(&path)).await
+    }
+
+    pub async fn remove_session(&self, name: &str) -> Result<(), Error> {
+        let path = path(name, "")?;
+        self.call(|daemon| daemon.request(Method::DELETE, &path).timeout(SLOW_DEADLINE))
+            .await
+    }
+
+    /// Every attempt carries the same key, so a lost reply does not say a thing twice.
+    pub async fn steer(&self, name: &str, action: &Steer) -> Result<SessionDetail, Error> {
+        let (path, key) = (path(name, "/steer")?, uuid::Uuid::new_v4().to_string());
+        self.call(|daemon| {
+            daemon
+                .post(&path)
+                .timeout(SLOW_DEADLINE)
+                .header("Idempotency-Key", &key)
+                .json(action)
+        })
+        .await
+    }
+
+    /// It is never repeated, as that would undo one more.
+    pub async fn undo(&self, undo: &Undo) -> Result<Undone, Error> {
+        self.daemon().await?;
+        let once = self.attempt(super::local::Start::Never, |daemon| {
+            daemon.post("undo").timeout(SLOW_DEADLINE).json(undo)
+        });
+        Ok(once.await?)
+    }
+}

@@ -1,0 +1,61 @@
+//! Many tasks at a glance.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Status, TaskId, TaskType, TaskView, Timestamp};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskSearch {
+    /// Each must be in the title, the id or the repository's path.
+    pub words: String,
+    /// A word may be in the prompt or the answer instead, which takes longer to find.
+    pub contents: bool,
+    pub status: Option<Status>,
+    #[serde(rename = "type")]
+    pub kind: Option<TaskType>,
+    /// Only tasks older than this one.
+    pub before: Option<TaskId>,
+    /// 50 unless given; at most 200.
+    pub limit: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    /// Those that will not move until the user acts.
+    pub need_user: Vec<TaskView>,
+    /// Those under way, then the head of the queue.
+    pub open: Vec<TaskView>,
+    /// When the back-off after a throttle ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused_until: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DayQuery {
+    /// When the first day begins, which depends on the reader's time zone.
+    pub from: Timestamp,
+    /// At most 366.
+    pub days: u32,
+}
+
+/// The tasks that were asked within 24 hours.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Day {
+    pub start: Timestamp,
+    pub asked: u32,
+    pub answered: u32,
+    /// From the question to the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_wait_ms: Option<f64>,
+}
+
+/// An attachment as it was sent.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FileText {
+    pub text: String,
+    /// It goes on beyond `text`.
+    pub partial: bool,
+}

@@ -1,0 +1,124 @@
+//! `find` against ripgrep, and the daemon's memory with more to read than it could hold.
+
+use std::{
+    fs,
+    process::Command,
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+
+use crate::{
+    report::verdict,
+    support::{Rig, assert_has},
+};
+
+const FILES: usize = 40_000;
+const HUGE: u64 = 5 << 30;
+const MOST_MEGABYTES: f64 = 60.0;
+
+fn median(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1000.0
+}
+
+pub async fn measure(samples: usize) {
+    find(samples).await;
+    memory().await;
+}
+
+async fn find(samples: usize) {
+    let rig = Rig::new();
+    rig.approve(&["read"]);
+    rig.git(&["init", "-q"]).await;
+    rig.write(".gitignore", "*.log\ntarget/\n");
+    for number in 0..FILES {
+        let body: String = (0..100)
+            .map(|line| format!("    let value_{line} = compute({number}, {line});\n"))
+            .collect();
+        let rare = if number % 2_000 == 0 {
+            "// Needle\n"
+        } else {
+            ""
+        };
+        rig.write(
+            &format!(
+                "crate{}/module{}/file{number}.rs",
+                number / 1_000,
+                number / 25
+            ),
+            body + rare,
+        );
+    }
+    let (chat, _) = rig.bound_chat("bench").await;
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..samples {
+        let started = Instant::now();
+        let found = chat
+            .call("find", json!({ "query": "needle", "mode": "content" }))
+            .await
+            .unwrap();
+        ours.push(started.elapsed());
+        assert!(
+            found.starts_with("20 matches") && !found.contains("truncated"),
+            "{found}"
+        );
+
+        let started = Instant::now();
+        let mut ripgrep = Command::new("rg");
+        ripgrep
+            .args(["--no-config", "--hidden", "--glob=!.git", "-niF", "needle"])
+            .arg(&rig.workspace);
+        let output = ripgrep
+            .output()
+            .expect("ripgrep; scripts/bench installs it");
+        theirs.push(started.elapsed());
+        assert_eq!(String::from_utf8_lossy(&output.stdout).lines().count(), 20);
+    }
+    let (ours, theirs) = (median(ours), median(theirs));
+    println!("\nSearching {FILES} files (goal: within 1.3 times ripgrep, at p50)");
+    println!(
+        "  find {ours:.1} ms, ripgrep {theirs:.1} ms: {:.2} times  {}",
+        ours / theirs,
+        verdict(ours / theirs <= 1.3)
+    );
+}
+
+async fn memory() {
+    println!("\nThe daemon's peak memory (goal: under {MOST_MEGABYTES} MB)");
+    for what in ["reading the start of 5 GB", "a command that prints 5 GB"] {
+        let rig = Rig::new();
+        rig.approve(&["read", "command"]);
+        let (chat, _) = rig.bound_chat("bench").await;
+        if what.starts_with("reading") {
+            rig.write("huge.log", "a line of a log\n".repeat(100_000));
+            fs::File::options()
+                .append(true)
+                .open(rig.workspace.join("huge.log"))
+                .unwrap()
+                .set_len(HUGE)
+                .unwrap();
+            assert_has(&chat.read("huge.log").await.unwrap(), "5.0 GiB");
+        } else {
+            assert_eq!(chat.run(&format!("yes | head -c {HUGE}")).await.0, 0);
+        }
+        let Ok(status) = fs::read_to_string(format!("/proc/{}/status", rig.daemon().unwrap().pid))
+        else {
+            return println!("  SKIPPED: only Linux reports it");
+        };
+        let kibibytes: f64 = status
+            .split_once("VmHWM:")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap();
+        let megabytes = kibibytes * 1024.0 / 1e6;
+        println!(
+            "  {what:<38}{megabytes:>6.1} MB  {}",
+            verdict(megabytes < MOST_MEGABYTES)
+        );
+    }
+}

@@ -1,0 +1,110 @@
+//! The one thread that touches the desktop. It is the lock that keeps batches apart, and the home
+//! of the references that macOS and Windows tie to a thread.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{OnceLock, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use handoff_protocol::Error;
+
+use crate::{
+    Browser, Need, Result, engine::Engine, guard::Guard, memory::Memory, native::Native,
+    platform::Platform,
+};
+
+/// When a call stops working, so that it can still say how far it got.
+const WORK_TIME: Duration = Duration::from_secs(44);
+/// When its caller stops waiting for a system call that hangs.
+const ANSWER_TIME: Duration = Duration::from_secs(49);
+
+type Connected = (Native, Memory<<Native as Platform>::Handle>);
+type Job = Box<dyn FnOnce(&mut Option<Connected>) + Send>;
+
+pub struct Request<'a> {
+    pub owner: &'a str,
+    pub browser: &'a Browser,
+    pub permit: &'a dyn Fn(Need) -> Result<()>,
+    pub started: Instant,
+}
+
+enum Report<Value> {
+    /// The policy check cannot leave the caller's thread, so the question goes to it.
+    May(Need, mpsc::Sender<Result<()>>),
+    Done(Result<Value>),
+}
+
+#[derive(Default)]
+pub struct Seat {
+    jobs: OnceLock<mpsc::Sender<Job>>,
+}
+
+fn no_answer() -> Error {
+    Error::unavailable(
+        "DESKTOP_UNAVAILABLE: The desktop did not answer, so some actions may have run. Observe \
+         before you try again.",
+    )
+}
+
+fn start() -> mpsc::Sender<Job> {
+    let (jobs, queue) = mpsc::channel::<Job>();
+    thread::spawn(move || {
+        let mut connected = None;
+        for job in queue {
+            if catch_unwind(AssertUnwindSafe(|| job(&mut connected))).is_err() {
+                connected = None;
+            }
+        }
+    });
+    jobs
+}
+
+fn connect(slot: &mut Option<Connected>) -> Result<&mut Connected> {
+    let connected = match slot.take().filter(|(platform, _)| platform.is_connected()) {
+        Some(connected) => connected,
+        None => (Native::connect()?, Memory::new()),
+    };
+    Ok(slot.insert(connected))
+}
+
+impl Seat {
+    pub fn run<Value: Send + 'static>(
+        &self,
+        request: &Request,
+        work: impl FnOnce(&mut Engine<Native>) -> Result<Value> + Send + 'static,
+    ) -> Result<Value> {
+        let (report, reports) = mpsc::channel();
+        let (owner, browser) = (request.owner.to_owned(), request.browser.clone());
+        let deadline = request.started + WORK_TIME;
+        let job: Job = Box::new(move |slot| {
+            // Once the caller has gone, nothing more is permitted.
+            let permit = |need| {
+                let (answer, answered) = mpsc::channel();
+                let _ = report.send(Report::May(need, answer));
+                answered.recv().unwrap_or_else(|_| Err(no_answer()))
+            };
+            let done = connect(slot).and_then(|(platform, memory)| {
+                work(&mut Engine {
+                    platform,
+                    memory,
+                    guard: Guard::new(&browser),
+                    owner: &owner,
+                    permit: &permit,
+                    deadline,
+                })
+            });
+            let _ = report.send(Report::Done(done));
+        });
+        let jobs = self.jobs.get_or_init(start);
+        jobs.send(job).map_err(|_| no_answer())?;
+        loop {
+            let left = ANSWER_TIME.saturating_sub(request.started.elapsed());
+            match reports.recv_timeout(left).map_err(|_| no_answer())? {
+                Report::May(need, answer) => drop(answer.send((request.permit)(need))),
+                Report::Done(done) => return done,
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! All that starting a command takes, worked out from the policy.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    fs, io,
+    path::PathBuf,
+};
+
+use handoff_protocol::{Error, ports, settings::Right};
+
+use super::{
+    environment, keeper,
+    sandbox::{self, Held},
+    script::Script,
+};
+use crate::{
+    Caller, Result, Workbench,
+    policy::{Spot, View, allows},
+};
+
+/// What a command was let do when it started. A sandbox cannot be narrowed afterwards.
+#[derive(Debug, Clone)]
+pub struct Terms {
+    areas: Vec<PathBuf>,
+    pub sandbox: bool,
+    pub write: bool,
+    /// The ports that stay closed. `None`: there is no network.
+    pub network: Option<BTreeSet<u16>>,
+    denied: Vec<String>,
+    revealed: Vec<String>,
+}
+
+impl Terms {
+    pub fn of(workbench: &Workbench, view: &View) -> Self {
+        let settings = &view.settings;
+        let closed = || {
+            let mut closed = ports::private().borrow().clone();
+            closed.extend((workbench.parts.private)(settings).ports);
+            closed
+        };
+        Self {
+            areas: view.areas.iter().map(|area| area.place.path()).collect(),
+            sandbox: settings.workbench.sandbox,
+            write: allows(&settings.workbench, Right::Write).is_ok(),
+            network: allows(&settings.workbench, Right::Network)
+                .is_ok()
+                .then(closed),
+            denied: settings.chat.deny.clone(),
+            revealed: settings.workbench.reveal.clone(),
+        }
+    }
+
+    pub fn are_within(&self, now: &Self) -> bool {
+        let network = match (&self.network, &now.network) {
+            (Some(closed), Some(closed_now)) => closed.is_superset(closed_now),
+            (had, _) => had.is_none(),
+        };
+        let confined = self.sandbox
+            && network
+            && (now.write || !self.write)
+            && now.denied.iter().all(|entry| self.denied.contains(entry))
+            && self
+                .revealed
+                .iter()
+                .all(|entry| now.revealed.contains(entry));
+        self.areas.iter().all(|area| now.areas.contains(area)) && (confined || !now.sandbox)
+    }
+}
+
+/// Kept until the command has ended.
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    pub environment: BTreeMap<OsString, OsString>,
+    pub folder: PathBuf,
+    pub tty: bool,
+    pub terms: Terms,
+    _placeholders: Option<Held>,
+}
+
+pub fn prepare(
+    workbench: &Workbench,
+    view: &View,
+    caller: &Caller,
+    workdir: &Spot,
+    script: Script,
+) -> Result<Launch> {
+    let on_disk = |error: io::Error| {
+        Error::unavailable(format!(
+            "The command could not be prepared: {}. Tell the user to check Handoff's disk.",
+            error.kind()
+        ))
+    };
+    let terms = Terms::of(workbench, view);
+    let mut environment = environment::inherited(&view.settings.workbench.env);
+    let (mut plan_file, mut placeholders) = (None, None);
+    if terms.sandbox {
+        let (plan, held) = sandbox::plan(workbench, view, &terms, caller, workdir)?;
+        environment.extend(plan.environment());
+        let file = workbench
+            .commands
+            .own_folder()
+            .join(format!("{:016x}.json", rand::random::<u64>()));
+        let written = serde_json::to_vec(&plan)
+            .map_err(io::Error::from)
+            .and_then(|json| fs::write(&file, json));
+        written.map_err(on_disk)?;
+        (plan_file, placeholders) = (Some(file), Some(held));
+    }
+    Ok(Launch {
+        program: keeper::program().map_err(on_disk)?,
+        arguments: keeper::arguments(plan_file, script.words),
+        environment,
+        folder: workdir.place.path(),
+        tty: script.tty,
+        terms,
+        _placeholders: placeholders,
+    })
+}

@@ -1,0 +1,151 @@
+//! The sandbox on Linux.
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    os::{
+        fd::{IntoRawFd, OwnedFd},
+        unix::process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::OnceLock,
+};
+
+use rustix::io::{FdFlags, fcntl_setfd};
+
+use super::{Access, Plan, Tool, inside};
+use crate::files::Place;
+
+const ISOLATION: [&str; 4] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
+/// In a namespace of its own, a command could rename what is mounted here.
+const NO_NESTING: [&str; 2] = ["--unshare-user", "--disable-userns"];
+
+pub fn find(roots: &[PathBuf], network: bool) -> Result<Tool, String> {
+    static FOUND: OnceLock<Tool> = OnceLock::new();
+    if network && !inside::can_close_ports() {
+        return Err("This kernel cannot keep a command with network away from Chrome's port; that takes Linux 6.12 with Landlock. The user can run `handoff deny network`.".into());
+    }
+    if let Some(tool) = FOUND.get() {
+        return Ok(tool.clone());
+    }
+    // A model could have written one that lies in a root.
+    let is_trusted = |path: &PathBuf| {
+        path.canonicalize()
+            .is_ok_and(|real| !roots.iter().any(|root| real.starts_with(root)))
+    };
+    let path = (which::which_all("bwrap").ok()).and_then(|mut found| found.find(is_trusted));
+    let path = path.ok_or("bubblewrap is not installed. The user can install it, as with `sudo apt install bubblewrap`.")?;
+    let try_with = |flags: &[&str]| {
+        let mut trial = Command::new(&path);
+        trial
+            .args(ISOLATION)
+            .args(["--ro-bind", "/", "/", "--proc", "/proc"])
+            .args(flags)
+            .args(["/bin/sh", "-c", ":"]);
+        let root = fs::File::open("/usr").map_or_else(|_| Stdio::null(), Stdio::from);
+        match trial.env_clear().stdin(root).output() {
+            Ok(output) if output.status.success() => Ok(()),
+            Ok(output) => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
+            Err(error) => Err(error.to_string()),
+        }
+    };
+    try_with(&["--ro-bind-fd", "0", "/usr"]).map_err(|why| {
+        format!("bubblewrap does not work here ({why}). The user can update it, and let it use user namespaces.")
+    })?;
+    let tool = Tool {
+        has_overlays: try_with(&["--overlay-src", "/usr", "--tmp-overlay", "/usr"]).is_ok(),
+        can_stop_nesting: try_with(&NO_NESTING).is_ok(),
+        path: path.clone(),
+    };
+    Ok(FOUND.get_or_init(|| tool).clone())
+}
+
+/// Left open for bubblewrap, which closes it.
+fn passed(file: impl Into<OwnedFd>) -> io::Result<String> {
+    let file = file.into();
+    fcntl_setfd(&file, FdFlags::empty())?;
+    Ok(file.into_raw_fd().to_string())
+}
+
+fn opened(place: &Place) -> io::Result<String> {
+    match place.open_folder() {
+        Ok(folder) => passed(folder.into_std_file()),
+        Err(_) => passed(place.open_file()?),
+    }
+}
+
+#[allow(unsafe_code)]
+pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
+    let mut command = Command::new(&plan.tool.path);
+    command.args(ISOLATION);
+    if plan.tool.can_stop_nesting {
+        command.args(NO_NESTING);
+    }
+    if plan.network.is_some() {
+        command.arg("--share-net");
+    }
+    command
+        .args(["--proc", "/proc", "--dev", "/dev", "--bind"])
+        .arg(&plan.scratch)
+        .arg("/tmp");
+
+    // Read-only once all that goes in them is mounted.
+    let mut shells = vec![PathBuf::from("/")];
+    for (path, access) in &plan.rules {
+        if let Some(name) = path
+            .strip_prefix("/tmp")
+            .ok()
+            .and_then(|rest| rest.iter().next())
+        {
+            let (top, in_scratch) = (Path::new("/tmp").join(name), plan.scratch.join(name));
+            if in_scratch.is_symlink() {
+                fs::remove_file(in_scratch)?;
+            }
+            if !plan.rules.contains_key(&top) && !shells.contains(&top) {
+                command.arg("--tmpfs").arg(&top);
+                shells.push(top);
+            }
+        }
+        match access {
+            Access::Cache if plan.tool.has_overlays => {
+                command.arg("--overlay-src").arg(path).arg("--tmp-overlay")
+            }
+            Access::Read | Access::Cache => command.arg("--ro-bind").arg(path),
+            Access::Blank => command.arg("--tmpfs"),
+            Access::Project { place, write } => command
+                .arg(if *write { "--bind-fd" } else { "--ro-bind-fd" })
+                .arg(opened(place)?),
+            Access::Hidden { is_folder: false } => command.arg("--ro-bind").arg(&plan.empty_file),
+            Access::Hidden { is_folder: true } => {
+                shells.push(path.clone());
+                command.arg("--tmpfs")
+            }
+        }
+        .arg(path);
+    }
+    for shell in shells {
+        command.arg("--remount-ro").arg(shell);
+    }
+    let this_program = format!(
+        "/proc/self/fd/{}",
+        passed(fs::File::open("/proc/self/exe")?)?
+    );
+    command.arg("--chdir").arg(&plan.workdir);
+    command
+        .args([
+            &this_program,
+            inside::ENTER,
+            &serde_json::to_string(&plan.network)?,
+        ])
+        .args(words);
+    // Ctrl-C is for the command, which bubblewrap would otherwise take down unasked.
+    // SAFETY: `signal` may be called between fork and exec, and installs no handler.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_IGN);
+            Ok(())
+        })
+    };
+    Ok(command)
+}

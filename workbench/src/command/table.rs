@@ -1,0 +1,194 @@
+//! The commands that are running, or whose end has not been read.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
+
+use handoff_protocol::{Error, ErrorCode};
+
+use super::{launch::Launch, output, process::Process, sandbox::Placeholders};
+use crate::{Caller, Done, Result};
+
+const MOST_RUNNING: usize = 64;
+const MOST_UNREAD: usize = 4;
+
+pub struct Commands {
+    folder: PathBuf,
+    pub(super) placeholders: Arc<Placeholders>,
+    processes: Mutex<BTreeMap<u32, Arc<Process>>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Running {
+    pub owner: String,
+    pub id: u32,
+}
+
+/// Ends and forgets an owner's commands.
+pub struct EndOnDrop<'a>(pub &'a Commands, pub &'a str);
+
+impl Drop for EndOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.forget(|owner| owner == self.1);
+    }
+}
+
+impl Commands {
+    /// No command outlives a daemon, so nothing in `folder` is of use to this one.
+    pub fn open(folder: PathBuf) -> Self {
+        let placeholders = Arc::new(Placeholders::open(folder.join("placeholders.json")));
+        let _ = fs::remove_dir_all(&folder);
+        Self {
+            folder,
+            placeholders,
+            processes: Mutex::default(),
+        }
+    }
+
+    /// Holds what the keeper and the sandbox need.
+    pub(super) fn own_folder(&self) -> PathBuf {
+        self.folder.join("keeper")
+    }
+
+    pub(super) fn scratch(&self, owner: &str) -> PathBuf {
+        self.folder.join("owners").join(owner)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<u32, Arc<Process>>> {
+        self.processes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn all(&self) -> Vec<Arc<Process>> {
+        self.lock().values().cloned().collect()
+    }
+
+    fn of(&self, owner: &str) -> impl Iterator<Item = Arc<Process>> {
+        self.all()
+            .into_iter()
+            .filter(move |process| process.caller.owner == owner)
+    }
+
+    pub(super) fn check_room(&self, owner: &str) -> Result<()> {
+        let unread = self
+            .of(owner)
+            .filter(|process| process.exit_code().is_some());
+        let unread: Vec<_> = unread.map(|process| process.id.to_string()).collect();
+        match unread.len() < MOST_UNREAD {
+            true => Ok(()),
+            false => Err(Error::conflict(format!(
+                "EXEC_RESULTS_UNREAD: Commands have ended whose results you have not read. Call write_stdin for session IDs {}, then run this again.",
+                unread.join(", ")
+            ))),
+        }
+    }
+
+    pub(super) fn start(&self, caller: Caller, launch: Launch) -> Result<Arc<Process>> {
+        let mut processes = self.lock();
+        if processes
+            .values()
+            .filter(|process| process.exit_code().is_none())
+            .count()
+            >= MOST_RUNNING
+        {
+            return Err(Error::conflict(format!(
+                "{MOST_RUNNING} commands are running, which is the most. Wait for one, or end it by writing U+0003 to it."
+            )));
+        }
+        let mut ids = std::iter::repeat_with(|| rand::random_range(1000..100_000));
+        let id = ids
+            .find(|id| !processes.contains_key(id))
+            .unwrap_or_default();
+        let process = Process::start(id, caller, launch).map_err(|error| {
+            Error::unavailable(format!("The command could not be started: {error}."))
+        })?;
+        processes.insert(id, process.clone());
+        Ok(process)
+    }
+
+    /// Another owner's is as unknown as one that never was.
+    pub(super) fn find(&self, owner: &str, id: u32) -> Result<Arc<Process>> {
+        self.of(owner).find(|process| process.id == id).ok_or_else(|| {
+            let message = format!("Unknown session ID {id}: its exit has been reported, or Handoff has restarted since. Run the command again if you need to.");
+            Error::new(ErrorCode::NotFound, message)
+        })
+    }
+
+    /// Reporting the exit frees the id.
+    pub(super) fn report(
+        &self,
+        process: &Process,
+        started: Instant,
+        most_tokens: Option<usize>,
+    ) -> Done {
+        let budget = most_tokens.map_or(output::BUDGET, |tokens| {
+            tokens.saturating_mul(4).min(output::BUDGET)
+        });
+        let taken = process.take(budget);
+        if taken.exit_code.is_some() {
+            self.lock().remove(&process.id);
+        }
+        Done {
+            exited_badly: taken.exit_code.is_some_and(|code| code != 0),
+            output: output::reply(process.id, taken, started.elapsed()),
+            patch: None,
+        }
+    }
+
+    pub(super) fn reminders(&self, owner: &str) -> Vec<String> {
+        let reminder = |process: Arc<Process>| {
+            let id = process.id;
+            match process.exit_code() {
+                Some(code) => Some(format!(
+                    "Command {id} has exited with code {code}. Read its output with write_stdin, session_id {id}."
+                )),
+                None => process.is_newly_forgotten().then(|| {
+                    format!(
+                        "Command {id} is still running. Poll it with write_stdin, session_id {id}."
+                    )
+                }),
+            }
+        };
+        self.of(owner).filter_map(reminder).collect()
+    }
+
+    pub(super) fn running(&self) -> Vec<Running> {
+        let running = self
+            .all()
+            .into_iter()
+            .filter(|process| process.exit_code().is_none());
+        running
+            .map(|process| Running {
+                owner: process.caller.owner.clone(),
+                id: process.id,
+            })
+            .collect()
+    }
+
+    fn forget(&self, is_gone: impl Fn(&str) -> bool) {
+        for (_, process) in self
+            .lock()
+            .extract_if(.., |_, process| is_gone(&process.caller.owner))
+        {
+            process.end("its session is over");
+        }
+    }
+
+    pub(super) fn retain_owners(&self, wanted: impl Fn(&str) -> bool) {
+        self.forget(|owner| !wanted(owner));
+        for scratch in fs::read_dir(self.scratch(""))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if !wanted(&scratch.file_name().to_string_lossy()) {
+                let _ = fs::remove_dir_all(scratch.path());
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Opens files from a handle on their root, following no link. A link that is swapped in after a
+//! path was judged makes the call fail, and cannot lead it elsewhere.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, OpenOptions};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    root: PathBuf,
+    relative: PathBuf,
+}
+
+impl Place {
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self {
+            root: root.into(),
+            relative: PathBuf::new(),
+        }
+    }
+
+    pub fn join(&self, more: impl AsRef<Path>) -> Self {
+        Self {
+            root: self.root.clone(),
+            relative: self.relative.iter().chain(more.as_ref()).collect(),
+        }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        let mut path = self.root.clone();
+        path.extend(&self.relative);
+        path
+    }
+
+    pub fn name(&self) -> &OsStr {
+        self.relative.file_name().unwrap_or(".".as_ref())
+    }
+
+    /// `None` for the root.
+    pub fn parent(&self) -> Option<Self> {
+        Some(Self::at(&self.root).join(self.relative.parent()?))
+    }
+
+    fn open_root(&self) -> io::Result<Dir> {
+        if self.root.is_symlink() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())
+    }
+
+    pub fn open_folder(&self) -> io::Result<Dir> {
+        descend(self.open_root()?, &self.relative)
+    }
+
+    pub fn open_parent(&self) -> io::Result<Dir> {
+        self.parent().as_ref().unwrap_or(self).open_folder()
+    }
+
+    pub fn open_file(&self) -> io::Result<File> {
+        regular(open_in(&self.open_parent()?, self.name())?)
+    }
+}
+
+fn descend(folder: Dir, relative: &Path) -> io::Result<Dir> {
+    relative
+        .iter()
+        .try_fold(folder, |folder, name| folder.open_dir_nofollow(name))
+}
+
+/// Does not wait, as opening a pipe would.
+fn open_in(folder: &Dir, name: &OsStr) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).follow(FollowSymlinks::No).nonblock(true);
+    Ok(folder.open_with(name, &options)?.into_std())
+}
+
+fn regular(file: File) -> io::Result<File> {
+    match file.metadata()?.is_file() {
+        true => Ok(file),
+        false => Err(io::ErrorKind::InvalidInput.into()),
+    }
+}
+
+/// As [`Place::open_file`], for many files: in one system call where there is one for it. The caller
+/// checks that it is a regular file.
+pub fn open_beneath(folder: &Dir, relative: &Path) -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::{
+            fs::{Mode, OFlags, ResolveFlags, openat2},
+            io::Errno,
+        };
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let rules = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        match openat2(folder, relative, flags, Mode::empty(), rules) {
+            Err(Errno::NOSYS | Errno::PERM | Errno::AGAIN) => {}
+            opened => return Ok(opened?.into()),
+        }
+    }
+    let parent = descend(folder.try_clone()?, relative.parent().unwrap_or(relative))?;
+    open_in(&parent, relative.file_name().unwrap_or_default())
+}
+
+/// Makes the folder's entries durable, where the system lets a folder be flushed.
+pub fn flush(folder: &Dir) {
+    let _ = folder.open(".").and_then(|folder| folder.sync_all());
+}
+
+pub fn size_in_words(bytes: u64) -> String {
+    match bytes {
+        ..1024 => format!("{bytes} B"),
+        1024..0x10_0000 => format!("{:.1} KiB", bytes as f64 / 1024.0),
+        0x10_0000..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+    }
+}

@@ -1,0 +1,428 @@
+//! `find`.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    io::Read,
+    path::Path,
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use cap_std::fs::Dir;
+use globset::{GlobBuilder, GlobSet};
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use handoff_protocol::{Error, limits::check_length, paging, tools::Output};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{
+    Result, check_count, files,
+    policy::{Spot, View, show},
+};
+
+pub const USUALLY_EXCLUDED: [&str; 10] = [
+    ".git",
+    ".hg",
+    ".svn",
+    ".next",
+    ".venv",
+    "__pycache__",
+    "build",
+    "dist",
+    "node_modules",
+    "target",
+];
+const LONGEST_SEARCH: Duration = Duration::from_secs(10);
+const MOST_FILES: usize = 400_000;
+const MOST_FILE_BYTES: u64 = 2 * 1024 * 1024;
+const MOST_RESULTS: usize = 500;
+const HIT_CHARACTERS: usize = 300;
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    #[default]
+    Name,
+    Content,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    /// A part of a name or a glob, or the text to find in a line.
+    #[schemars(length(min = 1, max = 1000))]
+    query: String,
+    /// The folder or file to search. Leave it out for all that this chat has.
+    path: Option<String>,
+    /// What to search; `name` unless given.
+    mode: Option<Mode>,
+    /// Only files that match this glob, such as `*.rs`.
+    #[schemars(length(max = 200))]
+    include: Option<String>,
+    /// Names of folders to skip, perhaps ending in `*`. They replace the usual ones: .git, node_modules, target, dist, build and the like.
+    #[schemars(length(max = 50))]
+    exclude: Option<Vec<String>>,
+    /// Tell capitals from small letters.
+    case_sensitive: Option<bool>,
+    /// The query is a regular expression. For `content` only.
+    regex: Option<bool>,
+    /// 50 unless given.
+    #[schemars(range(min = 1, max = MOST_RESULTS))]
+    max_results: Option<usize>,
+    /// Also search what git ignores.
+    include_ignored: Option<bool>,
+}
+
+struct Search<'a> {
+    view: &'a View,
+    mode: Mode,
+    matcher: RegexMatcher,
+    /// For a name with wildcards.
+    name_glob: Option<GlobSet>,
+    by_path: bool,
+    include: Option<GlobSet>,
+    exclude: Vec<String>,
+    include_ignored: bool,
+    most: usize,
+    deadline: Instant,
+    scanned: AtomicUsize,
+    too_large: AtomicUsize,
+    /// Path, line number and row.
+    hits: Mutex<Vec<(String, u64, String)>>,
+    truncated: OnceLock<&'static str>,
+}
+
+fn glob(field: &str, pattern: &str, case_sensitive: bool) -> Result<GlobSet> {
+    let anywhere = format!(
+        "**/{}",
+        pattern.trim_start_matches("**/").trim_start_matches('/')
+    );
+    let glob = GlobBuilder::new(&anywhere)
+        .literal_separator(true)
+        .case_insensitive(!case_sensitive)
+        .build();
+    (glob.and_then(|glob| GlobSet::new([glob])))
+        .map_err(|error| Error::invalid(format!("{field} is no glob: {}.", error.kind())))
+}
+
+pub fn find(view: &View, input: Input) -> Result<Output> {
+    let started = Instant::now();
+    let starts = match input.path.as_deref() {
+        None | Some("/" | "") => {
+            let is_outermost = |path: &Path| {
+                !view.areas.iter().any(|other| {
+                    path.parent()
+                        .is_some_and(|parent| parent.starts_with(other.place.path()))
+                })
+            };
+            // A worktree inside its repository comes first, and is searched in its place.
+            let inner = view
+                .areas
+                .first()
+                .filter(|first| !is_outermost(&first.place.path()));
+            let areas = inner.map_or(&view.areas[..], std::slice::from_ref);
+            areas
+                .iter()
+                .map(|area| view.find(&area.shown))
+                .collect::<Result<_>>()?
+        }
+        Some(path) => vec![view.find(path)?],
+    };
+    let search = Search::new(view, input, started)?;
+    starts.iter().try_for_each(|start| search.walk(start))?;
+    Ok(search.report(started).into())
+}
+
+impl<'a> Search<'a> {
+    fn new(view: &'a View, input: Input, started: Instant) -> Result<Self> {
+        let query = &input.query;
+        let (mode, regex) = (input.mode.unwrap_or_default(), input.regex == Some(true));
+        let case_sensitive = input.case_sensitive == Some(true);
+        check_length("query", query, 1000)?;
+        check_length("include", input.include.as_deref().unwrap_or_default(), 200)?;
+        if query.trim().is_empty() || query.contains('\n') {
+            return Err(Error::invalid("query must be one line, and not blank."));
+        }
+        if regex && mode == Mode::Name {
+            return Err(Error::invalid(
+                "regex needs mode `content`; a name may hold * and ?.",
+            ));
+        }
+        let most = input.max_results.unwrap_or(50);
+        check_count("max_results", most, 1, MOST_RESULTS)?;
+        let exclude = input
+            .exclude
+            .unwrap_or_else(|| USUALLY_EXCLUDED.map(String::from).into());
+        check_count("The number of folders to exclude", exclude.len(), 0, 50)?;
+        let matcher = RegexMatcherBuilder::new()
+            .fixed_strings(!regex)
+            .case_insensitive(!case_sensitive)
+            .multi_line(true)
+            .crlf(true)
+            .line_terminator(Some(b'\n'))
+            .build(query)
+            .map_err(|error| Error::invalid(format!("query is no regular expression: {error}")))?;
+        let has_wildcard = mode == Mode::Name && query.contains(['*', '?']);
+        Ok(Self {
+            view,
+            mode,
+            matcher,
+            name_glob: has_wildcard
+                .then(|| glob("query", query, case_sensitive))
+                .transpose()?,
+            by_path: query.contains('/'),
+            include: (input.include.filter(|pattern| !pattern.is_empty()))
+                .map(|pattern| glob("include", &pattern, case_sensitive))
+                .transpose()?,
+            exclude,
+            include_ignored: input.include_ignored == Some(true),
+            most,
+            deadline: started + LONGEST_SEARCH,
+            scanned: AtomicUsize::new(0),
+            too_large: AtomicUsize::new(0),
+            hits: Mutex::default(),
+            truncated: OnceLock::new(),
+        })
+    }
+
+    /// The walk goes by plain paths, so whatever it finds is opened again from a handle.
+    fn walk(&self, start: &Spot) -> Result<()> {
+        start.found.as_ref().ok_or_else(|| start.missing())?;
+        let (top, shown) = match start.is_folder() {
+            true => (start.place.clone(), start.shown.as_str()),
+            false => (
+                start.place.parent().ok_or_else(|| start.missing())?,
+                start.nearest.as_str(),
+            ),
+        };
+        let folder = top.open_folder().map_err(|error| start.failure(&error))?;
+        let top = top.path();
+        walker(&start.place.path(), self.include_ignored)
+            .build_parallel()
+            .run(|| {
+                let searcher = SearcherBuilder::new()
+                    .binary_detection(BinaryDetection::quit(0))
+                    .build();
+                let mut visitor = Visitor {
+                    search: self,
+                    folder: &folder,
+                    top: &top,
+                    shown,
+                    matcher: self.matcher.clone(),
+                    searcher,
+                    bytes: Vec::new(),
+                };
+                Box::new(move |entry| {
+                    entry.map_or(WalkState::Continue, |entry| visitor.visit(&entry))
+                })
+            });
+        Ok(())
+    }
+
+    fn excludes(&self, name: &str) -> bool {
+        self.exclude
+            .iter()
+            .any(|excluded| match excluded.strip_suffix('*') {
+                Some(start) => name.starts_with(start),
+                None => name == excluded.trim_end_matches('/'),
+            })
+    }
+
+    /// Says whether there is room for more.
+    fn add(&self, path: String, line: u64, text: String) -> bool {
+        let mut hits = self.hits.lock().unwrap_or_else(PoisonError::into_inner);
+        if hits.len() == self.most {
+            let _ = self.truncated.set("limit");
+            return false;
+        }
+        hits.push((path, line, text));
+        true
+    }
+
+    fn report(self, started: Instant) -> String {
+        let mut hits = self
+            .hits
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        hits.sort();
+        let (mut rows, mut count, mut used) = (String::new(), 0, 0);
+        for (path, line, text) in hits {
+            let row = match self.mode {
+                Mode::Name => format!("\n{path}"),
+                Mode::Content => format!("\n{path}:{line}: {text}"),
+            };
+            used += paging::weight(&row);
+            if used > paging::PAGE_WEIGHT {
+                let _ = self.truncated.set("limit");
+                break;
+            }
+            rows += &row;
+            count += 1;
+        }
+        let mut text = match count {
+            0 => "No matches".into(),
+            count => format!("{count} matches{rows}"),
+        };
+        let (scanned, elapsed) = (self.scanned.into_inner(), started.elapsed().as_millis());
+        text += &format!(
+            "\n\nfiles_scanned: {scanned}\nelapsed_ms: {elapsed}\nresults_returned: {count}"
+        );
+        if let large @ 1.. = self.too_large.into_inner() {
+            text += &format!("\nskipped_over_2_mib: {large}");
+        }
+        if let Some(why) = self.truncated.get() {
+            text += &format!("\ntruncated: {why}");
+        }
+        text
+    }
+}
+
+fn walker(start: &Path, include_ignored: bool) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(start);
+    walker
+        .standard_filters(!include_ignored)
+        .hidden(false)
+        .ignore(false)
+        .require_git(false);
+    walker
+}
+
+/// One thread's share of a walk.
+struct Visitor<'a> {
+    search: &'a Search<'a>,
+    folder: &'a Dir,
+    top: &'a Path,
+    shown: &'a str,
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    bytes: Vec<u8>,
+}
+
+impl Visitor<'_> {
+    fn visit(&mut self, entry: &DirEntry) -> WalkState {
+        let search = self.search;
+        if Instant::now() > search.deadline {
+            let _ = search.truncated.set("time");
+        }
+        if search.truncated.get().is_some() {
+            return WalkState::Quit;
+        }
+        let (Some(kind), Ok(relative)) = (entry.file_type(), entry.path().strip_prefix(self.top))
+        else {
+            return WalkState::Continue;
+        };
+        if search.view.guard.hides(entry.path(), kind.is_dir())
+            || kind.is_dir()
+                && entry.depth() > 0
+                && search.excludes(&entry.file_name().to_string_lossy())
+        {
+            return WalkState::Skip;
+        }
+        if !kind.is_file()
+            || search
+                .include
+                .as_ref()
+                .is_some_and(|include| !include.is_match(relative))
+        {
+            return WalkState::Continue;
+        }
+        if search.scanned.fetch_add(1, Relaxed) >= MOST_FILES {
+            let _ = search.truncated.set("files");
+        }
+        // A file that cannot be read has no matches.
+        let _ = match search.mode {
+            Mode::Name => self.match_name(relative),
+            Mode::Content => self.match_content(relative),
+        };
+        WalkState::Continue
+    }
+
+    fn match_name(&self, relative: &Path) -> std::io::Result<()> {
+        let name = match self.search.by_path {
+            true => relative.as_os_str(),
+            false => relative.file_name().unwrap_or_default(),
+        };
+        let matches = match &self.search.name_glob {
+            Some(glob) => glob.is_match(relative),
+            None => self.matcher.is_match(name.as_encoded_bytes()) == Ok(true),
+        };
+        if matches {
+            files::open_beneath(self.folder, relative)?;
+            self.search
+                .add(show(self.shown, relative), 0, String::new());
+        }
+        Ok(())
+    }
+
+    fn match_content(&mut self, relative: &Path) -> std::io::Result<()> {
+        let file = files::open_beneath(self.folder, relative)?;
+        let found = file.metadata()?;
+        if !found.is_file() {
+            return Ok(());
+        }
+        if found.len() > MOST_FILE_BYTES {
+            self.search.too_large.fetch_add(1, Relaxed);
+            return Ok(());
+        }
+        self.bytes.clear();
+        self.bytes.reserve(found.len() as usize + 1);
+        file.take(found.len()).read_to_end(&mut self.bytes)?;
+        let sink = sinks::Lossy(|number, line| {
+            let at = self
+                .matcher
+                .find(line.as_bytes())
+                .ok()
+                .flatten()
+                .map_or(0, |hit| hit.start());
+            Ok(self
+                .search
+                .add(show(self.shown, relative), number, excerpt(line, at)))
+        });
+        self.searcher.search_slice(&self.matcher, &self.bytes, sink)
+    }
+}
+
+/// A long line is shown around its match.
+fn excerpt(line: &str, at: usize) -> String {
+    let line = line.trim_end();
+    if line.chars().nth(HIT_CHARACTERS).is_none() {
+        return line.into();
+    }
+    let start = line.floor_char_boundary(at.saturating_sub(HIT_CHARACTERS / 3));
+    let part: String = line[start..].chars().take(HIT_CHARACTERS - 2).collect();
+    let dots = |cut| if cut { "…" } else { "" };
+    format!(
+        "{}{part}{}",
+        dots(start > 0),
+        dots(start + part.len() < line.len())
+    )
+}
+
+pub fn fingerprint(view: &View) -> u64 {
+    let files = view.areas.iter().flat_map(|area| {
+        let mut walker = walker(&area.place.path(), false);
+        walker.filter_entry(|entry| {
+            entry.depth() == 0
+                || !USUALLY_EXCLUDED
+                    .iter()
+                    .any(|name| entry.file_name() == *name)
+        });
+        walker.build().flatten()
+    });
+    let digest = |entry: DirEntry| {
+        let found = entry.metadata().ok().filter(|found| found.is_file())?;
+        let mut hasher = DefaultHasher::new();
+        (entry.path(), found.len(), found.modified().ok()).hash(&mut hasher);
+        Some(hasher.finish())
+    };
+    files
+        .take(MOST_FILES)
+        .filter_map(digest)
+        .fold(0, u64::wrapping_add)
+}

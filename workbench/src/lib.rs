@@ -1,0 +1,190 @@
+//! File and command tools, behind one policy check. It knows nothing of MCP, SQL or chats.
+
+mod command;
+mod download;
+mod files;
+mod find;
+mod patch;
+mod policy;
+mod read;
+mod specs;
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::{path::PathBuf, sync::Arc};
+
+use handoff_protocol::{
+    Error, ErrorCode, Home, Kept,
+    settings::{LiveSettings, Right, Settings},
+    tools::{Output, ToolCall},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::{command::Commands, policy::View};
+pub use self::{
+    command::{Checked, Running, keeper, sandbox_problem},
+    download::{HostRule, openai_hosts},
+    patch::Patches,
+    policy::{Grant, Root, allows, check_roots, named_roots, switched_on},
+    specs::tools,
+};
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// What else on this machine holds the user's logins.
+#[derive(Debug, Default)]
+pub struct Private {
+    pub folders: Vec<PathBuf>,
+    pub ports: Vec<u16>,
+}
+
+pub struct Parts {
+    pub home: Home,
+    pub user_home: Option<PathBuf>,
+    pub settings: LiveSettings,
+    pub private: Box<dyn Fn(&Settings) -> Private + Send + Sync>,
+    pub download_hosts: HostRule,
+}
+
+/// Whose call it is.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub grant: Grant,
+    /// Owns the commands that it starts. Letters, digits, `_` and `-` only.
+    pub owner: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Done {
+    pub output: Output,
+    /// What [`Patches::undo`] takes.
+    pub patch: Option<String>,
+    /// A command ended with a code other than 0.
+    pub exited_badly: bool,
+}
+
+impl From<Output> for Done {
+    fn from(output: Output) -> Self {
+        Self {
+            output,
+            ..Self::default()
+        }
+    }
+}
+
+pub struct Workbench {
+    parts: Parts,
+    pub patches: Arc<Patches>,
+    commands: Commands,
+}
+
+impl Workbench {
+    /// Takes back whatever a killed daemon left half done.
+    pub fn open(parts: Parts) -> Arc<Self> {
+        let workbench = Arc::new(Self {
+            patches: Arc::new(Patches::open(parts.home.path(Kept::Patches))),
+            commands: Commands::open(parts.home.path(Kept::Scratch)),
+            parts,
+        });
+        tokio::spawn(command::enforce(
+            Arc::downgrade(&workbench),
+            workbench.parts.settings.clone(),
+        ));
+        workbench
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.parts.settings.borrow().clone()
+    }
+
+    /// The one policy check. No tool can touch a file without the view that it gives.
+    fn permit(&self, grant: &Grant, right: Right) -> Result<View> {
+        let settings = self.settings();
+        allows(&settings.workbench, right)?;
+        View::of(grant, settings, &self.parts)
+    }
+
+    /// The folder in which a chat with this grant starts, as the chat knows it.
+    pub fn start_folder(&self, grant: &Grant) -> Result<String> {
+        let view = View::of(grant, self.settings(), &self.parts)?;
+        Ok(view.start()?.shown)
+    }
+
+    /// Differs once a file that git does not ignore has changed.
+    pub async fn fingerprint(&self, grant: &Grant) -> Option<u64> {
+        let view = View::of(grant, self.settings(), &self.parts).ok()?;
+        blocking(move || Ok(find::fingerprint(&view))).await.ok()
+    }
+
+    /// Once the caller has `hung_up`, a wait for output ends and takes none.
+    pub async fn call(
+        self: &Arc<Self>,
+        caller: &Caller,
+        call: &ToolCall,
+        hung_up: &CancellationToken,
+    ) -> Result<Done> {
+        let permit = |right| self.permit(&caller.grant, right);
+        let output = match call.name.as_str() {
+            specs::READ => {
+                let (view, input) = (permit(Right::Read)?, call.input()?);
+                blocking(move || read::read(&view, input)).await?
+            }
+            specs::VIEW_IMAGE => {
+                let (view, input) = (permit(Right::Read)?, call.input()?);
+                blocking(move || read::view_image(&view, input)).await?
+            }
+            specs::FIND => {
+                let (view, input) = (permit(Right::Read)?, call.input()?);
+                blocking(move || find::find(&view, input)).await?
+            }
+            specs::DOWNLOAD => {
+                download::download(
+                    || permit(Right::Download),
+                    self.parts.download_hosts,
+                    call.input()?,
+                )
+                .await?
+            }
+            specs::APPLY_PATCH => {
+                let (view, patch::Input { patch }) = (permit(Right::Write)?, call.input()?);
+                return self.apply_patch(view, patch).await;
+            }
+            specs::EXEC => {
+                let view = permit(Right::Command)?;
+                return self.exec(view, caller, call.input()?, hung_up).await;
+            }
+            specs::WRITE_STDIN => {
+                permit(Right::Command)?;
+                return self.write_stdin(caller, call.input()?, hung_up).await;
+            }
+            _ => return Err(call.unknown_tool()),
+        };
+        Ok(output.into())
+    }
+
+    async fn apply_patch(&self, view: View, patch: String) -> Result<Done> {
+        let patches = self.patches.clone();
+        blocking(move || patch::apply(&view, &patches, &patch)).await
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let failed = |_| {
+        Error::new(
+            ErrorCode::Internal,
+            "Handoff failed inside this tool. Its log says where.",
+        )
+    };
+    tokio::task::spawn_blocking(work).await.map_err(failed)?
+}
+
+fn check_count(field: &str, count: usize, least: usize, most: usize) -> Result<()> {
+    match (least..=most).contains(&count) {
+        true => Ok(()),
+        false => Err(Error::invalid(format!(
+            "{field} must be from {least} to {most}; it is {count}."
+        ))),
+    }
+}

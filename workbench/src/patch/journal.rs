@@ -1,0 +1,466 @@
+//! Writes a patch so that it happens whole or not at all, and can be undone.
+//!
+//! What a patch replaces is on disk before its first write, in a file whose ending says how far it
+//! got. Taking a patch back is repeatable, so the next daemon finishes whatever was cut short.
+
+use std::{
+    fs,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use cap_std::fs::{Dir, OpenOptions};
+use handoff_protocol::{Error, ErrorCode, write_private};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Result,
+    files::{self, Place},
+};
+
+pub const MOST_BYTES: usize = 64 * 1024 * 1024;
+/// Being written, or being taken back.
+const UNSETTLED: &str = "unsettled";
+const APPLIED: &str = "applied";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Content {
+    File {
+        #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+        bytes: Vec<u8>,
+        /// Unset: as for any new file.
+        mode: Option<u32>,
+    },
+    Link(PathBuf),
+}
+
+fn to_base64<S: serde::Serializer>(
+    bytes: &[u8],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD
+        .decode(String::deserialize(deserializer)?)
+        .map_err(serde::de::Error::custom)
+}
+
+impl Content {
+    pub fn at(place: &Place) -> io::Result<Option<Self>> {
+        let found = place
+            .open_parent()
+            .and_then(|folder| Ok((folder.symlink_metadata(place.name())?, folder)));
+        match found {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+            Ok((found, folder)) if found.is_symlink() => {
+                Ok(Some(Self::Link(folder.read_link_contents(place.name())?)))
+            }
+            Ok(_) => {
+                let (file, mut bytes) = (place.open_file()?, Vec::new());
+                #[cfg(unix)]
+                let mode = Some(std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o7777);
+                #[cfg(not(unix))]
+                let mode = None;
+                file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+                Ok(Some(Self::File { bytes, mode }))
+            }
+        }
+    }
+}
+
+fn digest(content: Option<&Content>) -> Option<String> {
+    Some(match content? {
+        Content::File { bytes, .. } => hex::encode(Sha256::digest(bytes)),
+        Content::Link(target) => format!("link to {}", target.display()),
+    })
+}
+
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub shown: String,
+    pub place: Place,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    place: Place,
+    before: Option<Content>,
+    /// The digest of what the patch put there.
+    after: Option<String>,
+}
+
+impl Entry {
+    fn is_as_patched(&self) -> bool {
+        Content::at(&self.place).is_ok_and(|now| digest(now.as_ref()) == self.after)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    entries: Vec<Entry>,
+    /// Outermost first.
+    new_folders: Vec<Place>,
+}
+
+pub struct Patches {
+    folder: PathBuf,
+    writing: Mutex<()>,
+}
+
+/// The sole right to change files by patch.
+pub struct Writer<'a> {
+    patches: &'a Patches,
+    _alone: MutexGuard<'a, ()>,
+}
+
+impl Patches {
+    pub(crate) fn open(folder: PathBuf) -> Self {
+        let patches = Self {
+            folder,
+            writing: Mutex::default(),
+        };
+        for id in patches.ids(UNSETTLED) {
+            match patches
+                .load(&id, UNSETTLED)
+                .and_then(|journal| patches.take_back(&id, &journal))
+            {
+                Ok(()) => tracing::warn!(patch = id, "took back a patch that was cut short"),
+                Err(error) => {
+                    tracing::error!(patch = id, %error, "cannot take back a patch that was cut short")
+                }
+            }
+        }
+        patches
+    }
+
+    pub(crate) fn writer(&self) -> Writer<'_> {
+        Writer {
+            patches: self,
+            _alone: self.writing.lock().unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+
+    fn path(&self, id: &str, state: &str) -> PathBuf {
+        self.folder.join(format!("{id}.{state}"))
+    }
+
+    fn ids(&self, state: &str) -> Vec<String> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let id = |file: fs::DirEntry| {
+            Some(
+                file.file_name()
+                    .to_str()?
+                    .strip_suffix(state)?
+                    .strip_suffix('.')?
+                    .into(),
+            )
+        };
+        files.filter_map(id).collect()
+    }
+
+    fn load(&self, id: &str, state: &str) -> io::Result<Journal> {
+        Ok(serde_json::from_slice(&fs::read(self.path(id, state))?)?)
+    }
+
+    fn mark(&self, id: &str, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path(id, from), self.path(id, to))?;
+        self.flush()
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        Place::at(&self.folder)
+            .open_folder()
+            .map(|folder| files::flush(&folder))
+    }
+
+    /// Spares a file that someone else has changed meanwhile.
+    fn take_back(&self, id: &str, journal: &Journal) -> io::Result<()> {
+        for entry in journal.entries.iter().rev() {
+            if let Ok(folder) = entry.place.open_parent() {
+                let _ = folder.remove_file(draft_name(id));
+            }
+            if entry.is_as_patched() {
+                put(id, &entry.place, entry.before.as_ref())?;
+            }
+        }
+        for folder in journal.new_folders.iter().rev() {
+            // It stays if it holds anything.
+            let _ = folder
+                .open_parent()
+                .and_then(|parent| parent.remove_dir(folder.name()));
+        }
+        fs::remove_file(self.path(id, UNSETTLED))?;
+        self.flush()
+    }
+
+    /// The bytes that undoing it takes. `None`: it is undone, or too old.
+    pub fn size(&self, id: &str) -> Option<u64> {
+        Some(fs::metadata(self.path(id, APPLIED)).ok()?.len())
+    }
+
+    pub fn touches(&self, id: &str, folder: &Path) -> bool {
+        let journal = self.load(id, APPLIED);
+        journal.is_ok_and(|journal| {
+            journal
+                .entries
+                .iter()
+                .any(|entry| entry.place.path().starts_with(folder))
+        })
+    }
+
+    /// Deletes what undoing a patch takes, for all that are not `wanted`.
+    pub fn retain(&self, wanted: impl Fn(&str) -> bool) {
+        for id in self.ids(APPLIED).into_iter().filter(|id| !wanted(id)) {
+            let _ = fs::remove_file(self.path(&id, APPLIED));
+        }
+    }
+
+    /// Gives the paths that it restored.
+    pub fn undo(&self, id: &str) -> Result<Vec<PathBuf>> {
+        let _writer = self.writer();
+        let journal = self.load(id, APPLIED).map_err(|_| {
+            Error::new(
+                ErrorCode::NotFound,
+                format!("Patch {id} has been undone already, or is no longer kept."),
+            )
+        })?;
+        let changed = journal
+            .entries
+            .iter()
+            .filter(|entry| !entry.is_as_patched());
+        let changed: Vec<_> = changed
+            .map(|entry| entry.place.path().display().to_string())
+            .collect();
+        if !changed.is_empty() {
+            return Err(Error::conflict(format!(
+                "Nothing was undone, as these have changed since the patch: {}. Undo later patches first, or restore them by hand.",
+                changed.join(", ")
+            )));
+        }
+        (self.mark(id, APPLIED, UNSETTLED).and_then(|()| self.take_back(id, &journal))).map_err(|error| {
+            Error::unavailable(format!("The undo stopped halfway ({error}). Mend that and run `handoff stop`; the next daemon finishes it."))
+        })?;
+        Ok(journal
+            .entries
+            .iter()
+            .map(|entry| entry.place.path())
+            .collect())
+    }
+}
+
+impl Writer<'_> {
+    /// Gives the patch's id.
+    pub fn commit(&self, changes: &[Change]) -> Result<String> {
+        let patches = self.patches;
+        let id = format!("p_{:012x}", rand::random::<u64>() >> 16);
+        let journal = Journal::of(changes);
+        let saved = fs::create_dir_all(&patches.folder)
+            .and_then(|()| {
+                write_private(
+                    &patches.path(&id, UNSETTLED),
+                    &serde_json::to_vec(&journal)?,
+                )
+            })
+            .and_then(|()| patches.flush());
+        saved.map_err(|error| {
+            Error::unavailable(format!("Nothing was changed, as Handoff cannot save what the patch replaces ({}). Tell the user to check its disk.", error.kind()))
+        })?;
+        let write = |change: &Change| {
+            let failed =
+                |error: io::Error| format!("{} cannot be written ({})", change.shown, error.kind());
+            if Content::at(&change.place).map_err(failed)? != change.before {
+                return Err(format!(
+                    "{} changed while the patch was being applied",
+                    change.shown
+                ));
+            }
+            put(&id, &change.place, change.after.as_ref()).map_err(failed)
+        };
+        let written = (changes.iter().try_for_each(write)).and_then(|()| {
+            patches
+                .mark(&id, UNSETTLED, APPLIED)
+                .map_err(|error| error.kind().to_string())
+        });
+        let Err(why) = written else { return Ok(id) };
+        Err(Error::conflict(match patches.take_back(&id, &journal) {
+            Ok(()) => format!("apply_patch failed, and nothing was changed: {why}."),
+            Err(error) => format!(
+                "apply_patch failed: {why}. Some files are still changed ({}); Handoff restores them when it next starts. Tell the user.",
+                error.kind()
+            ),
+        }))
+    }
+}
+
+impl Journal {
+    fn of(changes: &[Change]) -> Self {
+        let missing = |place: &Place| {
+            place
+                .open_folder()
+                .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        };
+        let above = |change: &Change| {
+            std::iter::successors(change.place.parent(), Place::parent).take_while(missing)
+        };
+        let mut new_folders: Vec<_> = changes.iter().flat_map(above).collect();
+        new_folders.sort();
+        new_folders.dedup();
+        let entry = |change: &Change| Entry {
+            place: change.place.clone(),
+            before: change.before.clone(),
+            after: digest(change.after.as_ref()),
+        };
+        Self {
+            entries: changes.iter().map(entry).collect(),
+            new_folders,
+        }
+    }
+}
+
+fn draft_name(id: &str) -> String {
+    format!(".handoff-{id}.part")
+}
+
+fn make_folder(place: &Place) -> io::Result<Dir> {
+    match (place.open_folder(), place.parent()) {
+        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+            let parent = make_folder(&parent)?;
+            parent.create_dir(place.name())?;
+            files::flush(&parent);
+            place.open_folder()
+        }
+        (opened, _) => opened,
+    }
+}
+
+/// In one step. It never writes through a link, hard or soft.
+fn put(id: &str, place: &Place, content: Option<&Content>) -> io::Result<()> {
+    let folder = make_folder(&place.parent().ok_or(io::ErrorKind::IsADirectory)?)?;
+    let (name, draft) = (Path::new(place.name()), draft_name(id));
+    match content {
+        None => folder.remove_file(name)?,
+        Some(Content::Link(target)) => {
+            #[cfg(unix)]
+            folder.symlink_contents(target, &draft)?;
+            #[cfg(not(unix))]
+            folder.symlink_file(target, &draft)?;
+        }
+        Some(Content::File { bytes, mode }) => {
+            let mut file = folder
+                .open_with(&draft, OpenOptions::new().write(true).create_new(true))?
+                .into_std();
+            if let Some(mode) = mode {
+                inherit(&file, *mode, folder.symlink_metadata(name).ok())?;
+            }
+            file.write_all(bytes)?;
+            file.sync_all()?;
+        }
+    }
+    if content.is_some() {
+        folder.rename(&draft, &folder, name)?;
+    }
+    files::flush(&folder);
+    Ok(())
+}
+
+#[cfg(unix)]
+fn inherit(file: &fs::File, mode: u32, old: Option<cap_std::fs::Metadata>) -> io::Result<()> {
+    use std::os::unix::fs::{PermissionsExt, fchown};
+
+    use cap_std::fs::MetadataExt;
+    if let Some(old) = old {
+        // Only some users may give a file away.
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
+    }
+    file.set_permissions(fs::Permissions::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+fn inherit(_: &fs::File, _: u32, _: Option<cap_std::fs::Metadata>) -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::tests::tree;
+
+    #[test]
+    fn a_patch_that_is_cut_short_at_any_step_is_taken_back_at_the_next_start() {
+        let file = |text: &str| {
+            Some(Content::File {
+                bytes: text.into(),
+                mode: Some(0o644),
+            })
+        };
+        for steps in 0..=3 {
+            let (root, kept) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+            let change = |path: &str, before, after| Change {
+                shown: path.into(),
+                place: Place::at(root.path()).join(path),
+                before,
+                after,
+            };
+            let changes = [
+                change("gone", file("1"), None),
+                change("edited", file("2"), file("3")),
+                change("new/deep/file", None, file("4")),
+            ];
+            changes[..2]
+                .iter()
+                .for_each(|change| put("setup", &change.place, change.before.as_ref()).unwrap());
+            let original = tree(root.path());
+
+            fs::write(
+                kept.path().join("p_1.unsettled"),
+                serde_json::to_vec(&Journal::of(&changes)).unwrap(),
+            )
+            .unwrap();
+            changes[..steps]
+                .iter()
+                .for_each(|change| put("p_1", &change.place, change.after.as_ref()).unwrap());
+            fs::write(root.path().join(draft_name("p_1")), "half").unwrap();
+            Patches::open(kept.path().into());
+            assert_eq!(tree(root.path()), original, "after {steps} steps");
+            assert_eq!(tree(kept.path()).len(), 0);
+        }
+    }
+
+    #[test]
+    fn a_failed_write_takes_back_the_others_and_spares_what_someone_else_changed() {
+        let (root, kept) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let add = |path: &str| Change {
+            shown: path.into(),
+            place: Place::at(root.path()).join(path),
+            before: None,
+            after: Some(Content::File {
+                bytes: "ours".into(),
+                mode: None,
+            }),
+        };
+        fs::write(root.path().join("b"), "theirs").unwrap();
+        let error = Patches::open(kept.path().into())
+            .writer()
+            .commit(&[add("a"), add("b")])
+            .unwrap_err();
+        assert_eq!(
+            error.message,
+            "apply_patch failed, and nothing was changed: b changed while the patch was being applied."
+        );
+        assert_eq!(
+            tree(root.path()),
+            [("b".into(), Some("theirs".into()))].into()
+        );
+    }
+}

@@ -1,0 +1,46 @@
+//! `apply_patch`: parse, plan in memory, then write under a journal.
+
+pub mod edit;
+pub mod grammar;
+mod journal;
+mod plan;
+
+use std::time::Instant;
+
+use handoff_protocol::{Error, paging};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::grammar::parse;
+pub use self::journal::Patches;
+use crate::{Done, Result, policy::View};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    /// The whole patch, from `*** Begin Patch` to `*** End Patch`.
+    pub patch: String,
+}
+
+pub fn apply(view: &View, patches: &Patches, patch: &str) -> Result<Done> {
+    let started = Instant::now();
+    let refused = |why: &str| {
+        let why = paging::shortened(why, paging::PAGE_WEIGHT / 2);
+        Error::invalid(format!("apply_patch verification failed: {why}"))
+    };
+    let operations = parse(patch).map_err(|why| refused(&why))?;
+    let view = &view.clone().starting_at(&view.start()?);
+    let writer = patches.writer();
+    let plan = plan::make(view, &operations).map_err(|error| refused(&error.message))?;
+    let id = writer.commit(&plan.changes)?;
+    let text = format!(
+        "Exit code: 0\nWall time: {:.1} seconds\nOutput:\nSuccess. Updated the following files:\n{}",
+        started.elapsed().as_secs_f64(),
+        paging::shortened(&plan.summary, paging::PAGE_WEIGHT),
+    );
+    Ok(Done {
+        output: text.into(),
+        patch: Some(id),
+        exited_badly: false,
+    })
+}

@@ -1,0 +1,212 @@
+//! Runs a patch's operations in memory, each seeing those before it.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use cap_fs_ext::MetadataExt;
+use handoff_protocol::{Error, secret_files::folded};
+
+use super::{
+    edit,
+    grammar::Operation,
+    journal::{Change, Content, MOST_BYTES},
+};
+use crate::{
+    Result,
+    policy::{Spot, View},
+};
+
+pub struct Plan {
+    /// Removals first, so that a name is free before one that differs only in case takes it.
+    pub changes: Vec<Change>,
+    pub summary: String,
+}
+
+struct Planner<'a> {
+    view: &'a View,
+    files: BTreeMap<PathBuf, Change>,
+    bytes: usize,
+}
+
+pub fn make(view: &View, operations: &[Operation]) -> Result<Plan> {
+    let mut planner = Planner {
+        view,
+        files: BTreeMap::new(),
+        bytes: 0,
+    };
+    let mut rows = Vec::new();
+    for operation in operations {
+        let (letter, path) = planner.run(operation)?;
+        rows.push((letter, format!("{letter} {path}")));
+    }
+    rows.sort_by_key(|(letter, _)| "AMD".find(*letter));
+    rows.dedup();
+    for (path, change) in planner
+        .files
+        .iter()
+        .filter(|(_, change)| change.after.is_some())
+    {
+        let is_written = |above: &&Change| above.after.is_some();
+        if let Some(above) = path
+            .ancestors()
+            .skip(1)
+            .filter_map(|above| planner.files.get(above))
+            .find(is_written)
+        {
+            return Err(Error::invalid(format!(
+                "{} cannot be both a file and the folder of {}",
+                above.shown, change.shown
+            )));
+        }
+    }
+    let mut changes: Vec<_> = planner
+        .files
+        .into_values()
+        .filter(|change| change.before != change.after)
+        .collect();
+    changes.sort_by_key(|change| change.after.is_some());
+    let summary = rows.into_iter().map(|(_, row)| row + "\n").collect();
+    Ok(Plan { changes, summary })
+}
+
+impl Planner<'_> {
+    fn run<'a>(&mut self, operation: &Operation<'a>) -> Result<(char, String)> {
+        match operation {
+            Operation::Add { path, lines } => {
+                let spot = self.to_write(path)?;
+                let file = self.file(&spot)?;
+                let bytes = lines
+                    .iter()
+                    .flat_map(|line| [line.as_bytes(), b"\n"])
+                    .flatten()
+                    .copied()
+                    .collect();
+                let mode = match &file.after {
+                    Some(Content::File { mode, .. }) => *mode,
+                    _ => None,
+                };
+                file.after = Some(Content::File { bytes, mode });
+                Ok(('A', name(path, &spot)))
+            }
+            Operation::Delete { path } => {
+                let spot = self.view.find_to_change(path, false)?;
+                let missing = || {
+                    Error::invalid(format!(
+                        "Failed to delete {}: it does not exist",
+                        spot.shown
+                    ))
+                };
+                self.file(&spot)?.after.take().ok_or_else(missing)?;
+                Ok(('D', name(path, &spot)))
+            }
+            Operation::Update {
+                path,
+                move_to,
+                chunks,
+            } => {
+                let source = self.to_write(path)?;
+                let Some(Content::File { bytes, mode }) = &self.file(&source)?.after else {
+                    return Err(Error::invalid(format!(
+                        "Failed to read file to update {}: it does not exist",
+                        source.shown
+                    )));
+                };
+                let bytes = edit::update(bytes, chunks, &source.shown).map_err(Error::invalid)?;
+                let edited = Some(Content::File { bytes, mode: *mode });
+                let target = move_to.map(|path| self.to_write(path)).transpose()?;
+                match target
+                    .as_ref()
+                    .filter(|target| target.place != source.place)
+                {
+                    None => self.file(&source)?.after = edited,
+                    Some(target) => {
+                        let named = self.view.find_to_change(path, false)?;
+                        self.file(&named)?.after = None;
+                        let file = self.file(target)?;
+                        if is_respelt(&source, target) {
+                            file.before = None;
+                        }
+                        file.after = edited;
+                    }
+                }
+                Ok((
+                    'M',
+                    name(move_to.unwrap_or(path), target.as_ref().unwrap_or(&source)),
+                ))
+            }
+        }
+    }
+
+    /// Follows a link, unless an earlier operation has dealt with the link itself.
+    fn to_write(&self, path: &str) -> Result<Spot> {
+        let named = self.view.find_to_change(path, false)?;
+        match self.files.contains_key(&named.place.path()) {
+            true => Ok(named),
+            false => self.view.find_to_change(path, true),
+        }
+    }
+
+    fn file(&mut self, spot: &Spot) -> Result<&mut Change> {
+        use std::collections::btree_map::Entry;
+        let vacant = match self.files.entry(spot.place.path()) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(vacant) => vacant,
+        };
+        if let Some(found) = &spot.found {
+            if !found.is_file() && !found.is_symlink() {
+                let kind = if found.is_dir() {
+                    "a folder"
+                } else {
+                    "not a regular file"
+                };
+                return Err(Error::invalid(format!(
+                    "{} is {kind}, and a patch works on files",
+                    spot.shown
+                )));
+            }
+            self.bytes = self.bytes.saturating_add(found.len() as usize);
+            if self.bytes > MOST_BYTES {
+                return Err(Error::invalid(format!(
+                    "with {}, the files to change are over {} MiB; use a command",
+                    spot.shown,
+                    MOST_BYTES >> 20
+                )));
+            }
+        }
+        let before = Content::at(&spot.place).map_err(|error| spot.failure(&error))?;
+        Ok(vacant.insert(Change {
+            shown: spot.shown.clone(),
+            place: spot.place.clone(),
+            after: before.clone(),
+            before,
+        }))
+    }
+}
+
+/// A native path is not repeated.
+fn name(path: &str, spot: &Spot) -> String {
+    match std::path::Path::new(path).has_root() {
+        true => spot.shown.clone(),
+        false => path.into(),
+    }
+}
+
+/// Whether the two are one entry of a folder, on a disk that ignores letter case or accents' form.
+fn is_respelt(source: &Spot, target: &Spot) -> bool {
+    let (Some(old), Some(new)) = (&source.found, &target.found) else {
+        return false;
+    };
+    let is_listed = || {
+        let entries = target
+            .place
+            .open_parent()
+            .and_then(|folder| folder.entries());
+        entries.is_ok_and(|entries| {
+            entries
+                .flatten()
+                .any(|entry| entry.file_name() == target.place.name())
+        })
+    };
+    (old.dev(), old.ino()) == (new.dev(), new.ino())
+        && (old.nlink() == 1
+            || folded(&source.place.path()) == folded(&target.place.path()) && !is_listed())
+}

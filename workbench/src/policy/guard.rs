@@ -1,0 +1,171 @@
+//! What stays out of sight, or out of reach, even inside a root.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+use handoff_protocol::{
+    secret_files::{self, folded},
+    settings::Settings,
+};
+
+use super::Area;
+use crate::Parts;
+
+/// Folders in which a file makes git or an IDE run a program. They are kept from being created too.
+pub const PROGRAM_FOLDERS: [&str; 7] = [
+    ".git",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".github/hooks",
+    ".vscode",
+];
+const OTHER_PROGRAM_PLACES: [&str; 4] = [".copilot", ".githooks", ".husky", ".mcp.json"];
+/// People link these to files that they keep elsewhere.
+const OFTEN_LINKED: [&str; 6] = [
+    ".git/hooks",
+    ".claude/settings.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".cursor/hooks.json",
+    ".gemini/settings.json",
+];
+/// What these hold is published, and sample keys there are no secret.
+pub const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
+const LOGINS_IN_HOME: [&str; 14] = [
+    ".aws",
+    ".azure",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config",
+    ".docker",
+    ".kube",
+    ".local/share/keyrings",
+    ".mozilla",
+    ".npmrc",
+    ".password-store",
+    "AppData",
+    "Library",
+];
+
+#[derive(Debug, Clone)]
+pub struct Guard {
+    /// Hidden, with all that they hold. Links are resolved.
+    pub private: Vec<PathBuf>,
+    folded_private: Vec<String>,
+    denied_names: Vec<String>,
+    frozen: Vec<String>,
+    reveal: GlobSet,
+}
+
+fn holds(folder: &str, path: &str) -> bool {
+    (path.strip_prefix(folder)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+impl Guard {
+    pub fn new(settings: &Settings, parts: &Parts, areas: &[Area]) -> Self {
+        let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
+        let (denied_paths, denied_names): (Vec<_>, Vec<_>) =
+            (settings.chat.deny.iter().map(PathBuf::from)).partition(|entry| entry.is_absolute());
+        let logins = (parts.user_home.iter())
+            .flat_map(|home| LOGINS_IN_HOME.map(|name| real(home.join(name))));
+        // A root such as ~/.config/nvim was approved with open eyes.
+        let logins = logins.filter(|folder| {
+            !areas
+                .iter()
+                .any(|area| area.place.path().starts_with(folder))
+        });
+        let private: Vec<_> =
+            [parts.home.root().into(), parts.home.config()]
+                .into_iter()
+                .chain(
+                    settings.daemon.log_dir.clone().filter(|logs| {
+                        !areas.iter().any(|area| area.place.path().starts_with(logs))
+                    }),
+                )
+                .chain((parts.private)(settings).folders)
+                .chain(denied_paths)
+                .map(real)
+                .chain(logins)
+                .collect();
+
+        let tops =
+            (areas.iter().map(|area| area.place.path())).chain(parts.user_home.clone().map(real));
+        let linked = tops.flat_map(|top| {
+            let names = PROGRAM_FOLDERS
+                .iter()
+                .chain(&OTHER_PROGRAM_PLACES)
+                .chain(&OFTEN_LINKED);
+            names.filter_map(move |name| {
+                top.join(name)
+                    .canonicalize()
+                    .ok()
+                    .filter(|real| *real != top.join(name))
+            })
+        });
+        let globs = settings.workbench.reveal.iter().filter_map(|pattern| {
+            let glob = format!("**/{}", pattern.trim_start_matches('/'));
+            GlobBuilder::new(&glob)
+                .case_insensitive(true)
+                .literal_separator(true)
+                .build()
+                .ok()
+        });
+        Self {
+            folded_private: private.iter().map(|path| folded(path)).collect(),
+            private,
+            denied_names: denied_names.iter().map(|name| folded(name)).collect(),
+            frozen: linked
+                .chain(std::env::current_exe())
+                .map(|path| folded(&path))
+                .collect(),
+            reveal: GlobSet::new(globs).unwrap_or_default(),
+        }
+    }
+
+    /// `path` is whole, and has no link in it.
+    pub fn hides(&self, path: &Path, is_folder: bool) -> bool {
+        let path = folded(path);
+        let has_name = |names: &dyn Fn(&str) -> bool| path.split('/').any(names);
+        if self
+            .folded_private
+            .iter()
+            .any(|folder| holds(folder, &path))
+            || !self.denied_names.is_empty()
+                && has_name(&|name| self.denied_names.iter().any(|denied| denied == name))
+        {
+            return true;
+        }
+        let is_secret = match is_folder {
+            true => secret_files::is_in_credential_folder(&path),
+            false => secret_files::judge_folded(&path).is_some(),
+        };
+        is_secret
+            && !has_name(&|name| PACKAGE_FOLDERS.contains(&name))
+            && !self.reveal.is_match(&path)
+    }
+
+    /// Whether a change here could make something run outside the sandbox.
+    pub fn freezes(&self, path: &Path) -> bool {
+        let path = folded(path) + "/";
+        let is_in = |place: &&str| {
+            let mut hits = path
+                .match_indices(*place)
+                .filter(|(at, _)| path[..*at].ends_with('/'));
+            hits.any(|(at, _)| match path[at + place.len()..].strip_prefix('/') {
+                // Agents keep their checkouts there.
+                Some(rest) => {
+                    *place == ".git" || rest.strip_prefix("worktrees/").is_none_or(str::is_empty)
+                }
+                None => false,
+            })
+        };
+        PROGRAM_FOLDERS
+            .iter()
+            .chain(&OTHER_PROGRAM_PLACES)
+            .any(is_in)
+            || self.frozen.iter().any(|place| holds(place, &path))
+    }
+}

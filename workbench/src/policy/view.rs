@@ -1,0 +1,423 @@
+//! The part of the disk that one call may touch, and the way from a model's path to a place in it.
+
+use std::{
+    collections::VecDeque,
+    ffi::OsString,
+    io,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::Metadata;
+use handoff_protocol::{Error, ErrorCode, Workspace, paging, settings::Settings};
+
+use super::{Grant, Guard, disabled, named_roots, shared_git_folder};
+use crate::{Parts, Result, files::Place};
+
+const LONGEST_PATH: usize = 4096;
+const LONGEST_NAME: usize = 255;
+const MOST_LINKS: usize = 40;
+
+/// A folder that the chat has, with all below it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Area {
+    /// As the chat knows it.
+    pub shown: String,
+    pub place: Place,
+    /// As the settings spell it.
+    spelt: PathBuf,
+}
+
+impl Area {
+    fn join(&self, relative: &Path) -> Self {
+        Self {
+            shown: self.show(relative),
+            place: self.place.join(relative),
+            spelt: self.spelt.join(relative),
+        }
+    }
+
+    pub fn show(&self, relative: &Path) -> String {
+        show(&self.shown, relative)
+    }
+
+    /// What this area and `folder` have in common.
+    fn within(&self, folder: &Path) -> Option<Self> {
+        let real = self.place.path();
+        match folder.strip_prefix(&real) {
+            Ok(relative) => Some(self.join(relative)),
+            Err(_) => real.starts_with(folder).then(|| self.clone()),
+        }
+    }
+}
+
+/// A name must not pass for another row of a result, so control characters are replaced.
+pub fn show(top: &str, relative: &Path) -> String {
+    relative.iter().fold(top.into(), |shown, name| {
+        format!(
+            "{shown}/{}",
+            name.to_string_lossy().replace(char::is_control, "\u{fffd}")
+        )
+    })
+}
+
+/// Where a path leads, with no link left in it.
+#[derive(Debug)]
+pub struct Spot {
+    pub shown: String,
+    pub place: Place,
+    /// `None`: nothing is there yet.
+    pub found: Option<Metadata>,
+    /// The deepest folder on the way that exists.
+    pub nearest: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct View {
+    pub settings: Arc<Settings>,
+    pub areas: Vec<Area>,
+    /// Every root, the ones that this chat does not have too.
+    pub roots: Vec<PathBuf>,
+    pub guard: Guard,
+    /// Where relative paths start.
+    base: Option<String>,
+}
+
+impl View {
+    pub fn of(grant: &Grant, settings: Arc<Settings>, parts: &Parts) -> Result<Self> {
+        let (mut roots, mut faults) = (Vec::new(), String::new());
+        for root in named_roots(&settings.workbench.roots) {
+            match root.locate() {
+                Ok(real) => roots.push(Area {
+                    shown: format!("/{}", root.name),
+                    place: Place::at(real),
+                    spelt: root.path,
+                }),
+                Err(_) => faults = " An approved folder is missing or has become a link; `handoff roots list` says which.".into(),
+            }
+        }
+        let mut areas = match grant {
+            Grant::AllRoots => roots.clone(),
+            Grant::Workspace(workspace) => areas_of(workspace, &roots),
+        };
+        let guard = Guard::new(&settings, parts, &areas);
+        areas.retain(|area| !guard.hides(&area.place.path(), true));
+        let Some(first) = areas.first() else {
+            return Err(disabled(format!(
+                "The user has approved no folder for this chat. They can run `handoff roots add` in the project.{faults}"
+            )));
+        };
+        let base = match grant {
+            Grant::AllRoots => (areas.len() == 1).then(|| first.shown.clone()),
+            Grant::Workspace(workspace) => {
+                let folder = real(&workspace.root);
+                let own = areas.iter().find_map(|area| area.within(&folder));
+                Some(own.map_or_else(|| first.shown.clone(), |own| own.shown))
+            }
+        };
+        Ok(Self {
+            settings,
+            roots: roots.iter().map(|root| root.place.path()).collect(),
+            areas,
+            guard,
+            base,
+        })
+    }
+
+    /// With relative paths starting at `folder`.
+    pub fn starting_at(mut self, folder: &Spot) -> Self {
+        self.base = Some(folder.shown.clone());
+        self
+    }
+
+    /// The workspace, or else the first root.
+    pub fn start(&self) -> Result<Spot> {
+        let first = self.areas.first().map(|area| &area.shown);
+        self.find(self.base.as_ref().or(first).map_or("/", String::as_str))
+    }
+
+    fn advice(&self) -> String {
+        let areas: Vec<_> = self.areas.iter().map(|area| area.shown.as_str()).collect();
+        format!("Use a path in {}.", areas.join(", "))
+    }
+
+    /// The area that a path names, and the rest of the path.
+    pub fn split(&self, path: &str) -> Result<(&Area, PathBuf)> {
+        let path = match path {
+            "." => self.base.as_deref().unwrap_or("/"),
+            path => path,
+        };
+        check_spelling(path)?;
+        let whole = match &self.base {
+            _ if Path::new(path).has_root() => PathBuf::from(path),
+            Some(base) => Path::new(base).join(path),
+            None => {
+                return Err(Error::invalid(format!(
+                    "WORKSPACE_REQUIRED: {path} is relative, and this chat has several folders. {}",
+                    self.advice()
+                )));
+            }
+        };
+        // Of nested areas the innermost, and a native path before a name that only looks like one.
+        let rests = self.areas.iter().flat_map(|area| {
+            let spellings = [
+                area.place.path(),
+                area.spelt.clone(),
+                area.shown.clone().into(),
+            ];
+            spellings.map(|start| Some((area, whole.strip_prefix(start).ok()?.to_owned())))
+        });
+        (rests.flatten())
+            .min_by_key(|(_, rest)| rest.components().count())
+            .ok_or_else(|| {
+                Error::invalid(format!(
+                    "That path is outside the folders that this chat has. {}",
+                    self.advice()
+                ))
+            })
+    }
+
+    /// Follows links, as long as they stay in their area.
+    pub fn find(&self, path: &str) -> Result<Spot> {
+        self.walk(path, true)
+    }
+
+    /// For something that is to be written. With `follow` off, a link at the end is itself meant.
+    pub fn find_to_change(&self, path: &str, follow: bool) -> Result<Spot> {
+        let (area, relative) = self.split(path)?;
+        let spot = self.walk(path, follow)?;
+        let ways = [spot.place.path(), area.place.join(&relative).path()];
+        if ways.iter().any(|way| self.guard.freezes(way)) {
+            return Err(Error::conflict(format!(
+                "{} is protected, as git or an IDE runs what is there. Tell the user what to change.",
+                area.show(&relative)
+            )));
+        }
+        Ok(spot)
+    }
+
+    fn walk(&self, path: &str, follow: bool) -> Result<Spot> {
+        let (area, asked) = self.split(path)?;
+        let shown = area.show(&asked);
+        let failed = |error: io::Error| io_failure(&shown, &error);
+        let leads_out = || {
+            Error::invalid(format!(
+                "{shown} goes through a link that leads out of {}.",
+                area.shown
+            ))
+        };
+        let check = |relative: &Path, is_folder| match self
+            .guard
+            .hides(&area.place.join(relative).path(), is_folder)
+        {
+            true => Err(Error::conflict(format!(
+                "{shown} is hidden, as it may hold secrets. Ask the user for what you need of it."
+            ))),
+            false => Ok(()),
+        };
+        let top = area.place.open_folder().map_err(failed)?;
+        let (mut folders, mut relative, mut links) = (Vec::new(), PathBuf::new(), 0);
+        let mut todo: VecDeque<OsString> = asked.iter().map(Into::into).collect();
+        let (found, nearest) = loop {
+            let folder = folders.last().unwrap_or(&top);
+            let Some(name) = todo.pop_front() else {
+                break (
+                    Some(folder.dir_metadata().map_err(failed)?),
+                    relative.clone(),
+                );
+            };
+            if name == ".." {
+                folders.pop().ok_or_else(leads_out)?;
+                relative.pop();
+                continue;
+            }
+            let nearest = relative.clone();
+            relative.push(&name);
+            let found = match folder.symlink_metadata(&name) {
+                Err(error)
+                    if error.kind() == io::ErrorKind::NotFound && !todo.contains(&"..".into()) =>
+                {
+                    relative.extend(todo);
+                    break (None, nearest);
+                }
+                found => found.map_err(failed)?,
+            };
+            if found.is_symlink() && (follow || !todo.is_empty()) {
+                check(&relative, !todo.is_empty())?;
+                links += 1;
+                if links > MOST_LINKS {
+                    return Err(Error::invalid(format!(
+                        "{shown} goes through a loop of links."
+                    )));
+                }
+                let mut target = folder.read_link_contents(&name).map_err(failed)?;
+                relative.pop();
+                if target.has_root() {
+                    let inside = target
+                        .strip_prefix(area.place.path())
+                        .or(target.strip_prefix(&area.spelt));
+                    target = inside.map_err(|_| leads_out())?.into();
+                    (folders, relative) = (Vec::new(), PathBuf::new());
+                }
+                let steps = target
+                    .components()
+                    .filter(|step| *step != Component::CurDir);
+                steps
+                    .rev()
+                    .for_each(|step| todo.push_front(step.as_os_str().into()));
+            } else if todo.is_empty() {
+                break (Some(found), nearest);
+            } else if found.is_dir() {
+                folders.push(folder.open_dir_nofollow(&name).map_err(failed)?);
+            } else {
+                return Err(Error::invalid(format!(
+                    "{} is not a folder.",
+                    area.show(&relative)
+                )));
+            }
+        };
+        check(&relative, found.as_ref().is_some_and(Metadata::is_dir))?;
+        Ok(Spot {
+            place: area.place.join(&relative),
+            nearest: area.show(&nearest),
+            shown,
+            found,
+        })
+    }
+}
+
+impl Spot {
+    pub fn missing(&self) -> Error {
+        Error::new(
+            ErrorCode::NotFound,
+            format!("{} does not exist.", self.shown),
+        )
+    }
+
+    pub fn failure(&self, error: &io::Error) -> Error {
+        io_failure(&self.shown, error)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.found.as_ref().is_some_and(Metadata::is_dir)
+    }
+
+    /// Never a pipe, a socket or a device.
+    pub fn open_file(&self) -> Result<std::fs::File> {
+        match &self.found {
+            None => Err(self.missing()),
+            Some(found) if found.is_file() => {
+                self.place.open_file().map_err(|error| self.failure(&error))
+            }
+            Some(_) => Err(Error::invalid(format!(
+                "{} is not a regular file.",
+                self.shown
+            ))),
+        }
+    }
+}
+
+fn io_failure(shown: &str, error: &io::Error) -> Error {
+    Error::conflict(format!("{shown} cannot be used: {}.", error.kind()))
+}
+
+fn real(path: &str) -> PathBuf {
+    Path::new(path)
+        .canonicalize()
+        .unwrap_or_else(|_| path.into())
+}
+
+/// A repository has what the roots hold of it. A worktree that lies outside them takes the place of
+/// its repository.
+fn areas_of(workspace: &Workspace, roots: &[Area]) -> Vec<Area> {
+    let held = |folder: &Path| -> Vec<Area> {
+        let is_plain =
+            folder.is_absolute() && !folder.components().any(|step| step == Component::ParentDir);
+        roots
+            .iter()
+            .filter(|_| is_plain)
+            .filter_map(|root| root.within(folder))
+            .collect()
+    };
+    let repository = real(&workspace.repository);
+    let of_repository = held(&repository);
+    let Some(worktree) = workspace
+        .worktree
+        .as_deref()
+        .map(real)
+        .filter(|worktree| *worktree != repository)
+    else {
+        return of_repository;
+    };
+    let mut own = held(&worktree);
+    if !own.is_empty() {
+        own.extend(of_repository);
+        return own;
+    }
+    if !shared_git_folder(&worktree).is_some_and(|shared| shared.starts_with(&repository)) {
+        return Vec::new();
+    }
+    let stand_in = |area: Area| {
+        let place = Place::at(&worktree).join(area.place.path().strip_prefix(&repository).ok()?);
+        Some(Area {
+            spelt: place.path(),
+            place,
+            ..area
+        })
+    };
+    of_repository.into_iter().filter_map(stand_in).collect()
+}
+
+fn check_spelling(path: &str) -> Result<()> {
+    let separators: &[char] = if cfg!(windows) { &['/', '\\'] } else { &['/'] };
+    let mut names = path.split(separators);
+    let fault = if path.is_empty() {
+        "is empty"
+    } else if path.len() > LONGEST_PATH || names.clone().any(|name| name.len() > LONGEST_NAME) {
+        "is too long"
+    } else if path.contains(char::is_control) {
+        "has a control character"
+    } else if names.any(|name| matches!(name, "." | "..")) {
+        "has `.` or `..` in it; write it without"
+    } else if cfg!(windows) && Path::new(path).components().any(|step| matches!(step, Component::Normal(name) if is_odd_on_windows(&name.to_string_lossy()))) {
+        "has a name that Windows reads as another"
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(format!(
+        "The path {:?} {fault}.",
+        paging::shortened(path, 200)
+    )))
+}
+
+fn is_odd_on_windows(name: &str) -> bool {
+    let stem = name
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+        .to_ascii_lowercase();
+    let unnumbered = stem.trim_end_matches(|letter: char| letter.is_numeric());
+    let is_numbered = unnumbered.len() < stem.len();
+    name.contains([':', '<', '>', '"', '|'])
+        || name.ends_with(['.', ' '])
+        || ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&stem.as_str())
+        // `GIT~1` is a short name of `.git`.
+        || is_numbered && (["com", "lpt"].contains(&unnumbered) || unnumbered.ends_with('~'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_aliases_are_known() {
+        for name in ["nul", "CON.txt", "com1", "a:stream", "a.", "a ", "GIT~1"] {
+            assert!(is_odd_on_windows(name), "{name}");
+        }
+        for name in ["console.rs", "com", "a~", "v1.2"] {
+            assert!(!is_odd_on_windows(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! `read` and `view_image`.
+
+mod image;
+mod targets;
+mod text;
+
+use std::io::{Read, Seek};
+
+use handoff_protocol::{
+    Error, ErrorCode, Timestamp, paging,
+    tools::{Image, Output},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::image::{ImageInput, view_image};
+use self::targets::{Lines, Target};
+use crate::{
+    Result, check_count,
+    files::size_in_words,
+    policy::{Spot, View},
+};
+
+const MOST_PATHS: usize = 20;
+const MOST_ENTRIES: usize = 200;
+const DEFAULT_BYTES: usize = 256 * 1024;
+const MOST_BYTES: usize = 512 * 1024;
+/// For all the images of one call, whose encoding adds a third.
+const IMAGE_BYTES: u64 = 384 * 1024;
+const SNIFFED_BYTES: u64 = 8192;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    /// Files or folders. A path may end in `:12-40` or `:12`, and hold `*`, `?` and `**`.
+    #[schemars(length(min = 1, max = MOST_PATHS))]
+    paths: Vec<String>,
+    /// The first line of each file, counted from 1.
+    #[schemars(range(min = 1))]
+    start_line: Option<u64>,
+    /// The last line of each file.
+    #[schemars(range(min = 1))]
+    end_line: Option<u64>,
+    /// The most bytes of each file. A part may be shorter, to fit one tool result.
+    #[schemars(range(min = 1, max = MOST_BYTES))]
+    max_bytes: Option<usize>,
+}
+
+struct Reader<'a> {
+    view: &'a View,
+    max_bytes: usize,
+    images: Vec<Image>,
+}
+
+pub fn read(view: &View, input: Input) -> Result<Output> {
+    check_count("The number of paths", input.paths.len(), 1, MOST_PATHS)?;
+    let max_bytes = input.max_bytes.unwrap_or(DEFAULT_BYTES);
+    check_count("max_bytes", max_bytes, 1, MOST_BYTES)?;
+    let lines = Lines::new(input.start_line, input.end_line)?;
+    let (targets, notes) = targets::expand(view, &input.paths, lines);
+    let mut reader = Reader {
+        view,
+        max_bytes,
+        images: Vec::new(),
+    };
+
+    // Small ones first, so that what they leave of the page goes to the large ones.
+    let mut order: Vec<_> = targets.iter().enumerate().collect();
+    order.sort_by_key(|(_, target)| target.size());
+    let mut left = paging::PAGE_WEIGHT.saturating_sub(paging::weight(&notes));
+    let (mut sections, mut any_read) = (vec![String::new(); targets.len()], false);
+    for (done, (index, target)) in order.into_iter().enumerate() {
+        let share = left / (targets.len() - done);
+        let section = reader.section(target, share);
+        any_read |= section.is_ok();
+        sections[index] = section.unwrap_or_else(|error| {
+            let section = format!(
+                "--- {} — ERROR ---\n{error}",
+                paging::shortened(&target.asked, 200)
+            );
+            paging::shortened(&section, share)
+        });
+        left = left.saturating_sub(paging::weight(&sections[index]));
+    }
+    let text = sections.join("\n\n") + &notes;
+    match any_read {
+        true => Ok(Output {
+            images: reader.images,
+            ..text.into()
+        }),
+        false => Err(Error::invalid(text)),
+    }
+}
+
+impl Reader<'_> {
+    fn section(&mut self, target: &Target, budget: usize) -> Result<String> {
+        if target.asked == "/" {
+            let areas = self
+                .view
+                .areas
+                .iter()
+                .map(|area| format!("\nd {}", area.shown));
+            return Ok(format!(
+                "--- / — the folders that this chat has ---{}",
+                areas.collect::<String>()
+            ));
+        }
+        let spot = target.spot.as_ref().map_err(Clone::clone)?;
+        match &spot.found {
+            Some(found) if found.is_dir() => self.folder(spot, budget),
+            Some(_) => self.file(spot, target.lines, budget),
+            None => {
+                let nearest = self
+                    .view
+                    .find(&spot.nearest)
+                    .and_then(|folder| self.folder(&folder, budget.min(3000) / 2));
+                let message = format!(
+                    "{} The nearest folder is:\n{}",
+                    spot.missing(),
+                    nearest.unwrap_or_default()
+                );
+                Err(Error::new(ErrorCode::NotFound, message))
+            }
+        }
+    }
+
+    fn folder(&self, spot: &Spot, budget: usize) -> Result<String> {
+        let entries =
+            targets::entries(self.view, &spot.place).map_err(|error| spot.failure(&error))?;
+        let mut text = format!("--- {} — folder, {} entries ---", spot.shown, entries.len());
+        let mut used = paging::weight(&text);
+        for (count, (name, entry)) in entries.iter().enumerate() {
+            let name = name.replace(char::is_control, "\u{fffd}");
+            let row = match entry.metadata() {
+                Ok(found) if found.is_dir() => format!("\nd {name}"),
+                Ok(found) if found.is_symlink() => format!("\nl {name}"),
+                found => format!(
+                    "\nf {name}  {}",
+                    size_in_words(found.map_or(0, |found| found.len()))
+                ),
+            };
+            used += paging::weight(&row);
+            if count == MOST_ENTRIES || used > budget {
+                text += &format!(
+                    "\n[{} more entries are not shown; use find or a glob]",
+                    entries.len() - count
+                );
+                break;
+            }
+            text += &row;
+        }
+        Ok(text)
+    }
+
+    fn file(&mut self, spot: &Spot, lines: Lines, budget: usize) -> Result<String> {
+        let failed = |error: std::io::Error| spot.failure(&error);
+        let mut file = spot.open_file()?;
+        let found = file.metadata().map_err(failed)?;
+        let modified = Timestamp::from(found.modified().map_err(failed)?);
+        let heading = |what: &str| {
+            format!(
+                "--- {} — {what}, {}, modified {modified} ---",
+                spot.shown,
+                size_in_words(found.len())
+            )
+        };
+        let mut start = Vec::new();
+        (&mut file)
+            .take(SNIFFED_BYTES)
+            .read_to_end(&mut start)
+            .map_err(failed)?;
+        file.rewind().map_err(failed)?;
+        if image::is_image(&start) {
+            let shown: usize = self.images.iter().map(|image| image.bytes.len()).sum();
+            if shown as u64 + found.len() > IMAGE_BYTES {
+                return Ok(heading("image") + "\n[too large for this call; use view_image]");
+            }
+            self.images.push(image::load(spot)?);
+            return Ok(heading("image"));
+        }
+        if text::is_binary(&start) {
+            return Ok(heading("binary"));
+        }
+        let budget = budget.saturating_sub(paging::weight(&spot.shown) + 200);
+        let part = text::part(file, found.len(), lines, budget, self.max_bytes).map_err(failed)?;
+        Ok(heading(&part.range) + &part.rows)
+    }
+}
