@@ -8,6 +8,10 @@ export default [
     languageOptions: { globals: globals.browser },
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
+  {
+    files: ['tests/desktop/*.js'],
+    languageOptions: { globals: { imports: 'readonly', ARGV: 'readonly' } },
+  },
   { files: ['interop/**/*.js'], languageOptions: { globals: globals.node } },
   {
     // These are plain scripts that share one scope; tsc checks their names across files.

@@ -1,1 +1,92 @@
-//! x
+//! The desktop tools, through the connector, on a real X server.
+
+#![cfg(target_os = "linux")]
+
+mod screen;
+
+use serde_json::{Value, json};
+
+use self::screen::Screen;
+use crate::support::assert_has;
+
+/// A word of the first line that has `part`.
+fn word<'a>(text: &'a str, part: &str, index: usize) -> &'a str {
+    let line = text.lines().find(|line| line.contains(part));
+    line.unwrap_or_else(|| panic!("no {part}: {text}"))
+        .split(' ')
+        .nth(index)
+        .unwrap()
+}
+
+#[tokio::test]
+async fn a_gtk_program_is_seen_and_operated_within_the_rights() {
+    let screen = Screen::start("window").await;
+    let listed = screen.call("observe", json!({ "what": "windows" })).await;
+    assert_has(&listed.unwrap(), "title=\"Fixture\"");
+    let seen = screen
+        .call("observe", json!({ "max_width": 320 }))
+        .await
+        .unwrap();
+    assert_eq!(word(&seen, "frame: ", 2), "320x200");
+    assert_has(&seen, "\"Save\" image_center=75,10");
+    assert_has(&seen, "\"Secret\" image_center=75,60 password");
+    let frame: u64 = word(&seen, "frame: ", 1).parse().unwrap();
+    let act = async |actions: Value| {
+        screen
+            .call("computer", json!({ "frameId": frame, "actions": actions }))
+            .await
+    };
+    let click = |name| json!({ "type": "click_ref", "ref": word(&seen, name, 0) });
+    let chord = |key| json!({ "type": "keypress", "keys": ["ctrl", key] });
+    let save = json!({ "type": "click", "x": 75, "y": 10 });
+
+    // A batch with a bad action does nothing, so only the later two clicks count.
+    let refused = act(json!([save, { "type": "move", "x": 320, "y": 0 }])).await;
+    assert_has(&refused.unwrap_err(), "OUT_OF_FRAME");
+    act(json!([save, click("Save")])).await.unwrap();
+    screen.shows("saves", json!(2)).await;
+
+    let text = "Grüße, ÉΩ! 日本語 абвгдежзийклмнопрстуф 🙂";
+    act(json!([click("Name"), { "type": "type", "text": text }]))
+        .await
+        .unwrap();
+    screen.shows("text", json!(text)).await;
+    let copied = act(json!([chord("a"), chord("c"), { "type": "read_clipboard" }])).await;
+    assert_has(&copied.unwrap(), text);
+    act(json!([{ "type": "write_clipboard", "text": "pasted ✓" }, chord("v")]))
+        .await
+        .unwrap();
+    screen.shows("text", json!("pasted ✓")).await;
+    act(json!([{ "type": "set_value", "ref": word(&seen, "Name", 0), "text": "set" }]))
+        .await
+        .unwrap();
+    screen.shows("text", json!("set")).await;
+
+    let drag = json!({ "type": "drag", "path": [{ "x": 10, "y": 110 }, { "x": 100, "y": 150 }] });
+    act(json!([drag, { "type": "scroll", "x": 50, "y": 150, "scroll_y": 300 }]))
+        .await
+        .unwrap();
+    screen.shows("down", json!([21, 21])).await;
+    screen.shows("up", json!([201, 101])).await;
+    screen.shows("notches", json!(3)).await;
+
+    let verify = json!({ "until": "foreground", "match": "dashboard", "timeout_ms": 10_000 });
+    let posed = screen
+        .call(
+            "computer",
+            json!({ "actions": [click("Pose")], "verify": verify }),
+        )
+        .await;
+    assert_has(&posed.unwrap(), "verified");
+    for action in [
+        save.clone(),
+        click("Save"),
+        chord("a"),
+        json!({ "type": "type", "text": "x" }),
+    ] {
+        assert_has(&act(json!([action])).await.unwrap_err(), "PROTECTED_WINDOW");
+    }
+    screen.rig.run(&["read-only", "on"]).await.ok();
+    assert_has(&act(json!([save])).await.unwrap_err(), "TOOL_DISABLED");
+    screen.shows("saves", json!(2)).await;
+}

@@ -167,3 +167,20 @@ async fn the_desktop_app_is_said_to_need_a_mac() {
         .fails(1, "needs a Mac");
     assert_eq!(rig.json(&["list"]).await, Value::Array(Vec::new()));
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_desktop_is_checked_once_it_is_allowed() {
+    let mut rig = Rig::new();
+    assert!(
+        Report::of(&rig)
+            .await
+            .0
+            .iter()
+            .all(|check| check["name"] != "desktop")
+    );
+    rig.set("workbench.allow", vec!["screen"]);
+    Report::of(&rig).await.says("desktop", "warn", "NO_DISPLAY");
+    rig.env.insert("WAYLAND_DISPLAY", "wayland-0".into());
+    Report::of(&rig).await.says("desktop", "warn", "need X11");
+}

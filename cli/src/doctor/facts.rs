@@ -7,7 +7,7 @@ use handoff_client::Client;
 use handoff_protocol::{
     Home, Problem,
     api::{DaemonStatus, SettingsReport},
-    settings::{BackendKind, Fallback},
+    settings::{BackendKind, Fallback, Right},
 };
 use serde::Serialize;
 
@@ -22,6 +22,9 @@ pub struct Facts {
     pub daemon: Result<DaemonStatus, String>,
     pub backends: BTreeMap<BackendKind, Result<Backend, String>>,
     pub hosts: Vec<Host>,
+    /// As this terminal finds it. `None`: no desktop right is allowed, or the daemon is elsewhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub desktop: Option<Result<(), String>>,
 }
 
 #[derive(Serialize)]
@@ -64,7 +67,8 @@ impl Facts {
     }
 }
 
-pub async fn gather(client: &Client, home: &Home) -> Facts {
+/// `is_local`: the daemon is that of `home`.
+pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
     let daemon = daemon(client).await.map_err(|error| format!("{error:#}"));
     let mut facts = Facts {
         system: env::consts::OS,
@@ -72,8 +76,9 @@ pub async fn gather(client: &Client, home: &Home) -> Facts {
         daemon,
         backends: BTreeMap::new(),
         hosts: Vec::new(),
+        desktop: None,
     };
-    if let Some(home) = client.home() {
+    if is_local {
         let settings = settings::load(home).map_err(|error| format!("{error:#}"));
         facts.local = Some(Local {
             config: home.config(),
@@ -82,6 +87,17 @@ pub async fn gather(client: &Client, home: &Home) -> Facts {
             database_bytes: database_bytes(home),
             service: service::status(home).await,
         });
+    }
+    let allowed = facts.setting("workbench.allow").unwrap_or_default();
+    let rights = [Right::Screen, Right::Control, Right::Clipboard];
+    if facts.local.is_some()
+        && rights
+            .iter()
+            .any(|right| allowed.contains(&right.to_string()))
+    {
+        let problem = tokio::task::spawn_blocking(handoff_desktop::problem).await;
+        let problem = problem.unwrap_or_else(|error| Some(error.to_string()));
+        facts.desktop = Some(problem.map_or(Ok(()), Err));
     }
     let fallback = facts
         .setting("chat.fallback")

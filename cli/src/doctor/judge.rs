@@ -125,6 +125,10 @@ pub fn all(facts: &Facts) -> Vec<Check> {
             ["backend", "tunnel", "chatgpt"].map(|name| Check::skip(name, "It takes a daemon.")),
         ),
     }
+    checks.extend(facts.desktop.as_ref().map(|desktop| match desktop {
+        Ok(()) => Check::ok("desktop", "The screen and its controls can be reached."),
+        Err(problem) => Check::warn("desktop", problem),
+    }));
     checks.extend(facts.hosts.iter().map(|host| match &host.fix {
         Some(fix) => Check::fail(&host.name, &host.detail, fix),
         None if host.detail == hosts::NOT_SET_UP => Check::skip(&host.name, &host.detail),

@@ -10,8 +10,8 @@ use handoff_client::Client;
 use handoff_protocol::{Home, api::VERSION, settings::BackendKind};
 use serde_json::json;
 
-pub use self::judge::fix_for;
-use self::judge::{Check, Verdict};
+use self::judge::Verdict;
+pub use self::judge::{Check, fix_for};
 use crate::{args::Format, terminal};
 
 #[derive(clap::Args)]
@@ -40,9 +40,14 @@ pub async fn run(client: &Client, home: &Home, options: Options) -> anyhow::Resu
     Ok(ExitCode::from(u8::from(!healthy)))
 }
 
+/// The checks, as the daemon of `home` makes them of itself.
+pub async fn from_within(client: &Client, home: &Home) -> Vec<Check> {
+    judge::all(&facts::gather(client, home, true).await)
+}
+
 async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bool> {
     let line = (!format.json).then(terminal::StatusLine::start);
-    let facts = facts::gather(client, home).await;
+    let facts = facts::gather(client, home, client.home().is_some()).await;
     drop(line);
     let checks = judge::all(&facts);
     let failed = checks.iter().filter(|check| check.verdict == Verdict::Fail);

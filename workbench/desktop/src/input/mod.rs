@@ -10,7 +10,7 @@ use handoff_protocol::Error;
 
 pub use self::{
     action::{Action, Button},
-    computer::{Batch, Capture, ComputerInput, Subject, Until, Verify, When},
+    computer::{Batch, ComputerInput, Subject, Until, Verify, When},
     observe::{Look, ObserveInput, What},
 };
 use crate::Result;

@@ -1,0 +1,129 @@
+//! A private X server and session bus, with a window manager and a GTK program.
+
+use std::{fs, path::Path, process::Stdio};
+
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::Child,
+};
+
+use crate::support::{Connector, Rig, eventually, signal, within};
+
+/// Ends with all that it started, as the bus starts the accessibility services.
+struct Group(Child);
+
+impl Group {
+    fn start(rig: &Rig, program: &str, args: &[&str]) -> Self {
+        let mut command = rig.program(Path::new(program));
+        command
+            .args(args)
+            .process_group(0)
+            .kill_on_drop(false)
+            .stderr(Stdio::null());
+        Self(
+            command
+                .spawn()
+                .unwrap_or_else(|error| panic!("{program}: {error}. Use scripts/test.")),
+        )
+    }
+
+    async fn first_line(&mut self) -> String {
+        let mut lines = BufReader::new(self.0.stdout.as_mut().unwrap()).lines();
+        within("an address", lines.next_line())
+            .await
+            .unwrap()
+            .unwrap()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(pid) = self.0.id() {
+            signal(-pid.cast_signed(), libc::SIGTERM);
+        }
+    }
+}
+
+pub struct Screen {
+    pub rig: Rig,
+    connector: Connector,
+    _programs: [Group; 4],
+}
+
+async fn shows(rig: &Rig, key: &str, value: Value) {
+    eventually(&format!("{key} to be {value}"), async || {
+        let state = fs::read(rig.workspace.join("state.json")).ok()?;
+        (serde_json::from_slice::<Value>(&state).ok()?[key] == value).then_some(())
+    })
+    .await;
+}
+
+impl Screen {
+    /// `mode` is `window` or `fullscreen`.
+    pub async fn start(mode: &str) -> Self {
+        let mut rig = Rig::new();
+        rig.set("workbench.allow", vec!["screen", "control", "clipboard"]);
+        rig.set("workbench.unbound", "allow");
+        rig.env.insert("XDG_RUNTIME_DIR", rig.folder("run").into());
+        rig.env.insert("GSETTINGS_BACKEND", "memory".into());
+        let args = [
+            "-displayfd",
+            "1",
+            "-noreset",
+            "-screen",
+            "0",
+            "1920x1080x24",
+        ];
+        let mut server = Group::start(&rig, "Xvfb", &args);
+        rig.env
+            .insert("DISPLAY", format!(":{}", server.first_line().await).into());
+        let mut bus = Group::start(&rig, "dbus-daemon", &["--session", "--print-address"]);
+        rig.env
+            .insert("DBUS_SESSION_BUS_ADDRESS", bus.first_line().await.into());
+        let mut manager = Group::start(&rig, "openbox", &["--startup", "echo ready"]);
+        while manager.first_line().await != "ready" {}
+        rig.write("program.js", include_str!("program.js"));
+        let program = Group::start(&rig, "gjs", &["program.js", "state.json", mode]);
+        let mut connector = rig.connector().await;
+        connector.url = connector.url.replace("/mcp", "/desktop/mcp");
+        shows(&rig, "ready", json!(true)).await;
+        let screen = Self {
+            rig,
+            connector,
+            _programs: [program, manager, bus, server],
+        };
+        eventually("the program's controls", async || {
+            let seen = screen
+                .call("observe", json!({ "what": "ui" }))
+                .await
+                .unwrap();
+            seen.contains("\"Pad\"").then_some(())
+        })
+        .await;
+        screen
+    }
+
+    /// Waits for the program's own state.
+    pub async fn shows(&self, key: &str, value: Value) {
+        shows(&self.rig, key, value).await;
+    }
+
+    /// The text of the reply, which must come with a PNG if it names a frame.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
+        let params = json!({ "name": tool, "arguments": arguments });
+        let reply = self.connector.request("tools/call", params).await;
+        let blocks = reply["result"]["content"].as_array().unwrap();
+        let text: String = blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect();
+        let has_png = blocks.iter().any(|block| block["mimeType"] == "image/png");
+        assert_eq!(has_png, text.contains("\nframe: "), "{text}");
+        if reply["result"]["isError"] == true {
+            Err(text)
+        } else {
+            Ok(text)
+        }
+    }
+}
