@@ -22,7 +22,8 @@ const BURST: usize = 16;
 /// Programs take a drag for a click unless the pointer moves in steps, over some time.
 const LEAST_DRAG_STEPS: usize = 8;
 const DRAG_PACE: Duration = Duration::from_millis(10);
-const POINTER_TIME: Duration = Duration::from_secs(1);
+/// A window manager freezes the pointer until it has seen a click, and may be busy for seconds.
+const POINTER_TIME: Duration = Duration::from_secs(30);
 const FOCUS_TIME: Duration = Duration::from_secs(10);
 /// Shorter, as a click on a panel or a palette moves no focus.
 const CLICK_FOCUS_TIME: Duration = Duration::from_secs(1);
@@ -123,6 +124,12 @@ impl<P: Platform> Engine<'_, P> {
 
     fn point_at(&mut self, point: Point, meant: Option<&Window>) -> Result<Option<Window>> {
         self.target_at(point, meant)?;
+        self.move_pointer(point)?;
+        let now = self.platform.pointer()?;
+        self.target_at(now, meant)
+    }
+
+    fn move_pointer(&mut self, point: Point) -> Result<()> {
         self.platform.move_pointer(point)?;
         // The system may confine the pointer, and the user may move it.
         let arrived = self.wait_until(CONTROL, POINTER_TIME, |engine| {
@@ -131,12 +138,11 @@ impl<P: Platform> Engine<'_, P> {
         })?;
         if !arrived {
             return Err(Error::conflict(
-                "POINTER_HELD: The pointer did not go there, so nothing was pressed. The user or a \
+                "POINTER_HELD: The pointer did not go there, so the action stopped. The user or a \
                  program may be holding it; try again.",
             ));
         }
-        let now = self.platform.pointer()?;
-        self.target_at(now, meant)
+        Ok(())
     }
 
     /// Whatever `meanwhile` does, the button comes up again.
@@ -195,7 +201,7 @@ impl<P: Platform> Engine<'_, P> {
                     };
                     // A failure drops the load where the pointer is, so each step is checked.
                     engine.target_at(point, None)?;
-                    engine.platform.move_pointer(point)?;
+                    engine.move_pointer(point)?;
                     thread::sleep(DRAG_PACE);
                 }
             }
