@@ -1,1 +1,158 @@
-//! x
+//! The web page, and its own loopback listener. It decides nothing: the page's calls go on to the
+//! local API, or to the operations that it is given.
+
+mod assets;
+mod events;
+mod guard;
+mod markdown;
+mod passes;
+
+use std::{
+    io,
+    net::{Ipv4Addr, TcpListener},
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use axum::{
+    Json, Router,
+    extract::DefaultBodyLimit,
+    http::StatusCode,
+    middleware,
+    response::{IntoResponse, Response},
+    routing::{any_service, get, post},
+};
+use futures::stream::BoxStream;
+use handoff_protocol::{Error, ErrorCode, Home, Kept, Timestamp, limits, ports};
+use tokio_util::sync::CancellationToken;
+
+use self::passes::Passes;
+
+/// Below those that the system hands out by itself, so that ours is still free after a restart.
+const PORTS: Range<u16> = 11_000..20_000;
+
+pub struct Parts {
+    pub home: Home,
+    /// The local API, which takes `token`.
+    pub api: Router,
+    pub token: String,
+    /// What the terminal does without the local API. Its routes are under `/page/`.
+    pub operations: Router,
+    /// Yields whenever something that the page shows may have changed.
+    pub changes: Box<dyn Fn() -> BoxStream<'static, ()> + Send + Sync>,
+    pub stop: CancellationToken,
+}
+
+#[derive(Clone)]
+pub struct Dashboard(Arc<Shared>);
+
+struct Shared {
+    parts: Parts,
+    passes: Mutex<Passes>,
+    /// Unset until it listens.
+    port: Mutex<Option<u16>>,
+}
+
+impl Dashboard {
+    /// Listens only if a browser has been let in before, and then where that browser will look.
+    pub fn resume(parts: Parts) -> Self {
+        let passes = Passes::load(parts.home.path(Kept::Dashboard));
+        let expected = passes.expected_port(Timestamp::now());
+        let dashboard = Self(Arc::new(Shared {
+            parts,
+            passes: Mutex::new(passes),
+            port: Mutex::default(),
+        }));
+        if let Some(port) = expected {
+            match dashboard.listen(port) {
+                Ok(()) => *lock(&dashboard.0.port) = Some(port),
+                Err(error) => {
+                    tracing::warn!(%error, port, "the dashboard's port is taken; `handoff dashboard` finds another");
+                    // Whoever has the port may have been sent a browser's pass.
+                    dashboard.passes().revoke_all();
+                }
+            }
+        }
+        dashboard
+    }
+
+    /// A link that lets one browser in.
+    pub fn link(&self) -> Result<String, Error> {
+        let mut listening = lock(&self.0.port);
+        let mut tries = std::iter::repeat_with(|| rand::random_range(PORTS)).take(100);
+        *listening = listening.or_else(|| tries.find(|port| self.listen(*port).is_ok()));
+        let port = listening.ok_or_else(|| {
+            Error::unavailable("The dashboard finds no port to listen on at 127.0.0.1; check your firewall's rules for loopback.")
+        })?;
+        let ticket = self.passes().issue_ticket(Timestamp::now());
+        Ok(format!("http://127.0.0.1:{port}/#enter={ticket}"))
+    }
+
+    fn listen(&self, port: u16) -> io::Result<()> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        ports::keep_private(port);
+        let stop = self.0.parts.stop.clone();
+        tokio::spawn(handoff_server::serve(listener, self.router(port), stop));
+        Ok(())
+    }
+
+    fn router(&self, port: u16) -> Router {
+        let Parts {
+            api, operations, ..
+        } = &self.0.parts;
+        let site = guard::Site {
+            dashboard: self.clone(),
+            port,
+        };
+        let forwarded = Router::new()
+            .fallback_service(api.clone())
+            .layer(middleware::from_fn_with_state(site.clone(), guard::forward));
+        let private = Router::new()
+            .route("/page/events", get(events::stream))
+            .route("/page/markdown", post(markdown::parse_all))
+            .route("/page/leave", post(guard::leave))
+            .with_state(site.clone())
+            .merge(operations.clone())
+            .route("/v1/{*rest}", any_service(forwarded))
+            .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
+            .route_layer(middleware::from_fn_with_state(site.clone(), guard::admit));
+        Router::new()
+            .route("/page/enter", post(guard::enter))
+            .route("/page/prove", post(guard::prove))
+            .with_state(site.clone())
+            .merge(assets::routes())
+            .merge(private)
+            .layer(middleware::from_fn_with_state(site, guard::keep_to_origin))
+    }
+
+    fn passes(&self) -> MutexGuard<'_, Passes> {
+        lock(&self.0.passes)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An error in the form that the local API gives its own.
+pub struct Failure(pub Error);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = match self.0.code {
+            ErrorCode::Unauthorized => StatusCode::UNAUTHORIZED,
+            ErrorCode::NotFound => StatusCode::NOT_FOUND,
+            ErrorCode::Unavailable | ErrorCode::Internal => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::BAD_REQUEST,
+        };
+        (status, Json(self.0)).into_response()
+    }
+}

@@ -1,0 +1,85 @@
+// The forms that make a task: a new one, a follow-up, and a session's goal.
+
+import { get, post } from './api.js';
+import { field, formDialog, notify, select } from './controls.js';
+import { h } from './dom.js';
+import { plainName, words } from './format.js';
+
+/** @import { SessionDetail, Settings, Task } from './types.js' */
+
+export const TYPES = ['second_opinion', 'code_review', 'architecture_review', 'debug_analysis', 'research'];
+const EFFORTS = ['instant', 'medium', 'high', 'extra_high', 'pro'];
+
+/**
+ * @param {string[]} names
+ * @returns {[string, string][]}
+ */
+export const named = (names) => names.map((name) => [name, words(name)]);
+
+/** @param {string} label */
+const promptField = (label) => field(label, h('textarea', { name: 'prompt', rows: 6, required: true }));
+
+const filesField = () =>
+  field('Files to attach, one path or glob a line', h('textarea', { name: 'patterns', rows: 2, placeholder: 'src/**/*.rs', spellcheck: 'false' }));
+
+/** Offers the folders of recent tasks, then the approved ones. */
+async function folderField() {
+  /** @type {[Task[], Settings]} */
+  const [tasks, { roots }] = await Promise.all([get('/v1/search'), get('/page/settings').catch(() => ({ roots: [] }))]);
+  const known = [...new Set([...tasks.map((task) => task.workspace.root), ...roots.map((root) => root.path)])];
+  const input = h('input', { name: 'folder', required: true, list: 'folders', value: known[0], placeholder: '~/project' });
+  return [field('Folder', input), h('datalist', { id: 'folders' }, known.map((value) => h('option', { value })))];
+}
+
+/**
+ * @param {(name: string) => string} value
+ * @param {Record<string, unknown>} rest
+ */
+async function ask(value, rest) {
+  const patterns = value('patterns').split('\n').map((line) => line.trim()).filter(Boolean);
+  /** @type {{ task: Task, existing: boolean, masked: { place: string, kind: string }[], skipped: { path: string }[] }} */
+  const { task, existing, masked, skipped } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns, ...rest });
+  const notes = [
+    existing && 'The same question is still open.',
+    masked.length && `Masked: ${masked.map(({ kind, place }) => `${kind} in ${plainName(place)}`).join(', ')}.`,
+    skipped.length && `Left out: ${skipped.map(({ path }) => plainName(path)).join(', ')}.`,
+  ].filter(Boolean);
+  if (notes.length) notify(notes.join(' '), 'warn');
+  return task;
+}
+
+/** @param {Task} task */
+export function goTo(task) {
+  location.hash = `#/tasks/${task.taskId}`;
+}
+
+export async function newTask() {
+  const choices = h('div', 'columns',
+    field('Type', select({ name: 'type' }, named(TYPES))),
+    field('Model', h('input', { name: 'model', placeholder: 'Default' })),
+    field('Effort', select({ name: 'effort' }, [['', 'Default'], ...named(EFFORTS)])));
+  formDialog('New task', 'Ask', [promptField('Question'), await folderField(), filesField(), choices], (value) =>
+    ask(value, { type: value('type'), model: value('model') || undefined, effort: value('effort') || undefined }).then(goTo));
+}
+
+/** @param {Task} task */
+export function followUp(task) {
+  formDialog('Follow up in the same chat', 'Ask', [promptField('Question'), filesField()], (value) =>
+    ask(value, { folder: task.workspace.root, type: task.type, followUpTo: task.taskId }).then(goTo));
+}
+
+/** @param {SessionDetail} session */
+export async function setGoal({ id, workspace }) {
+  const fields = [
+    promptField('What to achieve'),
+    !workspace && (await folderField()),
+    field('A command that succeeds when it is met; with none, a judge decides', h('input', { name: 'check', placeholder: 'cargo test' })),
+    h('div', 'columns',
+      field('Go on', select({ name: 'mode' }, [['goal', 'Until it is met'], ['loop', 'Until the turns are spent']])),
+      field('Most turns', h('input', { name: 'turns', type: 'number', min: 1, max: 1000, placeholder: 'Default' }))),
+  ];
+  formDialog('Set a goal', 'Start', fields, (value) => {
+    const job = { session: id, mode: value('mode'), check: value('check') || undefined, maxTurns: Number(value('turns')) || undefined };
+    return ask(value, { folder: workspace?.root ?? value('folder'), job });
+  });
+}

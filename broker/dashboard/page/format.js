@@ -1,0 +1,57 @@
+// Times, sizes and names, as a person reads them.
+
+import { h } from './dom.js';
+
+const dayAndTime = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });
+const timeOnly = new Intl.DateTimeFormat(undefined, { hour: 'numeric', minute: '2-digit' });
+
+/** @param {string} at */
+export function time(at) {
+  const date = new Date(at);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return h('time', { datetime: at, title: at }, (isToday ? timeOnly : dayAndTime).format(date));
+}
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  const seconds = Math.round(Math.max(milliseconds, 0) / 1000);
+  if (seconds < 10) return `${(Math.max(milliseconds, 0) / 1000).toFixed(1)} s`;
+  if (seconds < 60) return `${seconds} s`;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return seconds % 60 ? `${minutes} min ${seconds % 60} s` : `${minutes} min`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? '' : 's'}`;
+
+/** @param {number} bytes */
+export const size = (bytes) => (bytes < 1024 ? count(bytes, 'byte') : `${Math.round(bytes / 1024).toLocaleString()} KiB`);
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} name such as `TIMED_OUT` */
+export const words = (name) => capitalised(name.toLowerCase().replaceAll('_', ' '));
+
+/** @param {string} path */
+export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
+
+/**
+ * One of the daemon's own sentences, which put commands between backticks.
+ * @param {string} text
+ */
+export const sentence = (text) => text.split('`').map((part, index) => (index % 2 ? h('code', {}, part) : part));
+
+/**
+ * A name that someone else chose. Characters that would reorder or hide its letters are spelt out.
+ * @param {string} name
+ */
+export const plainName = (name) =>
+  name.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (letter) => `\\u{${letter.charCodeAt(0).toString(16)}}`);
+
+/** @param {import('./dom.js').Children} parts */
+export const facts = (...parts) => h('span', 'facts', parts.filter(Boolean).map((part) => h('span', {}, part)));

@@ -1,0 +1,82 @@
+// One item of a session's record: a message, an event, or a call with its real result.
+
+import { getBlob, post } from '../api.js';
+import { codeBlock, outputBlock } from '../code.js';
+import { badge, button, fold, notify } from '../controls.js';
+import { h } from '../dom.js';
+import { lastPart, plainName, time } from '../format.js';
+
+/** @import { Entry } from '../types.js' */
+
+/** @type {Record<string, string>} */
+const SPEAKERS = { user: 'Asked', assistant: 'ChatGPT', agent: 'Between agents' };
+/** @type {Record<string, [label: string, tone: string]>} */
+const OUTCOMES = {
+  running: ['Running', 'busy'],
+  process_exit_nonzero: ['Failed', 'bad'],
+  tool_rejected: ['Refused', 'warn'],
+  tool_internal_error: ['Error', 'bad'],
+  interrupted: ['Interrupted', 'warn'],
+};
+
+/**
+ * An image's own request could not carry the key.
+ * @param {Entry} entry
+ * @param {number} index
+ */
+async function picture({ number, headline }, index) {
+  const source = URL.createObjectURL(await getBlob(`/v1/entries/${number}/images/${index}`));
+  const image = h('img', { src: source, alt: `Image ${index + 1} of ${headline}` });
+  for (const ending of ['load', 'error']) image.addEventListener(ending, () => URL.revokeObjectURL(source));
+  return image;
+}
+
+/** @param {string} patch */
+async function undo(patch) {
+  /** @type {{ files: string[] }} */
+  const { files } = await post('/v1/undo', { patch });
+  notify(`Restored ${files.map((path) => plainName(lastPart(path))).join(', ')}.`);
+}
+
+/** @param {Entry} entry */
+async function callDetails(entry) {
+  const rest = { ...entry.arguments };
+  /** @param {string} name */
+  const take = (name) => {
+    const value = rest[name];
+    if (typeof value !== 'string') return undefined;
+    delete rest[name];
+    return value;
+  };
+  const [diff, command] = [take('patch'), take('cmd')];
+  const { patch, undoable } = entry;
+  return [
+    diff && codeBlock(diff, 'diff'),
+    command && codeBlock(command, patch ? 'diff' : 'sh'),
+    Object.keys(rest).length > 0 && codeBlock(JSON.stringify(rest, null, 2), 'json'),
+    entry.text && [h('p', 'muted', 'Result'), outputBlock(entry.text)],
+    await Promise.all(Array.from({ length: entry.images }, (_, index) => picture(entry, index))),
+    patch && undoable && h('div', 'actions', button('Undo this patch', () => undo(patch))),
+  ];
+}
+
+/**
+ * @param {Entry} entry
+ * @param {HTMLElement | undefined} prose its text, if that is Markdown
+ * @param {Set<number>} opened
+ */
+export function entryItem(entry, prose, opened) {
+  if (prose) return h('li', `message ${entry.kind}`, h('div', 'head', h('strong', {}, SPEAKERS[entry.kind]), time(entry.at)), prose);
+  if (entry.kind !== 'tool') return h('li', 'event head', h('span', {}, entry.text), time(entry.at));
+  const outcome = OUTCOMES[entry.outcome ?? ''];
+  const summary = [
+    h('code', {}, plainName(entry.headline)),
+    outcome && badge(...outcome),
+    entry.patch && !entry.undoable && badge('Undone', 'idle'),
+    time(entry.at),
+  ];
+  const details = fold(summary, () => callDetails(entry));
+  details.open = opened.has(entry.number) || entry.undoable;
+  details.addEventListener('toggle', () => (details.open ? opened.add(entry.number) : opened.delete(entry.number)));
+  return h('li', 'call', details);
+}

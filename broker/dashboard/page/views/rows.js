@@ -1,0 +1,58 @@
+// A task and a session in one line each.
+
+import { badge } from '../controls.js';
+import { h } from '../dom.js';
+import { count, duration, facts, lastPart, plainName, time, words } from '../format.js';
+
+/** @import { Session, Task, Workspace } from '../types.js' */
+
+/** @type {Record<string, string>} */
+export const STATUS_TONES = {
+  QUEUED: 'idle',
+  DISPATCHING: 'busy',
+  DISPATCHED: 'busy',
+  PROCESSING: 'busy',
+  WAITING_APPROVAL: 'warn',
+  COMPLETED: 'good',
+  FAILED: 'bad',
+  TIMED_OUT: 'bad',
+  CANCELLED: 'idle',
+};
+
+/** @param {Task} task */
+export const taskBadge = ({ status }) => badge(words(status), STATUS_TONES[status] ?? 'idle');
+
+/** @param {Session} session */
+export function sessionBadge(session) {
+  if (session.blocked) return badge('Blocked', 'bad');
+  if (session.awaitsAdmission) return badge('Asks to be admitted', 'warn');
+  return session.atWork ? badge('At work', 'busy') : badge('Idle', 'idle');
+}
+
+/** @param {Workspace | undefined} workspace */
+export const place = (workspace) =>
+  workspace && plainName(lastPart(workspace.repository) + (workspace.branch ? ` on ${workspace.branch}` : ''));
+
+/**
+ * @param {string} href
+ * @param {string} title
+ * @param {HTMLElement} details
+ * @param {HTMLElement} state
+ */
+export const row = (href, title, details, state) =>
+  h('li', {}, h('a', { class: 'row', href }, h('span', 'what', h('bdi', 'title', title), details), state));
+
+/** @param {Task} task */
+export function taskRow(task) {
+  const took = task.finishedAt && `took ${duration(Date.parse(task.finishedAt) - Date.parse(task.createdAt))}`;
+  const position = task.queuePosition ? `number ${task.queuePosition} in the queue` : '';
+  const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position);
+  return row(`#/tasks/${task.taskId}`, task.title, details, taskBadge(task));
+}
+
+/** @param {Session} session */
+export function sessionRow(session) {
+  const role = session.prime && (session.access === 'judge' ? 'Judge' : 'Worker');
+  const details = facts(role, place(session.workspace), count(session.calls, 'call'), session.errors > 0 && count(session.errors, 'error'), time(session.updatedAt));
+  return row(`#/sessions/${session.id}`, session.title, details, sessionBadge(session));
+}

@@ -1,0 +1,140 @@
+// One task: where it stands, where its time went, what was asked and what came back.
+
+import { get, post } from '../api.js';
+import { followUp, goTo } from '../ask.js';
+import { codeBlock } from '../code.js';
+import { button, card, copyButton, fold, heading, notify, webLink } from '../controls.js';
+import { draw, h } from '../dom.js';
+import { duration, facts, plainName, sentence, size, time, words } from '../format.js';
+import { markdown } from '../markdown.js';
+import { place, taskBadge } from './rows.js';
+
+/** @import { Answer, FileInfo, Question, Task, View } from '../types.js' */
+
+/** The reasons whose cause can be seen in ChatGPT's tab. */
+const IN_THE_TAB = [
+  'SESSION_NOT_READY', 'CHALLENGE', 'APPROVAL_NEEDED', 'DRAFT_IN_COMPOSER', 'DIALOG_IN_THE_WAY',
+  'UNKNOWN_LAYOUT', 'TURN_SILENT', 'DELIVERY_UNKNOWN', 'ACCOUNT_WARNING',
+];
+
+/** @type {Record<string, string>} */
+const CONTEXT_NAMES = { objective: 'Objective', currentApproach: 'Current approach', constraints: 'Constraints', relevantFiles: 'Relevant files', gitDiff: 'Diff' };
+
+/**
+ * The buttons that get a held-up task moving.
+ * @param {Task} task
+ */
+export function remedies({ taskId, reason = '', status }) {
+  const path = `/v1/tasks/${taskId}`;
+  const copyLine = async () => {
+    await navigator.clipboard.writeText((await post(`${path}/paste`)).text);
+    notify('Copied. Paste it into ChatGPT.');
+  };
+  return [
+    (IN_THE_TAB.includes(reason) || (!reason && ['DISPATCHED', 'PROCESSING'].includes(status))) && button('Show its tab', () => post(`${path}/forward`)),
+    reason === 'AWAITING_PASTE' && button('Copy the line to paste', copyLine),
+    reason === 'ACCOUNT_WARNING' && button('Resume sending', () => post('/v1/resume')),
+    ['FAILED', 'TIMED_OUT', 'CANCELLED'].includes(status) && button('Retry', async () => goTo((await post(`${path}/retry`)).task)),
+  ];
+}
+
+/** @param {Task} task */
+function timeline({ createdAt, dispatchedAt, processingAt, finishedAt }) {
+  const starts = [['In the queue', createdAt], ['Until ChatGPT fetched it', dispatchedAt], ['ChatGPT at work', processingAt]];
+  const reached = starts.flatMap(([name, at], stage) => (at ? [{ name, at, stage }] : []));
+  const stretches = reached.map((stretch, index) => {
+    const end = reached[index + 1]?.at ?? finishedAt;
+    return { ...stretch, isOver: Boolean(end), length: Math.max((end ? Date.parse(end) : Date.now()) - Date.parse(stretch.at), 1) };
+  });
+  const parts = stretches.map(({ stage, length }) => {
+    const part = h('span', `stage-${stage}`);
+    part.style.flexGrow = String(length);
+    return part;
+  });
+  const legend = stretches.map(({ name, at, stage, length, isOver }) =>
+    h('li', {}, h('span', `dot stage-${stage}`), name, h('strong', {}, isOver ? duration(length) : ['since ', time(at)])));
+  return card('Where the time went', null, h('div', 'padded', h('div', 'timeline', parts), h('ul', 'legend', legend)));
+}
+
+/**
+ * @param {string} id
+ * @param {FileInfo} file
+ */
+const fileFold = (id, { fileId, relativePath, size: bytes }) =>
+  fold([h('code', {}, plainName(relativePath)), h('span', 'muted', size(bytes))], async () => {
+    const { text, partial } = await get(`/v1/tasks/${id}/files/${fileId}`);
+    return [codeBlock(text, relativePath.split('.').at(-1)), partial && h('p', 'muted', 'Only the start of this file is shown.')];
+  });
+
+/** @param {string} id */
+async function questionCards(id) {
+  /** @type {Question} */
+  const { prompt, context, files } = await get(`/v1/tasks/${id}/question`);
+  const extras = Object.entries(context).map(([name, value]) =>
+    fold(CONTEXT_NAMES[name] ?? name, () => codeBlock([value].flat().join('\n'), name === 'gitDiff' ? 'diff' : '')));
+  return [
+    card('Question', copyButton('Copy question', prompt), h('div', 'padded', await markdown([prompt])), extras),
+    files.length > 0 && card('Files', h('span', 'muted', 'as they were sent'), files.map((file) => fileFold(id, file))),
+  ];
+}
+
+/** @param {string} id */
+async function answerCard(id) {
+  /** @type {{ answer: Answer }} */
+  const { answer: { result, metadata } } = await get(`/v1/tasks/${id}`, { answer: true });
+  const summary = [metadata?.summary, metadata?.confidence && `Confidence: ${metadata.confidence}.`].filter(Boolean).join(' ');
+  return card('Answer', copyButton('Copy answer', result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
+}
+
+/**
+ * @param {Task} task
+ * @param {string | undefined} session
+ */
+function standing(task, session) {
+  const by = task.answeredBy;
+  const link = (/** @type {string | undefined} */ id, /** @type {string} */ label) => id && h('a', { href: `#/tasks/${id}` }, label);
+  return [
+    h('div', 'actions', taskBadge(task),
+      facts(place(task.workspace), words(task.type), time(task.createdAt), by && [by.replyModel ?? by.model, by.effort].filter(Boolean).join(', '),
+        h('code', {}, task.taskId), link(task.retryOf, 'First try'), link(task.followUpTo, 'Earlier question'),
+        session && h('a', { href: `#/sessions/${session}` }, 'Session'), webLink(task.chatUrl, 'Chat'))),
+    task.detail && h('div', 'card attention', h('div', 'need', h('div', {}, h('strong', {}, sentence(task.detail)), h('p', {}, sentence(task.action ?? ''))))),
+    by?.downgraded && h('p', 'card attention padded', 'A usage limit made ChatGPT answer with another model than the one selected.'),
+  ];
+}
+
+/**
+ * @param {string} id
+ * @returns {View}
+ */
+export function taskView(id) {
+  const title = heading('Task');
+  const [actions, state, times, answer, question] = [h('div', 'actions'), h('div', 'stack'), h('div'), h('div'), h('div', 'stack')];
+  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, times, answer, question);
+  /** @type {string | undefined} */
+  let session;
+
+  async function refresh() {
+    /** @type {[{ task: Task }, import('../dom.js').Child, { id: string } | undefined]} */
+    const [{ task }, asked, found] = await Promise.all([
+      get(`/v1/tasks/${id}`),
+      !question.hasChildNodes() && questionCards(id),
+      // It has none until a chat has fetched it.
+      session ? undefined : get(`/v1/sessions/${id}`).catch(() => undefined),
+    ]);
+    session ??= found?.id;
+    const answered = task.status === 'COMPLETED' && !answer.hasChildNodes() && (await answerCard(id));
+    draw(title, task.title, () => h('bdi', {}, task.title));
+    draw(actions, task, () => [
+      remedies(task),
+      !task.finishedAt && button('Cancel', () => post(`/v1/tasks/${id}/cancel`)),
+      task.status === 'COMPLETED' && button('Follow up', () => followUp(task), { class: 'primary' }),
+    ]);
+    draw(state, [task, session], () => standing(task, session));
+    draw(times, task, () => timeline(task));
+    if (asked) draw(question, id, () => asked);
+    if (answered) answer.append(answered);
+  }
+
+  return { title: 'Task', element, refresh };
+}

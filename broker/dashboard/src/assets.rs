@@ -1,0 +1,52 @@
+//! The page's files, which are part of the binary and hold no data.
+
+use axum::{Router, http::header, routing::get};
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        [$((concat!("/", $name), include_str!(concat!("../page/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = &files![
+    "api.js",
+    "ask.js",
+    "code.js",
+    "controls.js",
+    "dom.js",
+    "format.js",
+    "icon.svg",
+    "main.js",
+    "markdown.js",
+    "base.css",
+    "content.css",
+    "views/entry.js",
+    "views/now.js",
+    "views/plot.js",
+    "views/rows.js",
+    "views/session.js",
+    "views/sessions.js",
+    "views/settings.js",
+    "views/task.js",
+    "views/tasks.js",
+    "views/transcript.js",
+];
+
+pub fn routes() -> Router {
+    let index = ("/", include_str!("../page/index.html"));
+    FILES
+        .iter()
+        .chain([&index])
+        .fold(Router::new(), |router, &(path, text)| {
+            let media_type = match path.rsplit('.').next() {
+                Some("js") => "text/javascript; charset=utf-8",
+                Some("css") => "text/css; charset=utf-8",
+                Some("svg") => "image/svg+xml",
+                _ => "text/html; charset=utf-8",
+            };
+            router.route(
+                path,
+                get(async move || ([(header::CONTENT_TYPE, media_type)], text)),
+            )
+        })
+}

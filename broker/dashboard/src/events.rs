@@ -1,0 +1,27 @@
+//! Tells a page to look again. The events carry nothing, so a missed one loses nothing.
+
+use std::convert::Infallible;
+
+use axum::{
+    extract::State,
+    http::HeaderMap,
+    response::sse::{Event, Sse},
+};
+use futures::{Stream, StreamExt, stream};
+
+use crate::guard::Site;
+
+/// The first event follows the subscription, so a page that loads on it misses no change.
+pub async fn stream(
+    State(site): State<Site>,
+    headers: HeaderMap,
+) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
+    let parts = &site.dashboard.0.parts;
+    let (changes, stop) = ((parts.changes)(), parts.stop.clone());
+    let events = stream::iter([()])
+        .chain(changes)
+        .ready_chunks(256)
+        .take_while(move |_| std::future::ready(site.admits(&headers)))
+        .map(|_| Ok(Event::default().data("changed")));
+    Sse::new(events.take_until(stop.cancelled_owned()))
+}

@@ -1,0 +1,76 @@
+//! The page's form for a task, a follow-up or a goal.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Context;
+use axum::{Json, extract::State};
+use handoff_client::request::{Request, gather};
+use handoff_protocol::{
+    ModelChoice, NewTask, TaskId, TaskType, sessions::JobPlan, settings::BackendKind,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Desk, Reply, blocking};
+use crate::settings;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Form {
+    prompt: String,
+    folder: PathBuf,
+    patterns: Vec<String>,
+    #[serde(rename = "type", default)]
+    kind: TaskType,
+    #[serde(flatten)]
+    choice: ModelChoice,
+    backend: Option<BackendKind>,
+    follow_up_to: Option<TaskId>,
+    job: Option<JobPlan>,
+}
+
+/// The daemon's working folder means nothing to the user, so a path must be whole.
+pub fn whole_path(path: &std::path::Path) -> anyhow::Result<PathBuf> {
+    let whole = settings::expand_tilde(path).filter(|path| path.is_absolute());
+    whole.context("Give the folder's whole path, such as ~/project")
+}
+
+pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply<Value> {
+    let Form {
+        prompt,
+        folder,
+        patterns,
+        kind,
+        choice,
+        backend,
+        follow_up_to,
+        job,
+    } = form;
+    let task = NewTask {
+        prompt,
+        kind,
+        choice,
+        backend,
+        follow_up_to,
+        job,
+        ..NewTask::default()
+    };
+    let gathered = blocking(move || {
+        let root = whole_path(&folder)?;
+        Ok(gather(Request {
+            task,
+            root,
+            base: None,
+            patterns,
+            diff: None,
+        })?)
+    });
+    let gathered = gathered.await?;
+    let created = desk.client()?.create(&gathered.task).await?;
+    Ok(Json(json!({
+        "task": created.task,
+        "existing": created.existing,
+        "masked": gathered.masked,
+        "skipped": gathered.skipped,
+    })))
+}
