@@ -7,7 +7,7 @@ mod screen;
 use serde_json::{Value, json};
 
 use self::screen::Screen;
-use crate::support::assert_has;
+use crate::support::{assert_has, word_after};
 
 /// A word of the first line that has `part`.
 fn word<'a>(text: &'a str, part: &str, index: usize) -> &'a str {
@@ -70,6 +70,36 @@ async fn a_gtk_program_is_seen_and_operated_within_the_rights() {
     screen.shows("up", json!([201, 101])).await;
     screen.shows("notches", json!(3)).await;
 
+    let waited = screen
+        .call("observe", json!({ "wait_for": "Fixture" }))
+        .await
+        .unwrap();
+    let window: u64 = word_after(&waited, "window: ").parse().unwrap();
+    let crop = json!({ "x": 0, "y": 0, "width": 160, "height": 100 });
+    for (capture, value, size) in [
+        ("captureFull", json!(true), "1280x720"),
+        ("captureCrop", crop, "320x200"),
+    ] {
+        let focus = json!({ "frameId": frame, "actions": [{ "type": "focus", "window": window }], "captureAfter": true, capture: value });
+        assert_eq!(
+            word(&screen.call("computer", focus).await.unwrap(), "frame: ", 2),
+            size
+        );
+    }
+
+    let wait = json!({ "type": "wait", "ms": 10_000 });
+    let (stopped, _) = tokio::join!(act(json!([save, wait, wait, wait, save])), async {
+        screen.shows("saves", json!(3)).await;
+        screen.rig.run(&["read-only", "on"]).await.ok();
+    });
+    let stopped = stopped.unwrap_err();
+    assert!(
+        stopped.contains("PARTIAL_BATCH") && stopped.contains("read-only"),
+        "{stopped}"
+    );
+    assert_has(&act(json!([save])).await.unwrap_err(), "TOOL_DISABLED");
+    screen.rig.run(&["read-only", "off"]).await.ok();
+
     let verify = json!({ "until": "foreground", "match": "dashboard", "timeout_ms": 10_000 });
     let posed = screen
         .call(
@@ -86,7 +116,13 @@ async fn a_gtk_program_is_seen_and_operated_within_the_rights() {
     ] {
         assert_has(&act(json!([action])).await.unwrap_err(), "PROTECTED_WINDOW");
     }
-    screen.rig.run(&["read-only", "on"]).await.ok();
-    assert_has(&act(json!([save])).await.unwrap_err(), "TOOL_DISABLED");
-    screen.shows("saves", json!(2)).await;
+    screen.shows("saves", json!(3)).await;
+    let record = screen.rig.json(&["sessions", "export", "last"]).await["entries"].take();
+    let is_screenshot = |entry: &Value| entry["tool"] == "observe" && entry["images"] == 1;
+    assert!(record.as_array().unwrap().iter().any(is_screenshot));
+    screen.rig.run(&["deny", "screen"]).await.ok();
+    assert_has(
+        &screen.call("observe", json!({})).await.unwrap_err(),
+        "`handoff allow screen`",
+    );
 }

@@ -11,6 +11,8 @@ CREATE TABLE sessions (
     workspace     TEXT, -- json
     repository    TEXT,
     prime         TEXT,
+    -- Every folder that its calls could reach.
+    reach         TEXT NOT NULL DEFAULT '[]', -- json
     -- A prime's turn, workers, job and move.
     run           TEXT, -- json
     -- The run can move without a call.

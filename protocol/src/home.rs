@@ -53,9 +53,14 @@ impl Home {
         builder.recursive(true);
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        [self.0.join("data"), self.logs(), self.pending_markers()]
-            .iter()
-            .try_for_each(|folder| builder.create(folder))
+        [
+            self.path(Kept::Sessions),
+            self.path(Kept::Patches),
+            self.logs(),
+            self.pending_markers(),
+        ]
+        .iter()
+        .try_for_each(|folder| builder.create(folder))
     }
 
     pub fn path(&self, kept: Kept) -> PathBuf {

@@ -139,7 +139,7 @@ async fn whole_job(meddle: impl AsyncFnOnce(&Scene)) -> String {
     })
     .await;
     scene.approve(&["read", "write", "command", "agents"]);
-    scene.set("work.compact_at", 10_000);
+    scene.set("work.compact_at", 30_000);
     scene.set("chat.workers", 1);
     scene.write("big.txt", "a line of text\n".repeat(2_000));
     let told = Model::default();
@@ -286,4 +286,30 @@ async fn a_chat_begun_by_hand_is_read_and_spoken_to_once_the_user_points_at_it()
         .unwrap();
     assert_has(&scene.answer(&task).await, "One more thing.");
     assert_eq!(scene.chat_url(&task).await, theirs.url);
+}
+
+#[tokio::test]
+async fn a_turn_that_was_never_sent_does_not_cut_a_session_off_from_its_chat() {
+    let scene = Scene::start(|_| {}).await;
+    scene.approve(&["read"]);
+    scene.set("chat.reply", "page");
+    let job = scene
+        .create_with("Begin.", |task| task.job = Some(JobPlan::default()))
+        .await;
+    scene.answer(&job).await;
+    scene.set("chat.min_send_gap", "1h");
+    scene
+        .run(&["sessions", "say", job.as_str(), "Never mind."])
+        .await
+        .ok();
+    scene.run(&["sessions", "stop", job.as_str()]).await.ok();
+    scene.set("chat.min_send_gap", "0s");
+    let said = scene
+        .json(&["sessions", "say", job.as_str(), "Go on."])
+        .await;
+    let task = said["task"].as_str().unwrap().parse().unwrap();
+    assert_has(&scene.answer(&task).await, "Go on.");
+    // Even where replies are read off the page, a session's chat fetches its tasks, which binds it.
+    let fetched = scene.chatgpt.record().tasks;
+    assert!(fetched.len() == 2 && fetched[0].conversation_id == fetched[1].conversation_id);
 }

@@ -211,6 +211,16 @@ async fn read_only_a_stop_and_a_crash_each_end_the_whole_tree() {
         rig.run(&["read-only", "on"]).await.ok();
         gone().await;
         rig.run(&["read-only", "off"]).await.ok();
+        if sandbox {
+            let stopped = chat.start("setsid flock lock sh -c 'touch held; sleep 600' & until rm held 2>/dev/null; do sleep 0.05; done; echo ready; kill -STOP 0", false).await;
+            rig.run(&["sessions", "stop", "last"]).await.ok();
+            assert_eq!(
+                chat.follow(json!({ "session_id": stopped, "output": "" }), None)
+                    .await["exit_code"],
+                137
+            );
+            gone().await;
+        }
         let reply = chat
             .follow(json!({ "session_id": id, "output": "" }), None)
             .await;

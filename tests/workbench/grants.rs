@@ -112,6 +112,15 @@ async fn a_chat_has_its_tasks_repository_and_no_other() {
         "Session not found",
     );
 
+    // Nor does a finished one let a stranger in.
+    two.submit(&tasks[1], "done").await;
+    let stranger = rig.chat("stranger").await;
+    stranger.fetch(&tasks[1]).await;
+    assert_has(
+        &stranger.read("a.txt").await.unwrap_err(),
+        "CHAT_NOT_ADMITTED",
+    );
+
     // A chat that tasks share has the repository of its latest.
     one.fetch(&tasks[2]).await;
     assert_has(&one.read("a.txt").await.unwrap(), "1\ttwo");
@@ -146,6 +155,16 @@ async fn a_chat_begun_by_hand_is_admitted_once_and_can_be_blocked() {
     nameless.read("/").await.unwrap();
     other.read("/").await.unwrap();
     assert_has(&mine.read("/").await.unwrap_err(), "CHAT_BLOCKED");
+    let record = json!({ "action": "read", "session_id": id });
+    other.call("session", record.clone()).await.unwrap();
+    rig.set(
+        "workbench.roots",
+        vec![rig.folder("another").to_str().unwrap()],
+    );
+    assert_has(
+        &other.call("session", record).await.unwrap_err(),
+        "Session not found",
+    );
     let task = rig.ask("a way back in").await;
     assert_has(
         &mine

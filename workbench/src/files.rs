@@ -48,7 +48,7 @@ impl Place {
         Some(Self::at(&self.root).join(self.relative.parent()?))
     }
 
-    fn open_root(&self) -> io::Result<Dir> {
+    pub fn open_root(&self) -> io::Result<Dir> {
         if self.root.is_symlink() {
             return Err(io::ErrorKind::NotADirectory.into());
         }

@@ -203,7 +203,7 @@ impl<'a> Search<'a> {
         };
         let folder = top.open_folder().map_err(|error| start.failure(&error))?;
         let top = top.path();
-        walker(&start.place.path(), self.include_ignored)
+        walker(&start.place.path(), self.include_ignored, |_| true)
             .build_parallel()
             .run(|| {
                 let searcher = SearcherBuilder::new()
@@ -283,13 +283,30 @@ impl<'a> Search<'a> {
     }
 }
 
-fn walker(start: &Path, include_ignored: bool) -> WalkBuilder {
+/// The walker reads these by plain path, and would wait on a pipe or never finish a device.
+fn has_odd_ignore_file(folder: &Path) -> bool {
+    let is_odd = |name| {
+        folder.join(name).metadata().is_ok_and(|found| {
+            !found.is_dir() && (!found.is_file() || found.len() > MOST_FILE_BYTES)
+        })
+    };
+    [".gitignore", ".git/info/exclude"].into_iter().any(is_odd)
+}
+
+fn walker(start: &Path, include_ignored: bool, wanted: fn(&DirEntry) -> bool) -> WalkBuilder {
+    let ignores = !include_ignored && !start.ancestors().any(has_odd_ignore_file);
     let mut walker = WalkBuilder::new(start);
     walker
-        .standard_filters(!include_ignored)
+        .standard_filters(ignores)
         .hidden(false)
         .ignore(false)
         .require_git(false);
+    let is_safe = move |entry: &DirEntry| {
+        !(ignores
+            && entry.file_type().is_some_and(|kind| kind.is_dir())
+            && has_odd_ignore_file(entry.path()))
+    };
+    walker.filter_entry(move |entry| wanted(entry) && is_safe(entry));
     walker
 }
 
@@ -406,14 +423,15 @@ fn excerpt(line: &str, at: usize) -> String {
 
 pub fn fingerprint(view: &View) -> u64 {
     let files = view.areas.iter().flat_map(|area| {
-        let mut walker = walker(&area.place.path(), false);
-        walker.filter_entry(|entry| {
+        let is_source = |entry: &DirEntry| {
             entry.depth() == 0
                 || !USUALLY_EXCLUDED
                     .iter()
                     .any(|name| entry.file_name() == *name)
-        });
-        walker.build().flatten()
+        };
+        walker(&area.place.path(), false, is_source)
+            .build()
+            .flatten()
     });
     let digest = |entry: DirEntry| {
         let found = entry.metadata().ok().filter(|found| found.is_file())?;

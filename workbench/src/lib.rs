@@ -11,7 +11,7 @@ mod specs;
 #[cfg(all(test, unix))]
 mod tests;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use handoff_protocol::{
     Error, ErrorCode, Home, Kept,
@@ -52,6 +52,21 @@ pub struct Caller {
     pub grant: Grant,
     /// Owns the commands that it starts. Letters, digits, `_` and `-` only.
     pub owner: String,
+    /// From before its grant was looked up, so that a stop since then is not missed.
+    pub began: Instant,
+    /// The id of the patch, should the call apply one. It can be recorded beforehand.
+    pub patch: String,
+}
+
+impl Caller {
+    pub fn new(grant: Grant, owner: String, began: Instant) -> Self {
+        Self {
+            grant,
+            owner,
+            began,
+            patch: format!("p_{:012x}", rand::random::<u64>() >> 16),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -110,6 +125,15 @@ impl Workbench {
         Ok(view.start()?.shown)
     }
 
+    /// The parts of the roots that a chat with this grant has now.
+    pub fn reach(&self, grant: &Grant) -> Vec<PathBuf> {
+        let view = View::of(grant, self.settings(), &self.parts);
+        view.into_iter()
+            .flat_map(|view| view.areas)
+            .map(|area| area.approved)
+            .collect()
+    }
+
     /// Differs once a file that git does not ignore has changed.
     pub async fn fingerprint(&self, grant: &Grant) -> Option<u64> {
         let view = View::of(grant, self.settings(), &self.parts).ok()?;
@@ -147,7 +171,7 @@ impl Workbench {
             }
             specs::APPLY_PATCH => {
                 let (view, patch::Input { patch }) = (permit(Right::Write)?, call.input()?);
-                return self.apply_patch(view, patch).await;
+                return self.apply_patch(view, caller, patch).await;
             }
             specs::EXEC => {
                 let view = permit(Right::Command)?;
@@ -162,9 +186,9 @@ impl Workbench {
         Ok(output.into())
     }
 
-    async fn apply_patch(&self, view: View, patch: String) -> Result<Done> {
-        let patches = self.patches.clone();
-        blocking(move || patch::apply(&view, &patches, &patch)).await
+    async fn apply_patch(&self, view: View, caller: &Caller, patch: String) -> Result<Done> {
+        let (patches, id) = (self.patches.clone(), caller.patch.clone());
+        blocking(move || patch::apply(&view, &patches, id, &patch)).await
     }
 }
 

@@ -37,7 +37,7 @@ use handoff_protocol::{
     settings::{LiveSettings, Settings},
 };
 pub use holds::Alert;
-pub use parts::{Changes, Glance, Heard, Part};
+pub use parts::{Changes, Glance, Heard, Part, Way};
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -98,12 +98,7 @@ impl Deref for Queue {
 impl Queue {
     /// The caller holds the home's lock. Nothing is sent until [`Queue::dispatch`] runs.
     pub async fn open(parts: Parts) -> Result<Self> {
-        let store = store::Store::open(
-            &parts.home.database(),
-            sqlx::migrate!("../../migrations"),
-            false,
-        )
-        .await?;
+        let store = store::Store::open(&parts.home.database(), store::MIGRATIONS, false).await?;
         let mut db = store.read().await?;
         let account = store::account::load(&mut db).await?;
         markers::reset(

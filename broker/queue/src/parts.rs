@@ -31,8 +31,15 @@ pub struct Glance {
     pub backend: Option<BackendKind>,
     /// Its message may have been sent.
     pub fenced: bool,
-    /// A follow-up could be sent.
-    pub has_chat: bool,
+}
+
+/// How a task's chat can be spoken to again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Way {
+    FollowUp(TaskId),
+    /// No message ever went, so there is no chat yet.
+    Fresh,
+    Unknown,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -73,9 +80,28 @@ impl Queue {
             job: task.header.job.clone(),
             backend: task.header.backend,
             fenced: task.state.fenced,
-            has_chat: task.has_chat(),
             view: self.view(&mut db, task).await?,
         }))
+    }
+
+    /// A task that ended unsent is passed over for the one that it followed up.
+    pub async fn way_to_chat(&self, id: &TaskId) -> Result<Way> {
+        let mut db = self.store.read().await?;
+        let mut next = tasks::find(&mut db, id).await?;
+        while let Some(task) = next {
+            next = match &task.header.follow_up_to {
+                _ if task.has_chat() => return Ok(Way::FollowUp(task.header.id)),
+                Some(earlier) => tasks::find(&mut db, earlier).await?,
+                None if task.manual || task.state.fetched() || task.continues_a_chat() => None,
+                None => return Ok(Way::Fresh),
+            };
+        }
+        Ok(Way::Unknown)
+    }
+
+    /// Whether a turn under way keeps every other chat on this backend waiting.
+    pub fn has_one_seat(&self, backend: Option<BackendKind>) -> bool {
+        self.at_most(backend.unwrap_or(self.settings().chat.backend), usize::MAX) == 1
     }
 
     pub async fn answer(&self, id: &TaskId) -> Result<Option<String>> {

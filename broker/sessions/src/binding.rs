@@ -182,9 +182,12 @@ impl Sessions {
                     .await?;
                 owner.view.id
             }
-            _ if glance.view.status == Status::Cancelled => return Ok(()),
-            // Knowing another chat's task gives a chat nothing more than it has.
-            (Some(_), _) if !is_free => return Ok(()),
+            // An old task's id is no way in.
+            _ if matches!(glance.view.status, Status::Cancelled | Status::Completed) => {
+                return Ok(());
+            }
+            // Another chat's task is taken over only by a chat that has none, as when it is pasted again.
+            (Some((owner, _)), _) if !is_free || owner.view.blocked => return Ok(()),
             (_, Some(known)) if !known.is_prime() => return Ok(()),
             (_, known) => self.attend_asked(key, known, &glance).await?,
         };

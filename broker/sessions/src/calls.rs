@@ -1,6 +1,6 @@
 //! The way of every call to a local tool: whose it is, whether it may, the tool, the record.
 
-use std::panic::AssertUnwindSafe;
+use std::{panic::AssertUnwindSafe, time::Instant};
 
 use futures::FutureExt;
 use handoff_desktop::Need;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Sessions, binding::Caller, failed_inside, to_the_end, tools};
+use crate::{Result, Sessions, binding::Caller, failed_inside, store::sessions, to_the_end, tools};
 
 /// A result and what rides on it.
 const WHOLE_RESULT: usize = paging::PAGE_WEIGHT + 2_000;
@@ -83,6 +83,7 @@ impl Sessions {
         effect: Effect,
         hung_up: &CancellationToken,
     ) -> Result<Output> {
+        let began = Instant::now();
         (self.parts.catch_up)().await;
         let caller = self.caller(call).await?;
         let id = &caller.session.view.id;
@@ -90,13 +91,17 @@ impl Sessions {
         let mut outcome = match self.admit(app, &caller, call).await {
             Err(refusal) => Err(refusal),
             Ok(grant) => {
+                let holder = workbench::Caller::new(grant, id.to_string(), began);
                 // Nothing is changed that the record does not know of.
                 if effect != Effect::ReadOnly {
-                    begun = self
-                        .record(vec![self.entry_of_call(id, call, None, None)])
-                        .await?;
+                    let mut entry = self.entry_of_call(id, call, None, None);
+                    entry
+                        .call
+                        .iter_mut()
+                        .for_each(|call| call.patch = Some((holder.patch.clone(), 0)));
+                    begun = self.record(vec![entry]).await?;
                 }
-                let run = AssertUnwindSafe(self.run_tool(app, &caller, grant, call, hung_up))
+                let run = AssertUnwindSafe(self.run_tool(app, &caller, &holder, call, hung_up))
                     .catch_unwind();
                 let mut outcome = run.await.unwrap_or_else(|_| Err(failed_inside()));
                 if !hung_up.is_cancelled() {
@@ -134,6 +139,19 @@ impl Sessions {
             )));
         }
         let grant = self.grant(caller).await?;
+        let reach = self.parts.workbench.reach(&grant);
+        if !reach.iter().all(|folder| {
+            caller.prime.reach.contains(folder) && caller.session.reach.contains(folder)
+        }) {
+            let ids = [&caller.prime, &caller.session].map(|session| session.view.id.clone());
+            let widened = self.write(move |db| {
+                Box::pin(async move {
+                    sessions::widen_reach(db, &ids[0], &reach).await?;
+                    sessions::widen_reach(db, &ids[1], &reach).await
+                })
+            });
+            widened.await?;
+        }
         if caller.is_attributed() {
             let member = &caller.session.view.id;
             let pause = self.steer(&caller.prime.view.id, |run, now| {
@@ -159,25 +177,25 @@ impl Sessions {
         &self,
         app: App,
         caller: &Caller,
-        grant: Grant,
+        holder: &workbench::Caller,
         call: &ToolCall,
         hung_up: &CancellationToken,
     ) -> Result<Done> {
-        let owner = caller.session.view.id.to_string();
         let output = match call.name.as_str() {
-            _ if app == App::Desktop => self.use_desktop(owner, call.clone()).await?,
-            tools::SESSION => self.session_tool(caller, &grant, call.input()?).await?,
+            _ if app == App::Desktop => {
+                self.use_desktop(holder.owner.clone(), call.clone()).await?
+            }
+            tools::SESSION => {
+                self.session_tool(caller, &holder.grant, call.input()?)
+                    .await?
+            }
             tools::AGENTS => {
                 self.agents_tool(caller, call.input()?, digest(call), hung_up)
                     .await?
             }
             tools::FINISH => self.finish_tool(caller, call.input()?, hung_up).await?,
             _ => {
-                return self
-                    .parts
-                    .workbench
-                    .call(&workbench::Caller { grant, owner }, call, hung_up)
-                    .await;
+                return self.parts.workbench.call(holder, call, hung_up).await;
             }
         };
         Ok(output.into())

@@ -81,14 +81,7 @@ impl Sessions {
     /// The caller holds the home's lock. Nothing moves by itself until [`Sessions::drive`] runs.
     pub async fn open(parts: Parts) -> Result<Self> {
         let folder = parts.home.path(Kept::Sessions);
-        // If this fails, so does the next, and names the place.
-        let _ = std::fs::create_dir_all(&folder);
-        let store = Store::open(
-            &folder.join("sessions.sqlite"),
-            sqlx::migrate!("../../migrations/sessions"),
-            true,
-        )
-        .await?;
+        let store = Store::open(&folder.join("sessions.sqlite"), store::MIGRATIONS, true).await?;
         let sessions = Self(Arc::new(Shared {
             opened_at: (parts.clock)(),
             parts,

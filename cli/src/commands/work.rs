@@ -11,7 +11,7 @@ use handoff_protocol::{
 
 use super::{ask, place};
 use crate::{
-    args::{Ask, Format, duration, listed},
+    args::{Ask, Format, WrongCall, duration, listed},
     settings, terminal,
 };
 
@@ -76,6 +76,9 @@ pub async fn run(
                 "warning: this folder is not approved, so ChatGPT gets no local tools; `handoff roots add` approves it",
             );
         }
+    }
+    if session.is_some() && work.backend.is_some() {
+        return Err(WrongCall("A session stays on its backend; leave out --backend").into());
     }
     let mode = match (work.endless, work.goal) {
         (true, _) => JobMode::Loop,

@@ -15,6 +15,7 @@ const KEEP: &str = "--keep-command";
 const NO_SANDBOX: &str = "-";
 /// As a shell's, for a command that it cannot run.
 const CANNOT_RUN: u8 = 126;
+pub(super) const KILLED: u8 = 137;
 
 /// On Linux it is the running program even after an upgrade has replaced the file.
 pub(super) fn program() -> io::Result<PathBuf> {
@@ -41,7 +42,9 @@ pub fn run_if_called() -> Option<ExitCode> {
                 true => plain(command),
                 false => sandbox::command(plan.as_ref(), command),
             };
-            command.and_then(|command| system::keep(command, &daemon.to_string_lossy()))
+            command.and_then(|command| {
+                system::keep(command, &daemon.to_string_lossy(), plan != NO_SANDBOX)
+            })
         }
         #[cfg(target_os = "linux")]
         [flag, closed_ports, command @ ..] if flag == sandbox::ENTER => {
@@ -74,9 +77,10 @@ mod system {
     use rustix::process::{self, Signal};
     use tokio::signal::unix::{SignalKind, signal};
 
-    const KILLED: u8 = 137;
+    use super::KILLED;
 
-    pub fn keep(command: Command, daemon: &str) -> io::Result<u8> {
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub fn keep(command: Command, daemon: &str, is_confined: bool) -> io::Result<u8> {
         // In a terminal it leads a session already.
         let _ = process::setsid();
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -94,7 +98,11 @@ mod system {
             );
             #[cfg(target_os = "linux")]
             {
-                process::set_parent_process_death_signal(Some(Signal::HUP))?;
+                process::set_parent_process_death_signal(Some(if is_confined {
+                    Signal::KILL
+                } else {
+                    Signal::HUP
+                }))?;
                 process::set_child_subreaper(Some(process::getpid()))?;
             }
             let is_orphan = || parent_id().to_string() != daemon;
@@ -169,7 +177,7 @@ mod system {
     use windows_sys::Win32::System::{JobObjects::*, Threading::*};
 
     /// The job's one handle closes when the keeper ends, which ends every process in it.
-    pub fn keep(mut command: Command, daemon: &str) -> io::Result<u8> {
+    pub fn keep(mut command: Command, daemon: &str, _is_confined: bool) -> io::Result<u8> {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
         // SAFETY: `limits` is the structure that this class names, and outlives the call. A null

@@ -108,7 +108,7 @@ impl Workbench {
             if let Some(folder) = folder {
                 view = view.clone().starting_at(&view.find(folder)?);
             }
-            return self.apply_patch(view, patch.into()).await;
+            return self.apply_patch(view, caller, patch.into()).await;
         }
         let script = Script::of(&view, &input)?;
         self.commands.check_room(&caller.owner)?;
@@ -216,11 +216,7 @@ impl Workbench {
 
     /// Their output can still be read.
     pub fn end_commands(&self, owner: &str, why: &str) {
-        self.commands
-            .all()
-            .iter()
-            .filter(|process| process.caller.owner == owner)
-            .for_each(|process| process.end(why));
+        self.commands.end(owner, why);
     }
 
     /// Drops the unread results and the scratch folder of every owner that is not `wanted`.

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 
 use super::{
     INTERRUPT,
+    keeper::KILLED,
     launch::{Launch, Terms},
     output::{Buffer, Taken},
 };
@@ -145,15 +146,17 @@ fn attend(
     }));
     let code = child.wait().map_or(1, |status| status.exit_code());
     state.send_modify(|state| state.reaped = true);
-    drop((terminal, launch));
+    drop(terminal);
     let _ = pipe_closed.recv_timeout(PIPE_CLOSES);
+    drop(launch);
     state.send_modify(|state| {
+        state.exit_code = Some(code);
         if let Some(why) = state.ended_because.take() {
             state
                 .buffer
                 .push(format!("\n[Handoff ended this command: {why}]").as_bytes());
+            state.exit_code = Some(KILLED.into());
         }
-        state.exit_code = Some(code);
     });
     Ok(())
 }
@@ -224,6 +227,12 @@ impl Process {
         self.change(|state| {
             if !state.reaped {
                 state.ended_because.get_or_insert_with(|| why.into());
+                // A command can stop its keeper, which would then never act on a gentler signal.
+                // bubblewrap takes the tree down with it.
+                #[cfg(target_os = "linux")]
+                if let Some(keeper) = self.pid().filter(|_| self.terms.sandbox) {
+                    let _ = rustix::process::kill_process(keeper, rustix::process::Signal::KILL);
+                }
                 // It may have ended just now.
                 let _ = self
                     .controls
@@ -256,13 +265,17 @@ impl Process {
     }
 
     #[cfg(unix)]
+    fn pid(&self) -> Option<rustix::process::Pid> {
+        rustix::process::Pid::from_raw(self.controls.pid?.try_into().ok()?)
+    }
+
+    #[cfg(unix)]
     fn interrupt(&self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        let group = self
-            .controls
-            .pid
-            .and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
-        if group.is_none_or(|group| kill_process_group(group, Signal::INT).is_err()) {
+        use rustix::process::{Signal, kill_process_group};
+        if self
+            .pid()
+            .is_none_or(|group| kill_process_group(group, Signal::INT).is_err())
+        {
             self.end("it was interrupted");
         }
     }

@@ -20,6 +20,8 @@ pub struct Commands {
     folder: PathBuf,
     pub(super) placeholders: Arc<Placeholders>,
     processes: Mutex<BTreeMap<u32, Arc<Process>>>,
+    /// When each owner's commands were last ended.
+    stops: Mutex<BTreeMap<String, Instant>>,
 }
 
 #[derive(Debug, Clone)]
@@ -46,6 +48,7 @@ impl Commands {
             folder,
             placeholders,
             processes: Mutex::default(),
+            stops: Mutex::default(),
         }
     }
 
@@ -62,6 +65,15 @@ impl Commands {
         self.processes
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn stops(&self) -> MutexGuard<'_, BTreeMap<String, Instant>> {
+        self.stops.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn end(&self, owner: &str, why: &str) {
+        self.stops().insert(owner.into(), Instant::now());
+        self.of(owner).for_each(|process| process.end(why));
     }
 
     pub(super) fn all(&self) -> Vec<Arc<Process>> {
@@ -90,6 +102,15 @@ impl Commands {
 
     pub(super) fn start(&self, caller: Caller, launch: Launch) -> Result<Arc<Process>> {
         let mut processes = self.lock();
+        if self
+            .stops()
+            .get(&caller.owner)
+            .is_some_and(|stop| *stop > caller.began)
+        {
+            return Err(Error::conflict(
+                "The user has just stopped this chat's commands, so this one was not run.",
+            ));
+        }
         if processes
             .values()
             .filter(|process| process.exit_code().is_none())
@@ -181,6 +202,7 @@ impl Commands {
 
     pub(super) fn retain_owners(&self, wanted: impl Fn(&str) -> bool) {
         self.forget(|owner| !wanted(owner));
+        self.stops().retain(|owner, _| wanted(owner));
         for scratch in fs::read_dir(self.scratch(""))
             .into_iter()
             .flatten()

@@ -155,8 +155,12 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
         let mut part = &chunk.lines[..];
         let mut start = seek(part);
         // A blank line before the next header reads as context.
-        while let (None, [rest @ .., (Sign::Keep, "")]) = (start, part) {
-            part = rest;
+        let filled = part
+            .iter()
+            .rposition(|line| *line != (Sign::Keep, ""))
+            .map_or(0, |last| last + 1);
+        if start.is_none() && filled < part.len() {
+            part = &part[..filled];
             start = seek(part);
         }
         match start {

@@ -101,8 +101,14 @@ struct Entry {
 }
 
 impl Entry {
-    fn is_as_patched(&self) -> bool {
-        Content::at(&self.place).is_ok_and(|now| digest(now.as_ref()) == self.after)
+    /// Fails if it cannot tell.
+    fn is_as_patched(&self) -> io::Result<bool> {
+        use io::ErrorKind::{InvalidInput, NotADirectory};
+        self.place.open_root()?;
+        match Content::at(&self.place) {
+            Err(error) if matches!(error.kind(), InvalidInput | NotADirectory) => Ok(false),
+            now => Ok(digest(now?.as_ref()) == self.after),
+        }
     }
 }
 
@@ -190,7 +196,7 @@ impl Patches {
             if let Ok(folder) = entry.place.open_parent() {
                 let _ = folder.remove_file(draft_name(id));
             }
-            if entry.is_as_patched() {
+            if entry.is_as_patched()? {
                 put(id, &entry.place, entry.before.as_ref())?;
             }
         }
@@ -238,7 +244,7 @@ impl Patches {
         let changed = journal
             .entries
             .iter()
-            .filter(|entry| !entry.is_as_patched());
+            .filter(|entry| !entry.is_as_patched().unwrap_or(false));
         let changed: Vec<_> = changed
             .map(|entry| entry.place.path().display().to_string())
             .collect();
@@ -260,18 +266,11 @@ impl Patches {
 }
 
 impl Writer<'_> {
-    /// Gives the patch's id.
-    pub fn commit(&self, changes: &[Change]) -> Result<String> {
+    pub fn commit(&self, id: &str, changes: &[Change]) -> Result<()> {
         let patches = self.patches;
-        let id = format!("p_{:012x}", rand::random::<u64>() >> 16);
         let journal = Journal::of(changes);
-        let saved = fs::create_dir_all(&patches.folder)
-            .and_then(|()| {
-                write_private(
-                    &patches.path(&id, UNSETTLED),
-                    &serde_json::to_vec(&journal)?,
-                )
-            })
+        let saved = (serde_json::to_vec(&journal).map_err(io::Error::from))
+            .and_then(|json| write_private(&patches.path(id, UNSETTLED), &json))
             .and_then(|()| patches.flush());
         saved.map_err(|error| {
             Error::unavailable(format!("Nothing was changed, as Handoff cannot save what the patch replaces ({}). Tell the user to check its disk.", error.kind()))
@@ -285,15 +284,15 @@ impl Writer<'_> {
                     change.shown
                 ));
             }
-            put(&id, &change.place, change.after.as_ref()).map_err(failed)
+            put(id, &change.place, change.after.as_ref()).map_err(failed)
         };
         let written = (changes.iter().try_for_each(write)).and_then(|()| {
             patches
-                .mark(&id, UNSETTLED, APPLIED)
+                .mark(id, UNSETTLED, APPLIED)
                 .map_err(|error| error.kind().to_string())
         });
-        let Err(why) = written else { return Ok(id) };
-        Err(Error::conflict(match patches.take_back(&id, &journal) {
+        let Err(why) = written else { return Ok(()) };
+        Err(Error::conflict(match patches.take_back(id, &journal) {
             Ok(()) => format!("apply_patch failed, and nothing was changed: {why}."),
             Err(error) => format!(
                 "apply_patch failed: {why}. Some files are still changed ({}); Handoff restores them when it next starts. Tell the user.",
@@ -431,6 +430,11 @@ mod tests {
                 .iter()
                 .for_each(|change| put("p_1", &change.place, change.after.as_ref()).unwrap());
             fs::write(root.path().join(draft_name("p_1")), "half").unwrap();
+            // With its root out of reach, the journal waits for a later start.
+            let away = root.path().with_extension("away");
+            fs::rename(root.path(), &away).unwrap();
+            Patches::open(kept.path().into());
+            fs::rename(&away, root.path()).unwrap();
             Patches::open(kept.path().into());
             assert_eq!(tree(root.path()), original, "after {steps} steps");
             assert_eq!(tree(kept.path()).len(), 0);
@@ -452,7 +456,7 @@ mod tests {
         fs::write(root.path().join("b"), "theirs").unwrap();
         let error = Patches::open(kept.path().into())
             .writer()
-            .commit(&[add("a"), add("b")])
+            .commit("p_1", &[add("a"), add("b")])
             .unwrap_err();
         assert_eq!(
             error.message,

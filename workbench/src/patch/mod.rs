@@ -22,7 +22,7 @@ pub struct Input {
     pub patch: String,
 }
 
-pub fn apply(view: &View, patches: &Patches, patch: &str) -> Result<Done> {
+pub fn apply(view: &View, patches: &Patches, id: String, patch: &str) -> Result<Done> {
     let started = Instant::now();
     let refused = |why: &str| {
         let why = paging::shortened(why, paging::PAGE_WEIGHT / 2);
@@ -32,7 +32,7 @@ pub fn apply(view: &View, patches: &Patches, patch: &str) -> Result<Done> {
     let view = &view.clone().starting_at(&view.start()?);
     let writer = patches.writer();
     let plan = plan::make(view, &operations).map_err(|error| refused(&error.message))?;
-    let id = writer.commit(&plan.changes)?;
+    writer.commit(&id, &plan.changes)?;
     let text = format!(
         "Exit code: 0\nWall time: {:.1} seconds\nOutput:\nSuccess. Updated the following files:\n{}",
         started.elapsed().as_secs_f64(),

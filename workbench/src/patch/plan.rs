@@ -138,6 +138,20 @@ impl Planner<'_> {
 
     /// Follows a link, unless an earlier operation has dealt with the link itself.
     fn to_write(&self, path: &str) -> Result<Spot> {
+        let (area, relative) = self.view.split(path)?;
+        if let Some(above) = area
+            .place
+            .join(relative)
+            .path()
+            .ancestors()
+            .skip(1)
+            .find_map(|above| self.files.get(above))
+        {
+            return Err(Error::invalid(format!(
+                "{} cannot be both a file and the folder of {path} in one patch; use two",
+                above.shown
+            )));
+        }
         let named = self.view.find_to_change(path, false)?;
         match self.files.contains_key(&named.place.path()) {
             true => Ok(named),

@@ -8,7 +8,7 @@ use handoff_protocol::{
     settings::Settings,
 };
 
-use super::Area;
+use super::{Area, shared_git_folder, worktree::named_git_folder};
 use crate::Parts;
 
 /// Folders in which a file makes git or an IDE run a program. They are kept from being created too.
@@ -64,6 +64,42 @@ fn holds(folder: &str, path: &str) -> bool {
     (path.strip_prefix(folder)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Where the links among a folder's protected files lead.
+fn linked_from(top: &Path) -> Vec<PathBuf> {
+    let named = PROGRAM_FOLDERS
+        .iter()
+        .chain(&OTHER_PROGRAM_PLACES)
+        .chain(&OFTEN_LINKED)
+        .map(|name| top.join(name));
+    let hooks = [".git/hooks", ".githooks", ".husky"]
+        .into_iter()
+        .filter_map(|name| top.join(name).read_dir().ok());
+    let paths = named.chain(
+        hooks
+            .flatten()
+            .flatten()
+            .filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()))
+            .map(|hook| hook.path()),
+    );
+    paths
+        .filter_map(|path| path.canonicalize().ok().filter(|real| *real != path))
+        .collect()
+}
+
+/// Git's folders that go by another name than `.git`. A bare repository may hold its checkouts.
+fn git_folders(top: &Path, holds_an_area: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let folders = [named_git_folder(top), shared_git_folder(top)]
+        .into_iter()
+        .flatten();
+    let parts = |folder: PathBuf| match holds_an_area(&folder) {
+        true => ["config", "hooks", "worktrees"]
+            .map(|name| folder.join(name))
+            .into(),
+        false => vec![folder],
+    };
+    folders.flat_map(parts).collect()
+}
+
 impl Guard {
     pub fn new(settings: &Settings, parts: &Parts, areas: &[Area]) -> Self {
         let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
@@ -93,18 +129,13 @@ impl Guard {
 
         let tops =
             (areas.iter().map(|area| area.place.path())).chain(parts.user_home.clone().map(real));
-        let linked = tops.flat_map(|top| {
-            let names = PROGRAM_FOLDERS
+        let holds_an_area = |folder: &Path| {
+            areas
                 .iter()
-                .chain(&OTHER_PROGRAM_PLACES)
-                .chain(&OFTEN_LINKED);
-            names.filter_map(move |name| {
-                top.join(name)
-                    .canonicalize()
-                    .ok()
-                    .filter(|real| *real != top.join(name))
-            })
-        });
+                .any(|area| area.place.path().starts_with(folder))
+        };
+        let linked =
+            tops.flat_map(|top| [linked_from(&top), git_folders(&top, holds_an_area)].concat());
         let globs = settings.workbench.reveal.iter().filter_map(|pattern| {
             let glob = format!("**/{}", pattern.trim_start_matches('/'));
             GlobBuilder::new(&glob)

@@ -10,7 +10,10 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Metadata;
-use handoff_protocol::{Error, ErrorCode, Workspace, paging, settings::Settings};
+use handoff_protocol::{
+    Error, ErrorCode, Workspace, deny, paging,
+    settings::{Settings, Unbound},
+};
 
 use super::{Grant, Guard, disabled, named_roots, shared_git_folder};
 use crate::{Parts, Result, files::Place};
@@ -27,6 +30,8 @@ pub struct Area {
     pub place: Place,
     /// As the settings spell it.
     spelt: PathBuf,
+    /// The folder in a root that it is, or stands in for.
+    pub approved: PathBuf,
 }
 
 impl Area {
@@ -35,6 +40,7 @@ impl Area {
             shown: self.show(relative),
             place: self.place.join(relative),
             spelt: self.spelt.join(relative),
+            approved: self.approved.join(relative),
         }
     }
 
@@ -91,14 +97,21 @@ impl View {
             match root.locate() {
                 Ok(real) => roots.push(Area {
                     shown: format!("/{}", root.name),
-                    place: Place::at(real),
+                    place: Place::at(&real),
+                    approved: real,
                     spelt: root.path,
                 }),
                 Err(_) => faults = " An approved folder is missing or has become a link; `handoff roots list` says which.".into(),
             }
         }
         let mut areas = match grant {
+            Grant::AllRoots if settings.workbench.unbound == Unbound::Deny => Vec::new(),
             Grant::AllRoots => roots.clone(),
+            Grant::Workspace(workspace)
+                if deny::check(&settings.chat.deny, workspace, []).is_err() =>
+            {
+                Vec::new()
+            }
             Grant::Workspace(workspace) => areas_of(workspace, &roots),
         };
         let guard = Guard::new(&settings, parts, &areas);

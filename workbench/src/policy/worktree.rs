@@ -10,13 +10,18 @@ use crate::files::Place;
 /// The git folder that a linked worktree shares with its repository. The repository must name the
 /// worktree too, as anyone who can write a file can make it claim to be one.
 pub fn shared_git_folder(checkout: &Path) -> Option<PathBuf> {
-    let own = follow(checkout, ".git", "gitdir:")?;
+    let own = named_git_folder(checkout)?;
     let linked_back = follow(&own, "gitdir", "")? == checkout.join(".git");
     let shared = own
         .parent()
         .filter(|list| list.ends_with("worktrees"))?
         .parent()?;
     (linked_back && shared.join("objects").is_dir()).then(|| shared.into())
+}
+
+/// What a `.git` that is a file points at.
+pub fn named_git_folder(checkout: &Path) -> Option<PathBuf> {
+    follow(checkout, ".git", "gitdir:")
 }
 
 fn follow(folder: &Path, file: &str, label: &str) -> Option<PathBuf> {

@@ -200,9 +200,11 @@ async fn what_git_an_ide_or_handoff_runs_is_never_writable() {
     bench.write("shared/settings.json", "{}");
     bench.write(".claude/worktrees/one/a.txt", "a\n");
     bench.link("hooks", ".git/hooks");
+    bench.write("lint.sh", "");
+    bench.link(".git/hooks/pre-merge", "../../lint.sh");
     bench.link(".claude/settings.json", "../shared/settings.json");
-    let paths = ".git/hooks/pre-commit .GIT/config sub/.git .cursor/hooks.json a/.claude/settings.local.json .github/hooks/a.json \
-        .mcp.json hooks/pre-push shared/settings.json .claude/worktrees/one/.git";
+    let paths = ".git/hooks/pre-commit .GIT/config sub/.git .cursor/hooks.json b/.claude/settings.local.json .github/hooks/a.json \
+        .mcp.json lint.sh hooks/pre-push shared/settings.json .claude/worktrees/one/.git";
     for path in paths.split(' ') {
         bench.refuses_to_write(path, "is protected").await;
     }
@@ -284,4 +286,51 @@ async fn each_switch_acts_at_once() {
         &bench.read(".").await.unwrap_err(),
         "every local tool is off",
     );
+}
+
+#[tokio::test]
+async fn a_git_folder_of_another_name_is_protected_and_a_denied_repository_has_no_worktree() {
+    let mut bench = Bench::new();
+    bench.write(".git", "gitdir: ./.bare\n");
+    bench.write(".bare/config", "");
+    bench
+        .refuses_to_write(".bare/hooks/post-checkout", "is protected")
+        .await;
+
+    let root = bench.root.display().to_string();
+    bench.grant = Grant::Workspace(Workspace {
+        worktree: Some(root.clone()),
+        root,
+        repository: "/src/payroll".into(),
+        ..Workspace::default()
+    });
+    bench.read(".").await.unwrap();
+    bench.set(|settings| settings.chat.deny = vec!["payroll".into()]);
+    assert_has(&bench.read(".").await.unwrap_err(), "TOOL_DISABLED");
+}
+
+#[tokio::test]
+async fn an_ignore_file_that_never_ends_holds_no_search_up() {
+    let bench = Bench::new();
+    bench.write("sub/needle", "");
+    bench.write("needle", "");
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(bench.root.join("sub/.gitignore"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    for (path, found) in [
+        (".", "1 matches\n/project/needle"),
+        ("sub", "1 matches\n/project/sub/needle"),
+    ] {
+        assert_has(
+            &bench
+                .text("find", json!({ "query": "needle", "path": path }))
+                .await
+                .unwrap(),
+            found,
+        );
+    }
 }

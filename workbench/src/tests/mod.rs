@@ -64,8 +64,10 @@ impl Bench {
         settings.workbench.roots = vec![root.clone()];
         settings.workbench.allow = vec![Right::Read, Right::Write, Right::Download];
         let settings = watch::Sender::new(Arc::new(settings));
+        let home = Home::new(folder.path().join("home"));
+        home.create().unwrap();
         let workbench = Workbench::open(Parts {
-            home: Home::new(folder.path().join("home")),
+            home,
             user_home: None,
             settings: settings.subscribe(),
             private: Box::new(|_| Default::default()),
@@ -106,10 +108,7 @@ impl Bench {
             arguments: arguments.as_object().unwrap().clone(),
             ..ToolCall::default()
         };
-        let caller = Caller {
-            grant: self.grant.clone(),
-            owner: "test".into(),
-        };
+        let caller = Caller::new(self.grant.clone(), "test".into(), std::time::Instant::now());
         let done = self
             .workbench
             .call(&caller, &call, &Default::default())

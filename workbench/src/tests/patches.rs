@@ -219,3 +219,22 @@ proptest! {
         }
     }
 }
+
+#[tokio::test]
+async fn a_path_through_a_link_that_the_patch_deleted_is_refused() {
+    let bench = Bench::new();
+    bench.write("real/a", "kept\n");
+    bench.link("lib", "real");
+    assert_has(
+        &bench
+            .patch("*** Delete File: lib\n*** Add File: lib/a\n+x")
+            .await
+            .unwrap_err(),
+        "use two",
+    );
+    assert_eq!(bench.bytes("lib/a"), b"kept\n");
+    assert_has(
+        &edited(b"a\n", &format!("-none{}", "\n".repeat(200_000))).unwrap_err(),
+        "Failed to find",
+    );
+}

@@ -251,6 +251,8 @@ impl Lane {
     /// Says why the task waits, without holding other tasks back.
     pub fn show(&self, problem: Option<Problem>) {
         match problem {
+            // Its session speaks for it.
+            _ if self.task.carried => {}
             Some(problem) => self.queue.hold(&self.id, problem, None),
             None => self.queue.release_hold(&self.id),
         }

@@ -57,7 +57,7 @@ impl Queue {
                 .start(self.chats_in_use(backend.kind()).await?)
                 .await;
         }
-        let scheduler = Scheduler {
+        let mut scheduler = Scheduler {
             queue: self.clone(),
             pacer: Arc::new(Pacer::new(since_last_send)),
             lanes: JoinSet::new(),
@@ -65,6 +65,13 @@ impl Queue {
             of_workers: HashSet::new(),
             detour: Detour::default(),
         };
+        // Without its address, nothing more could be said in such a chat.
+        let mut db = self.store.read().await?;
+        for task in tasks::without_address(&mut db).await? {
+            let seat = seating::former_seat(&mut db, &task).await?;
+            scheduler.start(task, seat);
+        }
+        drop(db);
         scheduler.run().await;
         Ok(())
     }
@@ -82,7 +89,12 @@ impl Queue {
     async fn chats_in_use(&self, backend: BackendKind) -> Result<Vec<ChatPlace>> {
         let mut db = self.store.read().await?;
         let mut in_use = Vec::new();
-        for task in tasks::under_way(&mut db).await? {
+        for task in [
+            tasks::under_way(&mut db).await?,
+            tasks::without_address(&mut db).await?,
+        ]
+        .concat()
+        {
             if task.chat_backend == Some(backend) {
                 in_use.push(seating::former_seat(&mut db, &task).await?.place);
             }

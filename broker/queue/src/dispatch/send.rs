@@ -59,8 +59,11 @@ impl Lane {
             ).with_action( "To let Handoff read the report off the page, set `chat.reply` to \"auto\" and run `handoff retry ID`; or run `handoff retry ID --manual --whole`.");
             return self.end_with(Event::Fail(problem)).await;
         }
-        let whole =
-            reply == ReplyMode::Page || header.requested.deep_research || !self.in_chatgpt();
+        // Only a fetch gives a session's chat its tools.
+        let needs_grant = header.part.is_some() && self.queue.settings().workbench.is_in_use();
+        let whole = reply == ReplyMode::Page && !needs_grant
+            || header.requested.deep_research
+            || !self.in_chatgpt();
         let kind = if whole {
             MessageKind::Whole
         } else {

@@ -149,7 +149,8 @@ impl Lane {
         }
         if let Some(message) = &vigil.sent.message
             && self.open.is_none()
-            && self.task.state.status != Status::Completed
+            && (self.task.state.status != Status::Completed
+                || self.task.header.part.is_some() && self.seat.place.url.is_none())
             && vigil.reattach_at.is_some_and(|due| due <= Instant::now())
         {
             match self.backend()?.reattach(&self.seat.place).await {

@@ -15,8 +15,8 @@ use std::{fmt::Display, fs, path::Path, str::FromStr};
 use handoff_protocol::{Error, ErrorCode};
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
-    Row, Sqlite, SqliteConnection, SqlitePool,
-    migrate::{MigrateError, Migrator},
+    Row, SqlSafeStr, Sqlite, SqliteConnection, SqlitePool,
+    migrate::{MigrateError, Migration, MigrationType, Migrator},
     pool::PoolConnection,
     sqlite::{
         SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow,
@@ -54,6 +54,14 @@ impl From<Fault> for Error {
     }
 }
 
+/// In order, and only ever added to. sqlx's macro for this would build all of sqlx a second time.
+pub(crate) const MIGRATIONS: &[&str] = &[
+    include_str!("../../../../migrations/0001_queue.sql"),
+    include_str!("../../../../migrations/0002_backends.sql"),
+    include_str!("../../../../migrations/0003_parts.sql"),
+    include_str!("../../../../migrations/0004_days.sql"),
+];
+
 pub struct Store {
     writer: SqlitePool,
     readers: SqlitePool,
@@ -63,7 +71,7 @@ impl Store {
     /// A file that `shrinks` gives the room of what is deleted back to the disk.
     pub async fn open(
         path: &Path,
-        migrations: Migrator,
+        migrations: &[&'static str],
         shrinks: bool,
     ) -> std::result::Result<Self, Error> {
         let cannot_open = |cause: &dyn Display| {
@@ -96,13 +104,25 @@ impl Store {
             .connect_with(writing)
             .await
             .map_err(|error| cannot_open(&error))?;
-        migrations.run(&writer).await.map_err(|error| match error {
-            MigrateError::VersionMissing(_) => Error::unavailable(format!(
-                "{} was written by a newer Handoff, and is left as it is. Upgrade Handoff.",
-                path.display()
-            )),
-            error => cannot_open(&error),
-        })?;
+        let migration = |(number, sql): (i64, &&'static str)| {
+            Migration::new(
+                number,
+                "".into(),
+                MigrationType::Simple,
+                sql.into_sql_str(),
+                false,
+            )
+        };
+        Migrator::with_migrations((1..).zip(migrations).map(migration).collect())
+            .run(&writer)
+            .await
+            .map_err(|error| match error {
+                MigrateError::VersionMissing(_) => Error::unavailable(format!(
+                    "{} was written by a newer Handoff, and is left as it is. Upgrade Handoff.",
+                    path.display()
+                )),
+                error => cannot_open(&error),
+            })?;
         Ok(Self {
             writer,
             readers: pool(3).connect_lazy_with(options.pragma("query_only", "ON")),

@@ -181,6 +181,20 @@ pub async fn queued(
         .collect()
 }
 
+/// A session's recent tasks that were answered before their tab had shown the chat's address.
+pub async fn without_address(db: &mut Db) -> Result<Vec<Task>> {
+    let sql = select_tasks!(
+        "WHERE t.seq > (SELECT max(seq) FROM tasks) - 100 AND t.part IS NOT NULL AND t.status = 'COMPLETED' \
+         AND c.url IS NULL AND c.handle IS NOT NULL AND c.backend = 'browser'"
+    );
+    sqlx::query(sql)
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(decode)
+        .collect()
+}
+
 /// They are few, as each holds one of a session's slots.
 pub async fn queued_for_workers(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!(

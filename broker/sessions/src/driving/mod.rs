@@ -84,7 +84,7 @@ impl Sessions {
             };
             next.tasks.extend(run.awaited());
             next.wake_at = next.wake_at.into_iter().chain(run.wake_at()).min();
-            if let Some((turn, command)) = run.job.as_ref().and_then(|job| job.to_check()) {
+            if let Some((turn, command)) = run.to_check() {
                 let start = || {
                     AbortOnDropHandle::new(tokio::spawn(self.clone().check(
                         view,
@@ -173,10 +173,11 @@ impl Sessions {
             (None, _) => None,
             (Some(_), Err(refusal)) => Some(Err(refusal.message.clone())),
             (Some(command), Ok(grant)) => {
-                let caller = Caller {
-                    grant: grant.clone(),
-                    owner: check_owner(&session.id),
-                };
+                let caller = Caller::new(
+                    grant.clone(),
+                    check_owner(&session.id),
+                    std::time::Instant::now(),
+                );
                 let checked = workbench
                     .check(&caller, &command, self.settings().work.check_time)
                     .await;

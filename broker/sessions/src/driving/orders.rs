@@ -1,7 +1,7 @@
 //! Carries out a run's orders in the queue. Each can be repeated.
 
 use handoff_protocol::{ErrorCode, NewTask, Problem, Reason, TaskId, sessions::SessionView};
-use handoff_queue::Part;
+use handoff_queue::{Part, Way};
 
 use crate::{
     Result, Sessions,
@@ -97,17 +97,18 @@ impl Sessions {
         };
         let mut by_hand = false;
         if let Where::SameChat { after, url } = &post.place {
-            let earlier = match after {
-                Some(after) => queue.glance(after).await?,
-                None => None,
+            let way = match after {
+                Some(after) => queue.way_to_chat(after).await?,
+                None => Way::Unknown,
             };
-            match (earlier.filter(|earlier| earlier.has_chat), url) {
-                (Some(earlier), _) => task.follow_up_to = Some(earlier.view.task_id),
-                (None, Some(url)) => {
+            match (way, url) {
+                (Way::FollowUp(earlier), _) => task.follow_up_to = Some(earlier),
+                (Way::Fresh, None) => {}
+                (_, Some(url)) => {
                     task.chat = Some(url.clone());
                     task.backend.get_or_insert(self.settings().chat.backend);
                 }
-                (None, None) => by_hand = true,
+                (Way::Unknown, None) => by_hand = true,
             }
         }
         let part = if post.for_worker {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use handoff_protocol::{Effort, Reason, SessionId, Status, TaskId};
-use handoff_queue::Glance;
+use handoff_queue::{Glance, Way};
 
 use crate::{
     Result, Sessions,
@@ -69,18 +69,13 @@ impl Sessions {
             others_have_workers: rivals
                 .iter()
                 .any(|other| other.view.id != *id && other.run.awake() > 0),
+            has_one_seat: self.parts.queue.has_one_seat(run.backend),
             effects: Vec::new(),
         })
     }
 
     async fn fact(&self, task: &TaskId, with_answer: bool) -> Result<Fact> {
-        let Some(Glance {
-            view,
-            fenced,
-            has_chat,
-            ..
-        }) = self.parts.queue.glance(task).await?
-        else {
+        let Some(Glance { view, fenced, .. }) = self.parts.queue.glance(task).await? else {
             return Ok(Progress::Withdrawn.into());
         };
         let progress = match view.status {
@@ -107,7 +102,8 @@ impl Sessions {
         };
         Ok(Fact {
             progress,
-            has_chat,
+            has_chat: self.parts.queue.way_to_chat(task).await? != Way::Unknown,
+            was_fetched: view.processing_at.is_some(),
             is_pro: choices.iter().flatten().any(|choice| {
                 choice.effort == Some(Effort::Pro) || choice.model.as_ref().is_some_and(says_pro)
             }),

@@ -141,8 +141,13 @@ impl Sessions {
     }
 
     pub(crate) async fn tidy_after_crash(&self) -> Result<()> {
-        self.write(|db| Box::pin(entries::mark_interrupted(db)))
-            .await?;
+        let patches = self.parts.workbench.patches.clone();
+        self.write(|db| {
+            Box::pin(entries::mark_interrupted(db, move |id| {
+                patches.size(id).is_some()
+            }))
+        })
+        .await?;
         let known = self.patch_ids().await?;
         self.parts.workbench.patches.retain(|id| known.contains(id));
         Ok(())

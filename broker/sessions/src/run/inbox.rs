@@ -11,6 +11,7 @@ use super::{Now, Progress, Run};
 use crate::Result;
 
 const USER: &str = "the user";
+pub(super) const HANDOFF: &str = "Handoff";
 /// ChatGPT repeats a call whose reply it lost.
 const REPEATS_WITHIN: Duration = Duration::from_secs(120);
 const MOST_WAITING: usize = 64;
@@ -59,10 +60,11 @@ impl Member {
             .filter(move |note| note.offered_by != Some(daemon))
     }
 
+    /// Such a note begins a turn if it must.
     pub(super) fn has_users_note(&self) -> bool {
         self.inbox
             .iter()
-            .any(|note| note.from == USER && note.offered_by.is_none())
+            .any(|note| [USER, HANDOFF].contains(&note.from.as_str()) && note.offered_by.is_none())
     }
 
     pub(super) fn check_room(&self, more: usize) -> Result<()> {

@@ -146,18 +146,16 @@ impl Run {
         if self.last_job.as_ref() == Some(task) {
             return None;
         }
-        if let Some(problem) = self
-            .job
-            .as_ref()
-            .map(|_| Reason::SessionBusy.into())
-            .or(unfit)
-        {
+        let is_busy = self.job.is_some() || self.turn_is_asked && self.prime.turn.is_some();
+        if let Some(problem) = is_busy.then(|| Reason::SessionBusy.into()).or(unfit) {
             return Some(problem);
         }
         let job = Job::new(task.clone(), plan, now);
         if job.is_fresh {
-            (self.choice, self.backend) = (choice.clone(), backend);
+            self.backend = backend;
         }
+        self.choice.model = choice.model.clone().or(self.choice.model.take());
+        self.choice.effort = choice.effort.or(self.choice.effort);
         now.effects.push(Effect::Own {
             task: task.clone(),
             session: now.session.clone(),
@@ -188,16 +186,14 @@ impl Run {
             Piece::QuestionOf(job.task.clone()),
             Piece::Text(wording::terms(job.mode, job.check.as_deref())),
         ];
-        let post = match job.is_fresh {
-            true => Post {
-                choice: self.choice.clone(),
-                ..Post::new(title, prompt, Where::FreshChat)
-            },
-            false => Post::new(title, prompt, self.in_same_chat()),
+        let place = if job.is_fresh {
+            Where::FreshChat
+        } else {
+            self.in_same_chat()
         };
         Some(Post {
             files_of: Some(job.task.clone()),
-            ..post
+            ..Post::new(title, prompt, place)
         })
     }
 

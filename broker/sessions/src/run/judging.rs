@@ -70,21 +70,19 @@ fn verdict_in(answer: &str) -> Option<Verdict> {
         .then_some(verdict)
 }
 
-impl Job {
+impl Run {
     /// The turn that awaits [`Run::checked`], and the command for it.
     pub fn to_check(&self) -> Option<((TaskId, u32), Option<String>)> {
-        (self.phase == Phase::Checking)
-            .then(|| ((self.task.clone(), self.turns), self.check.clone()))
-    }
-}
-
-impl Run {
-    pub fn checked(&mut self, turn: &(TaskId, u32), findings: Findings, now: &mut Now) {
-        let Some(job) = self
+        let job = self
             .job
-            .as_mut()
-            .filter(|job| job.to_check().is_some_and(|(due, _)| due == *turn))
-        else {
+            .as_ref()
+            .filter(|job| job.phase == Phase::Checking && self.paused_at.is_none())?;
+        Some(((job.task.clone(), job.turns), job.check.clone()))
+    }
+
+    pub fn checked(&mut self, turn: &(TaskId, u32), findings: Findings, now: &mut Now) {
+        let is_due = self.to_check().is_some_and(|(due, _)| due == *turn);
+        let Some(job) = self.job.as_mut().filter(|_| is_due) else {
             return;
         };
         job.trail.files_changed =

@@ -3,6 +3,7 @@
 //! It is stored whole, with the orders that it has for the queue. An order names its task's id
 //! before the task exists, so that carrying it out twice makes one task.
 
+mod commands;
 mod inbox;
 mod job;
 mod judging;
@@ -11,13 +12,11 @@ mod moving;
 mod tests;
 mod wording;
 mod workers;
-
-use std::{collections::HashMap, sync::Arc};
+mod world;
 
 use handoff_protocol::{
-    Error, ModelChoice, Problem, Reason, SessionId, TaskId, Timestamp,
-    sessions::{EntryKind, Steer},
-    settings::{BackendKind, Settings},
+    ModelChoice, Problem, Reason, SessionId, TaskId, Timestamp, sessions::EntryKind,
+    settings::BackendKind,
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,11 +25,9 @@ pub use self::{
     judging::Findings,
     moving::RECORD_BRIEF_TOKENS,
     workers::{Hire, PRIME},
+    world::*,
 };
-use crate::{
-    Result,
-    store::{entries, sessions},
-};
+use crate::store::entries;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -51,154 +48,13 @@ pub struct Run {
     last_job: Option<TaskId>,
     /// No automatic move starts below this many tokens, so that one cannot follow another at once.
     stay_below: u64,
+    /// No asker is waiting for its answers, so a report may begin a turn.
+    wakes_on_reports: bool,
     /// Turns that reports began since the user last spoke.
     unprompted: u32,
     notes: u32,
     /// The key of the user's latest command, which a client may repeat.
     last_command: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Order {
-    Post(Post),
-    Cancel(TaskId),
-    Carry(TaskId),
-    Conclude {
-        job: TaskId,
-        outcome: std::result::Result<Vec<Piece>, Problem>,
-        last_step: Option<TaskId>,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Post {
-    pub task: TaskId,
-    pub title: String,
-    pub prompt: Vec<Piece>,
-    pub place: Where,
-    pub for_worker: bool,
-    pub choice: ModelChoice,
-    pub backend: Option<BackendKind>,
-    /// The task whose files and context it has too.
-    pub files_of: Option<TaskId>,
-}
-
-/// Long texts are named, not copied.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Piece {
-    Text(String),
-    QuestionOf(TaskId),
-    AnswerTo(TaskId),
-    /// The brief that the record gives.
-    Record,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Where {
-    FreshChat,
-    /// With no way to reach it, the chat is told in a tool result.
-    SameChat {
-        after: Option<TaskId>,
-        url: Option<String>,
-    },
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub enum Progress {
-    #[default]
-    Queued,
-    /// Or perhaps sent.
-    Sent,
-    Fetched,
-    Answered(String),
-    Failed(Problem),
-    Withdrawn,
-}
-
-/// What the queue says of a task.
-#[derive(Debug, Clone, Default)]
-pub struct Fact {
-    pub progress: Progress,
-    pub obstacle: Option<Problem>,
-    pub has_chat: bool,
-    pub is_pro: bool,
-}
-
-impl From<Progress> for Fact {
-    fn from(progress: Progress) -> Self {
-        Self {
-            progress,
-            ..Self::default()
-        }
-    }
-}
-
-/// What happens along with saving a run: in its transaction, or for the last two just after it.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Effect {
-    Log(entries::New),
-    Begin(sessions::New),
-    Own {
-        task: TaskId,
-        session: SessionId,
-        posted: bool,
-    },
-    Bind {
-        key: String,
-        session: SessionId,
-        retired: bool,
-    },
-    RetireChats,
-    EndCommands(SessionId),
-    ReadMessages,
-}
-
-/// All that a run knows of the world, and what it wants done there.
-pub struct Now {
-    pub time: Timestamp,
-    /// When this daemon started.
-    pub daemon: Timestamp,
-    pub session: SessionId,
-    pub settings: Arc<Settings>,
-    /// A task that is not here has only just been posted.
-    pub facts: HashMap<TaskId, Fact>,
-    pub tokens: HashMap<SessionId, u64>,
-    pub others_have_workers: bool,
-    pub effects: Vec<Effect>,
-}
-
-impl Now {
-    fn fact(&self, task: &TaskId) -> Fact {
-        self.facts.get(task).cloned().unwrap_or_default()
-    }
-
-    fn tokens_of(&self, session: &SessionId) -> u64 {
-        self.tokens.get(session).copied().unwrap_or(0)
-    }
-
-    fn log(&mut self, kind: EntryKind, text: impl Into<String>) {
-        self.effects
-            .push(Effect::Log(entries::New::text(&self.session, kind, text)));
-    }
-
-    fn event(&mut self, text: impl Into<String>) {
-        self.log(EntryKind::Event, text);
-    }
-}
-
-impl Post {
-    fn new(title: impl Into<String>, prompt: Vec<Piece>, place: Where) -> Self {
-        Self {
-            task: TaskId::generate(),
-            title: title.into(),
-            prompt,
-            place,
-            for_worker: false,
-            choice: ModelChoice::default(),
-            backend: None,
-            files_of: None,
-        }
-    }
 }
 
 impl Run {
@@ -367,7 +223,7 @@ impl Run {
             return;
         }
         let may_wake = self.prime.has_users_note()
-            || self.url.is_some() && self.unprompted < now.settings.work.turns;
+            || self.wakes_on_reports && self.unprompted < now.settings.work.turns;
         let is_due = match &self.job {
             Some(job) => job.is_due(),
             None => may_wake && self.prime.waiting(now).next().is_some() && self.is_reachable(now),
@@ -382,6 +238,10 @@ impl Run {
             .extend(self.prime.take_notes(now).map(Piece::Text));
         post.prompt
             .push(Piece::Text(wording::end_of_turn(self.job.is_some())));
+        if post.place != Where::FreshChat && !self.is_reachable(now) {
+            post.prompt.push(Piece::Text(wording::ASK_FOR_MORE.into()));
+        }
+        post.choice = self.choice.clone();
         self.unprompted += 1;
         let task = self.post(post, &now.session.clone(), now);
         self.begin_step(task);
@@ -398,64 +258,6 @@ impl Run {
         if let Some(turn) = self.prime.turn.take().filter(|_| !self.turn_is_asked) {
             self.orders.push(Order::Cancel(turn));
         }
-    }
-
-    pub fn obey(&mut self, action: &Steer, key: Option<String>, now: &mut Now) -> Result<()> {
-        if key.is_some() && std::mem::replace(&mut self.last_command, key.clone()) == key {
-            return Ok(());
-        }
-        match action {
-            Steer::Admit => {}
-            Steer::Say { text } => self.say(text, now)?,
-            Steer::Compact if self.moving.is_some() => {
-                return Err(Error::conflict("It is moving to a fresh chat already."));
-            }
-            Steer::Compact if now.tokens_of(&now.session) == 0 => {
-                return Err(Error::conflict(
-                    "Its chat has done nothing yet, so there is nothing to compact.",
-                ));
-            }
-            Steer::Compact => self.begin_move(false, now),
-            Steer::CancelMove if self.moving.is_none() => {
-                return Err(Error::conflict(
-                    "It is not moving; any move has been completed or given up.",
-                ));
-            }
-            Steer::CancelMove => self.abort_move("the user cancelled it", now),
-            Steer::Pause if self.paused_at.is_some() => {}
-            Steer::Pause => {
-                self.paused_at = Some(now.time);
-                now.event("The user paused it.");
-            }
-            Steer::Resume => match self.paused_at.take() {
-                Some(paused_at) => {
-                    self.job.iter_mut().for_each(|job| {
-                        job.deadline = job.deadline.after(now.time.since(paused_at))
-                    });
-                    now.event("The user resumed it.");
-                }
-                None if self.is_live() || self.prime.turn.is_some() => {
-                    return Err(Error::conflict("It is at work, and not paused."));
-                }
-                None => self.say(wording::CARRY_ON, now)?,
-            },
-            Steer::Attach { url } => self.url = Some(url.clone()),
-            Steer::Stop | Steer::Block => {
-                now.event("The user stopped it.");
-                self.orders.extend(
-                    self.prime
-                        .turn
-                        .take()
-                        .into_iter()
-                        .chain(self.job.as_ref().map(|job| job.task.clone()))
-                        .map(Order::Cancel),
-                );
-                self.wind_up(now);
-                self.prime.inbox.clear();
-                self.paused_at = None;
-            }
-        }
-        Ok(())
     }
 
     /// Ends all that is under way.

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{TaskId, Timestamp};
+use handoff_protocol::{Reason, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Job, Now, Order, Piece, Post, Progress, Run, Where, wording};
+use super::{Effect, Job, Now, Order, Piece, Post, Progress, Run, Where, inbox::HANDOFF, wording};
 
 /// The most that a brief from the record has.
 pub const RECORD_BRIEF_TOKENS: u64 = 6_000;
@@ -108,11 +108,14 @@ impl Run {
             "Moving to a fresh chat at about {} tokens, as {why}.",
             now.tokens_of(&now.session)
         ));
-        let post = Post::new(
-            "Brief",
-            vec![Piece::Text(wording::brief_request())],
-            self.in_same_chat(),
-        );
+        let post = Post {
+            choice: self.choice.clone(),
+            ..Post::new(
+                "Brief",
+                vec![Piece::Text(wording::brief_request())],
+                self.in_same_chat(),
+            )
+        };
         let task = self.post(post, &now.session.clone(), now);
         self.moving = Some(Move::new(Stage::Asking(task), automatic, now));
     }
@@ -136,10 +139,13 @@ impl Run {
 
     /// The open task will be answered from the fresh chat, so it must outlast this turn.
     fn interrupt(&mut self, now: &Now) {
-        let (Some(moving), Some(turn)) = (&mut self.moving, &self.prime.turn) else {
+        let Some(moving) = &mut self.moving else {
             return;
         };
-        if !std::mem::replace(&mut moving.interrupted, true) {
+        if let (false, Some(turn)) = (
+            std::mem::replace(&mut moving.interrupted, true),
+            &self.prime.turn,
+        ) {
             self.orders.push(Order::Carry(turn.clone()));
             if self.turn_is_asked && self.job.is_none() {
                 self.job = Some(Job::carrying(turn.clone(), now));
@@ -158,7 +164,7 @@ impl Run {
             .unwrap_or_default();
         let is_late = now.time >= moving.deadline;
         match (&moving.stage, task, progress) {
-            (_, _, Progress::Withdrawn) => self.abort_move("its task was cancelled", now),
+            (_, _, Progress::Withdrawn) => self.fail_move("its task was cancelled", now),
             (Stage::Asking(_), Some(task), Progress::Answered(brief)) => {
                 let characters = brief.trim().chars().count() as u64;
                 let least = if now.tokens_of(&now.session) >= 20_000 {
@@ -186,9 +192,13 @@ impl Run {
             (_, Some(task), Progress::Fetched | Progress::Answered(_)) => {
                 self.commit_move(task, now)
             }
-            (_, _, Progress::Failed(problem)) => self.abort_move(&problem.to_string(), now),
+            // A slow tab may fetch it yet.
+            (_, _, Progress::Failed(problem))
+                if !is_late
+                    && matches!(problem.reason, Reason::DeliveryUnknown | Reason::NotFetched) => {}
+            (_, _, Progress::Failed(problem)) => self.fail_move(&problem.to_string(), now),
             (_, Some(task), Progress::Sent) if is_late => moving.stage = Stage::Claimed(task),
-            _ if is_late => self.abort_move("its deadline has passed", now),
+            _ if is_late => self.fail_move("its deadline has passed", now),
             _ => {}
         }
     }
@@ -204,12 +214,25 @@ impl Run {
         if self.paused_at.is_some() || self.job.as_ref().is_some_and(Job::is_judging) {
             return;
         }
-        self.interrupt(now);
+        if self.prime.turn.is_some() {
+            self.interrupt(now);
+        }
         let mut prompt = [vec![Piece::Text(wording::RESUMED.into())], brief].concat();
         prompt.extend(self.job.as_ref().map_or_else(
             || vec![Piece::Text(wording::CARRY_ON.into())],
             Job::restated,
         ));
+        let is_unread = |last: &&TaskId| {
+            !self.turn_is_asked
+                && !now.fact(last).was_fetched
+                && !matches!(now.fact(last).progress, Progress::Answered(_))
+        };
+        if let Some(unread) = self.prime.last.as_ref().filter(is_unread) {
+            prompt.extend([
+                Piece::Text(wording::UNREAD.into()),
+                Piece::QuestionOf(unread.clone()),
+            ]);
+        }
         prompt.push(Piece::Text(wording::end_of_turn(self.job.is_some())));
         let post = Post {
             choice: self.choice.clone(),
@@ -236,6 +259,22 @@ impl Run {
         now.tokens.remove(&now.session);
         now.effects.push(Effect::RetireChats);
         now.event("Moved to a fresh chat. The old one has no tools now.");
+    }
+
+    /// The work goes on where it was.
+    pub(super) fn fail_move(&mut self, why: &str, now: &mut Now) {
+        let was_told_to_stop = self
+            .moving
+            .as_ref()
+            .is_some_and(|moving| moving.interrupted);
+        self.abort_move(why, now);
+        if was_told_to_stop && self.job.is_none() {
+            self.tell_prime(
+                HANDOFF,
+                format!("The move is off. {}", wording::CARRY_ON),
+                now,
+            );
+        }
     }
 
     pub(super) fn abort_move(&mut self, why: &str, now: &mut Now) {

@@ -2,12 +2,16 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use handoff_protocol::sessions::{JobMode, JobPlan};
+use handoff_protocol::{
+    sessions::{JobMode, JobPlan, Steer},
+    settings::Settings,
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
+use crate::Result;
 
 #[derive(Debug, Clone)]
 enum Step {
@@ -122,7 +126,14 @@ impl World {
             session: self.session.clone(),
             settings: self.settings.clone(),
             facts: self.tasks.iter().map(fact).collect(),
-            tokens: [(self.session.clone(), self.tokens)].into(),
+            tokens: (self
+                .run
+                .workers
+                .iter()
+                .map(|worker| (worker.session.clone(), 0)))
+            .chain([(self.session.clone(), self.tokens)])
+            .collect(),
+            has_one_seat: false,
             others_have_workers: false,
             effects: Vec::new(),
         }
@@ -275,7 +286,7 @@ impl World {
             })),
             Step::Check { passes, changes } => {
                 self.files += u64::from(changes);
-                if let Some((turn, command)) = self.run.job.as_ref().and_then(Job::to_check) {
+                if let Some((turn, command)) = self.run.to_check() {
                     let findings = Findings {
                         files_before: Some(self.files),
                         files_after: Some(self.files),
@@ -341,6 +352,9 @@ proptest! {
         }
         for _ in 0..200 {
             if world.run.is_live() {
+                if world.open_task(0).is_none() {
+                    world.take(Step::Wait(30));
+                }
                 world.take(Step::Progress(0));
                 world.take(Step::Check { passes: false, changes: true });
             }
@@ -415,4 +429,41 @@ fn w12_silence_alone_ends_no_turn() {
         matches!(&world.tasks[0].progress, Progress::Failed(problem) if problem.reason == Reason::BudgetSpent)
     );
     assert!(world.tasks.iter().all(|task| !task.is_open()));
+}
+
+#[test]
+fn every_turn_brief_and_resume_has_the_jobs_model_and_an_unread_turn_moves_along() {
+    let mut world = World::new(JobMode::Goal, true);
+    world.run.choice.model = Some("chosen".into());
+    let failing = Step::Check {
+        passes: false,
+        changes: true,
+    };
+    let steps = [
+        Step::Progress(0),
+        Step::Progress(0),
+        Step::Progress(0),
+        failing,
+        Step::Fail(0, Reason::ChatFull),
+        Step::Fail(0, Reason::DeliveryUnknown),
+    ];
+    steps.into_iter().for_each(|step| world.take(step));
+    let [.., second, resume] = &world.tasks[..] else {
+        panic!()
+    };
+    assert!(
+        resume
+            .post
+            .as_ref()
+            .unwrap()
+            .prompt
+            .contains(&Piece::QuestionOf(second.id.clone()))
+    );
+    assert!(
+        [second, resume]
+            .iter()
+            .all(|task| task.post.as_ref().unwrap().choice == world.run.choice)
+    );
+    // W8: only the move's own deadline ends it.
+    assert!(world.run.moving.is_some());
 }

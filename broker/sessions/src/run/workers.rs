@@ -24,7 +24,8 @@ pub struct Worker {
     pub(super) session: SessionId,
     pub(super) member: Member,
     state: WorkerState,
-    /// When its open task is withdrawn unless it has been fetched.
+    choice: ModelChoice,
+    /// When its open task is withdrawn if something still keeps it from being sent.
     start_by: Option<Timestamp>,
     /// In a row.
     failures: u32,
@@ -51,7 +52,10 @@ impl Worker {
 
     fn is_revivable(&self, now: &Now) -> bool {
         !matches!(self.state, Finished | Failed)
-            && now.tokens_of(&self.session) < now.settings.work.compact_at.into()
+            && now
+                .tokens
+                .get(&self.session)
+                .is_some_and(|tokens| *tokens < now.settings.work.compact_at.into())
     }
 }
 
@@ -61,6 +65,12 @@ impl Run {
             .iter()
             .filter(|worker| worker.state.is_awake())
             .count()
+    }
+
+    /// What the prime must know before it waits for its workers.
+    pub fn seat_warning(&self, now: &Now) -> Option<&'static str> {
+        (now.has_one_seat && self.prime.turn.is_some() && self.awake() > 0)
+            .then_some(wording::ONE_SEAT)
     }
 
     pub fn free_slots(&self, now: &Now) -> usize {
@@ -84,7 +94,7 @@ impl Run {
     }
 
     /// The task that a worker's report answers. `None`: it has reported already.
-    pub fn task_of_worker(&self, session: &SessionId) -> Option<TaskId> {
+    pub fn task_of_worker(&self, session: &SessionId, now: &Now) -> Option<TaskId> {
         let worker = self
             .workers
             .iter()
@@ -93,11 +103,16 @@ impl Run {
             .member
             .turn
             .clone()
-            .filter(|_| worker.state == Active)
+            .filter(|turn| now.fact(turn).progress != Progress::Queued)
             .or(worker.late.clone())
     }
 
     fn check_slots(&self, wanted: usize, now: &Now) -> Result<()> {
+        if wanted > 0 && self.paused_at.is_some() {
+            return Err(Error::conflict(
+                "The user has paused this session, so nothing was started.",
+            ));
+        }
         if wanted > 0 && now.others_have_workers {
             return Err(Error::conflict(
                 "AGENTS_BUSY: Another chat's workers are running. Do the work yourself, or try again later.",
@@ -144,6 +159,7 @@ impl Run {
         };
         let session = new.id.clone();
         now.effects.push(Effect::Begin(new));
+        now.tokens.insert(session.clone(), 0);
         now.log(
             EntryKind::Agent,
             format!("To {name} ({session}): {}", hire.prompt),
@@ -153,7 +169,7 @@ impl Run {
             .into();
         let post = Post {
             for_worker: true,
-            choice: hire.choice,
+            choice: hire.choice.clone(),
             ..Post::new(&name, prompt, Where::FreshChat)
         };
         let task = Some(self.post(post, &session, now));
@@ -167,6 +183,7 @@ impl Run {
                 ..Member::default()
             },
             state: Invited,
+            choice: hire.choice,
             start_by: Some(now.time.after(now.settings.timeouts.fetch)),
             failures: 0,
             reason: None,
@@ -249,22 +266,37 @@ impl Run {
             };
             let fact = now.fact(&turn);
             let problem = match fact.progress {
+                // From here on the queue has deadlines of its own.
+                Progress::Sent => {
+                    worker.start_by = None;
+                    continue;
+                }
                 Progress::Fetched => {
                     (worker.state, worker.start_by, worker.reason) = (Active, None, None);
                     continue;
                 }
-                Progress::Queued | Progress::Sent
-                    if worker.start_by.is_none_or(|start_by| now.time < start_by) =>
-                {
+                Progress::Queued if worker.start_by.is_some_and(|start_by| now.time < start_by) => {
                     continue;
                 }
-                Progress::Queued | Progress::Sent => {
+                // It only waits for a seat, or for a throttle to end.
+                Progress::Queued
+                    if worker.start_by.is_none()
+                        || fact
+                            .obstacle
+                            .as_ref()
+                            .is_none_or(|problem| problem.reason == Reason::RateLimited) =>
+                {
+                    worker.start_by = Some(now.time.after(now.settings.timeouts.fetch));
+                    continue;
+                }
+                Progress::Queued => {
                     self.orders.push(Order::Cancel(turn));
                     Some(fact.obstacle.map_or(Reason::NotStarted.into(), |problem| {
                         Problem::with_note(Reason::NotStarted, problem.reason)
                     }))
                 }
                 Progress::Answered(report) => {
+                    worker.late = None;
                     self.pass_on_report(index, &turn, &report, now);
                     None
                 }
@@ -366,6 +398,7 @@ impl Run {
             };
             let post = Post {
                 for_worker: true,
+                choice: worker.choice.clone(),
                 ..Post::new(&worker.name, prompt, place)
             };
             (worker.member.turn, worker.member.last) =

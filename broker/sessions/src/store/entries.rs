@@ -130,7 +130,11 @@ pub async fn insert(db: &mut Db, new: &New, now: Timestamp) -> Result<Option<i64
 }
 
 fn decode(row: &SqliteRow) -> Result<Entry> {
-    let patch: Option<String> = row.try_get("patch")?;
+    let outcome = parsed_optional(row, "outcome")?;
+    // Until then it is only the id that a patch would have.
+    let patch = row
+        .try_get::<Option<String>, _>("patch")?
+        .filter(|_| outcome != Some(Outcome::Running));
     Ok(Entry {
         number: row.try_get("number")?,
         at: Timestamp(row.try_get("at")?),
@@ -139,7 +143,7 @@ fn decode(row: &SqliteRow) -> Result<Entry> {
         text: row.try_get("text")?,
         tool: row.try_get("tool")?,
         arguments: from_json(row, "arguments")?,
-        outcome: parsed_optional(row, "outcome")?,
+        outcome,
         undoable: patch.is_some() && !row.try_get::<bool, _>("undone")?,
         patch,
         images: row.try_get("images")?,
@@ -186,8 +190,7 @@ pub async fn image(db: &mut Db, entry: i64, position: u32) -> Result<Option<Imag
 
 /// Those that are not undone, newest first.
 pub async fn patches(db: &mut Db) -> Result<Vec<String>> {
-    let sql =
-        "SELECT patch FROM entries WHERE patch IS NOT NULL AND NOT undone ORDER BY number DESC";
+    let sql = "SELECT patch FROM entries WHERE patch IS NOT NULL AND NOT undone AND outcome != 'running' ORDER BY number DESC";
     Ok(sqlx::query_scalar(sql).fetch_all(db).await?)
 }
 
@@ -200,7 +203,19 @@ pub async fn mark_undone(db: &mut Db, patch: &str) -> Result<Option<SessionId>> 
     rows.first().map(|row| parsed(row, "session")).transpose()
 }
 
-pub async fn mark_interrupted(db: &mut Db) -> Result<()> {
-    let query = sqlx::query("UPDATE entries SET outcome = 'interrupted' WHERE outcome = 'running'");
-    Ok(query.execute(db).await.map(drop)?)
+/// A call keeps its patch if that was `applied` before the daemon ended.
+pub async fn mark_interrupted(db: &mut Db, applied: impl Fn(&str) -> bool) -> Result<()> {
+    let running = sqlx::query_as::<_, (i64, Option<String>)>(
+        "SELECT number, patch FROM entries WHERE outcome = 'running'",
+    );
+    for (number, patch) in running.fetch_all(&mut *db).await? {
+        let query =
+            sqlx::query("UPDATE entries SET outcome = 'interrupted', patch = ? WHERE number = ?");
+        query
+            .bind(patch.filter(|patch| applied(patch)))
+            .bind(number)
+            .execute(&mut *db)
+            .await?;
+    }
+    Ok(())
 }

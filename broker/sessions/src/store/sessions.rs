@@ -1,5 +1,7 @@
 //! Sessions, and the chats and tasks that belong to each.
 
+use std::path::PathBuf;
+
 use handoff_protocol::{
     Error, ErrorCode, SessionId, TaskId, Timestamp, Workspace,
     sessions::{Access, SessionView},
@@ -14,6 +16,8 @@ pub struct Session {
     pub number: i64,
     pub view: SessionView,
     pub run: Run,
+    /// Every folder that its calls could reach.
+    pub reach: Vec<PathBuf>,
 }
 
 fn decode(row: &SqliteRow) -> Result<Session> {
@@ -35,6 +39,7 @@ fn decode(row: &SqliteRow) -> Result<Session> {
     };
     Ok(Session {
         number: row.try_get("number")?,
+        reach: from_json(row, "reach")?,
         view,
         run: from_json::<Option<Run>>(row, "run")?.unwrap_or_default(),
     })
@@ -237,4 +242,15 @@ pub async fn set_asked(db: &mut Db, id: &SessionId, asked: bool) -> Result<()> {
 pub async fn set_messages_read(db: &mut Db, id: &SessionId) -> Result<()> {
     let query = sqlx::query("UPDATE sessions SET messages_read = 1 WHERE id = ?");
     Ok(query.bind(id.as_str()).execute(db).await.map(drop)?)
+}
+
+pub async fn widen_reach(db: &mut Db, id: &SessionId, more: &[PathBuf]) -> Result<()> {
+    let sql = "UPDATE sessions SET reach = (SELECT json_group_array(value) FROM (SELECT value FROM json_each(reach) UNION SELECT value FROM json_each(?))) WHERE id = ?";
+    let more: Vec<_> = more.iter().map(|folder| folder.to_string_lossy()).collect();
+    Ok(sqlx::query(sql)
+        .bind(to_json(&more))
+        .bind(id.as_str())
+        .execute(db)
+        .await
+        .map(drop)?)
 }

@@ -199,6 +199,15 @@ fn status(run: &Run, now: &Now, own: &str) -> Output {
         now.session,
         workers.iter().map(line).collect::<String>()
     );
+    let text = [text]
+        .into_iter()
+        .chain(
+            run.seat_warning(now)
+                .filter(|_| own == PRIME)
+                .map(String::from),
+        )
+        .collect::<Vec<_>>()
+        .join("\n");
     let prime = json!({ "id": PRIME, "role": PRIME, "label": PRIME, "state": "active", "revivable": false, "waiting": run.prime.waiting(now).count() });
     let listed = workers.iter().map(|worker| {
         let mut agent = json!(worker);
@@ -259,7 +268,7 @@ impl Sessions {
                     let became_prime = run.worker_views(now).is_empty();
                     let names = run.spawn(hires, request, now)?;
                     let workers: Vec<_> = run.worker_views(now).into_iter().filter(|worker| names.contains(&worker.id)).collect();
-                    let text = format!("Started {}. To wait for a report, use action status with wait_seconds.", names.join(", "));
+                    let text = format!("Started {}. {}", names.join(", "), run.seat_warning(now).unwrap_or("To wait for a report, use action status with wait_seconds."));
                     Ok(output(text, json!({ "run_id": prime, "self": PRIME, "became_prime": became_prime, "workers": workers })))
                 });
                 spawned.await
@@ -299,7 +308,7 @@ impl Sessions {
                 let result = input.result.unwrap_or_default();
                 check_text("result", &result)?;
                 let task = self
-                    .steer(prime, |run, _| Ok(run.task_of_worker(id)))
+                    .steer(prime, |run, now| Ok(run.task_of_worker(id, now)))
                     .await?;
                 if let Some(task) = &task {
                     self.parts
@@ -317,7 +326,12 @@ impl Sessions {
                 let worker = self.steer(prime, |run, now| Ok(me(run, now))).await?;
                 let (name, state) = worker.map(|worker| (worker.id, worker.state)).unzip();
                 Ok(output(
-                    "The prime has your report. End your turn.".into(),
+                    if task.is_some() {
+                        "The prime has your report. End your turn."
+                    } else {
+                        "You have no open task, so nothing more was sent. End your turn."
+                    }
+                    .into(),
                     json!({ "self": name, "state": state, "repeat": task.is_none() }),
                 ))
             }

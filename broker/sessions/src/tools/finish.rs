@@ -31,7 +31,9 @@ fn has_news(run: &Run, now: &Now) -> bool {
 /// Whether something is coming that only a tool result could bring.
 fn expects_news(run: &Run, now: &Now) -> bool {
     let is_judging = run.job.as_ref().is_some_and(|job| job.is_judging());
-    run.moving.is_none() && (run.awake() > 0 || is_judging && !run.is_reachable(now))
+    run.moving.is_none()
+        && run.seat_warning(now).is_none()
+        && (run.awake() > 0 || is_judging && !run.is_reachable(now))
 }
 
 impl Sessions {
@@ -65,7 +67,7 @@ impl Sessions {
             Ok(match &run.prime.turn {
                 _ if has_news(run, now) => "HELD: Do what follows, then call session_finish again.".into(),
                 _ if expects_news(run, now) => "HELD: Workers or the judge are still at work. Call session_finish again to wait for them.".into(),
-                Some(task) => format!("RELEASED: Nothing is waiting. Task {task} still needs its answer: call handoff_submit_result, then end your turn."),
+                Some(task) => format!("RELEASED: Nothing is waiting. Task {task} still needs its answer: call handoff_submit_result, then {}.", if run.job.is_some() && !run.is_reachable(now) { "session_finish again" } else { "end your turn" }),
                 None => "RELEASED: Nothing is waiting. You may end your turn.".to_owned(),
             })
         });

@@ -1,10 +1,10 @@
 //! `session`.
 
-use std::sync::PoisonError;
+use std::{path::PathBuf, sync::PoisonError};
 
 use handoff_protocol::{
     Error, SessionId, limits, paging,
-    sessions::{Access, Entry, EntryKind, EntryQuery, Outcome, SessionView},
+    sessions::{Access, Entry, EntryKind, EntryQuery, Outcome},
     settings::Right,
     tools::Output,
 };
@@ -102,7 +102,8 @@ impl Sessions {
             ("tool_call", input.tool_call.is_some()),
         ];
         let cursor = input.cursor.as_deref().map(Cursor::read).transpose()?;
-        let may_see = |other: &SessionView| self.may_see(caller, grant, other);
+        let approved = self.parts.workbench.reach(grant);
+        let may_see = |other: &Session| self.may_see(caller, grant, &approved, other);
         if input.action == Action::Search {
             super::check_fields("search", &given, &["query"])?;
             return Ok(self.search(input.query, cursor, may_see).await?.into());
@@ -126,13 +127,13 @@ impl Sessions {
                 let found = sessions::numbered(&mut db, session).await?;
                 found
                     .filter(|found| {
-                        may_see(&found.view) && named.is_none_or(|named| named == found.view.id)
+                        may_see(found) && named.is_none_or(|named| named == found.view.id)
                     })
                     .ok_or_else(cursor::damaged)?
             }
             (Some(_), _) => return Err(cursor::damaged()),
             (None, Some(id)) => Some(sessions::get(&mut db, id).await?)
-                .filter(|found| may_see(&found.view))
+                .filter(|found| may_see(found))
                 .ok_or_else(|| sessions::not_found(id))?,
             (None, None) => {
                 return Err(Error::invalid(
@@ -172,28 +173,38 @@ impl Sessions {
         Ok(text.into())
     }
 
-    /// A record shows files, so a chat sees only those of chats that had no more than it has.
-    fn may_see(&self, caller: &Caller, grant: &Grant, other: &SessionView) -> bool {
+    /// A record shows files, so it is closed once a folder that its chat had is no longer approved.
+    fn may_see(
+        &self,
+        caller: &Caller,
+        grant: &Grant,
+        ours: &[PathBuf],
+        Session { view, reach, .. }: &Session,
+    ) -> bool {
         let prime = &caller.prime.view.id;
-        if other.id == *prime || other.prime.as_ref() == Some(prime) {
-            return true;
-        }
-        match (&other.workspace, grant) {
-            (Some(theirs), Grant::Workspace(ours)) if theirs.repository != ours.repository => false,
+        let approved = match (&view.workspace, grant) {
+            _ if view.id == *prime || view.prime.as_ref() == Some(prime) => return true,
+            (Some(theirs), Grant::Workspace(ours)) if theirs.repository != ours.repository => {
+                return false;
+            }
             (Some(theirs), _) => self
                 .parts
                 .workbench
-                .start_folder(&Grant::Workspace(theirs.clone()))
-                .is_ok(),
-            (None, grant) => *grant == Grant::AllRoots && other.access != Access::Unattributed,
-        }
+                .reach(&Grant::Workspace(theirs.clone())),
+            (None, Grant::AllRoots) if view.access != Access::Unattributed => ours.to_vec(),
+            (None, _) => return false,
+        };
+        !approved.is_empty()
+            && reach
+                .iter()
+                .all(|had| approved.iter().any(|folder| had.starts_with(folder)))
     }
 
     async fn search(
         &self,
         query: Option<String>,
         cursor: Option<Cursor>,
-        may_see: impl Fn(&SessionView) -> bool,
+        may_see: impl Fn(&Session) -> bool,
     ) -> Result<String> {
         limits::check_length("query", query.as_deref().unwrap_or_default(), 500)?;
         let (query, below) = {
@@ -226,12 +237,12 @@ impl Sessions {
         };
         let found = sessions::list(&mut *self.store.read().await?, filter).await?;
         let (mut rows, mut scanned) = (Vec::new(), 0);
-        for Session { number, view, .. } in &found {
+        for session @ Session { number, view, .. } in &found {
             if rows.len() == ROWS {
                 break;
             }
             scanned += 1;
-            if may_see(view) {
+            if may_see(session) {
                 let cursor = Cursor::Older {
                     session: *number,
                     include: EVERYTHING,

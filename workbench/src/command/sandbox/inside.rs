@@ -37,7 +37,7 @@ pub fn enter(closed_ports: &OsStr, words: &[OsString]) -> io::Result<u8> {
 fn network_rules() -> Result<RulesetCreated, RulesetError> {
     let rules = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     rules
-        .handle_access(AccessNet::ConnectTcp)?
+        .handle_access(AccessNet::ConnectTcp | AccessNet::BindTcp)?
         .scope(Scope::from_all(landlock::ABI::V6))?
         .create()
 }
@@ -49,7 +49,12 @@ pub fn can_close_ports() -> bool {
 /// Landlock can only list what is open.
 fn close_ports(closed: &BTreeSet<u16>) -> Result<(), RulesetError> {
     let open = (0..=u16::MAX).filter(|port| !closed.contains(port));
-    let rules = open.map(|port| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::ConnectTcp)));
+    let rules = open.map(|port| {
+        Ok::<_, RulesetError>(NetPort::new(
+            port,
+            AccessNet::ConnectTcp | AccessNet::BindTcp,
+        ))
+    });
     network_rules()?.add_rules(rules)?.restrict_self().map(drop)
 }
 

@@ -42,10 +42,10 @@ impl Placeholders {
         self.users.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Where one cannot be made, a command could make nothing either.
-    pub fn hold(self: &Arc<Self>, wanted: Vec<Place>) -> Held {
+    /// Also says whether all could be made. A command could lift the permissions that stopped one.
+    pub fn hold(self: &Arc<Self>, wanted: Vec<Place>) -> (Held, bool) {
         let mut users = self.lock();
-        let mut held = Vec::new();
+        let (mut held, mut all_stand) = (Vec::new(), true);
         for place in wanted
             .into_iter()
             .flat_map(|place| place.parent().into_iter().chain([place]))
@@ -58,10 +58,12 @@ impl Placeholders {
             if users.contains_key(&place) || create().is_ok() {
                 *users.entry(place.clone()).or_default() += 1;
                 held.push(place);
+            } else {
+                all_stand &= place.path().symlink_metadata().is_ok();
             }
         }
         self.save(&users);
-        Held(self.clone(), held)
+        (Held(self.clone(), held), all_stand)
     }
 
     /// Without the ledger, a crash leaves some empty folders.

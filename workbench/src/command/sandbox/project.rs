@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    io::ErrorKind,
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
 };
@@ -42,13 +43,20 @@ pub fn add_rules(
         .iter()
         .filter(|_| write)
         .flat_map(|top| PROGRAM_FOLDERS.map(|name| top.join(name)));
-    let held = placeholders.hold(missing.collect());
+    let (held, all_stand) = placeholders.hold(missing.collect());
+    let write = write && all_stand;
 
     let mut own = BTreeMap::new();
     for area in &view.areas {
         let top = area.place.path();
         let write = write && !view.guard.freezes(&top);
         for (relative, hidden) in special_places(view, &top, write) {
+            if relative.as_os_str().is_empty() {
+                return Err(Error::conflict(format!(
+                    "{} cannot be listed, so it cannot be guarded. The user can mend its permissions.",
+                    area.shown
+                )));
+            }
             // Renaming a folder above would take the file out from under the next command's rule.
             for folder in relative.ancestors().skip(1).filter(|_| write) {
                 let (place, write) = (
@@ -77,13 +85,10 @@ pub fn add_rules(
     }
     for shared in tops.iter().filter_map(|top| shared_git_folder(&top.path())) {
         if !view.guard.hides(&shared, true) {
-            own.insert(
-                shared.clone(),
-                Access::Project {
-                    place: Place::at(shared),
-                    write: false,
-                },
-            );
+            own.entry(shared.clone()).or_insert(Access::Project {
+                place: Place::at(shared),
+                write: false,
+            });
         }
     }
     if own.len() > MOST_RULES {
@@ -103,24 +108,39 @@ fn special_places(view: &View, top: &Path, find_frozen: bool) -> Vec<(PathBuf, O
         .build_parallel()
         .run(|| {
             Box::new(|entry| {
-                let Some((entry, kind)) = entry
-                    .ok()
-                    .and_then(|entry| entry.file_type().map(|kind| (entry, kind)))
-                else {
-                    return WalkState::Continue;
-                };
-                let (path, is_folder) = (entry.path(), kind.is_dir());
-                let report = |rule| {
+                let report = |path: &Path, rule| {
                     sender
                         .send((path.strip_prefix(top).unwrap_or(path).to_owned(), rule))
                         .ok()
                 };
+                let entry = match entry {
+                    Ok(entry) => entry,
+                    Err(error)
+                        if error
+                            .io_error()
+                            .is_some_and(|error| error.kind() == ErrorKind::NotFound) =>
+                    {
+                        return WalkState::Continue;
+                    }
+                    // A command could make it readable again, and find nothing in it guarded.
+                    Err(error) => {
+                        report(
+                            path_of(&error).unwrap_or(top),
+                            Some(Access::Hidden { is_folder: true }),
+                        );
+                        return WalkState::Continue;
+                    }
+                };
+                let Some(kind) = entry.file_type() else {
+                    return WalkState::Continue;
+                };
+                let (path, is_folder) = (entry.path(), kind.is_dir());
                 if entry.depth() == 0 || kind.is_symlink() {
                     return WalkState::Continue;
                 }
                 // A socket leads to a program outside.
                 if view.guard.hides(path, is_folder) || !is_folder && !kind.is_file() {
-                    report(Some(Access::Hidden { is_folder }));
+                    report(path, Some(Access::Hidden { is_folder }));
                     return WalkState::Skip;
                 }
                 if find_frozen
@@ -129,7 +149,7 @@ fn special_places(view: &View, top: &Path, find_frozen: bool) -> Vec<(PathBuf, O
                         .parent()
                         .is_some_and(|parent| !view.guard.freezes(parent))
                 {
-                    report(None);
+                    report(path, None);
                 }
                 match entry.file_name().to_str() {
                     Some(name) if name == ".git" || PACKAGE_FOLDERS.contains(&name) => {
@@ -140,4 +160,12 @@ fn special_places(view: &View, top: &Path, find_frozen: bool) -> Vec<(PathBuf, O
             })
         });
     found.try_iter().collect()
+}
+
+fn path_of(error: &ignore::Error) -> Option<&Path> {
+    match error {
+        ignore::Error::WithPath { path, .. } => Some(path),
+        ignore::Error::WithDepth { err, .. } => path_of(err),
+        _ => None,
+    }
 }

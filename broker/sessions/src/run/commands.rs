@@ -1,0 +1,85 @@
+//! What the user can tell a run.
+
+use handoff_protocol::{Error, sessions::Steer};
+
+use super::{Now, Order, Piece, Post, Run, Where, wording};
+use crate::Result;
+
+impl Run {
+    pub fn obey(&mut self, action: &Steer, key: Option<String>, now: &mut Now) -> Result<()> {
+        if key.is_some() && std::mem::replace(&mut self.last_command, key.clone()) == key {
+            return Ok(());
+        }
+        match action {
+            Steer::Admit => {}
+            Steer::Say { text } => self.say(text, now)?,
+            Steer::Compact if self.moving.is_some() => {
+                return Err(Error::conflict("It is moving to a fresh chat already."));
+            }
+            Steer::Compact if now.tokens_of(&now.session) == 0 => {
+                return Err(Error::conflict(
+                    "Its chat has done nothing yet, so there is nothing to compact.",
+                ));
+            }
+            Steer::Compact => self.begin_move(false, now),
+            Steer::CancelMove if self.moving.is_none() => {
+                return Err(Error::conflict(
+                    "It is not moving; any move has been completed or given up.",
+                ));
+            }
+            Steer::CancelMove => self.fail_move("the user cancelled it", now),
+            Steer::Pause if self.paused_at.is_some() => {}
+            Steer::Pause => {
+                self.paused_at = Some(now.time);
+                now.event("The user paused it.");
+            }
+            Steer::Resume => match self.paused_at.take() {
+                Some(paused_at) => {
+                    self.job.iter_mut().for_each(|job| {
+                        job.deadline = job.deadline.after(now.time.since(paused_at))
+                    });
+                    now.event("The user resumed it.");
+                }
+                None if self.is_live() || self.prime.turn.is_some() => {
+                    return Err(Error::conflict("It is at work, and not paused."));
+                }
+                None => self.say(wording::CARRY_ON, now)?,
+            },
+            Steer::Attach { url } => self.attach(url, now),
+            Steer::Stop | Steer::Block => {
+                now.event("The user stopped it.");
+                self.orders.extend(
+                    self.prime
+                        .turn
+                        .take()
+                        .into_iter()
+                        .chain(self.job.as_ref().map(|job| job.task.clone()))
+                        .map(Order::Cancel),
+                );
+                self.wind_up(now);
+                self.prime.inbox.clear();
+                self.paused_at = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// A turn that was waiting for a tool result to ride on can now be sent.
+    fn attach(&mut self, url: &str, now: &mut Now) {
+        (self.url, self.wakes_on_reports) = (Some(url.into()), true);
+        if let Some(stuck) = self.task_to_point_at(now).and(self.prime.turn.clone()) {
+            let place = Where::SameChat {
+                after: None,
+                url: self.url.clone(),
+            };
+            let post = Post {
+                files_of: Some(stuck.clone()),
+                choice: self.choice.clone(),
+                ..Post::new("Turn", vec![Piece::QuestionOf(stuck.clone())], place)
+            };
+            self.orders.push(Order::Cancel(stuck));
+            self.prime.turn = Some(self.post(post, &now.session.clone(), now));
+            self.prime.last.clone_from(&self.prime.turn);
+        }
+    }
+}
