@@ -30,8 +30,7 @@ async fn markdown_file_names_and_command_output_stay_text() {
         .ok();
     let (task, chat) = (asked.stdout.trim(), rig.chat("hostile").await);
     chat.fetch(task).await;
-    chat.add_file("<b>\u{202e}txt.exe", MARKUP).await.ok();
-    chat.add_file("plain.txt", MARKUP).await.unwrap();
+    chat.add_file("<b>\u{202e}txt.exe", MARKUP).await.unwrap();
     chat.run("printf '\\033[31m<b>%s</b>\\033[0m' red; cat src/*")
         .await;
     let image = format!("http://127.0.0.1:{}/pixel.png", rig.connector_port.number);
@@ -71,7 +70,7 @@ async fn markdown_file_names_and_command_output_stay_text() {
     page.shows(&format!("+{MARKUP}")).await;
     assert_inert(&mut page, "the session").await;
     assert_eq!(
-        page.value("all('summary').some((call) => call.textContent.includes('\\u202e'))")
+        page.value("$('main').textContent.includes('\\u202e')")
             .await,
         false
     );

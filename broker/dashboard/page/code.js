@@ -1,6 +1,7 @@
 // Source code, patches and command output. The highlighter knows only comments, strings, numbers and keywords.
 
 import { h } from './dom.js';
+import { inTrueOrder } from './format.js';
 
 const LONGEST_HIGHLIGHTED = 100_000;
 
@@ -54,7 +55,7 @@ function highlighted(text, language) {
 
 /** @param {string} line */
 function diffLine(line) {
-  if (/^(\*\*\* |diff |--- [a/]|\+\+\+ [b/])/.test(line)) return h('span', 'file', line.replace(/^\*\*\* /, ''));
+  if (/^(\*\*\* |diff |--- (a|\/dev)\/|\+\+\+ (b|\/dev)\/)/.test(line)) return h('span', 'file', line.replace(/^\*\*\* /, ''));
   if (line.startsWith('+')) return h('ins', {}, line);
   if (line.startsWith('-')) return h('del', {}, line);
   return h('span', line.startsWith('@@') ? 'comment' : '', line || ' ');
@@ -62,11 +63,11 @@ function diffLine(line) {
 
 /**
  * It can scroll, so the keyboard must be able to reach it.
- * @param {string} text
+ * @param {string} source
  * @param {string} language a name, or a file's extension
  */
-export function codeBlock(text, language = '') {
-  const name = language.toLowerCase();
+export function codeBlock(source, language = '') {
+  const [text, name] = [inTrueOrder(source), language.toLowerCase()];
   if (['diff', 'patch'].includes(name) && text.length <= LONGEST_HIGHLIGHTED) {
     const lines = text.trimEnd().split(/\r?\n/).filter((line) => !/^\*\*\* (Begin|End) Patch/.test(line));
     return h('pre', { class: 'diff', tabindex: 0 }, h('code', {}, lines.map(diffLine)));

@@ -46,12 +46,17 @@ export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
  */
 export const sentence = (text) => text.split('`').map((part, index) => (index % 2 ? h('code', {}, part) : part));
 
+/** @param {string} letter */
+const speltOut = (letter) => `\\u{${letter.charCodeAt(0).toString(16)}}`;
+
 /**
- * A name that someone else chose. Characters that would reorder or hide its letters are spelt out.
- * @param {string} name
+ * Spells out the characters that would show code or a name in another order than it has.
+ * @param {string} text
  */
-export const plainName = (name) =>
-  name.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (letter) => `\\u{${letter.charCodeAt(0).toString(16)}}`);
+export const inTrueOrder = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, speltOut);
+
+/** @param {string} name one that someone else chose */
+export const plainName = (name) => inTrueOrder(name).replace(/\p{Cc}/gu, speltOut);
 
 /** @param {import('./dom.js').Children} parts */
 export const facts = (...parts) => h('span', 'facts', parts.filter(Boolean).map((part) => h('span', {}, part)));

@@ -76,9 +76,23 @@ async function refresh() {
       else showBanner(messageOf(error), 'bad');
     }
     current.view.element.ariaBusy = null;
-    if (current.isStale) await new Promise((done) => setTimeout(done, REST_MS));
   }
   current.isLoading = false;
+}
+
+let [isResting, hasNews] = [false, false];
+
+/** For the daemon's news; what the user does is shown without a rest. */
+async function refreshCalmly() {
+  hasNews = true;
+  if (isResting) return;
+  isResting = true;
+  while (hasNews) {
+    hasNews = false;
+    await refresh();
+    await new Promise((done) => setTimeout(done, REST_MS));
+  }
+  isResting = false;
 }
 
 function navigate() {
@@ -110,7 +124,7 @@ async function run() {
     changed() {
       isOnline = true;
       refusal = '';
-      refresh();
+      refreshCalmly();
     },
     lost(why) {
       isOnline = false;

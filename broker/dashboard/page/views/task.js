@@ -78,10 +78,8 @@ async function questionCards(id) {
   ];
 }
 
-/** @param {string} id */
-async function answerCard(id) {
-  /** @type {{ answer: Answer }} */
-  const { answer: { result, metadata } } = await get(`/v1/tasks/${id}`, { answer: true });
+/** @param {Answer} answer */
+async function answerCard({ result, metadata }) {
   const summary = [metadata?.summary, metadata?.confidence && `Confidence: ${metadata.confidence}.`].filter(Boolean).join(' ');
   return card('Answer', copyButton('Copy answer', result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
 }
@@ -115,15 +113,16 @@ export function taskView(id) {
   let session;
 
   async function refresh() {
-    /** @type {[{ task: Task }, import('../dom.js').Child, { id: string } | undefined]} */
-    const [{ task }, asked, found] = await Promise.all([
-      get(`/v1/tasks/${id}`),
+    /** @type {Promise<{ task: Task, answer?: Answer }>} */
+    const progress = get(`/v1/tasks/${id}`, { answer: !answer.hasChildNodes() });
+    const [{ task }, answered, asked, found] = await Promise.all([
+      progress,
+      progress.then((loaded) => loaded.answer && answerCard(loaded.answer)),
       !question.hasChildNodes() && questionCards(id),
       // It has none until a chat has fetched it.
       session ? undefined : get(`/v1/sessions/${id}`).catch(() => undefined),
     ]);
     session ??= found?.id;
-    const answered = task.status === 'COMPLETED' && !answer.hasChildNodes() && (await answerCard(id));
     draw(title, task.title, () => h('bdi', {}, task.title));
     draw(actions, task, () => [
       remedies(task),

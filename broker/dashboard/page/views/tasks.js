@@ -7,7 +7,7 @@ import { draw, drawList, h } from '../dom.js';
 import { loadDays, plots } from './plot.js';
 import { STATUS_TONES, taskRow } from './rows.js';
 
-/** @import { Day, Task, View } from '../types.js' */
+/** @import { Task, View } from '../types.js' */
 
 const PAGE = 50;
 
@@ -40,15 +40,11 @@ export function tasksView() {
     filters.scrollIntoView({ block: 'center' });
   };
 
-  async function refresh() {
+  async function showList() {
     const filter = { words: wordsBox.value.trim(), status: statusBox.value, type: typeBox.value };
     const page = pageEnds.length;
-    /** @type {[Task[], Day[]]} */
-    const [found, days] = await Promise.all([
-      get('/v1/search', { ...filter, contents: contentsBox.checked, before: pageEnds.at(-1), limit: PAGE + 1 }),
-      loadDays(),
-    ]);
-    draw(charts, days, () => plots(days));
+    /** @type {Task[]} */
+    const found = await get('/v1/search', { ...filter, contents: contentsBox.checked, before: pageEnds.at(-1), limit: PAGE + 1 });
     drawList(list, found.slice(0, PAGE), taskRow);
     const last = found.length > PAGE ? found[PAGE - 1].taskId : undefined;
     const isFiltered = page > 0 || Object.values(filter).some(Boolean);
@@ -59,6 +55,10 @@ export function tasksView() {
         page > 0 && button('Newer', turning(() => pageEnds.splice(page - 1))),
         last && button('Older', turning(() => pageEnds.splice(page, Infinity, last)))),
     ]);
+  }
+
+  async function refresh() {
+    await Promise.all([showList(), loadDays().then((days) => draw(charts, days, () => plots(days)))]);
   }
 
   return { title: 'Tasks', element, refresh };
