@@ -66,6 +66,15 @@ async fn settings_go_to_the_file_and_keys_never_come_back() {
         page.fill(key, value).await;
         is_saved(&rig, line).await;
     }
+    // The keyboard passes `allow` on its way to `deny`.
+    page.value("input('workbench.unbound').focus()").await;
+    page.press("ArrowDown", 40).await;
+    page.press("ArrowDown", 40).await;
+    page.until("input('workbench.unbound').value === 'deny'")
+        .await;
+    assert!(!config().contains("unbound"));
+    page.press("Tab", 9).await;
+    is_saved(&rig, r#"unbound = "deny""#).await;
     page.flip("workbench.sandbox").await;
     is_saved(&rig, "sandbox = false").await;
     page.click("Remove /workspace").await;

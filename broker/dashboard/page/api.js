@@ -60,9 +60,11 @@ export async function get(path, query = {}) {
 /**
  * @param {string} path
  * @param {unknown} body
+ * @param {string} once calls with the same value are carried out once
  */
-export async function post(path, body = {}) {
-  return (await sendWithKey(path, posting(body))).json();
+export async function post(path, body = {}, once = '') {
+  const request = posting(body);
+  return (await sendWithKey(path, { ...request, headers: { ...request.headers, 'idempotency-key': once } })).json();
 }
 
 /** @param {string} path */
@@ -76,7 +78,7 @@ export async function enter(ticket) {
 }
 
 /** @param {string} text */
-async function digest(text) {
+export async function digest(text) {
   const bytes = new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text)));
   return [...bytes].map((byte) => byte.toString(16).padStart(2, '0')).join('');
 }
@@ -100,6 +102,7 @@ export async function follow({ changed, lost }) {
   // A browser has only six connections to a host, so a hidden tab gives its own back.
   document.addEventListener('visibilitychange', () => document.hidden && hangUp.abort());
   for (;;) {
+    while (document.hidden) await nextVisibilityChange();
     hangUp = new AbortController();
     try {
       await proveDaemon();
@@ -112,8 +115,6 @@ export async function follow({ changed, lost }) {
     if (!hangUp.signal.aborted) {
       lost(OFFLINE);
       await new Promise((done) => setTimeout(done, RETRY_MS));
-    } else if (document.hidden) {
-      await nextVisibilityChange();
     }
   }
 }

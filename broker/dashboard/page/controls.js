@@ -14,7 +14,7 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 export const lookAgain = () => dispatchEvent(new Event('stale'));
 
 /**
- * Good news goes by itself; anything else stays until it is dismissed or replaced.
+ * Good news goes by itself; anything else stays until it is dismissed, or replaced by more of its kind.
  * @param {string} text
  * @param {'good' | 'warn' | 'bad'} tone
  */
@@ -22,7 +22,8 @@ export function notify(text, tone = 'good') {
   const notice = h('div', `notice ${tone}`, h('p', {}, sentence(text)));
   const dismiss = notice.appendChild(h('button', { type: 'button', class: 'quiet' }, 'Dismiss'));
   dismiss.addEventListener('click', () => notice.remove());
-  byId('notices').replaceChildren(notice);
+  const unread = tone === 'good' ? byId('notices').querySelectorAll('.bad, .warn') : [];
+  byId('notices').replaceChildren(...unread, notice);
   if (tone === 'good') setTimeout(() => notice.remove(), NOTICE_MS);
 }
 
@@ -51,7 +52,8 @@ export async function perform(control, act, failed = (message) => notify(message
  */
 export function button(label, act, attributes = {}) {
   const element = h('button', { type: 'button', ...attributes }, label);
-  element.addEventListener('click', () => perform(element, act));
+  // The second half of a double click may land on a button that has just taken this place.
+  element.addEventListener('click', (event) => event.detail > 1 || perform(element, act));
   return element;
 }
 
@@ -142,7 +144,12 @@ export function formDialog(title, verb, fields, submit) {
     event.preventDefault();
     const data = new FormData(form);
     const act = () => submit((name) => String(data.get(name) ?? '')).then(() => dialog.close());
-    perform(confirm, act, (message) => failure.replaceChildren(...sentence(message)));
+    perform(confirm, act, (message) => (dialog.open ? failure.replaceChildren(...sentence(message)) : notify(message, 'bad')));
+  });
+  dialog.addEventListener('cancel', (event) => {
+    if (![...form.querySelectorAll('textarea')].some((area) => area.value)) return;
+    event.preventDefault();
+    failure.replaceChildren('Close discards what you have written.');
   });
   dialog.showModal();
 }

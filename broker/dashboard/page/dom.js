@@ -40,10 +40,15 @@ const nameOf = (element) => element.getAttribute('href') ?? element.getAttribute
 function keepingFocus(parent, change) {
   const focused = document.activeElement;
   const wasInside = focused && parent.contains(focused);
+  const hadNamesake = wasInside && [...parent.querySelectorAll(FOCUSABLE)].some((other) => other !== focused && nameOf(other) === nameOf(focused));
   change();
   if (!wasInside || focused.isConnected) return;
   const controls = [.../** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll(FOCUSABLE))];
-  (controls.find((control) => nameOf(control) === nameOf(focused)) ?? controls[0])?.focus({ preventScroll: true });
+  const namesakes = controls.filter((control) => nameOf(control) === nameOf(focused));
+  // Never a guess: the next Enter could retry what was just cancelled, or admit another chat.
+  const isSure = namesakes.length === 1 && !hadNamesake;
+  if (!isSure) parent.tabIndex = -1;
+  (isSure ? namesakes[0] : parent).focus({ preventScroll: true });
 }
 
 /** @type {WeakMap<Element, string>} */

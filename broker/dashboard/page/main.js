@@ -67,10 +67,12 @@ async function refresh() {
   current.isLoading = true;
   while (current.isStale && current === shown) {
     current.isStale = false;
+    const status = loadStatus();
     try {
-      const status = loadStatus();
       await Promise.all([status, current.view.refresh(status)]);
     } catch (error) {
+      // It would clear the banner.
+      await status.catch(() => {});
       if (current !== shown) return;
       if (error instanceof Refusal && error.status === 404) showDeadEnd('Not found', error.message);
       else showBanner(messageOf(error), 'bad');

@@ -89,8 +89,16 @@ pub async fn keep_to_origin(State(site): State<Site>, request: Request, next: Ne
         Some(origin) => *origin == format!("http://{host}"),
         None => request.method() == Method::GET,
     };
+    // Any other document of this origin would lack the title that the desktop tools go by.
+    let is_stray = headers
+        .get("sec-fetch-dest")
+        .is_some_and(|kind| kind == "document")
+        && request.uri().path() != "/";
     let mut response = if is_own_page && text(headers, header::HOST) == Some(&host) {
-        next.run(request).await
+        match is_stray {
+            true => axum::response::Redirect::to("/").into_response(),
+            false => next.run(request).await,
+        }
     } else {
         let refusal = format!("The dashboard serves only its own page, at http://{host}/.");
         (

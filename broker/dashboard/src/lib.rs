@@ -51,6 +51,8 @@ struct Shared {
     passes: Mutex<Passes>,
     /// Unset until it listens.
     port: Mutex<Option<u16>>,
+    /// The first port to try. Closing a port to commands ends those that run, so it is closed from the start.
+    spare_port: u16,
 }
 
 impl Dashboard {
@@ -58,7 +60,10 @@ impl Dashboard {
     pub fn resume(parts: Parts) -> Self {
         let passes = Passes::load(parts.home.path(Kept::Dashboard));
         let expected = passes.expected_port(Timestamp::now());
+        let spare_port = rand::random_range(PORTS);
+        ports::keep_private(spare_port);
         let dashboard = Self(Arc::new(Shared {
+            spare_port,
             parts,
             passes: Mutex::new(passes),
             port: Mutex::default(),
@@ -79,7 +84,8 @@ impl Dashboard {
     /// A link that lets one browser in.
     pub fn link(&self) -> Result<String, Error> {
         let mut listening = lock(&self.0.port);
-        let mut tries = std::iter::repeat_with(|| rand::random_range(PORTS)).take(100);
+        let others = std::iter::repeat_with(|| rand::random_range(PORTS)).take(100);
+        let mut tries = [self.0.spare_port].into_iter().chain(others);
         *listening = listening.or_else(|| tries.find(|port| self.listen(*port).is_ok()));
         let port = listening.ok_or_else(|| {
             Error::unavailable("The dashboard finds no port to listen on at 127.0.0.1; check your firewall's rules for loopback.")

@@ -30,8 +30,9 @@ impl Queue {
         let now = self.now();
         let open = overview::open(&mut db, MOST_SHOWN).await?;
         let open = self.views(&mut db, open).await?;
-        let yesterday = handoff_protocol::Timestamp(now.0 - DAY.as_millis() as i64);
-        let undecided = overview::undecided(&mut db, yesterday, MOST_SHOWN).await?;
+        // A task may have waited over a weekend before it was sent.
+        let last_week = handoff_protocol::Timestamp(now.0 - 7 * DAY.as_millis() as i64);
+        let undecided = overview::undecided(&mut db, last_week, MOST_SHOWN).await?;
         let is_stuck = |task: &&TaskView| {
             let reason = task.problem.as_ref().map(|problem| problem.reason);
             reason.is_some_and(|reason| needs_person(reason) || reason == Reason::AccountWarning)

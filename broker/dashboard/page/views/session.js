@@ -1,6 +1,6 @@
 // One session: how it stands, the ways to steer it, its workers and its record.
 
-import { get, post } from '../api.js';
+import { digest, get, post } from '../api.js';
 import { setGoal } from '../ask.js';
 import { badge, button, card, field, formDialog, heading, notify, webLink } from '../controls.js';
 import { draw, h } from '../dom.js';
@@ -24,8 +24,9 @@ export const steerButton = ({ id }, label, action) => button(label, () => post(`
 
 /** @param {SessionDetail} session */
 function say({ id }) {
+  const dialog = crypto.randomUUID();
   formDialog('Say something to the chat', 'Send', field('Message', h('textarea', { name: 'text', rows: 4, required: true })), async (value) => {
-    await post(`/v1/sessions/${id}/steer`, { action: 'say', text: value('text') });
+    await post(`/v1/sessions/${id}/steer`, { action: 'say', text: value('text') }, await digest(dialog + value('text')));
     notify('The chat gets it with its next tool result, or as its next message.');
   });
 }

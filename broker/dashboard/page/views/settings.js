@@ -45,17 +45,30 @@ function saving(input, request) {
   const box = input instanceof HTMLInputElement && input.type === 'checkbox' ? input : undefined;
   let [isTyping, saves, pending] = [false, Promise.resolve(), 0];
   input.addEventListener('input', () => (isTyping = true));
-  input.addEventListener('blur', () => (isTyping = false));
-  input.addEventListener('change', () => {
+  // A closed list changes at each arrow key, and the choices on the way must not take effect.
+  let [isStepping, isHeld] = [false, false];
+  if (input instanceof HTMLSelectElement) {
+    input.addEventListener('keydown', ({ key, altKey }) => {
+      isStepping = !altKey && key !== ' ' && key !== 'Enter';
+      if (key === 'Enter' && isHeld) save();
+    });
+    input.addEventListener('pointerdown', () => (isStepping = false));
+  }
+  input.addEventListener('blur', () => {
+    if (isHeld) save();
+    [isTyping, isStepping] = [false, false];
+  });
+  input.addEventListener('change', () => (isStepping ? (isHeld = true) : save()));
+  function save() {
     const wanted = request(box ? String(box.checked) : input.value);
-    isTyping = false;
+    [isTyping, isHeld] = [false, false];
     pending += 1;
     saves = saves.then(async () => {
       await change(wanted).catch((error) => notify(messageOf(error), 'bad'));
       pending -= 1;
       lookAgain();
     });
-  });
+  }
   return (/** @type {string} */ value) => {
     if (isTyping || pending) return;
     if (box) box.checked = value === 'true';
