@@ -28,6 +28,7 @@ use handoff_queue::{
 };
 use handoff_workbench::Workbench;
 use tokio::sync::{Mutex, Notify, watch};
+use tokio_util::sync::CancellationToken;
 
 pub use self::{binding::TaskCall, calls::App};
 
@@ -54,6 +55,7 @@ pub struct Shared {
     parts: Parts,
     store: Store,
     desktop: Desktop,
+    closing: CancellationToken,
     opened_at: Timestamp,
     /// Held from reading a run until it is saved and its orders are carried out.
     steering: Mutex<()>,
@@ -87,6 +89,7 @@ impl Sessions {
             parts,
             store,
             desktop: Desktop::default(),
+            closing: CancellationToken::new(),
             steering: Mutex::default(),
             binding: Mutex::default(),
             stirred: Notify::new(),
@@ -107,6 +110,7 @@ impl Sessions {
 
     /// Returns once every command has ended.
     pub async fn end_commands(&self) {
+        self.closing.cancel();
         self.parts.workbench.close().await;
     }
 

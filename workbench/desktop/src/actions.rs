@@ -75,6 +75,16 @@ impl<P: Platform> Engine<'_, P> {
 
     fn usable(&mut self, name: &str) -> Result<Seen<P::Handle>> {
         let seen = self.resolve(name)?;
+        // The accessibility bus would reach a control that no person could.
+        let dialog = self.find_window(|other| {
+            other.modal && !other.hidden && other.shares_program_with(&seen.window)
+        })?;
+        if let Some(dialog) = dialog.filter(|dialog| dialog.id != seen.window.id) {
+            return Err(Error::conflict(format!(
+                "WINDOW_COVERED: A dialog, window {}, holds this program. Observe and answer it first.",
+                dialog.id
+            )));
+        }
         if !seen.control.enabled {
             return Err(Error::conflict(format!(
                 "CONTROL_DISABLED: {name} is disabled. Observe the window to see what it waits for."

@@ -40,6 +40,14 @@ fn clipboard_line(text: Option<String>, budget: usize) -> String {
     format!("{line} (the first {shown} of {all} characters)")
 }
 
+/// What was read before a failure may not be there to read again.
+fn with_lines(mut error: Error, reply: &Reply) -> Error {
+    error
+        .message
+        .extend(reply.lines.iter().flat_map(|line| ["\n", line]));
+    error
+}
+
 impl<P: Platform> Engine<'_, P> {
     pub fn run(&mut self, batch: &Batch) -> Result<Output> {
         let needs = batch.needs();
@@ -59,8 +67,8 @@ impl<P: Platform> Engine<'_, P> {
 
         let total = batch.actions.len();
         let mut reply = Reply::default();
-        reply.lines.push(format!("Done {total}/{total} actions."));
-        self.perform_all(batch, frame.as_ref(), &mut reply)?;
+        self.perform_all(batch, frame.as_ref(), &mut reply)
+            .map_err(|error| with_lines(error, &reply))?;
         if needs.contains(&Need::Control)
             && let Ok(pointer) = self.platform.pointer()
         {
@@ -79,10 +87,13 @@ impl<P: Platform> Engine<'_, P> {
                     "POSTCONDITION_FAILED: All actions ran (completed_count={total}), so do not \
                      repeat them; observe instead. {error}"
                 );
-                Error::new(error.code, message)
+                with_lines(Error::new(error.code, message), &reply)
             })?;
             reply.lines.push("verified".into());
         }
+        reply
+            .lines
+            .insert(0, format!("Done {total}/{total} actions."));
         // The actions are done: an error now would invite the model to repeat them.
         if (batch.capture.always || verify_captures)
             && let Err(error) = self.capture_after(batch, frame.as_ref(), &mut reply)

@@ -21,7 +21,8 @@ impl Filter<'_> {
     fn admits(&self, control: &Control) -> bool {
         let Control { name, role, .. } = control;
         // Boxes that only lay others out would fill the list.
-        let is_of_use = !name.is_empty() || control.focusable || control.editable;
+        let is_of_use =
+            !name.is_empty() || control.focusable || control.editable || has_part(role, "combo");
         (is_of_use || self.role.is_some())
             && self.role.is_none_or(|part| has_part(role, part))
             && (self.matching).is_none_or(|part| has_part(name, part) || has_part(role, part))

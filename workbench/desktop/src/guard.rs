@@ -95,7 +95,8 @@ impl Guard {
             "a program that shows the Handoff dashboard"
         } else if is_one_of(target, &CHATGPT_APPS) {
             "the ChatGPT app"
-        } else if is_browser(target) && target.title.starts_with("ChatGPT") {
+        } else if is_browser(target) && kin.iter().any(|window| window.title.starts_with("ChatGPT"))
+        {
             "a browser that shows ChatGPT"
         } else if let Some(pid) = target.pid
             && self.is_worker(platform, pid)?

@@ -59,7 +59,14 @@ pub fn chord(names: &[String]) -> Result<Vec<Key>> {
         })
     };
     let mut keys = names.iter().map(key).collect::<Result<Vec<_>>>()?;
-    keys.sort_by_key(|key| !matches!(key, Key::Control | Key::Shift | Key::Alt | Key::Meta));
+    let is_plain = |key: &Key| !matches!(key, Key::Control | Key::Shift | Key::Alt | Key::Meta);
+    // The first could move the focus, and the second would then go unchecked.
+    if keys.iter().filter(|key| is_plain(key)).count() > 1 {
+        return Err(Error::invalid(
+            "A keypress is one key with its modifiers. Give each further key an action of its own.",
+        ));
+    }
+    keys.sort_by_key(is_plain);
     Ok(keys)
 }
 

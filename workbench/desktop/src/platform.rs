@@ -27,6 +27,8 @@ pub struct Window {
     pub focused: bool,
     /// Minimised, or on another workspace.
     pub hidden: bool,
+    /// While it shows, its program's other windows take no input.
+    pub modal: bool,
 }
 
 impl Window {

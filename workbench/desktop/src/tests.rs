@@ -180,6 +180,10 @@ fn a_batch_with_any_fault_does_nothing() {
             "is no key",
         ),
         (
+            json!({ "type": "keypress", "keys": ["alt", "tab", "enter"] }),
+            "one key with its modifiers",
+        ),
+        (
             json!({ "type": "focus", "window": WORKER_PID }),
             "PROTECTED_WINDOW",
         ),

@@ -63,6 +63,7 @@ fn describe(window: &xcap::Window) -> XCapResult<Window> {
         bounds: Rect::new(window.x()?, window.y()?, width, height),
         focused: window.is_focused().unwrap_or(false),
         hidden: window.is_minimized().unwrap_or(false),
+        modal: false,
     })
 }
 

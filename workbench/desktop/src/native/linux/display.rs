@@ -34,6 +34,8 @@ x11rb::atom_manager! {
         _NET_WM_NAME,
         _NET_WM_PID,
         _NET_WM_PING,
+        _NET_WM_STATE,
+        _NET_WM_STATE_MODAL,
     }
 }
 

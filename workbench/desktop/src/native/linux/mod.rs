@@ -12,7 +12,7 @@ use image::RgbImage;
 
 use self::{
     atspi::{Accessibility, Node},
-    display::Display,
+    display::{Display, Outcome},
 };
 use super::devices::Devices;
 use crate::{
@@ -29,6 +29,11 @@ pub struct Linux {
     display: Display,
     accessibility: Accessibility,
     devices: Devices,
+}
+
+/// A tooltip or a menu may close between two of the requests that one look takes.
+fn until_settled<Value>(look: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
+    look().or_else(|_| look()).or_else(|_| look())
 }
 
 impl Platform for Linux {
@@ -60,14 +65,12 @@ impl Platform for Linux {
     }
 
     fn window_at(&self, point: Point) -> Result<Option<Window>> {
-        self.display
-            .window_at(point)
+        until_settled(|| self.display.window_at(point))
             .map_err(failed("tell which window is there"))
     }
 
     fn keyboard_target(&self) -> Result<Option<Window>> {
-        self.display
-            .keyboard_target()
+        until_settled(|| self.display.keyboard_target())
             .map_err(failed("tell which window has the focus"))
     }
 

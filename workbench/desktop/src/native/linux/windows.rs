@@ -64,6 +64,8 @@ impl Display {
             bounds: self.bounds(id)?,
             focused: false,
             hidden: !self.is_viewable(id)?,
+            modal: (self.numbers(id, self.atoms._NET_WM_STATE)?)
+                .contains(&self.atoms._NET_WM_STATE_MODAL),
         })
     }
 
