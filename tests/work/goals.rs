@@ -182,6 +182,9 @@ async fn a_goal_reaches_a_chat_begun_by_hand_through_its_results_and_a_stop_ends
             .await["exit_code"],
         137
     );
+    assert_has(&chat.read(".").await.unwrap_err(), "STOPPED");
+    rig.run(&["sessions", "resume", "last"]).await.ok();
+    assert_has(&chat.read(".").await.unwrap(), "Carry on");
 
     let ide = rig.mcp(Era::Discover).await;
     let job = ide
@@ -194,4 +197,26 @@ async fn a_goal_reaches_a_chat_begun_by_hand_through_its_results_and_a_stop_ends
     rig.run(&["wait", turn.as_str()])
         .await
         .fails(1, "CANCELLED");
+}
+
+#[tokio::test]
+async fn a_loop_says_that_its_check_still_fails_and_last_is_the_session_at_work() {
+    let rig = rig();
+    let args = [
+        "work", "Polish.", "--loop", "--check", "false", "--turns", "1", "--detach",
+    ];
+    let job = rig.run(&args).await.ok().stdout;
+    let (chat, turn) = (rig.chat("worker").await, rig.queued("Turn 1").await.task_id);
+    chat.fetch(&turn.to_string()).await;
+    rig.chat("stray").await.read(".").await.unwrap_err();
+    assert_eq!(
+        rig.json(&["sessions", "pause", "last"]).await["job"]["task"],
+        job.trim()
+    );
+    rig.run(&["sessions", "resume", "last"]).await.ok();
+    chat.submit(turn, "All good.").await;
+    assert_has(
+        &rig.run(&["wait", job.trim()]).await.ok().stdout,
+        "its last check failed: `false` exited with code 1",
+    );
 }

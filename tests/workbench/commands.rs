@@ -220,6 +220,7 @@ async fn read_only_a_stop_and_a_crash_each_end_the_whole_tree() {
                 137
             );
             gone().await;
+            rig.run(&["sessions", "resume", "last"]).await.ok();
         }
         let reply = chat
             .follow(json!({ "session_id": id, "output": "" }), None)

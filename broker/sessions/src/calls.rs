@@ -139,6 +139,13 @@ impl Sessions {
             )));
         }
         let grant = self.grant(caller).await?;
+        // How its commands ended can still be read.
+        if caller.prime.run.stopped && call.name != "write_stdin" {
+            return Err(Error::conflict(format!(
+                "STOPPED: The user has stopped this work. End your turn. They can let it go on with `handoff sessions resume {}`.",
+                caller.prime.view.id
+            )));
+        }
         let reach = self.parts.workbench.reach(&grant);
         if !reach.iter().all(|folder| {
             caller.prime.reach.contains(folder) && caller.session.reach.contains(folder)
@@ -205,6 +212,10 @@ impl Sessions {
         let this = self.clone();
         let work = tokio::task::spawn_blocking(move || {
             let permit = |need| {
+                // A batch that ends by itself lets go of its buttons and keys.
+                if this.closing.is_cancelled() {
+                    return Err(Error::unavailable("Handoff is stopping."));
+                }
                 let settings = &this.settings().workbench;
                 workbench::switched_on(settings, need == Need::WriteClipboard)?;
                 workbench::allows(

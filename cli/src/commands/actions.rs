@@ -92,9 +92,12 @@ async fn print_paste(
     if format.json {
         return wait::print_json(&paste.task, None, json!({ "paste": paste.text }));
     }
-    terminal::note(match whole {
-        true => format!("Paste this into ChatGPT, then pass its reply to `handoff answer {id}`."),
-        false => "Paste this into a ChatGPT chat that has the Handoff app.".into(),
+    terminal::note(match (whole, &paste.task.follow_up_to) {
+        (true, _) => {
+            format!("Paste this into ChatGPT, then pass its reply to `handoff answer {id}`.")
+        }
+        (false, Some(earlier)) => format!("Paste this into the same ChatGPT chat as {earlier}."),
+        (false, None) => "Paste this into a new ChatGPT chat that has the Handoff app.".into(),
     });
     // No line break is added, as one in the clipboard could send the message early.
     terminal::print_exact(&paste.text)

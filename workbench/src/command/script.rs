@@ -150,6 +150,8 @@ fn framed(commands: &[String], dialect: Dialect) -> Result<String> {
 
 /// A command sees the disk's own paths.
 fn check_paths(view: &View, command: &str) -> Result<()> {
+    // A here-document is text, such as a Dockerfile.
+    let command = command.split("<<").next().unwrap_or(command);
     let words =
         command.split(|letter: char| letter.is_whitespace() || "'\"=;()<>|&".contains(letter));
     for word in words.filter(|word| word.starts_with('/')) {
@@ -157,7 +159,7 @@ fn check_paths(view: &View, command: &str) -> Result<()> {
             |shown: &&String| Path::new(word).starts_with(shown) && !Path::new(shown).exists();
         if let Some(shown) = view.areas.iter().map(|area| &area.shown).find(is_virtual) {
             return Err(Error::invalid(format!(
-                "INVALID_COMMAND_PATH: {shown} is a name that only these tools know. Pass the folder as workdir, and use relative paths in the command."
+                "INVALID_COMMAND_PATH: {shown} is a name that only these tools know. Pass the folder as workdir, and use relative paths in the command. If it is only text, part it, as in '/''app'."
             )));
         }
     }

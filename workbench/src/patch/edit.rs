@@ -144,8 +144,21 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
         let mut from = cursor;
         if let Some(anchor) = chunk.anchor {
             let found = seeker.seek(&[anchor], cursor, false);
-            from =
-                1 + found.ok_or_else(|| format!("Failed to find context '{anchor}' in {shown}"))?;
+            let hint = match anchor.starts_with('-') && anchor.ends_with("@@") {
+                true => ". After @@ comes a line of the file, or nothing, but no line numbers",
+                false => "",
+            };
+            from = 1 + found
+                .ok_or_else(|| format!("Failed to find context '{anchor}' in {shown}{hint}"))?;
+            // Models often repeat the anchor as the first line of context.
+            let old = old_lines(&chunk.lines);
+            if old
+                .first()
+                .is_some_and(|first| first.trim() == anchor.trim())
+                && seeker.seek(&old, from, chunk.at_end).is_none()
+            {
+                from -= 1;
+            }
         }
         let mut seek = |part: &[(Sign, &str)]| match old_lines(part) {
             old if !old.is_empty() => seeker.seek(&old, from, chunk.at_end),

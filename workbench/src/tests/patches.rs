@@ -59,7 +59,7 @@ fn edited(bytes: &[u8], chunks: &str) -> Result<Vec<u8>, String> {
 
 #[test]
 fn chunks_change_what_they_name_and_nothing_else() {
-    let cases: [(&[u8], &str, &[u8]); 12] = [
+    let cases: [(&[u8], &str, &[u8]); 13] = [
         // W1
         (
             b"\xef\xbb\xbfa\r\nb\nc\r\n",
@@ -78,6 +78,7 @@ fn chunks_change_what_they_name_and_nothing_else() {
         (b"a\nb\n", "@@\n+last\n@@\n-a\n+first", b"first\nb\nlast\n"),
         (b"x\ny\nx\n", "-x\n+z\n*** End of File", b"x\ny\nz\n"),
         (b"x\nf\nx\n", "@@ f\n-x\n+z", b"x\nf\nz\n"),
+        (b"x\nf\nx\n", "@@ f\n f\n-x\n+z", b"x\nf\nz\n"),
         (b" x\nx \nx\n", "-x\n+z", b" x\nx \nz\n"),
         (
             b"  \xe2\x80\x9cq\xe2\x80\x9d \nb\n",
@@ -98,6 +99,7 @@ fn chunks_change_what_they_name_and_nothing_else() {
         ("@@ none\n+new", "Failed to find context 'none' in a"),
         ("@@\n-b\n@@\n-a", "Failed to find expected lines in a:\na"),
         ("-a\n*** End of File", "Failed to find expected lines"),
+        ("@@ -1,2 +1,2 @@\n-a", "no line numbers"),
         ("@@\n@@\n-a", "two @@ in a row"),
         ("*** Move to: b", "the update is empty"),
         ("@@\na", "starts with a space"),

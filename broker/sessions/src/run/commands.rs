@@ -48,6 +48,7 @@ impl Run {
             Steer::Attach { url } => self.attach(url, now),
             Steer::Stop | Steer::Block => {
                 now.event("The user stopped it.");
+                self.stopped |= *action == Steer::Stop && self.prime.turn.is_some();
                 self.orders.extend(
                     self.prime
                         .turn

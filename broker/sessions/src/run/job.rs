@@ -300,10 +300,18 @@ impl Run {
     /// A loop has no other way to end.
     pub(super) fn give_up(&mut self, reason: Reason, why: &str, now: &mut Now) {
         now.event(format!("Decision: stop, as {why}."));
-        let id = &now.session;
-        let outcome = match &self.job {
-            Some(Job { mode: JobMode::Loop, report: Some(_), .. }) if reason != Reason::JudgeFailed => Ok(format!("The loop has ended, as {why}.")),
-            _ => Err(Problem::with_note(reason, why).with_action(&format!("Read how far it got with `handoff sessions show {id}`; `handoff sessions goal {id}` carries on."))),
+        let Some(job) = &self.job else { return };
+        let why = match &job.trail.failure {
+            Some(failure) => format!("{why}, and its last check failed: {failure}"),
+            None => why.into(),
+        };
+        let is_loop_end = job.mode == JobMode::Loop && job.report.is_some();
+        let outcome = match is_loop_end && reason != Reason::JudgeFailed {
+            true => Ok(format!("The loop has ended, as {why}.")),
+            false => Err(Problem::with_note(reason, &why).with_action(&format!(
+                "Read how far it got with `handoff sessions show {0}`. To carry on, run `handoff sessions goal {0}` with the objective and any check.",
+                now.session
+            ))),
         };
         self.end_job(outcome, now);
     }

@@ -33,6 +33,8 @@ pub struct Trail {
     report_changed: bool,
     reply: String,
     still_turns: u32,
+    /// How the latest check failed, if it did.
+    pub(super) failure: Option<String>,
 }
 
 fn digest(text: &str) -> String {
@@ -88,6 +90,7 @@ impl Run {
         job.trail.files_changed =
             std::mem::replace(&mut job.trail.files, findings.files_after) != findings.files_before;
         let command = job.check.clone().unwrap_or_default();
+        job.trail.failure = None;
         match findings.checked {
             None => self.ask_judge(1, None, now),
             Some(Err(refusal)) => self.give_up(
@@ -108,6 +111,7 @@ impl Run {
                 let how = code.map_or("ran out of time".into(), |code| {
                     format!("exited with code {code}")
                 });
+                job.trail.failure = Some(format!("`{command}` {how}"));
                 self.go_on(
                     &format!("the check {how}"),
                     format!(

@@ -40,6 +40,8 @@ pub struct Run {
     pub moving: Option<Move>,
     pub moves: u32,
     pub paused_at: Option<Timestamp>,
+    /// The user stopped it in mid-turn. Its chat may not have heard, and gets no tools until its next turn or message.
+    pub stopped: bool,
     pub orders: Vec<Order>,
     choice: ModelChoice,
     workers: Vec<Worker>,
@@ -120,6 +122,7 @@ impl Run {
         self.open_fresh_chat(now);
         self.begin_turn(now);
         self.wake_workers(now);
+        self.stopped &= self.prime.turn.is_none() && !self.prime.has_users_note();
     }
 
     fn post(&mut self, post: Post, owner: &SessionId, now: &mut Now) -> TaskId {

@@ -122,7 +122,14 @@ async fn named(client: &Client, id: String) -> anyhow::Result<String> {
                 .as_ref()
                 .is_none_or(|workspace| workspace.repository == here)
     });
-    latest.sort_by_key(|session| session.access == Access::Unattributed);
+    // A stray chat's call must not draw a stop or a message away from the work.
+    latest.sort_by_key(|session| {
+        (
+            !session.at_work,
+            session.access == Access::Unattributed,
+            session.awaits_admission,
+        )
+    });
     let last = latest
         .first()
         .context("This repository has no session; pass an id from `handoff sessions list`")?;
