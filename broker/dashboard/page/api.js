@@ -14,7 +14,7 @@ export class Refusal extends Error {
   }
 }
 
-const OFFLINE = 'The daemon is not running. Any `handoff` command starts it, and this page then carries on.';
+const OFFLINE = 'The daemon is not running. `handoff list` starts it, and this page then carries on.';
 
 /** While the daemon is away another program could have its port, so the key is held back. */
 let isProven = false;

@@ -104,6 +104,7 @@ function navigate() {
   document.title = `${view.title} · Handoff dashboard`;
   view.element.ariaBusy = 'true';
   main.replaceChildren(view.element);
+  for (const notice of byId('notices').querySelectorAll('.bad')) notice.remove();
   scrollTo(0, 0);
   main.querySelector('h1')?.focus({ preventScroll: true });
   refresh();

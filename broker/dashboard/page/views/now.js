@@ -49,8 +49,8 @@ function needs({ blocked, connector, warnings }, tasks, knocking) {
     return need(problem.detail, problem.action, null, problem.reason === 'ACCOUNT_WARNING' && button('Resume sending', () => post('/v1/resume')));
   });
   const ofSessions = knocking.map((session) =>
-    need('A chat that was begun by hand asks for your folders.', 'Admit it only if you began it.',
-      h('a', { href: `#/sessions/${session.id}` }, h('bdi', {}, session.title)),
+    need('A chat that was begun by hand asks for your folders.', 'Admit it only if you began it: it gets every approved folder.',
+      [h('a', { href: `#/sessions/${session.id}` }, h('bdi', {}, session.title)), ` · ${session.id} · `, time(session.updatedAt)],
       [steerButton(session, 'Admit', 'admit'), steerButton(session, 'Block', 'block')]));
   const stale = connector.needsRefresh && need('ChatGPT has an old list of tools.', 'Open the app at chatgpt.com/plugins and press Refresh.');
   return [...ofTasks, ...general, ...ofSessions, stale, ...warnings.map((warning) => need(warning, ''))].filter(Boolean);
@@ -141,7 +141,7 @@ export function nowView() {
     const done = latest.filter((task) => task.finishedAt).slice(0, 5);
     drawList(finished, done, taskRow);
     lately.hidden = done.length === 0;
-    showHealth(JSON.stringify([blocked?.reason, connector.problem?.reason, connector.tunnel.state, warnings, valueOf(status, 'chat.backend')]));
+    showHealth(JSON.stringify([status.pid, blocked?.reason, connector.problem?.reason, connector.tunnel.state, warnings, valueOf(status, 'chat.backend')]));
   }
 
   return { title: 'Now', element, refresh };

@@ -28,7 +28,7 @@ export function remedies({ taskId, reason = '', status }) {
   const path = `/v1/tasks/${taskId}`;
   const copyLine = async () => {
     await navigator.clipboard.writeText((await post(`${path}/paste`)).text);
-    notify('Copied. Paste it into ChatGPT.');
+    notify('Copied. Paste it into ChatGPT. Without the Handoff app there, use `handoff paste --whole`.');
   };
   return [
     (IN_THE_TAB.includes(reason) || (!reason && ['DISPATCHED', 'PROCESSING'].includes(status))) && button('Show its tab', () => post(`${path}/forward`)),

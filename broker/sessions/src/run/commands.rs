@@ -57,6 +57,10 @@ impl Run {
                         .chain(self.job.as_ref().map(|job| job.task.clone()))
                         .map(Order::Cancel),
                 );
+                let unread = self.prime.waiting(now).count();
+                if unread > 0 {
+                    now.event(format!("Waiting messages, never delivered: {unread}."));
+                }
                 self.wind_up(now);
                 self.prime.inbox.clear();
                 self.paused_at = None;
