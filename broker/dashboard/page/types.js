@@ -18,7 +18,7 @@
  * @typedef {{
  *   queued: number, running: number, workers: number, blocked?: Problem, settings: Setting[], warnings: string[],
  *   connector: { problem?: Problem, needsRefresh: boolean, urlChanged: boolean, tunnel: { state: string, problem?: Problem } },
- *   pid: number,
+ *   daemon: { pid: number },
  * }} Status
  * @typedef {{ name: string, verdict: string, detail: string, fix?: string }} Check
  * @typedef {{

@@ -141,7 +141,7 @@ export function nowView() {
     const done = latest.filter((task) => task.finishedAt).slice(0, 5);
     drawList(finished, done, taskRow);
     lately.hidden = done.length === 0;
-    showHealth(JSON.stringify([status.pid, blocked?.reason, connector.problem?.reason, connector.tunnel.state, warnings, valueOf(status, 'chat.backend')]));
+    showHealth(JSON.stringify([status.daemon.pid, blocked?.reason, connector.problem?.reason, connector.tunnel.state, warnings, valueOf(status, 'chat.backend')]));
   }
 
   return { title: 'Now', element, refresh };
