@@ -13,6 +13,8 @@ use strum::EnumIter;
 #[derive(Debug, Clone, Copy, EnumIter)]
 pub enum Kept {
     ApiChats,
+    /// The databases as they were before a migration.
+    Backups,
     BrowserLog,
     ChatGptVisits,
     CloudflaredConfig,
@@ -66,6 +68,7 @@ impl Home {
     pub fn path(&self, kept: Kept) -> PathBuf {
         self.0.join(match kept {
             Kept::ApiChats => "data/api-chats",
+            Kept::Backups => "data/backups",
             Kept::BrowserLog => "run/browser.log",
             Kept::ChatGptVisits => "data/chatgpt-visits.json",
             Kept::CloudflaredConfig => "run/cloudflared.yml",
@@ -99,6 +102,10 @@ impl Home {
 
     pub fn database(&self) -> PathBuf {
         self.0.join("data/broker.sqlite")
+    }
+
+    pub fn sessions_database(&self) -> PathBuf {
+        self.path(Kept::Sessions).join("sessions.sqlite")
     }
 
     pub fn logs(&self) -> PathBuf {

@@ -45,6 +45,15 @@ impl Account {
             .map(|end| end.since(now).min(LONGEST_TIMER))
     }
 
+    /// A clock that was set back must not make a pause last longer than the longest.
+    pub fn within_reach(self, backoff: &[Duration], now: Timestamp) -> Self {
+        let latest = now.after(backoff.iter().max().copied().unwrap_or_default());
+        Self {
+            throttled_until: self.throttled_until.min(latest),
+            ..self
+        }
+    }
+
     /// Several chats report the same throttle; it counts once.
     pub fn throttled(self, backoff: &[Duration], now: Timestamp) -> Self {
         if now < self.throttled_until {

@@ -9,8 +9,8 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Problem, Reason, Status, TaskId, settings::BackendKind};
-use tokio::sync::broadcast;
+use handoff_protocol::{Error, ErrorCode, Problem, Reason, Status, TaskId, settings::BackendKind};
+use tokio::sync::{broadcast, watch};
 
 use crate::{
     Change, Queue, Result,
@@ -38,6 +38,8 @@ struct Hold {
 
 pub struct Holds {
     by_task: Mutex<BTreeMap<TaskId, Hold>>,
+    /// Why the scheduler cannot read the queue.
+    pub unreadable: watch::Sender<Option<Problem>>,
     alerts: broadcast::Sender<Alert>,
 }
 
@@ -45,6 +47,7 @@ impl Default for Holds {
     fn default() -> Self {
         Self {
             by_task: Mutex::default(),
+            unreadable: watch::Sender::default(),
             alerts: broadcast::Sender::new(64),
         }
     }
@@ -87,6 +90,15 @@ impl Holds {
             "Handoff needs you",
             format!("{} {}", problem.detail, problem.action),
         );
+    }
+}
+
+/// The reason's usual advice is for a full disk, and would not mend a damaged file.
+pub fn storage_problem(error: &Error) -> Problem {
+    let problem = Problem::from(Reason::StorageFailed);
+    match error.code {
+        ErrorCode::Internal => problem.with_action(&error.message),
+        _ => problem,
     }
 }
 
@@ -162,6 +174,25 @@ impl Queue {
             // The pause holds in memory even if the disk is full.
             let _ = self.save_account().await;
         }
+    }
+
+    pub(crate) async fn heed_clock(&self) {
+        let (settings, now) = (self.settings(), self.now());
+        let near = |account: Account| account.within_reach(&settings.chat.backoff, now);
+        let account = *self.account.borrow();
+        if near(account) != account && self.change_account(near) {
+            // It holds in memory even if the disk is full.
+            let _ = self.save_account().await;
+        }
+    }
+
+    /// Gives queued tasks a reason while the scheduler's reads fail.
+    pub(crate) fn heed_read<T>(&self, read: Result<T>) -> Option<T> {
+        let problem = read.as_ref().err().map(storage_problem);
+        if self.holds.unreadable.send_replace(problem.clone()) != problem {
+            self.publish(Change::All);
+        }
+        read.ok()
     }
 
     /// The user's word that sending may go on after an account warning. A throttle runs its time.

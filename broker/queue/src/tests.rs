@@ -1,5 +1,6 @@
 //! The queue against a real database, a scripted backend and clocks that the test moves.
 
+mod clock;
 mod generated;
 mod model;
 mod order;

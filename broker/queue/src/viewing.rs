@@ -59,7 +59,7 @@ impl Queue {
             queued,
             running,
             workers: self.workers(default) as u32,
-            blocked: backends.find_map(|kind| self.blocker(kind)),
+            blocked: backends.find_map(|kind| self.in_the_way(kind)),
         })
     }
 
@@ -100,7 +100,10 @@ impl Queue {
         let by_hand = backend == BackendKind::Manual;
         let problem = match state.problem {
             None if queued && by_hand => Some(Reason::AwaitingPaste.into()),
-            None if queued => self.holds.on(&header.id).or_else(|| self.blocker(backend)),
+            None if queued => self
+                .holds
+                .on(&header.id)
+                .or_else(|| self.in_the_way(backend)),
             None if state.status.is_open() => self.holds.on(&header.id),
             problem => problem,
         };

@@ -82,8 +82,11 @@ impl Deref for Sessions {
 impl Sessions {
     /// The caller holds the home's lock. Nothing moves by itself until [`Sessions::drive`] runs.
     pub async fn open(parts: Parts) -> Result<Self> {
-        let folder = parts.home.path(Kept::Sessions);
-        let store = Store::open(&folder.join("sessions.sqlite"), store::MIGRATIONS, true).await?;
+        let (path, backups) = (
+            parts.home.sessions_database(),
+            parts.home.path(Kept::Backups),
+        );
+        let store = Store::open(&path, &backups, store::MIGRATIONS, true).await?;
         let sessions = Self(Arc::new(Shared {
             opened_at: (parts.clock)(),
             parts,

@@ -77,7 +77,7 @@ impl Tunnel {
     /// A recent success stands in for a look unless `fresh`.
     pub async fn settle(&self, fresh: bool) {
         // By the wall clock, which goes on while the machine sleeps.
-        let recent = Timestamp::now().since(*self.last_look.borrow()) < SUCCESS_LASTS;
+        let recent = Timestamp::now().is_within(SUCCESS_LASTS, *self.last_look.borrow());
         let state = self.status.borrow().state;
         if fresh || !recent || state != TunnelState::Ready {
             self.look().await;

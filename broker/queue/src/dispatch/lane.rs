@@ -3,14 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
-    Error, ErrorCode, Problem, Reason, Status, TaskId,
+    Error, ErrorCode, Problem, Status, TaskId,
     backend::{Backend, Chat, Observation, Readiness},
     settings::Settings,
 };
 use tokio::sync::{broadcast, watch};
 
 use super::{pacing::Pacer, supervise::Sent};
-use crate::{Change, Queue, lifecycle::Event, next_change, sending::Seat, store::tasks::Task};
+use crate::{
+    Change, Queue, holds::storage_problem, lifecycle::Event, next_change, sending::Seat,
+    store::tasks::Task,
+};
 
 /// A wait shorter than this is not worth a reason.
 pub const SLOW: Duration = Duration::from_secs(2);
@@ -164,11 +167,8 @@ impl Lane {
                 Err(error)
                     if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Internal) =>
                 {
-                    self.queue.hold(
-                        &self.id,
-                        Reason::StorageFailed.into(),
-                        Some(self.seat.backend),
-                    );
+                    self.queue
+                        .hold(&self.id, storage_problem(&error), Some(self.seat.backend));
                     held = true;
                     tokio::time::sleep(STORAGE_RETRY).await;
                 }

@@ -9,6 +9,8 @@ use crate::Queue;
 
 /// When the wall clock gains this much on the monotonic one, the machine has slept.
 const SLEEP: Duration = Duration::from_secs(10);
+/// The two clocks may differ by this much without anyone having set one.
+const DRIFT: Duration = Duration::from_secs(1);
 
 /// A moment from which to tell whether the connector has been out of reach.
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +31,10 @@ impl Start {
 
     pub fn slept(&self, queue: &Queue) -> bool {
         queue.now().since(self.wall) > self.monotonic.elapsed() + SLEEP
+    }
+
+    pub fn was_set_back(&self, queue: &Queue) -> bool {
+        queue.now().after(DRIFT) < self.wall.after(self.monotonic.elapsed())
     }
 
     pub fn outage(&self, queue: &Queue) -> bool {

@@ -81,7 +81,7 @@ impl Lane {
         Ok(self
             .persist(read)
             .await?
-            .is_some_and(|since| self.queue.now().since(since) < PAGE_ONLY_FOR))
+            .is_some_and(|since| self.queue.now().is_within(PAGE_ONLY_FOR, since)))
     }
 
     /// Takes the reply to the latest message as the answer.

@@ -1,58 +1,31 @@
 //! SQLite. No other module of the queue writes SQL.
 
 pub(crate) mod account;
+mod backup;
 pub(crate) mod bindings;
 pub(crate) mod chats;
 pub(crate) mod contents;
+pub mod examine;
+mod fault;
+mod format;
 pub(crate) mod legacy;
+mod open;
 pub(crate) mod outbox;
 pub(crate) mod overview;
 pub(crate) mod routes;
 pub(crate) mod tasks;
 
-use std::{fmt::Display, fs, path::Path, str::FromStr};
+use std::str::FromStr;
 
 use handoff_protocol::{Error, ErrorCode};
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{
-    Row, SqlSafeStr, Sqlite, SqliteConnection, SqlitePool,
-    migrate::{MigrateError, Migration, MigrationType, Migrator},
-    pool::PoolConnection,
-    sqlite::{
-        SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteRow,
-        SqliteSynchronous,
-    },
-};
+use sqlx::{Row, Sqlite, SqliteConnection, SqlitePool, pool::PoolConnection, sqlite::SqliteRow};
+
+pub use self::fault::{Fault, Trouble};
 
 pub type Db = SqliteConnection;
 pub type Transaction = sqlx::Transaction<'static, Sqlite>;
-
-/// An [`Error`] that `?` also makes from a database's.
-#[derive(Debug)]
-pub struct Fault(pub Error);
-
 pub type Result<T> = std::result::Result<T, Fault>;
-
-impl From<sqlx::Error> for Fault {
-    fn from(error: sqlx::Error) -> Self {
-        tracing::error!(%error, "database call failed");
-        Self(Error::unavailable(format!(
-            "Handoff's database failed ({error}), and nothing was stored. Check that its disk has room, then try again."
-        )))
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        fault.0
-    }
-}
 
 /// In order, and only ever added to. sqlx's macro for this would build all of sqlx a second time.
 pub(crate) const MIGRATIONS: &[&str] = &[
@@ -68,67 +41,6 @@ pub struct Store {
 }
 
 impl Store {
-    /// A file that `shrinks` gives the room of what is deleted back to the disk.
-    pub async fn open(
-        path: &Path,
-        migrations: &[&'static str],
-        shrinks: bool,
-    ) -> std::result::Result<Self, Error> {
-        let cannot_open = |cause: &dyn Display| {
-            Error::unavailable(format!(
-                "Cannot open {}: {cause}. Check its disk and permissions, or move it aside to start afresh.",
-                path.display()
-            ))
-        };
-        create_private(path).map_err(|error| cannot_open(&error))?;
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            // macOS flushes to the drive only with this.
-            .pragma("fullfsync", "ON")
-            // What `handoff rm` removes is overwritten.
-            .pragma("secure_delete", "ON");
-        let pool = |size| {
-            SqlitePoolOptions::new()
-                .max_connections(size)
-                .idle_timeout(None)
-                .max_lifetime(None)
-                .test_before_acquire(false)
-        };
-        let writing = match shrinks {
-            true => options.clone().auto_vacuum(SqliteAutoVacuum::Full),
-            false => options.clone(),
-        };
-        let writer = pool(1)
-            .connect_with(writing)
-            .await
-            .map_err(|error| cannot_open(&error))?;
-        let migration = |(number, sql): (i64, &&'static str)| {
-            Migration::new(
-                number,
-                "".into(),
-                MigrationType::Simple,
-                sql.into_sql_str(),
-                false,
-            )
-        };
-        Migrator::with_migrations((1..).zip(migrations).map(migration).collect())
-            .run(&writer)
-            .await
-            .map_err(|error| match error {
-                MigrateError::VersionMissing(_) => Error::unavailable(format!(
-                    "{} was written by a newer Handoff, and is left as it is. Upgrade Handoff.",
-                    path.display()
-                )),
-                error => cannot_open(&error),
-            })?;
-        Ok(Self {
-            writer,
-            readers: pool(3).connect_lazy_with(options.pragma("query_only", "ON")),
-        })
-    }
-
     pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
         Ok(self.readers.acquire().await?)
     }
@@ -164,23 +76,11 @@ impl Store {
     }
 }
 
-/// SQLite gives its side files the mode of this one.
-fn create_private(path: &Path) -> std::io::Result<()> {
-    let mut options = fs::OpenOptions::new();
-    options.create_new(true).write(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    match options.open(path) {
-        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
-    }
-}
-
 fn damaged(column: &str) -> Fault {
     Fault(Error::new(
         ErrorCode::Internal,
         format!(
-            "The database holds a value in `{column}` that this version cannot read. Upgrade Handoff."
+            "The database holds a value in `{column}` that this version cannot read. Upgrade Handoff, or run `handoff doctor` to look for damage."
         ),
     ))
 }

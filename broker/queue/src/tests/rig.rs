@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicI64, Ordering},
         mpsc,
     },
     time::Duration,
@@ -43,7 +43,7 @@ pub struct Machine {
     pub api: Script,
     pub started: Instant,
     settings: watch::Sender<Arc<Settings>>,
-    seconds_asleep: Arc<AtomicU64>,
+    wall_ahead_ms: Arc<AtomicI64>,
     _keeps_time_still: mpsc::Sender<()>,
     _folder: TempDir,
 }
@@ -68,14 +68,14 @@ impl Machine {
             api: Script::of(BackendKind::Api),
             started: Instant::now(),
             settings: watch::Sender::new(Arc::new(settings)),
-            seconds_asleep: Arc::default(),
+            wall_ahead_ms: Arc::default(),
             _keeps_time_still: sender,
             _folder: folder,
         }
     }
 
     pub async fn open(&self) -> Result<Queue> {
-        let (started, asleep) = (self.started, self.seconds_asleep.clone());
+        let (started, ahead) = (self.started, self.wall_ahead_ms.clone());
         Queue::open(Parts {
             home: self.home.clone(),
             settings: self.settings.subscribe(),
@@ -84,7 +84,7 @@ impl Machine {
                 .into(),
             link: Arc::new(self.script.clone()),
             clock: Arc::new(move || {
-                EPOCH.after(started.elapsed() + Duration::from_secs(asleep.load(Ordering::Relaxed)))
+                Timestamp(EPOCH.0 + ahead.load(Ordering::Relaxed)).after(started.elapsed())
             }),
         })
         .await
@@ -97,8 +97,13 @@ impl Machine {
 
     /// The wall clock jumps, and the monotonic one does not.
     pub fn sleep(&self, duration: Duration) {
-        self.seconds_asleep
-            .fetch_add(duration.as_secs(), Ordering::Relaxed);
+        self.wall_ahead_ms
+            .fetch_add(duration.as_millis() as i64, Ordering::Relaxed);
+    }
+
+    pub fn set_clock_back(&self, duration: Duration) {
+        self.wall_ahead_ms
+            .fetch_sub(duration.as_millis() as i64, Ordering::Relaxed);
     }
 }
 

@@ -2,7 +2,111 @@
 
 use std::fs;
 
+use handoff_protocol::Kept;
+
 use super::rig::{Machine, question};
+use crate::store::{Store, Trouble, examine};
+
+const STEPS: [&str; 4] = [
+    "CREATE TABLE notes (text); INSERT INTO notes VALUES ('first')",
+    "CREATE TABLE two (x)",
+    "CREATE TABLE three (x)",
+    "CREATE TABLE four (x)",
+];
+
+async fn open_with(machine: &Machine, steps: &[&'static str]) -> crate::Result<Store> {
+    let backups = machine.home.path(Kept::Backups);
+    Store::open(&machine.home.database(), &backups, steps, false).await
+}
+
+fn backups(machine: &Machine) -> Vec<String> {
+    let entries = fs::read_dir(machine.home.path(Kept::Backups))
+        .into_iter()
+        .flatten();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+#[tokio::test]
+async fn a_backup_has_what_the_log_held_and_two_are_kept() {
+    let machine = Machine::new(|_| {});
+    let crashed = open_with(&machine, &STEPS[..1]).await.unwrap();
+    assert_eq!(backups(&machine), [""; 0]);
+    open_with(&machine, &STEPS[..2])
+        .await
+        .unwrap()
+        .close()
+        .await;
+    crashed.close().await;
+
+    let folder = machine.home.path(Kept::Backups);
+    let copy = folder.join("broker-1.sqlite");
+    let copy = Store::open(&copy, &folder, &STEPS[..1], false)
+        .await
+        .unwrap();
+    let mut db = copy.read().await.unwrap();
+    let notes = sqlx::query_scalar::<_, String>("SELECT text FROM notes");
+    assert_eq!(notes.fetch_all(&mut *db).await.unwrap(), ["first"]);
+    drop(db);
+    copy.close().await;
+
+    for format in [3, 4, 4] {
+        open_with(&machine, &STEPS[..format])
+            .await
+            .unwrap()
+            .close()
+            .await;
+    }
+    let mut kept = backups(&machine);
+    kept.retain(|name| name.ends_with(".sqlite"));
+    assert_eq!(kept, ["broker-2.sqlite", "broker-3.sqlite"]);
+}
+
+#[tokio::test]
+async fn a_failed_upgrade_leaves_the_earlier_format_and_an_edited_migration_is_refused() {
+    let machine = Machine::new(|_| {});
+    open_with(&machine, &STEPS[..1])
+        .await
+        .unwrap()
+        .close()
+        .await;
+    let failing = [STEPS[0], STEPS[1], "DROP TABLE absent"];
+    let failed = open_with(&machine, &failing).await.err().unwrap();
+    assert!(failed.message.contains("no such table"), "{failed}");
+    open_with(&machine, &STEPS[..1])
+        .await
+        .unwrap()
+        .close()
+        .await;
+
+    let edited = open_with(&machine, &STEPS[1..]).await.err().unwrap();
+    assert!(edited.message.contains("migration 1 differs"), "{edited}");
+}
+
+#[tokio::test]
+async fn a_first_start_that_was_cut_short_is_carried_on() {
+    use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
+    let machine = Machine::new(|_| {});
+    let source = machine.home.root().join("source");
+    let options = SqliteConnectOptions::new()
+        .filename(&source)
+        .create_if_missing(true);
+    let mut db = SqliteConnection::connect_with(&options).await.unwrap();
+    // The small cache makes it write before the commit.
+    let halfway = "PRAGMA cache_size = 1; BEGIN; CREATE TABLE t AS SELECT zeroblob(200000)";
+    sqlx::raw_sql(halfway).execute(&mut db).await.unwrap();
+    let path = machine.home.database();
+    fs::copy(&source, &path).unwrap();
+    let journal = path.with_extension("sqlite-journal");
+    fs::copy(source.with_file_name("source-journal"), journal).unwrap();
+    assert!(fs::metadata(&path).unwrap().len() > 0);
+
+    open_with(&machine, &STEPS).await.unwrap().close().await;
+    assert_eq!(examine::read_through(&path).await, Ok::<_, Trouble>(()));
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_database_from_a_newer_version_is_refused_untouched() {

@@ -122,7 +122,7 @@ impl Sessions {
             effects,
             ..
         } = now;
-        let (stored, to_store, session) = (run.clone(), effects.clone(), id.clone());
+        let (stored, to_store, session) = (run.dated(time), effects.clone(), id.clone());
         let stirs = before.is_live() || run.is_live();
         let written = self.write(move |db| {
             Box::pin(async move {

@@ -1,19 +1,21 @@
 //! Writing to the record, and pruning it.
 
 mod brief;
+mod calendar;
 mod messages;
 
 use std::{collections::HashSet, sync::atomic::Ordering, time::Duration};
 
 use futures::future::BoxFuture;
 use handoff_protocol::{
-    Error, ErrorCode, SessionId, TaskId, Timestamp,
+    Error, ErrorCode, SessionId, TaskId, Timestamp, masking,
     sessions::{EntryKind, Outcome},
     tools::ToolCall,
 };
 use handoff_workbench::Done;
 use serde_json::Value;
 
+use self::calendar::Calendar;
 use crate::{
     Result, Sessions,
     store::{self, Db, entries, retention},
@@ -27,7 +29,7 @@ pub fn estimate_tokens(text: &str) -> u64 {
 }
 
 /// The argument that says most about a call.
-fn subject(call: &ToolCall) -> String {
+fn subject(arguments: &Value) -> String {
     let words = |value: &Value| match value {
         Value::String(text) => text.clone(),
         Value::Array(items) => items
@@ -37,7 +39,7 @@ fn subject(call: &ToolCall) -> String {
             .join(", "),
         other => other.to_string(),
     };
-    if let Some(Value::String(patch)) = call.arguments.get("patch") {
+    if let Some(Value::String(patch)) = arguments.get("patch") {
         let files = patch
             .lines()
             .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1));
@@ -58,7 +60,7 @@ fn subject(call: &ToolCall) -> String {
     ];
     names
         .iter()
-        .find_map(|name| call.arguments.get(*name))
+        .find_map(|name| arguments.get(*name))
         .map(words)
         .unwrap_or_default()
 }
@@ -76,6 +78,9 @@ impl Sessions {
         if let Some(address) = arguments.pointer_mut("/file/download_url") {
             *address = "[not recorded, as it is a credential]".into();
         }
+        masking::mask_json(&mut arguments);
+        // After masking, as a credential that is cut short is no longer known for one.
+        let headline = entries::headline(&format!("{} {}", call.name, subject(&arguments)));
         let arguments = arguments.to_string();
         let done = outcome.and_then(|outcome| outcome.as_ref().ok());
         let (text, result) = match outcome {
@@ -100,7 +105,7 @@ impl Sessions {
             .sum();
         let patch = done.and_then(|done| done.patch.clone());
         entries::New {
-            headline: entries::headline(&format!("{} {}", call.name, subject(call))),
+            headline,
             tokens: if outcome.is_some() { in_chat } else { 0 },
             call: Some(entries::Call {
                 tool: entries::headline(&call.name),
@@ -185,11 +190,16 @@ impl Sessions {
             .await
     }
 
-    async fn prune(&self) -> Result<()> {
+    async fn prune(&self, calendar: &mut Calendar) -> Result<()> {
         self.grown.store(0, Ordering::Relaxed);
-        let (caps, now) = (self.settings().record, self.now());
+        let swept_at = retention::swept_at(&mut *self.store.read().await?).await?;
+        let (caps, now) = (self.settings().record, calendar.today(swept_at, self.now()));
         let pruning = self.delete(move |db| {
             Box::pin(async move {
+                // Most starts are then spared a commit.
+                if !swept_at.is_some_and(|then| now.is_within(PRUNE_EVERY, then)) {
+                    retention::set_swept_at(db, now).await?;
+                }
                 let cut = if caps.days == 0 {
                     i64::MIN
                 } else {
@@ -218,11 +228,11 @@ impl Sessions {
     }
 
     pub(crate) async fn keep_pruned(&self) -> std::convert::Infallible {
-        let mut settings = self.parts.settings.clone();
+        let (mut settings, mut calendar) = (self.parts.settings.clone(), Calendar::default());
         loop {
             let caps = self.settings().record;
             // The store has logged why; the next round tries again.
-            let _ = self.prune().await;
+            let _ = self.prune(&mut calendar).await;
             let changed = async {
                 while settings.changed().await.is_ok() {
                     if settings.borrow().record != caps {

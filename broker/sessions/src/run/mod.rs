@@ -3,6 +3,7 @@
 //! It is stored whole, with the orders that it has for the queue. An order names its task's id
 //! before the task exists, so that carrying it out twice makes one task.
 
+mod clock;
 mod commands;
 mod inbox;
 mod job;
@@ -57,6 +58,7 @@ pub struct Run {
     notes: u32,
     /// The key of the user's latest command, which a client may repeat.
     last_command: Option<String>,
+    saved_at: Option<Timestamp>,
 }
 
 impl Run {
@@ -114,6 +116,7 @@ impl Run {
 
     /// Does all that is due. Doing it again changes nothing.
     pub fn advance(&mut self, now: &mut Now) {
+        self.follow_clock(now.time);
         self.observe_job(now);
         self.observe_workers(now);
         self.observe_move(now);

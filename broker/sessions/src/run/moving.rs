@@ -16,8 +16,8 @@ const AUTOMATIC: Duration = Duration::from_secs(6 * 60 * 60);
 pub struct Move {
     stage: Stage,
     /// The one deadline. Halfway to it, the record stands in for a brief that has not come.
-    deadline: Timestamp,
-    halfway: Timestamp,
+    pub(super) deadline: Timestamp,
+    pub(super) halfway: Timestamp,
     pub(super) automatic: bool,
     /// The old chat has been told to end its turn.
     interrupted: bool,

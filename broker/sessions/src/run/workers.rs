@@ -26,7 +26,7 @@ pub struct Worker {
     state: WorkerState,
     choice: ModelChoice,
     /// When its open task is withdrawn if something still keeps it from being sent.
-    start_by: Option<Timestamp>,
+    pub(super) start_by: Option<Timestamp>,
     /// In a row.
     failures: u32,
     reason: Option<Reason>,

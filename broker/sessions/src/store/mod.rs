@@ -8,9 +8,10 @@ pub mod sessions;
 pub use handoff_queue::store::{Db, Result, from_json, parsed, parsed_optional, to_json};
 
 /// In order, and only ever added to.
-pub const MIGRATIONS: &[&str] = &[include_str!(
-    "../../../../migrations/sessions/0001_sessions.sql"
-)];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("../../../../migrations/sessions/0001_sessions.sql"),
+    include_str!("../../../../migrations/sessions/0002_sweeps.sql"),
+];
 
 /// Each word as a prefix, and never as FTS5's own syntax. `None`: there is no word to find.
 fn words_query(query: &str) -> Option<String> {

@@ -93,3 +93,15 @@ pub async fn active_since(db: &mut Db, since: Timestamp) -> Result<Vec<String>> 
         "SELECT id FROM sessions WHERE updated_at >= ? UNION SELECT id FROM sessions WHERE live";
     Ok(sqlx::query_scalar(sql).bind(since.0).fetch_all(db).await?)
 }
+
+pub async fn swept_at(db: &mut Db) -> Result<Option<Timestamp>> {
+    let millis: Option<i64> = sqlx::query_scalar("SELECT at FROM sweep")
+        .fetch_one(db)
+        .await?;
+    Ok(millis.map(Timestamp))
+}
+
+pub async fn set_swept_at(db: &mut Db, time: Timestamp) -> Result<()> {
+    let query = sqlx::query("UPDATE sweep SET at = ?").bind(time.0);
+    Ok(query.execute(db).await.map(drop)?)
+}

@@ -1,0 +1,58 @@
+//! The time by which the record ages. A clock that is wrong for a while must not wipe it.
+
+use std::time::Duration;
+
+use handoff_protocol::Timestamp;
+use tokio::time::Instant;
+
+/// A longer step between two sweeps is a long absence or a wrong clock, and only time tells which.
+const LEAP: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const BELIEVED_AFTER: Duration = super::PRUNE_EVERY;
+/// Lets the record age even if no daemon lives long enough to believe the clock.
+const CONCEDED: Duration = Duration::from_secs(2 * 24 * 60 * 60);
+
+#[derive(Default)]
+pub struct Calendar {
+    doubted_since: Option<Instant>,
+}
+
+impl Calendar {
+    /// `now`, or about the time of the last sweep while a leap is in doubt.
+    pub fn today(&mut self, swept_at: Option<Timestamp>, now: Timestamp) -> Timestamp {
+        let leapt_from = swept_at.filter(|then| now.since(*then) > LEAP);
+        match (leapt_from, self.doubted_since) {
+            (Some(then), None) => {
+                self.doubted_since = Some(Instant::now());
+                then.after(CONCEDED)
+            }
+            (Some(then), Some(since)) if since.elapsed() < BELIEVED_AFTER => then,
+            _ => {
+                self.doubted_since = None;
+                now
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_leap_is_believed_only_once_it_has_lasted() {
+        let (mut calendar, then) = (Calendar::default(), Timestamp(1_800_000_000_000));
+        let (next_week, next_year) = (then.after(LEAP), then.after(52 * LEAP));
+        assert_eq!(calendar.today(Some(then), next_year), then.after(CONCEDED));
+        assert_eq!(calendar.today(Some(then), next_year), then);
+        tokio::time::advance(BELIEVED_AFTER).await;
+        assert_eq!(calendar.today(Some(then), next_week), next_week);
+
+        assert_eq!(
+            calendar.today(Some(next_week), next_year),
+            next_week.after(CONCEDED)
+        );
+        tokio::time::advance(BELIEVED_AFTER).await;
+        assert_eq!(calendar.today(Some(next_week), next_year), next_year);
+        assert_eq!(calendar.today(Some(next_year), then), then);
+    }
+}
