@@ -194,7 +194,7 @@ fn wait_asked_for(text: &str, now: SystemTime) -> Option<Duration> {
 
 /// A problem after which the task can be retried.
 pub fn mend(reason: Reason, note: &str, fix: &str) -> Problem {
-    Problem::with_note(reason, note).with_action(&format!("{fix}, then run `handoff retry ID`."))
+    Problem::with_note(reason, note).with_fix_then_retry(fix)
 }
 
 /// A server's words, made fit to show: one short line, with nothing of the key.

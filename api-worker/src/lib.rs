@@ -19,7 +19,7 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Home, Problem, Reason, TaskId,
     api::Diagnosis,
-    backend::{Backend, Capabilities, Chat, ChatList, ChatPlace, Transcript},
+    backend::{Backend, Chat, ChatList, ChatPlace, Transcript},
     keys::Keys,
     settings::{BackendKind, LiveSettings},
     tools::ToolHost,
@@ -32,9 +32,6 @@ use self::{
     failure::Failure,
     history::Turn,
 };
-
-/// As many as `chat.workers` can ask for.
-const MOST_CHATS: usize = 8;
 
 struct Shared {
     settings: LiveSettings,
@@ -103,8 +100,8 @@ impl ApiBackend {
             Err(failure) => {
                 let mut problem = failure.problem(endpoint.key());
                 // There is no task to retry.
-                problem.action = match problem.action.split_once(", then run") {
-                    Some((fix, _)) if !matches!(failure, Failure::Stalled(_)) => format!("{fix}."),
+                problem.action = match problem.fix_before_the_task() {
+                    Some(fix) if !matches!(failure, Failure::Stalled(_)) => fix,
                     _ => Reason::ApiUnreachable.action().into(),
                 };
                 return Err(problem);
@@ -130,13 +127,6 @@ impl ApiBackend {
 impl Backend for ApiBackend {
     fn kind(&self) -> BackendKind {
         BackendKind::Api
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            chatgpt: false,
-            most_chats: MOST_CHATS,
-        }
     }
 
     async fn start(&self, _in_use: Vec<ChatPlace>) {}

@@ -220,7 +220,7 @@ impl Work {
                 Failure::Unreachable(_) if !self.leaving.is_cancelled() => return Err(problem),
                 Failure::Unreachable(_) => {
                     let waiting = problem.clone();
-                    problem.action = "Start that server, then run `handoff retry ID`.".into();
+                    problem = problem.with_fix_then_retry("Start that server");
                     (waiting, None)
                 }
                 Failure::Complaint(complaint)
@@ -251,7 +251,7 @@ impl Work {
             let wait = asked_for.unwrap_or(usual);
             if wait > LONGEST_RETRY_AFTER {
                 let fix = format!("Wait {}, as it asks", format_duration(wait));
-                return Err(problem.with_action(&format!("{fix}, then run `handoff retry ID`.")));
+                return Err(problem.with_fix_then_retry(&fix));
             }
             tracing::info!(reason = %waiting.reason, ?wait, "the API will be asked again");
             // For a daemon that starts meanwhile, which would say that it may have been billed.

@@ -17,7 +17,7 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Home, Problem, Reason,
     api::Diagnosis,
-    backend::{Backend, Capabilities, Chat, ChatList, ChatPlace, Readiness, Transcript},
+    backend::{Backend, Chat, ChatList, ChatPlace, Readiness, Transcript},
     settings::{BackendKind, LiveSettings},
 };
 
@@ -81,13 +81,6 @@ fn handles(places: Vec<ChatPlace>) -> BTreeSet<String> {
 impl Backend for BrowserBackend {
     fn kind(&self) -> BackendKind {
         BackendKind::Browser
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            chatgpt: true,
-            most_chats: usize::MAX,
-        }
     }
 
     async fn list_chats(&self) -> Result<ChatList, Problem> {

@@ -14,7 +14,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use handoff_protocol::{
     Home,
     api::{SettingSource, SettingsReport},
@@ -94,8 +94,10 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
                 unit,
                 home: home.root(),
             };
-            (row.apply)(&mut settings, &input)
-                .map_err(|problem| anyhow!("{place} {problem}{}", given.quoted_for_error()))
+            (row.apply)(&mut settings, &input).map_err(|problem| file::Mistake {
+                key: row.key.into(),
+                message: format!("{place} {problem}{}", given.quoted_for_error()),
+            })
         };
         let mut source = "default";
         // The file is checked even where a variable wins, so that a mistake does not lie in wait.

@@ -3,10 +3,9 @@
 mod attachments;
 pub mod chats;
 mod daemon;
-mod masking;
 pub mod request;
 mod tools;
 pub mod workspace;
 
 pub use daemon::{Client, RemoteAddress, WaitEvent, installed_program};
-pub use tools::IdeTools;
+pub use tools::{Allowance, IdeTools};

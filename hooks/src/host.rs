@@ -20,6 +20,9 @@ pub enum Host {
 }
 
 impl Host {
+    /// The one that chatgpt-mcp had hooks for.
+    pub const OF_THE_OLD_TOOL: Self = Self::Cursor;
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Cursor => "Cursor",
@@ -29,6 +32,12 @@ impl Host {
             Self::Copilot => "Copilot",
             Self::Vscode => "VS Code",
         }
+    }
+
+    /// What may still be missing when all its files are in place.
+    pub fn caveat(self) -> Option<&'static str> {
+        (self == Self::Codex)
+            .then_some("Codex runs the hooks only once you have trusted them in /hooks")
     }
 }
 

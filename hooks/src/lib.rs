@@ -1,6 +1,7 @@
 //! The hooks that tie a task to an IDE conversation and resume that conversation with its outcome,
 //! and the IDEs' files that name them.
 
+mod allowance;
 mod claims;
 mod created_task;
 mod dialect;
@@ -15,6 +16,7 @@ use handoff_client::Client;
 use handoff_protocol::{Error, ErrorCode, Home, Timestamp, api::Bind};
 use serde_json::{Value, json};
 
+pub use allowance::allowance;
 use dialect::Dialect;
 pub use host::{Event, Host};
 

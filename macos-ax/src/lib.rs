@@ -33,7 +33,7 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Home, Problem, Reason,
     api::Diagnosis,
-    backend::{Backend, Capabilities, Chat, ChatList, ChatPlace, ChatSummary, Speaker, Transcript},
+    backend::{Backend, Chat, ChatList, ChatPlace, ChatSummary, Speaker, Transcript},
     settings::{BackendKind, LiveSettings},
 };
 
@@ -103,13 +103,6 @@ fn transcript(view: View) -> Transcript {
 impl Backend for MacosBackend {
     fn kind(&self) -> BackendKind {
         BackendKind::Macos
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            chatgpt: true,
-            most_chats: 1,
-        }
     }
 
     fn check_system(&self) -> Result<(), Problem> {

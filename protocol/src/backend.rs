@@ -6,16 +6,11 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::{ModelChoice, Problem, Reason, TaskId, Usage, api::Diagnosis, settings::BackendKind};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Capabilities {
-    /// It works in the user's ChatGPT account: sends are paced, a throttle pauses it, and answers
-    /// can come through the connector. Any other is always given the whole task, and read.
-    pub chatgpt: bool,
-    /// How many of its chats can work at once.
-    pub most_chats: usize,
-}
+use crate::{
+    ModelChoice, Problem, Reason, TaskId, Usage,
+    api::Diagnosis,
+    settings::{BackendKind, Capabilities},
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChatSummary {
@@ -188,7 +183,9 @@ impl Observation {
 pub trait Backend: Send + Sync + 'static {
     fn kind(&self) -> BackendKind;
 
-    fn capabilities(&self) -> Capabilities;
+    fn capabilities(&self) -> Capabilities {
+        self.kind().capabilities()
+    }
 
     /// Fails if it can never work on this machine.
     fn check_system(&self) -> Result<(), Problem> {

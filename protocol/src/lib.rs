@@ -1,5 +1,6 @@
 //! The words that every room shares: ids, tasks, reasons, wire types and the seams between rooms.
 
+mod agent_files;
 pub mod api;
 pub mod backend;
 pub mod deny;
@@ -9,6 +10,7 @@ mod ids;
 pub mod import;
 pub mod keys;
 pub mod limits;
+pub mod masking;
 pub mod message;
 pub mod paging;
 pub mod ports;
@@ -20,6 +22,7 @@ mod task;
 mod time;
 pub mod tools;
 
+pub use agent_files::AgentFiles;
 pub use error::{Error, ErrorCode};
 pub use home::{Home, Kept, write_private};
 pub use ids::{FileId, SessionId, TaskId};

@@ -149,6 +149,13 @@ reasons! {
         "If the answer is in the chat, run `handoff recover ID`; otherwise `handoff retry ID`.";
 }
 
+/// How a next step goes on where there is a task to retry.
+const THEN_RETRY: &str = ", then run `handoff retry ";
+/// The same, where there is one to paste.
+const OR_BY_HAND: &str = ", or send this task by hand";
+/// Ends each command that takes the task's id.
+const ID: &str = " ID`";
+
 /// A reason as people see it: the same three fields in MCP, hook and terminal.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
@@ -174,9 +181,33 @@ impl Problem {
         }
     }
 
+    /// The same, for a remedy after which the task is to be retried.
+    pub fn with_fix_then_retry(self, fix: &str) -> Self {
+        self.with_action(&format!("{fix}{THEN_RETRY}ID`."))
+    }
+
+    /// What the next step has the user mend, before it turns to the task. `None`: it has no such
+    /// two parts. A problem is stored and sent as text, so only the text can tell.
+    pub fn fix_before_the_task(&self) -> Option<String> {
+        let mut clauses = [THEN_RETRY, OR_BY_HAND].into_iter();
+        let (fix, _) = clauses.find_map(|clause| self.action.split_once(clause))?;
+        Some(format!("{fix}."))
+    }
+
+    /// The next step where there is no task to retry or paste.
+    pub fn fix(&self) -> String {
+        self.fix_before_the_task()
+            .unwrap_or_else(|| self.action.clone())
+    }
+
+    /// Whether [`Self::for_task`] has anything to fill in.
+    pub fn awaits_a_task_id(&self) -> bool {
+        self.action.contains(ID)
+    }
+
     /// Makes the suggested commands ready to paste.
     pub fn for_task(mut self, id: &crate::TaskId) -> Self {
-        self.action = self.action.replace(" ID`", &format!(" {id}`"));
+        self.action = self.action.replace(ID, &format!(" {id}`"));
         self
     }
 }
@@ -208,6 +239,28 @@ mod tests {
     use strum::IntoEnumIterator;
 
     use super::*;
+
+    #[test]
+    fn a_fix_leaves_out_what_is_done_to_the_task() {
+        let custom = Problem::from(Reason::ApiFailed).with_fix_then_retry("Add credit");
+        assert_eq!(custom.action, "Add credit, then run `handoff retry ID`.");
+        let filled_in = custom.for_task(&crate::TaskId::generate());
+        assert!(!filled_in.awaits_a_task_id());
+        assert_eq!(filled_in.fix(), "Add credit.");
+        for reason in [
+            Reason::UnknownLayout,
+            Reason::ApiRefused,
+            Reason::AppNotOffered,
+        ] {
+            let problem = Problem::from(reason);
+            assert!(problem.awaits_a_task_id(), "{reason}");
+            assert!(!problem.fix().contains(ID), "{reason}");
+        }
+        assert_eq!(
+            Problem::from(Reason::AccountWarning).fix(),
+            Reason::AccountWarning.action()
+        );
+    }
 
     #[test]
     fn the_manual_has_each_reason_with_its_remedy() {

@@ -1,14 +1,14 @@
 //! The checked settings that the rooms work from. The binary resolves them; the daemon reloads them.
 
+mod backends;
 mod workbench;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-pub use self::workbench::*;
+pub use self::{backends::*, workbench::*};
 use crate::Effort;
 
 /// Always holds the last settings that were valid.
@@ -27,31 +27,6 @@ pub struct Settings {
     pub record: RecordSettings,
     pub work: WorkSettings,
     pub daemon: DaemonSettings,
-}
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    EnumString,
-    EnumIter,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum BackendKind {
-    Browser,
-    Macos,
-    Api,
-    Manual,
 }
 
 /// Where an unsent task goes while ChatGPT is limited or logged out.

@@ -103,6 +103,7 @@ impl Mac {
             user_home: None,
             settings: world.settings(),
             private: Box::new(|_| Default::default()),
+            agents: handoff_hooks::files::guarded(),
             download_hosts: |_| false,
         });
         let sessions = Sessions::open(handoff_sessions::Parts {

@@ -14,7 +14,7 @@ mod tests;
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use handoff_protocol::{
-    Error, ErrorCode, Home, Kept,
+    AgentFiles, Error, ErrorCode, Home, Kept,
     settings::{LiveSettings, Right, Settings},
     tools::{Output, ToolCall},
 };
@@ -43,6 +43,8 @@ pub struct Parts {
     pub user_home: Option<PathBuf>,
     pub settings: LiveSettings,
     pub private: Box<dyn Fn(&Settings) -> Private + Send + Sync>,
+    /// What to guard of each coding agent.
+    pub agents: Vec<AgentFiles>,
     pub download_hosts: HostRule,
 }
 

@@ -55,28 +55,30 @@ impl Queue {
         })
     }
 
-    /// Unless `kind` says otherwise, of the backend in the settings; by hand, that is the page.
+    /// Unless `kind` says otherwise, of the backend in the settings; by hand, of the default one.
     pub async fn diagnose(&self, kind: Option<BackendKind>) -> Result<Diagnosis> {
         let kind = match kind.unwrap_or(self.settings().chat.backend) {
-            BackendKind::Manual => BackendKind::Browser,
+            BackendKind::Manual => ChatSettings::default().backend,
             kind => kind,
         };
         Ok(self.backend(kind)?.diagnose().await)
     }
 
-    fn uses_the_account(&self, kind: BackendKind) -> bool {
-        (self.backend(kind).ok()).is_none_or(|backend| backend.capabilities().chatgpt)
-    }
-
     /// Why nothing may be done in the user's account just now, if this backend would.
     pub(crate) fn pause_of(&self, kind: BackendKind) -> Option<Problem> {
-        self.pause().filter(|_| self.uses_the_account(kind))
+        self.pause().filter(|_| kind.capabilities().chatgpt)
     }
 
     /// What is in the way of every task on this backend.
     pub(crate) fn blocker(&self, kind: BackendKind) -> Option<Problem> {
         self.pause_of(kind)
             .or_else(|| self.holds.blocking(kind).map(|(_, problem)| problem))
+    }
+
+    /// As the user is told it. The scheduler must keep trying a read that fails.
+    pub(crate) fn in_the_way(&self, kind: BackendKind) -> Option<Problem> {
+        let unreadable = self.holds.unreadable.borrow().clone();
+        unreadable.or_else(|| self.blocker(kind))
     }
 
     /// How many of its chats may work at once now.
@@ -86,11 +88,9 @@ impl Queue {
 
     /// As many of `workers` as the backend, and a recent throttle, allow.
     pub(crate) fn at_most(&self, kind: BackendKind, mut workers: usize) -> usize {
-        if self.uses_the_account(kind) {
+        if kind.capabilities().chatgpt {
             workers = self.account.borrow().workers(workers, self.now());
         }
-        self.backend(kind).map_or(workers, |backend| {
-            workers.min(backend.capabilities().most_chats)
-        })
+        workers.min(kind.capabilities().most_chats)
     }
 }

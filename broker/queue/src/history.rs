@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use handoff_protocol::{
     Error, ErrorCode, Problem,
-    backend::{
-        API_SCHEME, APP_SCHEME, Backend, ChatList, ChatQuery, ChatSummary, FoundChat, ReadChat,
-    },
+    backend::{Backend, ChatList, ChatQuery, ChatSummary, FoundChat, ReadChat},
     limits, paging,
-    settings::{BackendKind, ReplyMode},
+    settings::ReplyMode,
 };
 
 use crate::{Queue, Result, viewing};
@@ -39,7 +37,7 @@ impl Queue {
         let backend = self.backend_of(query)?.kind();
         // An address reaches a chat that is too old to be listed.
         let summary =
-            if backend == BackendKind::Browser && is_on_site(name, &self.settings().chat.url) {
+            if backend.capabilities().web_page && is_on_site(name, &self.settings().chat.url) {
                 ChatSummary {
                     title: name.into(),
                     url: name.into(),
@@ -65,14 +63,12 @@ impl Queue {
     fn backend_of(&self, query: &ChatQuery) -> Result<Arc<dyn Backend>> {
         // A title may begin like an address, but has spaces.
         let chat = query.chat.trim();
-        let schemes = [
-            (API_SCHEME, BackendKind::Api),
-            (APP_SCHEME, BackendKind::Macos),
-        ];
-        let owner = schemes
-            .into_iter()
-            .find(|(scheme, _)| chat.starts_with(scheme) && !chat.contains(' '));
-        let named = query.backend.or(owner.map(|(_, kind)| kind));
+        let mut kinds = self.parts.backends.iter().map(|backend| backend.kind());
+        let owner = kinds.find(|kind| {
+            let scheme = kind.capabilities().scheme;
+            scheme.is_some_and(|scheme| chat.starts_with(scheme) && !chat.contains(' '))
+        });
+        let named = query.backend.or(owner);
         self.backend(named.unwrap_or(self.settings().chat.backend))
     }
 
@@ -82,7 +78,7 @@ impl Queue {
         backend: &dyn Backend,
         work: impl Future<Output = std::result::Result<Found, Problem>>,
     ) -> Result<Found> {
-        if backend.kind() == BackendKind::Browser && self.settings().chat.reply == ReplyMode::Mcp {
+        if backend.capabilities().web_page && self.settings().chat.reply == ReplyMode::Mcp {
             return Err(Error::conflict(NOT_OPTED_IN));
         }
         if let Some(pause) = self.pause_of(backend.kind()) {
@@ -101,8 +97,7 @@ impl Queue {
 
 /// Not `Unavailable`, which a client repeats at once: each try would load the page again.
 fn refusal(problem: Problem) -> Error {
-    let speaks_of_a_task = problem.action.contains(" ID`");
-    let problem = match speaks_of_a_task {
+    let problem = match problem.awaits_a_task_id() {
         true => problem.with_action("Try again; if it fails again, run `handoff doctor`."),
         false => problem,
     };

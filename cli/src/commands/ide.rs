@@ -54,7 +54,7 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
     // A host with no folder open passes `${workspaceFolder}` on as it stands.
     let root = place::configured_root().filter(|root| !root.to_string_lossy().starts_with("${"));
     let root = root.map_or(folder.clone(), |root| folder.join(root));
-    let tools = Arc::new(IdeTools::new(client, root));
+    let tools = Arc::new(IdeTools::new(client, root, handoff_hooks::allowance));
     handoff_mcp::serve_stdio(tools)
         .await
         .context("The MCP connection failed")

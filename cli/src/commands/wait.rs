@@ -86,8 +86,8 @@ pub fn status_of(task: &TaskView) -> String {
         (Some(problem), ..) => format!("{status} ({})", problem.reason),
         (_, Some(position), _) => format!("{status}: number {position} in the queue"),
         (.., Status::Dispatching) => format!("{status}: sending the message"),
-        (.., Status::Dispatched | Status::Processing) if by_api(task).is_some() => {
-            format!("{status}: the API's model is working on it")
+        (.., Status::Dispatched | Status::Processing) if let Some((_, name)) = by_another(task) => {
+            format!("{status}: {name}'s model is working on it")
         }
         (.., Status::Dispatched) => format!("{status}: the message is in the chat"),
         (.., Status::Processing) => format!("{status}: ChatGPT is working on it"),
@@ -95,14 +95,16 @@ pub fn status_of(task: &TaskView) -> String {
     }
 }
 
-fn by_api(task: &TaskView) -> Option<&AnsweredBy> {
-    let by = task.answered_by.as_ref();
-    by.filter(|by| by.backend.parse() == Ok(BackendKind::Api))
+/// Who answers and that backend's name, if it is not ChatGPT.
+fn by_another(task: &TaskView) -> Option<(&AnsweredBy, &'static str)> {
+    let by = task.answered_by.as_ref()?;
+    let backend: BackendKind = by.backend.parse().ok()?;
+    (!backend.capabilities().chatgpt).then_some((by, backend.wording()?.name))
 }
 
 /// After a fallback this is the only sign that the answer is not ChatGPT's.
-fn note_api_answer(task: &TaskView) {
-    if let Some(by) = by_api(task).filter(|_| task.via != Some(Via::Pasted)) {
+fn note_other_answerer(task: &TaskView) {
+    if let Some((by, _)) = by_another(task).filter(|_| task.via != Some(Via::Pasted)) {
         let tokens = by
             .usage
             .map(|usage| format!("; tokens: {}", show::tokens(usage)));
@@ -129,7 +131,7 @@ fn print_outcome(
     }
     let (id, status) = (&task.task_id, task.status);
     if status == Status::Completed {
-        note_api_answer(task);
+        note_other_answerer(task);
         return Ok(ExitCode::SUCCESS);
     }
     if status.is_open() {

@@ -24,6 +24,7 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
             folders: profiles(&settings.browser),
             ports: debugging_ports(&own, &settings.browser),
         }),
+        agents: handoff_hooks::files::guarded(),
         download_hosts: handoff_workbench::openai_hosts,
     });
     let own = home.clone();

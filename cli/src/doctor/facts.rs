@@ -1,7 +1,7 @@
 //! Everything that doctor looks at. One hop's failure does not hide the others, and no fact holds
 //! a secret or a conversation's text.
 
-use std::{collections::BTreeMap, env, fs, io::Read, path::PathBuf};
+use std::{collections::BTreeMap, env, path::PathBuf};
 
 use handoff_client::Client;
 use handoff_protocol::{
@@ -11,6 +11,7 @@ use handoff_protocol::{
 };
 use serde::Serialize;
 
+use super::storage::{self, Database};
 use crate::{hosts, service, settings, tunnel};
 
 #[derive(Serialize)]
@@ -32,10 +33,11 @@ pub struct Facts {
 pub struct Local {
     #[serde(skip)]
     pub config: PathBuf,
+    /// The queue's, then the sessions'.
     #[serde(skip)]
-    pub database: PathBuf,
+    pub databases: [Database; 2],
     pub settings: Result<SettingsReport, String>,
-    /// `None`: there is none yet.
+    /// The queue's. `None`: there is none yet.
     pub database_bytes: Result<Option<u64>, String>,
     pub service: Option<service::Installed>,
 }
@@ -52,6 +54,8 @@ pub struct Host {
     pub name: String,
     pub detail: String,
     pub fix: Option<String>,
+    #[serde(skip)]
+    pub left_out: bool,
 }
 
 impl Facts {
@@ -80,11 +84,12 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
     };
     if is_local {
         let settings = settings::load(home).map_err(|error| format!("{error:#}"));
+        let databases = storage::look(home).await;
         facts.local = Some(Local {
             config: home.config(),
-            database: home.database(),
             settings: settings.map(|resolved| resolved.report),
-            database_bytes: database_bytes(home),
+            database_bytes: databases[0].bytes(),
+            databases,
             service: service::status(home).await,
         });
     }
@@ -119,6 +124,7 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
         name: check.host.to_string(),
         detail: check.detail,
         fix: check.fix,
+        left_out: check.left_out,
     });
     facts.hosts = hosts.collect();
     facts
@@ -129,26 +135,4 @@ async fn daemon(client: &Client) -> anyhow::Result<DaemonStatus> {
     tunnel::settled(client, client.check_connector().await?).await?;
     let status = client.status().await?;
     status.ok_or_else(|| anyhow::anyhow!("The daemon was stopped meanwhile"))
-}
-
-/// Only the daemon opens it as a database; this much can be told without one.
-fn database_bytes(home: &Home) -> Result<Option<u64>, String> {
-    const HEADER: &[u8] = b"SQLite format 3\0";
-    let look = || {
-        let file = fs::File::options()
-            .read(true)
-            .write(true)
-            .open(home.database())?;
-        let mut start = Vec::new();
-        (&file).take(HEADER.len() as u64).read_to_end(&mut start)?;
-        match start.is_empty() || start == HEADER {
-            true => Ok(file.metadata()?.len()),
-            false => Err(std::io::Error::other("it is not a SQLite file")),
-        }
-    };
-    match look() {
-        Ok(bytes) => Ok(Some(bytes)),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.to_string()),
-    }
 }

@@ -1,90 +1,17 @@
 //! Turns facts into a verdict for each hop, in the order in which a task passes them.
 
 use handoff_protocol::{
-    Problem, Reason, Timestamp,
+    Reason, Timestamp,
     api::{ConnectorStatus, DaemonStatus, TunnelState},
     settings::{BackendKind, TunnelKind},
 };
-use serde::Serialize;
 
-use super::facts::{Backend, Facts, Local};
-use crate::{hosts, service, terminal, tunnel};
-
-#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Verdict {
-    Ok,
-    /// Tasks can still get through.
-    Warn,
-    #[strum(serialize = "FAIL")]
-    Fail,
-    /// Not in use, or out of reach behind a hop that failed.
-    Skip,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub name: String,
-    pub verdict: Verdict,
-    pub detail: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fix: Option<String>,
-}
-
-impl Check {
-    fn ok(name: &str, detail: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            verdict: Verdict::Ok,
-            detail: detail.into(),
-            fix: None,
-        }
-    }
-
-    fn skip(name: &str, why: &str) -> Self {
-        Self {
-            verdict: Verdict::Skip,
-            ..Self::ok(name, why)
-        }
-    }
-
-    fn warn(name: &str, detail: &str) -> Self {
-        Self {
-            verdict: Verdict::Warn,
-            ..Self::ok(name, detail)
-        }
-    }
-
-    fn fail(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            verdict: Verdict::Fail,
-            fix: Some(fix.into()),
-            ..Self::ok(name, detail)
-        }
-    }
-
-    fn problem(name: &str, problem: &Problem) -> Self {
-        let detail = format!("{}: {}", problem.reason, problem.detail);
-        Self::fail(name, detail, fix_for(problem))
-    }
-
-    /// The same finding, where tasks have a way round it.
-    fn mild(mut self) -> Self {
-        if self.verdict == Verdict::Fail {
-            self.verdict = Verdict::Warn;
-        }
-        self
-    }
-}
-
-/// A problem's next step where there is no task to retry or paste.
-pub fn fix_for(problem: &Problem) -> String {
-    let action = &problem.action;
-    let clauses = [", then run `handoff retry ", ", or send this task by hand"];
-    let cut = clauses.iter().find_map(|clause| action.find(clause));
-    cut.map_or_else(|| action.clone(), |end| format!("{}.", &action[..end]))
-}
+use super::{
+    check::{Check, Verdict},
+    facts::{Backend, Facts, Local},
+    storage::Database,
+};
+use crate::{service, terminal, tunnel};
 
 pub fn all(facts: &Facts) -> Vec<Check> {
     let mut checks = Vec::new();
@@ -92,7 +19,7 @@ pub fn all(facts: &Facts) -> Vec<Check> {
     match &facts.local {
         Some(local) => {
             checks.extend(settings(local, status));
-            checks.push(database(local, &facts.daemon));
+            checks.extend(databases(local, &facts.daemon));
         }
         None => checks.push(Check::skip("settings", "They are on the daemon's machine.")),
     }
@@ -107,7 +34,7 @@ pub fn all(facts: &Facts) -> Vec<Check> {
         ),
         (Err(_), Some(cause)) => Check::skip(
             "daemon",
-            &format!("It cannot start without its {}.", cause.name),
+            &format!("It cannot work without its {}.", cause.name),
         ),
         (Err(error), None) => Check::fail(
             "daemon",
@@ -131,7 +58,7 @@ pub fn all(facts: &Facts) -> Vec<Check> {
     }));
     checks.extend(facts.hosts.iter().map(|host| match &host.fix {
         Some(fix) => Check::fail(&host.name, &host.detail, fix),
-        None if host.detail == hosts::NOT_SET_UP => Check::skip(&host.name, &host.detail),
+        None if host.left_out => Check::skip(&host.name, &host.detail),
         None => Check::ok(&host.name, &host.detail),
     }));
     if facts.hosts.is_empty() {
@@ -180,16 +107,33 @@ fn settings(local: &Local, status: Option<&DaemonStatus>) -> Vec<Check> {
     checks
 }
 
-fn database(local: &Local, daemon: &Result<DaemonStatus, String>) -> Check {
+/// One check while all is well, else one for each file that is not.
+fn databases(local: &Local, daemon: &Result<DaemonStatus, String>) -> Vec<Check> {
     const NAME: &str = "database";
-    let path = local.database.display().to_string();
-    let fix = "Check its disk and permissions; if it is damaged, move it aside to start afresh.";
-    match (&local.database_bytes, daemon) {
-        (Err(error), _) => Check::fail(NAME, format!("Cannot use {path}: {error}."), fix),
-        (_, Err(error)) if error.contains(&path) => Check::fail(NAME, error, fix),
-        (_, Err(_)) => Check::skip(NAME, "Only the daemon opens it."),
-        (Ok(_), Ok(_)) => Check::ok(NAME, path),
+    let judge = |database: &Database| {
+        let path = database.path.display().to_string();
+        match (&database.found, daemon) {
+            (Err(trouble), _) => Some(Check::fail(NAME, trouble.cause(&path), trouble.fix())),
+            (_, Err(error)) if error.contains(&path) => {
+                Some(Check::fail(NAME, error, "Do as that says."))
+            }
+            _ if database.too_slow => Some(Check::warn(
+                NAME,
+                &format!(
+                    "{path} was not read to its end in time; `PRAGMA integrity_check` in sqlite3 does that."
+                ),
+            )),
+            _ => None,
+        }
+    };
+    let mut checks: Vec<_> = local.databases.iter().filter_map(judge).collect();
+    if checks.is_empty() {
+        checks.push(match daemon {
+            Ok(_) => Check::ok(NAME, local.databases[0].path.display().to_string()),
+            Err(_) => Check::skip(NAME, "Only the daemon opens it."),
+        });
     }
+    checks
 }
 
 fn queue(status: &DaemonStatus) -> Check {
@@ -219,11 +163,12 @@ fn backends(facts: &Facts) -> Vec<Check> {
                 error,
                 "Run `handoff stop`, and try again.",
             )],
-            Ok(backend) if *kind == BackendKind::Api => {
+            Ok(backend) if !kind.capabilities().chatgpt => {
+                let address = facts.setting(&format!("{kind}.base_url"));
                 vec![match (&backend.problem, &backend.doubt) {
                     (Some(problem), _) => Check::problem(&name, problem),
                     (_, Some(doubt)) => Check::warn(&name, doubt),
-                    _ => Check::ok(&name, facts.setting("api.base_url").unwrap_or_default()),
+                    _ => Check::ok(&name, address.unwrap_or_default()),
                 }]
             }
             Ok(backend) => interface(&name, backend),
@@ -276,7 +221,7 @@ fn connector(facts: &Facts, status: &ConnectorStatus) -> Vec<Check> {
     let (backend, reply) = (facts.backend(), facts.setting("chat.reply"));
     let has_tunnel = status.tunnel.state != TunnelState::Off;
     let unused = match backend {
-        Some(BackendKind::Api) => true,
+        Some(kind) if !kind.capabilities().chatgpt => true,
         Some(BackendKind::Manual) => !has_tunnel,
         _ => reply == Some("page"),
     };

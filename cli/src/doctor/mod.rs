@@ -1,8 +1,10 @@
 //! `handoff doctor`: gathers the facts about every hop, then judges them.
 
+mod check;
 mod facts;
 mod judge;
 mod outline;
+mod storage;
 
 use std::process::ExitCode;
 
@@ -10,8 +12,8 @@ use handoff_client::Client;
 use handoff_protocol::{Home, api::VERSION, settings::BackendKind};
 use serde_json::json;
 
-use self::judge::Verdict;
-pub use self::judge::{Check, fix_for};
+pub use self::check::Check;
+use self::check::Verdict;
 use crate::{args::Format, terminal};
 
 #[derive(clap::Args)]
@@ -47,7 +49,15 @@ pub async fn from_within(client: &Client, home: &Home) -> Vec<Check> {
 
 async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bool> {
     let line = (!format.json).then(terminal::StatusLine::start);
-    let facts = facts::gather(client, home, client.home().is_some()).await;
+    let mut facts = facts::gather(client, home, client.home().is_some()).await;
+    // Not `from_within`, which the dashboard asks for unprompted.
+    for database in facts
+        .local
+        .iter_mut()
+        .flat_map(|local| &mut local.databases)
+    {
+        database.read_through().await;
+    }
     drop(line);
     let checks = judge::all(&facts);
     let failed = checks.iter().filter(|check| check.verdict == Verdict::Fail);

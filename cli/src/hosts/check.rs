@@ -10,13 +10,13 @@ use strum::IntoEnumIterator;
 
 use super::{folders, is_found, known_installs, place, program, quoted, shown, title};
 
-pub const NOT_SET_UP: &str = "not set up";
-
 pub struct HostCheck {
     pub host: String,
     pub detail: String,
     /// `None`: all is well.
     pub fix: Option<String>,
+    /// It is on this machine, and not set up.
+    pub left_out: bool,
 }
 
 /// One or more for each install, and one for each host that is here but not set up.
@@ -26,6 +26,7 @@ pub fn check(home: &Home) -> Vec<HostCheck> {
             host: "Coding agents".into(),
             detail: format!("{error:#}"),
             fix: Some("Mend that, then run `handoff setup --hosts-only`.".into()),
+            left_out: false,
         }]
     })
 }
@@ -44,9 +45,10 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
             let setup = format!("Run `handoff setup --hosts-only --host {host}`.");
             checks.push(HostCheck {
                 host: host.title().into(),
-                detail: NOT_SET_UP.into(),
+                detail: "not set up".into(),
                 // Leaving one host out is a choice.
                 fix: installs.is_empty().then_some(setup),
+                left_out: true,
             });
         }
     }
@@ -57,14 +59,15 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
 /// chatgpt-mcp put its hooks in the repository, where a setup for the user does not reach.
 pub(super) fn old_hooks_here(home: &Home) -> Option<HostCheck> {
     let install = Install {
-        host: Host::Cursor,
+        host: Host::OF_THE_OLD_TOOL,
         scope: Scope::Project(workspace::enclosing(&place::current_folder().ok()?)),
         program: program().ok()?,
     };
     install.files(home).iter().any(HostFile::has_old_hooks).then(|| HostCheck {
         host: title(&install),
         detail: "this repository still has chatgpt-mcp's hooks, which would resume the agent a second time".into(),
-        fix: Some("Run `handoff setup --hosts-only --host cursor --project` here.".into()),
+        fix: Some(format!("Run `handoff setup --hosts-only --host {} --project` here.", install.host)),
+        left_out: false,
     })
 }
 
@@ -116,16 +119,15 @@ fn inspect(home: &Home, ledger: &Ledger, install: &Install) -> Vec<HostCheck> {
         host: title(install),
         detail,
         fix,
+        left_out: false,
     };
     if problems.is_empty() {
         let contents: Vec<_> = files
             .iter()
             .map(|file| file.contents().replace(" and", ","))
             .collect();
-        let caveat = match install.host {
-            Host::Codex => "; Codex runs the hooks only once you have trusted them in /hooks",
-            _ => "",
-        };
+        let caveat = install.host.caveat().map(|caveat| format!("; {caveat}"));
+        let caveat = caveat.unwrap_or_default();
         return vec![check(
             format!("{} in place{caveat}", contents.join(", ")),
             None,

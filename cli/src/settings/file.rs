@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, io, path::Path};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::anyhow;
 use encoding_rs::Encoding;
 use toml::de::{DeTable, DeValue};
 
@@ -22,6 +22,24 @@ pub(super) struct Entry {
     pub given: Given,
 }
 
+/// A mistake that concerns one setting.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct Mistake {
+    /// As written, so perhaps misspelt or without its table.
+    pub key: String,
+    pub message: String,
+}
+
+impl Mistake {
+    /// In doubt it is, as a task must not go out past an entry that could not be read.
+    pub fn is_in_deny_list(&self) -> bool {
+        let mut names = self.key.split('.');
+        names.any(|name| plain(name).starts_with("deny"))
+            || table::nearest(&self.key).is_some_and(|row| row.key == "chat.deny")
+    }
+}
+
 pub(super) fn place(path: &Path, line: usize) -> String {
     format!("{}, line {line}", path.display())
 }
@@ -33,7 +51,7 @@ pub(super) fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
             return Ok(Vec::new());
         }
         Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a file")),
-        _ => fs::read(path),
+        _ => handoff_protocol::limits::read_settings(path),
     };
     bytes.map_err(|error| {
         anyhow!(
@@ -84,7 +102,7 @@ impl Reader<'_> {
     }
 
     /// Leaves the value out, as it may hold a password.
-    fn syntax_error(&self, error: &toml::de::Error) -> anyhow::Error {
+    fn syntax_error(&self, error: &toml::de::Error) -> Mistake {
         let line = self.line_at(error.span().map_or(0, |span| span.start));
         let written = self.text.lines().nth(line - 1).unwrap_or_default();
         let key = written.split(['=', ':']).next().unwrap_or_default().trim();
@@ -101,35 +119,43 @@ impl Reader<'_> {
              start comments with #"
         };
         let place = place(self.path, line);
-        anyhow!(
+        let message = format!(
             "{place}: not valid TOML{subject} ({}); {fix}",
             error.message()
-        )
+        );
+        Mistake {
+            key: key.into(),
+            message,
+        }
     }
 
-    fn read_table(&mut self, prefix: &str, table: &DeTable) -> anyhow::Result<()> {
+    fn read_table(&mut self, prefix: &str, table: &DeTable) -> Result<(), Mistake> {
         let mut pairs: Vec<_> = table.iter().collect();
         pairs.sort_by_key(|(name, _)| name.span().start);
         for (name, value) in pairs {
             let key = format!("{prefix}{}", name.get_ref());
             let line = self.line_at(name.span().start);
             let place = place(self.path, line);
+            let mistake = |what: &str| Mistake {
+                key: key.clone(),
+                message: format!("{place}: {key} {what}"),
+            };
             match (table::find(&key), value.get_ref()) {
                 (Some(row), value) => {
-                    let given = given(value)
-                        .with_context(|| format!("{place}: {key} must be a value, not a table"))?;
+                    let given =
+                        given(value).ok_or_else(|| mistake("must be a value, not a table"))?;
                     if is_garbled(&given) {
-                        bail!("{place}: {key} is not UTF-8; save the file as UTF-8");
+                        return Err(mistake("is not UTF-8; save the file as UTF-8"));
                     }
                     if let Some(other) = self.file.entries.insert(row.key, Entry { line, given }) {
-                        bail!(
-                            "{place}: {key} is also set on line {}; keep one",
-                            other.line
-                        );
+                        let line = other.line;
+                        return Err(mistake(&format!("is also set on line {line}; keep one")));
                     }
                 }
                 (None, DeValue::Table(inner)) => self.read_table(&format!("{key}."), inner)?,
-                (None, _) => bail!("{place}: {key} is not a setting; {}", suggestion(&key)),
+                (None, _) => {
+                    return Err(mistake(&format!("is not a setting; {}", suggestion(&key))));
+                }
             }
         }
         Ok(())

@@ -23,7 +23,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use strum::IntoEnumIterator;
 use tokio::sync::{oneshot, watch};
 
-use super::{Environment, Resolved, resolve, table::ROWS};
+use super::{Environment, Resolved, file, file::Mistake, resolve_bytes, table::ROWS};
 use crate::secrets;
 
 /// An editor saves in steps, between which the file is empty or missing.
@@ -35,12 +35,41 @@ pub struct Reloading {
     pub report: watch::Receiver<SettingsReport>,
     /// The file's mistake, while that is in the deny list: the last valid list may lack an entry.
     pub deny_list_fault: watch::Receiver<Option<String>>,
+    home: Home,
+    in_use: watch::Receiver<Files>,
     signals: StopOnDrop,
+}
+
+/// All on disk that a reload looks at.
+#[derive(Default, PartialEq)]
+struct Files {
+    /// `None`: it cannot be read.
+    config: Option<Vec<u8>>,
+    /// The file, and each that it links to.
+    links: Vec<PathBuf>,
+    companions: Vec<Option<Vec<u8>>>,
+}
+
+impl Files {
+    fn beside(home: &Home, config: Option<Vec<u8>>) -> Self {
+        Self {
+            config,
+            links: links(home),
+            companions: companions(home)
+                .map(|file| handoff_protocol::limits::read_settings(&file).ok())
+                .collect(),
+        }
+    }
 }
 
 impl Reloading {
     /// Returns once the files as they are now are in use.
     pub async fn catch_up(&self) {
+        // Every request asks, and mostly nothing has changed.
+        let now = Files::beside(&self.home, file::bytes(&self.home.config()).ok());
+        if now.config.is_some() && now == *self.in_use.borrow() {
+            return;
+        }
         let (done, reloaded) = oneshot::channel();
         let _ = self.signals.0.send(Signal::Now(done));
         let _ = reloaded.await;
@@ -87,13 +116,14 @@ pub(super) fn watch_in(
     let (settings_sender, settings) = watch::channel(Arc::new(first.settings.clone()));
     let (report_sender, report) = watch::channel(first.report.clone());
     let (fault_sender, deny_list_fault) = watch::channel(None);
+    let (files_sender, in_use) = watch::channel(Files::default());
     let mut reloader = Reloader {
         deny_list_fault: fault_sender,
         home: home.clone(),
         environment,
         watcher,
         watched: Vec::new(),
-        companions: Vec::new(),
+        in_use: files_sender,
         good: first.clone(),
         first,
         settings: settings_sender,
@@ -109,6 +139,8 @@ pub(super) fn watch_in(
         settings,
         report,
         deny_list_fault,
+        home: home.clone(),
+        in_use,
         signals: stop,
     })
 }
@@ -120,8 +152,7 @@ struct Reloader {
     watcher: notify::Result<RecommendedWatcher>,
     /// The file, what it links to, and its companions.
     watched: Vec<PathBuf>,
-    /// What each companion last held.
-    companions: Vec<Option<Vec<u8>>>,
+    in_use: watch::Sender<Files>,
     first: Resolved,
     good: Resolved,
     settings: watch::Sender<Arc<Settings>>,
@@ -162,12 +193,8 @@ impl Reloader {
 
     /// Watches folders, as a watch on the file ends when an editor replaces it.
     fn follow_links(&mut self) -> Result<(), String> {
-        let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-        let chain = iter::successors(Some(self.home.config()), target);
-        self.watched = chain
-            .take(MOST_LINKS)
-            .chain(companions(&self.home))
-            .collect();
+        self.watched = links(&self.home);
+        self.watched.extend(companions(&self.home));
         let watcher = self.watcher.as_mut().map_err(|error| error.to_string())?;
         (self.watched.iter().map(PathBuf::as_path))
             .filter_map(Path::parent)
@@ -176,21 +203,21 @@ impl Reloader {
     }
 
     fn reload(&mut self) {
+        // Until this is done, a request waits for it.
+        self.in_use.send_modify(|files| files.config = None);
         let mut warnings = Vec::new();
         if let Err(cause) = self.follow_links() {
             warnings.push(format!(
                 "config.toml cannot be watched ({cause}); run `handoff stop` after changing it"
             ));
         }
-        let outcome = resolve(&self.home, &self.environment);
-        let fault = outcome.as_ref().err().map(|error| format!("{error:#}"));
-        let path = self.home.config().display().to_string();
-        let is_in_deny_list = |fault: &String| {
-            let fault = fault.replace(&path, "").to_lowercase();
-            [" at deny", ".deny"].iter().any(|key| fault.contains(key))
-        };
+        let bytes = file::bytes(&self.home.config());
+        let files = Files::beside(&self.home, bytes.as_ref().ok().cloned());
+        let outcome = bytes.and_then(|bytes| resolve_bytes(&self.home, &bytes, &self.environment));
+        let mistake = (outcome.as_ref().err()).and_then(|error| error.downcast_ref::<Mistake>());
+        let fault = mistake.filter(|mistake| mistake.is_in_deny_list());
         self.deny_list_fault
-            .send_replace(fault.filter(is_in_deny_list));
+            .send_replace(fault.map(Mistake::to_string));
         self.good.settings.workbench.unreadable = outcome.is_err();
         match outcome {
             Ok(resolved) => self.good = hold_until_restart(resolved, &self.first),
@@ -202,9 +229,8 @@ impl Reloader {
         report.warnings.extend(warnings);
 
         let settings = Arc::new(self.good.settings.clone());
-        let contents = companions(&self.home).map(|file| fs::read(file).ok());
-        let before = std::mem::replace(&mut self.companions, contents.collect());
-        if before != self.companions || settings != *self.settings.borrow() {
+        let companions_changed = files.companions != self.in_use.borrow().companions;
+        if companions_changed || settings != *self.settings.borrow() {
             tracing::info!("settings reloaded");
             self.settings.send_replace(settings);
         }
@@ -214,7 +240,14 @@ impl Reloader {
             }
             self.report.send_replace(report);
         }
+        self.in_use.send_replace(files);
     }
+}
+
+fn links(home: &Home) -> Vec<PathBuf> {
+    let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let chain = iter::successors(Some(home.config()), target);
+    chain.take(MOST_LINKS).collect()
 }
 
 /// The files that a room reads again whenever the settings are sent.

@@ -142,6 +142,25 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_fix() {
 }
 
 #[test]
+fn a_mistake_says_whether_it_is_in_the_deny_list() {
+    for (line, expected) in [
+        ("deny = [secret]", true),
+        ("deny = ['a/b']", true),
+        ("Deny = {}", true),
+        ("denny = ['a']", true),
+        ("deny_these_repositories = ['a']", true),
+        ("workers = 'a.deny'", false),
+        ("app = Handoff", false),
+        ("colour = 1", false),
+    ] {
+        let (_folder, home) = home_with(format!("[chat]\n{line}"));
+        let error = resolve(&home, &Environment::default()).unwrap_err();
+        let mistake = error.downcast_ref::<file::Mistake>().unwrap();
+        assert_eq!(mistake.is_in_deny_list(), expected, "{line}");
+    }
+}
+
+#[test]
 fn a_mistake_in_a_variable_names_it() {
     for (variable, value, expected) in [
         ("HANDOFF_HTTP_PORT", "70000", "from 0 to 65535"),

@@ -6,12 +6,11 @@ use std::time::Duration;
 use anyhow::bail;
 use handoff_protocol::{
     Reason,
-    settings::{BackendKind, Settings},
+    settings::{Settings, Wording},
 };
 use tokio::time::{Instant, sleep_until};
 
 use super::{Setup, dialogue::AGAIN};
-use crate::doctor;
 
 /// Each look may load the page again, so they get rarer.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -19,13 +18,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
     let (talk, kind) = (&setup.talk, settings.chat.backend);
-    let (heading, ready) = match kind {
-        BackendKind::Browser => ("ChatGPT in Chrome", "Logged in, and the page is recognised"),
-        BackendKind::Macos => ("ChatGPT's desktop app", "The app can be controlled"),
-        BackendKind::Api => ("The API", "It is ready"),
-        BackendKind::Manual => return Ok(()),
+    let Some(Wording { name, ready, .. }) = kind.wording() else {
+        return Ok(());
     };
-    talk.heading(heading)?;
+    let mut heading = name.to_owned();
+    if let Some(first) = heading.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    talk.heading(&heading)?;
     let deadline = Instant::now() + setup.options.patience;
     let (mut told, mut pause) = (None, FIRST_PAUSE);
     loop {
@@ -35,7 +35,7 @@ pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
             (_, Some(doubt)) => return talk.say(format_args!("warning: {doubt}")),
             _ => return talk.done(ready),
         };
-        let (detail, fix) = (&problem.detail, doctor::fix_for(&problem));
+        let (detail, fix) = (&problem.detail, problem.fix());
         if !is_for_a_person(problem.reason) || (!talk.asks() && Instant::now() >= deadline) {
             bail!("{}: {detail} {fix} {AGAIN}", problem.reason);
         }

@@ -99,7 +99,8 @@ impl Choices {
         match backend {
             BackendKind::Api => choices.ask_for_api(setup, &settings)?,
             BackendKind::Manual => choices.connector = has_tunnel(&settings),
-            BackendKind::Browser | BackendKind::Macos => {
+            _ if !backend.capabilities().chatgpt => {}
+            _ => {
                 talk.say(TERMS)?;
                 let mut reply = settings.chat.reply;
                 if options.reply.is_none() && is_default("chat.reply") {

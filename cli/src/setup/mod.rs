@@ -126,7 +126,7 @@ impl Setup {
             let status = tunnel::bring_up(self).await?;
             app::add(self, settings, status).await?;
         }
-        if settings.chat.backend != BackendKind::Api {
+        if settings.chat.backend.capabilities().chatgpt {
             talk.heading("Your data")?;
             talk.say(PRIVACY)?;
         }
@@ -230,14 +230,8 @@ impl Setup {
 /// The steps that a dry run leaves out.
 fn outlook(settings: &Settings, connector: bool, no_test: bool) -> String {
     let backend = settings.chat.backend;
-    let first = match backend {
-        BackendKind::Browser => Some("open Chrome for you to log in to ChatGPT"),
-        BackendKind::Macos => Some("check ChatGPT's desktop app and the Accessibility permission"),
-        BackendKind::Api => Some("check the API"),
-        BackendKind::Manual => None,
-    };
     let steps = [
-        first,
+        backend.wording().map(|wording| wording.check),
         connector.then_some("bring up the tunnel, and guide you through adding the app in ChatGPT"),
         (backend != BackendKind::Manual && !no_test).then_some("send one test message"),
     ];

@@ -4,11 +4,11 @@ use anyhow::bail;
 use handoff_protocol::{
     AnsweredBy, ModelChoice, NewTask, Reason, Status, TaskId, TaskView, Via, Workspace,
     api::{ListQuery, Progress},
-    settings::{BackendKind, ReplyMode, Settings},
+    settings::{ReplyMode, Settings},
 };
 
 use super::{Setup, choices, dialogue::AGAIN};
-use crate::{commands::canary, doctor, settings::edit};
+use crate::{commands::canary, settings::edit};
 
 const TITLE: &str = "Setup's test";
 
@@ -101,7 +101,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
             "{reason}: {detail}\nIt looks as if {} {limit} on your plan. {CHOICES}",
             model(&task)
         ),
-        None => bail!("{reason}: {detail} {} {AGAIN}", doctor::fix_for(problem)),
+        None => bail!("{reason}: {detail} {} {AGAIN}", problem.fix()),
     }
 }
 
@@ -139,7 +139,7 @@ async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
     let chat = setup.settings()?.chat;
     let prompt =
         "Which model should answer, by its name in ChatGPT's picker? [the one selected there]:";
-    let model = match chat.backend == BackendKind::Browser && chat.model.is_none() {
+    let model = match chat.backend.capabilities().web_page && chat.model.is_none() {
         true => choices::ask_for_setting(setup, "chat.model", prompt)?,
         false => None,
     };
@@ -161,7 +161,7 @@ fn report(setup: &Setup, settings: &Settings, task: &TaskView) -> anyhow::Result
     if task.answered_by.as_ref().is_some_and(|by| by.downgraded) {
         talk.say(format_args!("warning: {}", AnsweredBy::DOWNGRADE_WARNING))?;
     }
-    if settings.chat.backend == BackendKind::Api {
+    if !settings.chat.backend.capabilities().chatgpt {
         talk.done(format_args!("An answer came from {model}"))
     } else if task.via == Some(Via::Mcp) {
         talk.done(format_args!(

@@ -86,9 +86,10 @@ pub async fn ask(
     default_root: &Path,
     asked: &Asked,
     call: &ToolCall,
+    allowance: Allowance,
 ) -> Result<String, Error> {
     let (input, began): (AskInput, _) = (call.input()?, Instant::now());
-    let mut wait = Wait::new(client, call, input.wait_seconds)?;
+    let mut wait = Wait::new(client, call, allowance, input.wait_seconds)?;
     if input.quick == Some(true) {
         wait.until = wait.until.min(began + QUICK);
     }
@@ -125,9 +126,10 @@ pub async fn response(
     default_root: &Path,
     asked: &Asked,
     call: &ToolCall,
+    allowance: Allowance,
 ) -> Result<String, Error> {
     let input: ResponseInput = call.input()?;
-    let wait = Wait::new(client, call, input.wait_seconds)?;
+    let wait = Wait::new(client, call, allowance, input.wait_seconds)?;
     let id = match non_blank(input.task_id) {
         Some(id) => Some(id.parse()?),
         None => asked.meant(client, call).await?,
@@ -142,8 +144,12 @@ pub async fn response(
 }
 
 impl<'a> Wait<'a> {
-    fn new(client: &'a Client, call: &'a ToolCall, seconds: Option<f64>) -> Result<Self, Error> {
-        let allowance = Allowance::of(&call.caller);
+    fn new(
+        client: &'a Client,
+        call: &'a ToolCall,
+        allowance: Allowance,
+        seconds: Option<f64>,
+    ) -> Result<Self, Error> {
         let seconds = seconds.unwrap_or(f64::MAX).min(allowance.seconds.into());
         let limit = Duration::try_from_secs_f64(seconds)
             .map_err(|_| Error::invalid(format!("waitSeconds is {seconds}; pass 0 or more")))?;

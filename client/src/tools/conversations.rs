@@ -40,7 +40,12 @@ pub struct Conversations(Mutex<VecDeque<(Source, Arc<str>)>>);
 type Source = (&'static str, ChatQuery);
 
 impl Conversations {
-    pub async fn list(&self, client: &Client, call: &ToolCall) -> Result<String, Error> {
+    pub async fn list(
+        &self,
+        client: &Client,
+        call: &ToolCall,
+        allowance: Allowance,
+    ) -> Result<String, Error> {
         let ListInput { backend, page } = call.input()?;
         let query = ChatQuery {
             backend,
@@ -55,10 +60,15 @@ impl Conversations {
                 false => text,
             })
         };
-        self.page(call, (LIST_CHATS, query), page, fetch).await
+        self.page(allowance, (LIST_CHATS, query), page, fetch).await
     }
 
-    pub async fn read(&self, client: &Client, call: &ToolCall) -> Result<String, Error> {
+    pub async fn read(
+        &self,
+        client: &Client,
+        call: &ToolCall,
+        allowance: Allowance,
+    ) -> Result<String, Error> {
         let input: ReadInput = call.input()?;
         let query = ChatQuery {
             backend: input.backend,
@@ -71,17 +81,17 @@ impl Conversations {
             Ok(chats::transcript_text(&read, note))
         };
         let source = (READ_CHAT, query.clone());
-        self.page(call, source, input.page, fetch).await
+        self.page(allowance, source, input.page, fetch).await
     }
 
     async fn page(
         &self,
-        call: &ToolCall,
+        allowance: Allowance,
         source: Source,
         page: Option<usize>,
         fetch: impl Future<Output = Result<String, Error>>,
     ) -> Result<String, Error> {
-        let (allowance, page) = (Allowance::of(&call.caller), page.unwrap_or(1));
+        let page = page.unwrap_or(1);
         let next = format!("{} with the same arguments and", source.0);
         let kept = (self.0.lock().await.iter())
             .find(|(earlier, _)| page != 1 && *earlier == source)

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{Error, paging, tools::Caller};
-use semver::Version;
+use handoff_protocol::{Error, paging};
 use tokio::time::Instant;
 
 /// Each leaves room under the host's own limit.
@@ -20,22 +19,6 @@ impl Allowance {
         seconds: 50,
         page_budget: 10_000,
     };
-
-    pub fn of(caller: &Caller) -> Self {
-        // Older releases of these two have shorter limits.
-        let since = |first| Version::parse(&caller.version).is_ok_and(|version| version >= first);
-        let (seconds, page_budget) = match caller.name.as_str() {
-            "claude-code" => (1_500, 40_000),
-            "gemini-cli-mcp-client" => (590, 30_000),
-            "codex-mcp-client" if since(Version::new(0, 177, 0)) => (290, 10_000),
-            "copilot-cli" if since(Version::new(1, 0, 102)) => (170, 16_000),
-            _ => return Self::ANY_HOST,
-        };
-        Self {
-            seconds,
-            page_budget,
-        }
-    }
 
     pub fn time(self) -> Duration {
         Duration::from_secs(self.seconds.into())
@@ -75,30 +58,4 @@ pub fn no_such_page(number: usize, count: usize) -> Error {
     Error::invalid(format!(
         "There is no page {number}; pass a page from 1 to {count}"
     ))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_host_known_to_be_patient_is_kept_waiting() {
-        for (name, version, seconds) in [
-            ("claude-code", "2.1.358", 1_500),
-            ("claude-ai", "0.1.0", 50),
-            ("codex-mcp-client", "0.177.3", 290),
-            ("codex-mcp-client", "0.40.0", 50),
-            ("codex-mcp-client", "", 50),
-            ("gemini-cli-mcp-client", "0.0.1", 590),
-            ("copilot-cli", "1.0.102", 170),
-            ("cursor-vscode", "1.0.0", 50),
-            ("", "", 50),
-        ] {
-            let caller = Caller {
-                name: name.into(),
-                version: version.into(),
-            };
-            assert_eq!(Allowance::of(&caller).seconds, seconds, "{name} {version}");
-        }
-    }
 }

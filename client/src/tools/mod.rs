@@ -13,10 +13,11 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use handoff_protocol::{
     Error, ErrorCode, Status, TaskId,
-    tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
+    tools::{Caller, Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use serde::Serialize;
 
+pub use self::host::Allowance;
 use crate::Client;
 
 const CREATE: &str = "handoff_create_task";
@@ -44,17 +45,25 @@ pub struct IdeTools {
     /// Kept as an error so that the server still starts, and each call says what is wrong.
     client: Result<Client, Error>,
     default_root: PathBuf,
+    allowance: fn(&Caller) -> Allowance,
     asked: asked::Asked,
+    reading: result::Reading,
     conversations: conversations::Conversations,
 }
 
 impl IdeTools {
     /// `default_root` is the workspace of a call that names none.
-    pub fn new(client: Result<Client, Error>, default_root: PathBuf) -> Self {
+    pub fn new(
+        client: Result<Client, Error>,
+        default_root: PathBuf,
+        allowance: fn(&Caller) -> Allowance,
+    ) -> Self {
         Self {
             client,
             default_root,
+            allowance,
             asked: asked::Asked::default(),
+            reading: result::Reading::default(),
             conversations: conversations::Conversations::default(),
         }
     }
@@ -137,6 +146,7 @@ impl ToolHost for IdeTools {
     async fn call(&self, call: ToolCall) -> Result<Output, Error> {
         let client = self.client.as_ref().map_err(Error::clone)?;
         let (root, asked) = (&self.default_root, &self.asked);
+        let allowance = (self.allowance)(&call.caller);
         match call.name.as_str() {
             CREATE => json(create::run(client, root, call.input()?).await?),
             LIST => json(list::run(client, root, call.input()?).await?),
@@ -144,12 +154,12 @@ impl ToolHost for IdeTools {
                 let task = client.task(&call.input::<TaskInput>()?.task_id).await?;
                 json(StatusOutput::from(&task))
             }
-            RESULT => json(result::run(client, call.input()?).await?),
+            RESULT => json(result::run(client, &self.reading, call.input()?).await?),
             CANCEL => json(cancel(client, &call.input::<TaskInput>()?.task_id).await?),
-            ASK => json(ask::ask(client, root, asked, &call).await?),
-            RESPONSE => json(ask::response(client, root, asked, &call).await?),
-            LIST_CHATS => json(self.conversations.list(client, &call).await?),
-            READ_CHAT => json(self.conversations.read(client, &call).await?),
+            ASK => json(ask::ask(client, root, asked, &call, allowance).await?),
+            RESPONSE => json(ask::response(client, root, asked, &call, allowance).await?),
+            LIST_CHATS => json(self.conversations.list(client, &call, allowance).await?),
+            READ_CHAT => json(self.conversations.read(client, &call, allowance).await?),
             _ => Err(call.unknown_tool()),
         }
     }

@@ -3,6 +3,7 @@
 mod command;
 mod disk;
 mod folders;
+mod guarded;
 mod json;
 mod json_hooks;
 mod json_server;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Host;
 pub use folders::Folders;
+pub use guarded::guarded;
 pub use json::value_of as parse_json;
 pub use ledger::{Change, Ledger};
 pub use part::HostFile;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 use handoff_protocol::{
+    AgentFiles,
     secret_files::{self, folded},
     settings::Settings,
 };
@@ -11,34 +12,18 @@ use handoff_protocol::{
 use super::{Area, shared_git_folder, worktree::named_git_folder};
 use crate::Parts;
 
-/// Folders in which a file makes git or an IDE run a program. They are kept from being created too.
-pub const PROGRAM_FOLDERS: [&str; 7] = [
-    ".git",
-    ".claude",
-    ".codex",
-    ".cursor",
-    ".gemini",
-    ".github/hooks",
-    ".vscode",
-];
-const OTHER_PROGRAM_PLACES: [&str; 4] = [".copilot", ".githooks", ".husky", ".mcp.json"];
-/// People link these to files that they keep elsewhere.
-const OFTEN_LINKED: [&str; 6] = [
-    ".git/hooks",
-    ".claude/settings.json",
-    ".codex/config.toml",
-    ".codex/hooks.json",
-    ".cursor/hooks.json",
-    ".gemini/settings.json",
-];
+/// Git's places in which a file makes it run a program, as the coding agents have theirs.
+const GIT: AgentFiles = AgentFiles {
+    folders: &[".git"],
+    others: &[".githooks", ".husky"],
+    often_linked: &[".git/hooks"],
+    logins: &[],
+};
 /// What these hold is published, and sample keys there are no secret.
 pub const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
-const LOGINS_IN_HOME: [&str; 14] = [
+const LOGINS_IN_HOME: [&str; 11] = [
     ".aws",
     ".azure",
-    ".claude.json",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
     ".config",
     ".docker",
     ".kube",
@@ -54,6 +39,8 @@ const LOGINS_IN_HOME: [&str; 14] = [
 pub struct Guard {
     /// Hidden, with all that they hold. Links are resolved.
     pub private: Vec<PathBuf>,
+    /// Of git and each coding agent.
+    programs: Vec<AgentFiles>,
     folded_private: Vec<String>,
     denied_names: Vec<String>,
     frozen: Vec<String>,
@@ -65,11 +52,10 @@ fn holds(folder: &str, path: &str) -> bool {
 }
 
 /// Where the links among a folder's protected files lead.
-fn linked_from(top: &Path) -> Vec<PathBuf> {
-    let named = PROGRAM_FOLDERS
-        .iter()
-        .chain(&OTHER_PROGRAM_PLACES)
-        .chain(&OFTEN_LINKED)
+fn linked_from(top: &Path, programs: &[AgentFiles]) -> Vec<PathBuf> {
+    let named = (programs.iter())
+        .flat_map(|files| [files.folders, files.others, files.often_linked])
+        .flatten()
         .map(|name| top.join(name));
     let hooks = [".git/hooks", ".githooks", ".husky"]
         .into_iter()
@@ -105,8 +91,10 @@ impl Guard {
         let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
         let (denied_paths, denied_names): (Vec<_>, Vec<_>) =
             (settings.chat.deny.iter().map(PathBuf::from)).partition(|entry| entry.is_absolute());
-        let logins = (parts.user_home.iter())
-            .flat_map(|home| LOGINS_IN_HOME.map(|name| real(home.join(name))));
+        let programs = [&[GIT], &parts.agents[..]].concat();
+        let logins = (programs.iter().flat_map(|files| files.logins))
+            .chain(&LOGINS_IN_HOME)
+            .filter_map(|name| Some(real(parts.user_home.as_ref()?.join(name))));
         // A root such as ~/.config/nvim was approved with open eyes.
         let logins = logins.filter(|folder| {
             !areas
@@ -134,8 +122,13 @@ impl Guard {
                 .iter()
                 .any(|area| area.place.path().starts_with(folder))
         };
-        let linked =
-            tops.flat_map(|top| [linked_from(&top), git_folders(&top, holds_an_area)].concat());
+        let linked = tops.flat_map(|top| {
+            [
+                linked_from(&top, &programs),
+                git_folders(&top, holds_an_area),
+            ]
+            .concat()
+        });
         let globs = settings.workbench.reveal.iter().filter_map(|pattern| {
             let glob = format!("**/{}", pattern.trim_start_matches('/'));
             GlobBuilder::new(&glob)
@@ -153,7 +146,16 @@ impl Guard {
                 .map(|path| folded(&path))
                 .collect(),
             reveal: GlobSet::new(globs).unwrap_or_default(),
+            programs,
         }
+    }
+
+    /// The protected folders that a command must not be able to create.
+    pub fn program_folders(&self) -> impl Iterator<Item = &'static str> {
+        self.programs
+            .iter()
+            .flat_map(|files| files.folders)
+            .copied()
     }
 
     /// `path` is whole, and has no link in it.
@@ -193,9 +195,9 @@ impl Guard {
                 None => false,
             })
         };
-        PROGRAM_FOLDERS
-            .iter()
-            .chain(&OTHER_PROGRAM_PLACES)
+        (self.programs.iter())
+            .flat_map(|files| [files.folders, files.others])
+            .flatten()
             .any(is_in)
             || self.frozen.iter().any(|place| holds(place, &path))
     }

@@ -11,7 +11,7 @@ use handoff_protocol::{
 };
 
 pub use self::{
-    guard::{Guard, PACKAGE_FOLDERS, PROGRAM_FOLDERS},
+    guard::{Guard, PACKAGE_FOLDERS},
     roots::{Root, check_roots, named_roots},
     view::{Area, Spot, View, show},
     worktree::shared_git_folder,

@@ -15,7 +15,7 @@ use std::{
 };
 
 use handoff_protocol::{
-    Home,
+    AgentFiles, Home,
     settings::{Right, Settings},
     tools::ToolCall,
 };
@@ -71,6 +71,12 @@ impl Bench {
             user_home: None,
             settings: settings.subscribe(),
             private: Box::new(|_| Default::default()),
+            agents: vec![AgentFiles {
+                folders: &[".claude", ".cursor", ".github/hooks"],
+                others: &[".mcp.json"],
+                often_linked: &[".claude/settings.json"],
+                logins: &[],
+            }],
             download_hosts: |url| url.host_str() == Some("127.0.0.1"),
         });
         Self {

@@ -3,7 +3,7 @@
 mod conclude;
 mod fallback;
 mod lane;
-mod outage;
+pub mod outage;
 mod pacing;
 mod replies;
 mod seating;
@@ -44,36 +44,60 @@ struct Scheduler {
     detour: Detour,
 }
 
+/// What the last daemon left.
+#[derive(Default)]
+struct LeftOver {
+    since_last_send: Option<Duration>,
+    /// Those in use, for each backend.
+    chats: Vec<Vec<ChatPlace>>,
+    /// Without its address, nothing more could be said in such a chat.
+    without_address: Vec<(Task, Seat)>,
+}
+
 impl Queue {
     /// Picks up where the last daemon left off, then sends and watches tasks until closing.
     pub async fn dispatch(&self) -> Result<()> {
-        let mut db = self.store.read().await?;
-        let since_last_send = outbox::last_fenced_at(&mut db)
-            .await?
-            .map(|then| self.now().since(then));
-        drop(db);
-        for backend in &self.parts.backends {
-            backend
-                .start(self.chats_in_use(backend.kind()).await?)
-                .await;
+        // The daemon stays up meanwhile, to say why and to serve what can still be read.
+        let left = loop {
+            match self.heed_read(self.left_over().await) {
+                Some(left) => break left,
+                None => tokio::select! {
+                    () = self.closing.cancelled() => return Ok(()),
+                    () = tokio::time::sleep(RETRY_AFTER_FAULT) => {}
+                },
+            }
+        };
+        for (backend, chats) in self.parts.backends.iter().zip(left.chats) {
+            backend.start(chats).await;
         }
         let mut scheduler = Scheduler {
             queue: self.clone(),
-            pacer: Arc::new(Pacer::new(since_last_send)),
+            pacer: Arc::new(Pacer::new(left.since_last_send)),
             lanes: JoinSet::new(),
             seats: HashMap::new(),
             of_workers: HashSet::new(),
             detour: Detour::default(),
         };
-        // Without its address, nothing more could be said in such a chat.
-        let mut db = self.store.read().await?;
-        for task in tasks::without_address(&mut db).await? {
-            let seat = seating::former_seat(&mut db, &task).await?;
+        for (task, seat) in left.without_address {
             scheduler.start(task, seat);
         }
-        drop(db);
         scheduler.run().await;
         Ok(())
+    }
+
+    async fn left_over(&self) -> Result<LeftOver> {
+        let mut left = LeftOver::default();
+        for backend in &self.parts.backends {
+            left.chats.push(self.chats_in_use(backend.kind()).await?);
+        }
+        let mut db = self.store.read().await?;
+        let last_send = outbox::last_fenced_at(&mut db).await?;
+        left.since_last_send = last_send.map(|then| self.now().since(then));
+        for task in tasks::without_address(&mut db).await? {
+            let seat = seating::former_seat(&mut db, &task).await?;
+            left.without_address.push((task, seat));
+        }
+        Ok(left)
     }
 
     /// After dispatch has ended, closes what no open task needs.
@@ -108,12 +132,13 @@ impl Scheduler {
         let queue = self.queue.clone();
         let mut settings = queue.parts.settings.clone();
         loop {
-            let wake_in = match self.fill_lanes().await {
-                Ok(()) => {
+            queue.heed_clock().await;
+            let wake_in = match queue.heed_read(self.fill_lanes().await) {
+                Some(()) => {
                     let account = queue.account.borrow().next_change(queue.now());
                     account.into_iter().chain(self.detour.opens_in()).min()
                 }
-                Err(_) => Some(RETRY_AFTER_FAULT),
+                None => Some(RETRY_AFTER_FAULT),
             };
             // A task that only waits for a login or a browser should not keep the machine awake.
             let busy = self.lanes.len() > queue.holds.blocking_count();
@@ -184,7 +209,7 @@ impl Scheduler {
         for task in tasks::queued_for_workers(db).await? {
             self.try_to_start(db, task, backend, settings).await?;
         }
-        let pinned = backend == BackendKind::Browser && settings.worker_url.is_some();
+        let pinned = backend.capabilities().web_page && settings.worker_url.is_some();
         let mut offset = 0;
         while self.has_room(backend, false) {
             let stretch =

@@ -71,14 +71,14 @@ impl Seating<'_> {
 
     fn pool(&self, task: &Task) -> Option<String> {
         // Reuse spares approvals, which an API does not ask for; there it would only cost tokens.
-        let reuse = self.settings.reuse == Reuse::Workspace && self.backend != BackendKind::Api;
+        let reuse = self.settings.reuse == Reuse::Workspace && self.backend.capabilities().chatgpt;
         let pool = (self.pinned()).or_else(|| reuse.then(|| task.header.workspace.root.clone()));
         // A session shares its chats with nobody.
         pool.filter(|_| task.header.part.is_none())
     }
 
     fn pinned(&self) -> Option<String> {
-        (self.settings.worker_url.clone()).filter(|_| self.backend == BackendKind::Browser)
+        (self.settings.worker_url.clone()).filter(|_| self.backend.capabilities().web_page)
     }
 
     fn seat_at(&self, url: Option<String>) -> Seat {

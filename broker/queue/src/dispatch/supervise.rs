@@ -7,7 +7,6 @@ use handoff_protocol::{
     AnsweredBy, Problem, Reason, Status,
     backend::{Delivery, Observation, Readiness, TurnState},
     message::MessageKind,
-    settings::BackendKind,
 };
 use tokio::time::{Instant, sleep_until};
 
@@ -77,7 +76,7 @@ impl Lane {
     pub async fn supervise(&mut self, sent: Sent) -> Step<Outgoing> {
         let mut timeouts = self.queue.settings().timeouts;
         // Only the web page marks turns as finished that are not.
-        if self.seat.backend != BackendKind::Browser {
+        if !self.seat.backend.capabilities().web_page {
             timeouts.turn_end = Duration::ZERO;
         }
         let look_every = timeouts.save.max(Duration::from_secs(1));

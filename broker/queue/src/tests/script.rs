@@ -10,8 +10,8 @@ use handoff_protocol::{
     Problem, Reason, TaskId,
     api::Diagnosis,
     backend::{
-        Backend, Capabilities, Chat, ChatList, ChatPlace, Delivery, Draft, Intent, Link,
-        Observation, Readiness, Transcript, TurnState,
+        Backend, Chat, ChatList, ChatPlace, Delivery, Draft, Intent, Link, Observation, Readiness,
+        Transcript, TurnState,
     },
     message::MessageKind,
     settings::BackendKind,
@@ -158,17 +158,6 @@ impl Link for Script {
 impl Backend for Script {
     fn kind(&self) -> BackendKind {
         self.state().kind.unwrap_or(BackendKind::Browser)
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            chatgpt: self.kind() != BackendKind::Api,
-            most_chats: if self.kind() == BackendKind::Macos {
-                1
-            } else {
-                usize::MAX
-            },
-        }
     }
 
     async fn list_chats(&self) -> Result<ChatList, Problem> {

@@ -14,7 +14,7 @@ use super::{Access, Held, Placeholders};
 use crate::{
     Result,
     files::Place,
-    policy::{PACKAGE_FOLDERS, PROGRAM_FOLDERS, Spot, View, shared_git_folder},
+    policy::{PACKAGE_FOLDERS, Spot, View, shared_git_folder},
 };
 
 /// Each may take a file descriptor.
@@ -42,7 +42,7 @@ pub fn add_rules(
     let missing = tops
         .iter()
         .filter(|_| write)
-        .flat_map(|top| PROGRAM_FOLDERS.map(|name| top.join(name)));
+        .flat_map(|top| view.guard.program_folders().map(|name| top.join(name)));
     let (held, all_stand) = placeholders.hold(missing.collect());
     let write = write && all_stand;
 

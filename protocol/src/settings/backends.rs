@@ -1,0 +1,110 @@
+//! The backends by name, with all that other rooms know of each. Clients need this without a daemon,
+//! for flags, tool schemas and setup.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
+
+use crate::backend::{API_SCHEME, APP_SCHEME};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    EnumIter,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum BackendKind {
+    Browser,
+    Macos,
+    Api,
+    Manual,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Capabilities {
+    /// It works in the user's ChatGPT account: sends are paced, a throttle pauses it, and answers
+    /// can come through the connector. Any other is always given the whole task, and read.
+    pub chatgpt: bool,
+    /// It works in ChatGPT's web page: `chat.url` and `chat.worker_url` apply, a turn may only seem
+    /// finished, and reading chats takes the user's opt-in.
+    pub web_page: bool,
+    /// How many of its chats can work at once.
+    pub most_chats: usize,
+    /// How the addresses of its chats begin, where they are not the site's.
+    pub scheme: Option<&'static str>,
+}
+
+/// What the terminal says of a backend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Wording {
+    /// As within a sentence.
+    pub name: &'static str,
+    /// What setup does to see that it can send.
+    pub check: &'static str,
+    /// What setup says once it can.
+    pub ready: &'static str,
+}
+
+impl BackendKind {
+    pub const fn capabilities(self) -> Capabilities {
+        const CHATGPT: Capabilities = Capabilities {
+            chatgpt: true,
+            web_page: false,
+            most_chats: usize::MAX,
+            scheme: None,
+        };
+        match self {
+            Self::Browser => Capabilities {
+                web_page: true,
+                ..CHATGPT
+            },
+            Self::Macos => Capabilities {
+                most_chats: 1,
+                scheme: Some(APP_SCHEME),
+                ..CHATGPT
+            },
+            Self::Api => Capabilities {
+                chatgpt: false,
+                web_page: false,
+                // As many as `chat.workers` can ask for.
+                most_chats: 8,
+                scheme: Some(API_SCHEME),
+            },
+            Self::Manual => CHATGPT,
+        }
+    }
+
+    /// `None`: a person does the sending.
+    pub const fn wording(self) -> Option<Wording> {
+        Some(match self {
+            Self::Browser => Wording {
+                name: "ChatGPT in Chrome",
+                check: "open Chrome for you to log in to ChatGPT",
+                ready: "Logged in, and the page is recognised",
+            },
+            Self::Macos => Wording {
+                name: "ChatGPT's desktop app",
+                check: "check ChatGPT's desktop app and the Accessibility permission",
+                ready: "The app can be controlled",
+            },
+            Self::Api => Wording {
+                name: "the API",
+                check: "check the API",
+                ready: "It is ready",
+            },
+            Self::Manual => return None,
+        })
+    }
+}
