@@ -2,23 +2,21 @@
 
 mod check;
 mod remote;
+mod report;
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use handoff_client::{Client, workspace};
 use handoff_hooks::{
     Host,
-    files::{Change, Folders, HostFile, Install, Ledger, Refusal, Scope},
+    files::{Folders, Install, Ledger, Scope},
 };
 use handoff_protocol::Home;
-use similar::{ChangeTag, TextDiff};
 use strum::IntoEnumIterator;
 
 pub use self::check::*;
+use self::report::Report;
 use crate::{args::listed, commands::place, terminal};
 
 type Confirm<'a> = &'a mut dyn FnMut(&str) -> anyhow::Result<bool>;
@@ -119,70 +117,6 @@ fn known_installs(home: &Home, project: Option<&Path>) -> anyhow::Result<Ledger>
     Ok(ledger)
 }
 
-/// What the user has been shown of one run.
-#[derive(Default)]
-struct Report {
-    dry_run: bool,
-    /// A dry run would otherwise show a file that hosts share once for each.
-    diffed: HashSet<(PathBuf, [String; 2])>,
-    refused: bool,
-}
-
-impl Report {
-    /// Lists the changes, and returns their files.
-    fn plan<'a>(
-        &mut self,
-        changes: impl Iterator<Item = Result<Change<'a>, Refusal>>,
-    ) -> anyhow::Result<Vec<&'a HostFile>> {
-        let mut files = Vec::new();
-        for change in changes {
-            let Some(change) = self.allow(change).filter(Change::is_needed) else {
-                continue;
-            };
-            let file = change.file;
-            files.push(file);
-            if self.dry_run && !self.diffed.insert((file.path.clone(), change.excerpts())) {
-                continue;
-            }
-            terminal::print(format_args!(
-                "  {:6} {} ({})",
-                change.verb(),
-                shown(&file.path),
-                file.contents()
-            ))?;
-            if self.dry_run {
-                terminal::print_exact(&diff(&change))?;
-            }
-        }
-        Ok(files)
-    }
-
-    fn allow<Outcome>(&mut self, outcome: Result<Outcome, Refusal>) -> Option<Outcome> {
-        outcome
-            .inspect_err(|refusal| {
-                self.refused = true;
-                terminal::note(format_args!(
-                    "error: {refusal}. It is left as it was; mend it and run this again."
-                ));
-            })
-            .ok()
-    }
-}
-
-fn diff(change: &Change<'_>) -> String {
-    let [before, after] = change.excerpts();
-    let diff = TextDiff::from_lines(&before, &after);
-    let lines = diff.iter_all_changes().map(|line| {
-        let sign = match line.tag() {
-            ChangeTag::Delete => '-',
-            ChangeTag::Insert => '+',
-            ChangeTag::Equal => ' ',
-        };
-        format!("{sign}   {}", line.value()).trim_end().to_owned() + "\n"
-    });
-    lines.collect()
-}
-
 /// False if some host's file could not be written.
 pub fn install(
     home: &Home,
@@ -231,10 +165,7 @@ pub fn install(
             quoted(home.root())
         ))?;
     }
-    let mut report = Report {
-        dry_run,
-        ..Report::default()
-    };
+    let mut report = Report::new(dry_run);
     let mut any_written = false;
     for host in hosts {
         let install = Install {
@@ -307,10 +238,7 @@ pub fn remove(
     let mut all_removed = true;
     for install in &installs {
         terminal::print(title(install))?;
-        let mut report = Report {
-            dry_run,
-            ..Report::default()
-        };
+        let mut report = Report::new(dry_run);
         let files = ledger.files_of_its_own(install);
         for shared in install
             .files(home)

@@ -1,29 +1,28 @@
 //! `find`.
 
+mod fingerprint;
+mod visitor;
+mod walker;
+
 use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    io::Read,
     path::Path,
-    sync::{
-        Mutex, OnceLock, PoisonError,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Mutex, OnceLock, PoisonError, atomic::AtomicUsize},
     time::{Duration, Instant},
 };
 
-use cap_std::fs::Dir;
 use globset::{GlobBuilder, GlobSet};
-use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, SearcherBuilder};
 use handoff_protocol::{Error, limits::check_length, paging, tools::Output};
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::WalkState;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::fingerprint::fingerprint;
+use self::{visitor::Visitor, walker::walker};
 use crate::{
-    Result, check_count, files,
-    policy::{Spot, View, show},
+    Result, check_count,
+    policy::{Spot, View},
 };
 
 pub const USUALLY_EXCLUDED: [&str; 10] = [
@@ -42,7 +41,6 @@ const LONGEST_SEARCH: Duration = Duration::from_secs(10);
 const MOST_FILES: usize = 400_000;
 const MOST_FILE_BYTES: u64 = 2 * 1024 * 1024;
 const MOST_RESULTS: usize = 500;
-const HIT_CHARACTERS: usize = 300;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -281,166 +279,4 @@ impl<'a> Search<'a> {
         }
         text
     }
-}
-
-/// The walker reads these by plain path, and would wait on a pipe or never finish a device.
-fn has_odd_ignore_file(folder: &Path) -> bool {
-    let is_odd = |name| {
-        folder.join(name).metadata().is_ok_and(|found| {
-            !found.is_dir() && (!found.is_file() || found.len() > MOST_FILE_BYTES)
-        })
-    };
-    [".gitignore", ".git/info/exclude"].into_iter().any(is_odd)
-}
-
-fn walker(start: &Path, include_ignored: bool, wanted: fn(&DirEntry) -> bool) -> WalkBuilder {
-    let ignores = !include_ignored && !start.ancestors().any(has_odd_ignore_file);
-    let mut walker = WalkBuilder::new(start);
-    walker
-        .standard_filters(ignores)
-        .hidden(false)
-        .ignore(false)
-        .require_git(false);
-    let is_safe = move |entry: &DirEntry| {
-        !(ignores
-            && entry.file_type().is_some_and(|kind| kind.is_dir())
-            && has_odd_ignore_file(entry.path()))
-    };
-    walker.filter_entry(move |entry| wanted(entry) && is_safe(entry));
-    walker
-}
-
-/// One thread's share of a walk.
-struct Visitor<'a> {
-    search: &'a Search<'a>,
-    folder: &'a Dir,
-    top: &'a Path,
-    shown: &'a str,
-    matcher: RegexMatcher,
-    searcher: Searcher,
-    bytes: Vec<u8>,
-}
-
-impl Visitor<'_> {
-    fn visit(&mut self, entry: &DirEntry) -> WalkState {
-        let search = self.search;
-        if Instant::now() > search.deadline {
-            let _ = search.truncated.set("time");
-        }
-        if search.truncated.get().is_some() {
-            return WalkState::Quit;
-        }
-        let (Some(kind), Ok(relative)) = (entry.file_type(), entry.path().strip_prefix(self.top))
-        else {
-            return WalkState::Continue;
-        };
-        if search.view.guard.hides(entry.path(), kind.is_dir())
-            || kind.is_dir()
-                && entry.depth() > 0
-                && search.excludes(&entry.file_name().to_string_lossy())
-        {
-            return WalkState::Skip;
-        }
-        if !kind.is_file()
-            || search
-                .include
-                .as_ref()
-                .is_some_and(|include| !include.is_match(relative))
-        {
-            return WalkState::Continue;
-        }
-        if search.scanned.fetch_add(1, Relaxed) >= MOST_FILES {
-            let _ = search.truncated.set("files");
-        }
-        // A file that cannot be read has no matches.
-        let _ = match search.mode {
-            Mode::Name => self.match_name(relative),
-            Mode::Content => self.match_content(relative),
-        };
-        WalkState::Continue
-    }
-
-    fn match_name(&self, relative: &Path) -> std::io::Result<()> {
-        let name = match self.search.by_path {
-            true => relative.as_os_str(),
-            false => relative.file_name().unwrap_or_default(),
-        };
-        let matches = match &self.search.name_glob {
-            Some(glob) => glob.is_match(relative),
-            None => self.matcher.is_match(name.as_encoded_bytes()) == Ok(true),
-        };
-        if matches {
-            files::open_beneath(self.folder, relative)?;
-            self.search
-                .add(show(self.shown, relative), 0, String::new());
-        }
-        Ok(())
-    }
-
-    fn match_content(&mut self, relative: &Path) -> std::io::Result<()> {
-        let file = files::open_beneath(self.folder, relative)?;
-        let found = file.metadata()?;
-        if !found.is_file() {
-            return Ok(());
-        }
-        if found.len() > MOST_FILE_BYTES {
-            self.search.too_large.fetch_add(1, Relaxed);
-            return Ok(());
-        }
-        self.bytes.clear();
-        self.bytes.reserve(found.len() as usize + 1);
-        file.take(found.len()).read_to_end(&mut self.bytes)?;
-        let sink = sinks::Lossy(|number, line| {
-            let at = self
-                .matcher
-                .find(line.as_bytes())
-                .ok()
-                .flatten()
-                .map_or(0, |hit| hit.start());
-            Ok(self
-                .search
-                .add(show(self.shown, relative), number, excerpt(line, at)))
-        });
-        self.searcher.search_slice(&self.matcher, &self.bytes, sink)
-    }
-}
-
-/// A long line is shown around its match.
-fn excerpt(line: &str, at: usize) -> String {
-    let line = line.trim_end();
-    if line.chars().nth(HIT_CHARACTERS).is_none() {
-        return line.into();
-    }
-    let start = line.floor_char_boundary(at.saturating_sub(HIT_CHARACTERS / 3));
-    let part: String = line[start..].chars().take(HIT_CHARACTERS - 2).collect();
-    let dots = |cut| if cut { "…" } else { "" };
-    format!(
-        "{}{part}{}",
-        dots(start > 0),
-        dots(start + part.len() < line.len())
-    )
-}
-
-pub fn fingerprint(view: &View) -> u64 {
-    let files = view.areas.iter().flat_map(|area| {
-        let is_source = |entry: &DirEntry| {
-            entry.depth() == 0
-                || !USUALLY_EXCLUDED
-                    .iter()
-                    .any(|name| entry.file_name() == *name)
-        };
-        walker(&area.place.path(), false, is_source)
-            .build()
-            .flatten()
-    });
-    let digest = |entry: DirEntry| {
-        let found = entry.metadata().ok().filter(|found| found.is_file())?;
-        let mut hasher = DefaultHasher::new();
-        (entry.path(), found.len(), found.modified().ok()).hash(&mut hasher);
-        Some(hasher.finish())
-    };
-    files
-        .take(MOST_FILES)
-        .filter_map(digest)
-        .fold(0, u64::wrapping_add)
 }

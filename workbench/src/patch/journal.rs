@@ -4,85 +4,23 @@
 //! got. Taking a patch back is repeatable, so the next daemon finishes whatever was cut short.
 
 use std::{
-    fs,
-    io::{self, Read, Write},
+    fs, io,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use cap_std::fs::{Dir, OpenOptions};
 use handoff_protocol::{Error, ErrorCode, write_private};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use super::content::{Content, digest, draft_name, put};
 use crate::{
     Result,
     files::{self, Place},
 };
 
-pub const MOST_BYTES: usize = 64 * 1024 * 1024;
 /// Being written, or being taken back.
 const UNSETTLED: &str = "unsettled";
 const APPLIED: &str = "applied";
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Content {
-    File {
-        #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
-        bytes: Vec<u8>,
-        /// Unset: as for any new file.
-        mode: Option<u32>,
-    },
-    Link(PathBuf),
-}
-
-fn to_base64<S: serde::Serializer>(
-    bytes: &[u8],
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
-}
-
-fn from_base64<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> std::result::Result<Vec<u8>, D::Error> {
-    BASE64_STANDARD
-        .decode(String::deserialize(deserializer)?)
-        .map_err(serde::de::Error::custom)
-}
-
-impl Content {
-    pub fn at(place: &Place) -> io::Result<Option<Self>> {
-        let found = place
-            .open_parent()
-            .and_then(|folder| Ok((folder.symlink_metadata(place.name())?, folder)));
-        match found {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error),
-            Ok((found, folder)) if found.is_symlink() => {
-                Ok(Some(Self::Link(folder.read_link_contents(place.name())?)))
-            }
-            Ok(_) => {
-                let (file, mut bytes) = (place.open_file()?, Vec::new());
-                #[cfg(unix)]
-                let mode = Some(std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o7777);
-                #[cfg(not(unix))]
-                let mode = None;
-                file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-                Ok(Some(Self::File { bytes, mode }))
-            }
-        }
-    }
-}
-
-fn digest(content: Option<&Content>) -> Option<String> {
-    Some(match content? {
-        Content::File { bytes, .. } => hex::encode(Sha256::digest(bytes)),
-        Content::Link(target) => format!("link to {}", target.display()),
-    })
-}
 
 #[derive(Debug, Clone)]
 pub struct Change {
@@ -325,69 +263,6 @@ impl Journal {
             new_folders,
         }
     }
-}
-
-fn draft_name(id: &str) -> String {
-    format!(".handoff-{id}.part")
-}
-
-fn make_folder(place: &Place) -> io::Result<Dir> {
-    match (place.open_folder(), place.parent()) {
-        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
-            let parent = make_folder(&parent)?;
-            parent.create_dir(place.name())?;
-            files::flush(&parent);
-            place.open_folder()
-        }
-        (opened, _) => opened,
-    }
-}
-
-/// In one step. It never writes through a link, hard or soft.
-fn put(id: &str, place: &Place, content: Option<&Content>) -> io::Result<()> {
-    let folder = make_folder(&place.parent().ok_or(io::ErrorKind::IsADirectory)?)?;
-    let (name, draft) = (Path::new(place.name()), draft_name(id));
-    match content {
-        None => folder.remove_file(name)?,
-        Some(Content::Link(target)) => {
-            #[cfg(unix)]
-            folder.symlink_contents(target, &draft)?;
-            #[cfg(not(unix))]
-            folder.symlink_file(target, &draft)?;
-        }
-        Some(Content::File { bytes, mode }) => {
-            let mut file = folder
-                .open_with(&draft, OpenOptions::new().write(true).create_new(true))?
-                .into_std();
-            if let Some(mode) = mode {
-                inherit(&file, *mode, folder.symlink_metadata(name).ok())?;
-            }
-            file.write_all(bytes)?;
-            file.sync_all()?;
-        }
-    }
-    if content.is_some() {
-        folder.rename(&draft, &folder, name)?;
-    }
-    files::flush(&folder);
-    Ok(())
-}
-
-#[cfg(unix)]
-fn inherit(file: &fs::File, mode: u32, old: Option<cap_std::fs::Metadata>) -> io::Result<()> {
-    use std::os::unix::fs::{PermissionsExt, fchown};
-
-    use cap_std::fs::MetadataExt;
-    if let Some(old) = old {
-        // Only some users may give a file away.
-        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
-    }
-    file.set_permissions(fs::Permissions::from_mode(mode))
-}
-
-#[cfg(not(unix))]
-fn inherit(_: &fs::File, _: u32, _: Option<cap_std::fs::Metadata>) -> io::Result<()> {
-    Ok(())
 }
 
 #[cfg(all(test, unix))]

@@ -1,5 +1,6 @@
 //! `apply_patch`: parse, plan in memory, then write under a journal.
 
+mod content;
 pub mod edit;
 pub mod grammar;
 mod journal;

@@ -6,9 +6,10 @@ use cap_fs_ext::MetadataExt;
 use handoff_protocol::{Error, secret_files::folded};
 
 use super::{
+    content::{Content, MOST_BYTES},
     edit,
     grammar::Operation,
-    journal::{Change, Content, MOST_BYTES},
+    journal::Change,
 };
 use crate::{
     Result,

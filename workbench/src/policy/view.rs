@@ -1,5 +1,8 @@
 //! The part of the disk that one call may touch, and the way from a model's path to a place in it.
 
+mod areas;
+mod spelling;
+
 use std::{
     collections::VecDeque,
     ffi::OsString,
@@ -11,62 +14,19 @@ use std::{
 use cap_fs_ext::DirExt;
 use cap_std::fs::Metadata;
 use handoff_protocol::{
-    Error, ErrorCode, Workspace, deny, paging,
+    Error, ErrorCode, deny,
     settings::{Settings, Unbound},
 };
 
-use super::{Grant, Guard, disabled, named_roots, shared_git_folder};
+pub use self::areas::{Area, show};
+use self::{
+    areas::{areas_of, real},
+    spelling::check_spelling,
+};
+use super::{Grant, Guard, disabled, named_roots};
 use crate::{Parts, Result, files::Place};
 
-const LONGEST_PATH: usize = 4096;
-const LONGEST_NAME: usize = 255;
 const MOST_LINKS: usize = 40;
-
-/// A folder that the chat has, with all below it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Area {
-    /// As the chat knows it.
-    pub shown: String,
-    pub place: Place,
-    /// As the settings spell it.
-    spelt: PathBuf,
-    /// The folder in a root that it is, or stands in for.
-    pub approved: PathBuf,
-}
-
-impl Area {
-    fn join(&self, relative: &Path) -> Self {
-        Self {
-            shown: self.show(relative),
-            place: self.place.join(relative),
-            spelt: self.spelt.join(relative),
-            approved: self.approved.join(relative),
-        }
-    }
-
-    pub fn show(&self, relative: &Path) -> String {
-        show(&self.shown, relative)
-    }
-
-    /// What this area and `folder` have in common.
-    fn within(&self, folder: &Path) -> Option<Self> {
-        let real = self.place.path();
-        match folder.strip_prefix(&real) {
-            Ok(relative) => Some(self.join(relative)),
-            Err(_) => real.starts_with(folder).then(|| self.clone()),
-        }
-    }
-}
-
-/// A name must not pass for another row of a result, so control characters are replaced.
-pub fn show(top: &str, relative: &Path) -> String {
-    relative.iter().fold(top.into(), |shown, name| {
-        format!(
-            "{shown}/{}",
-            name.to_string_lossy().replace(char::is_control, "\u{fffd}")
-        )
-    })
-}
 
 /// Where a path leads, with no link left in it.
 #[derive(Debug)]
@@ -333,104 +293,4 @@ impl Spot {
 
 fn io_failure(shown: &str, error: &io::Error) -> Error {
     Error::conflict(format!("{shown} cannot be used: {}.", error.kind()))
-}
-
-fn real(path: &str) -> PathBuf {
-    Path::new(path)
-        .canonicalize()
-        .unwrap_or_else(|_| path.into())
-}
-
-/// A repository has what the roots hold of it. A worktree that lies outside them takes the place of
-/// its repository.
-fn areas_of(workspace: &Workspace, roots: &[Area]) -> Vec<Area> {
-    let held = |folder: &Path| -> Vec<Area> {
-        let is_plain =
-            folder.is_absolute() && !folder.components().any(|step| step == Component::ParentDir);
-        roots
-            .iter()
-            .filter(|_| is_plain)
-            .filter_map(|root| root.within(folder))
-            .collect()
-    };
-    let repository = real(&workspace.repository);
-    let of_repository = held(&repository);
-    let Some(worktree) = workspace
-        .worktree
-        .as_deref()
-        .map(real)
-        .filter(|worktree| *worktree != repository)
-    else {
-        return of_repository;
-    };
-    let mut own = held(&worktree);
-    if !own.is_empty() {
-        own.extend(of_repository);
-        return own;
-    }
-    if !shared_git_folder(&worktree).is_some_and(|shared| shared.starts_with(&repository)) {
-        return Vec::new();
-    }
-    let stand_in = |area: Area| {
-        let place = Place::at(&worktree).join(area.place.path().strip_prefix(&repository).ok()?);
-        Some(Area {
-            spelt: place.path(),
-            place,
-            ..area
-        })
-    };
-    of_repository.into_iter().filter_map(stand_in).collect()
-}
-
-fn check_spelling(path: &str) -> Result<()> {
-    let separators: &[char] = if cfg!(windows) { &['/', '\\'] } else { &['/'] };
-    let mut names = path.split(separators);
-    let fault = if path.is_empty() {
-        "is empty"
-    } else if path.len() > LONGEST_PATH || names.clone().any(|name| name.len() > LONGEST_NAME) {
-        "is too long"
-    } else if path.contains(char::is_control) {
-        "has a control character"
-    } else if names.any(|name| matches!(name, "." | "..")) {
-        "has `.` or `..` in it; write it without"
-    } else if cfg!(windows) && Path::new(path).components().any(|step| matches!(step, Component::Normal(name) if is_odd_on_windows(&name.to_string_lossy()))) {
-        "has a name that Windows reads as another"
-    } else {
-        return Ok(());
-    };
-    Err(Error::invalid(format!(
-        "The path {:?} {fault}.",
-        paging::shortened(path, 200)
-    )))
-}
-
-fn is_odd_on_windows(name: &str) -> bool {
-    let stem = name
-        .split('.')
-        .next()
-        .unwrap_or_default()
-        .trim_end()
-        .to_ascii_lowercase();
-    let unnumbered = stem.trim_end_matches(|letter: char| letter.is_numeric());
-    let is_numbered = unnumbered.len() < stem.len();
-    name.contains([':', '<', '>', '"', '|'])
-        || name.ends_with(['.', ' '])
-        || ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&stem.as_str())
-        // `GIT~1` is a short name of `.git`.
-        || is_numbered && (["com", "lpt"].contains(&unnumbered) || unnumbered.ends_with('~'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn windows_aliases_are_known() {
-        for name in ["nul", "CON.txt", "com1", "a:stream", "a.", "a ", "GIT~1"] {
-            assert!(is_odd_on_windows(name), "{name}");
-        }
-        for name in ["console.rs", "com", "a~", "v1.2"] {
-            assert!(!is_odd_on_windows(name), "{name}");
-        }
-    }
 }

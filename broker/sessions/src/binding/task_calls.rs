@@ -1,0 +1,104 @@
+//! What a session does before and after a call that fetches or answers a task.
+
+use handoff_protocol::{
+    Error, TaskId,
+    sessions::EntryKind,
+    tools::{Output, ToolCall},
+};
+use handoff_queue::Glance;
+use handoff_workbench::{Done, Grant};
+
+use super::Caller;
+use crate::{Result, Sessions, store::entries};
+
+const FETCH: &str = "handoff_get_task";
+const SUBMIT: &str = "handoff_submit_result";
+
+/// A call to one of the tools that fetch and answer tasks.
+pub struct TaskCall {
+    /// `None`: the record cannot be written, which must not cost an answer.
+    caller: Option<Caller>,
+    task: Option<TaskId>,
+    /// Where the task's workspace is, as the chat knows it.
+    pub workspace: Option<String>,
+}
+
+impl Sessions {
+    pub async fn begin_task_call(&self, call: &ToolCall) -> Result<TaskCall> {
+        let task = call
+            .arguments
+            .get("taskId")
+            .and_then(|id| id.as_str()?.parse::<TaskId>().ok());
+        let fetched = task.as_ref().filter(|_| call.name == FETCH);
+        let identify = async {
+            if let Some(task) = fetched {
+                self.attend(call, task).await?;
+            }
+            self.caller(call).await
+        };
+        let mut begun = TaskCall {
+            caller: identify.await.ok(),
+            task: task.clone(),
+            workspace: None,
+        };
+        let glance = match &task {
+            Some(task) => self.parts.queue.glance(task).await.ok().flatten(),
+            None => None,
+        };
+        let refusal = match (&begun.caller, &glance) {
+            (_, Some(Glance { job: Some(_), .. })) => Err(Error::invalid(
+                "That is the id of the whole job. Use the id after TASK_ID= in your message.",
+            )),
+            (Some(caller), _) => caller.check_blocked(),
+            (None, _) => Ok(()),
+        };
+        if let Err(refusal) = refusal {
+            self.end_task_call(begun, call, &Err(refusal.clone())).await;
+            return Err(refusal);
+        }
+        if let Some(caller) = begun
+            .caller
+            .as_ref()
+            .filter(|caller| !caller.retired && caller.prime.run.has_offers())
+        {
+            let _ = self.acknowledge(caller).await;
+        }
+        if let Some(glance) =
+            glance.filter(|_| fetched.is_some() && !self.settings().workbench.roots.is_empty())
+        {
+            let grant = match &begun.caller {
+                Some(caller) if caller.is_attributed() => self.grant(caller).await.ok(),
+                _ => Some(Grant::Workspace(glance.view.workspace)),
+            };
+            begun.workspace =
+                grant.and_then(|grant| self.parts.workbench.start_folder(&grant).ok());
+        }
+        Ok(begun)
+    }
+
+    pub async fn end_task_call(&self, begun: TaskCall, call: &ToolCall, outcome: &Result<Output>) {
+        let Some(caller) = begun.caller else { return };
+        let id = &caller.session.view.id;
+        let done = outcome.clone().map(Done::from);
+        let mut new = vec![entries::New {
+            task: begun.task.clone(),
+            ..self.entry_of_call(id, call, Some(&done), None)
+        }];
+        let answer = call
+            .arguments
+            .get("result")
+            .and_then(|result| result.as_str())
+            .filter(|_| call.name == SUBMIT && outcome.is_ok());
+        new.extend(
+            answer.zip(begun.task.as_ref()).map(|(answer, task)| {
+                entries::New::of_task(id, EntryKind::Assistant, task, answer)
+            }),
+        );
+        // The store has logged why.
+        let _ = self.record(new).await;
+        // A worker that had been given up on may have reported.
+        if answer.is_some() && !caller.is_prime() {
+            let _ = self.steer(&caller.prime.view.id, |_, _| Ok(())).await;
+        }
+    }
+}

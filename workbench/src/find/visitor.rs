@@ -1,0 +1,125 @@
+//! Matches one file of a search, by its name or its lines.
+
+use std::{io::Read, path::Path, sync::atomic::Ordering::Relaxed, time::Instant};
+
+use cap_std::fs::Dir;
+use grep_matcher::Matcher;
+use grep_regex::RegexMatcher;
+use grep_searcher::{Searcher, sinks};
+use ignore::{DirEntry, WalkState};
+
+use super::{MOST_FILE_BYTES, MOST_FILES, Mode, Search};
+use crate::{files, policy::show};
+
+const HIT_CHARACTERS: usize = 300;
+
+/// One thread's share of a walk.
+pub(super) struct Visitor<'a> {
+    pub(super) search: &'a Search<'a>,
+    pub(super) folder: &'a Dir,
+    pub(super) top: &'a Path,
+    pub(super) shown: &'a str,
+    pub(super) matcher: RegexMatcher,
+    pub(super) searcher: Searcher,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Visitor<'_> {
+    pub(super) fn visit(&mut self, entry: &DirEntry) -> WalkState {
+        let search = self.search;
+        if Instant::now() > search.deadline {
+            let _ = search.truncated.set("time");
+        }
+        if search.truncated.get().is_some() {
+            return WalkState::Quit;
+        }
+        let (Some(kind), Ok(relative)) = (entry.file_type(), entry.path().strip_prefix(self.top))
+        else {
+            return WalkState::Continue;
+        };
+        if search.view.guard.hides(entry.path(), kind.is_dir())
+            || kind.is_dir()
+                && entry.depth() > 0
+                && search.excludes(&entry.file_name().to_string_lossy())
+        {
+            return WalkState::Skip;
+        }
+        if !kind.is_file()
+            || search
+                .include
+                .as_ref()
+                .is_some_and(|include| !include.is_match(relative))
+        {
+            return WalkState::Continue;
+        }
+        if search.scanned.fetch_add(1, Relaxed) >= MOST_FILES {
+            let _ = search.truncated.set("files");
+        }
+        // A file that cannot be read has no matches.
+        let _ = match search.mode {
+            Mode::Name => self.match_name(relative),
+            Mode::Content => self.match_content(relative),
+        };
+        WalkState::Continue
+    }
+
+    fn match_name(&self, relative: &Path) -> std::io::Result<()> {
+        let name = match self.search.by_path {
+            true => relative.as_os_str(),
+            false => relative.file_name().unwrap_or_default(),
+        };
+        let matches = match &self.search.name_glob {
+            Some(glob) => glob.is_match(relative),
+            None => self.matcher.is_match(name.as_encoded_bytes()) == Ok(true),
+        };
+        if matches {
+            files::open_beneath(self.folder, relative)?;
+            self.search
+                .add(show(self.shown, relative), 0, String::new());
+        }
+        Ok(())
+    }
+
+    fn match_content(&mut self, relative: &Path) -> std::io::Result<()> {
+        let file = files::open_beneath(self.folder, relative)?;
+        let found = file.metadata()?;
+        if !found.is_file() {
+            return Ok(());
+        }
+        if found.len() > MOST_FILE_BYTES {
+            self.search.too_large.fetch_add(1, Relaxed);
+            return Ok(());
+        }
+        self.bytes.clear();
+        self.bytes.reserve(found.len() as usize + 1);
+        file.take(found.len()).read_to_end(&mut self.bytes)?;
+        let sink = sinks::Lossy(|number, line| {
+            let at = self
+                .matcher
+                .find(line.as_bytes())
+                .ok()
+                .flatten()
+                .map_or(0, |hit| hit.start());
+            Ok(self
+                .search
+                .add(show(self.shown, relative), number, excerpt(line, at)))
+        });
+        self.searcher.search_slice(&self.matcher, &self.bytes, sink)
+    }
+}
+
+/// A long line is shown around its match.
+fn excerpt(line: &str, at: usize) -> String {
+    let line = line.trim_end();
+    if line.chars().nth(HIT_CHARACTERS).is_none() {
+        return line.into();
+    }
+    let start = line.floor_char_boundary(at.saturating_sub(HIT_CHARACTERS / 3));
+    let part: String = line[start..].chars().take(HIT_CHARACTERS - 2).collect();
+    let dots = |cut| if cut { "…" } else { "" };
+    format!(
+        "{}{part}{}",
+        dots(start > 0),
+        dots(start + part.len() < line.len())
+    )
+}

@@ -1,0 +1,100 @@
+//! The folders that a chat has: what the roots hold of its workspace.
+
+use std::path::{Component, Path, PathBuf};
+
+use handoff_protocol::Workspace;
+
+use crate::{files::Place, policy::shared_git_folder};
+
+/// A folder that the chat has, with all below it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Area {
+    /// As the chat knows it.
+    pub shown: String,
+    pub place: Place,
+    /// As the settings spell it.
+    pub(super) spelt: PathBuf,
+    /// The folder in a root that it is, or stands in for.
+    pub approved: PathBuf,
+}
+
+impl Area {
+    fn join(&self, relative: &Path) -> Self {
+        Self {
+            shown: self.show(relative),
+            place: self.place.join(relative),
+            spelt: self.spelt.join(relative),
+            approved: self.approved.join(relative),
+        }
+    }
+
+    pub fn show(&self, relative: &Path) -> String {
+        show(&self.shown, relative)
+    }
+
+    /// What this area and `folder` have in common.
+    pub(super) fn within(&self, folder: &Path) -> Option<Self> {
+        let real = self.place.path();
+        match folder.strip_prefix(&real) {
+            Ok(relative) => Some(self.join(relative)),
+            Err(_) => real.starts_with(folder).then(|| self.clone()),
+        }
+    }
+}
+
+/// A name must not pass for another row of a result, so control characters are replaced.
+pub fn show(top: &str, relative: &Path) -> String {
+    relative.iter().fold(top.into(), |shown, name| {
+        format!(
+            "{shown}/{}",
+            name.to_string_lossy().replace(char::is_control, "\u{fffd}")
+        )
+    })
+}
+
+pub(super) fn real(path: &str) -> PathBuf {
+    Path::new(path)
+        .canonicalize()
+        .unwrap_or_else(|_| path.into())
+}
+
+/// A repository has what the roots hold of it. A worktree that lies outside them takes the place of
+/// its repository.
+pub(super) fn areas_of(workspace: &Workspace, roots: &[Area]) -> Vec<Area> {
+    let held = |folder: &Path| -> Vec<Area> {
+        let is_plain =
+            folder.is_absolute() && !folder.components().any(|step| step == Component::ParentDir);
+        roots
+            .iter()
+            .filter(|_| is_plain)
+            .filter_map(|root| root.within(folder))
+            .collect()
+    };
+    let repository = real(&workspace.repository);
+    let of_repository = held(&repository);
+    let Some(worktree) = workspace
+        .worktree
+        .as_deref()
+        .map(real)
+        .filter(|worktree| *worktree != repository)
+    else {
+        return of_repository;
+    };
+    let mut own = held(&worktree);
+    if !own.is_empty() {
+        own.extend(of_repository);
+        return own;
+    }
+    if !shared_git_folder(&worktree).is_some_and(|shared| shared.starts_with(&repository)) {
+        return Vec::new();
+    }
+    let stand_in = |area: Area| {
+        let place = Place::at(&worktree).join(area.place.path().strip_prefix(&repository).ok()?);
+        Some(Area {
+            spelt: place.path(),
+            place,
+            ..area
+        })
+    };
+    of_repository.into_iter().filter_map(stand_in).collect()
+}
