@@ -1,8 +1,10 @@
 //! The endpoint that ChatGPT calls.
 
 mod answers;
+mod crowds;
 mod files;
 mod paging;
+mod panics;
 mod refusals;
 mod upkeep;
 mod wire;

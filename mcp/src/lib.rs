@@ -6,6 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::FutureExt;
 use handoff_protocol::{
     api::VERSION,
+    limits, paging,
     tools::{Caller, Effect, Output, ToolCall, ToolHost, ToolSpec},
 };
 use rmcp::{
@@ -22,8 +23,8 @@ use rmcp::{
 };
 use tokio::sync::watch;
 
-/// Room for the longest result, with every character escaped.
-const MAX_REQUEST_BYTES: usize = 4 * 1024 * 1024;
+/// An unknown name is quoted in the error.
+const LONGEST_NAME: usize = 128;
 /// Some hosts end a call that has been silent for too long.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
@@ -38,7 +39,7 @@ pub fn http_service(host: Arc<dyn ToolHost>) -> HttpService {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        .with_max_request_body_bytes(MAX_REQUEST_BYTES)
+        .with_max_request_body_bytes(limits::CONNECTOR_REQUEST_BYTES)
         .disable_allowed_hosts();
     StreamableHttpService::new(move || Ok(Server(host.clone())), Arc::default(), config)
 }
@@ -131,7 +132,7 @@ impl ServerHandler for Server {
             version: client.version,
         });
         let call = ToolCall {
-            name: request.name.into(),
+            name: paging::shortened(&request.name, LONGEST_NAME),
             arguments: request.arguments.unwrap_or_default(),
             meta: context.meta.0.0.clone(),
             caller: caller.unwrap_or_default(),

@@ -166,6 +166,19 @@ impl Rig {
         command
     }
 
+    /// As [`Rig::command`], under these options of `ulimit`. A daemon that it starts has them too.
+    pub fn capped(&self, caps: &[&str], args: &[&str]) -> Command {
+        let caps: String = caps.iter().map(|cap| format!("ulimit {cap}; ")).collect();
+        let mut shell = self.program(Path::new("/bin/sh"));
+        shell.args([
+            "-c",
+            &(caps + r#"exec "$0" "$@""#),
+            env!("CARGO_BIN_EXE_handoff"),
+        ]);
+        shell.args(args);
+        shell
+    }
+
     pub fn program(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command

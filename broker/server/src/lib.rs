@@ -1,10 +1,15 @@
 //! The local API and the connector endpoint. They translate; the rules are the queue's.
 
 pub mod connector;
+mod crowd;
+mod listening;
 pub mod local;
+pub mod open_files;
 
 use axum::http::{HeaderMap, header::AUTHORIZATION};
 use subtle::ConstantTimeEq;
+
+pub use self::listening::serve;
 
 /// Takes the same time wherever the first difference lies.
 fn is_secret(offered: &str, secret: &str) -> bool {
@@ -18,22 +23,6 @@ fn bears_token(headers: &HeaderMap, token: &str) -> bool {
     credentials.is_some_and(|(scheme, offered)| {
         scheme.eq_ignore_ascii_case("bearer") && is_secret(offered.trim(), token)
     })
-}
-
-/// Serves until `stop`, without holding small replies back.
-pub async fn serve(
-    listener: tokio::net::TcpListener,
-    router: axum::Router,
-    stop: tokio_util::sync::CancellationToken,
-) {
-    let listener =
-        axum::serve::ListenerExt::tap_io(listener, |stream| drop(stream.set_nodelay(true)));
-    if let Err(error) = axum::serve(listener, router)
-        .with_graceful_shutdown(stop.cancelled_owned())
-        .await
-    {
-        tracing::error!(%error, "a listener failed");
-    }
 }
 
 /// Any port will do, as a forwarded one has another number.

@@ -12,6 +12,7 @@ use handoff_protocol::{
     api::{ConnectorStatus, ConnectorUrls, ConnectorWait, TunnelStatus},
     backend::Link,
     keys::Keys,
+    masking,
     settings::LiveSettings,
     tools::ToolHost,
 };
@@ -141,13 +142,14 @@ impl Connector {
             pass: secrets::generate(),
             home: self.home.clone(),
         };
+        masking::remember(&target.pass);
         let keys = connector::Keys {
             secret: self.secret.subscribe(),
             bearer: self.keys.clone(),
             pass: target.pass.clone(),
         };
         let this = self.clone();
-        let router = connector::router(tools, keys, move |visit| this.record(visit));
+        let router = connector::router(tools.into(), keys, move |visit| this.record(visit));
         tokio::join!(
             handoff_server::serve(listener, router, stop.clone()),
             supervisor.run(target, stop.cancelled()),
@@ -210,7 +212,9 @@ impl Connector {
         let (this, keyring) = (self.clone(), self.settings.borrow().daemon.keyring);
         let take = move || {
             let _alone = this.vault.blocking_lock();
-            this.secret.send_replace(source(&this.home, keyring)?);
+            let secret = source(&this.home, keyring)?;
+            masking::remember(&secret);
+            this.secret.send_replace(secret);
             Ok(())
         };
         tokio::task::spawn_blocking(take).await?

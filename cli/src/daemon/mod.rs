@@ -105,6 +105,8 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let _ = fs::remove_file(home.daemon_info());
     let _logging = logging::start(&home, &resolved.settings.daemon)?;
     let token = secrets::local_token(&home)?;
+    handoff_protocol::masking::remember(&token);
+    handoff_server::open_files::raise_limit();
     let port = resolved.settings.daemon.port;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .await

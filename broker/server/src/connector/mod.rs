@@ -2,6 +2,7 @@
 
 mod contact;
 mod control;
+mod intake;
 mod pages;
 mod tools;
 
@@ -17,18 +18,32 @@ use axum::{
 use handoff_protocol::{
     api::{CONNECTOR_HEADER, PASS_HEADER},
     keys::{self, KeyName},
-    limits,
+    tools::ToolHost,
 };
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
-use self::tools::DesktopTools;
 pub use self::{contact::Visit, control::Control, tools::ChatGptTools};
+use self::{intake::Intake, tools::DesktopTools};
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
 const LONGEST_REFUSAL: usize = 1024;
-/// As much as the MCP service takes.
-const LONGEST_REQUEST: usize = 4 * 1024 * 1024;
+const MOST_CALLS: usize = 128;
+
+/// The tools of the two apps that the user adds to ChatGPT.
+pub struct Apps {
+    pub core: Arc<dyn ToolHost>,
+    pub desktop: Arc<dyn ToolHost>,
+}
+
+impl From<ChatGptTools> for Apps {
+    fn from(tools: ChatGptTools) -> Self {
+        Self {
+            desktop: Arc::new(DesktopTools(tools.sessions.clone())),
+            core: Arc::new(tools),
+        }
+    }
+}
 
 /// The ways in.
 pub struct Keys {
@@ -44,22 +59,20 @@ struct Endpoint {
     keys: Keys,
     mcp: handoff_mcp::HttpService,
     desktop: handoff_mcp::HttpService,
+    intake: Intake,
+    calls: Semaphore,
     on_visit: Box<dyn Fn(Visit) + Send + Sync>,
 }
 
-pub fn router(
-    tools: ChatGptTools,
-    keys: Keys,
-    on_visit: impl Fn(Visit) + Send + Sync + 'static,
-) -> Router {
-    let desktop = handoff_mcp::http_service(Arc::new(DesktopTools(tools.sessions.clone())));
-    let mcp = handoff_mcp::http_service(Arc::new(tools));
+pub fn router(apps: Apps, keys: Keys, on_visit: impl Fn(Visit) + Send + Sync + 'static) -> Router {
     Router::new()
         .fallback(handle)
         .with_state(Arc::new(Endpoint {
             keys,
-            mcp,
-            desktop,
+            mcp: handoff_mcp::http_service(apps.core),
+            desktop: handoff_mcp::http_service(apps.desktop),
+            intake: Intake::new(),
+            calls: Semaphore::new(MOST_CALLS),
             on_visit: Box::new(on_visit),
         }))
 }
@@ -138,25 +151,39 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
             "Requests from web pages are refused.",
         );
     }
-    if is_desktop {
-        return explained(endpoint.desktop.handle(request).await.map(Body::new)).await;
-    }
-    explained(serve(&endpoint, request, through_openai).await).await
+    explained(serve(&endpoint, request, is_desktop, through_openai).await).await
 }
 
-async fn serve(endpoint: &Endpoint, request: Request, through_openai: bool) -> Response {
+async fn serve(
+    endpoint: &Endpoint,
+    request: Request,
+    is_desktop: bool,
+    through_openai: bool,
+) -> Response {
     let (head, body) = request.into_parts();
-    // The only other failure is a caller that has hung up.
-    let Ok(body) = to_bytes(body, LONGEST_REQUEST).await else {
-        return (StatusCode::PAYLOAD_TOO_LARGE, "The request is too large").into_response();
+    let body = match endpoint.intake.receive(body).await {
+        Ok(body) => body,
+        Err((status, message)) => return refusal(status, -32000, &message),
     };
-    let visit = contact::visit(&head.headers, &body, through_openai);
+    let Ok(_at_work) = endpoint.calls.try_acquire() else {
+        let message = format!(
+            "{MOST_CALLS} calls are under way, which is the most. Try again when one has ended."
+        );
+        return refusal(StatusCode::TOO_MANY_REQUESTS, -32000, &message);
+    };
+    let (app, visit) = match is_desktop {
+        true => (&endpoint.desktop, None),
+        false => (
+            &endpoint.mcp,
+            contact::visit(&head.headers, &body, through_openai),
+        ),
+    };
     // Whoever is woken by a call finds it recorded, while a list counts only once it is given.
     if let Some(visit @ (Visit::Connect | Visit::Call)) = visit {
         (endpoint.on_visit)(visit);
     }
     let request = Request::from_parts(head, Body::from(body));
-    let response = endpoint.mcp.handle(request).await;
+    let response = app.handle(request).await;
     if visit == Some(Visit::List) && response.status().is_success() {
         (endpoint.on_visit)(Visit::List);
     }
@@ -177,13 +204,9 @@ async fn explained(response: Response) -> Response {
     let text = text.unwrap_or_else(|_| status.to_string().into());
     let advice = match status {
         StatusCode::METHOD_NOT_ALLOWED => {
-            " This is an MCP endpoint: it takes POST, and has no stream or session.".into()
+            " This is an MCP endpoint: it takes POST, and has no stream or session."
         }
-        StatusCode::PAYLOAD_TOO_LARGE => format!(
-            " A result may have up to {} characters.",
-            limits::SUBMITTED_RESULT
-        ),
-        _ => String::new(),
+        _ => "",
     };
     let message = format!("{}.{advice}", String::from_utf8_lossy(&text));
     let mut response = refusal(status, -32000, &message);

@@ -1,0 +1,90 @@
+//! Takes in the body of a request that has shown a secret, in bounded time and memory.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, Bytes, to_bytes},
+    http::StatusCode,
+};
+use handoff_protocol::limits::{CONNECTOR_REQUEST_BYTES, SUBMITTED_RESULT};
+use tokio::time::timeout;
+
+use crate::crowd::Crowd;
+
+const MOST_ARRIVING: usize = 32;
+/// ChatGPT has given the call up by then.
+const DEADLINE: Duration = Duration::from_secs(60);
+/// Parsed, a value takes a hundred times the two bytes that can spell it.
+const MOST_VALUES: usize = 10_000;
+
+pub type Refusal = (StatusCode, String);
+
+pub struct Intake(Crowd);
+
+impl Intake {
+    pub fn new() -> Self {
+        Self(Crowd::new(MOST_ARRIVING))
+    }
+
+    pub async fn receive(&self, body: Body) -> Result<Bytes, Refusal> {
+        let too_slow = || {
+            let message = "The request's body came too slowly. Send it again.";
+            (StatusCode::REQUEST_TIMEOUT, message.into())
+        };
+        let too_large = |message| (StatusCode::PAYLOAD_TOO_LARGE, message);
+        let mut place = self.0.join().await;
+        let arrival = tokio::select! {
+            biased;
+            arrival = timeout(DEADLINE, to_bytes(body, CONNECTOR_REQUEST_BYTES)) => arrival,
+            () = place.lost() => return Err(too_slow()),
+        };
+        // The only other failure is a caller that has hung up.
+        let body = arrival.map_err(|_| too_slow())?.map_err(|_| {
+            too_large(format!(
+                "The request is too large. A result may have up to {SUBMITTED_RESULT} characters."
+            ))
+        })?;
+        if count_values(&body) > MOST_VALUES {
+            return Err(too_large(format!(
+                "The request has over {MOST_VALUES} JSON values. Send shorter lists."
+            )));
+        }
+        Ok(body)
+    }
+}
+
+/// Near enough, and without building any: each follows a bracket or a comma that is not in a string.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' if in_string => _ = bytes.next(),
+            b'[' | b'{' | b',' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{StreamExt, stream};
+
+    use super::*;
+
+    #[test]
+    fn text_is_one_value_whatever_it_holds() {
+        assert_eq!(count_values(br#"{"a": [1, "[,\",{\\"], "b": 2}"#), 4);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_that_drips_is_given_up() {
+        let drips = stream::iter(0..100).then(async |_| {
+            tokio::time::sleep(DEADLINE / 10).await;
+            Ok::<_, std::io::Error>(" ")
+        });
+        let refusal = Intake::new().receive(Body::from_stream(drips)).await;
+        assert_eq!(refusal.unwrap_err().0, StatusCode::REQUEST_TIMEOUT);
+    }
+}
