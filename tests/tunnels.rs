@@ -24,7 +24,7 @@ async fn until(rig: &Rig, wanted: impl Fn(&ConnectorStatus) -> bool) -> Connecto
     status
 }
 
-async fn ready(rig: &Rig) -> ConnectorStatus {
+pub async fn ready(rig: &Rig) -> ConnectorStatus {
     until(rig, |status| status.tunnel.state == TunnelState::Ready).await
 }
 

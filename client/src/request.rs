@@ -1,11 +1,29 @@
 //! Turns what a caller asked for into a task: workspace described, files read, credentials masked.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
-use handoff_protocol::{Attachment, Error, NewTask, limits};
+use handoff_protocol::{Attachment, Error, NewTask, limits, masking};
+use serde::Serialize;
 
-use crate::{attachments, masking, workspace};
-pub use crate::{attachments::Skipped, masking::Masked};
+pub use crate::attachments::Skipped;
+use crate::{attachments, workspace};
+
+/// Credentials of one kind that were taken out of one place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Masked {
+    /// A field such as `context.objective`, or a file's path.
+    pub place: String,
+    pub kind: String,
+    pub count: usize,
+}
+
+impl fmt::Display for Masked {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, kind, count } = self;
+        let plural = if *count == 1 { "" } else { "s" };
+        write!(formatter, "{place}: {count} {kind}{plural}")
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Request {

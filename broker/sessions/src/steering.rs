@@ -103,7 +103,7 @@ impl Sessions {
     pub async fn act(
         &self,
         id: &SessionId,
-        action: Steer,
+        mut action: Steer,
         key: Option<String>,
     ) -> Result<SessionDetail> {
         let view = sessions::get(&mut *self.store.read().await?, id)
@@ -122,6 +122,9 @@ impl Sessions {
             Steer::Say { text } => limits::check_length("The message", text, limits::MESSAGE)?,
             Steer::Attach { url } => limits::check_length("The address", url, limits::PATH)?,
             _ => {}
+        }
+        if let Steer::Say { text } = &mut action {
+            handoff_protocol::masking::mask(text);
         }
         match (&view.prime, view.access, &action) {
             (_, _, Steer::Admit) | (Some(_), _, Steer::Block) => {}

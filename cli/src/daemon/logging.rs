@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use handoff_protocol::{Home, settings::DaemonSettings};
+use handoff_protocol::{Home, masking, settings::DaemonSettings};
 use tracing::{Level, Subscriber};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
@@ -119,12 +119,22 @@ impl Log {
     }
 }
 
+/// An event may quote another program's words.
+fn masked(line: &[u8]) -> Vec<u8> {
+    let Ok(mut event) = serde_json::from_slice(line) else {
+        return line.into();
+    };
+    masking::mask_json(&mut event);
+    format!("{event}\n").into()
+}
+
 /// Never fails: a line that cannot be written is lost, as there is nowhere to say so.
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let _ = self.append(line);
+        let masked = masked(line);
+        let _ = self.append(&masked);
         if self.also_stderr {
-            let _ = io::stderr().write_all(line);
+            let _ = io::stderr().write_all(&masked);
         }
         Ok(line.len())
     }
@@ -158,13 +168,15 @@ mod tests {
         let (subscriber, guard) = subscriber(log);
         tracing::subscriber::with_default(subscriber, || {
             tracing::error!(target: "hyper::proto", "a library's line");
+            let to = "ws://me:swordfish@browser";
             tracing::debug!("a detail");
-            tracing::info!(target: "handoff_queue::store", task = "ho_1", "sent");
+            tracing::info!(target: "handoff_queue::store", task = "ho_1", to, "sent");
         });
         drop(guard);
         let line: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         let fields = ["level", "message", "task"].map(|name| &line[name]);
         assert_eq!(fields, ["INFO", "sent", "ho_1"]);
+        assert_eq!(line["to"], "ws://me:[REDACTED]@browser");
         let mode = fs::metadata(path).unwrap().permissions().mode();
         assert_eq!(mode & 0o777, 0o600);
     }

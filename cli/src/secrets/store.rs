@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Home, Problem, Reason,
     keys::{KeyName, Keys},
+    masking,
 };
 use tokio::{sync::Mutex, time::Instant};
 
@@ -72,6 +73,7 @@ impl Keys for Store {
         let (asked, keyring) = (record.clone(), self.keyring);
         let opened = tokio::task::spawn_blocking(move || super::open_key(&asked, keyring, name));
         let opened = opened.await.unwrap_or_else(|error| Err(error.into()));
+        let opened = opened.inspect(|key| masking::remember(key));
         let key = opened.map_err(|error| unreadable(name, error));
         let now_known = Known {
             record,

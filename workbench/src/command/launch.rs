@@ -94,6 +94,7 @@ pub fn prepare(
     };
     let terms = Terms::of(workbench, view);
     let mut environment = environment::inherited(&view.settings.workbench.env);
+    environment.extend(script.variable);
     let (mut plan_file, mut placeholders) = (None, None);
     if terms.sandbox {
         let (plan, held) = sandbox::plan(workbench, view, &terms, caller, workdir)?;

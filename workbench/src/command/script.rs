@@ -11,8 +11,13 @@ use handoff_protocol::{Error, paging};
 use super::{ExecInput, MOST_COMMANDS, MOST_INPUT_BYTES, environment::ORIGINAL_PATH};
 use crate::{Result, check_count, policy::View};
 
+/// Every user of the machine can read a process's arguments, but not its variables.
+const TEXT: &str = "HANDOFF_COMMAND";
+
 pub struct Script {
     pub words: Vec<OsString>,
+    /// What the words need in their environment.
+    pub variable: Option<(OsString, OsString)>,
     pub tty: bool,
 }
 
@@ -97,12 +102,17 @@ impl Script {
             (Dialect::Cmd, _) => &["/c"],
             _ => &["-c"],
         };
+        let variable = (dialect == Dialect::Posix).then(|| {
+            let run = format!("eval \"unset {TEXT}; ${TEXT}\"");
+            (TEXT.into(), std::mem::replace(&mut text, run).into())
+        });
         let words = [shell.into()]
             .into_iter()
             .chain(flags.iter().map(OsString::from))
             .chain([text.into()]);
         Ok(Self {
             words: words.collect(),
+            variable,
             tty: input.tty == Some(true),
         })
     }

@@ -199,11 +199,9 @@ impl Run {
 
     pub fn sum_up(&mut self, summary: &str, now: &mut Now) {
         // A chat that is held calls again with the same words.
-        let identity = Some(format!("summary {:?} {summary}", self.prime.last));
-        now.effects.push(Effect::Log(entries::New {
-            identity,
-            ..entries::New::text(&now.session, EntryKind::Assistant, summary)
-        }));
+        let mut entry = entries::New::text(&now.session, EntryKind::Assistant, summary);
+        entry.identity = Some(format!("summary {:?} {}", self.prime.last, entry.text));
+        now.effects.push(Effect::Log(entry));
         now.effects.push(Effect::ReadMessages);
         self.job
             .iter_mut()

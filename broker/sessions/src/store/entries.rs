@@ -1,7 +1,7 @@
 //! The record.
 
 use handoff_protocol::{
-    SessionId, TaskId, Timestamp, paging,
+    SessionId, TaskId, Timestamp, masking, paging,
     sessions::{Entry, EntryKind, EntryQuery, Outcome},
     tools::Image,
 };
@@ -42,8 +42,10 @@ pub fn headline(text: &str) -> String {
 }
 
 impl New {
+    /// Every entry begins here, so that none keeps a credential.
     pub fn text(session: &SessionId, kind: EntryKind, text: impl Into<String>) -> Self {
-        let text = text.into();
+        let mut text = text.into();
+        masking::mask(&mut text);
         Self {
             session: session.clone(),
             kind,

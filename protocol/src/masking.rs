@@ -1,33 +1,19 @@
 //! Replaces credentials in text, and leaves everything else byte for byte.
 
 mod assigned;
+mod known;
 mod private_keys;
 mod shapes;
 mod words;
 
-use std::{cmp::Reverse, fmt, ops::Range, sync::OnceLock};
+use std::{cmp::Reverse, ops::Range, sync::OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder};
-use serde::Serialize;
+use serde_json::Value;
+
+pub use self::known::remember;
 
 const REDACTED: &str = "[REDACTED]";
-
-/// Credentials of one kind that were taken out of one place.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Masked {
-    /// A field such as `context.objective`, or a file's path.
-    pub place: String,
-    pub kind: String,
-    pub count: usize,
-}
-
-impl fmt::Display for Masked {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { place, kind, count } = self;
-        let plural = if *count == 1 { "" } else { "s" };
-        write!(formatter, "{place}: {count} {kind}{plural}")
-    }
-}
 
 struct Finding {
     kind: &'static str,
@@ -63,11 +49,12 @@ impl Search {
 }
 
 /// Returns how many credentials of each kind were masked, in order of first appearance.
-pub(crate) fn mask(text: &mut String) -> Vec<(&'static str, usize)> {
+pub fn mask(text: &mut String) -> Vec<(&'static str, usize)> {
     let lowercase = text.to_ascii_lowercase();
     let mut findings = private_keys::find(text, &lowercase);
     findings.extend(shapes::find(text, &lowercase));
     findings.extend(assigned::find(text, &lowercase));
+    findings.extend(known::find(text));
     if findings.is_empty() {
         return Vec::new();
     }
@@ -93,5 +80,15 @@ pub(crate) fn mask(text: &mut String) -> Vec<(&'static str, usize)> {
     counts
 }
 
+/// Masks each string by itself, as a credential that is escaped for JSON may not look like one.
+pub fn mask_json(value: &mut Value) {
+    match value {
+        Value::String(text) => drop(mask(text)),
+        Value::Array(items) => items.iter_mut().for_each(mask_json),
+        Value::Object(fields) => fields.values_mut().for_each(mask_json),
+        _ => {}
+    }
+}
+
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;

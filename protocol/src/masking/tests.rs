@@ -3,7 +3,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::*;
 
 /// Credentials are put together at run time, so that no scanner takes this file for a leak.
-pub(crate) fn noise(length: usize) -> String {
+fn noise(length: usize) -> String {
     let letters = "q7Lm2Vx9Rb4Tz8Kc1Wd5Hn3Jf6Gs0P".chars();
     letters.cycle().take(length).collect()
 }
@@ -90,6 +90,12 @@ fn values_are_masked_by_what_surrounds_them() {
     for (frame, secret, kind) in [
         ("postgres://app:§@db:5432/x", "s3cr@t", "URL password"),
         ("redis://:§@cache", "swordfish", "URL password"),
+        ("git clone https://§@host/a.git", &random, "URL token"),
+        ("https://host/file?se=2030&sig=§&sp=r", &random, "URL token"),
+        ("https://host/a?X-Amz-Signature=§", &random, "URL token"),
+        ("https://host/§/mcp", &"3f".repeat(32), "connector secret"),
+        ("deploy --api-key '§' --now", &random, "secret"),
+        ("curl -u me:§ https://host", &random, "password"),
         ("Authorization: Bearer §.", &random, "bearer token"),
         ("Authorization: Basic §", &random, "authorization header"),
         ("hooks.slack.com/services/T1/B2/§", &random, "Slack webhook"),
@@ -159,12 +165,24 @@ fn ordinary_text_and_code_are_untouched() {
         postgres://user:password@localhost https://user:${PASS}@host ssh://git@host:22/a@b
         http://localhost:8080?mail=me@example.com
         sk-xxxxxxxxxxxxxxxxxxxxxxxx sk-ant-put-your-own-key-here
+        docker run -u 1000:1000 --user postgres:postgres --token $TOKEN --secret id=npmrc
+        Pass --password instead, as in https://host/a?key=name-of-the-sorting-column
         commit 9fceb02d0ae598e95dc970b74767f19372d61af8
         password_hash = "5e884898da28047151d0e56f8dc6292773603d0d"
     "#;
     for line in samples.lines().chain(["password = entry2\n    .read()"]) {
         assert_eq!(masked(line), (line.into(), vec![]));
     }
+}
+
+#[test]
+fn a_secret_of_no_shape_is_masked_once_it_is_known() {
+    let secret = "a plain phrase that opens the door";
+    assert_eq!(masked(secret).0, secret);
+    remember(secret);
+    assert_masked("é§, §", secret, "key");
+    remember("ollama");
+    assert_eq!(masked("ollama").0, "ollama");
 }
 
 /// Quadratic work on these would take hours.

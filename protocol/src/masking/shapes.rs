@@ -23,7 +23,7 @@ macro_rules! provider {
     };
 }
 
-static SHAPES: [Shape; 19] = [
+static SHAPES: [Shape; 24] = [
     provider!("Anthropic key", ["sk-ant-"], r"sk-ant-[\w-]{20,}"),
     provider!(
         "OpenAI key",
@@ -76,9 +76,50 @@ static SHAPES: [Shape; 19] = [
         is_real: |value| !words::is_placeholder(value),
     },
     Shape {
+        kind: "URL token",
+        search: Search::new(&["@"], r"https?://([\w-]{20,}):?@\w"),
+        is_real: is_generated,
+    },
+    Shape {
+        kind: "URL token",
+        search: Search::new(
+            &["sig=", "signature=", "key=", "auth="],
+            r"[?&](?i:sig|(?:x-amz-|x-goog-)?signature|key|auth)=([\w%+/~-]{20,}=*)",
+        ),
+        is_real: is_generated,
+    },
+    Shape {
+        kind: "connector secret",
+        search: Search::new(&["/mcp"], r"/([0-9a-f]{64})/(?:desktop/)?mcp\b"),
+        is_real: is_generated,
+    },
+    Shape {
+        kind: "secret",
+        search: Search::new(
+            &[
+                "-password ",
+                "-token ",
+                "-authtoken ",
+                "-secret ",
+                "-api-key ",
+                "-apikey ",
+            ],
+            r#"\s--(?:[a-z]+-)?(?:password|(?:auth)?token|secret|api-?key) +["']?([\w+/=!@#%^~-]{8,})"#,
+        ),
+        is_real: is_generated,
+    },
+    Shape {
+        kind: "password",
+        search: Search::new(
+            &["-u ", "--user "],
+            r#"\s(?:-u|--user) +["']?[\w.@-]+:([^\s"'`\\/]{8,})"#,
+        ),
+        is_real: is_generated,
+    },
+    Shape {
         kind: "bearer token",
         search: Search::new(&["bearer "], r"\b(?i:bearer) +([\w.~+/-]{7,}[\w+/]=*)"),
-        is_real: |value| words::looks_generated(value) && !words::is_placeholder(value),
+        is_real: is_generated,
     },
     Shape {
         kind: "authorization header",
@@ -94,6 +135,10 @@ static SHAPES: [Shape; 19] = [
         is_real: |value| !words::is_placeholder(value),
     },
 ];
+
+fn is_generated(value: &str) -> bool {
+    words::looks_generated(value) && !words::is_placeholder(value)
+}
 
 /// Not `sk-xxxxxxxx…`, nor `sk-ant-put-your-own-key-here`.
 fn is_filled_in(key: &str) -> bool {
