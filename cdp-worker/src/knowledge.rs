@@ -1,6 +1,6 @@
 //! Selectors and labels, with the user's overrides, and the page script that works from them.
 
-use std::{collections::BTreeMap, fs, io, path::Path, sync::LazyLock};
+use std::{collections::BTreeMap, io, path::Path, sync::LazyLock};
 
 use handoff_protocol::{Problem, Reason};
 use serde::Deserialize;
@@ -44,7 +44,7 @@ impl Knowledge {
                 format!("{}: {cause}", overrides.display()),
             )
         };
-        match fs::read(overrides) {
+        match handoff_protocol::limits::read_settings(overrides) {
             Ok(bytes) => {
                 Self::with_overrides(&encoding_rs::UTF_8.decode(&bytes).0).map_err(invalid)
             }
@@ -134,7 +134,7 @@ mod tests {
 
     fn load(bytes: &[u8]) -> Result<Knowledge, Problem> {
         let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(file.path(), bytes).unwrap();
+        std::fs::write(file.path(), bytes).unwrap();
         Knowledge::load(file.path())
     }
 

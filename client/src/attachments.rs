@@ -45,6 +45,7 @@ pub(crate) fn collect(
     if patterns.is_empty() {
         return Ok(Default::default());
     }
+    check_patterns(patterns)?;
     let Selection {
         mut candidates,
         mut skipped,
@@ -111,6 +112,19 @@ pub(crate) fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+fn check_patterns(patterns: &[String]) -> Result<(), Error> {
+    if patterns.len() > limits::PATTERNS {
+        let message = format!(
+            "{} paths and patterns are given, and the limit is {}; name their folders, or quote a glob",
+            patterns.len(),
+            limits::PATTERNS
+        );
+        return Err(Error::new(ErrorCode::TooLarge, message));
+    }
+    (patterns.iter())
+        .try_for_each(|text| limits::check_length("a path or pattern", text, limits::LONG_PATH))
 }
 
 fn check_limits(files: &[Candidate]) -> Result<(), Error> {

@@ -2,10 +2,7 @@
 
 pub(crate) mod git;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use handoff_protocol::{Error, FileInfo, Workspace};
 use serde::Serialize;
@@ -60,8 +57,8 @@ struct Checkout {
 }
 
 fn read_trimmed(path: &Path) -> Option<String> {
-    let text = path.is_file().then(|| fs::read_to_string(path).ok())??;
-    Some(text.trim().into())
+    let bytes = crate::attachments::read_start(path, handoff_protocol::limits::FILE_BYTES).ok()?;
+    Some(str::from_utf8(&bytes).ok()?.trim().into())
 }
 
 impl Checkout {

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::Error;
+use handoff_protocol::{Error, limits::HOOK_PAYLOAD_BYTES};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -32,10 +32,16 @@ pub fn from_stdin() -> Result<Value, Error> {
         .map_err(|error| unreadable(&error))
 }
 
-fn first_value(mut input: impl BufRead) -> io::Result<Value> {
+pub fn first_value(mut input: impl BufRead) -> io::Result<Value> {
     if input.fill_buf()?.first() == BYTE_ORDER_MARK.first() {
         Read::read_exact(&mut input, &mut [0; BYTE_ORDER_MARK.len()])?;
     }
-    let mut json = serde_json::Deserializer::from_reader(input);
-    Ok(Value::deserialize(&mut json)?)
+    let mut input = input.take(HOOK_PAYLOAD_BYTES);
+    match Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut input)) {
+        Err(_) if input.limit() == 0 => Err(io::Error::other(format!(
+            "it is over {} MiB",
+            HOOK_PAYLOAD_BYTES >> 20
+        ))),
+        value => Ok(value?),
+    }
 }

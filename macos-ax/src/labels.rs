@@ -1,6 +1,6 @@
 //! The app's words, with the user's additions.
 
-use std::{collections::BTreeMap, fs, io, path::Path, sync::LazyLock};
+use std::{collections::BTreeMap, io, path::Path, sync::LazyLock};
 
 use handoff_protocol::{Problem, Reason};
 use serde::Deserialize;
@@ -79,7 +79,7 @@ impl Labels {
     }
 
     pub fn load(overrides: &Path) -> Result<Self, Problem> {
-        match fs::read(overrides) {
+        match handoff_protocol::limits::read_settings(overrides) {
             Ok(bytes) => Self::built_in().with(&encoding_rs::UTF_8.decode(&bytes).0),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::built_in()),
             Err(error) => Err(error.to_string()),

@@ -1,6 +1,13 @@
 //! Size limits. Text is counted in UTF-16 units, as JavaScript clients count it.
+//! `docs/limits.md` lists these with the limits that belong to one room.
 
-use crate::{Answer, Error, ErrorCode, NewTask, TaskContext, Via, sessions::JobPlan};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use crate::{Answer, Error, ErrorCode, NewTask, TaskContext, Via, Workspace, sessions::JobPlan};
 
 pub const PROMPT: usize = 100_000;
 pub const TITLE: usize = 200;
@@ -10,6 +17,9 @@ pub const CONSTRAINTS: usize = 50;
 pub const CONSTRAINT: usize = 2_000;
 pub const RELEVANT_FILES: usize = 100;
 pub const PATH: usize = 1_000;
+/// A workspace's folders and branch, or one pattern of files.
+pub const LONG_PATH: usize = 4_096;
+pub const PATTERNS: usize = 1_000;
 pub const GIT_DIFF: usize = 100_000;
 pub const CONVERSATION_ID: usize = 200;
 pub const MODEL_NAME: usize = 100;
@@ -26,6 +36,21 @@ pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.
 pub const REQUEST_BYTES: usize = 128 * 1024 * 1024;
+/// Room for the longest result, with every character escaped.
+pub const CONNECTOR_REQUEST_BYTES: usize = 4 * 1024 * 1024;
+pub const HOOK_PAYLOAD_BYTES: u64 = 16 * 1024 * 1024;
+pub const SETTINGS_BYTES: u64 = 1024 * 1024;
+
+/// Reads a file of settings, selectors or labels.
+pub fn read_settings(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    (File::open(path)?.take(SETTINGS_BYTES + 1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > SETTINGS_BYTES {
+        let cause = format!("it is over {} MiB", SETTINGS_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    Ok(bytes)
+}
 
 fn too_large(message: String) -> Error {
     Error::new(ErrorCode::TooLarge, message)
@@ -86,6 +111,16 @@ impl TaskContext {
     }
 }
 
+impl Workspace {
+    fn check(&self) -> Result<(), Error> {
+        check_length("workspace.root", &self.root, LONG_PATH)?;
+        check_length("workspace.repository", &self.repository, LONG_PATH)?;
+        check_optional("workspace.worktree", &self.worktree, LONG_PATH)?;
+        check_optional("workspace.branch", &self.branch, LONG_PATH)?;
+        check_optional("workspace.commit", &self.commit, LONG_PATH)
+    }
+}
+
 impl JobPlan {
     fn check(&self) -> Result<(), Error> {
         check_optional("check", &self.check, CHECK_COMMAND)?;
@@ -121,21 +156,22 @@ impl NewTask {
         check_optional("clientSessionId", &self.conversation, CONVERSATION_ID)?;
         check_optional("model", &self.choice.model, MODEL_NAME)?;
         check_optional("chat", &self.chat, PATH)?;
+        self.workspace.check()?;
         self.context.check()?;
         self.job.as_ref().map_or(Ok(()), JobPlan::check)?;
-        let bytes = self
-            .files
-            .iter()
-            .fold(0, |sum: u64, file| sum.saturating_add(file.size));
+        // The size is the caller's word, and decoding at most triples it.
+        let sizes = (self.files.iter()).map(|file| file.size.max(file.content.len() as u64 / 3));
+        let bytes = sizes.fold(0, u64::saturating_add);
         if self.files.len() > FILES || bytes > FILE_BYTES {
             return Err(too_large(format!(
                 "{} files of {bytes} bytes in all are attached; keep to {FILES} files and {FILE_BYTES} bytes",
                 self.files.len()
             )));
         }
-        self.files
-            .iter()
-            .try_for_each(|file| check_length("a file's path", &file.relative_path, PATH))
+        self.files.iter().try_for_each(|file| {
+            check_length("a file's path", &file.relative_path, PATH)?;
+            check_length("a file's hash", &file.sha256, PATH)
+        })
     }
 }
 

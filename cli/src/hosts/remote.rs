@@ -64,7 +64,10 @@ fn token() -> anyhow::Result<String> {
         None if io::stdin().is_terminal() => {
             rpassword::prompt_password("The contents of the file `token` in the daemon's home: ")?
         }
-        None => io::stdin().lines().next().transpose()?.unwrap_or_default(),
+        None => {
+            let start = io::Read::take(io::stdin().lock(), crate::secrets::LONGEST_KEY as u64);
+            (io::BufRead::lines(start).next().transpose()?).unwrap_or_default()
+        }
     };
     let token = token.trim_start_matches('\u{feff}').trim();
     if token.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use handoff_protocol::Error;
 
 pub(super) struct Pattern<'a> {
@@ -47,7 +47,7 @@ impl<'a> Pattern<'a> {
 
 pub(super) struct Glob {
     /// As a glob, and with its brackets as plain characters, for `app/**/[id]/*.tsx`.
-    readings: Vec<GlobMatcher>,
+    readings: Vec<GlobSet>,
     /// How many levels down a match can be.
     pub depth: Option<usize>,
 }
@@ -56,7 +56,8 @@ impl Glob {
     fn new(glob: &str, pattern: &str) -> Result<Self, Error> {
         let compile = |glob: &str| {
             let built = GlobBuilder::new(glob).literal_separator(true).build();
-            built.map(|glob| glob.compile_matcher())
+            // A lone matcher panics on a glob that is nested too deeply.
+            built.and_then(|glob| GlobSet::new([glob]))
         };
         let plain_brackets = (glob.contains('['))
             .then(|| compile(&glob.replace('[', "\\[").replace(']', "\\]")).ok())

@@ -1,9 +1,12 @@
 //! `handoff_get_result`.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use handoff_protocol::{
-    AnsweredBy, Error, ResultMetadata, TaskId, Via, api::Progress, paging, tools::StatusOutput,
+    AnsweredBy, Error, ResultMetadata, TaskId, TaskView, Via, paging, tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,7 +62,24 @@ struct Paging {
     next_page: Option<usize>,
 }
 
-pub async fn run(client: &Client, input: Input) -> Result<Output, Error> {
+struct Paged {
+    task: TaskId,
+    pages: Vec<String>,
+    metadata: Option<ResultMetadata>,
+}
+
+/// The answer that is being read, so that it is not fetched and cut anew for each page. An answer
+/// never changes.
+#[derive(Default)]
+pub struct Reading(Mutex<Option<Arc<Paged>>>);
+
+impl Reading {
+    fn answer(&self) -> MutexGuard<'_, Option<Arc<Paged>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub async fn run(client: &Client, reading: &Reading, input: Input) -> Result<Output, Error> {
     let seconds = input.wait_seconds.unwrap_or(0.0);
     if !(0.0..=LONGEST_WAIT_SECONDS.into()).contains(&seconds) {
         return Err(Error::invalid(format!(
@@ -67,10 +87,26 @@ pub async fn run(client: &Client, input: Input) -> Result<Output, Error> {
         )));
     }
     let wait = Duration::from_secs_f64(seconds);
-    let progress = client.wait(&input.task_id, Some(wait), |_| {}).await?;
-    let output = output(&progress, input.page.unwrap_or(1))?;
+    let id = &input.task_id;
+    let kept = reading.answer().clone().filter(|kept| kept.task == *id);
+    let (task, answer) = if kept.is_some() {
+        (client.task(id).await?, kept)
+    } else {
+        let progress = client.wait(id, Some(wait), |_| {}).await?;
+        let paged = progress.answer.map(|answer| {
+            let pages = paging::split(&answer.result, Allowance::ANY_HOST.page_budget);
+            Arc::new(Paged {
+                task: id.clone(),
+                pages: pages.into_iter().map(Into::into).collect(),
+                metadata: answer.metadata,
+            })
+        });
+        (progress.task, paged)
+    };
+    let output = output(&task, answer.as_deref(), input.page.unwrap_or(1))?;
+    *reading.answer() = answer.filter(|_| !output.is_last_page());
     if output.is_last_page() {
-        client.mark_fetched(&progress.task).await;
+        client.mark_fetched(&task).await;
     }
     Ok(output)
 }
@@ -82,7 +118,7 @@ impl Output {
     }
 }
 
-fn output(Progress { task, answer }: &Progress, page: usize) -> Result<Output, Error> {
+fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output, Error> {
     let downgraded = task.answered_by.as_ref().is_some_and(|by| by.downgraded);
     let mut output = Output {
         paging: None,
@@ -100,7 +136,7 @@ fn output(Progress { task, answer }: &Progress, page: usize) -> Result<Output, E
     let Some(answer) = answer else {
         return Ok(output);
     };
-    let pages = paging::split(&answer.result, Allowance::ANY_HOST.page_budget);
+    let pages = &answer.pages;
     let text = page.checked_sub(1).and_then(|index| pages.get(index));
     let text = text.ok_or_else(|| no_such_page(page, pages.len()))?;
     let next_page = (page < pages.len()).then_some(page + 1);
@@ -112,6 +148,6 @@ fn output(Progress { task, answer }: &Progress, page: usize) -> Result<Output, E
     output.agent_hint =
         next_page.map(|_| "The answer goes on. Call again with page set to nextPage.");
     output.metadata = answer.metadata.clone().filter(|_| page == 1);
-    output.result = Some((*text).into());
+    output.result = Some(text.clone());
     Ok(output)
 }

@@ -1,4 +1,4 @@
-use std::process::Command;
+use std::{fs, process::Command};
 
 use handoff_protocol::FileId;
 use tempfile::TempDir;

@@ -9,6 +9,8 @@ use super::grammar::{Chunk, Sign};
 const PASSES: usize = 4;
 /// Bounds the time that a file of like lines can take.
 const MOST_COMPARISONS: usize = 100_000_000;
+/// After so many readings of the file it is sorted, or each loose chunk would read it again.
+const PLAIN_SCANS: usize = 4;
 const MOST_LINES: usize = 2_000_000;
 
 /// `shown` names the file in errors.
@@ -71,6 +73,8 @@ fn loosened(line: &[u8], pass: usize) -> Cow<'_, [u8]> {
 struct Seeker<'a> {
     lines: &'a [&'a [u8]],
     forms: [OnceCell<Vec<Cow<'a, [u8]>>>; PASSES],
+    /// The lines' numbers, in the order of their forms.
+    sorted: [OnceCell<Vec<usize>>; PASSES],
     comparisons: usize,
 }
 
@@ -89,12 +93,29 @@ impl Seeker<'_> {
                 .iter()
                 .map(|line| loosened(line.as_bytes(), pass))
                 .collect();
-            (first..=last).find(|start| {
+            let scans = self.comparisons <= PLAIN_SCANS * forms.len() || block.is_empty();
+            let fits = |start: &usize| {
                 forms[*start..].iter().zip(&block).all(|(line, wanted)| {
                     self.comparisons += 1;
                     self.comparisons < MOST_COMPARISONS && line == wanted
                 })
-            })
+            };
+            if scans {
+                return (first..=last).find(fits);
+            }
+            let sorted = self.sorted[pass].get_or_init(|| {
+                let mut numbers: Vec<_> = (0..forms.len()).collect();
+                numbers.sort_by_key(|number| &forms[*number]);
+                numbers
+            });
+            let places = block.iter().enumerate().map(|(offset, wanted)| {
+                let [from, to] = [first, last + 1].map(|start| {
+                    sorted.partition_point(|at| (&forms[*at], *at) < (wanted, start + offset))
+                });
+                (offset, sorted.get(from..to).unwrap_or_default())
+            });
+            let (offset, rarest) = places.min_by_key(|(_, places)| places.len())?;
+            rarest.iter().map(|at| at - offset).find(fits)
         })
     }
 }
@@ -137,6 +158,7 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
     let mut seeker = Seeker {
         lines: &lines,
         forms: Default::default(),
+        sorted: Default::default(),
         comparisons: 0,
     };
     let (mut cursor, mut appended) = (0, Vec::new());
