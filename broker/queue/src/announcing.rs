@@ -2,43 +2,100 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use handoff_protocol::{
-    Error, Status, TaskId, Timestamp,
+    Error, ErrorCode, Status, TaskId, Timestamp,
     api::{Announcement, HookWait},
     limits,
 };
-use tokio_util::sync::CancellationToken;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 
 use crate::{
-    Change, Queue, Result, next_change,
+    Queue, Result,
+    dispatch::outage::Start,
     store::{self, bindings, tasks, tasks::Task},
     transition::Write,
     viewing,
 };
 
+/// A conversation's pending tasks, when there is an outcome among them or none is left.
+type News = Result<Vec<Task>>;
+
+struct Waiter {
+    since: Timestamp,
+    entered: Start,
+    reply: oneshot::Sender<News>,
+}
+
 /// The newest stop hook of each conversation; an older one belongs to a turn that is over.
 #[derive(Default)]
-pub struct Waiters(Mutex<HashMap<String, (Timestamp, CancellationToken)>>);
+pub struct Waiters(Mutex<HashMap<String, Waiter>>);
+
+fn is_open(task: &Task) -> bool {
+    task.state.status.is_open()
+}
 
 impl Waiters {
-    /// The token is cancelled when the hook is displaced. `None`: a newer hook is waiting.
-    fn enter(&self, conversation: &str, since: Timestamp) -> Option<CancellationToken> {
-        let mut waiters = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        waiters.retain(|_, (_, token)| !token.is_cancelled());
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Waiter>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The channel closes when the hook is displaced. `None`: a newer hook is waiting.
+    fn enter(
+        &self,
+        queue: &Queue,
+        conversation: &str,
+        since: Timestamp,
+    ) -> Option<oneshot::Receiver<News>> {
+        let mut waiters = self.lock();
+        waiters.retain(|_, waiter| !waiter.reply.is_closed());
         if waiters
             .get(conversation)
-            .is_some_and(|(newest, _)| *newest > since)
+            .is_some_and(|newest| newest.since > since && !newest.entered.was_set_back(queue))
         {
             return None;
         }
-        let token = CancellationToken::new();
-        if let Some((_, older)) = waiters.insert(conversation.into(), (since, token.clone())) {
-            older.cancel();
+        let (reply, news) = oneshot::channel();
+        let waiter = Waiter {
+            since,
+            entered: Start::now(queue),
+            reply,
+        };
+        waiters.insert(conversation.into(), waiter);
+        Some(news)
+    }
+
+    fn has(&self, conversation: &str) -> bool {
+        (self.lock().get(conversation)).is_some_and(|waiter| !waiter.reply.is_closed())
+    }
+
+    /// Counts the announcements in the write that brings the outcomes, which spares a commit.
+    pub async fn gather(&self, write: &mut Write) -> store::Result<Vec<(String, News)>> {
+        let mut all = Vec::new();
+        for conversation in write.conversations.clone() {
+            if !self.has(&conversation) {
+                continue;
+            }
+            match take_pending(write, &conversation).await {
+                Ok(pending) if !pending.is_empty() && pending.iter().all(is_open) => {}
+                Err(fault) if fault.0.code == ErrorCode::Unavailable => return Err(fault),
+                // A task that cannot be read ends the hook's wait, and costs no other its answer.
+                news => all.push((conversation, news.map_err(Error::from))),
+            }
         }
-        Some(token)
+        Ok(all)
+    }
+
+    /// Once that write is durable.
+    pub fn tell(&self, all: Vec<(String, News)>) {
+        for (conversation, news) in all {
+            if let Some(waiter) = self.lock().remove(&conversation) {
+                // An error only says that the hook has gone.
+                let _ = waiter.reply.send(news);
+            }
+        }
     }
 }
 
@@ -86,36 +143,41 @@ impl Queue {
 
     pub async fn await_announcement(&self, hook: &HookWait) -> Result<Announcement> {
         let deadline = viewing::wait_deadline(hook.wait_ms);
-        let conversation = hook.conversation.trim();
-        let Some(displaced) = self.hook_waiters.enter(conversation, hook.since) else {
+        let conversation = hook.conversation.trim().to_owned();
+        let Some(mut news) = self.hook_waiters.enter(self, &conversation, hook.since) else {
             return Ok(Announcement::default());
         };
-        let _leave = displaced.clone().drop_guard();
-        let mut changes = self.changes.subscribe();
-        loop {
-            let owned = conversation.to_owned();
-            let pending = self
-                .write(move |write| Box::pin(take_pending(write, owned)))
-                .await?;
-            if pending.is_empty() || pending.iter().any(|task| !task.state.status.is_open()) {
-                return self.announcement(pending).await;
-            }
-            tracing::info!(tasks = pending.len(), "hook waiting");
-            tokio::select! {
-                biased;
-                () = displaced.cancelled() => return Ok(Announcement::default()),
-                () = self.closing.cancelled() => return Err(viewing::closing()),
-                _ = next_change(&mut changes, |change| matches!(change, Change::Conversation(name) if **name == *conversation)) => {}
-                () = tokio::time::sleep_until(deadline) => return self.announcement(pending).await,
-            }
+        // What is there already reaches the hook in the same way as what comes later.
+        let touched = vec![conversation.clone()];
+        self.write(move |write| {
+            write.touch_conversations(touched);
+            Box::pin(async { Ok(()) })
+        })
+        .await
+        .map_err(|error| match self.closing.is_cancelled() {
+            true => viewing::closing(),
+            // The IDE is not held until the disk has room: its next stop hears the outcome.
+            false => Error::new(ErrorCode::Internal, error.message),
+        })?;
+        if news.is_empty() {
+            tracing::info!("hook waiting");
         }
+        let pending = tokio::select! {
+            biased;
+            news = &mut news => news.unwrap_or(Ok(Vec::new())),
+            () = self.closing.cancelled() => Err(viewing::closing()),
+            () = tokio::time::sleep_until(deadline) => {
+                self.write(move |write| Box::pin(last_look(write, conversation, news))).await
+            }
+        };
+        self.announcement(pending?).await
     }
 
     async fn announcement(&self, pending: Vec<Task>) -> Result<Announcement> {
         let mut db = self.store.read().await?;
         let mut announcement = Announcement::default();
         for task in pending {
-            let list = if task.state.status.is_open() {
+            let list = if is_open(&task) {
                 &mut announcement.open
             } else {
                 &mut announcement.outcomes
@@ -126,13 +188,26 @@ impl Queue {
     }
 }
 
+/// Inside a write, so that no news is on its way meanwhile.
+async fn last_look(
+    write: &mut Write,
+    conversation: String,
+    mut news: oneshot::Receiver<News>,
+) -> store::Result<Vec<Task>> {
+    match news.try_recv() {
+        Ok(news) => Ok(news?),
+        Err(TryRecvError::Closed) => Ok(Vec::new()),
+        Err(TryRecvError::Empty) => take_pending(write, &conversation).await,
+    }
+}
+
 /// The conversation's pending tasks, with each outcome among them counted as announced.
-async fn take_pending(write: &mut Write, conversation: String) -> store::Result<Vec<Task>> {
+async fn take_pending(write: &mut Write, conversation: &str) -> store::Result<Vec<Task>> {
     let mut pending = Vec::new();
-    for id in bindings::pending(&mut write.db, &conversation).await? {
+    for id in bindings::pending(&mut write.db, conversation).await? {
         let task = write.task(&id).await?;
-        if !task.state.status.is_open() {
-            bindings::count_announcement(&mut write.db, &conversation, &id, task.state.outcome)
+        if !is_open(&task) {
+            bindings::count_announcement(&mut write.db, conversation, &id, task.state.outcome)
                 .await?;
             write.reckon(&id).await?;
         }

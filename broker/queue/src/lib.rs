@@ -32,7 +32,7 @@ use std::{
 
 pub use answering::{Accepted, FetchedTask, FilePart};
 use handoff_protocol::{
-    Error, Home, TaskId, Timestamp,
+    Error, Home, Kept, TaskId, Timestamp,
     backend::{Backend, Link},
     settings::{LiveSettings, Settings},
 };
@@ -59,7 +59,6 @@ enum Change {
     Task(TaskId),
     /// ChatGPT called a tool for the task.
     Called(TaskId),
-    Conversation(Arc<str>),
     JobAsked,
     /// Anything may have changed.
     All,
@@ -98,7 +97,8 @@ impl Deref for Queue {
 impl Queue {
     /// The caller holds the home's lock. Nothing is sent until [`Queue::dispatch`] runs.
     pub async fn open(parts: Parts) -> Result<Self> {
-        let store = store::Store::open(&parts.home.database(), store::MIGRATIONS, false).await?;
+        let (path, backups) = (parts.home.database(), parts.home.path(Kept::Backups));
+        let store = store::Store::open(&path, &backups, store::MIGRATIONS, false).await?;
         let mut db = store.read().await?;
         let account = store::account::load(&mut db).await?;
         markers::reset(

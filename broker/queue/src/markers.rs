@@ -6,6 +6,10 @@ use handoff_protocol::Home;
 
 pub fn set(home: &Home, conversation: &str, pending: bool) {
     let path = home.pending_marker(conversation);
+    // Writing it again would give the next flush more to do.
+    if pending && path.exists() {
+        return;
+    }
     let outcome = if pending {
         fs::File::create(path).map(drop)
     } else {

@@ -18,7 +18,7 @@ pub struct Write {
     pub now: Timestamp,
     moves: Vec<(Task, Status)>,
     tasks: BTreeSet<TaskId>,
-    conversations: BTreeSet<String>,
+    pub conversations: BTreeSet<String>,
     reschedule: bool,
 }
 
@@ -142,23 +142,22 @@ impl Queue {
             reschedule: false,
         };
         let value = work(&mut write).await?;
-        let mut conversations = Vec::new();
+        let news = self.hook_waiters.gather(&mut write).await?;
+        let mut done = Vec::new();
         for conversation in write.conversations {
-            let pending = bindings::has_pending(&mut write.db, &conversation).await?;
             // Set before the commit and cleared after it: a crash may leave one too many, never too few.
-            if pending {
+            if bindings::has_pending(&mut write.db, &conversation).await? {
                 markers::set(&self.parts.home, &conversation, true);
+            } else {
+                done.push(conversation);
             }
-            conversations.push((conversation, pending));
         }
         write.db.commit().await?;
 
-        for (conversation, pending) in conversations {
-            if !pending {
-                markers::set(&self.parts.home, &conversation, false);
-            }
-            self.publish(Change::Conversation(conversation.into()));
+        for conversation in done {
+            markers::set(&self.parts.home, &conversation, false);
         }
+        self.hook_waiters.tell(news);
         write
             .tasks
             .into_iter()
