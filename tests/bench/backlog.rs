@@ -1,50 +1,86 @@
-//! How much sooner four chats finish a backlog than one.
+//! How many tasks a minute one pinned chat takes, when the model needs no time.
 
 use std::time::{Duration, Instant};
 
+use handoff_stand_in::{Layout, Seed};
 use serde_json::json;
 
 use crate::{
-    latency::ready_tab,
-    report::verdict,
+    floors::{BareTab, Points},
+    pace::ready_tab,
+    report::{Spread, verdict},
     support::{Era, Scene, answer_to},
 };
 
-const THINKING: Duration = Duration::from_secs(5);
-const GOAL: f64 = 3.6;
+const TASKS: usize = 100;
+const GOAL: f64 = 600.0;
 
-pub async fn speed_up(tasks: usize) {
-    println!("\nbacklog of {tasks} tasks, {THINKING:?} of thinking each (goal: {GOAL} times)");
-    let one = seconds_to_finish(tasks, 1).await;
-    println!("  1 chat    {one:>6.2} s");
-    let four = seconds_to_finish(tasks, 4).await;
-    println!("  4 chats   {four:>6.2} s");
-    let times = one / four;
-    println!("  speed-up  {times:>6.2} times  {}", verdict(times >= GOAL));
+pub async fn measure() {
+    println!(
+        "\nbacklog of {TASKS} tasks on one pinned chat, with an instant model (goal: {GOAL} a minute)"
+    );
+    println!("  {:<22}{:>10}{:>17}", "", "a minute", "p50 / p95 ms");
+    for layout in Layout::ALL {
+        let scene = async || Scene::start(|page| page.layout = layout).await;
+        let ours = handoffs(&scene().await).await;
+        let floor = stand_in_alone(&scene().await).await;
+        for (name, gaps) in [(format!("{layout:?}"), ours), ("  floor".into(), floor)] {
+            let rate = 60.0 * TASKS as f64 / gaps.iter().sum::<Duration>().as_secs_f64();
+            let verdict = if name.starts_with(' ') {
+                ""
+            } else {
+                verdict(rate >= GOAL)
+            };
+            println!("  {name:<22}{rate:>10.0}{}  {verdict}", Spread::of(gaps));
+        }
+    }
+    println!("  Floor: the stand-in alone, sent to over bare CDP, with no tool call.");
 }
 
-/// From the first create until the IDE has the last answer.
-async fn seconds_to_finish(tasks: usize, chats: u8) -> f64 {
-    let scene = Scene::start(|page| page.think = THINKING).await;
-    scene.set("chat.workers", chats);
+/// From `began` to the end of the first turn, and from there on from turn to turn.
+async fn gaps(scene: &Scene, began: Instant) -> Vec<Duration> {
+    let record = scene.sees(|record| record.ended_turns.len() == TASKS).await;
+    assert_eq!(record.messages.len(), TASKS);
+    let ends: Vec<_> = record
+        .ended_turns
+        .iter()
+        .map(|turn| turn.ended_at)
+        .collect();
+    let starts = [began].into_iter().chain(ends.clone());
+    starts.zip(ends).map(|(start, end)| end - start).collect()
+}
+
+async fn handoffs(scene: &Scene) -> Vec<Duration> {
+    let pinned = scene.pin(Seed::with_turns(2));
+    scene.set("chat.max_tasks_per_chat", 10_000);
     // Back to the default, which tests shorten.
-    scene.set("timeouts.turn_end", "");
+    scene.unset("timeouts.turn_end");
     scene.connect().await;
     let ide = scene.mcp(Era::Initialize).await;
-    ready_tab(&scene, None).await;
-
+    ready_tab(scene, Some(&pinned.id)).await;
     let began = Instant::now();
     let mut asked = Vec::new();
-    for number in 0..tasks {
+    for number in 0..TASKS {
         let prompt = format!("Question {number}");
         asked.push((ide.create(&prompt, json!({})).await, prompt));
     }
     for (id, prompt) in &asked {
         assert_eq!(ide.answer(id).await, answer_to(prompt));
     }
-    let took = began.elapsed();
-    let record = scene.chatgpt.record();
-    assert_eq!(record.messages.len(), tasks);
-    assert!(record.peak_running_turns <= chats.into());
-    took.as_secs_f64()
+    gaps(scene, began).await
+}
+
+async fn stand_in_alone(scene: &Scene) -> Vec<Duration> {
+    let pinned = scene.pin(Seed::with_turns(2));
+    let (mut tab, mut points) = (BareTab::open(scene, &pinned.url).await, Points::default());
+    ready_tab(scene, Some(&pinned.id)).await;
+    let began = Instant::now();
+    for number in 0..TASKS {
+        tab.focus().await;
+        tab.write(false, &mut points).await;
+        tab.send(&mut points).await;
+        scene.sees(|record| record.ended_turns.len() > number).await;
+        scene.chatgpt.sync().await.unwrap();
+    }
+    gaps(scene, began).await
 }

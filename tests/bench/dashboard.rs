@@ -4,42 +4,18 @@
 #[path = "../dashboard/page.rs"]
 mod page;
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
-use handoff_protocol::{Kept, Timestamp};
-use sqlx::{ConnectOptions, Connection, sqlite::SqliteConnectOptions};
+use handoff_protocol::Kept;
 
 use self::page::Page;
 use crate::{
     report::Table,
+    seeding::{TASKS, for_each_number, seed},
     support::{Rig, run_size},
 };
 
 const GOAL: Duration = Duration::from_millis(200);
-
-/// In each statement `?1` is how many to make, and `?2` the present time.
-macro_rules! for_each_number {
-    ($insert:literal) => {
-        concat!("WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?1) ", $insert)
-    };
-}
-
-/// All lie within the plot's 30 days, which is the most work for it.
-const TASKS: [&str; 3] = [
-    for_each_number!(
-        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, \
-                            created_at, status, outcome, finished_at) \
-         SELECT n, 'ho_' || n, 'code_review', 'Review change ' || n || ' to the retry logic of the uploader', \
-                json_object('root', '/projects/uploader', 'repository', '/projects/uploader', 'branch', 'main', 'commit', hex(randomblob(20))), \
-                '/projects/uploader', '{}', hex(randomblob(32)), '', 0, at, 'COMPLETED', 1, at + 60000 + n % 600 * 1000 \
-         FROM (SELECT n, ?2 - (?1 - n) * (28 * 86400000 / ?1) AS at FROM numbers)"
-    ),
-    "INSERT INTO questions SELECT id, title || replace(hex(zeroblob(20)), '00', ' Is it safe under load?'), '{}' \
-     FROM tasks WHERE seq <= ?1 AND created_at <= ?2",
-    "INSERT INTO answers SELECT id, 'mcp', NULL, replace(hex(zeroblob(20)), '00', \
-         'It is **safe**.' || char(10) || '```rust' || char(10) || 'let tries = 3;' || char(10) || '```' || char(10)) \
-     FROM tasks WHERE seq <= ?1 AND created_at <= ?2",
-];
 
 const SESSION: [&str; 2] = [
     "INSERT INTO sessions (id, title, access, calls, tokens, created_at, updated_at) \
@@ -50,20 +26,6 @@ const SESSION: [&str; 2] = [
                 replace(hex(zeroblob(20)), '00', 'let delay = base << tries;' || char(10)) FROM numbers"
     ),
 ];
-
-async fn seed(database: &Path, statements: &[&'static str], count: usize) {
-    let mut db = SqliteConnectOptions::new()
-        .filename(database)
-        .connect()
-        .await
-        .unwrap();
-    let now = Timestamp::now().0;
-    for statement in statements {
-        let query = sqlx::query(*statement).bind(count as i64).bind(now);
-        query.execute(&mut db).await.unwrap();
-    }
-    db.close().await.unwrap();
-}
 
 /// By the page's own clock, from `action` to the frame that has drawn `shown`.
 async fn time(page: &mut Page, action: &str, shown: &str) -> Duration {

@@ -7,11 +7,23 @@
 mod support;
 
 mod backlog;
+mod chats;
+mod crowd;
 mod dashboard;
-mod latency;
+mod endurance;
+mod floors;
+mod footprint;
+mod growth;
+mod pace;
 mod report;
+mod resume;
 mod screen;
+mod seeding;
+mod send;
+mod starting;
+mod stored;
 mod tree;
+mod usage;
 mod workbench;
 
 use clap::{Parser, ValueEnum};
@@ -22,8 +34,20 @@ enum Part {
     Send,
     /// From submit to the stop hook's exit
     Resume,
-    /// Four chats against one
+    /// A stop hook with nothing pending, and the stdio server's first answer
+    Start,
+    /// Tasks a minute on one pinned chat
     Backlog,
+    /// Size, memory, wake-ups at rest, and waiting hooks
+    Footprint,
+    /// The latencies with a million stored tasks
+    Stored,
+    /// The IDE's latency while the connector endpoint is crowded
+    Crowd,
+    /// Cost at ten times the usual size
+    Growth,
+    /// Four chats against one
+    Chats,
     /// Parsing a large accessibility tree of the macOS app
     Tree,
     /// `find` against ripgrep, and the daemon's memory with 5 GB to read or print
@@ -32,19 +56,24 @@ enum Part {
     Screen,
     /// The dashboard's views, on a large store
     Dashboard,
+    /// Memory and handles over many handoffs; it runs only when named
+    Endurance,
 }
 
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// The parts to run [default: all]
+    /// The parts to run [default: all but endurance]
     parts: Vec<Part>,
     /// Timed handoffs for each row of latencies
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
-    /// The size of the backlog; in a short one, opening the first tabs weighs more
+    /// The size of the backlog for `chats`; in a short one, opening the first tabs weighs more
     #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..))]
     tasks: u16,
+    /// How many handoffs `endurance` makes
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(10..))]
+    handoffs: u16,
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -56,18 +85,26 @@ async fn main() {
         parts,
         samples,
         tasks,
+        handoffs,
         ..
     } = Args::parse();
     let parts = match parts.as_slice() {
-        [] => Part::value_variants(),
+        [] => Part::value_variants().split_last().unwrap().1,
         named => named,
     };
     report::machine();
     for part in parts {
         match part {
-            Part::Send => latency::send(samples.into()).await,
-            Part::Resume => latency::resume(samples.into()).await,
-            Part::Backlog => backlog::speed_up(tasks.into()).await,
+            Part::Send => send::measure(samples.into()).await,
+            Part::Resume => resume::measure(samples.into()).await,
+            Part::Start => starting::measure(samples.into()).await,
+            Part::Backlog => backlog::measure().await,
+            Part::Footprint => footprint::measure().await,
+            Part::Stored => stored::measure(samples.into()).await,
+            Part::Crowd => crowd::measure(samples.into()).await,
+            Part::Endurance => endurance::measure(handoffs.into()).await,
+            Part::Growth => growth::run().await,
+            Part::Chats => chats::speed_up(tasks.into()).await,
             Part::Screen => screen::observe(samples.into()).await,
             Part::Dashboard => dashboard::views(samples.into()).await,
             Part::Workbench => workbench::measure(samples.into()).await,

@@ -1,6 +1,6 @@
 //! Printing the figures, and the machine that they come from.
 
-use std::{env::consts, ffi::OsStr, fs, process::Command, thread, time::Duration};
+use std::{env::consts, ffi::OsStr, fmt, fs, process::Command, thread, time::Duration};
 
 use crate::support::chrome;
 
@@ -44,28 +44,73 @@ pub fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "MISSED" }
 }
 
-/// Latencies with one goal for their medians.
+/// In milliseconds, and by nearest rank, so each is a time that was really measured.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub p50: f64,
+    pub p95: f64,
+}
+
+impl Spread {
+    pub fn of(mut samples: Vec<Duration>) -> Self {
+        samples.sort();
+        let at = |percent: usize| samples[(samples.len() * percent).div_ceil(100) - 1];
+        let [p50, p95] = [50, 95].map(|percent| at(percent).as_secs_f64() * 1000.0);
+        Self { p50, p95 }
+    }
+}
+
+impl fmt::Display for Spread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>8.2} /{:>7.2}", self.p50, self.p95)
+    }
+}
+
+/// Latencies with goals for their medians.
 pub struct Table {
-    goal: Duration,
+    goal: Option<Duration>,
+    most_times: Option<f64>,
 }
 
 impl Table {
     pub fn start(title: &str, goal: Duration) -> Self {
-        println!("\n{title} (goal: {goal:?} at p50)");
-        println!("  {:<38}{:>8}{:>9}{:>9}", "", "samples", "p50 ms", "p95 ms");
-        Self { goal }
+        Self::beside(title, "", Some(goal), None)
     }
 
-    pub fn row(&self, name: &str, mut samples: Vec<Duration>) {
-        samples.sort();
-        let count = samples.len();
-        if count == 0 {
-            return println!("  {name:<38}{count:>8}");
-        }
-        // By nearest rank, so each is a time that was really measured.
-        let [p50, p95] = [50, 95].map(|percent| samples[(count * percent).div_ceil(100) - 1]);
-        let verdict = verdict(p50 <= self.goal);
-        let [p50, p95] = [p50, p95].map(|time| time.as_secs_f64() * 1000.0);
-        println!("  {name:<38}{count:>8}{p50:>9.1}{p95:>9.1}  {verdict}");
+    /// Each row stands beside its `floor`, which it may exceed by `most_times`.
+    pub fn beside(
+        title: &str,
+        floor: &str,
+        goal: Option<Duration>,
+        most_times: Option<f64>,
+    ) -> Self {
+        let goals = [
+            goal.map(|goal| format!("{goal:?}")),
+            most_times.map(|times| format!("{times} times the {floor}")),
+        ];
+        let goals: Vec<_> = goals.into_iter().flatten().collect();
+        println!("\n{title} (goal at p50: {})", goals.join(", and "));
+        println!("  {:<38}{:>17}{floor:>19}", "", "p50 / p95 ms");
+        Self { goal, most_times }
+    }
+
+    fn meets_goal(&self, times: Spread) -> bool {
+        self.goal
+            .is_none_or(|goal| times.p50 <= goal.as_secs_f64() * 1000.0)
+    }
+
+    pub fn row(&self, name: &str, samples: Vec<Duration>) {
+        let times = Spread::of(samples);
+        println!("  {name:<38}{times}  {}", verdict(self.meets_goal(times)));
+    }
+
+    pub fn row_beside(&self, name: &str, samples: Vec<Duration>, floor: Vec<Duration>) {
+        let (times, floor) = (Spread::of(samples), Spread::of(floor));
+        let ratio = times.p50 / floor.p50;
+        let met = self.meets_goal(times) && self.most_times.is_none_or(|most| ratio <= most);
+        println!(
+            "  {name:<38}{times}  {floor}{ratio:>7.2} times  {}",
+            verdict(met)
+        );
     }
 }

@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::{
     report::verdict,
     support::{Rig, assert_has},
+    usage,
 };
 
 const FILES: usize = 40_000;
@@ -86,6 +87,9 @@ async fn find(samples: usize) {
 
 async fn memory() {
     println!("\nThe daemon's peak memory (goal: under {MOST_MEGABYTES} MB)");
+    if !usage::is_known() {
+        return;
+    }
     for what in ["reading the start of 5 GB", "a command that prints 5 GB"] {
         let rig = Rig::new();
         rig.approve(&["read", "command"]);
@@ -102,20 +106,7 @@ async fn memory() {
         } else {
             assert_eq!(chat.run(&format!("yes | head -c {HUGE}")).await.0, 0);
         }
-        let Ok(status) = fs::read_to_string(format!("/proc/{}/status", rig.daemon().unwrap().pid))
-        else {
-            return println!("  SKIPPED: only Linux reports it");
-        };
-        let kibibytes: f64 = status
-            .split_once("VmHWM:")
-            .unwrap()
-            .1
-            .split_whitespace()
-            .next()
-            .unwrap()
-            .parse()
-            .unwrap();
-        let megabytes = kibibytes * 1024.0 / 1e6;
+        let megabytes = usage::megabytes(rig.daemon().unwrap().pid, "VmHWM");
         println!(
             "  {what:<38}{megabytes:>6.1} MB  {}",
             verdict(megabytes < MOST_MEGABYTES)

@@ -1,0 +1,50 @@
+//! How much sooner four chats finish a backlog than one.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::{
+    pace::ready_tab,
+    report::verdict,
+    support::{Era, Scene, answer_to},
+};
+
+const THINKING: Duration = Duration::from_secs(5);
+const GOAL: f64 = 3.6;
+
+pub async fn speed_up(tasks: usize) {
+    println!("\nbacklog of {tasks} tasks, {THINKING:?} of thinking each (goal: {GOAL} times)");
+    let one = seconds_to_finish(tasks, 1).await;
+    println!("  1 chat    {one:>6.2} s");
+    let four = seconds_to_finish(tasks, 4).await;
+    println!("  4 chats   {four:>6.2} s");
+    let times = one / four;
+    println!("  speed-up  {times:>6.2} times  {}", verdict(times >= GOAL));
+}
+
+/// From the first create until the IDE has the last answer.
+async fn seconds_to_finish(tasks: usize, chats: u8) -> f64 {
+    let scene = Scene::start(|page| page.think = THINKING).await;
+    scene.set("chat.workers", chats);
+    // Back to the default, which tests shorten.
+    scene.set("timeouts.turn_end", "");
+    scene.connect().await;
+    let ide = scene.mcp(Era::Initialize).await;
+    ready_tab(&scene, None).await;
+
+    let began = Instant::now();
+    let mut asked = Vec::new();
+    for number in 0..tasks {
+        let prompt = format!("Question {number}");
+        asked.push((ide.create(&prompt, json!({})).await, prompt));
+    }
+    for (id, prompt) in &asked {
+        assert_eq!(ide.answer(id).await, answer_to(prompt));
+    }
+    let took = began.elapsed();
+    let record = scene.chatgpt.record();
+    assert_eq!(record.messages.len(), tasks);
+    assert!(record.peak_running_turns <= chats.into());
+    took.as_secs_f64()
+}

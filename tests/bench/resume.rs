@@ -1,0 +1,64 @@
+//! The wait on the way back: from the submit to the stop hook's exit.
+
+use std::time::{Duration, Instant};
+
+use handoff_stand_in::{Behaviour, Layout, Stage};
+use serde_json::json;
+
+use crate::{
+    floors::{Disk, Echo},
+    pace::{ready_tab, rest, rounds, turns_end},
+    report::Table,
+    support::{Era, Rig, Scene, answer_to, assert_has},
+};
+
+const GOAL: Duration = Duration::from_millis(5);
+
+pub async fn scene(layout: Layout) -> Scene {
+    let held = Behaviour::Hold(Stage::BeforeSubmit);
+    Scene::start(|page| (page.layout, page.behaviour) = (layout, held)).await
+}
+
+pub async fn measure(samples: usize) {
+    let table = Table::beside("submit -> stop hook exits", "floor", Some(GOAL), None);
+    for layout in Layout::ALL {
+        let times = times(&scene(layout).await, samples).await;
+        table.row_beside(&format!("{layout:?}"), times, floor(samples).await);
+    }
+    println!("  Floor: one durable commit, and a round trip on loopback.");
+}
+
+pub async fn times(scene: &Scene, samples: usize) -> Vec<Duration> {
+    scene.connect().await;
+    let ide = scene.mcp(Era::Initialize).await;
+    rounds(samples, async |number| {
+        let prompt = format!("Question {number}");
+        let id = ide.create(&prompt, json!({})).await;
+        scene.bind("conversation", &id).await;
+        let mut hook = scene.waiting_stop_hook("conversation").await;
+        scene.sees(|record| !record.paused.is_empty()).await;
+        // A real answer comes long after the next chat has loaded.
+        ready_tab(scene, None).await;
+        scene.chatgpt.release();
+        hook.exits().await;
+        let exited = Instant::now();
+        assert_has(&hook.followup().await.unwrap(), &format!("{id} completed"));
+        assert_eq!(ide.answer(&id).await, answer_to(&prompt));
+        turns_end(scene).await;
+        exited - scene.chatgpt.record().submits_for(&id)[0].called_at
+    })
+    .await
+}
+
+async fn floor(samples: usize) -> Vec<Duration> {
+    let rig = Rig::new();
+    let (mut disk, mut echo) = (Disk::open(&rig).await, Echo::connect().await);
+    rounds(samples, async |_| {
+        rest().await;
+        let began = Instant::now();
+        disk.commit().await;
+        echo.round_trip().await;
+        began.elapsed()
+    })
+    .await
+}

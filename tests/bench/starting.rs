@@ -1,0 +1,68 @@
+//! What an IDE waits for each time that it runs Handoff.
+
+use std::time::{Duration, Instant};
+
+use crate::{
+    floors,
+    pace::rounds,
+    report::Table,
+    support::{Era, Rig, stop_payload},
+};
+
+const HOOK_GOAL: Duration = Duration::from_millis(4);
+const STDIO_GOAL: Duration = Duration::from_millis(10);
+
+pub async fn measure(samples: usize) {
+    let rig = Rig::new();
+    rig.start_daemon().await;
+    let floor = async || rounds(samples, async |_| floors::empty_program(&rig).await).await;
+    let table = Table::beside("stop hook, nothing pending", "floor", Some(HOOK_GOAL), None);
+    table.row_beside(
+        "start -> exit",
+        idle_hook(&rig, samples).await,
+        floor().await,
+    );
+    let table = Table::beside("stdio server", "floor", Some(STDIO_GOAL), None);
+    table.row_beside(
+        "start -> initialize answered",
+        stdio(&rig, samples).await,
+        floor().await,
+    );
+    println!("  Floor: starting an empty program.");
+}
+
+pub async fn idle_hook(rig: &Rig, samples: usize) -> Vec<Duration> {
+    let payload = stop_payload("nothing pending");
+    rounds(samples, async |_| {
+        let began = Instant::now();
+        let mut hook = rig.start_hook("stop", &payload).await;
+        hook.exits().await;
+        let took = began.elapsed();
+        assert_eq!(hook.followup().await, None);
+        took
+    })
+    .await
+}
+
+pub async fn stdio(rig: &Rig, samples: usize) -> Vec<Duration> {
+    rounds(samples, async |_| {
+        let began = Instant::now();
+        let ide = rig.mcp(Era::Initialize).await;
+        let took = began.elapsed();
+        assert!(ide.greeting["serverInfo"].is_object());
+        ide.close().await;
+        took
+    })
+    .await
+}
+
+/// A command that has to start the daemon first.
+pub async fn daemon(rig: &Rig, samples: usize) -> Vec<Duration> {
+    rounds(samples, async |_| {
+        rig.run(&["stop"]).await.ok();
+        let began = Instant::now();
+        rig.run(&["status"]).await.ok();
+        began.elapsed()
+    })
+    .await
+}
