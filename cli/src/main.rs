@@ -9,6 +9,8 @@ mod doctor;
 mod hosts;
 mod import;
 mod interruption;
+#[cfg(all(test, unix))]
+mod manual;
 mod secrets;
 mod service;
 mod settings;

@@ -1,0 +1,197 @@
+//! Holds the code to `docs/architecture.md`: which room depends on which, and the house rules.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
+
+use toml::{Table, Value};
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(root().join(path)).unwrap()
+}
+
+fn manifest(folder: &str) -> Table {
+    read(&format!("{folder}/Cargo.toml")).parse().unwrap()
+}
+
+fn rooms() -> Vec<String> {
+    let members = manifest(".")["workspace"]["members"].clone();
+    members.try_into().unwrap()
+}
+
+/// On any system. What only its tests use is left out.
+fn dependencies(room: &str) -> BTreeSet<String> {
+    let manifest = Value::Table(manifest(room));
+    let systems = manifest.get("target").and_then(Value::as_table);
+    let tables = systems.into_iter().flat_map(Table::values);
+    (tables.chain([&manifest]))
+        .filter_map(|table| table.get("dependencies")?.as_table())
+        .flat_map(|crates| crates.keys().cloned())
+        .collect()
+}
+
+#[test]
+fn each_room_depends_on_what_the_table_says_and_no_more() {
+    let page = read("docs/architecture.md");
+    let (_, table) = page.split_once("| Depends on |\n").unwrap();
+    let rows = table.lines().skip(1).take_while(|row| !row.is_empty());
+    let rooms = rooms();
+    let stated: BTreeMap<_, _> = rows
+        .map(|row| {
+            let cells: Vec<_> = row.split('|').map(str::trim).collect();
+            let names = cells[3].split_terminator(", ");
+            let crates = names.map(|name| format!("handoff-{name}"));
+            (
+                cells[1].trim_matches(['`', '/']),
+                BTreeSet::from_iter(crates),
+            )
+        })
+        .collect();
+    // The binary may use any, and none can use it.
+    for room in rooms.iter().filter(|room| *room != "cli") {
+        let mut ours = dependencies(room);
+        ours.retain(|name| name.starts_with("handoff-"));
+        assert_eq!(Some(&ours), stated.get(room.as_str()), "{room}");
+    }
+    assert_eq!(
+        stated.len(),
+        rooms.len(),
+        "the table has a room that is gone"
+    );
+}
+
+#[test]
+fn a_library_for_one_job_stays_in_the_rooms_that_have_that_job() {
+    for (library, expected) in [
+        ("sqlx", &["broker/queue", "broker/sessions"][..]),
+        ("chromiumoxide", &["cdp-worker"]),
+        // `handoff demo` plays an IDE.
+        ("rmcp", &["cli", "mcp", "stand-in"]),
+        ("keyring", &["cli"]),
+        ("clap", &["cli"]),
+    ] {
+        let mut users = rooms();
+        users.retain(|room| dependencies(room).contains(library));
+        assert_eq!(users, expected, "{library}");
+    }
+}
+
+/// Each source file's path and text, without tests.
+fn sources() -> Vec<(String, String)> {
+    let mut paths: Vec<_> = rooms().iter().map(|room| format!("{room}/src")).collect();
+    let mut found = Vec::new();
+    while let Some(path) = paths.pop() {
+        if path.ends_with("/tests") || path.ends_with("/tests.rs") {
+            continue;
+        }
+        if let Ok(entries) = root().join(&path).read_dir() {
+            paths.extend(
+                entries.map(|entry| format!("{path}/{}", entry.unwrap().file_name().display())),
+            );
+        } else if path.ends_with(".rs") {
+            let text = read(&path);
+            let code = text.split("\nmod tests {").next().unwrap().to_owned();
+            found.push((path, code));
+        }
+    }
+    found
+}
+
+struct Rule {
+    says: &'static str,
+    /// What gives a breach away.
+    marks: &'static [&'static str],
+    /// How the paths begin in which those belong.
+    places: &'static [&'static str],
+}
+
+const RULES: [Rule; 6] = [
+    Rule {
+        says: "only a store writes SQL",
+        marks: &[
+            "sqlx::",
+            "\"SELECT ",
+            "\"INSERT ",
+            "\"UPDATE ",
+            "\"DELETE FROM",
+            "\"PRAGMA ",
+        ],
+        places: &["broker/queue/src/store/", "broker/sessions/src/store/"],
+    },
+    Rule {
+        says: "only `transition` changes a task's state",
+        marks: &["::save_state"],
+        places: &["broker/queue/src/transition.rs"],
+    },
+    Rule {
+        says: "only `mcp` serves MCP's types",
+        marks: &["rmcp::"],
+        places: &["mcp/", "stand-in/", "cli/src/demo/"],
+    },
+    Rule {
+        says: "only the hooks tell hosts apart",
+        marks: &[
+            "Host::Cursor",
+            "Host::Claude",
+            "Host::Codex",
+            "Host::Gemini",
+            "Host::Copilot",
+            "Host::Vscode",
+        ],
+        places: &["hooks/"],
+    },
+    Rule {
+        says: "ask for a capability, not for a backend; `doctor --page` and `--ax` name theirs",
+        marks: &["BackendKind::Browser", "BackendKind::Macos"],
+        places: &[
+            "protocol/",
+            "cdp-worker/",
+            "macos-ax/",
+            "cli/src/doctor/mod.rs",
+            "cli/src/doctor/outline.rs",
+        ],
+    },
+    Rule {
+        says: "the API is named only for the settings that name it: its own, the fallback and the judge",
+        marks: &["BackendKind::Api"],
+        places: &[
+            "api-worker/",
+            "broker/queue/src/dispatch/fallback.rs",
+            "broker/sessions/src/run/judging.rs",
+            "cli/src/doctor/facts.rs",
+            "cli/src/setup/choices.rs",
+            "cli/src/setup/keys.rs",
+        ],
+    },
+];
+
+#[test]
+fn the_house_rules_hold() {
+    let sources = sources();
+    for Rule {
+        says,
+        marks,
+        places,
+    } in RULES
+    {
+        let (within, breaches): (Vec<_>, Vec<_>) = (sources.iter())
+            .filter(|(_, code)| marks.iter().any(|mark| code.contains(mark)))
+            .map(|(path, _)| path)
+            .partition(|path| places.iter().any(|place| path.starts_with(place)));
+        assert!(breaches.is_empty(), "{says}: {breaches:?}");
+        assert!(!within.is_empty(), "{says}: its marks are out of date");
+    }
+}
+
+#[test]
+fn each_file_begins_by_saying_what_its_job_is() {
+    for (path, code) in sources() {
+        assert!(code.starts_with("//!"), "{path}");
+    }
+}
