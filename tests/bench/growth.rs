@@ -23,7 +23,8 @@ pub async fn run() {
     );
     let rig = Rig::new();
     rig.approve(&["read", "write"]);
-    let (chat, _) = rig.bound_chat("bench").await;
+    rig.set("work.compact_at", 4_000_000);
+    let (chat, _) = rig.bound_chat("tasks").await;
     let ide = rig.mcp(Era::Discover).await;
 
     row("masking a prompt", 10_000, "bytes", async |bytes| {
@@ -104,6 +105,8 @@ pub async fn run() {
         },
     )
     .await;
+    // The first is full by now, and would be asked to move.
+    let (chat, _) = rig.bound_chat("tools").await;
     for (name, end) in [
         ("patching every 20th line", ""),
         ("the same, matching loosely", " "),
