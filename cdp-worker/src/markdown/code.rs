@@ -1,9 +1,9 @@
 //! The language and exact text of a code block, without its header.
 
+use handoff_markdown::Block;
 use scraper::ElementRef;
 
 use super::markup::{has_class, is_button, is_interface, is_unseen, tag};
-use super::tree::Block;
 
 const GAP_NOTICE: &str = "[lines missing: the page did not show them]";
 const LONGEST_LABEL: usize = 24;

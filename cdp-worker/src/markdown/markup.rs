@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
+use handoff_markdown::{Align, Mark, Target};
 use scraper::ElementRef;
-
-use super::tree::{Align, Mark, Target};
 
 pub enum Role {
     /// A control or decoration: not part of what was said.

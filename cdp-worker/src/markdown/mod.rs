@@ -1,21 +1,11 @@
-//! A rendered reply, turned back into Markdown: CommonMark with tables, task
-//! lists, strike-through and `$` maths.
-//!
-//! General converters escape each text node on its own, so they either litter
-//! `snake_case` with backslashes or let text turn into markup. Here the HTML is
-//! read into a small tree first, and a paragraph is escaped as a whole.
+//! A rendered reply, turned back into Markdown.
 
 mod code;
-mod escape;
-mod flow;
-mod inline;
 mod markup;
 mod parse;
 mod read;
 #[cfg(test)]
 mod tests;
-mod tree;
-mod write;
 
 /// The most HTML that is converted, in bytes.
 pub const MAX_BYTES: usize = 8 * 1024 * 1024;
@@ -40,7 +30,7 @@ pub enum Error {
 pub fn from_html(html: &str) -> Result<String, Error> {
     let document = parse::fragment(html)?;
     let reply = read::reply(document.root_element());
-    let markdown = write::document(&reply.blocks);
+    let markdown = handoff_markdown::document(&reply.blocks);
     if reply.lines_missing {
         return Err(Error::PartialCode { partial: markdown });
     }

@@ -1,14 +1,11 @@
 //! Walks the HTML and builds the tree.
 
+use handoff_markdown::{Block, Cell, Flow, Inline, Item, List};
 use scraper::ElementRef;
 
 use super::code;
-use super::flow::Flow;
 use super::markup::{self, Role, tag};
-use super::tree::{Block, Cell, Inline, Item, List};
 
-/// Markdown allows nine digits in a list number; this leaves room to count on.
-const MAX_START: usize = 990_000_000;
 const MAX_COLUMN_SPAN: usize = 32;
 
 pub struct Reply {
@@ -111,7 +108,7 @@ impl Reader {
     }
 
     fn list(&mut self, element: ElementRef, flow: &mut Flow) {
-        let start = (tag(element) == "ol").then(|| number(element, "start").min(MAX_START));
+        let start = (tag(element) == "ol").then(|| number(element, "start").min(List::MAX_START));
         let mut list = List {
             start,
             loose: false,

@@ -1,217 +1,146 @@
 //! A rendered answer of the current app, turned back into Markdown.
 
+use std::rc::Rc;
+
+use handoff_markdown::{Block, Cell, Flow, Inline, Item, List, Mark, Target};
+
 use crate::tree::{Index, Node, Tree};
 
 /// A longer caption is a sentence, not the name of a language.
 const LONGEST_CAPTION: usize = 24;
 
-/// Blocks so far, and the paragraph that is being gathered.
-#[derive(Default)]
-struct Flow {
-    blocks: Vec<String>,
-    line: String,
-    /// Texts are escaped together, as the app splits words between them.
-    plain: String,
+/// Reads one container: the answer, an item, a heading or a cell.
+struct Reader<'a> {
+    tree: &'a Tree,
     /// Nothing but a button has come since the last block, as before a block of code.
     after_button: bool,
     /// The last block was in a group with that button.
     captioned: bool,
+    /// The box that the container begins with.
+    checked: Option<bool>,
+    is_item: bool,
 }
 
 pub fn render(tree: &Tree, blocks: &[Index]) -> String {
-    gather(tree, blocks.iter().copied()).join("\n\n")
+    let (mut reader, mut flow) = (Reader::new(tree), Flow::default());
+    blocks
+        .iter()
+        .for_each(|index| reader.add(*index, &mut flow));
+    handoff_markdown::document(&flow.into_blocks())
 }
 
-fn gather(tree: &Tree, nodes: impl Iterator<Item = Index>) -> Vec<String> {
-    let mut flow = Flow::default();
-    nodes.for_each(|index| flow.add(tree, index));
-    flow.end_paragraph();
-    flow.blocks
+fn one_line(tree: &Tree, index: Index, outer: &Flow) -> Vec<Inline> {
+    let mut flow = outer.nested();
+    Reader::new(tree).children(index, &mut flow);
+    flow.into_run()
 }
 
-fn one_line(tree: &Tree, index: Index) -> String {
-    gather(tree, tree.children(index))
-        .join(" ")
-        .replace('\n', " ")
-}
-
-fn escaped(text: &str, mut line_start: bool) -> String {
-    let mut out = String::with_capacity(text.len());
-    let (mut before, mut numbered) = (' ', false);
-    for (offset, this) in text.char_indices() {
-        let rest = &text[offset + this.len_utf8()..];
-        let after = rest.chars().next().unwrap_or(' ');
-        let spaced = before == ' ' && after == ' ' && !line_start;
-        let special = match this {
-            '`' => true,
-            '\\' => after.is_ascii_punctuation() || after.is_whitespace(),
-            '*' => !spaced,
-            '_' => !(spaced || before.is_alphanumeric() && after.is_alphanumeric()),
-            '~' => after == '~',
-            ']' => matches!(after, '(' | ':'),
-            '<' => after.is_ascii_alphabetic() || matches!(after, '/' | '!' | '?'),
-            '&' => rest
-                .trim_start_matches(|next: char| next.is_ascii_alphanumeric() || next == '#')
-                .starts_with(';'),
-            '>' => line_start,
-            '#' | '-' | '+' | '=' => line_start && (after.is_whitespace() || after == this),
-            '.' | ')' => numbered && after.is_whitespace(),
-            _ => false,
-        };
-        if special {
-            out.push('\\');
-        }
-        out.push(this);
-        numbered = this.is_ascii_digit() && (line_start || numbered);
-        line_start = this == '\n' || line_start && this == ' ';
-        before = this;
-    }
-    out
-}
-
-/// Longer than any run of backticks in `code`.
-fn ticks(code: &str, least: usize) -> String {
-    let longest = code.split(|character| character != '`').map(str::len).max();
-    "`".repeat(least.max(longest.unwrap_or(0) + 1))
-}
-
-fn indented(text: &str, first: &str, rest: &str) -> String {
-    let prefixed = |(number, line): (usize, &str)| match (number, line) {
-        (0, _) => format!("{first}{line}"),
-        (_, "") => rest.trim_end().to_owned(),
-        _ => format!("{rest}{line}"),
-    };
-    text.split('\n')
-        .enumerate()
-        .map(prefixed)
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-fn list(tree: &Tree, index: Index) -> String {
+fn list(tree: &Tree, index: Index, outer: &Flow) -> Option<Block> {
+    let marker = tree.first(tree.span(tree.children(index).next()?), |node| {
+        node.is("AXListMarker") || node.is("AXList")
+    });
+    let digits = marker.map(|marker| tree[marker].value.trim().trim_end_matches(['.', ')']));
+    let start = digits.and_then(|digits| digits.parse().ok());
     let item = |item: Index| {
-        let marker = tree.first(tree.span(item), |node| {
-            node.is("AXListMarker") || node.is("AXList")
-        });
-        let digits = marker.map_or("", |marker| {
-            tree[marker].value.trim().trim_end_matches(['.', ')'])
-        });
-        let marker = digits
-            .parse::<u32>()
-            .map_or("- ".into(), |number| format!("{number}. "));
-        let mut text = String::new();
-        for block in gather(tree, std::iter::once(item)) {
-            let tight = block.starts_with("- ") || block.starts_with("1. ");
-            text += if text.is_empty() {
-                ""
-            } else if tight {
-                "\n"
-            } else {
-                "\n\n"
-            };
-            text += &block;
+        let (mut reader, mut flow) = (Reader::new(tree), outer.nested());
+        reader.is_item = true;
+        reader.add(item, &mut flow);
+        Item {
+            checked: reader.checked,
+            blocks: flow.into_blocks(),
         }
-        indented(&text, &marker, &" ".repeat(marker.len()))
     };
-    tree.children(index)
-        .map(item)
-        .collect::<Vec<_>>()
-        .join("\n")
+    Some(Block::List(List {
+        start: start.map(|start| List::MAX_START.min(start)),
+        loose: false,
+        items: tree.children(index).map(item).collect(),
+    }))
 }
 
-fn table(tree: &Tree, index: Index) -> String {
-    let cells = |row: Index| -> Vec<String> {
-        tree.children(row)
-            .map(|cell| one_line(tree, cell).replace('|', "\\|"))
-            .collect()
+fn table(tree: &Tree, index: Index, outer: &Flow) -> Option<Block> {
+    let cell = |cell| Cell {
+        align: None,
+        content: one_line(tree, cell, outer),
     };
-    let mut rows: Vec<_> = tree
-        .outermost(tree.span(index), |node| node.is("AXRow"))
+    let rows = tree.outermost(tree.span(index), |node| node.is("AXRow"));
+    let rows = rows
         .into_iter()
-        .map(cells)
-        .collect();
-    let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-    if let Some(header) = rows.first_mut() {
-        header.resize(width, String::new());
-        rows.insert(1, vec!["---".into(); width]);
-    }
-    rows.iter()
-        .map(|row| format!("| {} |", row.join(" | ")))
-        .collect::<Vec<_>>()
-        .join("\n")
+        .map(|row| tree.children(row).map(cell).collect::<Vec<_>>());
+    let rows: Vec<_> = rows.filter(|cells| !cells.is_empty()).collect();
+    (!rows.is_empty()).then_some(Block::Table(rows))
 }
 
-impl Flow {
-    fn flush(&mut self) {
-        let line_start = self.line.is_empty() || self.line.ends_with('\n');
-        self.line += &escaped(&std::mem::take(&mut self.plain), line_start);
-    }
-
-    fn inline(&mut self, markdown: &str) {
-        self.flush();
-        self.line += markdown;
-        self.after_button = false;
-    }
-
-    fn end_paragraph(&mut self) {
-        self.flush();
-        let line = std::mem::take(&mut self.line);
-        if !line.trim().is_empty() {
-            self.blocks.push(line.trim().into());
+impl<'a> Reader<'a> {
+    fn new(tree: &'a Tree) -> Self {
+        Self {
+            tree,
+            after_button: false,
+            captioned: false,
+            checked: None,
+            is_item: false,
         }
     }
 
-    fn block(&mut self, block: String) {
-        self.end_paragraph();
-        self.blocks
-            .extend(Some(block).filter(|block| !block.is_empty()));
+    fn children(&mut self, index: Index, flow: &mut Flow) {
+        self.tree
+            .children(index)
+            .for_each(|child| self.add(child, flow));
+    }
+
+    fn block(&mut self, block: Option<Block>, flow: &mut Flow) {
+        flow.end_paragraph();
+        block.into_iter().for_each(|block| flow.block(block));
         self.after_button = false;
     }
 
-    /// Spaces go outside the marks, where Markdown needs them.
-    fn styled(&mut self, tree: &Tree, index: Index, open: &str, close: &str) {
-        let (raw, inner) = (tree.text(index), one_line(tree, index));
-        let space = |spaced: bool| if spaced { " " } else { "" };
-        let (before, after) = (space(raw.starts_with(' ')), space(raw.ends_with(' ')));
-        if inner.is_empty() {
-            self.plain += &raw;
-        } else {
-            self.inline(&format!("{before}{open}{inner}{close}{after}"));
+    fn text(&mut self, text: &str, flow: &mut Flow) {
+        for (number, paragraph) in text.split("\n\n").enumerate() {
+            if number > 0 {
+                flow.end_paragraph();
+            }
+            flow.text(paragraph);
         }
+        self.after_button = false;
     }
 
-    fn code(&mut self, tree: &Tree, index: Index) {
-        let (code, next) = (&*tree.text(index), tree.span(index).end);
+    fn marked(&mut self, index: Index, mark: Mark, flow: &mut Flow) {
+        self.after_button = false;
+        flow.marked(mark, |flow| self.children(index, flow));
+    }
+
+    fn code(&mut self, index: Index, flow: &mut Flow) {
+        let tree = self.tree;
+        let (mut text, next) = (tree.text(index), tree.span(index).end);
         // A sentence that begins with code may follow a button too, such as "Worked for 5s".
         self.after_button &= !tree
             .nodes()
             .get(next)
             .is_some_and(|node| node.is_text() && tree.parent(next) == tree.parent(index));
-        if !self.after_button && !code.contains('\n') {
-            let (ticks, pad) = (ticks(code, 1), if code.contains('`') { " " } else { "" });
-            return self.inline(&format!("{ticks}{pad}{code}{pad}{ticks}"));
+        if !self.after_button && !text.contains(['\n', '\r']) {
+            if !text.is_empty() {
+                flow.inline(Inline::Code(text));
+            }
+            return;
         }
-        self.end_paragraph();
-        let is_caption = |last: &mut String| {
+        let is_caption = |last: &str| {
             self.after_button
                 && self.captioned
                 && last.len() <= LONGEST_CAPTION
-                && !last.contains(['`', '\n'])
+                && !last.contains(['`', '\\'])
                 && !last.ends_with([':', '.'])
         };
-        let language = self
-            .blocks
-            .pop_if(is_caption)
-            .unwrap_or_default()
-            .to_lowercase()
-            .replace(' ', "");
-        let (fence, code) = (ticks(code, 3), code.strip_suffix('\n').unwrap_or(code));
-        self.block(format!("{fence}{language}\n{code}\n{fence}"));
+        let caption = flow.take_last_text_if(is_caption).unwrap_or_default();
+        let language = caption.to_lowercase().replace(' ', "");
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        self.block(Some(Block::Code { language, text }), flow);
     }
 
     /// A caption is a text just before the button that no paragraph of the answer holds.
-    fn button(&mut self, tree: &Tree, index: Index) {
-        self.end_paragraph();
+    fn button(&mut self, index: Index, flow: &mut Flow) {
+        let tree = self.tree;
+        flow.end_paragraph();
         let code = tree.first(index..tree.all().end, |node| {
             node.subrole == "AXCodeStyleGroup" || node.is_text()
         });
@@ -224,53 +153,101 @@ impl Flow {
         self.after_button = true;
     }
 
-    fn add(&mut self, tree: &Tree, index: Index) {
-        let node = &tree[index];
+    fn checkbox(&mut self, checked: bool, flow: &mut Flow) {
+        match self.is_item && self.checked.is_none() && flow.is_empty() {
+            true => self.checked = Some(checked),
+            false => self.text(if checked { "[x]" } else { "[ ]" }, flow),
+        }
+    }
+
+    fn add(&mut self, index: Index, flow: &mut Flow) {
+        let (tree, node) = (self.tree, &self.tree[index]);
         match (&*node.role, &*node.subrole) {
-            ("AXStaticText", _) => {
-                self.plain += &node.value;
-                self.after_button = false;
-            }
+            ("AXStaticText", _) => self.text(&node.value, flow),
             ("AXSplitter" | "AXListMarker" | "AXColumn", _) => {}
             _ if node.has_class("sr-only") => {}
             ("AXCheckBox", _) if node.label().is_empty() => {
-                self.inline(if node.number == Some(1) { "[x]" } else { "[ ]" })
+                self.checkbox(node.number == Some(1), flow)
             }
             // Within a sentence it is a citation, which must not end the paragraph.
-            _ if node.is_control() && self.plain.len() + self.line.len() > LONGEST_CAPTION => {}
-            _ if node.is_control() => self.button(tree, index),
-            (_, "AXCodeStyleGroup") => self.code(tree, index),
-            (_, "AXStrongStyleGroup") => self.styled(tree, index, "**", "**"),
-            (_, "AXEmphasisStyleGroup") => self.styled(tree, index, "*", "*"),
-            (_, "AXDeleteStyleGroup") => self.styled(tree, index, "~~", "~~"),
+            _ if node.is_control() && flow.paragraph_exceeds(LONGEST_CAPTION) => {}
+            _ if node.is_control() => self.button(index, flow),
+            (_, "AXCodeStyleGroup") => self.code(index, flow),
+            (_, "AXStrongStyleGroup") => self.marked(index, Mark::Strong, flow),
+            (_, "AXEmphasisStyleGroup") => self.marked(index, Mark::Emphasis, flow),
+            (_, "AXDeleteStyleGroup") => self.marked(index, Mark::Strike, flow),
             ("AXLink", _) if !node.url.is_empty() => {
-                let url = node
-                    .url
-                    .replace(' ', "%20")
-                    .replace('(', "%28")
-                    .replace(')', "%29");
-                self.styled(tree, index, "[", &format!("]({url})"));
+                let (url, title) = (node.url.clone(), String::new());
+                self.marked(index, Mark::Link(Rc::new(Target { url, title })), flow);
             }
             ("AXImage", _) if !node.label().is_empty() => {
-                self.plain += &format!("[image: {}]", node.label())
+                flow.text(&format!("[image: {}]", node.label()))
             }
             ("AXHeading", _) => {
                 let level = usize::try_from(node.number.unwrap_or(2).clamp(1, 6)).unwrap_or(2);
-                self.block(format!("{} {}", "#".repeat(level), one_line(tree, index)));
+                self.block(
+                    Some(Block::Heading(level, one_line(tree, index, flow))),
+                    flow,
+                );
             }
-            ("AXList", _) => self.block(list(tree, index)),
-            ("AXTable", _) => self.block(table(tree, index)),
-            ("AXTextArea", _) => self.block(node.value.trim().into()),
+            ("AXList", _) => self.block(list(tree, index, flow), flow),
+            ("AXTable", _) => self.block(table(tree, index, flow), flow),
+            ("AXTextArea", _) => {
+                let source = Some(node.value.trim()).filter(|source| !source.is_empty());
+                self.block(source.map(|source| Block::Source(source.into())), flow);
+            }
             (role, subrole)
                 if role == "AXLink" || role == "AXImage" || subrole.ends_with("StyleGroup") =>
             {
-                tree.children(index).for_each(|child| self.add(tree, child));
+                self.children(index, flow)
             }
             _ => {
-                self.end_paragraph();
-                tree.children(index).for_each(|child| self.add(tree, child));
-                self.end_paragraph();
+                flow.end_paragraph();
+                self.children(index, flow);
+                flow.end_paragraph();
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::system::AppKind;
+
+    /// Each piece is a subrole, or none, and its text.
+    fn paragraph(pieces: &[(&str, &str)]) -> String {
+        let node = |role: &str, subrole: String, value: &str, depth| Node {
+            role: role.into(),
+            subrole,
+            value: value.into(),
+            url: "/a".into(),
+            depth,
+            ..Node::default()
+        };
+        let mut nodes = vec![node("AXGroup", String::new(), "", 0)];
+        for (style, text) in pieces {
+            let role = if *style == "Link" {
+                "AXLink"
+            } else {
+                "AXGroup"
+            };
+            nodes.push(node(role, format!("AX{style}StyleGroup"), "", 1));
+            nodes.push(node("AXStaticText", String::new(), text, 2));
+        }
+        render(&Tree::new(AppKind::Current, nodes), &[0])
+    }
+
+    #[test]
+    fn text_never_turns_into_markup_nor_markup_into_text() {
+        for (pieces, expected) in [
+            (&[("", "`~%~")][..], r"\`\~%\~"),
+            (&[("", "a\n|-")], "a\n\\|-"),
+            (&[("", "Wow!"), ("Link", "a]")], r"Wow\![a\]](/a)"),
+            (&[("Strong", "Note:"), ("", "a")], "<strong>Note:</strong>a"),
+            (&[("Code", "a"), ("Code", "b")], "`a`<!---->`b`"),
+        ] {
+            assert_eq!(paragraph(pieces), expected);
         }
     }
 }

@@ -285,3 +285,14 @@ fn interface_is_dropped() {
         ),
     ]);
 }
+
+#[test]
+fn what_the_fuzzer_found() {
+    check(&[
+        ("<ul><li>|m<ul><li>|", "- |m\n  - \\|"),
+        (
+            "<a href='/a'><code>]:x</code></a>",
+            r"[<code>\]:x</code>](/a)",
+        ),
+    ]);
+}

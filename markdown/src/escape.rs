@@ -35,12 +35,16 @@ impl Draft {
     pub fn text(&mut self, text: &str) {
         self.push(
             text,
-            if self.open_labels > 0 {
+            if self.in_label() {
                 Origin::Label
             } else {
                 Origin::Text
             },
         );
+    }
+
+    pub fn in_label(&self) -> bool {
+        self.open_labels > 0
     }
 
     pub fn open_label(&mut self, syntax: &str) {
@@ -189,6 +193,8 @@ pub fn opens_block(line: &str) -> Option<Range<usize>> {
         '#' if run <= 6 && ends_at(run) => 0..1,
         '-' | '+' | '*' if ends_at(1) => 0..1,
         '-' | '|' | ':' if made_of("-|: ") && line.contains('-') => 0..1,
+        // After a bullet, it spells the rule under a table's header.
+        '|' if made_of("|: ") => 0..1,
         '=' if made_of("= ") => 0..1,
         // The whole run, or its remainder could pair with another.
         '*' if made_of("* ") => 0..run,

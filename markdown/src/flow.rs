@@ -37,6 +37,31 @@ impl Flow {
         self.blocks.is_empty() && self.run.is_empty()
     }
 
+    /// Whether the paragraph so far has more than this many bytes of words.
+    pub fn paragraph_exceeds(&self, bytes: usize) -> bool {
+        let mut sum = 0;
+        self.run.iter().any(|inline| {
+            if let Inline::Text(text) | Inline::Code(text) = inline {
+                sum += text.len();
+            }
+            sum > bytes
+        })
+    }
+
+    /// Takes back the last block, if it is one line of plain text that turns out to be a label.
+    pub fn take_last_text_if(&mut self, is_label: impl FnOnce(&str) -> bool) -> Option<String> {
+        self.end_paragraph();
+        let label = match self.blocks.last()? {
+            Block::Paragraph(run) => match &run[..] {
+                [Inline::Text(text)] if is_label(text) => text.clone(),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        self.blocks.pop();
+        Some(label)
+    }
+
     /// Marks whatever `fill` adds. A mark inside its own kind adds nothing.
     pub fn marked(&mut self, mark: Mark, fill: impl FnOnce(&mut Self)) {
         let is_link = |mark: &Mark| matches!(mark, Mark::Link(_));
@@ -180,6 +205,11 @@ fn flatten(blocks: Vec<Block>, run: &mut Vec<Inline>) {
                 rows.into_iter()
                     .flatten()
                     .for_each(|cell| push_line(run, cell.content));
+            }
+            Block::Source(text) => {
+                for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+                    push_line(run, vec![Inline::Text(line.to_owned())]);
+                }
             }
             Block::Rule => {}
         }

@@ -16,6 +16,8 @@ pub enum Block {
     /// The first row is the header.
     Table(Vec<Vec<Cell>>),
     Rule,
+    /// The contents of an editor, which are written as they are.
+    Source(String),
 }
 
 pub struct List {
@@ -23,6 +25,11 @@ pub struct List {
     pub start: Option<usize>,
     pub loose: bool,
     pub items: Vec<Item>,
+}
+
+impl List {
+    /// Markdown allows nine digits in a list number; this leaves room to count on.
+    pub const MAX_START: usize = 990_000_000;
 }
 
 pub struct Item {

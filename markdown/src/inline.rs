@@ -22,6 +22,12 @@ pub fn write(run: &[Inline], place: Place) -> String {
         }
         match inline {
             Inline::Text(text) => draft.text(text),
+            // No backslash works in a span, and this would make the link a definition.
+            Inline::Code(code) if draft.in_label() && code.contains("]:") => {
+                draft.syntax("<code>");
+                draft.text(code);
+                draft.syntax("</code>");
+            }
             Inline::Code(code) => draft.syntax(&code_span(code)),
             Inline::Maths { tex, display } => {
                 let dollars = if *display { "$$" } else { "$" };

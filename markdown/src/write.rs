@@ -40,6 +40,7 @@ fn sequence(blocks: &[Block], within: Within) -> String {
                 format!("{fence}{language}\n{text}{fence}")
             }
             Block::Maths(tex) => maths(tex),
+            Block::Source(text) => text.clone(),
             Block::Quote(blocks) => prefixed(&document(blocks), "> ", "> "),
             Block::List(items) => list(items, other_marker),
             Block::Table(rows) => table(rows),
@@ -72,7 +73,7 @@ fn can_touch(previous: &Block, next: &Block) -> bool {
 
 fn takes_next_line(block: &Block) -> bool {
     match block {
-        Block::Paragraph(_) | Block::Maths(_) | Block::Table(_) => true,
+        Block::Paragraph(_) | Block::Maths(_) | Block::Table(_) | Block::Source(_) => true,
         Block::Heading(..) | Block::Code { .. } | Block::Rule => false,
         Block::Quote(blocks) => blocks.last().is_some_and(takes_next_line),
         Block::List(list) => list.items.last().is_some_and(|item| {
