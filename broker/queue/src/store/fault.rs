@@ -98,7 +98,7 @@ impl Trouble {
             }
             Self::Locked => "Close that program, then try again.",
             Self::Damaged(_) => {
-                "Run `handoff stop`, and move it aside with its -wal and -shm files to start afresh; the `.recover` command of sqlite3 can save what is left."
+                "Run `handoff stop`, and move it aside with its -wal and -shm files to start afresh; docs/storage.md says how to save what is left."
             }
             Self::Foreign => "Move it aside, or choose another home with --home.",
             Self::Newer => "Upgrade Handoff.",
