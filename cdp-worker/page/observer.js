@@ -77,6 +77,13 @@ function pushWhenDue() {
   else push();
 }
 
+/** The click is over, and its receipt is awaited. */
+function pushAtOnce() {
+  nextPushAt = 0;
+  clearTimeout(pushTimer);
+  pushTimer = setTimeout(pushWhenDue);
+}
+
 function onChange() {
   changedAt = performance.now();
   pushTimer ||= setTimeout(pushWhenDue);
@@ -86,9 +93,10 @@ function onChange() {
 
 /** @type {Record<string, (...parameters: any[]) => unknown>} */
 const steps = {
-  snapshot, begin, pasteBody, upload, seal, withdraw, replyHtml, diagnosis, clearEditor,
+  snapshot, begin, pasteBody, upload, seal, replyHtml, diagnosis, clearEditor,
   leaveWorkMode, mentionApp, startResearch, openPicker, closePicker, showModels, chooseModel, chooseEffort,
   awaitSidebar, mountedChats, showLatestTurn, mountedTurns, showOlder,
+  withdraw: (token) => (pushAtOnce(), withdraw(token)),
   follow: (intent) => (follow(intent), push()),
   aimAtSend: (intent) => (follow(intent), aim(() => readySendButton(intent.token), 'Send')),
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),

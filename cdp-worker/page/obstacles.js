@@ -30,7 +30,7 @@ const approvalCard = untilPageChanges(() => {
 });
 
 function isLoggedOut() {
-  const offersLogIn = visible('button, a').some((control) => isOutsideTurns(control) && !control.matches('a[href*="/c/"]') && isFurniture(control) && isLabelled(control, 'log_in'));
+  const offersLogIn = visible(`:is(button, a):not(:is(${css('exchange')}, ${css('section')}) *)`).some((control) => isOutsideTurns(control) && !control.matches('a[href*="/c/"]') && isFurniture(control) && isLabelled(control, 'log_in'));
   return offersLogIn || visible(css('logged_out')).some((sign) => isOutsideTurns(sign) && isFurniture(sign));
 }
 

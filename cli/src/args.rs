@@ -19,6 +19,10 @@ pub struct WrongCall(pub &'static str);
 
 /// Exits with 2 on a wrong call.
 pub fn parse() -> Args {
+    if let Ok(IdeArgs { home, command }) = IdeArgs::try_parse() {
+        let command = Command::Ide(command);
+        return Args { home, command };
+    }
     Args::try_parse().unwrap_or_else(|mut error| {
         let stray_word = error.kind() == ErrorKind::UnknownArgument
             && error
@@ -33,6 +37,15 @@ pub fn parse() -> Args {
         }
         error.exit()
     })
+}
+
+/// Tried first, as describing every other command would be a good part of a hook's whole run.
+#[derive(Parser)]
+struct IdeArgs {
+    #[arg(long, global = true)]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: commands::ide::Command,
 }
 
 #[derive(Parser)]

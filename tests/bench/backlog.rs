@@ -19,20 +19,20 @@ pub async fn measure() {
     println!(
         "\nbacklog of {TASKS} tasks on one pinned chat, with an instant model (goal: {GOAL} a minute)"
     );
-    println!("  {:<22}{:>10}{:>17}", "", "a minute", "p50 / p95 ms");
+    println!(
+        "  {:<22}{:>10}{:>17}{:>10}{:>17}",
+        "", "a minute", "p50 / p95 ms", "floor", ""
+    );
     for layout in Layout::ALL {
         let scene = async || Scene::start(|page| page.layout = layout).await;
         let ours = handoffs(&scene().await).await;
         let floor = stand_in_alone(&scene().await).await;
-        for (name, gaps) in [(format!("{layout:?}"), ours), ("  floor".into(), floor)] {
-            let rate = 60.0 * TASKS as f64 / gaps.iter().sum::<Duration>().as_secs_f64();
-            let verdict = if name.starts_with(' ') {
-                ""
-            } else {
-                verdict(rate >= GOAL)
-            };
-            println!("  {name:<22}{rate:>10.0}{}  {verdict}", Spread::of(gaps));
-        }
+        let [(rate, gaps), (floor_rate, floor_gaps)] = [ours, floor].map(|gaps| {
+            let seconds = gaps.iter().sum::<Duration>().as_secs_f64();
+            (60.0 * TASKS as f64 / seconds, Spread::of(gaps))
+        });
+        let (name, verdict) = (format!("{layout:?}"), verdict(rate >= GOAL));
+        println!("  {name:<22}{rate:>10.0}{gaps}{floor_rate:>10.0}{floor_gaps}  {verdict}");
     }
     println!("  Floor: the stand-in alone, sent to over bare CDP, with no tool call.");
 }

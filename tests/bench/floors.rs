@@ -81,7 +81,7 @@ pub struct Points {
     send: Option<Value>,
 }
 
-/// A tab that is typed into and clicked blind: nothing is checked or read back.
+/// A tab that is typed into and clicked with nothing checked or read back.
 pub struct BareTab {
     pub id: String,
     socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
@@ -127,7 +127,8 @@ impl BareTab {
     }
 
     async fn evaluate(&mut self, expression: &str) -> Value {
-        let params = json!({ "expression": expression, "returnByValue": true });
+        let params =
+            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true });
         self.call("Runtime.evaluate", [params]).await["result"]["value"].take()
     }
 
@@ -161,6 +162,7 @@ impl BareTab {
     pub async fn write(&mut self, mention: bool, points: &mut Points) {
         if mention {
             self.insert("@").await;
+            self.evaluate(&format!("new Promise(function look(done) {{ {APP_ROW} ? done() : setTimeout(look, 0, done) }})")).await;
             self.click(APP_ROW, &mut points.app_row).await;
         }
         self.insert(LINE).await;

@@ -113,12 +113,14 @@ impl Queue {
         let written = self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;
-                if let Some(accepted) = contents::answer(&mut write.db, &id).await? {
+                if task.via.is_some()
+                    && let Some(accepted) = contents::answer(&mut write.db, &id).await?
+                {
                     if accepted.result == answer.result {
                         return Ok(Accepted { repeated: true, late: false });
                     }
                     let next = if via == Via::Mcp { "Do not submit again.".into() } else { format!("To ask again, run `handoff retry {id} --manual`.") };
- return Err(Error::conflict(format!("{id} already has a different result, which stays (idempotent conflict). {next}")).into());
+                    return Err(Error::conflict(format!("{id} already has a different result, which stays (idempotent conflict). {next}")).into());
                 }
                 write.apply(&mut task, &Event::Submit).await?;
                 contents::insert_answer(&mut write.db, &id, &answer, via).await?;

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
-    Error, ErrorCode, Problem, Status, TaskId,
+    Error, ErrorCode, Problem, Reason, Status, TaskId,
     backend::{Backend, Chat, Observation, Readiness},
     settings::Settings,
 };
@@ -229,7 +229,7 @@ impl Lane {
         Ok(None)
     }
 
-    /// Gives `problem` as the reason if `work` takes a while and the task shows no other.
+    /// Gives `problem` as the reason if `work` takes a while, unless the task shows a weightier one.
     pub fn explain_if_slow<Work: Future>(
         &self,
         problem: Problem,
@@ -241,7 +241,7 @@ impl Lane {
             if let Ok(value) = tokio::time::timeout(SLOW, &mut work).await {
                 return value;
             }
-            if queue.holds.on(&id).is_none() {
+            if (queue.holds.on(&id)).is_none_or(|shown| shown.reason == Reason::PageLoading) {
                 queue.hold(&id, problem, None);
             }
             work.await

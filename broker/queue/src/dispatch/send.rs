@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use handoff_protocol::{
     ErrorCode, Problem, Reason, Status,
-    backend::{Delivery, Document, Draft, Readiness},
+    backend::{Delivery, Document, Draft, Intent, Readiness},
     message::MessageKind,
     settings::ReplyMode,
 };
@@ -157,13 +157,8 @@ impl Lane {
                 return Ok(Err(problem));
             }
         }
-        if outgoing.first && !self.apply(Event::Claim).await? {
-            return Err(Over);
-        }
         let start = Start::now(&self.queue);
-        let draft = self.draft(outgoing).await?;
-        let slow = Problem::with_note(Reason::PageLoading, "it has not yet taken the message");
-        let intent = match self.explain_if_slow(slow, open.chat.prepare(&draft)).await {
+        let intent = match self.claim_and_prepare(outgoing, &open).await? {
             Ok(intent) => intent,
             Err(problem) => return Ok(Err(problem)),
         };
@@ -206,6 +201,29 @@ impl Lane {
             first: outgoing.first,
             start: Some(start),
         }))
+    }
+
+    async fn claim_and_prepare(
+        &mut self,
+        outgoing: Outgoing,
+        open: &OpenChat,
+    ) -> Step<Result<Intent, Problem>> {
+        let draft = self.draft(outgoing).await?;
+        let slow = Problem::with_note(Reason::PageLoading, "it has not yet taken the message");
+        let preparing = self.explain_if_slow(slow, open.chat.prepare(&draft));
+        let claiming = async {
+            match !outgoing.first || self.apply(Event::Claim).await? {
+                true => Ok(()),
+                false => Err(Over),
+            }
+        };
+        // An upload leaves the machine, so it waits for the claim. A typed id gives nothing away.
+        if draft.document.is_some() {
+            claiming.await?;
+            return Ok(preparing.await);
+        }
+        let (claimed, prepared) = tokio::join!(claiming, preparing);
+        claimed.map(|()| prepared)
     }
 
     /// Records that the latest message is proven not sent.

@@ -36,14 +36,12 @@ impl Sessions {
             }
             self.caller(call).await
         };
+        let glance = async { self.parts.queue.glance(task.as_ref()?).await.ok()? };
+        let (caller, glance) = tokio::join!(identify, glance);
         let mut begun = TaskCall {
-            caller: identify.await.ok(),
+            caller: caller.ok(),
             task: task.clone(),
             workspace: None,
-        };
-        let glance = match &task {
-            Some(task) => self.parts.queue.glance(task).await.ok().flatten(),
-            None => None,
         };
         let refusal = match (&begun.caller, &glance) {
             (_, Some(Glance { job: Some(_), .. })) => Err(Error::invalid(

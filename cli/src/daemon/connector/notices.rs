@@ -13,7 +13,7 @@ impl Connector {
         loop {
             let closed = self.closed.is_cancelled();
             let visits = facts.borrow_and_update().visits.clone();
-            if visits != saved {
+            if visits != saved && (closed || visits.is_news_beside(&saved)) {
                 saved = visits.clone();
                 let home = self.home.clone();
                 if let Ok(Err(error)) =

@@ -1,6 +1,6 @@
 //! What ChatGPT knows of the connector, as its requests show. It is kept over a restart.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, time::Duration};
 
 use handoff_protocol::{
     Home, Kept, Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec, write_private,
@@ -8,6 +8,9 @@ use handoff_protocol::{
 use handoff_server::connector::Visit;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+/// How far the saved times may lag, which shows only after a crash.
+const STALE: Duration = Duration::from_secs(60);
 
 /// What the app in ChatGPT must hold, in a form that gives no secret away.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +80,17 @@ impl Visits {
         write_private(&file(home), &serde_json::to_vec(self)?)
     }
 
+    /// Saving each call's time would have the disk flush twice more beside the call's own commit.
+    pub fn is_news_beside(&self, saved: &Self) -> bool {
+        let is_stale = |now: Option<Timestamp>, then: Option<Timestamp>| match now.zip(then) {
+            Some((now, then)) => now.since(then) >= STALE,
+            None => now != then,
+        };
+        (&self.address, self.listed, &self.tools) != (&saved.address, saved.listed, &saved.tools)
+            || is_stale(self.contact, saved.contact)
+            || is_stale(self.called, saved.called)
+    }
+
     pub fn were_elsewhere(&self, now: &Address) -> bool {
         self.contact.is_some() && self.address.differs_from(now)
     }
@@ -93,5 +107,22 @@ impl Visits {
             Visit::List => (self.listed, self.tools) = (self.contact, Some(tools.into())),
             Visit::Call => self.called = self.contact,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_first_call_is_news_and_so_is_one_a_minute_later() {
+        let at = |contact, called: Option<i64>| Visits {
+            contact: Some(Timestamp(contact)),
+            called: called.map(Timestamp),
+            ..Visits::default()
+        };
+        assert!(at(1, Some(1)).is_news_beside(&at(0, None)));
+        assert!(!at(59_000, Some(59_000)).is_news_beside(&at(0, Some(0))));
+        assert!(at(60_000, Some(60_000)).is_news_beside(&at(0, Some(0))));
     }
 }
