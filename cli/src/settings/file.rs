@@ -124,9 +124,18 @@ impl Reader<'_> {
             error.message()
         );
         Mistake {
-            key: key.into(),
+            key: self.open_list_above(line).unwrap_or(key).into(),
             message,
         }
+    }
+
+    /// The key of a list that began on an earlier line, and has not ended.
+    fn open_list_above(&self, line: usize) -> Option<&str> {
+        let above: Vec<_> = self.text.lines().take(line - 1).collect();
+        let bare = (above.into_iter().rev()).map(|line| line.split('#').next().unwrap_or_default());
+        bare.take_while(|line| !line.trim_end().ends_with(']'))
+            .filter_map(|line| line.split_once('='))
+            .find_map(|(key, value)| value.trim_start().starts_with('[').then(|| key.trim()))
     }
 
     fn read_table(&mut self, prefix: &str, table: &DeTable) -> Result<(), Mistake> {
