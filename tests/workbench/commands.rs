@@ -245,3 +245,15 @@ async fn read_only_a_stop_and_a_crash_each_end_the_whole_tree() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_command_that_a_login_profile_has_cleared_does_not_pass_for_run() {
+    let (rig, chat) = bench(false).await;
+    std::fs::write(rig.user_home().join(".profile"), "unset HANDOFF_COMMAND").unwrap();
+    let arguments = json!({ "cmd": "true", "shell": "sh" });
+    let reply = chat
+        .follow(chat.command("exec_command", arguments).await, None)
+        .await;
+    assert_ne!(reply["exit_code"], 0);
+    assert_has(reply["output"].as_str().unwrap(), "HANDOFF_COMMAND");
+}

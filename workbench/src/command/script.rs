@@ -102,8 +102,10 @@ impl Script {
             (Dialect::Cmd, _) => &["/c"],
             _ => &["-c"],
         };
-        let variable = (dialect == Dialect::Posix).then(|| {
-            let run = format!("eval \"unset {TEXT}; ${TEXT}\"");
+        // On Windows `bash` may be WSL's, which gets no variables.
+        let variable = (dialect == Dialect::Posix && !cfg!(windows)).then(|| {
+            // Without the `:?`, a profile that clears it would make every command succeed.
+            let run = format!("eval \"unset {TEXT}; ${{{TEXT}:?}}\"");
             (TEXT.into(), std::mem::replace(&mut text, run).into())
         });
         let words = [shell.into()]
