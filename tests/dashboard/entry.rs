@@ -55,6 +55,8 @@ async fn only_its_own_page_with_both_halves_of_a_pass_gets_anything() {
     let link = new_link(&rig).await;
     let visitor = Visitor::enter(&link).await.unwrap();
     assert_has(&Visitor::enter(&link).await.err().unwrap(), "has been used");
+    let overlong = Visitor::enter(&(link.clone() + &"0".repeat(4096))).await;
+    assert_has(&overlong.err().unwrap(), "length limit");
     let kept = fs::read_to_string(rig.home.path(Kept::Dashboard)).unwrap();
     assert!(
         !kept.contains(&visitor.key) && !kept.contains(visitor.cookie.split_once('=').unwrap().1)

@@ -1,5 +1,7 @@
 //! What a request must show, and what a page may then do.
 
+use std::time::Duration;
+
 use axum::{
     Json,
     extract::{Request, State},
@@ -138,6 +140,16 @@ pub async fn forward(State(site): State<Site>, mut request: Request, next: Next)
     // The local API must see its own path parameters only.
     request.extensions_mut().clear();
     next.run(request).await
+}
+
+/// The most that is read from a caller who has not been let in.
+pub const KNOCK_BYTES: usize = 4 * 1024;
+const KNOCK_TIME: Duration = Duration::from_secs(10);
+
+/// Such a caller must not hold a connection by never finishing its request.
+pub async fn hurry(request: Request, next: Next) -> Response {
+    let answered = tokio::time::timeout(KNOCK_TIME, next.run(request)).await;
+    answered.unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response())
 }
 
 pub async fn enter(

@@ -127,6 +127,8 @@ impl Dashboard {
         Router::new()
             .route("/page/enter", post(guard::enter))
             .route("/page/prove", post(guard::prove))
+            .layer(DefaultBodyLimit::max(guard::KNOCK_BYTES))
+            .route_layer(middleware::from_fn(guard::hurry))
             .with_state(site.clone())
             .merge(assets::routes())
             .merge(private)
