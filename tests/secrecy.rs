@@ -39,7 +39,7 @@ impl Secrets {
         let text = String::from_utf8_lossy(bytes.as_ref());
         for (name, secret) in &self.0 {
             let (start, end) = secret.split_at(secret.len() / 2);
-            for at in [start, end].iter().filter_map(|half| text.find(half)) {
+            if let Some(at) = [start, end].iter().find_map(|half| text.find(half)) {
                 let before = &text[text.floor_char_boundary(at.saturating_sub(100))..at];
                 panic!("the {name} is in {place}, after {before:?}");
             }

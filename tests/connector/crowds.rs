@@ -67,8 +67,9 @@ async fn a_thousand_callers_that_never_finish_starve_nobody() {
             (daemon.port, String::new()),
         ];
         let mut crowd = Vec::new();
-        for _ in 0..10 {
-            for (port, opening) in callers.iter().cycle().take(17 * callers.len()) {
+        // The first of each kind is heard before there is any need to make room.
+        for each in [1].into_iter().chain([17; 10]) {
+            for (port, opening) in callers.iter().cycle().take(each * callers.len()) {
                 crowd.push(call_and_stay(*port, opening).await);
             }
             // It is answered after all of those were accepted, so the next never overflow the backlog.

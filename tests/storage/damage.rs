@@ -8,7 +8,7 @@ use sqlx::Connection;
 use super::{
     CONVERSATION, assert_all_say, connect, databases, doctor_says, execute, stop, used_home,
 };
-use crate::support::{Era, Rig, assert_has, eventually};
+use crate::support::{Era, Rig, assert_has, eventually, stop_payload};
 
 const MOVE_IT: &str = "move it aside";
 
@@ -142,4 +142,20 @@ async fn a_bad_page_ends_the_wait_of_a_hook() {
     assert_eq!(rig.bind("another", &task).await, json!({}));
     assert_all_say(&rig, &["is damaged"]).await;
     assert!(stays());
+}
+
+#[tokio::test]
+async fn a_hook_outlasts_another_programs_lock() {
+    let rig = Rig::new();
+    let (chatgpt, id) = (rig.connector().await, rig.ask("question").await);
+    rig.bind(CONVERSATION, &id).await;
+    let mut other = connect(&rig.home.database()).await;
+    let lock = other.begin_with("BEGIN IMMEDIATE").await.unwrap();
+    let hook = rig.start_hook("stop", &stop_payload(CONVERSATION)).await;
+    let log = || fs::read_to_string(rig.home.logs().join("handoff.log")).unwrap();
+    let refused = async || log().contains("database is locked").then_some(());
+    eventually("the hook's write to be refused", refused).await;
+    lock.rollback().await.unwrap();
+    chatgpt.answer(&id, "the answer").await;
+    assert_has(&hook.followup().await.unwrap(), &format!("{id} completed"));
 }

@@ -81,8 +81,9 @@ impl Waiters {
             match take_pending(write, &conversation).await {
                 Ok(pending) if !pending.is_empty() && pending.iter().all(is_open) => {}
                 Err(fault) if fault.0.code == ErrorCode::Unavailable => return Err(fault),
-                // A task that cannot be read ends the hook's wait, and costs no other its answer.
-                news => all.push((conversation, news.map_err(Error::from))),
+                // Told at once, as a bad page also fails the commit. The next try has no hook to serve.
+                Err(fault) => self.tell(vec![(conversation, Err(fault.into()))]),
+                Ok(pending) => all.push((conversation, Ok(pending))),
             }
         }
         Ok(all)
@@ -148,17 +149,22 @@ impl Queue {
             return Ok(Announcement::default());
         };
         // What is there already reaches the hook in the same way as what comes later.
-        let touched = vec![conversation.clone()];
+        let (touched, (began, mut has_begun)) = (vec![conversation.clone()], oneshot::channel());
         self.write(move |write| {
+            let _ = began.send(());
             write.touch_conversations(touched);
             Box::pin(async { Ok(()) })
         })
         .await
-        .map_err(|error| match self.closing.is_cancelled() {
-            true => viewing::closing(),
-            // The IDE is not held until the disk has room: its next stop hears the outcome.
-            false => Error::new(ErrorCode::Internal, error.message),
-        })?;
+        .map_err(
+            |error| match (self.closing.is_cancelled(), has_begun.try_recv()) {
+                (true, _) => viewing::closing(),
+                // The IDE is not held until the disk has room: its next stop hears the outcome.
+                (false, Ok(())) => Error::new(ErrorCode::Internal, error.message),
+                // Another program has the database, and the hook tries again.
+                (false, Err(_)) => error,
+            },
+        )?;
         if news.is_empty() {
             tracing::info!("hook waiting");
         }

@@ -44,7 +44,7 @@ pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
     match tokio::time::timeout(DEADLINE, receiver).await {
         Ok(Ok(outcome)) => outcome,
         _ => Err(Failure::silent(format!(
-            "The daemon was not ready within {} s; answer any keyring prompt, or see {}",
+            "The daemon was not ready within {} s; answer any keyring prompt, give it time after an upgrade, or see {}",
             DEADLINE.as_secs(),
             home.logs().display()
         ))),

@@ -29,7 +29,7 @@ pub async fn read(copy: &Path) -> std::result::Result<OldDatabase, Error> {
     };
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::invalid(format!(
-            "it is damaged ({cause}); use a backup, or rebuild it with the `.recover` command of sqlite3"
+            "it is damaged ({cause}); use a backup, or rebuild it from the `.dump` of sqlite3"
         ))
     };
     match read.await {

@@ -55,6 +55,7 @@ impl Store {
             return tried.map(drop).map_err(|error| refused(error.into()));
         }
         if found > 0 {
+            tracing::info!(format = found, "backing up a database before its upgrade");
             let copied = backup::make(&mut db, path, backups, found).await;
             copied.map_err(|trouble| match trouble {
                 Trouble::Damaged(_) => refused(trouble),
