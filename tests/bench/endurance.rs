@@ -1,12 +1,12 @@
-//! Whether memory and handles stay flat over many handoffs through the browser.
+//! Whether memory and handles stay flat over many handoffs.
 
 use futures::{StreamExt, stream};
 use serde_json::json;
 
 use crate::{
-    pace::{rest, turns_end},
+    pace::rest,
     report::verdict,
-    support::{Era, Scene, answer_to},
+    support::{Connector, Era, Rig, Scene, answer_to},
     usage,
 };
 
@@ -14,22 +14,37 @@ const LOOKS: usize = 10;
 /// By then the databases' caches have filled.
 const WARM_AT: usize = 3;
 
-pub async fn measure(handoffs: usize) {
-    println!("\n{handoffs} handoffs, each with its stop hook, in chats of twenty (goal: flat)");
-    if !usage::is_known() {
-        return;
-    }
+pub async fn without_browser(handoffs: usize) {
+    println!("\n{handoffs} handoffs answered straight at the connector (goal: flat)");
+    let rig = Rig::new();
+    measure(&rig, Some(rig.connector().await), handoffs).await;
+}
+
+pub async fn through_browser(handoffs: usize) {
+    println!("\n{handoffs} handoffs through the browser, in chats of twenty (goal: flat)");
     let scene = Scene::start(|_| {}).await;
     scene.set("chat.reuse", "workspace");
     scene.connect().await;
-    let ide = scene.mcp(Era::Initialize).await;
-    let both = [scene.daemon().unwrap().pid, ide.pid as u32];
+    measure(&scene, None, handoffs).await;
+    assert_eq!(scene.chatgpt.record().messages.len(), handoffs);
+}
+
+/// Each handoff is asked on stdio, and has its stop hook.
+async fn measure(rig: &Rig, answerer: Option<Connector>, handoffs: usize) {
+    if !usage::is_known() {
+        return;
+    }
+    let ide = rig.mcp(Era::Initialize).await;
+    let both = [rig.daemon().unwrap().pid, ide.pid as u32];
     let hand_off = async |number| {
         let prompt = format!("Question {number}");
         let id = ide
             .create(&prompt, json!({ "clientSessionId": prompt }))
             .await;
-        assert!(scene.stop_hook(&prompt).await.is_some());
+        if let Some(answerer) = &answerer {
+            answerer.answer(&id, &answer_to(&prompt)).await;
+        }
+        assert!(rig.stop_hook(&prompt).await.is_some());
         assert_eq!(ide.answer(&id).await, answer_to(&prompt));
     };
     println!(
@@ -41,7 +56,6 @@ pub async fn measure(handoffs: usize) {
         let numbers = handoffs * look / LOOKS..handoffs * (look + 1) / LOOKS;
         let done = numbers.end;
         stream::iter(numbers).for_each_concurrent(2, hand_off).await;
-        turns_end(&scene).await;
         rest().await;
         let heap: f64 = both
             .map(|pid| usage::megabytes(pid, "Anonymous"))
@@ -52,7 +66,6 @@ pub async fn measure(handoffs: usize) {
         println!("  {done:>8}{heap:>10.1}{handles:>10}{threads:>10}");
         looks.push((heap, handles));
     }
-    assert_eq!(scene.chatgpt.record().messages.len(), handoffs);
     let (warm, last) = (looks[WARM_AT], looks[LOOKS - 1]);
     let is_flat = last.0 <= warm.0 * 1.1 && last.1 <= warm.1 + 4;
     println!(

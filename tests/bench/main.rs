@@ -56,14 +56,16 @@ enum Part {
     Screen,
     /// The dashboard's views, on a large store
     Dashboard,
-    /// Memory and handles over many handoffs; it runs only when named
+    /// Memory and handles over many handoffs
     Endurance,
+    /// The same through the browser, which takes half an hour; it runs only when named
+    BrowserEndurance,
 }
 
 #[derive(Parser)]
 #[command(bin_name = "scripts/bench")]
 struct Args {
-    /// The parts to run [default: all but endurance]
+    /// The parts to run [default: all but the last]
     parts: Vec<Part>,
     /// Timed handoffs for each row of latencies
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(1..))]
@@ -71,7 +73,7 @@ struct Args {
     /// The size of the backlog for `chats`; in a short one, opening the first tabs weighs more
     #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..))]
     tasks: u16,
-    /// How many handoffs `endurance` makes
+    /// How many handoffs the last two parts make
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(10..))]
     handoffs: u16,
     /// Cargo passes this to every benchmark.
@@ -102,7 +104,8 @@ async fn main() {
             Part::Footprint => footprint::measure().await,
             Part::Stored => stored::measure(samples.into()).await,
             Part::Crowd => crowd::measure(samples.into()).await,
-            Part::Endurance => endurance::measure(handoffs.into()).await,
+            Part::Endurance => endurance::without_browser(handoffs.into()).await,
+            Part::BrowserEndurance => endurance::through_browser(handoffs.into()).await,
             Part::Growth => growth::run().await,
             Part::Chats => chats::speed_up(tasks.into()).await,
             Part::Screen => screen::observe(samples.into()).await,
