@@ -253,8 +253,9 @@ async fn a_waiting_hook_restarts_a_crashed_daemon() {
 async fn a_waiting_hook_outlasts_a_stop() {
     let rig = Rig::new();
     let id = bound_task(&rig, "question").await;
-    let hook = rig.waiting_stop_hook(CHAT).await;
+    let mut hook = rig.waiting_stop_hook(CHAT).await;
     rig.run(&["stop"]).await.ok();
+    hook.says("`handoff list` starts it").await;
     assert_eq!(rig.json(&["status"]).await["daemon"], json!(null));
     rig.connector().await.answer(&id, "answer").await;
     assert_has(&hook.followup().await.unwrap(), &completed(&id));

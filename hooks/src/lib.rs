@@ -10,9 +10,12 @@ mod host;
 mod payload;
 mod wording;
 
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
-use handoff_client::Client;
+use handoff_client::{Client, WaitEvent};
 use handoff_protocol::{Error, ErrorCode, Home, Timestamp, api::Bind};
 use serde_json::{Value, json};
 
@@ -24,6 +27,8 @@ pub use host::{Event, Host};
 const BIND_DEADLINE: Duration = Duration::from_secs(20);
 /// What a stop hook leaves of the host's timeout, to start up and to reply.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(20);
+
+const STOPPED: &str = "handoff: This conversation has work pending, and `handoff stop` ended the daemon. The hook waits until it is back; `handoff list` starts it.";
 
 /// One run of a hook, as its command line describes it.
 pub struct Hook {
@@ -131,7 +136,14 @@ impl Hook {
         let allowed = self.timeout.unwrap_or(Duration::MAX);
         let limit = longest_wait().min(allowed.saturating_sub(TIMEOUT_MARGIN));
         let client = Client::from_env(home.clone())?;
-        let announcement = block_on(client.wait_for_outcomes(conversation, began, limit))?;
+        // With `wake`, stderr is the message that resumes the agent.
+        let mut may_explain = !self.wake;
+        let explain = |event: WaitEvent| {
+            if matches!(event, WaitEvent::Stopped) && std::mem::take(&mut may_explain) {
+                let _ = writeln!(io::stderr(), "{STOPPED}");
+            }
+        };
+        let announcement = block_on(client.wait_for_outcomes(conversation, began, limit, explain))?;
         Ok(wording::announce(&announcement).map(|message| {
             if self.wake {
                 Reply::Wake(message)

@@ -159,3 +159,11 @@ async fn a_hook_outlasts_another_programs_lock() {
     chatgpt.answer(&id, "the answer").await;
     assert_has(&hook.followup().await.unwrap(), &format!("{id} completed"));
 }
+
+#[tokio::test]
+async fn an_answer_that_a_repair_lost_is_not_passed_off_as_an_empty_one() {
+    let (rig, task) = used_home().await;
+    execute(&rig.home.database(), "DELETE FROM answers").await;
+    let waited = rig.run(&["wait", &task]).await;
+    waited.fails(1, "no longer holds the answer");
+}

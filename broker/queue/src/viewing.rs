@@ -26,6 +26,13 @@ pub fn closing() -> Error {
     )
 }
 
+/// Only a repair by hand leaves a task so.
+fn answer_is_gone(id: &TaskId) -> Error {
+    Error::conflict(format!(
+        "{id} was answered, but the database no longer holds the answer. Look in its chat or in a backup, or run `handoff retry {id}`."
+    ))
+}
+
 impl Queue {
     pub async fn task(&self, id: &TaskId) -> Result<TaskView> {
         let mut db = self.store.read().await?;
@@ -85,7 +92,8 @@ impl Queue {
         };
         let answer = match task.status {
             Status::Completed if query.answer => {
-                contents::answer(&mut *self.store.read().await?, id).await?
+                let answer = contents::answer(&mut *self.store.read().await?, id).await?;
+                Some(answer.ok_or_else(|| answer_is_gone(id))?)
             }
             _ => None,
         };

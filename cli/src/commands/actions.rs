@@ -93,7 +93,10 @@ async fn print_paste(
         return wait::print_json(&paste.task, None, json!({ "paste": paste.text }));
     }
     terminal::note(match (whole, &paste.task.follow_up_to) {
-        (true, _) => {
+        (true, Some(earlier)) => format!(
+            "Paste this into the same ChatGPT chat as {earlier}, then pass its reply to `handoff answer {id}`."
+        ),
+        (true, None) => {
             format!("Paste this into ChatGPT, then pass its reply to `handoff answer {id}`.")
         }
         (false, Some(earlier)) => format!("Paste this into the same ChatGPT chat as {earlier}."),

@@ -226,7 +226,12 @@ fn connector(facts: &Facts, status: &ConnectorStatus) -> Vec<Check> {
         _ => reply == Some("page"),
     };
     if unused {
-        let why = "Answers do not come through the connector.";
+        let why = match backend {
+            Some(BackendKind::Manual) => {
+                "No tunnel is set; by hand, an answer can be pasted without one."
+            }
+            _ => "Answers do not come through the connector.",
+        };
         return ["tunnel", "chatgpt"]
             .map(|name| Check::skip(name, why))
             .into();

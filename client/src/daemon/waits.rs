@@ -76,6 +76,7 @@ impl Client {
         conversation: &str,
         since: Timestamp,
         limit: Duration,
+        on_event: impl FnMut(WaitEvent<'_>),
     ) -> Result<Announcement, Error> {
         let until = Instant::now() + limit.min(FOREVER);
         let round = |daemon: &Endpoint, wait: Duration, _interrupted: bool| {
@@ -97,7 +98,7 @@ impl Client {
             }
         }
         Ok(self
-            .outlast(until, round, |_| {})
+            .outlast(until, round, on_event)
             .await?
             .unwrap_or_default())
     }
