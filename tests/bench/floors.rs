@@ -72,7 +72,7 @@ pub async fn empty_program(rig: &Rig) -> Duration {
 const LINE: &str = "TASK-ID ho_00000000000000000000000000 Fetch it with the first of the two tools, and submit your answer with the second.";
 const SEND: &str =
     "[...document.querySelector('.ProseMirror').closest('form').querySelectorAll('button')].at(-1)";
-const APP_ROW: &str = "[...document.querySelectorAll('[data-list-navigation-item], .__menu-item')].find((row) => row.textContent.startsWith('Handoff'))";
+const APP_ROW: &str = "[...document.querySelectorAll(':is([data-list-navigation-item], .__menu-item) span')].findLast((title) => title.textContent === 'Handoff')";
 
 /// Where a rehearsal found what there is to click.
 #[derive(Default)]
