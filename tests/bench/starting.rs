@@ -61,7 +61,7 @@ pub async fn daemon(rig: &Rig, samples: usize) -> Vec<Duration> {
     rounds(samples, async |_| {
         rig.run(&["stop"]).await.ok();
         let began = Instant::now();
-        rig.run(&["status"]).await.ok();
+        rig.start_daemon().await;
         began.elapsed()
     })
     .await
