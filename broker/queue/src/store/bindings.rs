@@ -72,11 +72,10 @@ pub async fn has_pending(db: &mut Db, conversation: &str) -> Result<bool> {
 }
 
 pub async fn pending_conversations(db: &mut Db) -> Result<Vec<String>> {
-    Ok(
-        sqlx::query_scalar("SELECT DISTINCT conversation FROM bindings WHERE NOT done")
-            .fetch_all(db)
-            .await?,
-    )
+    // Left to itself, SQLite reads every binding there has ever been, at each start.
+    let sql =
+        "SELECT DISTINCT conversation FROM bindings INDEXED BY pending_bindings WHERE NOT done";
+    Ok(sqlx::query_scalar(sql).fetch_all(db).await?)
 }
 
 pub async fn count_announcement(
