@@ -9,7 +9,7 @@ use crate::{
     floors::{BareTab, Points},
     pace::ready_tab,
     report::{Spread, verdict},
-    support::{Era, Scene, answer_to},
+    support::{Era, Mcp, Scene, answer_to},
 };
 
 const TASKS: usize = 100;
@@ -50,6 +50,18 @@ async fn gaps(scene: &Scene, began: Instant) -> Vec<Duration> {
     starts.zip(ends).map(|(start, end)| end - start).collect()
 }
 
+/// Asks all the questions first, and then checks each answer.
+pub async fn work_off(ide: &Mcp, tasks: usize) {
+    let mut asked = Vec::new();
+    for number in 0..tasks {
+        let prompt = format!("Question {number}");
+        asked.push((ide.create(&prompt, json!({})).await, prompt));
+    }
+    for (id, prompt) in &asked {
+        assert_eq!(ide.answer(id).await, answer_to(prompt));
+    }
+}
+
 async fn handoffs(scene: &Scene) -> Vec<Duration> {
     let pinned = scene.pin(Seed::with_turns(2));
     scene.set("chat.max_tasks_per_chat", 10_000);
@@ -59,14 +71,7 @@ async fn handoffs(scene: &Scene) -> Vec<Duration> {
     let ide = scene.mcp(Era::Initialize).await;
     ready_tab(scene, Some(&pinned.id)).await;
     let began = Instant::now();
-    let mut asked = Vec::new();
-    for number in 0..TASKS {
-        let prompt = format!("Question {number}");
-        asked.push((ide.create(&prompt, json!({})).await, prompt));
-    }
-    for (id, prompt) in &asked {
-        assert_eq!(ide.answer(id).await, answer_to(prompt));
-    }
+    work_off(&ide, TASKS).await;
     gaps(scene, began).await
 }
 

@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
 use crate::{
+    backlog::work_off,
     pace::ready_tab,
     report::verdict,
-    support::{Era, Scene, answer_to},
+    support::{Era, Scene},
 };
 
 const THINKING: Duration = Duration::from_secs(5);
@@ -34,14 +33,7 @@ async fn seconds_to_finish(tasks: usize, chats: u8) -> f64 {
     ready_tab(&scene, None).await;
 
     let began = Instant::now();
-    let mut asked = Vec::new();
-    for number in 0..tasks {
-        let prompt = format!("Question {number}");
-        asked.push((ide.create(&prompt, json!({})).await, prompt));
-    }
-    for (id, prompt) in &asked {
-        assert_eq!(ide.answer(id).await, answer_to(prompt));
-    }
+    work_off(&ide, tasks).await;
     let took = began.elapsed();
     let record = scene.chatgpt.record();
     assert_eq!(record.messages.len(), tasks);
