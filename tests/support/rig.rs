@@ -227,6 +227,12 @@ impl Rig {
             .filter(|_| self.daemon_lives())
     }
 
+    fn log_tail(&self) -> String {
+        let log = fs::read_to_string(self.home.logs().join("handoff.log")).unwrap_or_default();
+        let lines: Vec<_> = log.lines().collect();
+        lines[lines.len().saturating_sub(10)..].join("\n")
+    }
+
     fn daemon_lives(&self) -> bool {
         File::open(self.home.daemon_lock())
             .is_ok_and(|lock| lock.try_lock_shared().map(|()| lock.unlock()).is_err())
@@ -271,6 +277,9 @@ impl Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The daemon's log ends:\n{}", self.log_tail());
+        }
         if self.daemon_lives() {
             let mut stop = self.command(&["stop"]);
             let _ = stop.env_remove("HANDOFF_URL").as_std_mut().output();

@@ -164,17 +164,10 @@ impl Scene {
         } = &progress.task;
         assert!(
             wanted(&progress.task),
-            "the task is {status}: {problem:?}\nChatGPT saw {}\n{}",
-            self.chatgpt.record(),
-            self.log_tail()
+            "the task is {status}: {problem:?}\nChatGPT saw {}",
+            self.chatgpt.record()
         );
         progress
-    }
-
-    pub fn log_tail(&self) -> String {
-        let log = std::fs::read_to_string(self.home.logs().join("handoff.log")).unwrap_or_default();
-        let lines: Vec<_> = log.lines().collect();
-        lines[lines.len().saturating_sub(6)..].join("\n")
     }
 
     /// Waits for this status with this reason.
@@ -218,13 +211,13 @@ impl Scene {
             .messages
             .iter()
             .filter(|message| message.text.replace('\\', "").contains(id.as_str()));
-        assert_eq!(naming.count(), count, "{record}\n{}", self.log_tail());
+        assert_eq!(naming.count(), count, "{record}");
         assert_eq!(record.wrong_inputs, []);
     }
 
     pub async fn sees(&self, condition: impl FnMut(&Record) -> bool) -> Record {
         let seen = self.chatgpt.wait_for(condition).await;
-        seen.unwrap_or_else(|error| panic!("{error:#}\n{}", self.log_tail()))
+        seen.unwrap_or_else(|error| panic!("{error:#}"))
     }
 
     /// Lets the held turn go on, once there is one.
