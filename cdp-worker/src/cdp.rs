@@ -150,7 +150,10 @@ impl Routes {
         };
         match (event.method.as_str(), event.session_id.as_deref()) {
             ("Target.detachedFromTarget", _) => self.end(event.params["sessionId"].as_str()),
-            ("Inspector.targetCrashed", session) => self.end(session),
+            ("Inspector.targetCrashed", session) => {
+                tracing::warn!("a tab crashed");
+                self.end(session);
+            }
             (_, Some(session)) => {
                 if let Some(listener) = self.listeners.get(session).cloned() {
                     let _ = listener.send(event);
@@ -189,7 +192,8 @@ async fn pump(mut connection: Connection<Event>, mut orders: mpsc::UnboundedRece
                 Some(Ok(message)) => routes.deliver(message),
                 // One unreadable message, such as a console line with half an emoji, is no disconnect.
                 Some(Err(CdpError::InvalidMessage(..))) => {}
-                Some(Err(_)) | None => break,
+                Some(Err(error)) => break tracing::warn!(%error, "the browser's connection failed"),
+                None => break,
             },
         }
     }

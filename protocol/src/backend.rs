@@ -192,7 +192,7 @@ pub trait Backend: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Called once. `in_use` are the chats that the last daemon left working; its others may be closed.
+    /// Called once, maybe after other calls. `in_use` are the chats that the last daemon left working; its others may be closed.
     async fn start(&self, in_use: Vec<ChatPlace>);
 
     /// Opens a chat to send a message in.

@@ -30,6 +30,7 @@ macro_rules! on_every_backend {
 
 on_every_backend!(
     a_chat_is_answered_continued_listed_and_read,
+    a_chat_that_is_opened_before_the_start_is_kept,
     nothing_is_sent_but_by_a_commit,
     a_running_turn_can_be_stopped,
     the_next_daemon_learns_what_was_sent_without_sending,
@@ -126,6 +127,19 @@ async fn a_chat_is_answered_continued_listed_and_read(world: World) {
         assert_has(&message.text, text);
     }
     assert_eq!(world.sends(), 3);
+}
+
+/// The daemon takes requests while the queue still reads what was left.
+async fn a_chat_that_is_opened_before_the_start_is_kept(world: World) {
+    let backend = world.backend();
+    let chat = ready(&*backend, None).await;
+    backend.start(Vec::new()).await;
+    assert_eq!(backend.diagnose().await.problem, None);
+    world.reply_with("Still here.");
+    let intent = chat.prepare(&question("Early")).await.unwrap();
+    assert_eq!(chat.commit(&intent).await, Delivery::Sent);
+    ended(&*chat).await;
+    assert_eq!(chat.read_reply().await.unwrap(), "Still here.");
 }
 
 async fn nothing_is_sent_but_by_a_commit(world: World) {

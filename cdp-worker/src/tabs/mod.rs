@@ -42,7 +42,9 @@ struct State {
     /// Oldest first.
     idle: VecDeque<Idle>,
     in_use: BTreeMap<String, Arc<Tab>>,
-    /// What earlier daemons left: tabs that a task may come back for, and the rest.
+    /// What earlier daemons left, until `start` sorts it. A request can open a tab before then.
+    inherited: BTreeSet<String>,
+    /// Left tabs that a task may come back for, and the rest.
     awaited: BTreeSet<String>,
     orphans: BTreeSet<String>,
     closing: bool,
@@ -79,6 +81,7 @@ impl Tabs {
     pub fn new(home: Home, settings: LiveSettings) -> Arc<Self> {
         let ledger = Ledger::load(home.path(Kept::Tabs));
         let state = State {
+            inherited: ledger.targets().clone(),
             ledger,
             idle: VecDeque::new(),
             in_use: BTreeMap::new(),
@@ -116,12 +119,13 @@ impl Tabs {
 
     pub fn start(self: &Arc<Self>, awaited: BTreeSet<String>) {
         let mut state = self.state();
-        (state.awaited, state.orphans) = state
-            .ledger
-            .targets()
-            .iter()
-            .cloned()
-            .partition(|target| awaited.contains(target));
+        for target in std::mem::take(&mut state.inherited) {
+            if awaited.contains(&target) {
+                state.awaited.insert(target);
+            } else {
+                state.orphans.insert(target);
+            }
+        }
         drop(state);
         tokio::spawn(self.clone().close_idle_tabs());
         if self.settings().chat.backend == BackendKind::Browser {
