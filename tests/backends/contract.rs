@@ -31,6 +31,7 @@ macro_rules! on_every_backend {
 on_every_backend!(
     a_chat_is_answered_continued_listed_and_read,
     a_chat_that_is_opened_before_the_start_is_kept,
+    a_chat_that_is_found_again_before_the_start_is_kept,
     nothing_is_sent_but_by_a_commit,
     a_running_turn_can_be_stopped,
     the_next_daemon_learns_what_was_sent_without_sending,
@@ -140,6 +141,24 @@ async fn a_chat_that_is_opened_before_the_start_is_kept(world: World) {
     assert_eq!(chat.commit(&intent).await, Delivery::Sent);
     ended(&*chat).await;
     assert_eq!(chat.read_reply().await.unwrap(), "Still here.");
+}
+
+/// As by `handoff recover`, for a task that is no longer open.
+async fn a_chat_that_is_found_again_before_the_start_is_kept(world: World) {
+    world.reply_with("Left.");
+    let chat = ready(&*started(&world, &[]).await, None).await;
+    let sent = chat.prepare(&question("Sent")).await.unwrap();
+    assert_eq!(chat.commit(&sent).await, Delivery::Sent);
+    let place = ended(&*chat).await.place;
+    drop(chat);
+
+    let backend = world.backend();
+    let chat = backend.reattach(&place).await.unwrap().unwrap();
+    backend.start(Vec::new()).await;
+    assert_eq!(backend.diagnose().await.problem, None);
+    chat.follow(&sent).await;
+    ended(&*chat).await;
+    assert_eq!(chat.read_reply().await.unwrap(), "Left.");
 }
 
 async fn nothing_is_sent_but_by_a_commit(world: World) {

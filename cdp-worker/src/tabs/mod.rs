@@ -50,6 +50,15 @@ struct State {
     closing: bool,
 }
 
+impl State {
+    /// No open task may be waiting for the tab that `handoff recover` wants.
+    fn expect_back(&mut self, target: &str) {
+        self.inherited.remove(target);
+        self.orphans.remove(target);
+        self.awaited.insert(target.into());
+    }
+}
+
 pub struct Tabs {
     home: Home,
     settings: LiveSettings,
@@ -196,6 +205,7 @@ impl Tabs {
         {
             return Ok(None);
         }
+        self.state().expect_back(target);
         let (knowledge, socket) = (self.knowledge()?, self.socket(true).await?);
         self.state().awaited.remove(target);
         match Tab::attach(socket.clone(), target.into(), Arc::new(knowledge)).await {
