@@ -10,6 +10,7 @@ mod script;
 mod table;
 
 use std::{
+    collections::BTreeSet,
     sync::{Arc, Weak},
     time::{Duration, Instant},
 };
@@ -217,6 +218,11 @@ impl Workbench {
     /// Their output can still be read.
     pub fn end_commands(&self, owner: &str, why: &str) {
         self.commands.end(owner, why);
+    }
+
+    /// Those that have a command, an unread result or a scratch folder.
+    pub fn owners(&self) -> BTreeSet<String> {
+        self.commands.owners()
     }
 
     /// Drops the unread results and the scratch folder of every owner that is not `wanted`.

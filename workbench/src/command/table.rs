@@ -1,7 +1,7 @@
 //! The commands that are running, or whose end has not been read.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -198,6 +198,23 @@ impl Commands {
         {
             process.end("its session is over");
         }
+    }
+
+    pub(super) fn owners(&self) -> BTreeSet<String> {
+        let scratches = fs::read_dir(self.scratch(""))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut owners: BTreeSet<String> = scratches
+            .map(|scratch| scratch.file_name().to_string_lossy().into())
+            .collect();
+        owners.extend(
+            self.all()
+                .iter()
+                .map(|process| process.caller.owner.clone()),
+        );
+        owners.extend(self.stops().keys().cloned());
+        owners
     }
 
     pub(super) fn retain_owners(&self, wanted: impl Fn(&str) -> bool) {
