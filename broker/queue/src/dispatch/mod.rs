@@ -17,7 +17,7 @@ use std::{
 };
 
 use handoff_protocol::{
-    TaskId,
+    Status, TaskId,
     backend::ChatPlace,
     settings::{BackendKind, ChatSettings},
 };
@@ -26,6 +26,7 @@ use tokio::task::{self, JoinSet};
 use self::{fallback::Detour, lane::Lane, pacing::Pacer, seating::Seating};
 use crate::{
     Change, Part, Queue, Result,
+    lifecycle::Event,
     sending::Seat,
     store::{Db, outbox, tasks, tasks::Task},
 };
@@ -50,6 +51,8 @@ struct LeftOver {
     since_last_send: Option<Duration>,
     /// Those in use, for each backend.
     chats: Vec<Vec<ChatPlace>>,
+    /// Taken from the queue, but not sent.
+    claimed: Vec<TaskId>,
     /// Without its address, nothing more could be said in such a chat.
     without_address: Vec<(Task, Seat)>,
 }
@@ -69,6 +72,10 @@ impl Queue {
         };
         for (backend, chats) in self.parts.backends.iter().zip(left.chats) {
             backend.start(chats).await;
+        }
+        // Before any other task can take their turn. If this fails, their lanes do it.
+        for id in &left.claimed {
+            let _ = self.apply(id, Event::Release).await;
         }
         let mut scheduler = Scheduler {
             queue: self.clone(),
@@ -93,6 +100,11 @@ impl Queue {
         let mut db = self.store.read().await?;
         let last_send = outbox::last_fenced_at(&mut db).await?;
         left.since_last_send = last_send.map(|then| self.now().since(then));
+        for task in tasks::under_way(&mut db).await? {
+            if task.state.status == Status::Dispatching && !task.state.fenced {
+                left.claimed.push(task.header.id);
+            }
+        }
         for task in tasks::without_address(&mut db).await? {
             let seat = seating::former_seat(&mut db, &task).await?;
             left.without_address.push((task, seat));

@@ -96,6 +96,17 @@ async fn sends_keep_the_gap_across_chats_and_over_a_restart() {
     assert_eq!(Vec::from_iter(seconds), [0, 5, 10, 15]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_task_that_was_claimed_before_a_crash_keeps_its_turn() {
+    let mut rig = Rig::with(|chat| (chat.workers, chat.min_send_gap) = (1, 5 * SECOND)).await;
+    let ids = [rig.ask("1").await, rig.ask("2").await, rig.ask("3").await];
+    rig.answer(&ids[0]).await;
+    assert_eq!(rig.standing(&ids[1]).await, (Dispatching, None));
+    rig = rig.crash().await;
+    rig.pass(10 * SECOND).await;
+    assert_eq!(rig.script.order(), ids[..2]);
+}
+
 /// Three tasks for three workers, which met a throttle that the page no longer shows.
 async fn throttled() -> (Rig, [TaskId; 3]) {
     let rig = Rig::with(|chat| chat.workers = 3).await;
