@@ -9,7 +9,7 @@ use sqlx::Connection;
 
 use super::{
     Db,
-    fault::Trouble,
+    fault::{Trouble, is_unfinished},
     open::{check_size, reading},
 };
 
@@ -27,9 +27,11 @@ pub async fn glance(path: &Path) -> Result<Option<u64>, Trouble> {
     drop(probe);
     match check_size(path)? {
         0 => Ok(None),
-        bytes => ask(path, "SELECT CAST(count(*) AS TEXT) FROM sqlite_schema")
-            .await
-            .map(|_| Some(bytes)),
+        bytes => match ask(path, "SELECT CAST(count(*) AS TEXT) FROM sqlite_schema").await {
+            Ok(_) => Ok(Some(bytes)),
+            Err(error) if is_unfinished(&error) => Ok(None),
+            Err(error) => Err(error.into()),
+        },
     }
 }
 
@@ -44,9 +46,9 @@ pub async fn read_through(path: &Path) -> Result<(), Trouble> {
     }
 }
 
-async fn ask(path: &Path, sql: &'static str) -> Result<String, Trouble> {
+async fn ask(path: &Path, sql: &'static str) -> sqlx::Result<String> {
     let mut db = Db::connect_with(&reading(path)).await?;
     let answer = sqlx::query_scalar(sql).fetch_one(&mut db).await;
     db.close().await?;
-    Ok(answer?)
+    answer
 }

@@ -34,8 +34,14 @@ pub enum Trouble {
     Other(String),
 }
 
-pub(super) fn extended_code(error: &sqlx::Error) -> Option<i32> {
+fn extended_code(error: &sqlx::Error) -> Option<i32> {
     error.as_database_error()?.code()?.parse().ok()
+}
+
+/// The first start was cut short before the file had a log, and only a writer can clean up.
+pub(super) fn is_unfinished(error: &sqlx::Error) -> bool {
+    const READONLY_ROLLBACK: i32 = 776;
+    extended_code(error) == Some(READONLY_ROLLBACK)
 }
 
 impl From<sqlx::Error> for Trouble {

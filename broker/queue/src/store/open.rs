@@ -13,14 +13,12 @@ use sqlx::{
 
 use super::{
     Db, Store, backup,
-    fault::{Trouble, extended_code},
+    fault::{Trouble, is_unfinished},
     format::Format,
 };
 
 /// Every size of page is a multiple of this.
 const SMALLEST_PAGE: u64 = 512;
-/// SQLite's code for a crash that only a writer can clean up after.
-const READONLY_ROLLBACK: i32 = 776;
 
 impl Store {
     /// Its cost does not grow with the file, unless a migration is due; that is preceded by a copy
@@ -81,8 +79,7 @@ impl Store {
             Format::recorded_in(&mut db).await
         };
         let recorded = match look.await {
-            // The first start was cut short before the file had a log.
-            Err(error) if extended_code(&error) == Some(READONLY_ROLLBACK) => {
+            Err(error) if is_unfinished(&error) => {
                 let mut db = Db::connect_with(&SqliteConnectOptions::new().filename(path)).await?;
                 let recorded = Format::recorded_in(&mut db).await;
                 db.close().await?;
