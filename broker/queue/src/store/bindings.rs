@@ -43,7 +43,7 @@ pub async fn reckon(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
                    WHEN b.announced_outcome = t.outcome THEN b.announcements >= ? OR t.fetched_outcome = t.outcome \
                    ELSE t.fetched_outcome = t.outcome AND NOT EXISTS (SELECT 1 FROM bindings other \
                        WHERE other.task = b.task AND other.by_hook = b.by_hook AND other.conversation != b.conversation) END \
-               FROM tasks t WHERE t.id = b.task AND b.task = ? RETURNING conversation";
+               FROM tasks t WHERE t.id = b.task AND b.task = +? RETURNING conversation";
     Ok(sqlx::query_scalar(sql)
         .bind(MOST_ANNOUNCEMENTS)
         .bind(task.as_str())
@@ -53,7 +53,7 @@ pub async fn reckon(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
 
 /// The conversation's tasks that are open or have an outcome to announce, oldest first.
 pub async fn pending(db: &mut Db, conversation: &str) -> Result<Vec<TaskId>> {
-    let sql = "SELECT b.task FROM bindings b JOIN tasks t ON t.id = b.task WHERE b.conversation = ? AND b.done = 0 ORDER BY t.seq";
+    let sql = "SELECT b.task FROM bindings b JOIN tasks t ON t.id = b.task WHERE b.conversation = +? AND b.done = 0 ORDER BY t.seq";
     sqlx::query(sql)
         .bind(conversation)
         .fetch_all(db)

@@ -39,7 +39,7 @@ pub async fn newest_in_pool(
     backend: BackendKind,
     pool: &str,
 ) -> Result<Option<ChatRow>> {
-    let sql = "SELECT * FROM chats WHERE pool = ? AND backend = ? ORDER BY id DESC LIMIT 1";
+    let sql = "SELECT * FROM chats WHERE pool = +? AND backend = +? ORDER BY id DESC LIMIT 1";
     let query = sqlx::query(sql).bind(pool).bind(backend.to_string());
     query.fetch_optional(db).await?.map(decode).transpose()
 }

@@ -48,7 +48,7 @@ pub async fn question(db: &mut Db, id: &TaskId) -> Result<Question> {
         .await?;
     let row = row.ok_or_else(|| Error::task_not_found(id))?;
     let files = sqlx::query(
-        "SELECT id, relative_path, size, sha256 FROM files WHERE task = ? ORDER BY position",
+        "SELECT id, relative_path, size, sha256 FROM files WHERE task = +? ORDER BY position",
     )
     .bind(id.as_str())
     .fetch_all(db)

@@ -1,4 +1,7 @@
 //! SQLite. No other module of the queue writes SQL.
+//!
+//! Statements on a handoff's path write some parameters as `+?`. With a bare `?` in a join, an
+//! ordering or a limit, SQLite compiles the statement again at each use, which is ten times the work.
 
 pub(crate) mod account;
 mod backup;

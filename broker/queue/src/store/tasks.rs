@@ -98,7 +98,7 @@ fn decode(row: &SqliteRow) -> Result<Task> {
 }
 
 pub async fn find(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
-    let row = sqlx::query(select_tasks!("WHERE t.id = ?"))
+    let row = sqlx::query(select_tasks!("WHERE t.id = +?"))
         .bind(id.as_str())
         .fetch_optional(db)
         .await?;
@@ -161,13 +161,13 @@ pub async fn queued(
 ) -> Result<Vec<Task>> {
     let sql = if backend == default {
         select_tasks!(
-            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND coalesce(t.route, ?1) = ?1 \
-             ORDER BY t.round, t.seq LIMIT ?2 OFFSET ?3"
+            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND coalesce(t.route, ?1) = +?1 \
+             ORDER BY t.round, t.seq LIMIT +?2 OFFSET ?3"
         )
     } else {
         select_tasks!(
-            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND t.route = ?1 \
-             ORDER BY t.round, t.seq LIMIT ?2 OFFSET ?3"
+            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND t.route = +?1 \
+             ORDER BY t.round, t.seq LIMIT +?2 OFFSET ?3"
         )
     };
     sqlx::query(sql)
@@ -311,7 +311,7 @@ pub async fn line_up(db: &mut Db, id: &TaskId, asker: &str) -> Result<()> {
         "UPDATE tasks SET asker = ?2, round = max( \
              coalesce((SELECT min(round) FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual AND id != ?1), \
                       (SELECT max(round) FROM tasks WHERE finished_at IS NULL AND NOT manual AND id != ?1), 0), \
-             coalesce((SELECT max(round) + 1 FROM tasks WHERE finished_at IS NULL AND asker = ?2 AND NOT manual AND id != ?1), 0)) \
+             coalesce((SELECT max(round) + 1 FROM tasks WHERE finished_at IS NULL AND asker = +?2 AND NOT manual AND id != ?1), 0)) \
          WHERE id = ?1",
     )
     .bind(id.as_str())
