@@ -16,7 +16,7 @@ import {
   toolRows,
 } from './turn-parts.js';
 /** @import { Child } from './markup.js' */
-/** @import { Place } from './turn-parts.js' */
+/** @import { Place, Positioned } from './turn-parts.js' */
 /** @import { Bubble, Turn } from './types.js' */
 
 /**
@@ -30,17 +30,22 @@ function turnStateValue(turn, place) {
   return place.showsProgress ? 'in_progress' : null;
 }
 
+/** @param {number} index */
+function turnKey(index) {
+  return `fallback-turn-${index}`;
+}
+
 /**
  * @param {Bubble} bubble
- * @param {string} key
+ * @param {number} unit
+ * @param {Positioned} positioned
  */
-function questionUnit(bubble, key) {
-  return el(
-    'div',
-    { 'data-chatgpt-search-unit-key': key, 'data-chatgpt-search-message-ids': bubble.id },
-    el(
-      'div',
-      { 'data-content-search-unit-key': key },
+function questionUnit(bubble, unit, positioned) {
+  const key = (/** @type {number} */ index) => `${turnKey(index)}:${unit}:user`;
+  return positioned(
+    (index) => ({ 'data-chatgpt-search-unit-key': key(index), 'data-chatgpt-search-message-ids': bubble.id }),
+    positioned(
+      (index) => ({ 'data-content-search-unit-key': key(index) }),
       ...sentFiles(bubble),
       wrap(el('div', { 'data-user-message-bubble': true, style: STYLE.bubble }, wrap(bubbleText(bubble)))),
       el(
@@ -55,22 +60,22 @@ function questionUnit(bubble, key) {
 
 /**
  * @param {Turn} turn
- * @param {string} key
+ * @param {Positioned} positioned
  */
-function answerUnit(turn, key) {
+function answerUnit(turn, positioned) {
+  const key = (/** @type {number} */ index) => `${turnKey(index)}:${turn.bubbles.length + 1}:assistant`;
   const content = answerContent(turn);
   if (content.length === 0) return null;
   const selectable = {
     'data-chatgpt-selection-message-id': turn.replyId,
     'data-chatgpt-selection-conversation-id': site.view.localId ?? site.view.conversation?.id,
   };
-  return el(
-    'div',
-    {
-      'data-chatgpt-search-unit-key': key,
-      'data-content-search-unit-key': key,
+  return positioned(
+    (index) => ({
+      'data-chatgpt-search-unit-key': key(index),
+      'data-content-search-unit-key': key(index),
       'data-chatgpt-search-message-ids': turn.replyId,
-    },
+    }),
     el(
       'h4',
       { class: 'sr-only', 'data-conversation-role': 'assistant', style: STYLE.screenReaderOnly },
@@ -82,10 +87,10 @@ function answerUnit(turn, key) {
 
 /**
  * @param {Turn} turn
- * @param {string} key
+ * @param {Positioned} positioned
  * @returns {Child[]}
  */
-function shellReply(turn, key) {
+function shellReply(turn, positioned) {
   const status = {
     'data-markdown-text-style': 'assistant-message',
     'data-markdown-text-tone': 'tertiary',
@@ -95,7 +100,7 @@ function shellReply(turn, key) {
     el('span', { hidden: '', 'data-chatgpt-agent-turn-start': '' }),
     ...toolRows(turn),
     isThinking(turn) && wrap(el('div', status, label('thinking'))),
-    wrap(answerUnit(turn, key)),
+    wrap(answerUnit(turn, positioned)),
     researchFrame(turn),
     ...cardsInTurn(turn),
     showsActionRow(turn) &&
@@ -112,16 +117,16 @@ function shellReply(turn, key) {
  * The content of the element that has `data-turn-key`.
  * @param {Turn} turn
  * @param {Place} place
+ * @param {Positioned} positioned
  * @returns {Child[]}
  */
-export function shellTurn(turn, place) {
-  const key = `fallback-turn-${place.index}`;
+export function shellTurn(turn, place, positioned) {
   const questions = place.showsQuestion ? turn.bubbles : [];
   const body = el(
     'div',
     { 'data-talvt-turn-state': turnStateValue(turn, place) },
-    ...questions.map((bubble, index) => wrap(questionUnit(bubble, `${key}:${index}:user`))),
-    ...(turn.replying ? shellReply(turn, `${key}:${turn.bubbles.length + 1}:assistant`) : []),
+    ...questions.map((bubble, unit) => wrap(questionUnit(bubble, unit, positioned))),
+    ...(turn.replying ? shellReply(turn, positioned) : []),
   );
-  return [el('div', { 'data-content-search-turn-key': key }, wrap(body))];
+  return [positioned((index) => ({ 'data-content-search-turn-key': turnKey(index) }), wrap(body))];
 }

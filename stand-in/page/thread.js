@@ -2,12 +2,13 @@
 
 import { classicTurn } from './classic-turn.js';
 import { label } from './labels.js';
-import { arrange, el, present, region, wrap } from './markup.js';
+import { arrange, el, present, region, setAttributes, wrap } from './markup.js';
 import { updateResearchFrame } from './research.js';
 import { createScrollWindow } from './scroll-window.js';
 import { shellTurn } from './shell-turn.js';
 import { hasElapsed, isShell, shownTurns, site } from './state.js';
 import { STYLE } from './styles.js';
+/** @import { Positioned } from './turn-parts.js' */
 /** @import { Turn, Widget } from './types.js' */
 
 const TURN_HEIGHT = 400;
@@ -25,7 +26,7 @@ function turnSettings() {
 
 /** @returns {Widget} */
 export function createThread() {
-  /** @type {Map<string, { element: HTMLElement, firstSeenAt: number, drawn: string }>} */
+  /** @type {Map<string, { element: HTMLElement, firstSeenAt: number, drawn: string, index: number, renumber: (() => void)[] }>} */
   const mounted = new Map();
   const list = el('div', { 'data-thread-find-target': isShell() ? 'conversation' : null });
   const announcement = region(
@@ -55,10 +56,19 @@ export function createThread() {
       element: el('div', { 'data-turn-key': isShell() ? key : null }),
       firstSeenAt: performance.now(),
       drawn: '',
+      index,
+      renumber: [],
     };
     mounted.set(key, entry);
+    const hasMoved = entry.index !== index;
+    entry.index = index;
+    /** @type {Positioned} */
+    const positioned = (attributesAt, ...children) => {
+      const element = el('div', attributesAt(index), ...children);
+      entry.renumber.push(() => setAttributes(element, attributesAt(entry.index)));
+      return element;
+    };
     const place = {
-      index,
       number: (site.view.conversation?.earlierTurns ?? 0) + firstMounted + index,
       showsQuestion: !(site.settings.userBubbleVanishes && index === turns.length - 1),
       showsProgress: turn.state === 'running' && hasElapsed(entry.firstSeenAt, site.settings.inProgressDelay),
@@ -67,7 +77,11 @@ export function createThread() {
     const wanted = JSON.stringify([{ ...turn, research: turn.research !== null }, place, turnSettings()]);
     if (wanted !== entry.drawn) {
       entry.drawn = wanted;
-      entry.element.replaceChildren(...present((isShell() ? shellTurn : classicTurn)(turn, place)));
+      entry.renumber = [];
+      const content = isShell() ? shellTurn(turn, place, positioned) : classicTurn(turn, place);
+      entry.element.replaceChildren(...present(content));
+    } else if (hasMoved) {
+      for (const renumber of entry.renumber) renumber();
     }
     updateResearchFrame(turn);
     return entry.element;
@@ -77,7 +91,9 @@ export function createThread() {
     const turns = shownTurns();
     const cut = site.settings.turnWindowScrolls ? scrollWindow.cut(turns, site.settings.turnWindow) : null;
     if (cut) list.style.cssText = cut.style;
-    firstMounted = cut?.first ?? 0;
+    // A pending turn can push a saved one out of the window, which must not renumber the rest.
+    const unmounted = site.view.conversation?.turns.indexOf(turns[0]) ?? 0;
+    firstMounted = Math.max(0, unmounted) + (cut?.first ?? 0);
     arrange(list, (cut?.items ?? turns).map(draw));
     for (const [key, entry] of mounted) if (entry.element.parentNode !== list) mounted.delete(key);
     if (turns.at(-1)?.bubbles[0].id !== newest)

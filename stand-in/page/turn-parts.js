@@ -14,10 +14,14 @@ import { decoyEditor, forbiddenButton } from './watchdog.js';
 /**
  * Where a turn stands among the others.
  * @typedef {object} Place
- * @property {number} index Among the mounted turns.
  * @property {number} number In the whole conversation, from zero.
  * @property {boolean} showsQuestion
  * @property {boolean} showsProgress `in_progress` has appeared.
+ */
+
+/**
+ * Builds an element whose attributes follow its turn's position among the mounted ones.
+ * @typedef {(attributesAt: (index: number) => Attributes, ...children: Child[]) => HTMLElement} Positioned
  */
 
 const ACTION_ICON = 'M6 6h8v8H6z';
