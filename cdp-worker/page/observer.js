@@ -4,7 +4,7 @@
 const STILL = 2500;
 /** Nor will one that has been open for this long. */
 const LONGEST_LOAD = 15_000;
-const BETWEEN_STEPS = 25;
+const BETWEEN_STEPS = 60;
 
 const documentId = String(Math.random());
 const invalidSelector = Object.values(knowledge.selectors).flat().find((selector) => !isValidSelector(selector));
@@ -13,6 +13,8 @@ let lastPushed = '';
 let nextPushAt = 0;
 let pushTimer = 0;
 let stillTimer = 0;
+/** Stop, as the last push found it. @type {Element | undefined} */
+let pushedStop;
 
 function isSettled() {
   const now = performance.now();
@@ -66,6 +68,7 @@ function push() {
   forget();
   const text = serialise(snapshot());
   if (text !== lastPushed) world.handoffPush((lastPushed = text));
+  pushedStop = invalidSelector ? undefined : stopButton();
   rehearse();
   // A streaming reply changes the page all the time; keep our share of that time small.
   nextPushAt = start + Math.min(500, 5 * (performance.now() - start));
@@ -77,18 +80,31 @@ function pushWhenDue() {
   else push();
 }
 
-/** The click is over, and its receipt is awaited. */
-function pushAtOnce() {
-  nextPushAt = 0;
-  clearTimeout(pushTimer);
-  pushTimer = setTimeout(pushWhenDue);
-}
-
 function onChange() {
   changedAt = performance.now();
+  // The end of a turn frees its chat, so it does not wait for its share of time.
+  if (pushedStop && !(pushedStop.isConnected && isStop(pushedStop))) {
+    clearTimeout(pushTimer);
+    [pushedStop, nextPushAt, pushTimer] = [undefined, 0, 0];
+  }
   pushTimer ||= setTimeout(pushWhenDue);
   clearTimeout(stillTimer);
   stillTimer = setTimeout(push, STILL + 10);
+}
+
+/**
+ * Reports the receipt before it replies, as Chrome holds back timers for up to 50 ms after a click.
+ * @param {string} token
+ */
+function endAttempt(token) {
+  const testimony = withdraw(token);
+  try {
+    push();
+    if (!ourTurn()?.receipt) nextPushAt = 0;
+  } catch {
+    // A page that cannot be read must not cost the testimony.
+  }
+  return testimony;
 }
 
 /** @type {Record<string, (...parameters: any[]) => unknown>} */
@@ -96,7 +112,7 @@ const steps = {
   snapshot, begin, pasteBody, upload, seal, replyHtml, diagnosis, clearEditor,
   leaveWorkMode, mentionApp, startResearch, openPicker, closePicker, showModels, chooseModel, chooseEffort,
   awaitSidebar, mountedChats, showLatestTurn, mountedTurns, showOlder,
-  withdraw: (token) => (pushAtOnce(), withdraw(token)),
+  withdraw: endAttempt,
   follow: (intent) => (follow(intent), push()),
   aimAtSend: (intent) => (follow(intent), aim(() => readySendButton(intent.token), 'Send')),
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),

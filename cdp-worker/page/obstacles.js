@@ -22,15 +22,27 @@ const dialogs = untilPageChanges(() => {
   return visible(css('dialog')).filter((dialog) => isFurniture(dialog) && !dialog.querySelector(css('picker_menu')) && !dialog.querySelector(css('editor')));
 });
 
+const latestCards = untilPageChanges(() => cardsIn(turns().slice(-1)));
+
 const approvalCard = untilPageChanges(() => {
   if (visible(css('approval')).length > 0) return true;
   if (visible('button kbd').some((key) => isFurniture(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
   const asks = (/** @type {Element} */ dialog) => !!stopButton() && !!dialog.textContent?.includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
-  return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || announces(cardsIn(turns().slice(-1)), 'approval');
+  return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || announces(latestCards(), 'approval');
 });
 
+/** Most controls are in turns, so a turn is looked for once and not for each of its own. */
+function controlsOutsideTurns() {
+  /** @type {Element | null} */
+  let turn = null;
+  return [...document.querySelectorAll('button, a')].filter((control) => {
+    if (!turn?.contains(control)) turn = control.closest(`${css('exchange')},${css('section')}`);
+    return !turn;
+  });
+}
+
 function isLoggedOut() {
-  const offersLogIn = visible(`:is(button, a):not(:is(${css('exchange')}, ${css('section')}) *)`).some((control) => isOutsideTurns(control) && !control.matches('a[href*="/c/"]') && isFurniture(control) && isLabelled(control, 'log_in'));
+  const offersLogIn = controlsOutsideTurns().some((control) => !control.matches('a[href*="/c/"]') && isLabelled(control, 'log_in') && isVisible(control) && isFurniture(control));
   return offersLogIn || visible(css('logged_out')).some((sign) => isOutsideTurns(sign) && isFurniture(sign));
 }
 
@@ -46,12 +58,11 @@ const obstacle = untilPageChanges(() => {
   if (visible(css('throttle')).length > 0 || open.some((dialog) => mentions(readable(dialog), 'throttle'))) return { reason: 'RATE_LIMITED' };
   if (isLoggedOut() || mentions(banners, 'logged_out') || (noApp && mentions(banners, 'account_chooser'))) return { reason: 'SESSION_NOT_READY' };
   if (editors.length === 0 && mentions(banners, 'will_not_load')) return { reason: 'CHAT_UNAVAILABLE' };
-  const latest = turns().slice(-1);
-  if (mentions(`${banners} ${cardsIn(latest).join(' ')}`, 'chat_full')) return { reason: 'CHAT_FULL' };
+  if (mentions(`${banners} ${latestCards().join(' ')}`, 'chat_full')) return { reason: 'CHAT_FULL' };
   if (editors.length > 1) return { reason: 'UNKNOWN_LAYOUT', note: `${editors.length} things look like the editor` };
   const covering = open.find((dialog) => editors.length === 0 || dialog.matches('[aria-modal="true"], :modal') || !isReachable(editors[0]));
   if (covering) return { reason: 'DIALOG_IN_THE_WAY', note: describe(covering) };
-  if (stopButton() || hasState(latest, 'turn_running')) return { reason: 'CHAT_BUSY' };
+  if (stopButton() || hasState(turns().slice(-1), 'turn_running')) return { reason: 'CHAT_BUSY' };
   return isWorkConversation() ? { reason: 'WORK_MODE' } : null;
 });
 

@@ -31,6 +31,8 @@ struct Memory {
     /// The tab has been where it should be.
     has_arrived: bool,
     followed: Option<Intent>,
+    /// The document that has been told of `followed`, or is about to be.
+    told: Option<String>,
     /// Something of ours is in the composer, and no click has been aimed at it.
     writing: bool,
     /// The picker may no longer be as a new chat has it.
@@ -57,9 +59,10 @@ impl Shared {
         self.observation.borrow().clone()
     }
 
-    /// From now on observations speak of this message, or of none.
+    /// From now on observations speak of this message, or of none. The caller tells the page.
     fn set_followed(&self, intent: Option<&Intent>) {
         let mut memory = self.memory();
+        memory.told = (self.tab().state().snapshot()).map(|page| page.document.clone());
         if memory.followed.as_ref() != intent {
             memory.followed = intent.cloned();
             memory.research = Research::default();

@@ -90,9 +90,10 @@ impl Shared {
                 let memory = self.memory();
                 memory.followed.clone().filter(|intent| {
                     !intent.token.is_empty()
-                        && state
-                            .snapshot()
-                            .is_some_and(|snapshot| snapshot.followed.as_ref() != memory.token())
+                        && state.snapshot().is_some_and(|page| {
+                            page.followed.as_ref() != memory.token()
+                                && memory.told.as_ref() != Some(&page.document)
+                        })
                 })
             };
             if let Some(intent) = untold {
