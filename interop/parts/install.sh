@@ -30,7 +30,7 @@ part_install() {
     (cd "$scratch/dist" && shasum -a 256 -c ./*.sha256)
     mkdir "$scratch/unpacked"
     tar -xzf "$archive" -C "$scratch/unpacked" --strip-components 1
-    for file in LICENSE man/handoff.1 completions/handoff.bash completions/_handoff completions/handoff.fish; do
+    for file in LICENSE licences/INDEX.txt man/handoff.1 completions/handoff.bash completions/_handoff completions/handoff.fish; do
         [ -s "$scratch/unpacked/$file" ] || fail "The archive lacks $file."
     done
     demo_with "$scratch/unpacked/handoff"
