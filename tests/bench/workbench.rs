@@ -1,15 +1,11 @@
 //! `find` against ripgrep, and the daemon's memory with more to read than it could hold.
 
-use std::{
-    fs,
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::{fs, process::Command, time::Instant};
 
 use serde_json::json;
 
 use crate::{
-    report::verdict,
+    report::{Spread, verdict},
     support::{Rig, assert_has},
     usage,
 };
@@ -17,11 +13,6 @@ use crate::{
 const FILES: usize = 40_000;
 const HUGE: u64 = 5 << 30;
 const MOST_MEGABYTES: f64 = 60.0;
-
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1000.0
-}
 
 pub async fn measure(samples: usize) {
     find(samples).await;
@@ -76,7 +67,7 @@ async fn find(samples: usize) {
         theirs.push(started.elapsed());
         assert_eq!(String::from_utf8_lossy(&output.stdout).lines().count(), 20);
     }
-    let (ours, theirs) = (median(ours), median(theirs));
+    let (ours, theirs) = (Spread::of(ours).p50, Spread::of(theirs).p50);
     println!("\nSearching {FILES} files (goal: within 1.3 times ripgrep, at p50)");
     println!(
         "  find {ours:.1} ms, ripgrep {theirs:.1} ms: {:.2} times  {}",
