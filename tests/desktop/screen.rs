@@ -4,14 +4,18 @@ use std::{fs, path::Path, process::Stdio};
 
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::Child,
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{Child, ChildStdout},
 };
 
 use crate::support::{Connector, Rig, eventually, signal, within};
 
 /// Ends with all that it started, as the bus starts the accessibility services.
-struct Group(Child);
+struct Group {
+    leader: Child,
+    /// One reader throughout, as a read may bring several lines.
+    lines: Lines<BufReader<ChildStdout>>,
+}
 
 impl Group {
     fn start(rig: &Rig, program: &str, args: &[&str]) -> Self {
@@ -21,25 +25,22 @@ impl Group {
             .process_group(0)
             .kill_on_drop(false)
             .stderr(Stdio::null());
-        Self(
-            command
-                .spawn()
-                .unwrap_or_else(|error| panic!("{program}: {error}. Use scripts/test.")),
-        )
+        let mut leader = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("{program}: {error}. Use scripts/test."));
+        let lines = BufReader::new(leader.stdout.take().unwrap()).lines();
+        Self { leader, lines }
     }
 
-    async fn first_line(&mut self) -> String {
-        let mut lines = BufReader::new(self.0.stdout.as_mut().unwrap()).lines();
-        within("an address", lines.next_line())
-            .await
-            .unwrap()
-            .unwrap()
+    async fn next_line(&mut self, what: &str) -> String {
+        let line = within(what, self.lines.next_line()).await.unwrap();
+        line.unwrap_or_else(|| panic!("the output ended without {what}"))
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(pid) = self.0.id() {
+        if let Some(pid) = self.leader.id() {
             signal(-pid.cast_signed(), libc::SIGTERM);
         }
     }
@@ -76,13 +77,13 @@ impl Screen {
             "1920x1080x24",
         ];
         let mut server = Group::start(&rig, "Xvfb", &args);
-        rig.env
-            .insert("DISPLAY", format!(":{}", server.first_line().await).into());
+        let display = server.next_line("the display's number").await;
+        rig.env.insert("DISPLAY", format!(":{display}").into());
         let mut bus = Group::start(&rig, "dbus-daemon", &["--session", "--print-address"]);
-        rig.env
-            .insert("DBUS_SESSION_BUS_ADDRESS", bus.first_line().await.into());
+        let address = bus.next_line("the bus's address").await;
+        rig.env.insert("DBUS_SESSION_BUS_ADDRESS", address.into());
         let mut manager = Group::start(&rig, "openbox", &["--startup", "echo ready"]);
-        while manager.first_line().await != "ready" {}
+        while manager.next_line("the window manager's start").await != "ready" {}
         rig.write("program.js", include_str!("program.js"));
         let program = Group::start(&rig, "gjs", &["program.js", "state.json", mode]);
         let mut connector = rig.connector().await;
