@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{command::Commands, policy::View};
 pub use self::{
-    command::{Checked, Running, keeper, sandbox_problem},
+    command::{Checked, Running, Sweep, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
     patch::Patches,
     policy::{Grant, Root, allows, check_roots, named_roots, switched_on},

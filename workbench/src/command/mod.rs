@@ -7,10 +7,10 @@ mod output;
 mod process;
 mod sandbox;
 mod script;
+mod sweep;
 mod table;
 
 use std::{
-    collections::BTreeSet,
     sync::{Arc, Weak},
     time::{Duration, Instant},
 };
@@ -26,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 use self::{launch::Terms, process::Process, script::Script};
 pub use self::{
     sandbox::problem as sandbox_problem,
+    sweep::Sweep,
     table::{Commands, Running},
 };
 use crate::{Caller, Done, Result, Workbench, blocking, check_count, policy::View};
@@ -218,16 +219,6 @@ impl Workbench {
     /// Their output can still be read.
     pub fn end_commands(&self, owner: &str, why: &str) {
         self.commands.end(owner, why);
-    }
-
-    /// Those that have a command, an unread result or a scratch folder.
-    pub fn owners(&self) -> BTreeSet<String> {
-        self.commands.owners()
-    }
-
-    /// Drops the unread results and the scratch folder of every owner that is not `wanted`.
-    pub fn retain_owners(&self, wanted: impl Fn(&str) -> bool) {
-        self.commands.retain_owners(wanted);
     }
 
     /// Returns once every command has ended.

@@ -200,6 +200,7 @@ impl Commands {
         }
     }
 
+    /// Those that have a command, an unread result or a scratch folder.
     pub(super) fn owners(&self) -> BTreeSet<String> {
         let scratches = fs::read_dir(self.scratch(""))
             .into_iter()

@@ -43,8 +43,8 @@ pub fn tree(top: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
 }
 
 /// One root, `/project`, beside a folder that is not approved.
-struct Bench {
-    workbench: Arc<Workbench>,
+pub struct Bench {
+    pub workbench: Arc<Workbench>,
     settings: watch::Sender<Arc<Settings>>,
     grant: Grant,
     root: PathBuf,
@@ -53,7 +53,7 @@ struct Bench {
 }
 
 impl Bench {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let [root, outside] =
             ["project", "outside"].map(|name| folder.path().canonicalize().unwrap().join(name));

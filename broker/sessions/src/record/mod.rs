@@ -216,17 +216,13 @@ impl Sessions {
             })
         });
         pruning.await?;
-        // Listed first, so that a session which begins meanwhile keeps its commands.
-        let known = self.parts.workbench.owners();
+        let workbench = &self.parts.workbench;
+        let sweep = workbench.begin_sweep();
         let mut wanted =
             retention::active_since(&mut *self.store.read().await?, Timestamp(now.0 - DAY_MS))
                 .await?;
-        let workbench = self.parts.workbench.clone();
         wanted.extend(workbench.running().into_iter().map(|command| command.owner));
-        let stays = move |owner: &str| {
-            !known.contains(owner) || wanted.iter().any(|id| owner.starts_with(id))
-        };
-        let tidy = move || workbench.retain_owners(stays);
+        let tidy = move || sweep.finish(|owner| wanted.iter().any(|id| owner.starts_with(id)));
         let _ = tokio::task::spawn_blocking(tidy).await;
         Ok(())
     }
