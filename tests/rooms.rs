@@ -70,7 +70,7 @@ fn each_room_depends_on_what_the_table_says_and_no_more() {
 fn a_library_for_one_job_stays_in_the_rooms_that_have_that_job() {
     for (library, expected) in [
         ("sqlx", &["broker/queue", "broker/sessions"][..]),
-        ("chromiumoxide", &["cdp-worker"]),
+        ("chromiumoxide_types", &["cdp-worker"]),
         // `handoff demo` plays an IDE.
         ("rmcp", &["cli", "mcp", "stand-in"]),
         ("keyring", &["cli"]),

@@ -1,21 +1,27 @@
 //! The one socket to the browser.
 //!
-//! This uses chromiumoxide's bare `Connection`. Its `Browser` attaches to every tab, the user's
-//! too, and closes those that are slow to answer.
+//! This uses chromiumoxide's message types alone. Its `Browser` attaches to every tab, the user's
+//! too, and closes those that are slow to answer. Its `Connection` leaves Nagle's algorithm on,
+//! which holds a call back until the one before it has been answered.
 
 use std::{collections::HashMap, time::Duration};
 
-use chromiumoxide::{
-    Connection,
-    error::CdpError,
-    types::{CallId, EventMessage, Message, Method, MethodId},
-};
+use chromiumoxide_types::{CallId, EventMessage, Message, Method, MethodCall, MethodId};
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    net::TcpStream,
+    sync::{mpsc, oneshot},
+};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream, connect_async_with_config,
+    tungstenite::{self, Message as Frame, protocol::WebSocketConfig},
+};
 
 pub const CALL_DEADLINE: Duration = Duration::from_secs(15);
+/// This much is zeroed before every read, and most replies are short.
+const READ_BUFFER: usize = 16 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -64,8 +70,13 @@ pub struct Socket(mpsc::UnboundedSender<Order>);
 
 impl Socket {
     /// Has no deadline of its own, as Chrome may be waiting for the user's consent.
-    pub async fn connect(url: &str) -> Result<Self, CdpError> {
-        let connection = Connection::<Event>::connect(url).await?;
+    pub async fn connect(url: &str) -> Result<Self, tungstenite::Error> {
+        let config = WebSocketConfig::default()
+            .read_buffer_size(READ_BUFFER)
+            .max_message_size(None)
+            .max_frame_size(None);
+        let disable_nagle = true;
+        let (connection, _) = connect_async_with_config(url, Some(config), disable_nagle).await?;
         let (sender, orders) = mpsc::unbounded_channel();
         tokio::spawn(pump(connection, orders));
         Ok(Self(sender))
@@ -127,11 +138,26 @@ impl Socket {
 
 #[derive(Default)]
 struct Routes {
+    calls_made: usize,
     pending: HashMap<CallId, Pending>,
     listeners: HashMap<String, mpsc::UnboundedSender<Event>>,
 }
 
 impl Routes {
+    /// Gives the call as it goes on the wire.
+    fn register(&mut self, call: Pending, params: Value) -> serde_json::Result<Frame> {
+        self.calls_made = self.calls_made.wrapping_add(1);
+        let id = CallId::new(self.calls_made);
+        let text = serde_json::to_string(&MethodCall {
+            id,
+            method: call.method.into(),
+            session_id: call.session.clone(),
+            params,
+        })?;
+        self.pending.insert(id, call);
+        Ok(Frame::text(text))
+    }
+
     fn deliver(&mut self, message: Message<Event>) {
         let event = match message {
             Message::Event(event) => event,
@@ -174,28 +200,42 @@ impl Routes {
     }
 }
 
-async fn pump(mut connection: Connection<Event>, mut orders: mpsc::UnboundedReceiver<Order>) {
+async fn pump(
+    connection: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    mut orders: mpsc::UnboundedReceiver<Order>,
+) {
     let mut routes = Routes::default();
-    loop {
+    let (sink, mut frames) = connection.split();
+    let (outgoing, unsent) = futures::channel::mpsc::unbounded();
+    let mut writing = unsent.map(Ok).forward(sink);
+    let failure = loop {
         tokio::select! {
             biased;
             order = orders.recv() => match order {
                 Some(Order::Call(call, params)) => {
-                    if let Ok(id) = connection.submit_command(call.method.into(), call.session.clone().map(Into::into), params) {
-                        routes.pending.insert(id, call);
+                    if let Ok(frame) = routes.register(call, params) {
+                        let _ = outgoing.unbounded_send(frame);
                     }
                 }
                 Some(Order::Listen(session, listener)) => drop(routes.listeners.insert(session, listener)),
                 None => return,
             },
-            message = connection.next() => match message {
-                Some(Ok(message)) => routes.deliver(message),
+            written = &mut writing => break written.err(),
+            frame = frames.next() => match frame {
                 // One unreadable message, such as a console line with half an emoji, is no disconnect.
-                Some(Err(CdpError::InvalidMessage(..))) => {}
-                Some(Err(error)) => break tracing::warn!(%error, "the browser's connection failed"),
-                None => break,
+                Some(Ok(Frame::Text(text))) => {
+                    if let Ok(message) = serde_json::from_str(&text) {
+                        routes.deliver(message);
+                    }
+                }
+                Some(Ok(Frame::Close(_))) | None => break None,
+                Some(Ok(_)) => {}
+                Some(Err(error)) => break Some(error),
             },
         }
+    };
+    if let Some(error) = failure {
+        tracing::warn!(%error, "the browser's connection failed");
     }
     // Callers must find the socket closed by the time that their calls fail.
     orders.close();

@@ -34,7 +34,7 @@ enum Address {
 enum State {
     #[default]
     Apart,
-    Asking(JoinHandle<Result<Socket, chromiumoxide::error::CdpError>>),
+    Asking(JoinHandle<Result<Socket, tokio_tungstenite::tungstenite::Error>>),
     Denied(Instant),
     Connected(Socket, BrowserEndpoint),
 }
