@@ -101,13 +101,33 @@ function requireSamePlace() {
 /** Typed text goes wherever the focus is, so put it at the editor's end. */
 function focusEditor() {
   requireSamePlace();
-  const target = editor();
-  if (document.activeElement !== target) {
-    target.focus();
-    const end = target.lastElementChild ?? target;
-    getSelection()?.collapse(end, end.childNodes.length);
-  }
-  if (document.activeElement !== target) throw new Refusal('DIALOG_IN_THE_WAY', 'the editor cannot be focused');
+  if (document.activeElement !== editor()) focusAtEnd(editor());
+  if (document.activeElement !== editor()) throw new Refusal('DIALOG_IN_THE_WAY', 'the editor cannot be focused');
+}
+
+/** @param {HTMLElement} target */
+function focusAtEnd(target) {
+  target.focus({ preventScroll: true });
+  const end = target.lastElementChild ?? target;
+  getSelection()?.collapse(end, end.childNodes.length);
+}
+
+/** The last turn when each editor was focused ahead. @type {WeakMap<Element, string | null>} */
+const focusedAhead = new WeakMap();
+
+/**
+ * Gives a waiting editor the focus, as that and the redraw after it would otherwise delay the send.
+ * Only once for each turn, and never from under a person or out of a menu.
+ */
+function focusAhead() {
+  const [target] = findEditors();
+  const holder = document.activeElement;
+  const isFree = holder === document.body || holder?.matches(`${css('send')},${css('primary_button')}`);
+  if (!target || !isFree || personAt > 0 || obstacle() || draftOf(target)) return;
+  const lastTurn = turnIds().at(-1) ?? null;
+  if (focusedAhead.get(target) === lastTurn) return;
+  focusedAhead.set(target, lastTurn);
+  focusAtEnd(target);
 }
 
 /** Empties the editor, but only if it holds what the caller judged to be ours. @param {string} draft */
@@ -129,8 +149,8 @@ function draftOf(from) {
   return contents(from).text.slice(0, 400).toWellFormed();
 }
 
-/** Starts a message in an empty editor. @param {string} url @param {string} draft */
-async function begin(url, draft) {
+/** Starts a message in an empty editor. @param {string} url @param {string} draft @param {boolean} withMention */
+async function begin(url, draft, withMention) {
   requireClearWay();
   if (location.href !== url) throw new Refusal('PAGE_LOADING', 'the tab moved');
   sealed = null;
@@ -138,6 +158,7 @@ async function begin(url, draft) {
   const earlierTurns = turnIds().slice(-50);
   begun = { place: place(), lastTurn: earlierTurns.at(-1), buttons: visible('button', composer()).map((button) => button.outerHTML) };
   focusEditor();
+  if (withMention) beginMention();
   return { earlierTurns, inWorkMode: isInWorkMode() };
 }
 
@@ -163,16 +184,28 @@ async function upload(name, text) {
   if (!(await until(() => uploadTiles(editor()).length > 0, 10_000))) throw new Refusal('SEND_FAILED', 'the page did not take the file');
 }
 
-/** Waits until the message reads back exactly and Send is ready. @param {string} token @param {Expected} expected @param {number} milliseconds */
-async function seal(token, expected, milliseconds) {
+/**
+ * Waits until the message reads back exactly and Send is ready. Aims at Send, if it is within reach.
+ * @param {Intent} intent @param {Expected} expected @param {number} milliseconds @param {boolean} mayAim
+ */
+async function seal(intent, expected, milliseconds, mayAim) {
+  const { token } = intent;
   const readsBack = () => (requireSamePlace(), !mismatch(expected));
   if (!(await until(readsBack, 1500))) throw new Refusal('SEND_FAILED', mismatch(expected) ?? undefined);
   if (!(await until(sendButton, 2500))) throw new Refusal('UNKNOWN_LAYOUT', 'no button looks like Send');
   sealed = { token, expected };
-  if (!(await until(() => readySendButton(token), milliseconds))) throw new Refusal('SEND_FAILED', 'Send stayed disabled');
+  const button = await until(() => readySendButton(token), milliseconds);
+  if (!button) throw new Refusal('SEND_FAILED', 'Send stayed disabled');
   witness(token, () => {
     if (sealed?.token === token) sealed = null;
   });
+  return mayAim && isReachable(button) ? aimAt(button, () => sendTarget(intent)) : null;
+}
+
+/** From when a click is on its way, reports are about this message. @param {Intent} intent */
+function sendTarget(intent) {
+  if (sealed?.token === intent.token) follow(intent);
+  return readySendButton(intent.token);
 }
 
 /** Send, if clicking it now would send exactly the sealed message to its chat. @param {string} token */
@@ -193,7 +226,7 @@ function rehearse() {
   rehearsed = true;
   try {
     mismatch({ line: '', body: null, mention: null, research: false, uploads: 0 });
-    [isInWorkMode, sendButton, textOutsideMessages, () => findAll('upload_busy'), () => isReachable(editor())].forEach((check) => check());
+    [isInWorkMode, sendButton, () => listedRows(() => true), () => findAll('upload_busy'), () => isReachable(editor())].forEach((check) => check());
   } catch {
     // Whatever is wrong is reported when a message is written.
   }

@@ -34,6 +34,11 @@ function mapTable(table, convert) {
   return Object.fromEntries(Object.entries(table).map(([name, values]) => [name, convert(values)]));
 }
 
+/** Every check reads the same labels and notices again. @type {Map<string, string>} */
+const plainTexts = new Map();
+const MOST_PLAIN_TEXTS = 500;
+const LONGEST_PLAIN_TEXT = 1000;
+
 const anySelector = mapTable(knowledge.selectors, (selectors) => selectors.join(',') || ':not(*)');
 const plainLabels = mapTable(knowledge.labels, (labels) => new Set(labels.map(plain)));
 const plainPhrases = mapTable(knowledge.phrases, (phrases) => phrases.map(plain));
@@ -101,7 +106,13 @@ function attribute(element, name) {
 
 /** Evens out what the page varies: case, spacing, apostrophes and Markdown escapes. @param {string | null} text */
 function plain(text) {
-  return (text ?? '').normalize().replace(/[\\\uFEFF\u200B\u200E\u200F]/g, '').replace(/[‘’]/g, "'").replace(/…/g, '...').replace(/\s+/g, ' ').trim().toLowerCase();
+  if (!text) return '';
+  const known = plainTexts.get(text);
+  if (known !== undefined) return known;
+  const evened = text.normalize().replace(/[\\\uFEFF\u200B\u200E\u200F]/g, '').replace(/[‘’]/g, "'").replace(/…/g, '...').replace(/\s+/g, ' ').trim().toLowerCase();
+  if (plainTexts.size >= MOST_PLAIN_TEXTS) plainTexts.clear();
+  if (text.length <= LONGEST_PLAIN_TEXT) plainTexts.set(text, evened);
+  return evened;
 }
 
 /** @param {string} text @param {string} name */
@@ -126,12 +137,21 @@ function isLabelled(element, name) {
  */
 function textNodes(root, skip) {
   const skipped = [css('unseen_text'), 'script, style, textarea', skip].filter(Boolean).join(',');
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) => {
-    if (node instanceof Element) return node.matches(skipped) || !isVisible(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_SKIP;
-    return node.textContent?.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP;
-  });
+  /** @type {Node[]} */
   const nodes = [];
-  while (walker.nextNode()) nodes.push(walker.currentNode);
+  // A TreeWalker would call back for each node, which costs more than the rest of this.
+  /** @type {Node | null} */
+  let node = root.firstChild;
+  while (node) {
+    const child = node.firstChild;
+    if (child && node instanceof Element && !node.matches(skipped) && isVisible(node)) {
+      node = child;
+      continue;
+    }
+    if (node instanceof Text && node.data.trim()) nodes.push(node);
+    while (node && node !== root && !node.nextSibling) node = node.parentNode;
+    node = node && node !== root ? node.nextSibling : null;
+  }
   return nodes;
 }
 
@@ -155,14 +175,14 @@ function describe(element) {
  * The first truthy value of `probe`, tried on each change of the page; nothing once time is up.
  * @template T @param {() => T} probe @param {number} milliseconds @returns {Promise<T | undefined>}
  */
-function until(probe, milliseconds) {
-  return new Promise((resolve, reject) => {
+async function until(probe, milliseconds) {
+  // Most probes hold at once, and watching costs more than they do.
+  return probe() || new Promise((resolve, reject) => {
     const observer = new MutationObserver(() => check(false));
     const deadline = setTimeout(() => check(true), milliseconds);
     // Animations and layout move things without a mutation.
     const ticker = setInterval(() => (forget(), check(false)), 100);
     observer.observe(document, EVERY_CHANGE);
-    check(false);
 
     /** @param {boolean} last */
     function check(last) {

@@ -47,6 +47,11 @@ async function aim(target, what) {
     const cover = document.elementFromPoint(x, y);
     throw new Refusal('DIALOG_IN_THE_WAY', `${cover ? describe(cover) : 'something'} covers ${what}`);
   }
+  return aimAt(element, target);
+}
+
+/** @param {Element} element Where `target` is now. @param {() => Element | undefined} target */
+function aimAt(element, target) {
   const point = centre(element);
   aimed = { ...point, allows: (hit) => !approvalCard() && !!target()?.contains(hit) };
   return point;

@@ -37,9 +37,9 @@ async function leaveWorkMode(step) {
 /** What could be read on the page before a list was opened. @type {Set<Node>} */
 let textBeforeList = new Set();
 
-function textOutsideMessages() {
+const textOutsideMessages = untilPageChanges(() => {
   return textNodes(document.body, ['exchange', 'section', 'editor', 'sidebar'].map(css).join(','));
-}
+});
 
 /** The rows that opening a list brought out, and whose title is wanted. @param {(title: string) => boolean} wanted */
 function listedRows(wanted) {
@@ -53,15 +53,15 @@ function listedRows(wanted) {
 /** @type {'opening' | 'filtering' | 'picked'} */
 let mentionStage = 'opening';
 
-/** @param {number} step @param {string} name @returns {Promise<Need>} */
-async function mentionApp(step, name) {
+/** Comes before the `@`. */
+function beginMention() {
+  textBeforeList = new Set(textOutsideMessages());
+  mentionStage = 'opening';
+}
+
+/** May be called before its last input has landed. @param {string} name @returns {Promise<Need>} */
+async function mentionApp(name) {
   const rows = () => listedRows((title) => plain(title) === plain(name));
-  if (step === 0) {
-    focusEditor();
-    textBeforeList = new Set(textOutsideMessages());
-    mentionStage = 'opening';
-    return { type: '@' };
-  }
   if (mentionStage === 'picked') {
     if (!(await until(() => contents(editor()).chips.some((chip) => isChipOf(chip, name)), 3000))) throw new Refusal('SEND_FAILED', 'the app was picked, but no chip appeared');
     focusEditor();

@@ -70,6 +70,7 @@ function push() {
   if (text !== lastPushed) world.handoffPush((lastPushed = text));
   pushedStop = invalidSelector ? undefined : stopButton();
   rehearse();
+  if (!invalidSelector) focusAhead();
   // A streaming reply changes the page all the time; keep our share of that time small.
   nextPushAt = start + Math.min(500, 5 * (performance.now() - start));
 }
@@ -94,10 +95,11 @@ function onChange() {
 
 /**
  * Reports the receipt before it replies, as Chrome holds back timers for up to 50 ms after a click.
- * @param {string} token
+ * @param {Intent} intent
  */
-function endAttempt(token) {
-  const testimony = withdraw(token);
+function endAttempt(intent) {
+  const testimony = withdraw(intent.token);
+  follow(intent);
   try {
     push();
     if (!ourTurn()?.receipt) nextPushAt = 0;

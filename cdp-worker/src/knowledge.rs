@@ -1,6 +1,11 @@
 //! Selectors and labels, with the user's overrides, and the page script that works from them.
 
-use std::{collections::BTreeMap, io, path::Path, sync::LazyLock};
+use std::{
+    collections::BTreeMap,
+    io,
+    path::Path,
+    sync::{Arc, LazyLock},
+};
 
 use handoff_protocol::{Problem, Reason};
 use serde::Deserialize;
@@ -22,8 +27,8 @@ const PAGE_SCRIPTS: [&str; 9] = [
 
 type Tables = BTreeMap<String, BTreeMap<String, Vec<String>>>;
 
-static BUILT_IN: LazyLock<Tables> = LazyLock::new(|| {
-    toml::from_str(BUILT_IN_SELECTORS).expect("the built-in selectors are tested")
+static BUILT_IN: LazyLock<Arc<Tables>> = LazyLock::new(|| {
+    Arc::new(toml::from_str(BUILT_IN_SELECTORS).expect("the built-in selectors are tested"))
 });
 
 #[derive(Deserialize)]
@@ -34,7 +39,7 @@ enum Values {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Knowledge(Tables);
+pub struct Knowledge(Arc<Tables>);
 
 impl Knowledge {
     pub fn load(overrides: &Path) -> Result<Self, Problem> {
@@ -67,7 +72,7 @@ impl Knowledge {
         let overrides: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, Values>> =
             toml::from_str(text)
                 .map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
-        let mut tables = BUILT_IN.clone();
+        let mut tables = Tables::clone(&BUILT_IN);
         for (table_name, entries) in overrides {
             let table = entry(&mut tables, table_name.get_ref())
                 .map_err(|cause| at(table_name.span().start, &cause))?;
@@ -98,7 +103,7 @@ impl Knowledge {
                 list.splice(..0, added);
             }
         }
-        Ok(Self(tables))
+        Ok(Self(Arc::new(tables)))
     }
 
     pub fn list(&self, table: &str, name: &str) -> &[String] {
@@ -111,7 +116,7 @@ impl Knowledge {
     pub fn page_script(&self) -> String {
         format!(
             "(() => {{ if (window !== top) return; globalThis.handoffKnowledge = {};\n{}}})()",
-            serde_json::json!(self.0),
+            serde_json::json!(*self.0),
             PAGE_SCRIPTS.concat()
         )
     }

@@ -1,6 +1,9 @@
 //! One tab that we are attached to: its pushed state, calls into its page script, and input.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use futures::future::try_join_all;
 use handoff_protocol::{Problem, Reason};
@@ -19,6 +22,8 @@ use crate::{
 
 pub const WORLD: &str = "handoff";
 const BINDING: &str = "handoffPush";
+/// Spares a send its second waking, right after the tab was taken.
+const STAYS_AWAKE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Default)]
 pub struct TabState {
@@ -67,6 +72,7 @@ pub struct Tab {
     pub knowledge: Arc<Knowledge>,
     session: String,
     state: watch::Sender<TabState>,
+    woken_at: Mutex<Option<Instant>>,
 }
 
 impl Tab {
@@ -90,6 +96,7 @@ impl Tab {
             knowledge,
             session,
             state,
+            woken_at: Mutex::default(),
         };
         let setup = [
             ("Inspector.enable", json!({})),
@@ -220,6 +227,11 @@ impl Tab {
 
     /// Chrome freezes idle tabs.
     pub fn wake(&self) {
+        let mut woken_at = self.woken_at.lock().unwrap_or_else(PoisonError::into_inner);
+        if woken_at.is_some_and(|at| at.elapsed() < STAYS_AWAKE) {
+            return;
+        }
+        *woken_at = Some(Instant::now());
         drop(self.send("Page.setWebLifecycleState", json!({ "state": "active" })));
     }
 

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use handoff_protocol::{Reason, Status, TaskId};
 use handoff_stand_in::{Behaviour, Layout, Pause, Seed, Stage, Wait};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::oneshot;
 
-use super::wiretap::{Fate, Wiretap};
+use super::wiretap::{Fate, Wiretap, is_step};
 use crate::support::{Scene, answer_to, signal, within};
 
-/// The calls of one send, in order. The fence lies between `seal` and `aimAtSend`.
+/// The calls of one send, in order. The fence follows `seal`. `aimAtSend` is left out after a quick
+/// fence, unless a click has missed.
 const STEPS: [&str; 7] = [
     "begin",
     "Input.insertText",
@@ -20,12 +21,7 @@ const STEPS: [&str; 7] = [
     "mouseReleased",
     "withdraw",
 ];
-
-fn is_step(call: &Value, step: &str) -> bool {
-    call["method"] == step
-        || call["params"]["type"] == step
-        || call["params"]["arguments"][0]["value"] == step
-}
+const CLICK: &str = "Input.dispatchMouseEvent";
 
 /// Creates a task, and kills the daemon as it makes the call `step`.
 async fn create_and_kill_at(
@@ -45,6 +41,7 @@ async fn create_and_kill_at(
             killed.send(()).unwrap();
             fate
         }
+        None if step == "aimAtSend" && killed.is_some() && is_step(call, CLICK) => Fate::Forget,
         None => Fate::Pass,
     });
     let id = scene.ask(prompt).await.parse().unwrap();

@@ -2,29 +2,21 @@
 
 use handoff_protocol::{Reason, Status, TaskId};
 use handoff_stand_in::{Layout, Seed};
-use tokio::sync::oneshot;
 
-use super::wiretap::{Fate, Wiretap};
+use super::wiretap::{Wiretap, is_step};
 use crate::{
     on_both_layouts,
     support::{Scene, within},
 };
 
-on_both_layouts!(a_click_that_would_now_do_something_else_is_swallowed);
+on_both_layouts!(
+    a_click_that_would_now_do_something_else_is_swallowed,
+    after_a_click_has_missed_every_chat_aims_behind_the_fence,
+);
 
 /// Returns once the task's click on Send is on its way, and held.
 async fn create_and_hold_click(scene: &Scene, tap: &Wiretap, prompt: &str) -> TaskId {
-    let (held, is_held) = oneshot::channel();
-    let mut held = Some(held);
-    tap.judge_with(
-        move |call| match held.take_if(|_| call["params"]["type"] == "mousePressed") {
-            Some(held) => {
-                held.send(()).unwrap();
-                Fate::Hold
-            }
-            None => Fate::Pass,
-        },
-    );
+    let is_held = tap.hold_next("mousePressed");
     let id = scene.create(prompt).await;
     within("the click", is_held).await.unwrap();
     id
@@ -83,4 +75,29 @@ async fn a_click_that_would_now_do_something_else_is_swallowed(layout: Layout) {
         .collect();
     assert_eq!(chats, vec![ours.id; 4]);
     scene.run(&["stop"]).await.ok();
+}
+
+async fn after_a_click_has_missed_every_chat_aims_behind_the_fence(layout: Layout) {
+    let scene = Scene::start(|page| page.layout = layout).await;
+    let tap = Wiretap::start(&scene.chrome.socket_url).await;
+    scene.set("browser.endpoint", tap.url());
+
+    let id = create_and_hold_click(&scene, &tap, "Send has moved").await;
+    let tab = scene.chrome.tabs(scene.chatgpt.url()).await.remove(0);
+    let move_send =
+        "document.querySelector('.ProseMirror').closest('form').style.translate = '-80px 0'";
+    scene.chrome.evaluate(&tab, move_send).await;
+    tap.let_go();
+    scene.completes(&id, "Send has moved").await;
+    scene.assert_sent(&id, 1);
+
+    let aims = || {
+        tap.calls()
+            .iter()
+            .filter(|call| is_step(call, "aimAtSend"))
+            .count()
+    };
+    let before = aims();
+    scene.hand_off("in the next chat").await;
+    assert_eq!(aims(), before + 1);
 }

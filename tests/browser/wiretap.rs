@@ -16,7 +16,7 @@ use futures::{SinkExt, StreamExt};
 use serde_json::Value;
 use tokio::{
     net::TcpListener,
-    sync::{Notify, watch},
+    sync::{Notify, oneshot, watch},
     task::JoinHandle,
 };
 use tokio_tungstenite::tungstenite;
@@ -35,6 +35,13 @@ pub enum Fate {
     Hold,
     /// The call is confirmed, and the browser never gets it.
     Forget,
+}
+
+/// `step` is a CDP method, a kind of input, or a step of the page script.
+pub fn is_step(call: &Value, step: &str) -> bool {
+    call["method"] == step
+        || call["params"]["type"] == step
+        || call["params"]["arguments"][0]["value"] == step
 }
 
 type Judge = Box<dyn FnMut(&Value) -> Fate + Send>;
@@ -86,6 +93,20 @@ impl Wiretap {
 
     pub fn judge_with(&self, judge: impl FnMut(&Value) -> Fate + Send + 'static) {
         *self.shared.judge.lock().unwrap() = Box::new(judge);
+    }
+
+    /// Resolves once the next call of `step` is held.
+    pub fn hold_next(&self, step: &'static str) -> oneshot::Receiver<()> {
+        let (held, is_held) = oneshot::channel();
+        let mut held = Some(held);
+        self.judge_with(move |call| match held.take_if(|_| is_step(call, step)) {
+            Some(held) => {
+                held.send(()).unwrap();
+                Fate::Hold
+            }
+            None => Fate::Pass,
+        });
+        is_held
     }
 
     pub fn let_go(&self) {

@@ -1,6 +1,6 @@
 //! Writing a message: mode, model, app, text and upload, each read back from the page.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use handoff_protocol::{
     ModelChoice, Problem, Reason,
@@ -9,7 +9,7 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Shared;
+use super::{Shared, menus::together};
 use crate::{
     cdp::CALL_DEADLINE,
     snapshot::{Editor, Snapshot},
@@ -20,18 +20,6 @@ use crate::{
 const LONGEST_PASTE: usize = 4_000;
 const SEND_ENABLED: Duration = Duration::from_secs(4);
 const UPLOAD: Duration = Duration::from_secs(180);
-/// No step of a menu needs more inputs than this.
-const MOST_INPUTS: usize = 12;
-
-/// What a step of the page script needs next.
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Need {
-    Click(Point),
-    Key(String),
-    Type(String),
-    Done(Value),
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,83 +38,72 @@ struct Expected<'a> {
     uploads: u8,
 }
 
-fn unavailable(note: &str) -> Problem {
-    Problem::with_note(Reason::ModelUnavailable, note)
-}
-
 impl Shared {
     pub(super) async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
-        self.tab().wake();
-        let (mut page, mut begun) = self.begin().await?;
+        let tab = self.tab();
+        tab.wake();
+        let (mut page, mut begun) = self.begin(draft).await?;
         if begun.in_work_mode {
             self.drive("leaveWorkMode", Value::Null).await?;
-            (page, begun) = self.begin().await?;
+            (page, begun) = self.begin(draft).await?;
         }
         let mut chosen_model = None;
         if draft.choice.model.is_some() || draft.choice.effort.is_some() {
             chosen_model = self.choose(&draft.choice, &page).await?;
-            (page, begun) = self.begin().await?;
+            (page, begun) = self.begin(draft).await?;
         }
 
-        let pasted = draft
-            .document
-            .as_ref()
-            .filter(|document| document.text.len() <= LONGEST_PASTE);
         let mut expected = Expected {
             line: &draft.line,
-            body: pasted.map(|document| document.text.as_str()),
+            body: (draft.document.as_ref())
+                .map(|document| document.text.as_str())
+                .filter(|text| text.len() <= LONGEST_PASTE),
             mention: draft.mention.as_deref(),
             research: draft.choice.deep_research,
             uploads: 0,
         };
-        self.write_line(draft).await?;
-        if pasted.is_some()
-            && !self
-                .tab()
-                .call::<bool>("pasteBody", json!([expected]))
-                .await?
-        {
-            // The editor changed the text, and a file cannot be changed.
-            (page, begun) = self.begin().await?;
-            expected.body = None;
-            self.write_line(draft).await?;
+        self.add_chips(draft).await?;
+        if let Some(Document { name, text }) = &draft.document {
+            tab.insert(&draft.line).await?;
+            if expected.body.is_some() && !tab.call::<bool>("pasteBody", json!([expected])).await? {
+                // The editor changed the text, and a file cannot be changed.
+                (page, begun) = self.begin(draft).await?;
+                expected.body = None;
+                self.add_chips(draft).await?;
+                tab.insert(&draft.line).await?;
+            }
+            if expected.body.is_none() {
+                tab.call_within::<()>("upload", json!([name, text]), UPLOAD)
+                    .await?;
+                expected.uploads = 1;
+            }
         }
-        let mut patience = SEND_ENABLED;
-        if let (Some(Document { name, text }), None) = (&draft.document, expected.body) {
-            self.tab()
-                .call_within::<()>("upload", json!([name, text]), UPLOAD)
-                .await?;
-            (expected.uploads, patience) = (1, UPLOAD);
-        }
-        let token = ulid::Ulid::new().to_string();
-        self.tab()
-            .call_within::<()>(
-                "seal",
-                json!([token, expected, patience.as_millis()]),
-                patience + CALL_DEADLINE,
-            )
-            .await?;
 
         // The picker's label names either a model or an effort.
         let (label, shown_effort) = page
             .picked
             .map_or((None, None), |picked| (Some(picked.label), picked.effort));
-        let selected = ModelChoice {
-            model: chosen_model.or(label.filter(|_| shown_effort.is_none())),
-            effort: draft.choice.effort.or(shown_effort),
-            deep_research: draft.choice.deep_research,
-        };
-        Ok(Intent {
-            token,
+        let intent = Intent {
+            token: ulid::Ulid::new().to_string(),
             line: draft.line.clone(),
             url: self.memory().url.clone(),
             earlier_turns: begun.earlier_turns,
-            selected,
-        })
+            selected: ModelChoice {
+                model: chosen_model.or(label.filter(|_| shown_effort.is_none())),
+                effort: draft.choice.effort.or(shown_effort),
+                deep_research: draft.choice.deep_research,
+            },
+        };
+        let sealing = self.seal(&intent, &expected);
+        match draft.document {
+            Some(_) => sealing.await?,
+            None => together(tab.insert(&draft.line), sealing).await?,
+        }
+        Ok(intent)
     }
 
     /// Leaves an empty, focused editor.
-    async fn begin(&self) -> Result<(Snapshot, Begun), Problem> {
+    async fn begin(&self, draft: &Draft) -> Result<(Snapshot, Begun), Problem> {
         // The page checks again as it begins, so an empty editor that we have not touched needs no new look.
         let is_idle = |page: &&Snapshot| {
             page.obstacle.is_none()
@@ -155,81 +132,37 @@ impl Shared {
         }
         let begun = self
             .tab()
-            .call("begin", json!([page.url, editor.draft]))
+            .call(
+                "begin",
+                json!([page.url, editor.draft, draft.mention.is_some()]),
+            )
             .await?;
         Ok((page, begun))
     }
 
-    async fn write_line(&self, draft: &Draft) -> Result<(), Problem> {
+    async fn seal(&self, intent: &Intent, expected: &Expected<'_>) -> Result<(), Problem> {
+        let patience = match expected.uploads {
+            0 => SEND_ENABLED,
+            _ => UPLOAD,
+        };
+        let may_aim = !self.lease.tabs.click_has_missed.load(Relaxed);
+        let parameters = json!([intent, expected, patience.as_millis(), may_aim]);
+        let send: Option<Point> = (self.tab())
+            .call_within("seal", parameters, patience + CALL_DEADLINE)
+            .await?;
+        self.memory().aim.take(&intent.token, send);
+        Ok(())
+    }
+
+    /// Follows `begin` directly.
+    async fn add_chips(&self, draft: &Draft) -> Result<(), Problem> {
         if let Some(app) = &draft.mention {
-            self.drive("mentionApp", json!(app)).await?;
+            self.mention(app).await?;
         }
         if draft.choice.deep_research {
             self.drive("startResearch", Value::Null).await?;
         }
-        self.tab().insert(&draft.line).await
-    }
-
-    /// Gives the page's name for the model. A choice counts only if the picker, opened anew, shows it.
-    async fn choose(
-        &self,
-        choice: &ModelChoice,
-        page: &Snapshot,
-    ) -> Result<Option<String>, Problem> {
-        if page.usage_limit {
-            return Err(unavailable(
-                "ChatGPT says that a usage limit has been reached, and that another model would answer",
-            ));
-        }
-        self.memory().picker_used = true;
-        for _ in 0..3 {
-            let (mut model, mut confirmed) = (None, true);
-            if let Some(name) = &choice.model {
-                model = self
-                    .in_picker(&[("showModels", Value::Null), ("chooseModel", json!(name))])
-                    .await?
-                    .as_str()
-                    .map(str::to_owned);
-                confirmed &= model.is_some();
-            }
-            if let Some(effort) = choice.effort {
-                confirmed &= self.in_picker(&[("chooseEffort", json!(effort))]).await? == true;
-            }
-            if confirmed {
-                return Ok(model);
-            }
-        }
-        Err(unavailable("the picker did not keep the choice"))
-    }
-
-    /// Gives what the last step found.
-    async fn in_picker(&self, steps: &[(&str, Value)]) -> Result<Value, Problem> {
-        self.drive("openPicker", Value::Null).await?;
-        let mut found = Ok(Value::Null);
-        for (step, parameter) in steps {
-            if found.is_ok() {
-                found = self.drive(step, parameter.clone()).await;
-            }
-        }
-        let closed = self.drive("closePicker", Value::Null).await;
-        found.and_then(|found| closed.map(|_| found))
-    }
-
-    /// Gives a step of the page script the input that it asks for, until it is done.
-    async fn drive(&self, step: &str, parameter: Value) -> Result<Value, Problem> {
-        let tab = self.tab();
-        for round in 0..MOST_INPUTS {
-            match tab.call(step, json!([round, parameter])).await? {
-                Need::Click(point) => tab.click(point).await?,
-                Need::Key(key) => tab.press(&key).await?,
-                Need::Type(text) => tab.insert(&text).await?,
-                Need::Done(value) => return Ok(value),
-            }
-        }
-        Err(Problem::with_note(
-            Reason::UnknownLayout,
-            format!("the step `{step}` did not come to an end"),
-        ))
+        Ok(())
     }
 
     /// Takes our unsent message out of the composer, where the page would keep it as a draft.

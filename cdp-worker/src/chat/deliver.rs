@@ -1,6 +1,9 @@
 //! The click, and finding out what became of it. "Not sent" is said only with proof.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use handoff_protocol::{
     Problem, Reason,
@@ -10,7 +13,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Shared;
-use crate::{snapshot::Snapshot, tab::Point, tabs::Tabs};
+use crate::{snapshot::Snapshot, tabs::Tabs};
 
 const PAGE_LOAD: Duration = Duration::from_secs(60);
 
@@ -41,7 +44,12 @@ impl Shared {
         let earlier = self.memory().followed.clone();
         self.set_followed(Some(intent));
         self.memory().writing = false;
-        let problem = match self.tab().call::<Point>("aimAtSend", json!([intent])).await {
+        let early = self.memory().aim.spend(&intent.token);
+        let aimed = match early {
+            Some(point) => Ok(point),
+            None => self.tab().call("aimAtSend", json!([intent])).await,
+        };
+        let problem = match aimed {
             // We have not clicked, but a person may have.
             Err(_) if self.withdraw(intent).await == Some(Testimony::Touched) => {
                 return self.await_receipt().await;
@@ -53,6 +61,7 @@ impl Shared {
                 if self.withdraw(intent).await != Some(Testimony::Untouched) {
                     return self.await_receipt().await;
                 }
+                self.lease.tabs.click_has_missed.store(true, Relaxed);
                 self.obstacle().unwrap_or_else(|| {
                     Problem::with_note(Reason::SendFailed, "the click did not reach Send")
                 })
@@ -126,10 +135,7 @@ impl Shared {
     }
 
     async fn withdraw(&self, intent: &Intent) -> Option<Testimony> {
-        self.tab()
-            .call("withdraw", json!([intent.token]))
-            .await
-            .ok()
+        self.tab().call("withdraw", json!([intent])).await.ok()
     }
 
     fn obstacle(&self) -> Option<Problem> {

@@ -1,7 +1,9 @@
 //! One chat in one tab.
 
+mod aim;
 mod compose;
 mod deliver;
+mod menus;
 mod read;
 mod watching;
 
@@ -18,7 +20,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::read::{convert, whole_code_blocks};
-use self::watching::Research;
+use self::{aim::EarlyAim, watching::Research};
 use crate::{
     tab::{Point, Tab},
     tabs::{Lease, Leftover, may_reload},
@@ -35,6 +37,7 @@ struct Memory {
     told: Option<String>,
     /// Something of ours is in the composer, and no click has been aimed at it.
     writing: bool,
+    aim: EarlyAim,
     /// The picker may no longer be as a new chat has it.
     picker_used: bool,
     research: Research,

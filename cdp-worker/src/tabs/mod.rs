@@ -8,7 +8,7 @@ mod visit;
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -68,6 +68,8 @@ pub struct Tabs {
     warming: tokio::sync::Mutex<()>,
     idled: Notify,
     closes: TaskTracker,
+    /// A site that moves Send just after the typing would make every early aim miss, so one miss ends them.
+    pub click_has_missed: AtomicBool,
 }
 
 /// The use of a tab.
@@ -106,6 +108,7 @@ impl Tabs {
             warming: tokio::sync::Mutex::default(),
             idled: Notify::new(),
             closes: TaskTracker::new(),
+            click_has_missed: AtomicBool::new(false),
         })
     }
 
