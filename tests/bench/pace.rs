@@ -28,10 +28,7 @@ pub async fn turns_end(scene: &Scene) {
 }
 
 /// Times `samples` rounds after those that warm up.
-pub async fn rounds(
-    samples: usize,
-    mut round: impl AsyncFnMut(usize) -> Duration,
-) -> Vec<Duration> {
+pub async fn rounds<T>(samples: usize, mut round: impl AsyncFnMut(usize) -> T) -> Vec<T> {
     let mut times = Vec::new();
     for number in 0..WARM_UP + samples {
         times.push(round(number).await);

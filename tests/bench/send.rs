@@ -8,9 +8,9 @@ use serde_json::json;
 
 use crate::{
     floors::{BareTab, Disk, Points},
-    pace::{ready_tab, rounds, turns_end},
+    pace::{ready_tab, rest, rounds, turns_end},
     report::Table,
-    support::{Era, Scene, answer_to},
+    support::{Era, Mcp, Scene, answer_to},
 };
 
 const GOAL: Duration = Duration::from_millis(40);
@@ -47,8 +47,17 @@ pub async fn measure(samples: usize) {
     let table = Table::beside(title, "floor", Some(GOAL), Some(2.0));
     for layout in Layout::ALL {
         for chat in [Chat::Pinned, Chat::Fresh, Chat::FreshWithMention] {
-            let floor = floor(&scene(layout).await, chat, samples).await;
-            let times = times(&scene(layout).await, chat, samples).await;
+            let (ours, bare) = (scene(layout).await, scene(layout).await);
+            let mut floor = Floor::open(&bare, chat).await;
+            let asker = Asker::connect(&ours, chat).await;
+            // In turns, as a shared machine's speed drifts. Neither is timed while the other loads a tab.
+            let both = rounds(samples, async |number| {
+                asker.ready().await;
+                let floor_time = floor.send(number).await;
+                floor.ready().await;
+                (asker.send(number).await, floor_time)
+            });
+            let (times, floor) = both.await.into_iter().unzip();
             table.row_beside(&format!("{layout:?}, {}", chat.name()), times, floor);
         }
     }
@@ -56,22 +65,53 @@ pub async fn measure(samples: usize) {
 }
 
 pub async fn times(scene: &Scene, chat: Chat, samples: usize) -> Vec<Duration> {
-    let pinned = chat.seed(scene).map(|pinned| pinned.id);
-    scene.set("chat.max_tasks_per_chat", 10_000);
-    if chat == Chat::FreshWithMention {
-        scene.set("chat.app", "Handoff");
+    let asker = Asker::connect(scene, chat).await;
+    rounds(samples, async |number| asker.send(number).await).await
+}
+
+/// An IDE that asks through Handoff.
+struct Asker<'a> {
+    scene: &'a Scene,
+    chat: Chat,
+    pinned: Option<String>,
+    ide: Mcp,
+}
+
+impl<'a> Asker<'a> {
+    async fn connect(scene: &'a Scene, chat: Chat) -> Self {
+        let pinned = chat.seed(scene).map(|pinned| pinned.id);
+        scene.set("chat.max_tasks_per_chat", 10_000);
+        if chat == Chat::FreshWithMention {
+            scene.set("chat.app", "Handoff");
+        }
+        scene.connect().await;
+        Self {
+            scene,
+            chat,
+            pinned,
+            ide: scene.mcp(Era::Initialize).await,
+        }
     }
-    scene.connect().await;
-    let ide = scene.mcp(Era::Initialize).await;
-    rounds(samples, async |number| {
+
+    async fn ready(&self) {
+        ready_tab(self.scene, self.pinned.as_deref()).await;
+    }
+
+    async fn send(&self, number: usize) -> Duration {
+        let Self {
+            scene,
+            chat,
+            pinned,
+            ide,
+        } = self;
         let prompt = format!("Question {number}");
-        ready_tab(scene, pinned.as_deref()).await;
+        self.ready().await;
         let began = Instant::now();
         let id = ide.create(&prompt, json!({})).await;
         // Asking for the answer any sooner would compete with the send.
         let record = scene.sees(|record| record.messages.len() > number).await;
         let message = record.messages_for(&id)[0];
-        assert_eq!(message.has_chip, chat == Chat::FreshWithMention);
+        assert_eq!(message.has_chip, *chat == Chat::FreshWithMention);
         assert!((pinned.iter()).all(|pinned| *pinned == message.conversation_id));
         let has_receipt = |task: &TaskView| task.status == Status::Dispatched;
         scene.reaches(&id.parse().unwrap(), has_receipt).await;
@@ -79,38 +119,57 @@ pub async fn times(scene: &Scene, chat: Chat, samples: usize) -> Vec<Duration> {
         assert_eq!(ide.answer(&id).await, answer_to(&prompt));
         turns_end(scene).await;
         message.arrived_at - began
-    })
-    .await
+    }
 }
 
-async fn floor(scene: &Scene, chat: Chat, samples: usize) -> Vec<Duration> {
-    let pinned = chat.seed(scene);
-    let url = pinned
-        .as_ref()
-        .map_or(scene.chatgpt.url(), |chat| &chat.url);
-    let (mut disk, mut points) = (Disk::open(scene).await, Points::default());
-    let mut tab = BareTab::open(scene, url).await;
-    rounds(samples, async |number| {
-        ready_tab(scene, pinned.as_ref().map(|chat| chat.id.as_str())).await;
-        tab.focus().await;
+struct Floor<'a> {
+    scene: &'a Scene,
+    chat: Chat,
+    pinned: Option<Seeded>,
+    disk: Disk,
+    points: Points,
+    tab: BareTab,
+}
+
+impl<'a> Floor<'a> {
+    async fn open(scene: &'a Scene, chat: Chat) -> Self {
+        let pinned = chat.seed(scene);
+        let url = (pinned.as_ref()).map_or(scene.chatgpt.url(), |chat| &chat.url);
+        Self {
+            scene,
+            chat,
+            disk: Disk::open(scene).await,
+            points: Points::default(),
+            tab: BareTab::open(scene, url).await,
+            pinned,
+        }
+    }
+
+    async fn ready(&self) {
+        let pinned = self.pinned.as_ref().map(|chat| chat.id.as_str());
+        ready_tab(self.scene, pinned).await;
+    }
+
+    async fn send(&mut self, number: usize) -> Duration {
+        let (scene, mention) = (self.scene, self.chat == Chat::FreshWithMention);
+        self.ready().await;
+        // Handoff also focuses the editor ahead.
+        self.tab.focus().await;
+        rest().await;
         let began = Instant::now();
-        disk.commit().await;
-        tab.write(chat == Chat::FreshWithMention, &mut points).await;
-        disk.commit().await;
-        tab.send(&mut points).await;
+        self.disk.commit().await;
+        self.tab.write(mention, &mut self.points).await;
+        self.disk.commit().await;
+        self.tab.send(&mut self.points).await;
         let record = scene.sees(|record| record.messages.len() > number).await;
-        assert_eq!(
-            record.messages[number].has_chip,
-            chat == Chat::FreshWithMention
-        );
+        assert_eq!(record.messages[number].has_chip, mention);
         scene.release().await;
         turns_end(scene).await;
-        if pinned.is_none() {
-            let used = json!({ "targetId": tab.id });
+        if self.pinned.is_none() {
+            let used = json!({ "targetId": self.tab.id });
             scene.chrome.call("Target.closeTarget", used).await;
-            tab = BareTab::open(scene, url).await;
+            self.tab = BareTab::open(scene, scene.chatgpt.url()).await;
         }
         record.messages[number].arrived_at - began
-    })
-    .await
+    }
 }
