@@ -6,6 +6,8 @@
 let begun = { place: '', lastTurn: /** @type {string | undefined} */ (undefined), buttons: /** @type {string[]} */ ([]) };
 /** @type {{token: string, expected: Expected} | null} */
 let sealed = null;
+/** Our click leaves the focus on it, though the page may have made it Stop or Voice since. @type {Element | undefined} */
+let lastSend;
 
 const findEditors = untilPageChanges(() => {
   return findAll('editor', document, isOutsideTurns);
@@ -35,14 +37,14 @@ const stopButton = untilPageChanges(() => {
 });
 
 /** Send is the button that typing brought out. That holds in any language, and is never true of Voice. */
-function sendButton() {
+const sendButton = untilPageChanges(() => {
   const changed = visible('button', composer()).filter((button) => !begun.buttons.includes(button.outerHTML) && !isStop(button) && !isWithin(button, 'editor', 'upload_tile'));
   const matching = (/** @type {string} */ name) => changed.filter((button) => button.matches(css(name)));
   if (matching('send').length > 0) return only(matching('send'), 'Send');
   const plausible = changed.filter((button) => !button.matches(css('not_send')));
   const primary = plausible.filter((button) => button.matches(css('primary_button')));
   return only(primary.length > 0 ? primary : plausible.filter((button) => button === visible('button', composer()).at(-1)), 'Send');
-}
+});
 
 /** @param {Element} from @returns {{text: string, chips: Element[]}} */
 function contents(from) {
@@ -64,6 +66,8 @@ function contents(from) {
   return { text: text.replace(/[\uFEFF\u200B]/g, '').replace(/\u00A0/g, ' ').trim(), chips };
 }
 
+const editorContents = untilPageChanges(() => contents(editor()));
+
 /** @param {Element} from */
 function uploadTiles(from) {
   return findAll('upload_tile', from.closest(css('composer')) ?? from);
@@ -81,7 +85,7 @@ function isChipOf(chip, name) {
 
 /** How the composer differs from what it should hold, if it does. @param {Expected} expected */
 function mismatch({ line, body, mention, research, uploads }) {
-  const { text, chips } = contents(editor());
+  const { text, chips } = editorContents();
   if (!text.startsWith(line) || text.slice(line.length).trimStart() !== (body ?? '').trim()) return 'the editor does not hold the message as it was written';
   const apps = chips.filter((chip) => !isResearchChip(chip));
   if (mention ? apps.length !== 1 || !isChipOf(apps[0], mention) : apps.length > 0) return 'the editor does not hold the right app';
@@ -122,7 +126,7 @@ const focusedAhead = new WeakMap();
 function focusAhead() {
   const [target] = findEditors();
   const holder = document.activeElement;
-  const isFree = holder === document.body || holder?.matches(`${css('send')},${css('primary_button')}`);
+  const isFree = holder === document.body || holder === lastSend;
   if (!target || !isFree || personAt > 0 || obstacle() || draftOf(target)) return;
   const lastTurn = turnIds().at(-1) ?? null;
   if (focusedAhead.get(target) === lastTurn) return;
@@ -132,7 +136,7 @@ function focusAhead() {
 
 /** Empties the editor, but only if it holds what the caller judged to be ours. @param {string} draft */
 async function clearEditor(draft) {
-  const isEmpty = () => !contents(editor()).text && contents(editor()).chips.length === 0;
+  const isEmpty = () => !editorContents().text && editorContents().chips.length === 0;
   if (isEmpty()) return;
   if (approvalCard()) throw new Refusal('APPROVAL_NEEDED');
   if (draftOf(editor()) !== draft) throw new Refusal('PAGE_LOADING', 'the draft changed');
@@ -168,7 +172,7 @@ async function pasteBody(expected) {
   const clipboardData = new DataTransfer();
   clipboardData.setData('text/plain', `\n${expected.body}`);
   editor().dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
-  await until(() => contents(editor()).text !== expected.line, 500);
+  await until(() => editorContents().text !== expected.line, 500);
   return !mismatch(expected);
 }
 
@@ -196,6 +200,7 @@ async function seal(intent, expected, milliseconds, mayAim) {
   sealed = { token, expected };
   const button = await until(() => readySendButton(token), milliseconds);
   if (!button) throw new Refusal('SEND_FAILED', 'Send stayed disabled');
+  lastSend = button;
   witness(token, () => {
     if (sealed?.token === token) sealed = null;
   });

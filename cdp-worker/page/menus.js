@@ -63,7 +63,7 @@ function beginMention() {
 async function mentionApp(name) {
   const rows = () => listedRows((title) => plain(title) === plain(name));
   if (mentionStage === 'picked') {
-    if (!(await until(() => contents(editor()).chips.some((chip) => isChipOf(chip, name)), 3000))) throw new Refusal('SEND_FAILED', 'the app was picked, but no chip appeared');
+    if (!(await until(() => editorContents().chips.some((chip) => isChipOf(chip, name)), 3000))) throw new Refusal('SEND_FAILED', 'the app was picked, but no chip appeared');
     focusEditor();
     return DONE;
   }
@@ -95,7 +95,7 @@ async function startResearch(step) {
     if (!found || !isEnabled(found)) throw unavailable('deep research is not offered');
     return click(row, 'deep research');
   }
-  if (!(await until(() => contents(editor()).chips.some(isResearchChip), 3000))) throw unavailable('deep research did not switch on');
+  if (!(await until(() => editorContents().chips.some(isResearchChip), 3000))) throw unavailable('deep research did not switch on');
   focusEditor();
   return DONE;
 }

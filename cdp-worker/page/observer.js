@@ -5,6 +5,8 @@ const STILL = 2500;
 /** Nor will one that has been open for this long. */
 const LONGEST_LOAD = 15_000;
 const BETWEEN_STEPS = 60;
+/** A mutation undoes a check made ahead at once. This bounds what styles and animations can change unseen. */
+const CHECK_AHEAD_HOLDS = 10;
 
 const documentId = String(Math.random());
 const invalidSelector = Object.values(knowledge.selectors).flat().find((selector) => !isValidSelector(selector));
@@ -13,6 +15,7 @@ let lastPushed = '';
 let nextPushAt = 0;
 let pushTimer = 0;
 let stillTimer = 0;
+let checkedAheadAt = -Infinity;
 /** Stop, as the last push found it. @type {Element | undefined} */
 let pushedStop;
 
@@ -120,9 +123,17 @@ const steps = {
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),
 };
 
+/** Does the searches that `begin` needs while the task is still being stored. Gives no input. */
+function checkAhead() {
+  if (invalidSelector) return;
+  forget();
+  checkedAheadAt = performance.now();
+  [obstacle, turnIds, isInWorkMode].forEach((check) => check());
+}
+
 /** @param {string} name @param {unknown[]} parameters */
 async function call(name, parameters) {
-  forget();
+  if (name !== 'begin' || performance.now() - checkedAheadAt > CHECK_AHEAD_HOLDS) forget();
   // The steps of a send come in quick succession, and a report between two would only delay the click.
   nextPushAt = Math.max(nextPushAt, performance.now() + BETWEEN_STEPS);
   try {
@@ -144,7 +155,7 @@ function start() {
   /** @type {any} */ (window).navigation?.addEventListener('currententrychange', onChange);
   setTimeout(push, LONGEST_LOAD - performance.now() + 10);
   installGuard();
-  world.handoffCall = { call, researchFrame };
+  world.handoffCall = { call, checkAhead, researchFrame };
   onChange();
 }
 

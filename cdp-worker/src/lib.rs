@@ -95,6 +95,10 @@ impl Backend for BrowserBackend {
         self.tabs.start(handles(in_use));
     }
 
+    fn expect_task(&self) {
+        self.tabs.check_next_ahead();
+    }
+
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
         let lease = self.tabs.take(place.url.as_deref()).await?;
         Ok(Arc::new(PageChat::new(lease, place.url.clone(), false)))

@@ -225,14 +225,23 @@ impl Tab {
         Ok(reply["result"].take())
     }
 
-    /// Chrome freezes idle tabs.
-    pub fn wake(&self) {
+    /// Has the page start on the checks of a send. Whatever they find is met again by `begin`.
+    pub fn check_ahead(&self) {
+        if let (true, Some((context, _))) = (self.wake(), self.state().page) {
+            let params = json!({ "functionDeclaration": "() => handoffCall.checkAhead()", "executionContextId": context });
+            drop(self.send("Runtime.callFunctionOn", params));
+        }
+    }
+
+    /// Chrome freezes idle tabs. `false`: it was woken just now, so nothing was sent.
+    pub fn wake(&self) -> bool {
         let mut woken_at = self.woken_at.lock().unwrap_or_else(PoisonError::into_inner);
         if woken_at.is_some_and(|at| at.elapsed() < STAYS_AWAKE) {
-            return;
+            return false;
         }
         *woken_at = Some(Instant::now());
         drop(self.send("Page.setWebLifecycleState", json!({ "state": "active" })));
+        true
     }
 
     pub async fn click(&self, Point { x, y }: Point) -> Result<(), Problem> {

@@ -1,11 +1,14 @@
 //! Finding, starting and sharing a browser.
 
 use handoff_protocol::{Reason, Status};
-use handoff_stand_in::{Behaviour, Seed, Stage};
+use handoff_stand_in::{Behaviour, Layout, Seed, Stage};
 use serde_json::json;
 
 use super::wiretap::{Fate, SOCKET_PATH, Wiretap};
-use crate::support::{Scene, assert_has, chrome, eventually, signal, within};
+use crate::{
+    on_both_layouts,
+    support::{Scene, assert_has, chrome, eventually, signal, within},
+};
 
 #[tokio::test]
 async fn the_users_tabs_are_never_attached_to_and_all_chats_share_one_socket() {
@@ -165,9 +168,10 @@ async fn a_tab_that_a_person_has_used_is_left_open() {
     );
 }
 
-#[tokio::test]
-async fn a_waiting_editor_is_focused_ahead_unless_a_person_has_been_there() {
-    let scene = Scene::start(|_| {}).await;
+on_both_layouts!(a_waiting_editor_is_focused_ahead_unless_a_person_has_been_there);
+
+async fn a_waiting_editor_is_focused_ahead_unless_a_person_has_been_there(layout: Layout) {
+    let scene = Scene::start(|page| page.layout = layout).await;
     let ours = scene.pin(Seed::with_turns(1));
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     scene.set("browser.endpoint", tap.url());

@@ -1,4 +1,4 @@
-//! The page changes after a click was aimed and before it lands.
+//! The page changes after it was checked, and before our input lands.
 
 use handoff_protocol::{Reason, Status, TaskId};
 use handoff_stand_in::{Layout, Seed};
@@ -91,13 +91,45 @@ async fn after_a_click_has_missed_every_chat_aims_behind_the_fence(layout: Layou
     scene.completes(&id, "Send has moved").await;
     scene.assert_sent(&id, 1);
 
-    let aims = || {
-        tap.calls()
-            .iter()
-            .filter(|call| is_step(call, "aimAtSend"))
-            .count()
-    };
+    let aims = || count(&tap, "aimAtSend");
     let before = aims();
     scene.hand_off("in the next chat").await;
     assert_eq!(aims(), before + 1);
+}
+
+#[tokio::test]
+async fn a_check_made_ahead_is_made_again_once_it_is_old() {
+    let scene = Scene::start(|_| {}).await;
+    let ours = scene.pin(Seed::with_turns(1));
+    let tap = Wiretap::start(&scene.chrome.socket_url).await;
+    scene.set("browser.endpoint", tap.url());
+    scene.hand_off("first").await;
+    let tab = scene.chrome.tabs(&ours.url).await.remove(0);
+    // A style sheet shows and hides the dialog with no mutation.
+    let add_hidden_dialog = r#"
+        document.adoptedStyleSheets.push((window.sheet = new CSSStyleSheet()));
+        sheet.replaceSync('#late { display: none }');
+        document.body.insertAdjacentHTML('beforeend', '<div id="late" role="dialog" aria-modal="true">News</div>')"#;
+    let show_it_and_let_time_pass = "sheet.disabled = true; for (const end = performance.now() + 11; performance.now() < end; );";
+    scene.chrome.evaluate(&tab, add_hidden_dialog).await;
+    let insertions = || count(&tap, "Input.insertText");
+    let before = insertions();
+
+    let is_held = tap.hold_next("begin");
+    let id = scene.create("second").await;
+    within("the message's start", is_held).await.unwrap();
+    scene.chrome.evaluate(&tab, show_it_and_let_time_pass).await;
+    tap.let_go();
+    scene
+        .reports(&id, Status::Queued, Reason::DialogInTheWay)
+        .await;
+    assert_eq!(insertions(), before);
+
+    scene.chrome.evaluate(&tab, "window.late?.remove()").await;
+    scene.completes(&id, "second").await;
+}
+
+fn count(tap: &Wiretap, step: &str) -> usize {
+    let calls = tap.calls();
+    calls.iter().filter(|call| is_step(call, step)).count()
 }

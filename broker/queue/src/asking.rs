@@ -106,6 +106,7 @@ impl Queue {
                 Error::conflict(format!("{} {}", problem.detail, problem.action))
             };
             backend.check_system().map_err(refusal)?;
+            backend.expect_task();
         }
         let is_job = request.task.job.is_some();
         request.manual |= is_job;

@@ -283,6 +283,13 @@ impl Tabs {
         });
     }
 
+    pub fn check_next_ahead(&self) {
+        let (settings, state) = (self.settings(), self.state());
+        if let Some(next) = idle::next_wanted(&state.idle, &settings) {
+            state.idle[next].tab.check_ahead();
+        }
+    }
+
     async fn open_spare(&self) -> Result<(), Problem> {
         let chat = &self.settings().chat;
         let enough = {
