@@ -136,6 +136,7 @@ function focusAhead() {
 
 /** Empties the editor, but only if it holds what the caller judged to be ours. @param {string} draft */
 async function clearEditor(draft) {
+  sealed = null;
   const isEmpty = () => !editorContents().text && editorContents().chips.length === 0;
   if (isEmpty()) return;
   if (approvalCard()) throw new Refusal('APPROVAL_NEEDED');
@@ -157,7 +158,6 @@ function draftOf(from) {
 async function begin(url, draft, withMention) {
   requireClearWay();
   if (location.href !== url) throw new Refusal('PAGE_LOADING', 'the tab moved');
-  sealed = null;
   await clearEditor(draft);
   const earlierTurns = turnIds().slice(-50);
   begun = { place: place(), lastTurn: earlierTurns.at(-1), buttons: visible('button', composer()).map((button) => button.outerHTML) };
@@ -204,11 +204,11 @@ async function seal(intent, expected, milliseconds, mayAim) {
   witness(token, () => {
     if (sealed?.token === token) sealed = null;
   });
-  return mayAim && isReachable(button) ? aimAt(button, () => sendTarget(intent)) : null;
+  return mayAim && isReachable(button) ? aimAt(button, () => followAndFindSend(intent)) : null;
 }
 
 /** From when a click is on its way, reports are about this message. @param {Intent} intent */
-function sendTarget(intent) {
+function followAndFindSend(intent) {
   if (sealed?.token === intent.token) follow(intent);
   return readySendButton(intent.token);
 }

@@ -9,9 +9,20 @@ const knowledge = world.handoffKnowledge;
 
 /** Counts changes of the page, so that what was found stays known until the next. */
 let pageVersion = 0;
-const versionObserver = new MutationObserver(() => (pageVersion += 1));
+const versionObserver = new MutationObserver(noteMutations);
 const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
-versionObserver.observe(document, EVERY_CHANGE);
+versionObserver.observe(document, { ...EVERY_CHANGE, attributeOldValue: true });
+
+/** @param {MutationRecord[]} records */
+function noteMutations(records) {
+  if (!records.every(isFocusMark)) forget();
+}
+
+/** An editor notes in its class whether it has the focus, and each of our presses takes that. @param {MutationRecord} record */
+function isFocusMark({ target, attributeName, oldValue }) {
+  const unmarked = (/** @type {string | null} */ classes) => classes?.split(' ').filter((name) => !name.endsWith('-focused')).join(' ');
+  return attributeName === 'class' && target instanceof HTMLElement && target.contentEditable === 'true' && unmarked(oldValue) === unmarked(target.className);
+}
 
 /** For changes that are no mutation: styles that load, animations, a new address. */
 function forget() {
@@ -23,7 +34,7 @@ function untilPageChanges(search) {
   /** @type {{version: number, found: T} | undefined} */
   let known;
   return () => {
-    if (versionObserver.takeRecords().length > 0) forget();
+    noteMutations(versionObserver.takeRecords());
     if (known?.version !== pageVersion) known = { found: search(), version: pageVersion };
     return known.found;
   };

@@ -76,6 +76,8 @@ function onPointer(event) {
   if (!event.isTrusted || !(event instanceof MouseEvent) || !(event.target instanceof Element)) return;
   const ours = aimed && Math.abs(event.clientX - aimed.x) < 1 && Math.abs(event.clientY - aimed.y) < 1;
   if (!aimed || !ours) return notePerson();
+  // The aim may be older than the fence, so the press takes nothing for known.
+  if (event.type === 'pointerdown') forget();
   if (!allowed(aimed, event.target)) swallow(event);
   else if (event.type.endsWith('down')) presses += 1;
   else possibleSends += 1;

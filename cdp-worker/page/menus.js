@@ -59,7 +59,7 @@ function beginMention() {
   mentionStage = 'opening';
 }
 
-/** May be called before its last input has landed. @param {string} name @returns {Promise<Need>} */
+/** May be called before the text that it asked for has landed. @param {string} name @returns {Promise<Need>} */
 async function mentionApp(name) {
   const rows = () => listedRows((title) => plain(title) === plain(name));
   if (mentionStage === 'picked') {

@@ -2,7 +2,7 @@
 //!
 //! This uses chromiumoxide's message types alone. Its `Browser` attaches to every tab, the user's
 //! too, and closes those that are slow to answer. Its `Connection` leaves Nagle's algorithm on,
-//! which holds a call back until the one before it has been answered.
+//! which holds a call back until the one before it has been acknowledged.
 
 use std::{collections::HashMap, time::Duration};
 

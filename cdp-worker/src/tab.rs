@@ -48,6 +48,12 @@ impl TabState {
         self.page = Some((context, Arc::new(snapshot)));
     }
 
+    /// The page script's context, if it can run now.
+    pub fn live_context(&self) -> Option<i64> {
+        let (context, _) = self.page.as_ref()?;
+        (!self.halted && !self.gone).then_some(*context)
+    }
+
     pub fn snapshot(&self) -> Option<&Snapshot> {
         self.page.as_ref().map(|(_, snapshot)| &**snapshot)
     }
@@ -227,7 +233,7 @@ impl Tab {
 
     /// Has the page start on the checks of a send. Whatever they find is met again by `begin`.
     pub fn check_ahead(&self) {
-        if let (true, Some((context, _))) = (self.wake(), self.state().page) {
+        if let (true, Some(context)) = (self.wake(), self.state().live_context()) {
             let params = json!({ "functionDeclaration": "() => handoffCall.checkAhead()", "executionContextId": context });
             drop(self.send("Runtime.callFunctionOn", params));
         }
@@ -311,6 +317,16 @@ impl Tab {
             )
             .await;
     }
+}
+
+/// Asks for a step without waiting for the reply to the input before it, which spares a round trip.
+/// Chrome may deliver the two in either order, so the step must wait for the input's effect.
+pub async fn together<T>(
+    input: impl Future<Output = Result<(), Problem>>,
+    step: impl Future<Output = Result<T, Problem>>,
+) -> Result<T, Problem> {
+    let (given, found) = futures::future::join(input, step).await;
+    given.and(found)
 }
 
 /// Gives the session's id.

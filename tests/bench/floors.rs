@@ -162,7 +162,7 @@ impl BareTab {
     pub async fn write(&mut self, mention: bool, points: &mut Points) {
         if mention {
             self.insert("@").await;
-            self.evaluate(&format!("new Promise(function look(done) {{ {APP_ROW} ? done() : setTimeout(look, 0, done) }})")).await;
+            self.evaluate(&format!("{APP_ROW} ? 0 : new Promise((done) => new MutationObserver((_, observer) => {APP_ROW} && done(observer.disconnect())).observe(document, {{ subtree: true, childList: true }}))")).await;
             self.click(APP_ROW, &mut points.app_row).await;
         }
         self.insert(LINE).await;

@@ -6,7 +6,7 @@ use handoff_stand_in::{Layout, Seed};
 use super::wiretap::{Wiretap, is_step};
 use crate::{
     on_both_layouts,
-    support::{Scene, within},
+    support::{Scene, eventually, within},
 };
 
 on_both_layouts!(
@@ -95,38 +95,64 @@ async fn after_a_click_has_missed_every_chat_aims_behind_the_fence(layout: Layou
     let before = aims();
     scene.hand_off("in the next chat").await;
     assert_eq!(aims(), before + 1);
+    let may_aim_early: Vec<_> = (tap.calls().iter())
+        .filter(|call| is_step(call, "seal"))
+        .map(|seal| seal["params"]["arguments"][1]["value"][3].clone())
+        .collect();
+    assert_eq!(may_aim_early, [true, false, false]);
 }
 
+/// A dialog that covers nothing, and that a style sheet shows with no mutation.
+const ADD_HIDDEN_DIALOG: &str = r#"
+    document.adoptedStyleSheets.push((window.sheet = new CSSStyleSheet()));
+    sheet.replaceSync('#late { display: none }');
+    document.body.insertAdjacentHTML('beforeend', '<div id="late" role="dialog" aria-modal="true" style="position: fixed; top: 0">News</div>')"#;
+/// Also lets a check made ahead grow old on the page's clock.
+const SHOW_DIALOG: &str =
+    "sheet.disabled = true; for (const end = performance.now() + 11; performance.now() < end; );";
+
 #[tokio::test]
-async fn a_check_made_ahead_is_made_again_once_it_is_old() {
+async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
     let scene = Scene::start(|_| {}).await;
     let ours = scene.pin(Seed::with_turns(1));
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     scene.set("browser.endpoint", tap.url());
     scene.hand_off("first").await;
     let tab = scene.chrome.tabs(&ours.url).await.remove(0);
-    // A style sheet shows and hides the dialog with no mutation.
-    let add_hidden_dialog = r#"
-        document.adoptedStyleSheets.push((window.sheet = new CSSStyleSheet()));
-        sheet.replaceSync('#late { display: none }');
-        document.body.insertAdjacentHTML('beforeend', '<div id="late" role="dialog" aria-modal="true">News</div>')"#;
-    let show_it_and_let_time_pass = "sheet.disabled = true; for (const end = performance.now() + 11; performance.now() < end; );";
-    scene.chrome.evaluate(&tab, add_hidden_dialog).await;
-    let insertions = || count(&tap, "Input.insertText");
-    let before = insertions();
 
-    let is_held = tap.hold_next("begin");
-    let id = scene.create("second").await;
-    within("the message's start", is_held).await.unwrap();
-    scene.chrome.evaluate(&tab, show_it_and_let_time_pass).await;
-    tap.let_go();
-    scene
-        .reports(&id, Status::Queued, Reason::DialogInTheWay)
-        .await;
-    assert_eq!(insertions(), before);
+    for (step, insertions) in [("begin", 0), ("mousePressed", 1)] {
+        scene.chrome.evaluate(&tab, ADD_HIDDEN_DIALOG).await;
+        let before = count(&tap, "Input.insertText");
+        let is_held = tap.hold_next(step);
+        let id = scene.create(step).await;
+        within(step, is_held).await.unwrap();
+        scene.chrome.evaluate(&tab, SHOW_DIALOG).await;
+        tap.let_go();
+        scene
+            .reports(&id, Status::Queued, Reason::DialogInTheWay)
+            .await;
+        assert_eq!(count(&tap, "Input.insertText"), before + insertions);
+        scene.assert_sent(&id, 0);
 
-    scene.chrome.evaluate(&tab, "window.late?.remove()").await;
-    scene.completes(&id, "second").await;
+        scene.chrome.evaluate(&tab, "window.late?.remove()").await;
+        scene.completes(&id, step).await;
+    }
+}
+
+#[tokio::test]
+async fn a_waiting_tab_is_checked_while_its_task_is_stored() {
+    let scene = Scene::start(|_| {}).await;
+    let tap = Wiretap::start(&scene.chrome.socket_url).await;
+    scene.set("browser.endpoint", tap.url());
+    let checks_ahead = |call: &serde_json::Value| {
+        call["params"]["functionDeclaration"] == "() => handoffCall.checkAhead()"
+    };
+    // No event says that the spare tab has loaded, so tasks come until one finds it waiting.
+    eventually("a check ahead", async || {
+        scene.hand_off("a question").await;
+        tap.calls().iter().any(checks_ahead).then_some(())
+    })
+    .await;
 }
 
 fn count(tap: &Wiretap, step: &str) -> usize {

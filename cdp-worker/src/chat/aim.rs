@@ -10,19 +10,33 @@ use crate::tab::Point;
 /// aim is never much older than one that took a round trip of its own.
 const HOLDS_FOR: Duration = Duration::from_millis(10);
 
+struct Aim {
+    token: String,
+    /// The page script's context, whose guard awaits the click. A new document has another.
+    context: i64,
+    send: Point,
+    at: Instant,
+}
+
 #[derive(Default)]
-pub struct EarlyAim(Option<(String, Point, Instant)>);
+pub struct EarlyAim(Option<Aim>);
 
 impl EarlyAim {
-    /// `None`: Send was covered or out of view.
-    pub fn take(&mut self, token: &str, send: Option<Point>) {
-        self.0 = send.map(|point| (token.into(), point, Instant::now()));
+    /// `send` is `None` if Send was covered or out of view.
+    pub fn keep(&mut self, token: &str, context: Option<i64>, send: Option<Point>) {
+        self.0 = context.zip(send).map(|(context, send)| Aim {
+            token: token.into(),
+            context,
+            send,
+            at: Instant::now(),
+        });
     }
 
     /// Where to click for this attempt, once.
-    pub fn spend(&mut self, token: &str) -> Option<Point> {
-        let (taken_for, point, at) = self.0.take()?;
-        (taken_for == token && at.elapsed() <= HOLDS_FOR).then_some(point)
+    pub fn spend(&mut self, token: &str, context: Option<i64>) -> Option<Point> {
+        let aim = self.0.take()?;
+        let holds = aim.token == token && Some(aim.context) == context;
+        (holds && aim.at.elapsed() <= HOLDS_FOR).then_some(aim.send)
     }
 }
 
@@ -33,20 +47,22 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn an_aim_serves_one_prompt_click_of_its_own_attempt() {
+    async fn an_aim_serves_one_prompt_click_of_its_own_attempt_and_document() {
         let send = serde_json::from_value(json!({ "x": 1, "y": 2 })).ok();
         let mut aim = EarlyAim::default();
 
-        aim.take("ours", send);
+        aim.keep("ours", Some(1), send);
         tokio::time::advance(HOLDS_FOR).await;
-        assert!(aim.spend("ours").is_some());
-        assert!(aim.spend("ours").is_none());
+        assert!(aim.spend("ours", Some(1)).is_some());
+        assert!(aim.spend("ours", Some(1)).is_none());
 
-        aim.take("ours", send);
-        assert!(aim.spend("another").is_none());
+        for (token, context) in [("another", Some(1)), ("ours", Some(2)), ("ours", None)] {
+            aim.keep("ours", Some(1), send);
+            assert!(aim.spend(token, context).is_none());
+        }
 
-        aim.take("ours", send);
+        aim.keep("ours", Some(1), send);
         tokio::time::advance(HOLDS_FOR + Duration::from_millis(1)).await;
-        assert!(aim.spend("ours").is_none());
+        assert!(aim.spend("ours", Some(1)).is_none());
     }
 }

@@ -9,11 +9,11 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Shared, menus::together};
+use super::Shared;
 use crate::{
     cdp::CALL_DEADLINE,
     snapshot::{Editor, Snapshot},
-    tab::Point,
+    tab::{Point, together},
 };
 
 /// The page turns a much longer paste into a file by itself.
@@ -147,10 +147,11 @@ impl Shared {
         };
         let may_aim = !self.lease.tabs.click_has_missed.load(Relaxed);
         let parameters = json!([intent, expected, patience.as_millis(), may_aim]);
+        let context = self.tab().state().live_context();
         let send: Option<Point> = (self.tab())
             .call_within("seal", parameters, patience + CALL_DEADLINE)
             .await?;
-        self.memory().aim.take(&intent.token, send);
+        self.memory().aim.keep(&intent.token, context, send);
         Ok(())
     }
 

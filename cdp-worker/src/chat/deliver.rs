@@ -44,7 +44,8 @@ impl Shared {
         let earlier = self.memory().followed.clone();
         self.set_followed(Some(intent));
         self.memory().writing = false;
-        let early = self.memory().aim.spend(&intent.token);
+        let context = self.tab().state().live_context();
+        let early = self.memory().aim.spend(&intent.token, context);
         let aimed = match early {
             Some(point) => Ok(point),
             None => self.tab().call("aimAtSend", json!([intent])).await,
@@ -58,10 +59,13 @@ impl Shared {
             Ok(point) => {
                 let _next_chat = WarmAfterwards(&self.lease.tabs);
                 let _ = self.tab().click(point).await;
-                if self.withdraw(intent).await != Some(Testimony::Untouched) {
+                let testimony = self.withdraw(intent).await;
+                if matches!(testimony, Some(Testimony::Untouched | Testimony::Pressed)) {
+                    self.lease.tabs.click_has_missed.store(true, Relaxed);
+                }
+                if testimony != Some(Testimony::Untouched) {
                     return self.await_receipt().await;
                 }
-                self.lease.tabs.click_has_missed.store(true, Relaxed);
                 self.obstacle().unwrap_or_else(|| {
                     Problem::with_note(Reason::SendFailed, "the click did not reach Send")
                 })

@@ -5,7 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::{snapshot::Snapshot, tab::Point};
+use crate::{
+    snapshot::Snapshot,
+    tab::{Point, together},
+};
 
 /// No step of a menu needs more inputs than this.
 const MOST_INPUTS: usize = 12;
@@ -29,16 +32,6 @@ fn endless(step: &str) -> Problem {
         Reason::UnknownLayout,
         format!("the step `{step}` did not come to an end"),
     )
-}
-
-/// Asks for a step without waiting for the reply to the input before it, which spares a round trip.
-/// Chrome may deliver the two in either order, so the step must wait for the input's effect.
-pub(super) async fn together<T>(
-    input: impl Future<Output = Result<(), Problem>>,
-    step: impl Future<Output = Result<T, Problem>>,
-) -> Result<T, Problem> {
-    let (given, found) = futures::future::join(input, step).await;
-    given.and(found)
 }
 
 impl Shared {
@@ -92,7 +85,14 @@ impl Shared {
         let mut need = Need::Type("@".into());
         for _ in 0..MOST_INPUTS {
             let next = self.tab().call("mentionApp", json!([app]));
-            need = together(self.give(need), next).await?;
+            need = match need {
+                Need::Type(_) => together(self.give(need), next).await?,
+                // A click may move the focus after the chip is there, and the step checks the focus.
+                _ => {
+                    self.give(need).await?;
+                    next.await?
+                }
+            };
             if matches!(need, Need::Done(_)) {
                 return Ok(());
             }

@@ -15,15 +15,19 @@ pub struct Idle {
     pub since: Instant,
 }
 
-/// Where the tab is that the next task will most likely want. It never expires.
-pub fn next_wanted(tabs: &VecDeque<Idle>, settings: &Settings) -> Option<usize> {
-    let wants_spare = settings.chat.worker_url.is_none();
-    tabs.iter().rposition(|idle| idle.is_spare == wants_spare)
+/// Where the tab is that the next task will most likely take: the oldest spare, or the pinned chat.
+pub fn next_taken(tabs: &VecDeque<Idle>, settings: &Settings) -> Option<usize> {
+    match settings.chat.worker_url {
+        None => tabs.iter().position(|idle| idle.is_spare),
+        Some(_) => tabs.iter().rposition(|idle| !idle.is_spare),
+    }
 }
 
 /// Takes out the idle tabs that should close, and says when the next one should.
 pub fn expire(tabs: &mut VecDeque<Idle>, settings: &Settings) -> (Vec<Arc<Tab>>, Option<Instant>) {
-    let kept = next_wanted(tabs, settings);
+    let keeps_spare = settings.chat.worker_url.is_none();
+    // The tab that the next task will want stays for good.
+    let kept = tabs.iter().rposition(|idle| idle.is_spare == keeps_spare);
     let mut surplus = tabs
         .iter()
         .filter(|idle| !idle.is_spare)

@@ -285,7 +285,7 @@ impl Tabs {
 
     pub fn check_next_ahead(&self) {
         let (settings, state) = (self.settings(), self.state());
-        if let Some(next) = idle::next_wanted(&state.idle, &settings) {
+        if let Some(next) = idle::next_taken(&state.idle, &settings) {
             state.idle[next].tab.check_ahead();
         }
     }
