@@ -209,15 +209,9 @@ async fn last_look(
 
 /// The conversation's pending tasks, with each outcome among them counted as announced.
 async fn take_pending(write: &mut Write, conversation: &str) -> store::Result<Vec<Task>> {
-    let mut pending = Vec::new();
-    for id in bindings::pending(&mut write.db, conversation).await? {
-        let task = write.task(&id).await?;
-        if !is_open(&task) {
-            bindings::count_announcement(&mut write.db, conversation, &id, task.state.outcome)
-                .await?;
-            write.reckon(&id).await?;
-        }
-        pending.push(task);
+    let pending = tasks::pending(&mut write.db, conversation).await?;
+    for task in pending.iter().filter(|task| !is_open(task)) {
+        write.count_announcement(conversation, task).await?;
     }
     Ok(pending)
 }

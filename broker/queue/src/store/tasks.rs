@@ -137,6 +137,20 @@ pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
         .collect()
 }
 
+/// The conversation's tasks that are open or have an outcome to announce, oldest first.
+pub async fn pending(db: &mut Db, conversation: &str) -> Result<Vec<Task>> {
+    let sql = select_tasks!(
+        "JOIN bindings b ON b.task = t.id WHERE b.conversation = +? AND b.done = 0 ORDER BY t.seq"
+    );
+    sqlx::query(sql)
+        .bind(conversation)
+        .fetch_all(db)
+        .await?
+        .iter()
+        .map(decode)
+        .collect()
+}
+
 /// Tasks that have left the queue and await an answer.
 pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!(
