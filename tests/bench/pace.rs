@@ -35,3 +35,21 @@ pub async fn rounds<T>(samples: usize, mut round: impl AsyncFnMut(usize) -> T) -
     }
     times.split_off(WARM_UP)
 }
+
+/// Times the same step on two subjects, one round each in turn, as a shared machine's speed drifts.
+pub async fn in_turns<Subject>(
+    samples: usize,
+    [first, second]: &[Subject; 2],
+    step: impl AsyncFn(&Subject, usize) -> Duration,
+) -> (Vec<Duration>, Vec<Duration>) {
+    let both = rounds(samples, async |number| {
+        // Neither always comes after the other.
+        if number % 2 == 0 {
+            (step(first, number).await, step(second, number).await)
+        } else {
+            let earlier = step(second, number).await;
+            (step(first, number).await, earlier)
+        }
+    });
+    both.await.into_iter().unzip()
+}

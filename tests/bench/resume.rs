@@ -9,7 +9,7 @@ use crate::{
     floors::{Disk, Echo},
     pace::{ready_tab, rest, rounds, turns_end},
     report::Table,
-    support::{Era, Rig, Scene, answer_to, assert_has},
+    support::{Era, Mcp, Rig, Scene, answer_to, assert_has},
 };
 
 const GOAL: Duration = Duration::from_millis(5);
@@ -28,26 +28,31 @@ pub async fn measure(samples: usize) {
     println!("  Floor: one durable commit, and a round trip on loopback.");
 }
 
-pub async fn times(scene: &Scene, samples: usize) -> Vec<Duration> {
+async fn times(scene: &Scene, samples: usize) -> Vec<Duration> {
+    let ide = connect(scene).await;
+    rounds(samples, async |number| once(scene, &ide, number).await).await
+}
+
+pub async fn connect(scene: &Scene) -> Mcp {
     scene.connect().await;
-    let ide = scene.mcp(Era::Initialize).await;
-    rounds(samples, async |number| {
-        let prompt = format!("Question {number}");
-        let id = ide.create(&prompt, json!({})).await;
-        scene.bind("conversation", &id).await;
-        let mut hook = scene.waiting_stop_hook("conversation").await;
-        scene.sees(|record| !record.paused.is_empty()).await;
-        // A real answer comes long after the next chat has loaded.
-        ready_tab(scene, None).await;
-        scene.chatgpt.release();
-        hook.exits().await;
-        let exited = Instant::now();
-        assert_has(&hook.followup().await.unwrap(), &format!("{id} completed"));
-        assert_eq!(ide.answer(&id).await, answer_to(&prompt));
-        turns_end(scene).await;
-        exited - scene.chatgpt.record().submits_for(&id)[0].called_at
-    })
-    .await
+    scene.mcp(Era::Initialize).await
+}
+
+pub async fn once(scene: &Scene, ide: &Mcp, number: usize) -> Duration {
+    let prompt = format!("Question {number}");
+    let id = ide.create(&prompt, json!({})).await;
+    scene.bind("conversation", &id).await;
+    let mut hook = scene.waiting_stop_hook("conversation").await;
+    scene.sees(|record| !record.paused.is_empty()).await;
+    // A real answer comes long after the next chat has loaded.
+    ready_tab(scene, None).await;
+    scene.chatgpt.release();
+    hook.exits().await;
+    let exited = Instant::now();
+    assert_has(&hook.followup().await.unwrap(), &format!("{id} completed"));
+    assert_eq!(ide.answer(&id).await, answer_to(&prompt));
+    turns_end(scene).await;
+    exited - scene.chatgpt.record().submits_for(&id)[0].called_at
 }
 
 async fn floor(samples: usize) -> Vec<Duration> {

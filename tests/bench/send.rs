@@ -64,13 +64,8 @@ pub async fn measure(samples: usize) {
     println!("  Floor: two durable commits, and the same input over bare CDP.");
 }
 
-pub async fn times(scene: &Scene, chat: Chat, samples: usize) -> Vec<Duration> {
-    let asker = Asker::connect(scene, chat).await;
-    rounds(samples, async |number| asker.send(number).await).await
-}
-
 /// An IDE that asks through Handoff.
-struct Asker<'a> {
+pub struct Asker<'a> {
     scene: &'a Scene,
     chat: Chat,
     pinned: Option<String>,
@@ -78,7 +73,7 @@ struct Asker<'a> {
 }
 
 impl<'a> Asker<'a> {
-    async fn connect(scene: &'a Scene, chat: Chat) -> Self {
+    pub async fn connect(scene: &'a Scene, chat: Chat) -> Self {
         let pinned = chat.seed(scene).map(|pinned| pinned.id);
         scene.set("chat.max_tasks_per_chat", 10_000);
         if chat == Chat::FreshWithMention {
@@ -97,7 +92,7 @@ impl<'a> Asker<'a> {
         ready_tab(self.scene, self.pinned.as_deref()).await;
     }
 
-    async fn send(&self, number: usize) -> Duration {
+    pub async fn send(&self, number: usize) -> Duration {
         let Self {
             scene,
             chat,

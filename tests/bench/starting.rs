@@ -19,50 +19,41 @@ pub async fn measure(samples: usize) {
     let table = Table::beside("stop hook, nothing pending", "floor", Some(HOOK_GOAL), None);
     table.row_beside(
         "start -> exit",
-        idle_hook(&rig, samples).await,
+        rounds(samples, async |_| idle_hook(&rig).await).await,
         floor().await,
     );
     let table = Table::beside("stdio server", "floor", Some(STDIO_GOAL), None);
     table.row_beside(
         "start -> initialize answered",
-        stdio(&rig, samples).await,
+        rounds(samples, async |_| stdio(&rig).await).await,
         floor().await,
     );
     println!("  Floor: starting an empty program.");
 }
 
-pub async fn idle_hook(rig: &Rig, samples: usize) -> Vec<Duration> {
+pub async fn idle_hook(rig: &Rig) -> Duration {
     let payload = stop_payload("nothing pending");
-    rounds(samples, async |_| {
-        let began = Instant::now();
-        let mut hook = rig.start_hook("stop", &payload).await;
-        hook.exits().await;
-        let took = began.elapsed();
-        assert_eq!(hook.followup().await, None);
-        took
-    })
-    .await
+    let began = Instant::now();
+    let mut hook = rig.start_hook("stop", &payload).await;
+    hook.exits().await;
+    let took = began.elapsed();
+    assert_eq!(hook.followup().await, None);
+    took
 }
 
-pub async fn stdio(rig: &Rig, samples: usize) -> Vec<Duration> {
-    rounds(samples, async |_| {
-        let began = Instant::now();
-        let ide = rig.mcp(Era::Initialize).await;
-        let took = began.elapsed();
-        assert!(ide.greeting["serverInfo"].is_object());
-        ide.close().await;
-        took
-    })
-    .await
+pub async fn stdio(rig: &Rig) -> Duration {
+    let began = Instant::now();
+    let ide = rig.mcp(Era::Initialize).await;
+    let took = began.elapsed();
+    assert!(ide.greeting["serverInfo"].is_object());
+    ide.close().await;
+    took
 }
 
 /// A command that has to start the daemon first.
-pub async fn daemon(rig: &Rig, samples: usize) -> Vec<Duration> {
-    rounds(samples, async |_| {
-        rig.run(&["stop"]).await.ok();
-        let began = Instant::now();
-        rig.start_daemon().await;
-        began.elapsed()
-    })
-    .await
+pub async fn daemon(rig: &Rig) -> Duration {
+    rig.run(&["stop"]).await.ok();
+    let began = Instant::now();
+    rig.start_daemon().await;
+    began.elapsed()
 }
