@@ -211,7 +211,9 @@ async fn last_look(
 async fn take_pending(write: &mut Write, conversation: &str) -> store::Result<Vec<Task>> {
     let pending = tasks::pending(&mut write.db, conversation).await?;
     for task in pending.iter().filter(|task| !is_open(task)) {
-        write.count_announcement(conversation, task).await?;
+        let id = &task.header.id;
+        bindings::count_announcement(&mut write.db, conversation, id, task.state.outcome).await?;
+        write.reckon(id).await?;
     }
     Ok(pending)
 }

@@ -90,18 +90,6 @@ impl Write {
         self.touch_conversations(conversations);
         Ok(())
     }
-
-    /// The conversation is being told of the task's outcome.
-    pub async fn count_announcement(
-        &mut self,
-        conversation: &str,
-        task: &Task,
-    ) -> store::Result<()> {
-        let (id, outcome) = (&task.header.id, task.state.outcome);
-        let touched = bindings::count_announcement(&mut self.db, conversation, id, outcome).await?;
-        self.touch_conversations(touched);
-        Ok(())
-    }
 }
 
 fn refusal(id: &TaskId, state: &State, event: &Event) -> Error {

@@ -19,16 +19,18 @@ impl Queue {
         let id = id.clone();
         self.write(move |write| {
             Box::pin(async move {
-                let task = write.task(&id).await?;
-                if task.state.status.is_open()
-                    || bindings::was_announced(&mut write.db, &id, task.state.outcome).await?
+                let state = write.task(&id).await?.state;
+                if state.status.is_open()
+                    || bindings::was_announced(&mut write.db, &id, state.outcome).await?
                 {
                     return Ok(false);
                 }
                 let conversations = bindings::conversations(&mut write.db, &id).await?;
                 for conversation in &conversations {
-                    write.count_announcement(conversation, &task).await?;
+                    bindings::count_announcement(&mut write.db, conversation, &id, state.outcome)
+                        .await?;
                 }
+                write.reckon(&id).await?;
                 Ok(!conversations.is_empty())
             })
         })

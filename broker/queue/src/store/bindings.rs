@@ -6,18 +6,6 @@ use super::{Db, Result};
 
 const MOST_ANNOUNCEMENTS: u32 = 3;
 
-/// Takes the task and [`MOST_ANNOUNCEMENTS`]. A fetch does not say who made it. So where two
-/// conversations asked the same question, each is told once even if the outcome has been fetched.
-macro_rules! reckoning {
-    () => {
-        "UPDATE bindings AS b SET done = t.finished_at IS NOT NULL AND CASE \
-             WHEN b.announced_outcome = t.outcome THEN b.announcements >= ?2 OR t.fetched_outcome = t.outcome \
-             ELSE t.fetched_outcome = t.outcome AND NOT EXISTS (SELECT 1 FROM bindings other \
-                 WHERE other.task = b.task AND other.by_hook = b.by_hook AND other.conversation != b.conversation) END \
-         FROM tasks t WHERE t.id = b.task AND b.task = +?1 RETURNING conversation"
-    };
-}
-
 pub async fn bind(db: &mut Db, conversation: &str, task: &TaskId, by_hook: bool) -> Result<()> {
     sqlx::query("INSERT INTO bindings (conversation, task, by_hook) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET by_hook = max(by_hook, excluded.by_hook)")
         .bind(conversation)
@@ -47,10 +35,18 @@ pub async fn conversations(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
 }
 
 /// Works out afresh whether each of the task's bindings is done, and gives their conversations.
+///
+/// A fetch does not say who made it. So where two conversations asked the same question, each is
+/// told once even if the outcome has been fetched.
 pub async fn reckon(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
-    Ok(sqlx::query_scalar(reckoning!())
-        .bind(task.as_str())
+    let sql = "UPDATE bindings AS b SET done = t.finished_at IS NOT NULL AND CASE \
+                   WHEN b.announced_outcome = t.outcome THEN b.announcements >= ? OR t.fetched_outcome = t.outcome \
+                   ELSE t.fetched_outcome = t.outcome AND NOT EXISTS (SELECT 1 FROM bindings other \
+                       WHERE other.task = b.task AND other.by_hook = b.by_hook AND other.conversation != b.conversation) END \
+               FROM tasks t WHERE t.id = b.task AND b.task = +? RETURNING conversation";
+    Ok(sqlx::query_scalar(sql)
         .bind(MOST_ANNOUNCEMENTS)
+        .bind(task.as_str())
         .fetch_all(db)
         .await?)
 }
@@ -70,25 +66,22 @@ pub async fn pending_conversations(db: &mut Db) -> Result<Vec<String>> {
     Ok(sqlx::query_scalar(sql).fetch_all(db).await?)
 }
 
-/// Also does what [`reckon`] does, in the same trip to the database's thread, as a hook is waiting.
 pub async fn count_announcement(
     db: &mut Db,
     conversation: &str,
     task: &TaskId,
     outcome: u32,
-) -> Result<Vec<String>> {
-    let sql = concat!(
-        "UPDATE bindings SET announcements = iif(announced_outcome = ?3, announcements + 1, 1), announced_outcome = ?3 \
-         WHERE conversation = ?4 AND task = ?1; ",
-        reckoning!()
-    );
-    Ok(sqlx::query_scalar(sql)
-        .bind(task.as_str())
-        .bind(MOST_ANNOUNCEMENTS)
-        .bind(outcome)
-        .bind(conversation)
-        .fetch_all(db)
-        .await?)
+) -> Result<()> {
+    sqlx::query(
+        "UPDATE bindings SET announcements = iif(announced_outcome = ?1, announcements + 1, 1), announced_outcome = ?1 \
+         WHERE conversation = ?2 AND task = ?3",
+    )
+    .bind(outcome)
+    .bind(conversation)
+    .bind(task.as_str())
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Counts `outcome` as announced as often as it ever would be. A later one is announced as usual.
