@@ -5,9 +5,13 @@
 mod screen;
 
 use serde_json::{Value, json};
+use x11rb::{
+    connection::Connection,
+    protocol::xproto::{ConnectionExt, KeyButMask},
+};
 
 use self::screen::Screen;
-use crate::support::{assert_has, word_after};
+use crate::support::{assert_has, eventually, word_after};
 
 /// A word of the first line that has `part`.
 fn word<'a>(text: &'a str, part: &str, index: usize) -> &'a str {
@@ -125,4 +129,32 @@ async fn a_gtk_program_is_seen_and_operated_within_the_rights() {
         &screen.call("observe", json!({})).await.unwrap_err(),
         "`handoff allow screen`",
     );
+}
+
+#[tokio::test]
+async fn keys_wait_for_a_click_that_a_busy_window_manager_holds() {
+    let screen = Screen::start("window").await;
+    let seen = screen.call("observe", json!({})).await.unwrap();
+    let (server, _) = x11rb::connect(screen.rig.env["DISPLAY"].to_str()).unwrap();
+    let root = server.setup().roots[0].root;
+    // Save has the focus, so a space that came early would press it.
+    let actions = json!({ "actions": [
+        { "type": "click_ref", "ref": word(&seen, "Name", 0) },
+        { "type": "type", "text": "a b" },
+    ] });
+
+    screen.signal_window_manager(libc::SIGSTOP);
+    let (typed, ()) = tokio::join!(screen.call("computer", actions), async {
+        eventually("the click to be held", async || {
+            let pointer = server.query_pointer(root).unwrap().reply().unwrap();
+            pointer.mask.contains(KeyButMask::BUTTON1).then_some(())
+        })
+        .await;
+        // Keys that did not wait would go out during this command.
+        screen.rig.run(&["status"]).await.ok();
+        screen.signal_window_manager(libc::SIGCONT);
+    });
+    typed.unwrap();
+    screen.shows("text", json!("a b")).await;
+    screen.shows("saves", Value::Null).await;
 }

@@ -32,6 +32,12 @@ impl Group {
         Self { leader, lines }
     }
 
+    fn signal(&self, number: i32) {
+        if let Some(pid) = self.leader.id() {
+            signal(-pid.cast_signed(), number);
+        }
+    }
+
     async fn next_line(&mut self, what: &str) -> String {
         let line = within(what, self.lines.next_line()).await.unwrap();
         line.unwrap_or_else(|| panic!("the output ended without {what}"))
@@ -40,16 +46,17 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let Some(pid) = self.leader.id() {
-            signal(-pid.cast_signed(), libc::SIGTERM);
-        }
+        self.signal(libc::SIGTERM);
+        // One that a test has stopped would never act on that.
+        self.signal(libc::SIGCONT);
     }
 }
 
 pub struct Screen {
     pub rig: Rig,
     connector: Connector,
-    _programs: [Group; 4],
+    manager: Group,
+    _programs: [Group; 3],
 }
 
 async fn shows(rig: &Rig, key: &str, value: Value) {
@@ -92,7 +99,8 @@ impl Screen {
         let screen = Self {
             rig,
             connector,
-            _programs: [program, manager, bus, server],
+            manager,
+            _programs: [program, bus, server],
         };
         eventually("the program's controls", async || {
             let seen = screen
@@ -103,6 +111,10 @@ impl Screen {
         })
         .await;
         screen
+    }
+
+    pub fn signal_window_manager(&self, number: i32) {
+        self.manager.signal(number);
     }
 
     /// Waits for the program's own state.

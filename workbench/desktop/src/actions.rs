@@ -58,6 +58,7 @@ impl<P: Platform> Engine<'_, P> {
             Action::Scroll { at, notches } => {
                 self.point_at(place(at)?, meant)?;
                 self.platform.scroll(*notches)?;
+                self.await_press()?;
             }
             Action::Type(text) => self.type_text(text)?,
             Action::Keypress(chord) => self.keypress(chord)?,
@@ -187,6 +188,7 @@ impl<P: Platform> Engine<'_, P> {
             }
             self.holding(button, |_| Ok(()))?;
         }
+        self.await_press()?;
         // Or the keys that follow would go to the window that was in front before.
         if let Some(window) = behind {
             self.comes_forward(&window, CLICK_FOCUS_TIME)?;
@@ -216,7 +218,20 @@ impl<P: Platform> Engine<'_, P> {
                 }
             }
             Ok(())
-        })
+        })?;
+        self.await_press()
+    }
+
+    /// Or the keys that follow would go to the control that had the focus before.
+    fn await_press(&mut self) -> Result<()> {
+        let is_passed_on = |engine: &mut Self| Ok(!engine.platform.withholds_press()?);
+        if self.wait_until(CONTROL, POINTER_TIME, is_passed_on)? {
+            return Ok(());
+        }
+        Err(Error::conflict(
+            "POINTER_HELD: The press was sent, but the window manager or the user still holds a \
+             button. It may yet take effect; observe before you repeat it.",
+        ))
     }
 
     fn comes_forward(&mut self, window: &Window, patience: Duration) -> Result<bool> {

@@ -134,6 +134,11 @@ pub trait Platform: Sized {
 
     fn button(&mut self, button: Button, down: bool) -> Result<()>;
 
+    /// Whether a press is still on its way to its program, where keys could overtake it.
+    fn withholds_press(&self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// In notches of the wheel, to the right and down.
     fn scroll(&mut self, notches: Point) -> Result<()>;
 

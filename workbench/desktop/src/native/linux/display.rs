@@ -23,6 +23,8 @@ pub type Outcome<Value> = Result<Value, Box<dyn std::error::Error>>;
 
 /// In units of four bytes.
 const LONGEST_PROPERTY: u32 = 4096;
+/// The bits of the pointer's state for its three buttons and the wheel's two.
+const BUTTON_BITS: u16 = 0x1f00;
 
 x11rb::atom_manager! {
     pub Atoms: AtomsCookie {
@@ -133,6 +135,11 @@ impl Display {
             x: pointer.root_x.into(),
             y: pointer.root_y.into(),
         })
+    }
+
+    pub fn is_any_button_down(&self) -> Outcome<bool> {
+        let state = self.server.query_pointer(self.root)?.reply()?.mask;
+        Ok(u16::from(state) & BUTTON_BITS != 0)
     }
 
     pub fn bounds(&self, window: u32) -> Outcome<Rect> {

@@ -126,6 +126,11 @@ impl Platform for Linux {
         self.devices.button(button, down)
     }
 
+    /// A window manager that holds a press also holds the release, so the button shows as down.
+    fn withholds_press(&self) -> Result<bool> {
+        (self.display.is_any_button_down()).map_err(failed("read the pointer's buttons"))
+    }
+
     fn scroll(&mut self, notches: Point) -> Result<()> {
         self.devices.scroll(notches)
     }
