@@ -5,6 +5,8 @@ const STILL = 2500;
 /** Nor will one that has been open for this long. */
 const LONGEST_LOAD = 15_000;
 const BETWEEN_STEPS = 60;
+/** A running turn changes as a tool call sets out, and reading the page then would slow that call. */
+const MID_TURN_PAUSE = 25;
 /** A mutation undoes a check made ahead at once. This bounds what styles and animations can change unseen. */
 const CHECK_AHEAD_HOLDS = 10;
 
@@ -18,6 +20,8 @@ let stillTimer = 0;
 let checkedAheadAt = -Infinity;
 /** Stop, as the last push found it. @type {Element | undefined} */
 let pushedStop;
+/** The address, if the last push had the receipt. @type {string | undefined} */
+let receiptUrl;
 
 function isSettled() {
   const now = performance.now();
@@ -69,9 +73,11 @@ function push() {
   pushTimer = 0;
   const start = performance.now();
   forget();
-  const text = serialise(snapshot());
+  const state = snapshot();
+  const text = serialise(state);
   if (text !== lastPushed) world.handoffPush((lastPushed = text));
   pushedStop = invalidSelector ? undefined : stopButton();
+  receiptUrl = 'turn' in state && state.turn?.receipt ? state.url : undefined;
   rehearse();
   if (!invalidSelector) focusAhead();
   // A streaming reply changes the page all the time; keep our share of that time small.
@@ -86,12 +92,13 @@ function pushWhenDue() {
 
 function onChange() {
   changedAt = performance.now();
-  // The end of a turn frees its chat, so it does not wait for its share of time.
-  if (pushedStop && !(pushedStop.isConnected && isStop(pushedStop))) {
+  // The end of a turn frees its chat, and a new address lets a crash be recovered from. Neither waits.
+  const hasMoved = receiptUrl && receiptUrl !== location.href;
+  if (pushedStop && (hasMoved || !(pushedStop.isConnected && isStop(pushedStop)))) {
     clearTimeout(pushTimer);
     [pushedStop, nextPushAt, pushTimer] = [undefined, 0, 0];
   }
-  pushTimer ||= setTimeout(pushWhenDue);
+  pushTimer ||= setTimeout(pushWhenDue, pushedStop && receiptUrl ? MID_TURN_PAUSE : 0);
   clearTimeout(stillTimer);
   stillTimer = setTimeout(push, STILL + 10);
 }
