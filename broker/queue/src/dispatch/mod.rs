@@ -203,8 +203,13 @@ impl Scheduler {
             .map(|backend| backend.kind())
             .collect();
         kinds.sort_by_key(|kind| *kind != settings.chat.backend);
+        let for_workers = tasks::queued_for_workers(&mut db).await?;
         for kind in kinds {
             if queue.blocker(kind).is_none() {
+                for task in for_workers.iter().cloned() {
+                    self.try_to_start(&mut db, task, kind, &settings.chat)
+                        .await?;
+                }
                 self.start_queued(&mut db, kind, &settings.chat).await?;
             }
         }
@@ -218,9 +223,6 @@ impl Scheduler {
         backend: BackendKind,
         settings: &ChatSettings,
     ) -> Result<()> {
-        for task in tasks::queued_for_workers(db).await? {
-            self.try_to_start(db, task, backend, settings).await?;
-        }
         let pinned = backend.capabilities().web_page && settings.worker_url.is_some();
         let mut offset = 0;
         while self.has_room(backend, false) {
