@@ -85,13 +85,22 @@ pub async fn views(samples: usize) {
     }
 
     page.go("/tasks").await;
-    // Nothing matches, so every title is read.
+    table.row("a search of all titles", searches(&mut page, samples).await);
+    page.value("$('.filters [type=checkbox]').click()").await;
+    table.row(
+        "a search of all prompts and answers",
+        searches(&mut page, samples).await,
+    );
+}
+
+/// Nothing matches, so every task is read.
+async fn searches(page: &mut Page, samples: usize) -> Vec<Duration> {
     let mut times = Vec::new();
     for _ in 0..samples {
         page.fill("Search tasks", "").await;
         page.until("$('.row')").await;
         let search = "const box = input('Search tasks'); box.value = 'zebra'; box.dispatchEvent(new Event('input', { bubbles: true }))";
-        times.push(time(&mut page, search, "$('.empty')").await);
+        times.push(time(page, search, "$('.empty')").await);
     }
-    table.row("a search of all titles", times);
+    times
 }
