@@ -4,6 +4,8 @@
 
 mod screen;
 
+use std::pin::pin;
+
 use serde_json::{Value, json};
 use x11rb::{
     connection::Connection,
@@ -137,19 +139,26 @@ async fn keys_wait_for_a_click_that_a_busy_window_manager_holds() {
     let seen = screen.call("observe", json!({})).await.unwrap();
     let (server, _) = x11rb::connect(screen.rig.env["DISPLAY"].to_str()).unwrap();
     let root = server.setup().roots[0].root;
-    // Save has the focus, so a space that came early would press it.
-    let actions = json!({ "actions": [
-        { "type": "click_ref", "ref": word(&seen, "Name", 0) },
-        { "type": "type", "text": "a b" },
-    ] });
+    let act = async |actions: Value| screen.call("computer", json!({ "actions": actions })).await;
+    let typing = |text| json!({ "type": "type", "text": text });
+    let click = json!({ "type": "click_ref", "ref": word(&seen, "Name", 0) });
 
+    // Save has the focus, so a space that came early would press it.
     screen.signal_window_manager(libc::SIGSTOP);
-    let (typed, ()) = tokio::join!(screen.call("computer", actions), async {
-        eventually("the click to be held", async || {
-            let pointer = server.query_pointer(root).unwrap().reply().unwrap();
-            pointer.mask.contains(KeyButMask::BUTTON1).then_some(())
-        })
-        .await;
+    let mut batch = pin!(act(json!([click, typing("x y")])));
+    let is_held = async || {
+        let pointer = server.query_pointer(root).unwrap().reply().unwrap();
+        pointer.mask.contains(KeyButMask::BUTTON1).then_some(())
+    };
+    tokio::select! {
+        ended = &mut batch => panic!("it did not wait: {ended:?}"),
+        () = eventually("the click to be held", is_held) => {}
+    }
+    screen.rig.run(&["read-only", "on"]).await.ok();
+    assert_has(&batch.await.unwrap_err(), "may yet land");
+    screen.rig.run(&["read-only", "off"]).await.ok();
+
+    let (typed, ()) = tokio::join!(act(json!([typing("a b")])), async {
         // Keys that did not wait would go out during this command.
         screen.rig.run(&["status"]).await.ok();
         screen.signal_window_manager(libc::SIGCONT);

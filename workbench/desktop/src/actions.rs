@@ -37,6 +37,10 @@ impl<P: Platform> Engine<'_, P> {
         needs: &[Need],
     ) -> Result<Option<String>> {
         let place = |pixel: &Point| required(frame)?.on_desktop(*pixel);
+        if action.need() == Some(Need::Control) {
+            // An earlier call may have stopped waiting for its click.
+            self.await_press()?;
+        }
         if !action.points().is_empty() {
             self.check_fresh(required(frame)?)?;
         }
@@ -225,13 +229,15 @@ impl<P: Platform> Engine<'_, P> {
     /// Or the keys that follow would go to the control that had the focus before.
     fn await_press(&mut self) -> Result<()> {
         let is_passed_on = |engine: &mut Self| Ok(!engine.platform.withholds_press()?);
-        if self.wait_until(CONTROL, POINTER_TIME, is_passed_on)? {
-            return Ok(());
-        }
-        Err(Error::conflict(
-            "POINTER_HELD: The press was sent, but the window manager or the user still holds a \
-             button. It may yet take effect; observe before you repeat it.",
-        ))
+        let error = match self.wait_until(CONTROL, POINTER_TIME, is_passed_on) {
+            Ok(true) => return Ok(()),
+            Ok(false) => Error::conflict(
+                "POINTER_HELD: The window manager or the user is holding the button.",
+            ),
+            Err(error) => error,
+        };
+        let warning = "The last click was sent and may yet land; observe before you repeat it.";
+        Err(Error::new(error.code, format!("{error} {warning}")))
     }
 
     fn comes_forward(&mut self, window: &Window, patience: Duration) -> Result<bool> {

@@ -134,8 +134,8 @@ pub trait Platform: Sized {
 
     fn button(&mut self, button: Button, down: bool) -> Result<()>;
 
-    /// Whether a press is still on its way to its program, where keys could overtake it.
-    fn withholds_press(&self) -> Result<bool> {
+    /// Whether a press of ours is still on its way to its program, where keys could overtake it.
+    fn withholds_press(&mut self) -> Result<bool> {
         Ok(false)
     }
 

@@ -23,8 +23,6 @@ pub type Outcome<Value> = Result<Value, Box<dyn std::error::Error>>;
 
 /// In units of four bytes.
 const LONGEST_PROPERTY: u32 = 4096;
-/// The bits of the pointer's state for its three buttons and the wheel's two.
-const BUTTON_BITS: u16 = 0x1f00;
 
 x11rb::atom_manager! {
     pub Atoms: AtomsCookie {
@@ -137,9 +135,9 @@ impl Display {
         })
     }
 
-    pub fn is_any_button_down(&self) -> Outcome<bool> {
-        let state = self.server.query_pointer(self.root)?.reply()?.mask;
-        Ok(u16::from(state) & BUTTON_BITS != 0)
+    /// A bit for each button and modifier that is down.
+    pub fn pointer_state(&self) -> Outcome<u16> {
+        Ok(self.server.query_pointer(self.root)?.reply()?.mask.into())
     }
 
     pub fn bounds(&self, window: u32) -> Outcome<Rect> {

@@ -9,6 +9,7 @@ mod windows;
 use std::time::Duration;
 
 use image::RgbImage;
+use x11rb::protocol::xproto::KeyButMask;
 
 use self::{
     atspi::{Accessibility, Node},
@@ -29,6 +30,8 @@ pub struct Linux {
     display: Display,
     accessibility: Accessibility,
     devices: Devices,
+    /// The buttons that we pressed and have not yet seen up, as bits of the pointer's state.
+    pressed: u16,
 }
 
 /// A tooltip or a menu may close between two of the requests that one look takes.
@@ -44,6 +47,7 @@ impl Platform for Linux {
             display: Display::open()?,
             accessibility: Accessibility::default(),
             devices: Devices::default(),
+            pressed: 0,
         })
     }
 
@@ -123,15 +127,26 @@ impl Platform for Linux {
     }
 
     fn button(&mut self, button: Button, down: bool) -> Result<()> {
+        self.pressed |= u16::from(match button {
+            Button::Left => KeyButMask::BUTTON1,
+            Button::Middle => KeyButMask::BUTTON2,
+            Button::Right => KeyButMask::BUTTON3,
+        });
         self.devices.button(button, down)
     }
 
     /// A window manager that holds a press also holds the release, so the button shows as down.
-    fn withholds_press(&self) -> Result<bool> {
-        (self.display.is_any_button_down()).map_err(failed("read the pointer's buttons"))
+    fn withholds_press(&mut self) -> Result<bool> {
+        if self.pressed != 0 {
+            let state = self.display.pointer_state();
+            self.pressed &= state.map_err(failed("read the pointer's buttons"))?;
+        }
+        Ok(self.pressed != 0)
     }
 
     fn scroll(&mut self, notches: Point) -> Result<()> {
+        // The state has no bits for scrolling sideways.
+        self.pressed |= u16::from(KeyButMask::BUTTON4 | KeyButMask::BUTTON5);
         self.devices.scroll(notches)
     }
 
