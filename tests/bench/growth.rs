@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     report::verdict,
-    support::{Chat, Era, Rig, word_after},
+    support::{Api, ApiReply, Chat, Era, Rig, stop_payload, word_after},
 };
 
 const SAMPLES: usize = 7;
@@ -124,6 +124,31 @@ pub async fn run() {
     )
     .await;
     row("a reply's HTML to Markdown", 50_000, "bytes", markdown).await;
+    row("the desktop app's tree to Markdown", 40, "turns", tree).await;
+    row("a hook's payload", 500_000, "bytes", async |bytes| {
+        let mut payload = stop_payload("nothing pending");
+        payload["last_assistant_message"] = code(bytes).into();
+        timed(async {
+            let hook = rig.start_hook("stop", &payload).await;
+            assert_eq!(hook.followup().await, None);
+        })
+        .await
+    })
+    .await;
+
+    let rig = Rig::new();
+    rig.set("chat.backend", "api");
+    let api = Api::start(&rig).await;
+    row("an API's stream", 5_000, "events", async |events| {
+        let deltas = vec![json!({ "content": "word " }); events];
+        api.script(ApiReply::deltas(deltas, "stop"));
+        timed(async {
+            let asked = rig.run(&["ask", &unique("Why?".into())]).await.ok();
+            assert_eq!(asked.stdout.split_whitespace().count(), events);
+        })
+        .await
+    })
+    .await;
 }
 
 async fn row(name: &str, usual: usize, unit: &str, measure: impl AsyncFn(usize) -> Duration) {
@@ -239,4 +264,9 @@ async fn markdown(bytes: usize) -> Duration {
         <table><tr><th>Case</th><th>Cost</th></tr><tr><td>warm</td><td>low</td></tr></table>";
     let html = piece.repeat(bytes / piece.len());
     timed(async { drop(handoff_cdp_worker::markdown::from_html(&html).unwrap()) }).await
+}
+
+async fn tree(turns: usize) -> Duration {
+    let (_, times) = crate::tree::long_chat(turns).time_parsing(1).await;
+    times[0]
 }
