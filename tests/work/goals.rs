@@ -220,3 +220,15 @@ async fn a_loop_says_that_its_check_still_fails_and_last_is_the_session_at_work(
         "its last check failed: `false` exited with code 1",
     );
 }
+
+#[tokio::test]
+async fn a_brief_has_the_objective_though_the_user_spoke_before_it_was_fetched() {
+    let rig = rig();
+    start_job(&rig, &["--loop"]).await;
+    rig.queued("Turn 1").await;
+    let say = ["sessions", "say", "last", "Keep the API."];
+    assert_has(&rig.run(&say).await.ok().stdout, "1 message,");
+    let brief = rig.run(&["sessions", "brief", "last"]).await.ok().stdout;
+    assert_has(&brief, "## The request\n\nMake it work.");
+    assert_has(&brief, "## What was asked since\n\nKeep the API.");
+}

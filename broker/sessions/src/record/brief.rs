@@ -44,7 +44,18 @@ impl Sessions {
     pub async fn brief(&self, id: &SessionId) -> Result<String> {
         let mut db = self.store.read().await?;
         let session = sessions::get(&mut db, id).await?;
-        let first = entries::first_question(&mut db, id).await?;
+        let first = match (
+            entries::first_question(&mut db, id).await?,
+            &session.run.job,
+        ) {
+            // A job's objective is recorded when it is fetched, and the user may speak before that.
+            (None | Some((_, false)), Some(job))
+                if let Ok(question) = self.parts.queue.question(&job.task).await =>
+            {
+                Some(question.prompt)
+            }
+            (first, _) => first.map(|(text, _)| text),
+        };
         let latest = entries::list(
             &mut db,
             id,

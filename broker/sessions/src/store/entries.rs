@@ -174,10 +174,11 @@ pub async fn list(db: &mut Db, session: &SessionId, query: &EntryQuery) -> Resul
     Ok(entries)
 }
 
-pub async fn first_question(db: &mut Db, session: &SessionId) -> Result<Option<String>> {
-    let sql =
-        "SELECT text FROM entries WHERE session = ? AND kind = 'user' ORDER BY number LIMIT 1";
-    Ok(sqlx::query_scalar(sql)
+/// Its text, and whether a task brought it.
+pub async fn first_question(db: &mut Db, session: &SessionId) -> Result<Option<(String, bool)>> {
+    let sql = "SELECT text, task IS NOT NULL FROM entries WHERE session = ? AND kind = 'user' \
+               ORDER BY number LIMIT 1";
+    Ok(sqlx::query_as(sql)
         .bind(session.as_str())
         .fetch_optional(db)
         .await?)

@@ -88,12 +88,11 @@ pub fn summary(detail: &SessionDetail) -> String {
         ("Move", detail.moving.clone()),
         (
             "Waiting",
-            (detail.waiting > 0).then(|| {
-                format!(
-                    "{} messages, for its next tool call or turn",
-                    detail.waiting
-                )
-            }),
+            match detail.waiting {
+                0 => None,
+                1 => Some("1 message, for its next tool call or turn".into()),
+                many => Some(format!("{many} messages, for its next tool call or turn")),
+            },
         ),
     ];
     let workers = detail.workers.iter().map(|worker| {
