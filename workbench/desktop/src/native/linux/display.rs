@@ -8,7 +8,7 @@ use x11rb::{
     connection::{Connection, RequestConnection},
     protocol::{
         randr::ConnectionExt as _,
-        xproto::{AtomEnum, ConnectionExt as _, ImageFormat, ImageOrder},
+        xproto::{AtomEnum, ConnectionExt as _, ImageFormat, ImageOrder, KeyButMask},
     },
     rust_connection::RustConnection,
 };
@@ -135,9 +135,9 @@ impl Display {
         })
     }
 
-    /// A bit for each button and modifier that is down.
-    pub fn pointer_state(&self) -> Outcome<u16> {
-        Ok(self.server.query_pointer(self.root)?.reply()?.mask.into())
+    /// The buttons and modifiers that are down, and the active layout.
+    pub fn pointer_state(&self) -> Outcome<KeyButMask> {
+        Ok(self.server.query_pointer(self.root)?.reply()?.mask)
     }
 
     pub fn bounds(&self, window: u32) -> Outcome<Rect> {

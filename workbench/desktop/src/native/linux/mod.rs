@@ -138,7 +138,7 @@ impl Platform for Linux {
     /// A window manager that holds a press also holds the release, so the button shows as down.
     fn withholds_press(&mut self) -> Result<bool> {
         if self.pressed != 0 {
-            let state = self.display.pointer_state();
+            let state = self.display.pointer_state().map(u16::from);
             self.pressed &= state.map_err(failed("read the pointer's buttons"))?;
         }
         Ok(self.pressed != 0)

@@ -126,7 +126,7 @@ pub fn type_text(display: &Display, enigo: &mut Enigo, text: &str) -> Outcome<()
         layout: (first..=last).zip(symbols.map(<[u32]>::to_vec)).collect(),
         lent: Vec::new(),
     };
-    let state = server.query_pointer(display.root)?.reply()?.mask;
+    let state = display.pointer_state()?;
     let is_first_layout = u16::from(state) & LAYOUT_BITS == 0;
     let caps_lock = typist
         .key_for(CAPS_LOCK, 0)
