@@ -293,8 +293,6 @@ async fn a_turn_that_was_never_sent_does_not_cut_a_session_off_from_its_chat() {
     let scene = Scene::start(|_| {}).await;
     scene.approve(&["read"]);
     scene.set("chat.reply", "page");
-    // A send with no gap is not timed, so the long gap below would hold nothing back.
-    scene.set("chat.min_send_gap", "1ms");
     let job = scene
         .create_with("Begin.", |task| task.job = Some(JobPlan::default()))
         .await;

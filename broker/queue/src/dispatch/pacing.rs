@@ -3,42 +3,54 @@
 use std::time::Duration;
 
 use tokio::{
-    sync::{Mutex, MutexGuard},
+    sync::{Mutex, MutexGuard, watch},
     time::Instant,
 };
 
 pub struct Pacer {
-    last_send: Mutex<Option<Instant>>,
+    turn: Mutex<()>,
+    last_send: watch::Sender<Option<Instant>>,
 }
 
 /// The right to send next. The gap starts when it is dropped.
-pub struct Slot<'a>(MutexGuard<'a, Option<Instant>>);
+pub struct Slot<'a> {
+    pacer: &'a Pacer,
+    _turn: Option<MutexGuard<'a, ()>>,
+}
 
 impl Pacer {
     pub fn new(since_last_send: Option<Duration>) -> Self {
+        let last_send = since_last_send.and_then(|since| Instant::now().checked_sub(since));
         Self {
-            last_send: Mutex::new(
-                since_last_send.and_then(|since| Instant::now().checked_sub(since)),
-            ),
+            turn: Mutex::new(()),
+            last_send: watch::Sender::new(last_send),
         }
     }
 
-    /// With no gap, sends need not take turns.
-    pub async fn slot(&self, gap: Duration) -> Option<Slot<'_>> {
-        if gap.is_zero() {
-            return None;
+    /// With no gap, sends need not take turns. They are still timed, for a gap that is set later.
+    pub async fn slot(&self, gap: Duration) -> Slot<'_> {
+        let mut turn = None;
+        if !gap.is_zero() {
+            turn = Some(self.turn.lock().await);
+            while let Some(due) = self.next_due(gap) {
+                tokio::time::sleep_until(due).await;
+            }
         }
-        let last_send = self.last_send.lock().await;
-        if let Some(last_send) = *last_send {
-            tokio::time::sleep_until(last_send + gap).await;
+        Slot {
+            pacer: self,
+            _turn: turn,
         }
-        Some(Slot(last_send))
+    }
+
+    fn next_due(&self, gap: Duration) -> Option<Instant> {
+        let due = (*self.last_send.borrow())? + gap;
+        (due > Instant::now()).then_some(due)
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        *self.0 = Some(Instant::now());
+        self.pacer.last_send.send_replace(Some(Instant::now()));
     }
 }
 
@@ -57,5 +69,21 @@ mod tests {
             futures::future::join_all([send(), send(), send()]).await,
             [3, 8, 13]
         );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_gap_that_is_set_later_counts_from_the_last_send_without_one() {
+        let (pacer, start) = (Pacer::new(None), Instant::now());
+        let together = (
+            pacer.slot(Duration::ZERO).await,
+            pacer.slot(Duration::ZERO).await,
+        );
+        let still_sending = async {
+            drop(together.0);
+            tokio::time::sleep(Duration::from_secs(2)).await;
+            drop(together.1);
+        };
+        tokio::join!(biased; still_sending, pacer.slot(Duration::from_secs(5)));
+        assert_eq!(start.elapsed().as_secs(), 7);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use handoff_protocol::{
     ErrorCode, Problem, Reason, Status,
     backend::{Delivery, Document, Draft, Intent, Readiness},
@@ -165,11 +166,9 @@ impl Lane {
         self.show(None);
 
         let pacer = self.pacer.clone();
-        let gap = match self.in_chatgpt() {
-            true => self.queue.settings().chat.min_send_gap,
-            false => Duration::ZERO,
-        };
-        let slot = self.while_wanted(outgoing, pacer.slot(gap)).await?;
+        let gap = self.queue.settings().chat.min_send_gap;
+        let turn = OptionFuture::from(self.in_chatgpt().then(|| pacer.slot(gap)));
+        let slot = self.while_wanted(outgoing, turn).await?;
         if let Some(pause) = self.pause() {
             return Ok(Err(pause));
         }
