@@ -36,6 +36,8 @@ const stopButton = untilPageChanges(() => {
   return forms.flatMap((form) => visible('button', form)).find(isStop);
 });
 
+const buttonLooks = untilPageChanges(() => visible('button', composer()).map((button) => button.outerHTML));
+
 /** Send is the button that typing brought out. That holds in any language, and is never true of Voice. */
 const sendButton = untilPageChanges(() => {
   const changed = visible('button', composer()).filter((button) => !begun.buttons.includes(button.outerHTML) && !isStop(button) && !isWithin(button, 'editor', 'upload_tile'));
@@ -160,7 +162,7 @@ async function begin(url, draft, withMention) {
   if (location.href !== url) throw new Refusal('PAGE_LOADING', 'the tab moved');
   await clearEditor(draft);
   const earlierTurns = turnIds().slice(-50);
-  begun = { place: place(), lastTurn: earlierTurns.at(-1), buttons: visible('button', composer()).map((button) => button.outerHTML) };
+  begun = { place: place(), lastTurn: earlierTurns.at(-1), buttons: buttonLooks() };
   focusEditor();
   if (withMention) beginMention();
   return { earlierTurns, inWorkMode: isInWorkMode() };

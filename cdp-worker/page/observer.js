@@ -7,8 +7,10 @@ const LONGEST_LOAD = 15_000;
 const BETWEEN_STEPS = 60;
 /** A running turn changes as a tool call sets out, and reading the page then would slow that call. */
 const MID_TURN_PAUSE = 25;
-/** A mutation undoes a check made ahead at once. This bounds what styles and animations can change unseen. */
-const CHECK_AHEAD_HOLDS = 10;
+/** A mutation undoes an earlier look at once. This bounds what styles and animations can change unseen. */
+const LOOK_HOLDS = 10;
+/** These follow another look closely. A message reads back only after a mutation, so `seal` looks again. */
+const MAY_REUSE_LOOK = ['begin', 'seal'];
 
 const documentId = String(Math.random());
 const invalidSelector = Object.values(knowledge.selectors).flat().find((selector) => !isValidSelector(selector));
@@ -17,7 +19,7 @@ let lastPushed = '';
 let nextPushAt = 0;
 let pushTimer = 0;
 let stillTimer = 0;
-let checkedAheadAt = -Infinity;
+let lookedAt = -Infinity;
 /** Stop, as the last push found it. @type {Element | undefined} */
 let pushedStop;
 /** The address, if the last push had the receipt. @type {string | undefined} */
@@ -130,17 +132,21 @@ const steps = {
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),
 };
 
+function lookAfresh() {
+  forget();
+  lookedAt = performance.now();
+}
+
 /** Does the searches that `begin` needs while the task is still being stored. Gives no input. */
 function checkAhead() {
   if (invalidSelector) return;
-  forget();
-  checkedAheadAt = performance.now();
-  [obstacle, turnIds, isInWorkMode].forEach((check) => check());
+  lookAfresh();
+  [obstacle, turnIds, isInWorkMode, editorContents, buttonLooks, textOutsideMessages].forEach((check) => check());
 }
 
 /** @param {string} name @param {unknown[]} parameters */
 async function call(name, parameters) {
-  if (name !== 'begin' || performance.now() - checkedAheadAt > CHECK_AHEAD_HOLDS) forget();
+  if (!MAY_REUSE_LOOK.includes(name) || performance.now() - lookedAt > LOOK_HOLDS) lookAfresh();
   // The steps of a send come in quick succession, and a report between two would only delay the click.
   nextPushAt = Math.max(nextPushAt, performance.now() + BETWEEN_STEPS);
   try {

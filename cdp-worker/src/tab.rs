@@ -319,13 +319,13 @@ impl Tab {
     }
 }
 
-/// Asks for a step without waiting for the reply to the input before it, which spares a round trip.
+/// Asks for a step just before the input that it waits for, so that it can run as the input lands.
 /// Chrome may deliver the two in either order, so the step must wait for the input's effect.
 pub async fn together<T>(
     input: impl Future<Output = Result<(), Problem>>,
     step: impl Future<Output = Result<T, Problem>>,
 ) -> Result<T, Problem> {
-    let (given, found) = futures::future::join(input, step).await;
+    let (found, given) = futures::future::join(step, input).await;
     given.and(found)
 }
 
