@@ -7,7 +7,11 @@ use handoff_protocol::{
     message::MessageKind,
 };
 
-use crate::{Change, Queue, Result, lifecycle::Event, store::contents};
+use crate::{
+    Change, Queue, Result,
+    lifecycle::Event,
+    store::{contents, files},
+};
 
 #[derive(Debug)]
 pub struct FetchedTask {
@@ -64,7 +68,7 @@ impl Queue {
         const SLACK: u32 = 4;
         let wanted = u32::try_from(offset).unwrap_or(u32::MAX);
         let from = wanted.saturating_sub(SLACK);
-        let read = contents::file_bytes(
+        let read = files::part(
             &mut *self.store.read().await?,
             task,
             file,
@@ -72,7 +76,7 @@ impl Queue {
             length.saturating_add(2 * SLACK),
         )
         .await?;
-        let Some(contents::FileBytes { info, total, bytes }) = read else {
+        let Some(files::FileBytes { info, total, bytes }) = read else {
             return Ok(None);
         };
         self.check_allowed(task)

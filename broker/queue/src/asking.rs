@@ -15,7 +15,7 @@ pub use self::enqueue::{Request, title};
 use crate::{
     Change, Queue, Result, document,
     lifecycle::Event,
-    store::{self, bindings, chats, contents, tasks, tasks::Header},
+    store::{self, bindings, chats, contents, files, tasks, tasks::Header},
     transition::Write,
 };
 
@@ -67,7 +67,7 @@ impl Queue {
         let mut db = self.store.read().await?;
         let old = tasks::get(&mut db, id).await?;
         let question = contents::question(&mut db, id).await?;
-        let files = contents::attachments(&mut db, id).await?;
+        let files = files::whole(&mut db, id).await?;
         drop(db);
         let Header {
             kind,
@@ -187,7 +187,7 @@ impl Queue {
         let mut db = self.store.read().await?;
         Ok(document::compose(
             &contents::question(&mut db, id).await?,
-            &contents::attachments(&mut db, id).await?,
+            &files::whole(&mut db, id).await?,
         ))
     }
 }

@@ -11,7 +11,7 @@ use handoff_protocol::{
 use crate::{
     Queue, Result,
     obstacle::needs_person,
-    store::{Db, chats, contents, overview, tasks},
+    store::{Db, chats, files, overview, tasks},
 };
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -60,7 +60,7 @@ impl Queue {
     /// Unlike ChatGPT's read of a file, this says nothing about the task's delivery.
     pub async fn file_text(&self, id: &TaskId, file: &FileId) -> Result<FileText> {
         let mut db = self.store.read().await?;
-        let found = contents::file_bytes(&mut db, id, file, 0, FILE_BYTES).await?;
+        let found = files::part(&mut db, id, file, 0, FILE_BYTES).await?;
         let found = found
             .ok_or_else(|| Error::new(ErrorCode::NotFound, format!("{id} has no file {file}.")))?;
         let whole_characters = found.bytes.utf8_chunks().next().map(|chunk| chunk.valid());

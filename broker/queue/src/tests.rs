@@ -1,6 +1,7 @@
 //! The queue against a real database, a scripted backend and clocks that the test moves.
 
 mod clock;
+mod files;
 mod generated;
 mod model;
 mod order;

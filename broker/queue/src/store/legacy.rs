@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path};
 use handoff_protocol::{Error, Status, TaskId, Timestamp, import::OldFile};
 use sqlx::{Column, ConnectOptions, Connection, Row, sqlite::SqliteConnectOptions};
 
-use super::{Db, Result, parsed};
+use super::{Db, Result, files, files::NewFile, parsed};
 
 /// The columns that are not NULL, as text. Which there are depends on the version that wrote it.
 pub type OldRow = HashMap<String, String>;
@@ -114,25 +114,20 @@ pub async fn backdate(db: &mut Db, id: &TaskId, created_at: Timestamp) -> Result
 
 /// Adds those that have a text and are not there yet. Returns whether there were any.
 pub async fn add_files(db: &mut Db, task: &TaskId, files: &[OldFile]) -> Result<bool> {
-    let mut added = 0;
+    let mut added = false;
     for (position, file) in (0u32..).zip(files) {
         let Ok(content) = &file.content else { continue };
-        added += sqlx::query(
-            "INSERT OR IGNORE INTO files (id, task, position, relative_path, size, sha256, content) \
-             VALUES (?, ?, ?, ?, ?, ?, ?)",
-        )
-        .bind(file.id.as_str())
-        .bind(task.as_str())
-        .bind(position)
-        .bind(&file.relative_path)
-        .bind(file.size.cast_signed())
-        .bind(&file.sha256)
-        .bind(content)
-        .execute(&mut *db)
-        .await?
-        .rows_affected();
+        let file = NewFile {
+            id: &file.id,
+            position,
+            relative_path: &file.relative_path,
+            size: file.size,
+            sha256: &file.sha256,
+            content,
+        };
+        added |= files::insert(db, task, file).await?;
     }
-    Ok(added > 0)
+    Ok(added)
 }
 
 /// One row stands for one chat, so that two follow-ups do not type into it at once.

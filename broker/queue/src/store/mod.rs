@@ -10,6 +10,7 @@ pub(crate) mod chats;
 pub(crate) mod contents;
 pub mod examine;
 mod fault;
+pub(crate) mod files;
 mod format;
 pub(crate) mod legacy;
 mod open;
@@ -36,6 +37,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0002_backends.sql"),
     include_str!("../../../../migrations/0003_parts.sql"),
     include_str!("../../../../migrations/0004_days.sql"),
+    include_str!("../../../../migrations/0005_file_pieces.sql"),
 ];
 
 pub struct Store {
