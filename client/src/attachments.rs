@@ -144,7 +144,7 @@ fn over_limits<'a>(found: &str, files: impl IntoIterator<Item = &'a Candidate>) 
         .map(|file| format!("{} ({})", file.name, size_text(file.size)))
         .collect();
     let message = format!(
-        "{found} would be attached, and the limit is {} files and {} MB; narrow the patterns, or \
+        "{found} would be attached, and the limit is {} files and {} MiB; narrow the patterns, or \
          exclude some with `!`. The largest: {}",
         limits::FILES,
         limits::FILE_BYTES >> 20,
@@ -157,10 +157,10 @@ fn over_limits<'a>(found: &str, files: impl IntoIterator<Item = &'a Candidate>) 
 fn size_text(bytes: u64) -> String {
     match bytes {
         0..0x400 => format!("{bytes} B"),
-        0x400..0x10_0000 => format!("{} KB", bytes.div_ceil(1 << 10)),
+        0x400..0x10_0000 => format!("{} KiB", bytes.div_ceil(1 << 10)),
         _ => {
             let tenths = bytes.saturating_mul(10).div_ceil(1 << 20);
-            format!("{}.{} MB", tenths / 10, tenths % 10)
+            format!("{}.{} MiB", tenths / 10, tenths % 10)
         }
     }
 }

@@ -93,7 +93,7 @@ pub enum Flaw {
     TooMany,
     #[strum(to_string = "it is nested more than 200 deep")]
     TooDeep,
-    #[strum(to_string = "it holds more than 8 MB of text")]
+    #[strum(to_string = "it holds more than 8 MiB of text")]
     TooLarge,
     #[strum(to_string = "reading it took more than 10 seconds")]
     TooSlow,

@@ -68,8 +68,8 @@ async fn attachments_past_their_limits_are_refused() {
     (0..501).for_each(|number| rig.write(&format!("many/{number}"), "a"));
     let (deep, long) = (nested("{a,", "}", 1_000), "a".repeat(4_097));
     for (patterns, refusal) in [
-        (vec!["huge.log"], "the limit is 500 files and 20 MB"),
-        (vec!["many"], "the limit is 500 files and 20 MB"),
+        (vec!["huge.log"], "the limit is 500 files and 20 MiB"),
+        (vec!["many"], "the limit is 500 files and 20 MiB"),
         (vec!["endless"], "outside"),
         (vec![&deep], "nor a valid glob"),
         (vec![&long], "4096 or fewer"),

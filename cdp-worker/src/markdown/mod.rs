@@ -15,7 +15,7 @@ pub const MAX_DEPTH: usize = 256;
 /// Why a reply has no faithful Markdown.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("the reply is too large to convert: the limit is {} MB of HTML", MAX_BYTES >> 20)]
+    #[error("the reply is too large to convert: the limit is {} MiB of HTML", MAX_BYTES >> 20)]
     TooLarge,
     #[error("the reply's HTML is nested more than {MAX_DEPTH} elements deep")]
     TooDeep,

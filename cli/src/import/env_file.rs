@@ -30,7 +30,7 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
             .read_to_end(&mut bytes)?;
         ensure!(
             bytes.len() as u64 <= MOST_BYTES,
-            "it is over 1 MB, so it is no file of settings"
+            "it is over 1 MiB, so it is no file of settings"
         );
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         ensure!(!text.contains('\0'), "it is not text; save it as UTF-8");

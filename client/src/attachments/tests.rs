@@ -153,8 +153,8 @@ fn past_the_limits_the_largest_files_are_named() {
     }
     assert_eq!(
         refusal(&project, "."),
-        "2 files (20.1 MB) would be attached, and the limit is 500 files and 20 MB; narrow the \
-         patterns, or exclude some with `!`. The largest: big.log (20.0 MB), small (5 B)"
+        "2 files (20.1 MiB) would be attached, and the limit is 500 files and 20 MiB; narrow the \
+         patterns, or exclude some with `!`. The largest: big.log (20.0 MiB), small (5 B)"
     );
     let found = collect_in(&project, "", ". !big.log").unwrap();
     assert_eq!(found, ["small", "film.mp4: a binary file"]);

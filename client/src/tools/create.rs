@@ -34,8 +34,8 @@ pub struct Input {
     title: Option<String>,
     /// Background for the question.
     context: Option<TaskContext>,
-    /// Files, folders and globs to attach, relative to the workspace; a leading `!` excludes. Up to 500 text files and 20 MB, read now.
-    #[schemars(length(max = limits::FILES), inner(length(max = limits::PATH)))]
+    /// Files, folders and globs to attach, relative to the workspace; a leading `!` excludes. Up to 500 text files and 20 MiB, read now.
+    #[schemars(length(max = limits::PATTERNS), inner(length(max = limits::LONG_PATH)))]
     files: Option<Vec<String>>,
     /// The absolute path of the project or worktree that you are working in. Default: the folder that this server was set up for.
     workspace: Option<String>,

@@ -28,7 +28,7 @@ pub(crate) enum Failure {
     NotRun(#[from] io::Error),
     #[error("git did not finish in {} seconds; try again, or attach the files", DEADLINE.as_secs())]
     TooSlow,
-    #[error("it is over {} MB; choose a nearer ref, or attach the files", limits::FILE_BYTES >> 20)]
+    #[error("it is over {} MiB; choose a nearer ref, or attach the files", limits::FILE_BYTES >> 20)]
     TooLong,
     #[error("git says \"{0}\"; give a branch, tag or commit that exists")]
     Refused(String),

@@ -9,7 +9,7 @@ use std::{
 use super::Flaw;
 
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
-const LARGEST_MB: u64 = 32;
+const LARGEST_MIB: u64 = 32;
 const MOST_LINKS: usize = 40;
 
 /// `None` when there is no such file.
@@ -22,8 +22,8 @@ pub fn read(path: &Path) -> Result<Option<String>, Flaw> {
     if !metadata.is_file() {
         return Err(Flaw::new("not a regular file"));
     }
-    if metadata.len() > LARGEST_MB << 20 {
-        return Err(Flaw::new(format!("larger than {LARGEST_MB} MB")));
+    if metadata.len() > LARGEST_MIB << 20 {
+        return Err(Flaw::new(format!("larger than {LARGEST_MIB} MiB")));
     }
     let text = String::from_utf8(fs::read(path).map_err(unreadable)?).map_err(|error| {
         Flaw::after(

@@ -41,7 +41,7 @@ async fn a_reply_of_100_mb_fails_its_turn() {
             .await
             .unwrap_err()
             .detail
-            .contains("more than 8 MB")
+            .contains("more than 8 MiB")
     );
 }
 
