@@ -165,8 +165,8 @@ impl Lane {
         };
         self.show(None);
 
-        let pacer = self.pacer.clone();
-        let gap = self.queue.settings().chat.min_send_gap;
+        let (pacer, queue) = (self.pacer.clone(), self.queue.clone());
+        let gap = || queue.settings().chat.min_send_gap;
         let turn = OptionFuture::from(self.in_chatgpt().then(|| pacer.slot(gap)));
         let slot = self.while_wanted(outgoing, turn).await?;
         if let Some(pause) = self.pause() {
