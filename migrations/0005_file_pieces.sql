@@ -7,3 +7,6 @@ CREATE TABLE file_pieces (
     text  TEXT NOT NULL,
     PRIMARY KEY (file, start)
 ) STRICT;
+
+-- The length of all pieces together, by which a lost one shows. NULL: stored earlier, in one.
+ALTER TABLE files ADD COLUMN stored_bytes INTEGER;

@@ -19,6 +19,7 @@ use super::{CONVERSATION, connect, databases, doctor_says, execute};
 use crate::support::{Rig, Scene, assert_has, awkward_text};
 
 const CONTENTS: &str = "contents.json";
+const MIGRATIONS: [&str; 2] = ["migrations", "migrations/sessions"];
 
 fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -36,6 +37,12 @@ fn sorted_files(folder: &Path) -> Vec<PathBuf> {
     paths.sort();
     assert!(!paths.is_empty());
     paths
+}
+
+fn migrations_in(folder: &str) -> Vec<PathBuf> {
+    let mut files = sorted_files(&checkout().join(folder));
+    files.retain(|file| file.is_file());
+    files
 }
 
 fn home_of(release: &Path) -> Rig {
@@ -91,6 +98,26 @@ fn assert_holds(found: &Value, expected: &Value, place: &str) {
     }
 }
 
+async fn assert_files_are_whole(rig: &Rig, stored: &Value) {
+    let chatgpt = rig.connector().await;
+    let mut checked = 0;
+    for task in stored["tasks"].as_array().unwrap() {
+        let id = &task["progress"]["task"]["taskId"];
+        for file in task["question"]["files"].as_array().into_iter().flatten() {
+            let mut text = String::new();
+            while text.len() < file["size"].as_u64().unwrap() as usize {
+                let range = json!({ "taskId": id, "fileId": file["fileId"], "offset": text.len() });
+                let part = chatgpt.call("handoff_read_file", range).await.unwrap();
+                assert_ne!(part["content"], "");
+                text += part["content"].as_str().unwrap();
+            }
+            assert_eq!(hex::encode(Sha256::digest(text)), file["sha256"]);
+            checked += 1;
+        }
+    }
+    assert!(checked > 0);
+}
+
 #[tokio::test]
 async fn the_databases_of_every_release_open_whole() {
     for release in sorted_files(&fixtures()) {
@@ -102,6 +129,7 @@ async fn the_databases_of_every_release_open_whole() {
             &expected,
             release.to_str().unwrap(),
         );
+        assert_files_are_whole(&rig, &expected).await;
 
         assert_has(&rig.stop_hook(CONVERSATION).await.unwrap(), "ho_");
         assert_has(
@@ -123,12 +151,8 @@ async fn the_databases_of_every_release_open_whole() {
 async fn no_released_migration_has_been_edited() {
     for release in sorted_files(&fixtures()) {
         let rig = home_of(&release);
-        for (path, folder) in databases(&rig)
-            .iter()
-            .zip(["migrations", "migrations/sessions"])
-        {
-            let mut files = sorted_files(&checkout().join(folder));
-            files.retain(|file| file.is_file());
+        for (path, folder) in databases(&rig).iter().zip(MIGRATIONS) {
+            let files = migrations_in(folder);
             let sql = "SELECT checksum FROM _sqlx_migrations ORDER BY version";
             let mut db = connect(path).await;
             let released = sqlx::query_scalar::<_, Vec<u8>>(sql)
@@ -161,7 +185,8 @@ async fn ask(scene: &Scene, prompt: &str, change: impl FnOnce(&mut NewTask)) -> 
 }
 
 async fn bring_a_task_to_each_status(scene: &Scene) {
-    let content = awkward_text(300);
+    // Longer than a piece of 64 KiB.
+    let content = awkward_text(66_000);
     let answered = ask(scene, "Why is a zebra striped?", |task| {
         task.conversation = Some(CONVERSATION.into());
         task.context.objective = Some("Know why".into());
@@ -215,8 +240,9 @@ async fn bring_a_task_to_each_status(scene: &Scene) {
 #[tokio::test]
 #[ignore = "it writes the fixture of this version; see docs/storage.md"]
 async fn make_the_fixture_of_this_release() {
-    let release = fixtures().join(VERSION);
-    assert!(!release.exists(), "this version has its fixture");
+    let [broker, sessions] = MIGRATIONS.map(|folder| migrations_in(folder).len());
+    let release = fixtures().join(format!("{VERSION}-formats-{broker}-{sessions}"));
+    assert!(!release.exists(), "these formats have their fixture");
     let scene = Scene::start(|_| {}).await;
     scene.set("chat.workers", 8);
     bring_a_task_to_each_status(&scene).await;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use handoff_protocol::{Attachment, FileId, FileInfo, TaskId};
+use handoff_protocol::{Attachment, Error, ErrorCode, FileId, FileInfo, TaskId};
 use sqlx::{Row, sqlite::SqliteRow};
 
 use super::{Db, Result, parsed};
@@ -25,7 +25,7 @@ pub async fn insert(db: &mut Db, task: &TaskId, file: NewFile<'_>) -> Result<boo
         |start: usize| &file.content[start..file.content.floor_char_boundary(start + PIECE_BYTES)];
     let first = piece_at(0);
     let written =
-        sqlx::query("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")
+        sqlx::query("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")
             .bind(file.id.as_str())
             .bind(task.as_str())
             .bind(file.position)
@@ -33,6 +33,7 @@ pub async fn insert(db: &mut Db, task: &TaskId, file: NewFile<'_>) -> Result<boo
             .bind(file.size.cast_signed())
             .bind(file.sha256)
             .bind(first)
+            .bind(file.content.len() as i64)
             .execute(&mut *db)
             .await?;
     if written.rows_affected() == 0 {
@@ -70,8 +71,19 @@ pub async fn list(db: &mut Db, task: &TaskId) -> Result<Vec<FileInfo>> {
     rows.iter().map(info).collect()
 }
 
+/// A database that was recovered from damage may lack a piece.
+fn require_length(found: usize, expected: u64, task: &TaskId) -> Result<()> {
+    if found as u64 == expected {
+        return Ok(());
+    }
+    let message = format!(
+        "The database has lost part of a file of {task}. Run `handoff cancel {task}` and `handoff rm {task}`, and ask again."
+    );
+    Err(Error::new(ErrorCode::Internal, message).into())
+}
+
 /// Here and in [`part`] the pieces are read first, so that a task removed meanwhile gives no file
-/// and not a short one.
+/// and not a damaged one.
 pub async fn whole(db: &mut Db, task: &TaskId) -> Result<Vec<Attachment>> {
     let sql = "SELECT p.file, p.text FROM files f JOIN file_pieces p ON p.file = f.id \
                WHERE f.task = ? ORDER BY f.position, p.start";
@@ -80,16 +92,21 @@ pub async fn whole(db: &mut Db, task: &TaskId) -> Result<Vec<Attachment>> {
     for (file, text) in pieces.fetch_all(&mut *db).await? {
         rests.entry(file).or_default().push_str(&text);
     }
-    let sql = "SELECT id, relative_path, size, sha256, content FROM files WHERE task = ? ORDER BY position";
-    let files = sqlx::query_as::<_, (String, _, _, _, String)>(sql).bind(task.as_str());
-    Ok((files.fetch_all(db).await?.into_iter())
-        .map(|(id, relative_path, size, sha256, first)| Attachment {
-            relative_path,
-            size,
-            sha256,
-            content: first + &rests.remove(&id).unwrap_or_default(),
+    let sql = "SELECT id, relative_path, size, sha256, content, coalesce(stored_bytes, octet_length(content)) \
+               FROM files WHERE task = ? ORDER BY position";
+    let files = sqlx::query_as::<_, (String, _, _, _, String, u64)>(sql).bind(task.as_str());
+    (files.fetch_all(db).await?.into_iter())
+        .map(|(id, relative_path, size, sha256, first, total)| {
+            let content = first + &rests.remove(&id).unwrap_or_default();
+            require_length(content.len(), total, task)?;
+            Ok(Attachment {
+                relative_path,
+                size,
+                sha256,
+                content,
+            })
         })
-        .collect())
+        .collect()
 }
 
 pub struct FileBytes {
@@ -119,8 +136,7 @@ pub async fn part(
     .await?;
     let row = sqlx::query(
         "SELECT id, relative_path, size, sha256, substr(CAST(content AS BLOB), ?2 + 1, ?3) AS bytes, \
-         coalesce((SELECT start + octet_length(text) FROM file_pieces WHERE file = ?1 ORDER BY start DESC LIMIT 1), \
-                  octet_length(content)) AS total \
+         coalesce(stored_bytes, octet_length(content)) AS total \
          FROM files WHERE id = ?1 AND task = ?4",
     )
     .bind(file.as_str())
@@ -131,9 +147,13 @@ pub async fn part(
     .await?;
     let Some(row) = row else { return Ok(None) };
     let first: Option<Vec<u8>> = row.try_get("bytes")?;
+    let bytes: Vec<_> = first.into_iter().chain(pieces).flatten().collect();
+    let total: u64 = row.try_get("total")?;
+    let expected = total.saturating_sub(offset.into()).min(length.into());
+    require_length(bytes.len(), expected, task)?;
     Ok(Some(FileBytes {
         info: info(&row)?,
-        total: row.try_get("total")?,
-        bytes: first.into_iter().chain(pieces).flatten().collect(),
+        total,
+        bytes,
     }))
 }

@@ -75,8 +75,27 @@ async fn a_long_file_that_format_4_stored_in_one_value_reads_the_same() {
     let id = attach(&rig, &["short".into()]).await;
     let long = text(3 * PIECE_BYTES);
     let mut db = rig.queue.store.begin().await.unwrap();
-    let as_stored_then = sqlx::query("UPDATE files SET content = ?").bind(&long);
+    let as_stored_then =
+        sqlx::query("UPDATE files SET content = ?, stored_bytes = NULL").bind(&long);
     as_stored_then.execute(&mut *db).await.unwrap();
     db.commit().await.unwrap();
     assert_reads_back(&rig, &id, &[long]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_has_lost_a_piece_is_refused_and_not_given_short() {
+    for lost in [PIECE_BYTES, 2 * PIECE_BYTES] {
+        let rig = Rig::new().await;
+        let id = attach(&rig, &["x".repeat(3 * PIECE_BYTES)]).await;
+        let mut db = rig.queue.store.begin().await.unwrap();
+        let loss = sqlx::query("DELETE FROM file_pieces WHERE start = ?").bind(lost as u32);
+        loss.execute(&mut *db).await.unwrap();
+        db.commit().await.unwrap();
+
+        let file = &rig.queue.question(&id).await.unwrap().files[0].file_id;
+        let part = rig.queue.read_file(&id, file, lost as u64 - 100, 200).await;
+        for error in [part.err(), rig.queue.as_asked(&id).await.err()] {
+            assert!(error.unwrap().to_string().contains("lost part of a file"));
+        }
+    }
 }
