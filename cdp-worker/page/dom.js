@@ -51,6 +51,7 @@ const MOST_PLAIN_TEXTS = 500;
 const LONGEST_PLAIN_TEXT = 1000;
 
 const anySelector = mapTable(knowledge.selectors, (selectors) => selectors.join(',') || ':not(*)');
+const attributeHolders = mapTable(knowledge.attributes, (keys) => keys.map((key) => ({ key, selector: `[${CSS.escape(key)}]` })));
 const plainLabels = mapTable(knowledge.labels, (labels) => new Set(labels.map(plain)));
 const plainPhrases = mapTable(knowledge.phrases, (phrases) => phrases.map(plain));
 
@@ -108,8 +109,8 @@ function only(found, what) {
 
 /** @param {Element} element @param {string} name */
 function attribute(element, name) {
-  for (const key of knowledge.attributes[name]) {
-    const value = element.getAttribute(key) ?? element.querySelector(`[${CSS.escape(key)}]`)?.getAttribute(key);
+  for (const { key, selector } of attributeHolders[name]) {
+    const value = element.getAttribute(key) ?? element.querySelector(selector)?.getAttribute(key);
     if (value) return value;
   }
   return null;

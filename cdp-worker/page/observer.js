@@ -9,7 +9,7 @@ const BETWEEN_STEPS = 60;
 const MID_TURN_PAUSE = 25;
 /** A mutation undoes an earlier look at once. This bounds what styles and animations can change unseen. */
 const LOOK_HOLDS = 10;
-/** These follow another look closely. A message reads back only after a mutation, so `seal` looks again. */
+/** These follow another look closely. A message reads back only after a mutation, which has `seal` look again. */
 const MAY_REUSE_LOOK = ['begin', 'seal'];
 
 const documentId = String(Math.random());
@@ -101,8 +101,13 @@ function onChange() {
     [pushedStop, nextPushAt, pushTimer] = [undefined, 0, 0];
   }
   pushTimer ||= setTimeout(pushWhenDue, pushedStop && receiptUrl ? MID_TURN_PAUSE : 0);
-  clearTimeout(stillTimer);
-  stillTimer = setTimeout(push, STILL + 10);
+  stillTimer ||= setTimeout(pushOnceStill, STILL + 10);
+}
+
+function pushOnceStill() {
+  const wait = changedAt + STILL - performance.now();
+  stillTimer = wait > 0 ? setTimeout(pushOnceStill, wait + 10) : 0;
+  if (!stillTimer) push();
 }
 
 /**

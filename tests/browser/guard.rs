@@ -120,9 +120,14 @@ async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
     scene.hand_off("first").await;
     let tab = scene.chrome.tabs(&ours.url).await.remove(0);
 
-    for (step, insertions) in [("begin", 0), ("mousePressed", 1)] {
+    let inputs = || ["Input.insertText", "mousePressed"].map(|input| count(&tap, input));
+    for (step, insertions, presses) in [
+        ("begin", 0, 0),
+        ("Input.insertText", 1, 0),
+        ("mousePressed", 1, 1),
+    ] {
         scene.chrome.evaluate(&tab, ADD_HIDDEN_DIALOG).await;
-        let before = count(&tap, "Input.insertText");
+        let [inserted, pressed] = inputs();
         let is_held = tap.hold_next(step);
         let id = scene.create(step).await;
         within(step, is_held).await.unwrap();
@@ -131,7 +136,7 @@ async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
         scene
             .reports(&id, Status::Queued, Reason::DialogInTheWay)
             .await;
-        assert_eq!(count(&tap, "Input.insertText"), before + insertions);
+        assert_eq!(inputs(), [inserted + insertions, pressed + presses]);
         scene.assert_sent(&id, 0);
 
         scene.chrome.evaluate(&tab, "window.late?.remove()").await;
