@@ -90,6 +90,8 @@ pub fn status_of(task: &TaskView) -> String {
             format!("{status}: {name}'s model is working on it")
         }
         (.., Status::Dispatched) => format!("{status}: the message is in the chat"),
+        // No chat of ours has it: a job that is starting, or a task that was sent by hand.
+        (.., Status::Processing) if task.answered_by.is_none() => format!("{status}: under way"),
         (.., Status::Processing) => format!("{status}: ChatGPT is working on it"),
         _ => status.to_string(),
     }
@@ -162,4 +164,28 @@ pub fn print_json(task: &TaskView, answer: Option<&Answer>, extra: Value) -> any
         answer,
         extra,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use handoff_protocol::{ModelChoice, Workspace};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_status_line_names_chatgpt_only_once_a_chat_has_the_task() {
+        let mut task: TaskView = serde_json::from_value(json!({
+            "taskId": TaskId::generate(), "type": "research", "title": "A job", "status": "PROCESSING",
+            "workspace": Workspace::default(), "requested": ModelChoice::default(),
+            "fetched": false, "createdAt": handoff_protocol::Timestamp(0),
+        }))
+        .unwrap();
+        assert_eq!(status_of(&task), "PROCESSING: under way");
+        task.answered_by = Some(AnsweredBy {
+            backend: BackendKind::Browser.to_string(),
+            ..AnsweredBy::default()
+        });
+        assert_eq!(status_of(&task), "PROCESSING: ChatGPT is working on it");
+    }
 }
