@@ -70,6 +70,9 @@ struct Args {
     /// Timed handoffs for each row of latencies
     #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(1..))]
     samples: u16,
+    /// The only kind of chat that `send` times
+    #[arg(long)]
+    chat: Option<send::Chat>,
     /// The size of the backlog for `chats`; in a short one, opening the first tabs weighs more
     #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..))]
     tasks: u16,
@@ -86,6 +89,7 @@ async fn main() {
     let Args {
         parts,
         samples,
+        chat,
         tasks,
         handoffs,
         ..
@@ -97,7 +101,7 @@ async fn main() {
     report::machine();
     for part in parts {
         match part {
-            Part::Send => send::measure(samples.into()).await,
+            Part::Send => send::measure(samples.into(), chat).await,
             Part::Resume => resume::measure(samples.into()).await,
             Part::Start => starting::measure(samples.into()).await,
             Part::Backlog => backlog::measure().await,

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use clap::ValueEnum;
 use handoff_protocol::{Status, TaskView};
 use handoff_stand_in::{Behaviour, Layout, Seed, Seeded, Stage};
 use serde_json::json;
@@ -15,7 +16,7 @@ use crate::{
 
 const GOAL: Duration = Duration::from_millis(40);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Chat {
     Pinned,
     Fresh,
@@ -42,11 +43,14 @@ pub async fn scene(layout: Layout) -> Scene {
     Scene::start(|page| (page.layout, page.behaviour) = (layout, held)).await
 }
 
-pub async fn measure(samples: usize) {
+pub async fn measure(samples: usize, only: Option<Chat>) {
     let title = "create -> message in page, on a ready tab";
     let table = Table::beside(title, "floor", Some(GOAL), Some(2.0));
     for layout in Layout::ALL {
-        for chat in [Chat::Pinned, Chat::Fresh, Chat::FreshWithMention] {
+        for &chat in only
+            .as_ref()
+            .map_or(Chat::value_variants(), std::slice::from_ref)
+        {
             let (ours, bare) = (scene(layout).await, scene(layout).await);
             let mut floor = Floor::open(&bare, chat).await;
             let asker = Asker::connect(&ours, chat).await;
