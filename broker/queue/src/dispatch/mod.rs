@@ -77,9 +77,10 @@ impl Queue {
         for id in &left.claimed {
             let _ = self.apply(id, Event::Release).await;
         }
+        let pacer = Pacer::new(self.parts.settings.clone(), left.since_last_send);
         let mut scheduler = Scheduler {
             queue: self.clone(),
-            pacer: Arc::new(Pacer::new(left.since_last_send)),
+            pacer: Arc::new(pacer),
             lanes: JoinSet::new(),
             seats: HashMap::new(),
             of_workers: HashSet::new(),

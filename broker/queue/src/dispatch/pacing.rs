@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use handoff_protocol::settings::LiveSettings;
 use tokio::{
     sync::{Mutex, MutexGuard, watch},
     time::Instant,
 };
 
 pub struct Pacer {
+    settings: LiveSettings,
     turn: Mutex<()>,
     last_send: watch::Sender<Option<Instant>>,
 }
@@ -19,22 +21,26 @@ pub struct Slot<'a> {
 }
 
 impl Pacer {
-    pub fn new(since_last_send: Option<Duration>) -> Self {
+    pub fn new(settings: LiveSettings, since_last_send: Option<Duration>) -> Self {
         let last_send = since_last_send.and_then(|since| Instant::now().checked_sub(since));
         Self {
+            settings,
             turn: Mutex::new(()),
             last_send: watch::Sender::new(last_send),
         }
     }
 
     /// With no gap, sends need not take turns. They are still timed, for a gap that is set later.
-    /// The gap is read again after each wait, or such sends could put this one off for ever.
-    pub async fn slot(&self, gap: impl Fn() -> Duration) -> Slot<'_> {
+    pub async fn slot(&self) -> Slot<'_> {
         let mut turn = None;
-        if !gap().is_zero() {
+        if !self.gap().is_zero() {
             turn = Some(self.turn.lock().await);
-            while let Some(due) = self.next_due(gap()) {
-                tokio::time::sleep_until(due).await;
+            let mut settings = self.settings.clone();
+            while let Some(due) = self.next_due() {
+                tokio::select! {
+                    () = tokio::time::sleep_until(due) => {}
+                    Ok(()) = settings.changed() => {}
+                }
             }
         }
         self.note_send();
@@ -48,7 +54,12 @@ impl Pacer {
         self.last_send.send_replace(Some(Instant::now()));
     }
 
-    fn next_due(&self, gap: Duration) -> Option<Instant> {
+    fn gap(&self) -> Duration {
+        self.settings.borrow().chat.min_send_gap
+    }
+
+    fn next_due(&self) -> Option<Instant> {
+        let gap = self.gap();
         let due = (*self.last_send.borrow())? + gap;
         (due > Instant::now()).then_some(due)
     }
@@ -62,55 +73,80 @@ impl Drop for Slot<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::Cell;
+    use std::sync::Arc;
 
+    use handoff_protocol::settings::Settings;
     use tokio::time::sleep;
 
     use super::*;
 
+    /// Every time is in seconds.
+    struct Rig {
+        pacer: Pacer,
+        settings: watch::Sender<Arc<Settings>>,
+        start: Instant,
+    }
+
+    impl Rig {
+        fn new(gap: u64, since_last_send: Option<u64>) -> Self {
+            let (settings, live) = watch::channel(Arc::default());
+            let rig = Self {
+                pacer: Pacer::new(live, since_last_send.map(Duration::from_secs)),
+                settings,
+                start: Instant::now(),
+            };
+            rig.set_gap(gap);
+            rig
+        }
+
+        fn set_gap(&self, gap: u64) {
+            self.settings.send_modify(|settings| {
+                Arc::make_mut(settings).chat.min_send_gap = Duration::from_secs(gap);
+            });
+        }
+
+        async fn send(&self) -> u64 {
+            let _slot = self.pacer.slot().await;
+            self.start.elapsed().as_secs()
+        }
+    }
+
     #[tokio::test(start_paused = true)]
     async fn chats_take_turns_a_gap_apart_counting_the_last_daemons_send() {
-        let (pacer, start) = (Pacer::new(Some(Duration::from_secs(2))), Instant::now());
-        let send = || async {
-            let _slot = pacer.slot(|| Duration::from_secs(5)).await;
-            start.elapsed().as_secs()
-        };
-        assert_eq!(
-            futures::future::join_all([send(), send(), send()]).await,
-            [3, 8, 13]
-        );
+        let rig = Rig::new(5, Some(2));
+        let sends = futures::future::join_all([rig.send(), rig.send(), rig.send()]);
+        assert_eq!(sends.await, [3, 8, 13]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_gap_that_is_set_during_a_send_without_one_counts_from_its_end() {
-        let (pacer, start) = (Pacer::new(None), Instant::now());
-        let slot = pacer.slot(|| Duration::ZERO).await;
+        let rig = Rig::new(0, None);
+        let slot = rig.pacer.slot().await;
+        rig.set_gap(5);
         let sending = async {
             sleep(Duration::from_secs(2)).await;
             drop(slot);
         };
-        let next = async {
-            let _slot = pacer.slot(|| Duration::from_secs(5)).await;
-            start.elapsed().as_secs()
-        };
-        assert_eq!(tokio::join!(sending, next).1, 7);
+        assert_eq!(tokio::join!(sending, rig.send()).1, 7);
     }
 
     #[tokio::test(start_paused = true)]
-    async fn sends_after_the_gap_is_lifted_do_not_put_off_one_that_waits() {
-        let (pacer, start) = (Pacer::new(Some(Duration::ZERO)), Instant::now());
-        let gap = Cell::new(Duration::from_secs(5));
-        let waiting = async {
-            let _slot = pacer.slot(|| gap.get()).await;
-            start.elapsed().as_secs()
-        };
-        let others = async {
-            for _ in 0..10 {
+    async fn a_send_that_waits_follows_a_gap_that_is_lifted_lowered_or_raised() {
+        for (gap, sent) in [(0, 2), (1, 2), (5, 5), (90, 90)] {
+            let rig = Rig::new(60, Some(0));
+            let change = async {
                 sleep(Duration::from_secs(2)).await;
-                gap.set(Duration::ZERO);
-                pacer.slot(|| gap.get()).await;
-            }
-        };
-        assert_eq!(tokio::join!(waiting, others).0, 5);
+                rig.set_gap(gap);
+            };
+            assert_eq!(tokio::join!(rig.send(), change).0, sent, "{gap}");
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_gap_holds_once_the_settings_can_change_no_more() {
+        let rig = Rig::new(5, Some(0));
+        drop(rig.settings);
+        rig.pacer.slot().await;
+        assert_eq!(rig.start.elapsed().as_secs(), 5);
     }
 }

@@ -165,9 +165,8 @@ impl Lane {
         };
         self.show(None);
 
-        let (pacer, queue) = (self.pacer.clone(), self.queue.clone());
-        let gap = || queue.settings().chat.min_send_gap;
-        let turn = OptionFuture::from(self.in_chatgpt().then(|| pacer.slot(gap)));
+        let pacer = self.pacer.clone();
+        let turn = OptionFuture::from(self.in_chatgpt().then(|| pacer.slot()));
         let slot = self.while_wanted(outgoing, turn).await?;
         if let Some(pause) = self.pause() {
             return Ok(Err(pause));

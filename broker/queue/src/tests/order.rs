@@ -97,6 +97,17 @@ async fn sends_keep_the_gap_across_chats_and_over_a_restart() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn lowering_the_gap_frees_a_message_that_waits_for_it() {
+    let rig = Rig::with(|chat| chat.min_send_gap = MINUTE).await;
+    let ids = [rig.ask("one").await, rig.ask("two").await];
+    rig.pass(10 * SECOND).await;
+    assert_eq!(rig.script.order(), ids[..1]);
+    rig.machine.change(|chat| chat.min_send_gap = 5 * SECOND);
+    rig.pass(SECOND).await;
+    assert_eq!(rig.script.order(), ids);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_task_that_was_claimed_before_a_crash_keeps_its_turn() {
     let mut rig = Rig::with(|chat| (chat.workers, chat.min_send_gap) = (1, 5 * SECOND)).await;
     let ids = [rig.ask("1").await, rig.ask("2").await, rig.ask("3").await];
