@@ -1,15 +1,10 @@
 //! Reads a `.env` as the old tool's Node did, which is not as a shell or the dotenvy crate does: a
 //! bare value may hold spaces, and `$` and `\` are plain characters.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-
-const MOST_BYTES: u64 = 1 << 20;
+use handoff_protocol::limits::read_settings;
 
 #[derive(Debug, Default)]
 pub struct EnvFile {
@@ -24,14 +19,7 @@ pub struct EnvFile {
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let read = || {
         ensure!(path.metadata()?.is_file(), "it is not a file");
-        let mut bytes = Vec::new();
-        File::open(path)?
-            .take(MOST_BYTES + 1)
-            .read_to_end(&mut bytes)?;
-        ensure!(
-            bytes.len() as u64 <= MOST_BYTES,
-            "it is over 1 MiB, so it is no file of settings"
-        );
+        let bytes = read_settings(path)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         ensure!(!text.contains('\0'), "it is not text; save it as UTF-8");
         Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
