@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink};
 
 use serde_json::json;
 
-use super::{CAPS, make_huge, nested, run_capped};
+use super::{CAPS, HUGE, make_huge, nested, run_capped};
 use crate::support::{Era, Mcp, Rig, Running, assert_has};
 
 #[tokio::test]
@@ -58,6 +58,42 @@ async fn settings_that_are_too_long_or_deep_are_refused() {
         let refused = run_capped(&rig, &["config"]).await.fails(1, "config.toml");
         assert!(refused.stderr.len() < 1_000, "{}", refused.stderr.len());
     }
+}
+
+#[tokio::test]
+async fn the_old_tools_settings_are_refused_past_their_limit() {
+    let rig = Rig::new();
+    rig.write("old/.env", "HANDOFF_WORKERS_FILE=workers.json\n");
+    for name in ["workers.json", ".env"] {
+        make_huge(rig.workspace.join("old").join(name), b"");
+        let refused = run_capped(&rig, &["import", "old"]).await;
+        assert_has(&refused.fails(1, "over 1 MiB").stderr, name);
+    }
+}
+
+#[tokio::test]
+async fn setup_leaves_an_ides_file_alone_past_its_limit() {
+    let rig = Rig::new();
+    let hooks = rig.user_home().join(".cursor/hooks.json");
+    fs::create_dir_all(hooks.parent().unwrap()).unwrap();
+    make_huge(&hooks, b"{");
+    let setup = ["setup", "--hosts-only", "--yes", "--host", "cursor"];
+    let refused = run_capped(&rig, &setup).await;
+    refused.fails(1, "larger than 32 MiB");
+    assert_eq!(hooks.metadata().unwrap().len(), HUGE);
+}
+
+#[tokio::test]
+async fn a_diff_past_its_limit_is_refused() {
+    let rig = Rig::new();
+    rig.write("data.txt", "old\n");
+    rig.git(&["init"]).await;
+    rig.git(&["add", "."]).await;
+    rig.git(&["commit", "-m", "Start"]).await;
+    let line = format!("{}\n", "a".repeat(1 << 10));
+    rig.write("data.txt", line.repeat(21 << 10));
+    let refused = run_capped(&rig, &["ask", "Why?", "--dry-run", "--diff"]).await;
+    refused.fails(1, "over 20 MiB");
 }
 
 #[tokio::test]
