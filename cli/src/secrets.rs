@@ -103,7 +103,7 @@ pub fn checked_key(key: &str) -> anyhow::Result<&str> {
     ensure!(!key.is_empty(), "The key is empty; nothing was changed");
     ensure!(
         key.len() <= LONGEST_KEY,
-        "That is too long for a key; give the key alone"
+        "That is too long for a key, at over {LONGEST_KEY} bytes; give the key alone"
     );
     ensure!(
         key.bytes().all(|byte| byte.is_ascii_graphic()) && !key.starts_with(vault::IN_KEYRING),

@@ -24,6 +24,18 @@ async fn an_endless_stdin_is_refused() {
 }
 
 #[tokio::test]
+async fn an_answer_past_its_limit_is_refused_with_advice_that_fits() {
+    let rig = Rig::new();
+    rig.ask("Why?").await;
+    make_huge(rig.workspace.join("answer.md"), b"Because");
+    let refused = run_capped(&rig, &["answer", "last", "answer.md"]).await;
+    refused.fails(
+        1,
+        "Cannot read answer.md: it is too long; shorten it to 2000000",
+    );
+}
+
+#[tokio::test]
 async fn a_hook_gives_up_a_payload_that_is_too_long_or_deep() {
     let rig = Rig::new();
     let long = format!("{{\"a\": \"{}", "a".repeat(17 << 20));

@@ -23,15 +23,11 @@ pub fn from_stdin(what: &str, limit: usize) -> anyhow::Result<String> {
 }
 
 pub fn from_file(path: &Path, limit: usize) -> anyhow::Result<String> {
-    let text = File::open(path)
-        .map_err(Into::into)
-        .and_then(|file| read(file, limit));
-    text.with_context(|| {
-        format!(
-            "Cannot read {}; pass a file, or the text itself on stdin",
-            path.display()
-        )
-    })
+    let shown = path.display();
+    let file = File::open(path).with_context(|| {
+        format!("Cannot read {shown}; pass a file, or the text itself on stdin")
+    })?;
+    read(file, limit).with_context(|| format!("Cannot read {shown}"))
 }
 
 /// Bounded, so that an endless pipe is an error and does not fill the memory.
