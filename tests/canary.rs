@@ -108,6 +108,17 @@ async fn a_blocked_run_says_why_and_carries_on_when_the_cause_clears() {
 }
 
 #[tokio::test]
+async fn a_wait_for_the_send_gap_is_told_and_ends_when_the_gap_is_lifted() {
+    let scene = account(|_| {}).await;
+    scene.answer(&scene.create("Just before").await).await;
+    scene.set("chat.min_send_gap", "1h");
+    let mut canary = scene.spawn(&["canary", "--runs", "1"]);
+    canary.says("SEND_GAP").await;
+    scene.set("chat.min_send_gap", "0s");
+    assert_has(&canary.finish().await.ok().stdout, "Passed: 1 of 1");
+}
+
+#[tokio::test]
 async fn a_run_that_stays_blocked_is_cancelled_and_ends_the_canary() {
     let rig = Rig::new();
     rig.use_missing_browser();

@@ -65,6 +65,8 @@ reasons! {
         "Close it in the tab that Handoff opened.";
     ChatBusy: "The chat is still writing an earlier reply.",
         "Wait, or stop that reply in ChatGPT.";
+    SendGap: "The message is waiting its turn, as messages are sent a set time apart.",
+        "Wait, or lower `chat.min_send_gap`.";
     WorkMode: "The chat is in Work mode, which spends the Codex allowance.",
         "Use a conversation in Chat mode.";
     UnknownLayout: "Handoff does not recognise ChatGPT's page, and will not guess.",

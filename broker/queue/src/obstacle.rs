@@ -37,6 +37,7 @@ pub fn effect(reason: Reason) -> Effect {
         | DraftInComposer
         | DialogInTheWay
         | ChatBusy
+        | SendGap
         | ApprovalNeeded
         | AwaitingPaste
         | ConnectionInterrupted
@@ -65,6 +66,7 @@ pub fn needs_person(reason: Reason) -> bool {
             PageLoading
                 | TunnelNotReady
                 | ChatBusy
+                | SendGap
                 | ConnectionInterrupted
                 | ChatLost
                 | NoReceipt

@@ -1,9 +1,11 @@
 //! Which chat a task goes to, and whether that chat is free.
 
+use std::time::Duration;
+
 use handoff_protocol::{
     TaskId,
     backend::ChatPlace,
-    settings::{BackendKind, ChatSettings, Reuse},
+    settings::{BackendKind, ChatSettings, Reuse, Settings},
 };
 
 use crate::{
@@ -36,6 +38,18 @@ pub fn is_free<'a>(seat: &Seat, mut taken: impl Iterator<Item = &'a (TaskId, Sea
         (seat.chat.is_none() || other.chat != seat.chat)
             && (seat.place.url.is_none() || other.place.url != seat.place.url)
     })
+}
+
+/// Whether a seat that was given under `then` stands under `now`. A change of pace is no reason to
+/// give it up: the task would have to open a chat again, and a later one could overtake it.
+pub fn still_holds(then: &Settings, now: &Settings) -> bool {
+    let at_any_pace = |chat: &ChatSettings| ChatSettings {
+        min_send_gap: Duration::ZERO,
+        backoff: Vec::new(),
+        ..chat.clone()
+    };
+    (&now.browser, &now.macos, &now.api) == (&then.browser, &then.macos, &then.api)
+        && (now.chat == then.chat || at_any_pace(&now.chat) == at_any_pace(&then.chat))
 }
 
 pub struct Seating<'a> {

@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::{
     lane::{Backoff, Lane, OpenChat, Over, SLOW, Step},
     outage::Start,
+    seating,
     supervise::Sent,
 };
 use crate::{
@@ -167,7 +168,9 @@ impl Lane {
 
         let pacer = self.pacer.clone();
         let turn = OptionFuture::from(self.in_chatgpt().then(|| pacer.slot()));
+        let turn = self.explain_if_slow(Reason::SendGap.into(), turn);
         let slot = self.while_wanted(outgoing, turn).await?;
+        self.show(None);
         if let Some(pause) = self.pause() {
             return Ok(Err(pause));
         }
@@ -369,11 +372,9 @@ impl Lane {
         let backend = self.seat.backend;
         let reseat = |task: &Task| {
             let settings = queue.settings();
-            let (now, then) = (&*settings, &*seated_by);
             outgoing.first
-                && (task.destination(&now.chat) != backend
-                    || (&now.chat, &now.browser, &now.macos, &now.api)
-                        != (&then.chat, &then.browser, &then.macos, &then.api))
+                && (task.destination(&settings.chat) != backend
+                    || !seating::still_holds(&seated_by, &settings))
         };
         self.unless(|task| unwanted(outgoing, task) || reseat(task), work)
             .await?

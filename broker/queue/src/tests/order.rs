@@ -97,14 +97,41 @@ async fn sends_keep_the_gap_across_chats_and_over_a_restart() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn lowering_the_gap_frees_a_message_that_waits_for_it() {
+async fn a_wait_for_the_gap_has_its_reason_and_calls_nobody() {
     let rig = Rig::with(|chat| chat.min_send_gap = MINUTE).await;
-    let ids = [rig.ask("one").await, rig.ask("two").await];
+    let mut alerts = rig.queue.alerts();
+    let (_, id) = (rig.ask("one").await, rig.ask("two").await);
+    rig.pass(10 * SECOND).await;
+    assert_eq!(rig.standing(&id).await, (Dispatching, Some(SendGap)));
+    rig.pass(MINUTE).await;
+    assert_eq!(rig.standing(&id).await, (Dispatched, None));
+    assert!(alerts.is_empty(), "{:?}", alerts.try_recv());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_of_pace_frees_waiting_messages_in_order_without_typing_them_again() {
+    let rig = Rig::with(|chat| (chat.workers, chat.min_send_gap) = (3, MINUTE)).await;
+    let ids = [rig.ask("1").await, rig.ask("2").await, rig.ask("3").await];
     rig.pass(10 * SECOND).await;
     assert_eq!(rig.script.order(), ids[..1]);
-    rig.machine.change(|chat| chat.min_send_gap = 5 * SECOND);
+    rig.machine
+        .change(|chat| (chat.min_send_gap, chat.backoff) = (5 * SECOND, vec![MINUTE]));
     rig.pass(SECOND).await;
+    assert_eq!(rig.script.order(), ids[..2]);
+    rig.pass(5 * SECOND).await;
     assert_eq!(rig.script.order(), ids);
+    assert_eq!(rig.script.state().drafts.len(), ids.len());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_waits_for_the_gap_takes_up_a_new_app() {
+    let rig = Rig::with(|chat| chat.min_send_gap = MINUTE).await;
+    let ids = [rig.ask("one").await, rig.ask("two").await];
+    rig.machine.change(|chat| chat.app = Some("New".into()));
+    rig.pass(2 * MINUTE).await;
+    assert_eq!(rig.script.order(), ids);
+    let draft = rig.script.state().drafts.pop().unwrap();
+    assert_eq!(draft.mention.as_deref(), Some("New"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -71,6 +71,8 @@ struct World {
     reports: Vec<String>,
     told: Vec<String>,
     was_stopped: bool,
+    /// Why queued tasks wait.
+    obstacle: Option<Reason>,
 }
 
 impl World {
@@ -98,6 +100,7 @@ impl World {
             reports: Vec::new(),
             told: Vec::new(),
             was_stopped: false,
+            obstacle: None,
         };
         let plan = JobPlan {
             mode: Some(mode),
@@ -116,6 +119,8 @@ impl World {
                 task.id.clone(),
                 Fact {
                     has_chat: true,
+                    obstacle: (self.obstacle.map(Into::into))
+                        .filter(|_| task.progress == Progress::Queued),
                     ..task.progress.clone().into()
                 },
             )
@@ -406,6 +411,22 @@ fn w8_a_resume_that_was_sent_in_time_commits_however_slow_its_tab() {
             world.tasks.iter().filter(|task| task.is("Resume")).count(),
             1
         );
+    }
+}
+
+#[test]
+fn a_workers_task_is_withdrawn_if_it_stays_blocked_but_not_for_the_pace() {
+    for (reason, progress) in [
+        (Reason::SendGap, Progress::Queued),
+        (Reason::RateLimited, Progress::Queued),
+        (Reason::SessionNotReady, Progress::Withdrawn),
+    ] {
+        let mut world = World::new(JobMode::Once, false);
+        world.obstacle = Some(reason);
+        world.take(Step::Spawn(1));
+        world.take(Step::Wait(20));
+        let task = world.tasks.iter().find(|task| task.is("worker")).unwrap();
+        assert_eq!(task.progress, progress, "{reason}");
     }
 }
 

@@ -278,13 +278,12 @@ impl Run {
                 Progress::Queued if worker.start_by.is_some_and(|start_by| now.time < start_by) => {
                     continue;
                 }
-                // It only waits for a seat, or for a throttle to end.
+                // It only waits for a seat, for the send gap, or for a throttle to end.
                 Progress::Queued
                     if worker.start_by.is_none()
-                        || fact
-                            .obstacle
-                            .as_ref()
-                            .is_none_or(|problem| problem.reason == Reason::RateLimited) =>
+                        || fact.obstacle.as_ref().is_none_or(|problem| {
+                            matches!(problem.reason, Reason::SendGap | Reason::RateLimited)
+                        }) =>
                 {
                     worker.start_by = Some(now.time.after(now.settings.timeouts.fetch));
                     continue;
