@@ -110,8 +110,8 @@ async fn a_blocked_run_says_why_and_carries_on_when_the_cause_clears() {
 #[tokio::test]
 async fn a_wait_for_the_send_gap_is_told_and_ends_when_the_gap_is_lifted() {
     let scene = account(|_| {}).await;
-    scene.answer(&scene.create("Just before").await).await;
     scene.set("chat.min_send_gap", "1h");
+    scene.hand_off("Just before").await;
     let mut canary = scene.spawn(&["canary", "--runs", "1"]);
     canary.says("SEND_GAP").await;
     scene.set("chat.min_send_gap", "0s");

@@ -175,6 +175,11 @@ impl Problem {
         }
     }
 
+    /// Whether something is amiss. The send gap is the user's own choice, and ends by itself.
+    pub fn is_trouble(&self) -> bool {
+        self.reason != Reason::SendGap
+    }
+
     /// For a cause that has a better remedy than its reason's usual one.
     pub fn with_action(self, action: &str) -> Self {
         Self {

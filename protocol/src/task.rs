@@ -297,6 +297,11 @@ pub struct TaskView {
 }
 
 impl TaskView {
+    /// Its problem, unless it only waits for the send gap.
+    pub fn trouble(&self) -> Option<&Problem> {
+        self.problem.as_ref().filter(|problem| problem.is_trouble())
+    }
+
     /// Differs whenever a status line about this task would.
     pub fn progress(&self) -> String {
         let reason = self

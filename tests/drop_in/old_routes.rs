@@ -1,9 +1,10 @@
 //! The status routes, called as the old stop hook calls them.
 
+use handoff_protocol::{Reason, Status};
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::support::{Rig, http};
+use crate::support::{Era, Mcp, Rig, Scene, http};
 
 fn get(rig: &Rig, path: &str) -> RequestBuilder {
     http().get(rig.api_address().0 + path)
@@ -135,4 +136,31 @@ async fn text_needs_the_token_and_web_pages_get_nothing() {
     ] {
         assert!(reply(request, status).await["error"].is_string());
     }
+}
+
+#[tokio::test]
+async fn a_wait_for_the_send_gap_is_no_error_to_an_old_script_or_agent() {
+    let scene = Scene::start(|_| {}).await;
+    scene.set("chat.min_send_gap", "1h");
+    scene.hand_off("one").await;
+    let id = scene.create("two").await;
+    scene
+        .reports(&id, Status::Dispatching, Reason::SendGap)
+        .await;
+
+    let request = get(&scene, "/tasks").bearer_auth(scene.api_address().1);
+    let listed = reply(request, 200).await;
+    let tasks = listed["tasks"].as_array().unwrap().iter();
+    let codes: Vec<_> = tasks.map(|task| task.get("errorCode")).collect();
+    assert_eq!(codes, [Some(&Value::Null); 2]);
+
+    let ide = Mcp::start(&mut scene.command(&["mcp"]), Era::Initialize).await;
+    let arguments = json!({ "taskId": id, "waitSeconds": 0 });
+    let pending = ide
+        .call("get_chatgpt_response_tool", arguments)
+        .await
+        .unwrap();
+    assert_eq!(pending["reason"], "SEND_GAP");
+    let hint = pending["agentHint"].as_str().unwrap();
+    assert!(hint.starts_with("There is no answer yet"), "{hint}");
 }

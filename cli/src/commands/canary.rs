@@ -5,8 +5,7 @@ use std::{fmt::Display, process::ExitCode, time::Duration};
 use anyhow::{Context, ensure};
 use handoff_client::{Client, WaitEvent, workspace};
 use handoff_protocol::{
-    AnsweredBy, ErrorCode, ModelChoice, NewTask, Problem, Reason, Status, TaskId, Workspace,
-    api::Progress,
+    AnsweredBy, ErrorCode, ModelChoice, NewTask, Problem, Status, TaskId, Workspace, api::Progress,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -215,11 +214,6 @@ fn question(canary: &Canary, workspace: &Workspace, number: u32, token: &str) ->
     }
 }
 
-/// The send gap is the user's own choice, and ends by itself.
-fn takes_patience(problem: &Problem) -> bool {
-    problem.reason != Reason::SendGap
-}
-
 /// Returns the outcome, or the open task once it has been blocked for `patience` in all.
 pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow::Result<Progress> {
     let (blocked, mut changes) = watch::channel(None);
@@ -232,8 +226,7 @@ pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow:
                 told.clone_from(&task.problem);
                 told.iter().for_each(|problem| line.note(problem));
             }
-            let is_blocked = task.problem.as_ref().is_some_and(takes_patience);
-            blocked.send_replace(is_blocked.then(|| task.clone()));
+            blocked.send_replace(task.trouble().map(|_| task.clone()));
         }
         WaitEvent::Reconnecting | WaitEvent::Stopped => {
             line.set("The daemon is away; waiting for it.".into());
@@ -268,14 +261,6 @@ pub async fn cancel(client: &Client, id: &TaskId) -> anyhow::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Reason, takes_patience};
-
-    #[test]
-    fn a_login_takes_patience_and_the_send_gap_does_not() {
-        assert!(takes_patience(&Reason::SessionNotReady.into()));
-        assert!(!takes_patience(&Reason::SendGap.into()));
-    }
-
     #[test]
     fn nine_in_ten_must_pass_rounded_up() {
         let needed = [1, 9, 10, 11, 19, 20, 21, 100].map(super::passes_needed);

@@ -171,7 +171,8 @@ impl<'a> Wait<'a> {
                 .client
                 .wait(id, Some(round), |event| self.report(event));
             let progress = progress.await?;
-            if round == left || !progress.task.status.is_open() || progress.task.problem.is_some() {
+            if round == left || !progress.task.status.is_open() || progress.task.trouble().is_some()
+            {
                 return Ok(progress);
             }
         }
@@ -230,7 +231,7 @@ impl<'a> Wait<'a> {
     }
 
     fn pending(&self, task: &TaskView) -> Result<String, Error> {
-        let first = match task.problem {
+        let first = match task.trouble() {
             Some(_) => "First tell the user the detail and action in this reply. ",
             None => "",
         };

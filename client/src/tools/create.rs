@@ -144,7 +144,7 @@ fn hint(task: &TaskView, scoped: bool) -> String {
             "If a note from Handoff's hook says that this conversation will be resumed, end your turn. Otherwise poll: {poll}."
         )
     };
-    match task.problem {
+    match task.trouble() {
         Some(_) => format!("First tell the user the detail and action in this reply. {next}"),
         None => next,
     }

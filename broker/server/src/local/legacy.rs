@@ -122,7 +122,7 @@ fn item(task: &TaskView, trusted: bool) -> Value {
         "processingMs": between(task.processing_at, finished),
         "totalMs": between(created, finished),
         "processingAgeMs": between(task.processing_at, finished.is_none().then(Timestamp::now)),
-        "errorCode": task.problem.as_ref().map(|problem| problem.reason),
+        "errorCode": task.trouble().map(|problem| problem.reason),
         "hasPrompt": true,
         "hasResult": task.status == Status::Completed,
         "usageEstimate": null,

@@ -106,7 +106,8 @@ impl Run {
         let held = self
             .awaited()
             .filter(|task| *task != job.task)
-            .find_map(|task| now.fact(&task).obstacle);
+            .filter_map(|task| now.fact(&task).obstacle)
+            .min_by_key(|problem| !problem.is_trouble());
         let paused = || {
             Problem::from(Reason::JobPaused)
                 .with_action(&format!("Run `handoff sessions resume {}`.", now.session))

@@ -431,6 +431,24 @@ fn a_workers_task_is_withdrawn_if_it_stays_blocked_but_not_for_the_pace() {
 }
 
 #[test]
+fn the_send_gap_hides_no_other_reason_of_a_job() {
+    use Reason::{ApprovalNeeded, SendGap};
+    let mut world = World::new(JobMode::Once, false);
+    world.take(Step::Spawn(2));
+    for (reasons, shown) in [
+        ([SendGap, ApprovalNeeded], ApprovalNeeded),
+        ([ApprovalNeeded, SendGap], ApprovalNeeded),
+        ([SendGap, SendGap], SendGap),
+    ] {
+        let mut now = world.now();
+        for (task, reason) in world.tasks[1..].iter().zip(reasons) {
+            now.facts.get_mut(&task.id).unwrap().obstacle = Some(reason.into());
+        }
+        assert_eq!(world.run.obstacle(&now).unwrap().reason, shown);
+    }
+}
+
+#[test]
 fn w12_silence_alone_ends_no_turn() {
     let mut world = World::new(JobMode::Goal, true);
     [
