@@ -6,7 +6,8 @@ use futures::{SinkExt, StreamExt};
 pub use handoff_stand_in::QUIET_FLAGS;
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    net::TcpStream,
     process::{Child, Command},
 };
 use tokio_tungstenite::tungstenite::Message;
@@ -80,6 +81,11 @@ impl Chrome {
                 None => said += &(line + "\n"),
             }
         };
+        assert!(
+            self.socket_url.starts_with("ws://127.0.0.1:"),
+            "Chromium found its port taken, and is at {}",
+            self.socket_url
+        );
         tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
     }
 
@@ -92,6 +98,13 @@ impl Chrome {
             .wait()
             .await
             .unwrap();
+        // The child may be only a wrapper script, which dies before the browser frees its port.
+        within("Chromium's port to close", async {
+            while let Ok(mut stream) = TcpStream::connect(("127.0.0.1", self.port.number)).await {
+                let _reset = stream.read_u8().await;
+            }
+        })
+        .await;
     }
 
     fn signal_group(&self) {
