@@ -282,7 +282,7 @@ impl Run {
                 Progress::Queued
                     if worker.start_by.is_none()
                         || fact.obstacle.as_ref().is_none_or(|problem| {
-                            matches!(problem.reason, Reason::SendGap | Reason::RateLimited)
+                            !problem.is_trouble() || problem.reason == Reason::RateLimited
                         }) =>
                 {
                     worker.start_by = Some(now.time.after(now.settings.timeouts.fetch));
