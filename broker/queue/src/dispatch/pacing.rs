@@ -143,6 +143,19 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn sends_after_the_gap_is_lifted_do_not_put_off_one_that_waits() {
+        let rig = Rig::new(5, Some(0));
+        let others = async {
+            for _ in 0..10 {
+                sleep(Duration::from_secs(2)).await;
+                rig.set_gap(0);
+                rig.send().await;
+            }
+        };
+        assert_eq!(tokio::join!(rig.send(), others).0, 2);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn the_gap_holds_once_the_settings_can_change_no_more() {
         let rig = Rig::new(5, Some(0));
         drop(rig.settings);
