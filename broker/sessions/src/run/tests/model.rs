@@ -1,0 +1,311 @@
+//! A simple model of the queue and the chats, which takes a run through steps and crashes.
+
+use std::{sync::Arc, time::Duration};
+
+use handoff_protocol::{
+    sessions::{JobMode, JobPlan, Steer},
+    settings::Settings,
+};
+
+use crate::{Result, run::*};
+
+#[derive(Debug, Clone)]
+pub enum Step {
+    /// Moves one open task a stage on.
+    Progress(usize),
+    Fail(usize, Reason),
+    /// The prime calls a tool that adds this many tokens.
+    Call(u64),
+    Spawn(usize),
+    Message(usize),
+    Check {
+        passes: bool,
+        changes: bool,
+    },
+    Wait(u64),
+    User(Steer),
+    /// The daemon dies after this many of the next orders, and before it has saved that.
+    Crash(usize),
+}
+
+pub struct Task {
+    pub id: TaskId,
+    /// `None`: the job.
+    pub post: Option<Post>,
+    pub progress: Progress,
+    carried: bool,
+}
+
+impl Task {
+    pub fn is_open(&self) -> bool {
+        matches!(
+            self.progress,
+            Progress::Queued | Progress::Sent | Progress::Fetched
+        )
+    }
+
+    pub fn is(&self, title: &str) -> bool {
+        self.post
+            .as_ref()
+            .is_some_and(|post| post.title.starts_with(title))
+    }
+}
+
+pub struct World {
+    pub run: Run,
+    session: SessionId,
+    settings: Arc<Settings>,
+    time: Timestamp,
+    daemon: Timestamp,
+    tokens: u64,
+    files: u64,
+    pub tasks: Vec<Task>,
+    crash_after: Option<usize>,
+    pub outcomes: usize,
+    rebinds: u32,
+    /// The reports that were submitted, and all that the prime was told.
+    pub reports: Vec<String>,
+    pub told: Vec<String>,
+    pub was_stopped: bool,
+    /// Why queued tasks wait.
+    pub obstacle: Option<Reason>,
+}
+
+impl World {
+    pub fn new(mode: JobMode, check: bool) -> Self {
+        let mut settings = Settings::default();
+        (settings.work.compact_at, settings.work.turns) = (10_000, 6);
+        let job = TaskId::generate();
+        let mut world = Self {
+            run: Run::default(),
+            session: SessionId::generate(),
+            settings: Arc::new(settings),
+            time: Timestamp(1),
+            daemon: Timestamp(0),
+            tokens: 0,
+            files: 0,
+            tasks: vec![Task {
+                id: job.clone(),
+                post: None,
+                progress: Progress::Fetched,
+                carried: true,
+            }],
+            crash_after: None,
+            outcomes: 0,
+            rebinds: 0,
+            reports: Vec::new(),
+            told: Vec::new(),
+            was_stopped: false,
+            obstacle: None,
+        };
+        let plan = JobPlan {
+            mode: Some(mode),
+            check: check.then(|| "check".into()),
+            ..JobPlan::default()
+        };
+        world.steer(|run, now| {
+            Ok(run.start_job(&job, &plan, &ModelChoice::default(), None, None, now))
+        });
+        world
+    }
+
+    pub fn now(&self) -> Now {
+        let fact = |task: &Task| {
+            (
+                task.id.clone(),
+                Fact {
+                    has_chat: true,
+                    obstacle: (self.obstacle.map(Into::into))
+                        .filter(|_| task.progress == Progress::Queued),
+                    ..task.progress.clone().into()
+                },
+            )
+        };
+        Now {
+            time: self.time,
+            daemon: self.daemon,
+            session: self.session.clone(),
+            settings: self.settings.clone(),
+            facts: self.tasks.iter().map(fact).collect(),
+            tokens: (self
+                .run
+                .workers
+                .iter()
+                .map(|worker| (worker.session.clone(), 0)))
+            .chain([(self.session.clone(), self.tokens)])
+            .collect(),
+            has_one_seat: false,
+            others_have_workers: false,
+            effects: Vec::new(),
+        }
+    }
+
+    fn steer<T>(&mut self, change: impl FnOnce(&mut Run, &mut Now) -> Result<T>) -> Option<T> {
+        self.settle();
+        let (mut run, mut now) = (self.run.clone(), self.now());
+        let value = change(&mut run, &mut now).ok()?;
+        self.save(run, now);
+        self.settle();
+        Some(value)
+    }
+
+    fn save(&mut self, mut run: Run, mut now: Now) {
+        run.advance(&mut now);
+        if now.effects.contains(&Effect::RetireChats) {
+            (self.tokens, self.rebinds) = (0, self.rebinds + 1);
+        }
+        self.run = serde_json::from_str(&serde_json::to_string(&run).unwrap()).unwrap();
+        assert!(self.run.awake() <= self.settings.work.agents);
+        assert_eq!(self.run.moves, self.rebinds);
+    }
+
+    fn settle(&mut self) {
+        for _ in 0..20 {
+            let mut run = self.run.clone();
+            if let Some(done) = self.crash_after.take_if(|_| !run.orders.is_empty()) {
+                run.orders
+                    .iter()
+                    .take(done)
+                    .for_each(|order| self.carry_out(order));
+                self.daemon.0 += 1;
+            }
+            std::mem::take(&mut run.orders)
+                .iter()
+                .for_each(|order| self.carry_out(order));
+            let before = run.clone();
+            self.save(run, self.now());
+            if self.run == before {
+                assert!(
+                    self.run.wake_at().is_none_or(|at| at > self.time),
+                    "it would wake again at once"
+                );
+                return;
+            }
+        }
+        panic!("it never comes to rest");
+    }
+
+    fn task(&mut self, id: &TaskId) -> &mut Task {
+        self.tasks.iter_mut().find(|task| task.id == *id).unwrap()
+    }
+
+    fn carry_out(&mut self, order: &Order) {
+        match order {
+            Order::Post(post) if self.tasks.iter().any(|task| task.id == post.task) => {}
+            Order::Post(post) => {
+                let is_turn = |task: &Task| task.is("Turn") || task.is("Message");
+                let new = Task {
+                    id: post.task.clone(),
+                    post: Some(post.clone()),
+                    progress: Progress::Queued,
+                    carried: false,
+                };
+                let rivals = self
+                    .tasks
+                    .iter()
+                    .filter(|task| task.is_open() && (is_turn(task) || task.is("Resume")));
+                assert!(!is_turn(&new) || rivals.count() == 0, "two turns at once");
+                let texts = post.prompt.iter().filter_map(|piece| {
+                    if let Piece::Text(text) = piece {
+                        Some(text.clone())
+                    } else {
+                        None
+                    }
+                });
+                self.told.extend(texts.filter(|_| !post.for_worker));
+                self.tasks.push(new);
+            }
+            Order::Cancel(id) if !matches!(self.task(id).progress, Progress::Answered(_)) => {
+                self.task(id).progress = Progress::Withdrawn
+            }
+            Order::Carry(id) => self.task(id).carried = true,
+            Order::Conclude { job, outcome, .. } if self.task(job).is_open() => {
+                self.outcomes += 1;
+                self.task(job).progress = outcome
+                    .clone()
+                    .map_or_else(Progress::Failed, |_| Progress::Answered(String::new()));
+            }
+            _ => {}
+        }
+    }
+
+    /// A carried task's chat has ended its turn, so nothing more comes of it.
+    pub fn open_task(&self, pick: usize) -> Option<TaskId> {
+        let open: Vec<_> = self
+            .tasks
+            .iter()
+            .filter(|task| task.is_open() && !task.carried)
+            .collect();
+        open.get(pick.checked_rem(open.len())?)
+            .map(|task| task.id.clone())
+    }
+
+    fn progress(&mut self, id: &TaskId) {
+        let task = self.task(id);
+        task.progress = match task.progress {
+            Progress::Queued => Progress::Sent,
+            Progress::Sent => Progress::Fetched,
+            _ if task.is("Judge") => {
+                Progress::Answered(format!(r#"{{"action":"continue","reply":"{id}"}}"#))
+            }
+            _ => Progress::Answered(format!("answer to {id}")),
+        };
+        if task.is("worker") && !task.is_open() {
+            self.reports.push(format!("answer to {id}"));
+        }
+    }
+
+    pub fn take(&mut self, step: Step) {
+        let (session, request) = (self.session.clone(), TaskId::generate().to_string());
+        match step {
+            Step::Progress(pick) => self.open_task(pick).iter().for_each(|id| self.progress(id)),
+            Step::Fail(pick, reason) => self
+                .open_task(pick)
+                .iter()
+                .for_each(|id| self.task(id).progress = Progress::Failed(reason.into())),
+            Step::Call(tokens) => {
+                self.steer(|run, now| Ok(run.on_call(&session, &request, now)));
+                let offered = self.steer(|run, now| Ok(run.offer(&session, 10_000, now)));
+                self.told.extend(offered.unwrap());
+                self.tokens += tokens;
+            }
+            Step::Spawn(count) => {
+                let hires = (0..count).map(|_| Hire {
+                    label: None,
+                    prompt: "work".into(),
+                    choice: ModelChoice::default(),
+                });
+                self.steer(|run, now| run.spawn(hires.collect(), request, now));
+            }
+            Step::Message(number) => drop(self.steer(|run, now| {
+                run.message(
+                    &session,
+                    vec![(format!("worker-{number}"), "more".into())],
+                    request,
+                    now,
+                )
+            })),
+            Step::Check { passes, changes } => {
+                self.files += u64::from(changes);
+                if let Some((turn, command)) = self.run.to_check() {
+                    let findings = Findings {
+                        files_before: Some(self.files),
+                        files_after: Some(self.files),
+                        checked: command.map(|_| Ok((Some(u32::from(!passes)), String::new()))),
+                    };
+                    self.steer(|run, now| {
+                        run.checked(&turn, findings, now);
+                        Ok(())
+                    });
+                }
+            }
+            Step::Wait(minutes) => self.time = self.time.after(Duration::from_secs(minutes * 60)),
+            Step::User(action) => {
+                self.was_stopped |= action == Steer::Stop;
+                self.steer(|run, now| run.obey(&action, None, now));
+            }
+            Step::Crash(orders) => self.crash_after = Some(orders),
+        }
+        self.settle();
+    }
+}
