@@ -82,7 +82,7 @@ function isResearchChip(chip) {
 
 /** @param {Element} chip @param {string} name */
 function isChipOf(chip, name) {
-  return plain(attribute(chip, 'chip_name') ?? chip.textContent).replace(/^@/, '') === plain(name);
+  return plain(attribute(chip, 'chip_name') ?? readable(chip)).replace(/^@/, '') === plain(name);
 }
 
 /** How the composer differs from what it should hold, if it does. @param {Expected} expected */

@@ -69,6 +69,22 @@ function isVisible(element) {
   return element.checkVisibility({ visibilityProperty: true }) || (getComputedStyle(element).display === 'contents' && !!element.parentElement && isVisible(element.parentElement));
 }
 
+const CONTROL = 'a, button, input, [contenteditable], [role], [tabindex]';
+
+/**
+ * Whether a person can read an element's text, given that they can see its parent. The page also
+ * lays out text that it never shows, such as a ruler that keeps a button's width steady.
+ * @param {Element} element
+ */
+function isSeen(element) {
+  if (!isVisible(element) || element.matches(css('unseen_text'))) return false;
+  const { opacity, overflow } = getComputedStyle(element);
+  const isClipped = () => overflow !== 'visible' && element instanceof HTMLElement && element.offsetParent !== null && Math.min(element.offsetWidth, element.offsetHeight) <= 1;
+  const isConcealed = element.ariaHidden === 'true' || (opacity === '0' && element.getAnimations().length === 0) || isClipped();
+  // The app behind a dialog is `aria-hidden`, and a menu starts out transparent. Unlike a ruler, they hold controls.
+  return !isConcealed || element.matches(CONTROL) || !!element.querySelector(CONTROL);
+}
+
 /** @param {Element} element */
 function isEnabled(element) {
   return !element.closest(':disabled, [aria-disabled="true"], [inert]');
@@ -138,9 +154,9 @@ function isLabel(text, name) {
   return plainLabels[name].has(plain(text));
 }
 
-/** @param {Element} element @param {string} name */
+/** A control that shows no text may still have a name for screen readers. @param {Element} element @param {string} name */
 function isLabelled(element, name) {
-  return isLabel(element.getAttribute('aria-label'), name) || isLabel(element.textContent, name);
+  return isLabel(element.getAttribute('aria-label'), name) || isLabel(readable(element) || element.textContent, name);
 }
 
 /**
@@ -148,7 +164,7 @@ function isLabelled(element, name) {
  * @param {Element} root @param {string} [skip] A selector for parts to leave out.
  */
 function textNodes(root, skip) {
-  const skipped = [css('unseen_text'), 'script, style, textarea', skip].filter(Boolean).join(',');
+  const skipped = ['script, style, textarea', skip].filter(Boolean).join(',');
   /** @type {Node[]} */
   const nodes = [];
   // A TreeWalker would call back for each node, which costs more than the rest of this.
@@ -156,7 +172,7 @@ function textNodes(root, skip) {
   let node = root.firstChild;
   while (node) {
     const child = node.firstChild;
-    if (child && node instanceof Element && !node.matches(skipped) && isVisible(node)) {
+    if (child && node instanceof Element && !node.matches(skipped) && isSeen(node)) {
       node = child;
       continue;
     }
@@ -167,14 +183,41 @@ function textNodes(root, skip) {
   return nodes;
 }
 
-/** @param {Element} root @param {string} [skip] */
+/**
+ * The pieces of text that a person sees under `root`. The page may build one piece, such as "GPT-6",
+ * from neighbouring text nodes.
+ * @param {Element} root @param {string} [skip]
+ */
+function seenTexts(root, skip) {
+  const nodes = /** @type {Text[]} */ (textNodes(root, skip));
+  const continues = (/** @type {Text} */ node) => {
+    let earlier = node.previousSibling;
+    while (earlier instanceof Text && !earlier.data.trim()) earlier = earlier.previousSibling;
+    return earlier instanceof Text;
+  };
+  return nodes.filter((node) => !continues(node)).map((node) => node.wholeText.trim());
+}
+
+/**
+ * What a person sees written in `root`. Use this for every label and notice: `textContent` also holds what is hidden.
+ * @param {Element} root @param {string} [skip]
+ */
 function readable(root, skip) {
-  return textNodes(root, skip).map((node) => node.textContent).join(' ');
+  return seenTexts(root, skip).join(' ');
 }
 
 /** A row's title, without the description that follows it. @param {Element} row */
 function titleOf(row) {
-  return textNodes(row, '[aria-hidden="true"]').at(0)?.textContent?.trim() ?? '';
+  const holder = textNodes(row).at(0)?.parentElement?.closest(css('row_title'));
+  // A filtered list can mark the letters that match, which splits the title.
+  if (holder && row.contains(holder) && !holder.querySelector(css('row_title'))) {
+    const seen = new Set(textNodes(holder));
+    const pieces = document.createTreeWalker(holder, NodeFilter.SHOW_TEXT);
+    let title = '';
+    while (pieces.nextNode()) title += seen.has(pieces.currentNode) || !pieces.currentNode.textContent?.trim() ? pieces.currentNode.textContent : '';
+    return title.trim();
+  }
+  return seenTexts(row).at(0) ?? '';
 }
 
 /** Names an element without its text. @param {Element} element */

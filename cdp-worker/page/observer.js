@@ -61,7 +61,7 @@ function snapshot() {
 }
 
 function pickedLabel() {
-  const label = findAll('picker', document, isOutsideTurns).at(0)?.textContent?.trim().slice(0, 60);
+  const label = findAll('picker', document, isOutsideTurns).map((button) => readable(button).slice(0, 60)).at(0);
   return label ? { label, effort: effortNamed(label) } : null;
 }
 

@@ -15,7 +15,7 @@ function isOutsideTurns(element) {
 /** The page's texts outside turns, drafts and the sidebar. */
 const bannerTexts = untilPageChanges(() => {
   const skip = ['exchange', 'section', 'user_message', 'reply', 'editor', 'sidebar'].map(css).join(',');
-  return document.body ? textNodes(document.body, skip).map((node) => node.textContent ?? '') : [];
+  return document.body ? seenTexts(document.body, skip) : [];
 });
 
 const dialogs = untilPageChanges(() => {
@@ -27,7 +27,7 @@ const latestCards = untilPageChanges(() => cardsIn(turns().slice(-1)));
 const approvalCard = untilPageChanges(() => {
   if (visible(css('approval')).length > 0) return true;
   if (visible('button kbd').some((key) => isFurniture(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
-  const asks = (/** @type {Element} */ dialog) => !!stopButton() && !!dialog.textContent?.includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
+  const asks = (/** @type {Element} */ dialog) => !!stopButton() && readable(dialog).includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
   return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || announces(latestCards(), 'approval');
 });
 
