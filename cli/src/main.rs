@@ -24,6 +24,8 @@ fn main() -> ExitCode {
     if let Some(code) = handoff_workbench::keeper::run_if_called() {
         return code;
     }
+    #[cfg(windows)]
+    handoff_client::stop_handle_inheritance();
     let args = commands::migration::implied().unwrap_or_else(args::parse);
     commands::run(args).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));

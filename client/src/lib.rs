@@ -7,5 +7,7 @@ pub mod request;
 mod tools;
 pub mod workspace;
 
+#[cfg(windows)]
+pub use daemon::stop_handle_inheritance;
 pub use daemon::{Client, RemoteAddress, WaitEvent, installed_program};
 pub use tools::{Allowance, IdeTools};

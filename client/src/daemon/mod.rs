@@ -1,6 +1,7 @@
 //! The way to the daemon: finding or starting it, and calling it again when a reply is lost.
 
 mod chats;
+mod detach;
 mod endpoint;
 mod failure;
 mod local;
@@ -20,6 +21,8 @@ use reqwest::RequestBuilder;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
+#[cfg(windows)]
+pub use detach::stop_handle_inheritance;
 use endpoint::Endpoint;
 use failure::{Backoff, Failure};
 use local::{Local, Start};

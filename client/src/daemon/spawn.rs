@@ -11,7 +11,7 @@ use std::{
 use handoff_protocol::Home;
 use tokio::sync::oneshot;
 
-use super::failure::Failure;
+use super::{detach::spawn_detached, failure::Failure};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -26,14 +26,13 @@ pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    detach(&mut command);
     let cannot_run = |error: io::Error| {
         Failure::fatal(format!(
             "Cannot run {} as the daemon ({error}); if Handoff was moved, restart the IDE",
             program.display()
         ))
     };
-    let mut child = command.spawn().map_err(cannot_run)?;
+    let mut child = spawn_detached(&mut command).map_err(cannot_run)?;
     let (sender, receiver) = oneshot::channel();
     let watch = move || {
         let _ = sender.send(first_word(&mut child));
@@ -74,39 +73,4 @@ fn first_word(child: &mut Child) -> Result<(), Failure> {
             "The daemon cannot start: {complaint}"
         ))),
     }
-}
-
-/// An IDE kills its servers' process group, and waits for every pipe that it gave them to close.
-#[cfg(unix)]
-#[allow(unsafe_code)]
-fn detach(command: &mut Command) {
-    let inherited: Vec<libc::c_int> = std::fs::read_dir("/dev/fd")
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .filter(|descriptor| *descriptor > libc::STDERR_FILENO)
-        .collect();
-    // SAFETY: between fork and exec this allocates nothing and calls only `fcntl` and `setsid`,
-    // which are async-signal-safe. A descriptor closed since the listing just gives EBADF.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, move || {
-            for descriptor in &inherited {
-                libc::fcntl(*descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
-            }
-            match libc::setsid() {
-                -1 => Err(io::Error::last_os_error()),
-                _ => Ok(()),
-            }
-        });
-    }
-}
-
-#[cfg(windows)]
-fn detach(command: &mut Command) {
-    const DETACHED_PROCESS: u32 = 0x0000_0008;
-    const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
-    std::os::windows::process::CommandExt::creation_flags(
-        command,
-        DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP,
-    );
 }
