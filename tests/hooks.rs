@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod dialects;
+mod loose_json;
 mod server;
 
 use std::fs;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use handoff_protocol::{Status, TaskId};
+use handoff_protocol::{Status, TaskId, json};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ pub fn id(tool: ToolUse<'_>) -> Option<TaskId> {
     } else if ASKING.iter().any(|name| tool.name.ends_with(name)) {
         let text = only_text(tool.result)?;
         pending(text).or_else(|| {
-            let decoded = serde_json::from_str(text).ok().filter(|_| tool.encoded)?;
+            let decoded = json::parse(text).ok().filter(|_| tool.encoded)?;
             pending(only_text(&decoded)?)
         })
     } else {
@@ -52,7 +52,7 @@ fn only_text(result: &Value) -> Option<&str> {
 }
 
 fn pending(text: &str) -> Option<TaskId> {
-    let reply: Value = serde_json::from_str(text).ok()?;
+    let reply: Value = json::parse(text).ok()?;
     let is_pending = reply.as_object()?.keys().take(2).eq(["taskId", "status"])
         && reply["agentHint"].is_string()
         && Status::deserialize(&reply["status"]).ok()?.is_open();
@@ -84,6 +84,7 @@ fn created(result: &Value) -> Option<TaskId> {
 
 /// The JSON that `text` is or holds. Of a result that was cut short, its first field.
 fn json_in(text: &str) -> Option<Value> {
+    let text = &json::repair(text.as_bytes());
     serde_json::from_str(text).ok().or_else(|| {
         let object = &text[text.find('{')?..];
         let leading =

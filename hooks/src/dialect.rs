@@ -1,5 +1,6 @@
 //! All that differs between one IDE's hook payloads and replies and another's.
 
+use handoff_protocol::tools;
 use serde_json::{Value, json};
 
 use crate::{Host, created_task};
@@ -101,15 +102,31 @@ fn has(payload: &Value, names: &[&str]) -> bool {
     field(payload, names).is_some()
 }
 
-pub fn is_in_subagent(payload: &Value) -> bool {
-    payload["agent_id"]
-        .as_str()
-        .is_some_and(|id| !id.is_empty())
+/// Whose turn an event belongs to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Agent {
+    /// Or a subagent that its host does not mark, as Cursor and Copilot often do not.
+    Main,
+    /// Its payloads have the parent's conversation id, so the parent can be resumed in its place.
+    Subagent,
+    /// A subagent with a conversation id of its own, for which no stop hook ever runs.
+    SeparateSubagent,
+}
+
+pub fn agent(payload: &Value) -> Agent {
+    let names = |field: &str| payload[field].as_str().is_some_and(|id| !id.is_empty());
+    if names("parent_tool_call_id") {
+        Agent::SeparateSubagent
+    } else if names("agent_id") {
+        Agent::Subagent
+    } else {
+        Agent::Main
+    }
 }
 
 /// Whether the main agent's turn ended by itself, and not by the user's hand or an error.
 pub fn may_resume(payload: &Value) -> bool {
-    !is_in_subagent(payload)
+    agent(payload) == Agent::Main
         && payload
             .get("status")
             .is_none_or(|status| status == "completed")
@@ -118,11 +135,13 @@ pub fn may_resume(payload: &Value) -> bool {
 /// Cursor's reply that gives `handoff_create_task` the conversation's id. It approves nothing.
 pub fn injection(payload: &Value) -> Option<Value> {
     let tool = payload["tool_name"].as_str();
-    if tool.is_some_and(|name| !name.ends_with(created_task::CREATE)) {
+    if tool.is_some_and(|name| !name.ends_with(created_task::CREATE))
+        || agent(payload) == Agent::SeparateSubagent
+    {
         return None;
     }
     let mut input = match &payload["tool_input"] {
-        Value::String(text) => serde_json::from_str(text).ok()?,
+        Value::String(text) => tools::parse_arguments(text).ok()?,
         input => input.as_object()?.clone(),
     };
     if let Some(conversation) = CURSOR.conversation(payload) {

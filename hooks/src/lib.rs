@@ -20,7 +20,7 @@ use handoff_protocol::{Error, ErrorCode, Home, Timestamp, api::Bind};
 use serde_json::{Value, json};
 
 pub use allowance::allowance;
-use dialect::Dialect;
+use dialect::{Agent, Dialect};
 pub use host::{Event, Host};
 
 /// Well inside the shortest time that a host gives a hook by default.
@@ -97,6 +97,13 @@ impl Hook {
         let Some(task_id) = task_id.filter(|_| claims::take(home, payload, self.in_project)) else {
             return Ok(None);
         };
+        let note = match dialect::agent(payload) {
+            Agent::Main => wording::bound(&task_id),
+            Agent::Subagent => wording::bound_in_subagent(&task_id),
+            Agent::SeparateSubagent => {
+                return Ok((dialect.note)(payload, &wording::wait_yourself(&task_id)));
+            }
+        };
         let bind = Bind {
             conversation: conversation.into(),
             task_id,
@@ -108,11 +115,6 @@ impl Hook {
                 Error::unavailable("The daemon did not reply, so this conversation will not be resumed; run `handoff status`")
             })?
         })?;
-        let note = if dialect::is_in_subagent(payload) {
-            wording::bound_in_subagent(&bind.task_id)
-        } else {
-            wording::bound(&bind.task_id)
-        };
         Ok((dialect.note)(payload, &note))
     }
 

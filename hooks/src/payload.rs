@@ -1,18 +1,19 @@
 //! Reads the one JSON value that a host writes to a hook.
 
 use std::{
+    collections::BTreeMap,
     io::{self, BufRead, Read},
     sync::mpsc,
     thread,
     time::Duration,
 };
 
-use handoff_protocol::{Error, limits::HOOK_PAYLOAD_BYTES};
-use serde::Deserialize;
-use serde_json::Value;
+use handoff_protocol::{Error, json, limits::HOOK_PAYLOAD_BYTES};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, value::RawValue};
 
 const DEADLINE: Duration = Duration::from_secs(3);
-/// Cursor on Windows starts with one.
+/// Cursor on Windows starts with one or two.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Some hosts never close stdin, so this stops at the value's end, or at the deadline.
@@ -32,16 +33,46 @@ pub fn from_stdin() -> Result<Value, Error> {
         .map_err(|error| unreadable(&error))
 }
 
-pub fn first_value(mut input: impl BufRead) -> io::Result<Value> {
-    if input.fill_buf()?.first() == BYTE_ORDER_MARK.first() {
-        Read::read_exact(&mut input, &mut [0; BYTE_ORDER_MARK.len()])?;
-    }
+/// A field that cannot be held, such as one nested too deeply, is left out and spoils no other.
+pub fn first_value(input: impl BufRead) -> io::Result<Value> {
+    let fields: BTreeMap<String, Box<RawValue>> = json::parse(first_value_bytes(input)?)?;
+    let readable = fields
+        .into_iter()
+        .filter_map(|(name, raw)| Some((name, serde_json::from_str::<Value>(raw.get()).ok()?)));
+    Ok(readable.collect())
+}
+
+/// Skipping a value checks its syntax, but not what its strings hold.
+fn first_value_bytes(input: impl BufRead) -> io::Result<Vec<u8>> {
     let mut input = input.take(HOOK_PAYLOAD_BYTES);
-    match Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut input)) {
-        Err(_) if input.limit() == 0 => Err(io::Error::other(format!(
+    let is_padding = |byte: &u8| BYTE_ORDER_MARK.contains(byte) || byte.is_ascii_whitespace();
+    while input.fill_buf()?.first().is_some_and(is_padding) {
+        input.consume(1);
+    }
+    let mut recorder = Recorder {
+        input,
+        bytes: Vec::new(),
+    };
+    match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut recorder)) {
+        Ok(_) => Ok(recorder.bytes),
+        Err(_) if recorder.input.limit() == 0 => Err(io::Error::other(format!(
             "it is over {} MiB",
             HOOK_PAYLOAD_BYTES >> 20
         ))),
-        value => Ok(value?),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Keeps a copy of what is read through it.
+struct Recorder<Input> {
+    input: Input,
+    bytes: Vec<u8>,
+}
+
+impl<Input: Read> Read for Recorder<Input> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.bytes.extend_from_slice(&buffer[..count]);
+        Ok(count)
     }
 }

@@ -5,10 +5,11 @@
 
 use handoff_protocol::{Problem, Status, TaskId, TaskView, api::Announcement};
 
+/// Not every host marks a subagent's payload, so the agent is told the rule too.
 pub fn bound(id: &TaskId) -> String {
     format!(
         "Handoff's hook will resume this conversation when {id} has an outcome, so do not poll: finish any other work, then end your turn. \
-         Only in a one-shot run that cannot be resumed, wait with handoff_get_result instead."
+         But if you are a subagent, or in a one-shot run, nothing can resume you: wait for the answer yourself with handoff_get_result."
     )
 }
 
@@ -17,6 +18,13 @@ pub fn bound_in_subagent(id: &TaskId) -> String {
     format!(
         "You are a subagent, which Handoff's hook cannot resume. If you need the answer, wait for {id} with handoff_get_result. \
          Otherwise name that taskId in your report: the main conversation is resumed with the outcome."
+    )
+}
+
+pub fn wait_yourself(id: &TaskId) -> String {
+    format!(
+        "You are a subagent, and no hook will resume you or your parent for {id}. \
+         Wait for the answer yourself: call handoff_get_result with this taskId and waitSeconds 50 until it has an outcome, and name the taskId in your report."
     )
 }
 

@@ -1,5 +1,7 @@
 //! Serves a [`ToolHost`] over MCP, in both protocol eras, on stdio and HTTP.
 
+mod incoming;
+
 use std::{convert::Infallible, future, io, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -22,6 +24,8 @@ use rmcp::{
     },
 };
 use tokio::sync::watch;
+
+pub use self::incoming::Incoming;
 
 /// An unknown name is quoted in the error.
 const LONGEST_NAME: usize = 128;
@@ -46,7 +50,8 @@ pub fn http_service(host: Arc<dyn ToolHost>) -> HttpService {
 
 /// Returns when the client hangs up.
 pub async fn serve_stdio(host: Arc<dyn ToolHost>) -> io::Result<()> {
-    match Server(host).serve(rmcp::transport::stdio()).await {
+    let input = incoming::repaired_lines(tokio::io::stdin());
+    match Server(host).serve((input, tokio::io::stdout())).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),

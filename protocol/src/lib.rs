@@ -8,6 +8,7 @@ mod error;
 mod home;
 mod ids;
 pub mod import;
+pub mod json;
 pub mod keys;
 pub mod limits;
 pub mod masking;

@@ -1,5 +1,7 @@
 //! A set of tools that a model can call, free of any transport.
 
+mod coerce;
+
 use async_trait::async_trait;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -44,12 +46,10 @@ impl ToolSpec {
         effect: Effect,
         description: &'static str,
     ) -> Self {
-        let generator = SchemaSettings::draft2020_12()
-            .with(|settings| settings.inline_subschemas = true)
-            .into_generator();
-        let mut schema = generator.into_root_schema_for::<Input>().to_value();
-        simplify(&mut schema);
-        let mut input_schema = schema.as_object().cloned().unwrap_or_default();
+        let mut input_schema = schema_of::<Input>()
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         input_schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "description"));
         Self {
             name,
@@ -59,6 +59,25 @@ impl ToolSpec {
             input_schema,
             meta: Map::new(),
         }
+    }
+}
+
+fn schema_of<Input: JsonSchema>() -> Value {
+    let generator = SchemaSettings::draft2020_12()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
+    let mut schema = generator.into_root_schema_for::<Input>().to_value();
+    simplify(&mut schema);
+    schema
+}
+
+/// Reads a call's arguments that came as JSON in a string.
+pub fn parse_arguments(text: &str) -> serde_json::Result<Map<String, Value>> {
+    match coerce::decode(text, "object") {
+        Some(Value::Object(arguments)) => Ok(arguments),
+        _ if text.trim().is_empty() => Ok(Map::new()),
+        // Only the parser can say what is wrong.
+        _ => crate::json::parse(text),
     }
 }
 
@@ -115,8 +134,10 @@ pub struct ToolCall {
 
 impl ToolCall {
     /// Unknown fields are ignored, unless `Input` denies them.
-    pub fn input<Input: DeserializeOwned>(&self) -> Result<Input, Error> {
-        serde_path_to_error::deserialize(&self.arguments).map_err(|error| {
+    pub fn input<Input: DeserializeOwned + JsonSchema>(&self) -> Result<Input, Error> {
+        let mut arguments = self.arguments.clone();
+        coerce::fields(&mut arguments, &schema_of::<Input>());
+        serde_path_to_error::deserialize(arguments).map_err(|error| {
             // serde quotes the offending value, which may be a whole prompt.
             let cause = error.to_string();
             let shown = crate::paging::fitting(&cause, 400);

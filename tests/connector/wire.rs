@@ -158,3 +158,53 @@ async fn a_status_gives_the_same_next_step_as_everywhere() {
     });
     assert_eq!(status.await, Ok(expected));
 }
+
+#[tokio::test]
+async fn chatgpt_is_served_though_a_tunnel_drops_the_headers_that_repeat_the_body() {
+    let rig = Rig::new();
+    let id = rig.ask("question").await;
+    let url = rig.connector().await.url;
+    let bare = |body: &Value| {
+        let request = crate::support::http().post(&url);
+        exchange(
+            request
+                .header("Accept", "application/json, text/event-stream")
+                .json(body),
+        )
+    };
+    let list = Era::Discover.request(1, "tools/list", json!({}));
+    assert_eq!(
+        bare(&list).await.0,
+        400,
+        "other clients are held to the specification"
+    );
+
+    let mut discover = Era::Discover.request(0, "server/discover", json!({}));
+    discover["id"] = "openai-mcp-discover".into();
+    assert_eq!(bare(&discover).await.0, 200);
+    check_tools(&bare(&list).await.1["result"]);
+    let fetch = json!({ "name": "handoff_get_task", "arguments": { "taskId": id } });
+    let (_, fetched) = bare(&Era::Discover.request(1, "tools/call", fetch)).await;
+    assert_eq!(fetched["result"]["isError"], false, "{fetched}");
+
+    let mismatch = post(&url).header("Mcp-Method", "tools/call").json(&list);
+    assert_eq!(exchange(mismatch).await.1["error"]["code"], -32020);
+}
+
+#[tokio::test]
+async fn an_answer_with_half_an_emoji_and_metadata_in_a_string_is_taken() {
+    let rig = Rig::new();
+    let id = rig.ask("question").await;
+    let url = rig.connector().await.url;
+    let arguments =
+        json!({ "taskId": id, "result": "Sent HALF", "metadata": r#"{"confidence": "high"}"# });
+    let params = json!({ "name": "handoff_submit_result", "arguments": arguments });
+    let body = Era::Initialize.request(1, "tools/call", params).to_string();
+    let (_, reply) = exchange(post(&url).body(body.replace("HALF", r"\ud83d"))).await;
+    assert_eq!(reply["result"]["isError"], false, "{reply}");
+    let task = rig.json(&["show", &id]).await;
+    assert_eq!(
+        [&task["result"], &task["metadata"]["confidence"]],
+        ["Sent \u{fffd}", "high"]
+    );
+}

@@ -131,6 +131,24 @@ async fn a_subagents_task_resumes_its_parent() {
 }
 
 #[tokio::test]
+async fn a_subagent_that_no_hook_can_resume_is_told_to_wait_itself() {
+    let rig = Rig::new();
+    let id = rig.ask("question").await;
+    let mut marked = after_create("cursor", "child", &id);
+    marked["parent_tool_call_id"] = "call-1".into();
+    assert_eq!(rig.hook("pre-tool", &marked).await, json!({}));
+    let told = rig.hook("post-tool", &marked).await;
+    let told = note("cursor", &told).unwrap();
+    assert_has(told, "Wait for the answer yourself");
+    assert!(!told.contains("end your turn") && !rig.home.pending_marker("child").exists());
+
+    for host in HOSTS {
+        let unmarked = reply(&rig, host, "post-tool", &after_create(host, host, &id)).await;
+        assert_has(note(host, &unmarked).unwrap(), "if you are a subagent");
+    }
+}
+
+#[tokio::test]
 async fn h2_a_raised_setting_does_not_make_a_hook_outlive_its_hosts_timeout() {
     let rig = Rig::new();
     rig.set("timeouts.hook", "10h");

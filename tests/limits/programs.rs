@@ -44,7 +44,7 @@ async fn a_hook_gives_up_a_payload_that_is_too_long_or_deep() {
         (long, ["over 16 MiB", "none within"]),
         (
             nested("[", "]", 100_000),
-            ["recursion limit", "none within"],
+            ["one JSON object", "none within"],
         ),
     ] {
         let mut hook = Running::start(&mut rig.capped(CAPS, &["hook", "cursor", "stop"]));

@@ -141,7 +141,7 @@ impl Mcp {
         reply
     }
 
-    async fn send(&self, message: Value) {
+    async fn send(&self, message: impl std::fmt::Display) {
         let mut stdin = self.stdin.lock().await;
         stdin
             .write_all(format!("{message}\n").as_bytes())
@@ -151,6 +151,16 @@ impl Mcp {
 
     /// The whole JSON-RPC reply.
     pub async fn request(&self, method: &str, params: Value) -> Value {
+        self.request_as(method, params, |line| line).await
+    }
+
+    /// As [`Mcp::request`], with the line rewritten to what no `Value` can hold.
+    pub async fn request_as(
+        &self,
+        method: &str,
+        params: Value,
+        rewrite: fn(String) -> String,
+    ) -> Value {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = oneshot::channel();
         self.awaited
@@ -159,7 +169,8 @@ impl Mcp {
             .as_mut()
             .expect("a live server")
             .insert(id, sender);
-        self.send(self.era.request(id, method, params)).await;
+        self.send(rewrite(self.era.request(id, method, params).to_string()))
+            .await;
         within(method, reply)
             .await
             .expect("a reply before the server ends")

@@ -137,7 +137,7 @@ fn hint(task: &TaskView, scoped: bool) -> String {
     let poll = "call handoff_get_result with this taskId and waitSeconds 50, and repeat until the task has an outcome";
     let next = if scoped {
         format!(
-            "End your turn: Handoff's stop hook resumes this conversation with the outcome. If this IDE runs no Handoff hooks, {poll}."
+            "End your turn: Handoff's stop hook resumes this conversation with the outcome. If you are a subagent, or this IDE runs no Handoff hooks, {poll}."
         )
     } else {
         format!(

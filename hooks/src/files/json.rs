@@ -1,5 +1,6 @@
 //! Edits JSON as its user wrote it, comments and layout included.
 
+use handoff_protocol::json::replace_unpaired_surrogates;
 use jsonc_parser::{
     ParseOptions,
     cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode},
@@ -22,8 +23,17 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// Stands in for the `\u` of half an emoji, which hosts write and the parser refuses, so that the
+/// escape can be written back as it was. Unicode reserves these two for a program's own use.
+const HIDDEN_ESCAPE: &str = "\u{fdd0}\u{fdd1}";
+
+fn print(root: &CstRootNode) -> String {
+    root.to_string().replace(HIDDEN_ESCAPE, r"\u")
+}
+
 fn parse(text: &str) -> Result<CstRootNode, Flaw> {
-    CstRootNode::parse(text, &SYNTAX).map_err(|error| {
+    let text = replace_unpaired_surrogates(text, |escape| escape.replace(r"\u", HIDDEN_ESCAPE));
+    CstRootNode::parse(&text, &SYNTAX).map_err(|error| {
         Flaw::at(
             error.line_display(),
             format!("not valid JSON ({})", error.kind()),
@@ -43,7 +53,7 @@ pub fn edit(
     let root = parse(text)?;
     let top = root.object_value_or_create();
     change(&top.ok_or_else(|| Flaw::at(1, "not a JSON object"))?)?;
-    Ok(root.to_string())
+    Ok(print(&root))
 }
 
 /// Changes the object under `name`, if there is one, and drops it if that leaves it empty.
@@ -58,7 +68,7 @@ pub fn prune(text: &str, name: &str, change: impl FnOnce(&CstObject)) -> Result<
             holder.remove();
         }
     }
-    Ok(root.to_string())
+    Ok(print(&root))
 }
 
 pub fn has_comment(children: &[CstNode]) -> bool {

@@ -16,13 +16,20 @@ use crate::{Event, Host, created_task};
 /// What every host's file allows a stop hook. It is far above `timeouts.hook`, so that raising
 /// that changes no file: Codex would ask for trust again.
 const STOP_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
-/// Codex starts servers with a bare environment, and a daemon started from there opens Chrome.
-const DESKTOP_VARIABLES: [&str; 5] = [
+/// Codex starts servers with a bare environment, and a daemon started from there opens Chrome and
+/// may need a proxy.
+const FORWARDED_VARIABLES: [&str; 11] = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
     "XDG_RUNTIME_DIR",
     "DBUS_SESSION_BUS_ADDRESS",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
 ];
 
 struct Paths {
@@ -140,7 +147,7 @@ impl Install {
         let (table, defaults) = match self.host {
             Host::Cursor => ("mcpServers", in_workspace),
             Host::Claude => ("mcpServers", json!({ "type": "stdio", "alwaysLoad": true })),
-            Host::Codex => ("mcp_servers", json!({ "env_vars": DESKTOP_VARIABLES })),
+            Host::Codex => ("mcp_servers", json!({ "env_vars": FORWARDED_VARIABLES })),
             Host::Gemini => ("mcpServers", json!({})),
             // `tools` offers them to the model; Copilot still asks before each is run.
             Host::Copilot => ("mcpServers", json!({ "type": "stdio", "tools": ["*"] })),

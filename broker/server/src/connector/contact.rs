@@ -1,9 +1,7 @@
 //! Telling ChatGPT's requests from those of a tunnel's probe, an inspector or a person with curl.
 
-use std::collections::HashMap;
-
 use axum::http::{HeaderMap, header::USER_AGENT};
-use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
 
 const CHATGPT: &str = "openai-mcp";
 
@@ -15,32 +13,10 @@ pub enum Visit {
     Call,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Message {
-    id: serde_json::Value,
-    method: String,
-    params: Parameters,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Parameters {
-    #[serde(rename = "_meta")]
-    meta: HashMap<String, IgnoredAny>,
-    client_info: ClientInfo,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ClientInfo {
-    name: String,
-}
-
 /// Any one sign will do, as a tunnel may not pass the headers on. This lets nobody in.
-pub fn visit(headers: &HeaderMap, body: &[u8], through_openai: bool) -> Option<Visit> {
-    let Message { id, method, params } = serde_json::from_slice(body).unwrap_or_default();
-    let visit = match method.as_str() {
+pub fn visit(headers: &HeaderMap, message: &Value, through_openai: bool) -> Option<Visit> {
+    let params = &message["params"];
+    let visit = match message["method"].as_str().unwrap_or_default() {
         "tools/list" => Visit::List,
         "tools/call" => Visit::Call,
         _ => Visit::Connect,
@@ -48,9 +24,14 @@ pub fn visit(headers: &HeaderMap, body: &[u8], through_openai: bool) -> Option<V
     let agent = headers
         .get(USER_AGENT)
         .and_then(|agent| agent.to_str().ok());
-    let names = [agent, id.as_str(), Some(&params.client_info.name)];
+    let names = [
+        agent,
+        message["id"].as_str(),
+        params["clientInfo"]["name"].as_str(),
+    ];
+    let mut meta = params["_meta"].as_object().into_iter().flatten();
     let is_chatgpt = names.iter().flatten().any(|name| name.starts_with(CHATGPT))
-        || params.meta.keys().any(|key| key.starts_with("openai/"))
+        || meta.any(|(key, _)| key.starts_with("openai/"))
         // By itself, tunnel-client only ever connects.
         || through_openai && visit != Visit::Connect;
     is_chatgpt.then_some(visit)

@@ -6,15 +6,19 @@ mod intake;
 mod pages;
 mod tools;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use axum::{
     Json, Router,
     body::{Body, to_bytes},
     extract::{Request, State},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use handoff_mcp::Incoming;
 use handoff_protocol::{
     api::{CONNECTOR_HEADER, PASS_HEADER},
     keys::{self, KeyName},
@@ -61,6 +65,8 @@ struct Endpoint {
     desktop: handoff_mcp::HttpService,
     intake: Intake,
     calls: Semaphore,
+    /// One of ChatGPT's requests has come without a header that MCP requires.
+    tunnel_drops_headers: AtomicBool,
     on_visit: Box<dyn Fn(Visit) + Send + Sync>,
 }
 
@@ -73,6 +79,7 @@ pub fn router(apps: Apps, keys: Keys, on_visit: impl Fn(Visit) + Send + Sync + '
             desktop: handoff_mcp::http_service(apps.desktop),
             intake: Intake::new(),
             calls: Semaphore::new(MOST_CALLS),
+            tunnel_drops_headers: AtomicBool::new(false),
             on_visit: Box::new(on_visit),
         }))
 }
@@ -160,7 +167,7 @@ async fn serve(
     is_desktop: bool,
     through_openai: bool,
 ) -> Response {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let body = match endpoint.intake.receive(body).await {
         Ok(body) => body,
         Err((status, message)) => return refusal(status, -32000, &message),
@@ -171,23 +178,43 @@ async fn serve(
         );
         return refusal(StatusCode::TOO_MANY_REQUESTS, -32000, &message);
     };
+    let incoming = Incoming::new(&body);
+    let visit = contact::visit(&head.headers, incoming.message(), through_openai);
+    let from_chatgpt = through_openai || visit.is_some();
+    endpoint.restore_headers(&mut head.headers, &incoming, from_chatgpt);
     let (app, visit) = match is_desktop {
         true => (&endpoint.desktop, None),
-        false => (
-            &endpoint.mcp,
-            contact::visit(&head.headers, &body, through_openai),
-        ),
+        false => (&endpoint.mcp, visit),
     };
     // Whoever is woken by a call finds it recorded, while a list counts only once it is given.
     if let Some(visit @ (Visit::Connect | Visit::Call)) = visit {
         (endpoint.on_visit)(visit);
     }
-    let request = Request::from_parts(head, Body::from(body));
+    let request = Request::from_parts(head, Body::from(incoming.into_text()));
     let response = app.handle(request).await;
     if visit == Some(Visit::List) && response.status().is_success() {
         (endpoint.on_visit)(Visit::List);
     }
     response.map(Body::new)
+}
+
+impl Endpoint {
+    /// A tunnel may drop the headers that repeat the body. MCP's refusal of such a request marks
+    /// the server as a new one, so ChatGPT would not fall back to `initialize`. Once that has been
+    /// seen, every request is helped: the same tunnel may drop the signs of ChatGPT too.
+    fn restore_headers(&self, headers: &mut HeaderMap, incoming: &Incoming, from_chatgpt: bool) {
+        if !from_chatgpt && !self.tunnel_drops_headers.load(Ordering::Relaxed) {
+            return;
+        }
+        for (name, value) in incoming.mirrored_headers() {
+            if !headers.contains_key(name)
+                && let (Ok(name), Ok(value)) = (name.parse::<HeaderName>(), value.parse())
+            {
+                headers.insert(name, value);
+                self.tunnel_drops_headers.store(true, Ordering::Relaxed);
+            }
+        }
+    }
 }
 
 /// rmcp refuses some requests in bare text, which an MCP client cannot show.
