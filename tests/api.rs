@@ -1,8 +1,10 @@
 //! The API backend, against a synthetic server.
 
 mod chats;
+mod context;
 mod failures;
 mod keys;
+mod models;
 mod streams;
 mod tools;
 

@@ -75,6 +75,7 @@ fn conclude(
         seen.turn = TurnState::Ended { size, notice: None };
         seen.reply_model = turn.reply_model;
         seen.usage = turn.usage;
+        seen.warnings = turn.warnings;
     });
 }
 
@@ -227,6 +228,7 @@ impl Chat for ApiChat {
             deadline: settings.timeouts.answer,
             observations: self.observations.clone(),
             leaving: CancellationToken::new(),
+            streams: true,
             ask_for_usage: true,
             reply: Reply::default(),
         });

@@ -22,11 +22,12 @@ use reqwest::{
 use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     events::{Events, TooLarge},
     failure::{Complaint, Failure},
+    proxy::{self, is_loopback},
     reply::Reply,
 };
 
@@ -45,14 +46,6 @@ pub struct Endpoint {
     base: Url,
     key: Option<String>,
     stall: Duration,
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
@@ -102,7 +95,7 @@ impl Endpoint {
             .connect_timeout(CONNECT_DEADLINE)
             // On a kept connection that has died, nobody can tell whether a request arrived.
             .pool_max_idle_per_host(0);
-        if is_loopback(&base) {
+        if proxy::is_bypassed(&base, |name| std::env::var_os(name).is_some()) {
             builder = builder.no_proxy();
         }
         if base.scheme() == "http" {

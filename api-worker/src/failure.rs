@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use handoff_protocol::{Problem, Reason};
+use handoff_protocol::{Problem, Reason, json};
 use humantime::format_duration;
 use serde_json::Value;
 
@@ -76,7 +76,7 @@ impl Complaint {
         body: &str,
         now: SystemTime,
     ) -> Self {
-        let mut complaint = match serde_json::from_str::<Value>(body) {
+        let mut complaint = match json::parse::<Value>(body) {
             Ok(json) => {
                 let json = json.get(0).unwrap_or(&json);
                 Self::within(json).unwrap_or_else(|| Self::from_error(json))
@@ -150,6 +150,10 @@ impl Complaint {
     fn problem(&self, key: Option<&str>) -> Problem {
         let account = self.account(key);
         let refused = |fix| mend(Reason::ApiRefused, &account, fix);
+        let ask_otherwise = |cause: &str, action| {
+            Problem::with_note(Reason::ApiRefused, format!("{cause}; {account}"))
+                .with_action(action)
+        };
         match self.status {
             Some(401) => mend(
                 Reason::ApiNotConfigured,
@@ -167,9 +171,26 @@ impl Complaint {
             _ if self.is_too_long() => Problem::with_note(Reason::ApiRefused, account).with_action(
                 "Ask again with fewer files, in a new chat, or of a model with a larger context.",
             ),
+            _ if self.mentions(&["v1/responses", "responses api"]) => ask_otherwise(
+                "the model needs OpenAI's Responses API, and Handoff uses chat completions",
+                "Ask with another model, or with this one through a server that translates, such as OpenRouter. ChatGPT's own Pro model is `--backend browser --effort pro`.",
+            ),
+            _ if self.mentions(&["not a chat model"]) => ask_otherwise(
+                "the model does not take chat messages",
+                "Ask with another model, or set `api.model` to a chat model.",
+            ),
+            _ if self.objects_to(&["reasoning_effort", "reasoning effort", "support thinking"]) => {
+                ask_otherwise(
+                    "the model does not take this effort",
+                    "Ask again with another effort, or with none.",
+                )
+            }
             Some(300..400) => {
                 refused("Handoff follows no redirect. Set `api.base_url` to the final address")
             }
+            Some(404) if self.mentions(&["model"]) && !self.mentions(&["/models"]) => refused(
+                "The server does not offer that model. If the task named it, ask again with another. Or correct `api.model`",
+            ),
             Some(404 | 405) => refused(
                 "If the task named its model, ask again with another. Or check `api.model`, and `api.base_url`, which usually ends in /v1",
             ),
@@ -255,7 +276,7 @@ impl Failure {
                 "the model or its content filter declined to answer",
             )
             .with_action("Handoff does not reword or resend a blocked request."),
-            Self::Empty => failed("the reply is empty"),
+            Self::Empty => failed("the reply is empty, or has only reasoning"),
         }
     }
 }

@@ -8,6 +8,8 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::{thoughts::without_thoughts, truncation::Count};
+
 /// About 100,000 tokens. Past it, the model does better to choose what to read.
 const LARGEST_INLINE: usize = 400_000;
 
@@ -28,6 +30,11 @@ pub struct Turn {
     pub exchange: Vec<Value>,
     pub reply_model: Option<String>,
     pub usage: Option<Usage>,
+    /// Of its first request, which has none of its own reasoning or tool calls.
+    pub first_count: Option<Count>,
+    /// What the model had to do without.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// Unset while it runs, and for good if the daemon ended meanwhile.
     pub outcome: Option<Outcome>,
 }
@@ -89,6 +96,26 @@ impl Turn {
         }
     }
 
+    /// Whether the question before this one is left out of the request, though it was not asked again.
+    pub fn lacks(&self, previous: &Turn) -> bool {
+        !previous.is_erased()
+            && previous.question() != self.question()
+            && !previous.is_worth_recalling(std::iter::empty())
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// What the model wrote beside its tool calls.
+    pub fn asides(&self) -> impl Iterator<Item = &str> {
+        (self.exchange.iter())
+            .filter(|message| message["tool_calls"].is_array())
+            .filter_map(|message| message["content"].as_str().map(without_thoughts))
+    }
+
     /// The messages of this turn's next request.
     pub fn messages(&self, earlier: &[Turn]) -> Vec<Value> {
         let mut messages = Vec::new();
@@ -122,11 +149,12 @@ pub fn transcript(turns: &[Turn]) -> Transcript {
             Some(Outcome::Answered(text) | Outcome::Failed { partial: text, .. }) => text.as_str(),
             None => "",
         };
-        let said = [
-            (Speaker::User, turn.question()),
-            (Speaker::Assistant, reply),
-        ];
-        let said = said.into_iter().filter(|(_, text)| !text.is_empty());
+        let asides = turn.asides().filter(|aside| !reply.contains(aside));
+        let replies = asides.chain([reply]).map(|text| (Speaker::Assistant, text));
+        let said = [(Speaker::User, turn.question())]
+            .into_iter()
+            .chain(replies);
+        let said = said.filter(|(_, text)| !text.is_empty());
         transcript
             .messages
             .extend(said.map(|(speaker, text)| ChatMessage {

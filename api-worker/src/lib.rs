@@ -6,8 +6,11 @@ mod endpoint;
 mod events;
 mod failure;
 mod history;
+mod proxy;
 mod reply;
+mod thoughts;
 mod toolbox;
+mod truncation;
 mod work;
 
 use std::{

@@ -1,9 +1,12 @@
 //! One reply of the model, put together from a stream's chunks or from a plain completion. Pure.
 
-use handoff_protocol::{Usage, limits};
+use handoff_protocol::{Usage, json, limits, tools};
 use serde_json::{Map, Value, json};
 
-use crate::failure::{Complaint, Failure};
+use crate::{
+    failure::{Complaint, Failure},
+    thoughts,
+};
 
 /// Text, reasoning and tool arguments together. Any text within it is short enough to be an answer.
 pub const LARGEST_REPLY: usize = limits::COPIED_RESULT;
@@ -31,18 +34,12 @@ pub struct Call {
 
 impl Call {
     pub fn arguments(&self) -> serde_json::Result<Map<String, Value>> {
-        match self.arguments.trim() {
-            "" => Ok(Map::new()),
-            text => serde_json::from_str(text),
-        }
+        tools::parse_arguments(&self.arguments)
     }
 
     fn to_json(&self) -> Value {
         // Servers refuse a history that holds arguments which they cannot parse.
-        let arguments = match self.arguments() {
-            Ok(parsed) if !parsed.is_empty() => &self.arguments,
-            _ => "{}",
-        };
+        let arguments = Value::Object(self.arguments().unwrap_or_default()).to_string();
         let function = json!({ "name": self.name, "arguments": arguments });
         let mut call = json!({ "id": self.id, "type": "function", "function": function });
         if let Some(extra) = &self.extra_content {
@@ -57,12 +54,16 @@ pub struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
     pub model: Option<String>,
+    /// Whom a router such as OpenRouter passed the request to.
+    pub provider: Option<String>,
     pub usage: Option<Usage>,
     /// The server has said that nothing follows.
     pub done: bool,
     refusal: String,
     reasoning_content: String,
     reasoning_details: Vec<Value>,
+    /// The server has put reasoning in a field of its own, so it has found the closing tag itself.
+    reasoned_apart: bool,
     finish: Option<String>,
     heard: bool,
     size: usize,
@@ -76,16 +77,12 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-/// Some servers leave a model's reasoning at the start of its text.
-pub fn without_thoughts(text: &str) -> &str {
-    let thoughts = text.trim_start().strip_prefix("<think>");
-    let rest = thoughts.and_then(|thoughts| thoughts.split_once("</think>"));
-    rest.map_or(text, |(_, answer)| answer.trim_start())
-}
-
 impl Reply {
     pub fn answer(&self) -> &str {
-        without_thoughts(&self.text)
+        match self.reasoned_apart {
+            true => thoughts::after_blocks(&self.text),
+            false => thoughts::without_thoughts(&self.text),
+        }
     }
 
     /// With those of a refusal.
@@ -109,7 +106,7 @@ impl Reply {
             return Ok(());
         }
         // To skip an event would be to lose a part of the answer unseen.
-        let chunk: Value = serde_json::from_str(&String::from_utf8_lossy(event)).map_err(|_| {
+        let chunk: Value = json::parse(event).map_err(|_| {
             if self.heard {
                 Failure::Garbled
             } else {
@@ -119,10 +116,16 @@ impl Reply {
         if let Some(model) = words(&chunk["model"]) {
             self.model = Some(model.into());
         }
+        if let Some(provider) = words(&chunk["provider"]) {
+            self.provider = Some(provider.into());
+        }
         let count = |name: &str| chunk["usage"][name].as_u64();
         if let Some(input_tokens) = count("prompt_tokens") {
+            // Cached tokens are usually a part of that count. A larger number shows that they are not.
+            let cached = chunk["usage"]["prompt_tokens_details"]["cached_tokens"].as_u64();
+            let uncounted = cached.filter(|cached| *cached > input_tokens);
             self.usage = Some(Usage {
-                input_tokens,
+                input_tokens: input_tokens.saturating_add(uncounted.unwrap_or(0)),
                 output_tokens: count("completion_tokens").unwrap_or(0),
             });
         }
@@ -160,6 +163,8 @@ impl Reply {
         let [refusal, reasoning_content, reasoning] = ["refusal", "reasoning_content", "reasoning"]
             .map(|name| words(&delta[name]).unwrap_or_default());
         self.grow(refusal.len() + reasoning_content.len().max(reasoning.len()))?;
+        self.reasoned_apart |=
+            !(reasoning_content.trim().is_empty() && reasoning.trim().is_empty());
         self.refusal += refusal;
         self.reasoning_content += reasoning_content;
         for detail in items(&delta["reasoning_details"]) {

@@ -13,6 +13,12 @@ use crate::reply::Call;
 const TASK_ARGUMENT: &str = "taskId";
 const FETCH: &str = "handoff_get_task";
 const SUBMIT: &str = "handoff_submit_result";
+const CALL_TAGS: [&str; 4] = [
+    "<tool_call>",
+    "[TOOL_CALLS]",
+    "<function=",
+    "<|python_tag|>",
+];
 
 pub struct Toolbox {
     host: Arc<dyn ToolHost>,
@@ -22,6 +28,8 @@ pub struct Toolbox {
     /// The chat's earlier tasks, which may be read again.
     answered: Vec<TaskId>,
     pub fetched: bool,
+    /// A tool has given an image, which the model could not be shown.
+    pub withheld_image: bool,
     /// The answer that the model has handed in.
     pub submitted: Option<String>,
 }
@@ -35,6 +43,7 @@ impl Toolbox {
             task,
             answered,
             fetched: false,
+            withheld_image: false,
             submitted: None,
         }
     }
@@ -47,11 +56,27 @@ impl Toolbox {
         self.specs.iter().map(define).collect()
     }
 
+    /// Whether `text` is a call of one of these tools in the model's own notation, which a server
+    /// with no parser for it passes on as the reply.
+    pub fn is_unparsed_call(&self, text: &str) -> bool {
+        let text = text.trim();
+        let is_tagged = CALL_TAGS.iter().any(|tag| {
+            let mut lines = text.lines().take_while(|line| !line.contains("```"));
+            lines.any(|line| line.starts_with(tag))
+        });
+        let bare: Value = serde_json::from_str(text).unwrap_or_default();
+        let has_arguments = bare["arguments"].is_object() || bare["parameters"].is_object();
+        self.specs.iter().any(|spec| {
+            is_tagged && text.contains(spec.name) || has_arguments && bare["name"] == spec.name
+        })
+    }
+
     /// The message with the result. A mistake is the model's to mend, so it is a result too.
     /// With `must_fetch`, no answer is taken until the task has been read.
     pub async fn run(&mut self, call: &Call, must_fetch: bool) -> Value {
         let content = match self.call(call, must_fetch).await {
             Ok(output) if !output.images.is_empty() => {
+                self.withheld_image = true;
                 output.text() + "\n[This backend cannot show images.]"
             }
             Ok(Output {

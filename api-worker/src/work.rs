@@ -18,8 +18,9 @@ use crate::{
     endpoint::Endpoint,
     failure::{Failure, mend, quote},
     history::{Outcome, Turn},
-    reply::{Reply, without_thoughts},
+    reply::Reply,
     toolbox::Toolbox,
+    truncation::Count,
 };
 
 /// The waits before the repeats of one request, where the server names none. They outlast a limit
@@ -28,8 +29,6 @@ const BACKOFF_SECONDS: [u64; 5] = [1, 3, 10, 30, 60];
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 /// Holds the largest task, and bounds a conversation that tools make grow.
 const LARGEST_REQUEST: usize = 64_000_000;
-/// A count of tokens below this says nothing of a context's size.
-const SMALLEST_CONTEXT: u64 = 1_000;
 
 pub struct Work {
     pub archive: Archive,
@@ -44,6 +43,8 @@ pub struct Work {
     pub observations: watch::Sender<Observation>,
     /// Fires once any request has begun to go out.
     pub leaving: CancellationToken,
+    /// Off for a model that the server will not stream.
+    pub streams: bool,
     /// Off for a server that refuses to be asked for the token count.
     pub ask_for_usage: bool,
     /// The latest, which may be unfinished.
@@ -88,6 +89,10 @@ impl Work {
     }
 
     async fn converse(&mut self) -> Result<String, Problem> {
+        let previous = self.earlier.last();
+        if previous.is_some_and(|previous| self.turn.lacks(previous)) {
+            self.warn("The model did not see the question before this one, which was refused or too large.".into());
+        }
         let mut rounds = 0;
         loop {
             self.ask().await?;
@@ -107,8 +112,14 @@ impl Work {
             for call in &self.reply.calls {
                 self.turn.exchange.push(toolbox.run(call, must_fetch).await);
             }
+            let submitted = toolbox.submitted.take();
+            if toolbox.withheld_image {
+                self.warn(
+                    "The model asked for an image, which the API backend cannot show it.".into(),
+                );
+            }
             // Closing words would cost another request, and nobody would read them.
-            if let Some(answer) = toolbox.submitted.take() {
+            if let Some(answer) = submitted {
                 self.turn
                     .exchange
                     .push(json!({ "role": "assistant", "content": "The answer is submitted." }));
@@ -128,34 +139,48 @@ impl Work {
         }
     }
 
-    /// Ollama cuts a question down to its context without a word, and only the count shows it: no
-    /// tokenizer needs fewer tokens than there are words.
-    fn check_that_all_was_read(&self) -> Result<(), Problem> {
-        let tokens = self.reply.usage.map_or(0, |usage| usage.input_tokens);
-        // In later rounds a server may count only what it had not cached.
-        if !self.turn.exchange.is_empty()
-            || self.turn.must_be_fetched()
-            || tokens < SMALLEST_CONTEXT
-        {
+    fn warn(&mut self, warning: String) {
+        self.turn.warn(warning);
+        self.observations
+            .send_modify(|seen| seen.warnings.clone_from(&self.turn.warnings));
+    }
+
+    fn offered_tools(&self) -> Option<&Toolbox> {
+        self.toolbox.as_ref().filter(|_| self.turn.tools)
+    }
+
+    fn check_that_all_was_read(&mut self) -> Result<(), Problem> {
+        let Reply {
+            model,
+            provider,
+            usage,
+            ..
+        } = &self.reply;
+        let tools = self.offered_tools().map(Toolbox::definitions);
+        let tool_bytes = tools.map(|tools| tools.to_string().len());
+        let Some(count) = Count::new(
+            json!([self.turn.model, model, provider, tool_bytes]).to_string(),
+            &self.turn.messages(&self.earlier),
+            usage.map_or(0, |usage| usage.input_tokens),
+        ) else {
             return Ok(());
-        }
-        let is_word = |word: &&str| word.contains(char::is_alphanumeric);
-        let words = self
-            .turn
-            .question()
-            .split_whitespace()
-            .filter(is_word)
-            .count() as u64;
-        if words <= tokens {
+        };
+        // A turn that failed or was removed may no longer be a part of what is sent.
+        let previous = (self.earlier.last())
+            .filter(|_| self.earlier.iter().all(|turn| turn.answer().is_some()))
+            .and_then(|turn| turn.first_count.as_ref());
+        let Some(expected) = count.shortfall(self.turn.first_count.as_ref().or(previous)) else {
+            if self.turn.exchange.is_empty() {
+                self.turn.first_count = Some(count);
+            }
             return Ok(());
-        }
-        Err(mend(
-            Reason::ApiFailed,
-            &format!(
-                "the server read {tokens} tokens of a task of {words} words, so it has cut the task short"
-            ),
-            "Give the server a larger context (in Ollama, OLLAMA_CONTEXT_LENGTH)",
-        ))
+        };
+        let note = format!(
+            "the server read {} tokens of at least {expected}, so it has cut the task short",
+            count.read
+        );
+        let fix = "Give the server a larger context (in Ollama, OLLAMA_CONTEXT_LENGTH)";
+        Err(mend(Reason::ApiFailed, &note, fix))
     }
 
     fn final_text(&self) -> Result<String, Problem> {
@@ -168,25 +193,32 @@ impl Work {
                 "Choose a model that can use tools, or set `api.tools` to false to send the task whole",
             ));
         }
-        // A model may write its answer beside a tool call, and end with a mere "Done."
         let last = self.reply.answer();
-        let asides = (self.turn.exchange.iter())
-            .filter(|message| message["tool_calls"].is_array())
-            .filter_map(|message| message["content"].as_str().map(without_thoughts))
-            .filter(|aside| aside.len() > last.len());
+        if self
+            .offered_tools()
+            .is_some_and(|toolbox| toolbox.is_unparsed_call(last))
+        {
+            return Err(mend(
+                Reason::ApiFailed,
+                "the reply is a tool call that the server passed on as text",
+                "Turn on the server's parser for this model's tool calls, or set `api.tools` to false",
+            ));
+        }
+        // A model may write its answer beside a tool call, and end with a mere "Done."
+        let asides = self.turn.asides().filter(|aside| aside.len() > last.len());
         Ok(asides.chain([last]).collect::<Vec<_>>().join("\n\n"))
     }
 
     fn body(&self) -> Result<Bytes, Problem> {
-        let mut body = json!({ "model": self.turn.model, "stream": true });
+        let mut body = json!({ "model": self.turn.model, "stream": self.streams });
         body["messages"] = self.turn.messages(&self.earlier).into();
-        if self.ask_for_usage {
+        if self.streams && self.ask_for_usage {
             body["stream_options"] = json!({ "include_usage": true });
         }
         if let Some(effort) = self.effort {
             body["reasoning_effort"] = effort.into();
         }
-        if let Some(toolbox) = self.toolbox.as_ref().filter(|_| self.turn.tools) {
+        if let Some(toolbox) = self.offered_tools() {
             body["tools"] = toolbox.definitions();
         }
         let body = body.to_string();
@@ -234,8 +266,22 @@ impl Work {
                         && self.turn.exchange.is_empty()
                         && complaint.objects_to(&["tool", "function call"]) =>
                 {
-                    tracing::info!("the API refused the tools; asking without them");
+                    self.warn(format!(
+                        "The model answered without tools, so it could not read or change anything outside the task: the API refused them ({}).",
+                        complaint.account(key)
+                    ));
                     self.turn.tools = false;
+                    continue;
+                }
+                Failure::Complaint(complaint)
+                    if self.streams
+                        && complaint.objects_to(&[
+                            "'stream'",
+                            "verified to stream",
+                            "support streaming",
+                        ]) =>
+                {
+                    self.streams = false;
                     continue;
                 }
                 Failure::Complaint(complaint) if complaint.is_passing() => (

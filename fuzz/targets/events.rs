@@ -10,6 +10,8 @@ mod failure;
 #[rustfmt::skip]
 #[path = "../../api-worker/src/reply.rs"]
 mod reply;
+#[path = "../../api-worker/src/thoughts.rs"]
+mod thoughts;
 
 use reply::Reply;
 use serde_json::{Value, json};

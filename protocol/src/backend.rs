@@ -168,6 +168,8 @@ pub struct Observation {
     pub reply_model: Option<String>,
     pub downgraded: bool,
     pub usage: Option<Usage>,
+    /// For [`crate::AnsweredBy::warnings`].
+    pub warnings: Vec<String>,
 }
 
 impl Observation {

@@ -252,11 +252,22 @@ pub struct AnsweredBy {
     pub fallback: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// What the model had to do without, in whole sentences.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl AnsweredBy {
     /// Shown with every answer that is `downgraded`.
     pub const DOWNGRADE_WARNING: &str = "A usage limit made ChatGPT answer with another model than the one selected, so this answer may be weaker.";
+
+    /// All that must be shown with the answer.
+    pub fn warning(&self) -> Option<String> {
+        let downgrade = self.downgraded.then_some(Self::DOWNGRADE_WARNING);
+        let others = self.warnings.iter().map(String::as_str);
+        let all: Vec<_> = downgrade.into_iter().chain(others).collect();
+        (!all.is_empty()).then(|| all.join(" "))
+    }
 }
 
 /// A task without its contents.

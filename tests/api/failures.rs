@@ -220,11 +220,11 @@ async fn an_answer_to_a_task_that_the_server_cut_short_is_only_kept_in_the_chat(
     };
     api.script(reply());
     assert_eq!(
-        outcome(&rig, &[&"word ".repeat(2_048)]).await["status"],
+        outcome(&rig, &[&"word ".repeat(2_000)]).await["status"],
         "COMPLETED"
     );
     api.script(reply());
-    let task = outcome(&rig, &[&"word ".repeat(2_049)]).await;
+    let task = outcome(&rig, &[&"word ".repeat(2_400)]).await;
     assert_failed(&task, "API_FAILED", "cut the task short");
 
     let advice = task["action"].as_str().unwrap().rsplit('`').nth(1).unwrap();

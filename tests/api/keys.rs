@@ -85,3 +85,19 @@ async fn a_task_waits_until_a_model_is_set() {
     rig.set("api.model", Api::MODEL);
     assert_has(&asking.finish().await.ok().stdout, "Why?");
 }
+
+#[tokio::test]
+async fn a_proxy_is_used_but_never_for_loopback() {
+    let (mut rig, api) = on_api().await;
+    // Any HTTP server that takes a whole URL as a request's target can play a proxy.
+    let proxy = Api::listen(0).await;
+    let address = proxy.base_url.trim_end_matches("/v1");
+    rig.env.insert("HTTP_PROXY", address.into());
+    for host in ["127.0.0.1", "localhost"] {
+        rig.set("api.base_url", api.base_url.replace("127.0.0.1", host));
+        assert_eq!(outcome(&rig, &["Direct?"]).await["status"], "COMPLETED");
+    }
+    rig.set("api.base_url", "http://models.invalid/v1");
+    assert_eq!(outcome(&rig, &["Proxied?"]).await["status"], "COMPLETED");
+    assert_eq!((api.requests().len(), proxy.requests().len()), (2, 1));
+}

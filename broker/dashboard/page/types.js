@@ -6,7 +6,7 @@
  * @typedef {Partial<Problem> & {
  *   taskId: string, type: string, title: string, status: string, queuePosition?: number,
  *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string,
- *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean },
+ *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
  * }} Task
  * @typedef {{ result: string, metadata?: { summary?: string, confidence?: string } }} Answer

@@ -110,12 +110,7 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
         ),
         ("Tokens", answered_by.and_then(|by| by.usage).map(tokens)),
         ("Answer via", task.via.map(|via| via.to_string())),
-        (
-            "Warning",
-            answered_by
-                .filter(|by| by.downgraded)
-                .map(|_| AnsweredBy::DOWNGRADE_WARNING.into()),
-        ),
+        ("Warning", answered_by.and_then(AnsweredBy::warning)),
     ]
     .into_iter()
     .filter_map(|(label, value)| Some([label.into(), value.filter(|value| !value.is_empty())?]))

@@ -128,8 +128,8 @@ fn print_outcome(
     } else if let Some(answer) = answer {
         terminal::print_exact(&answer.result)?;
     }
-    if task.answered_by.as_ref().is_some_and(|by| by.downgraded) {
-        terminal::note(format_args!("warning: {}", AnsweredBy::DOWNGRADE_WARNING));
+    if let Some(warning) = task.answered_by.as_ref().and_then(AnsweredBy::warning) {
+        terminal::note(format_args!("warning: {warning}"));
     }
     let (id, status) = (&task.task_id, task.status);
     if status == Status::Completed {

@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use handoff_protocol::{
-    AnsweredBy, Error, NewTask, Status, TaskId, TaskView, Via,
+    Error, NewTask, Status, TaskId, TaskView, Via,
     api::Progress,
     limits,
     settings::BackendKind,
@@ -217,17 +217,16 @@ impl<'a> Wait<'a> {
         Ok(text)
     }
 
-    /// An answer comes alone, unless another model gave it than the user would expect.
+    /// An answer comes alone, unless it has a warning or another model gave it than the user would expect.
     fn warning(task: &TaskView) -> Option<String> {
         let by = task.answered_by.as_ref()?;
         if !by.fallback || task.via == Some(Via::Pasted) {
-            return by.downgraded.then(|| AnsweredBy::DOWNGRADE_WARNING.into());
+            return by.warning();
         }
         let model = by.reply_model.as_ref().or(by.selected.model.as_ref());
         let model = model.map_or("its model", String::as_str);
-        Some(format!(
-            "This answer is from the API ({model}), not from ChatGPT."
-        ))
+        let origin = format!("This answer is from the API ({model}), not from ChatGPT.");
+        Some(Vec::from_iter([origin].into_iter().chain(by.warning())).join(" "))
     }
 
     fn pending(&self, task: &TaskView) -> Result<String, Error> {

@@ -40,7 +40,7 @@ pub struct Output {
     #[serde(skip_serializing_if = "Option::is_none")]
     agent_hint: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<&'static str>,
+    warning: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     answered_by: Option<AnsweredBy>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,14 +119,13 @@ impl Output {
 }
 
 fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output, Error> {
-    let downgraded = task.answered_by.as_ref().is_some_and(|by| by.downgraded);
     let mut output = Output {
         paging: None,
         status: task.into(),
         agent_hint: task.status.is_open().then_some(
             "There is no answer yet. Call again with waitSeconds 50, or end your turn if Handoff's hook will resume you.",
         ),
-        warning: downgraded.then_some(AnsweredBy::DOWNGRADE_WARNING),
+        warning: task.answered_by.as_ref().and_then(AnsweredBy::warning),
         answered_by: task.answered_by.clone(),
         via: task.via,
         chat_url: task.chat_url.clone(),

@@ -98,6 +98,7 @@ function standing(task, session) {
         session && h('a', { href: `#/sessions/${session}` }, 'Session'), webLink(task.chatUrl, 'Chat'))),
     task.detail && h('div', 'card attention', h('div', 'need', h('div', {}, h('strong', {}, sentence(task.detail)), h('p', {}, sentence(task.action ?? ''))))),
     by?.downgraded && h('p', 'card attention padded', 'A usage limit made ChatGPT answer with another model than the one selected.'),
+    by?.warnings && h('p', 'card attention padded', by.warnings.join(' ')),
   ];
 }
 

@@ -269,6 +269,10 @@ impl Lane {
             reply_model: seen.reply_model.clone().or(known.reply_model.clone()),
             downgraded: known.downgraded || seen.downgraded,
             usage: seen.usage.or(known.usage),
+            warnings: match seen.warnings.is_empty() {
+                true => known.warnings.clone(),
+                false => seen.warnings.clone(),
+            },
             ..known
         });
         if place != self.seat.place || answered_by != self.task.answered_by {
