@@ -227,3 +227,25 @@ async fn with_no_working_sandbox_commands_are_refused_until_the_user_turns_it_of
         .ok();
     assert_eq!(chat.run("touch ran").await.0, 0);
 }
+
+/// As on a Mac, or with bubblewrap before 0.10.
+#[tokio::test]
+async fn without_overlays_a_command_with_network_has_caches_that_it_can_fill() {
+    let mut rig = Rig::new();
+    rig.install_script(
+        "bwrap",
+        r#"case "$*" in *--overlay-src*) exit 1;; esac; exec /usr/bin/bwrap "$@""#,
+    );
+    let cargo = rig.user_home().join(".cargo");
+    fs::create_dir_all(cargo.join("registry/old")).unwrap();
+    fs::write(cargo.join("config.toml"), "# mine\n").unwrap();
+    rig.approve(&ALL);
+    let (chat, _) = rig.bound_chat("one").await;
+    assert_eq!(chat.run("ls ~/.cargo/registry").await.1, "old\n");
+    if (rig.run(&["allow", "network"]).await.ok().stderr).contains("Landlock") {
+        return eprintln!("skipped: this kernel cannot give a command network");
+    }
+    let download = "mkdir -p $CARGO_HOME/registry/new $GOMODCACHE && cat $CARGO_HOME/config.toml";
+    assert_eq!(chat.run(download).await, (0, "# mine\n".into()));
+    assert!(!cargo.join("registry/new").exists());
+}

@@ -158,6 +158,13 @@ impl Guard {
             .copied()
     }
 
+    pub fn protected_names(&self) -> impl Iterator<Item = &'static str> {
+        (self.programs.iter())
+            .flat_map(|files| [files.folders, files.others])
+            .flatten()
+            .copied()
+    }
+
     /// `path` is whole, and has no link in it.
     pub fn hides(&self, path: &Path, is_folder: bool) -> bool {
         let path = folded(path);

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod home;
 #[cfg(target_os = "linux")]
 mod inside;
 mod placeholders;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 use self::bubblewrap as system;
+use self::home::CommandHome;
 #[cfg(target_os = "linux")]
 pub use self::inside::{ENTER, enter};
 pub use self::placeholders::{Held, Placeholders};
@@ -34,8 +36,6 @@ use crate::{
     files::Place,
     policy::{Spot, View},
 };
-
-const HOME_IN_SCRATCH: &str = ".home";
 
 /// What a command may do at a path and below it, up to the next rule.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,10 +56,12 @@ pub enum Access {
     },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     /// In this order a folder comes before what it holds. Where no rule applies, there is nothing.
     pub rules: BTreeMap<PathBuf, Access>,
+    /// Names that nothing new may take, where the system can forbid that.
+    pub protected_names: Vec<String>,
     pub scratch: PathBuf,
     pub workdir: PathBuf,
     /// The ports that stay closed. `None`: there is no network.
@@ -78,16 +80,13 @@ pub struct Tool {
 }
 
 impl Plan {
-    pub fn environment(&self) -> [(OsString, OsString); 2] {
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
         let scratch = if cfg!(target_os = "linux") {
             Path::new("/tmp")
         } else {
             &self.scratch
         };
-        [
-            ("TMPDIR".into(), scratch.into()),
-            ("HOME".into(), scratch.join(HOME_IN_SCRATCH).into()),
-        ]
+        CommandHome::of(self).variables(scratch)
     }
 }
 
@@ -132,8 +131,6 @@ pub fn plan(
             .create(true)
             .append(true)
             .open(&empty_file)?;
-        // A command may have made anything of its home; it then has no toolchain, and that is all.
-        let _ = user_home.map(|home| link_toolchains(&scratch, home, &rules));
         scratch.canonicalize()
     };
     let scratch = prepare().map_err(|error| {
@@ -144,38 +141,16 @@ pub fn plan(
     })?;
     let plan = Plan {
         rules,
+        protected_names: view.guard.protected_names().map(Into::into).collect(),
         scratch,
         workdir: workdir.place.path(),
         network: terms.network.clone(),
         empty_file,
         tool,
     };
+    // A command may have made anything of its home; it then has no toolchain, and that is all.
+    let _ = CommandHome::of(&plan).link_toolchains(&plan.scratch, user_home, &plan.rules);
     Ok((plan, held))
-}
-
-/// Programs look for their toolchains in `$HOME`.
-fn link_toolchains(
-    scratch: &Path,
-    user_home: &Path,
-    rules: &BTreeMap<PathBuf, Access>,
-) -> io::Result<()> {
-    let scratch = Place::at(scratch).open_folder()?;
-    let visible = rules
-        .iter()
-        .filter(|(_, access)| matches!(access, Access::Read | Access::Cache | Access::Blank));
-    scratch.create_dir_all(HOME_IN_SCRATCH)?;
-    for (target, name) in
-        visible.filter_map(|(path, _)| Some((path, path.strip_prefix(user_home).ok()?)))
-    {
-        let link = Path::new(HOME_IN_SCRATCH).join(name);
-        // It is there from an earlier command, or lies below one that is.
-        let _ = link.parent().map(|folder| scratch.create_dir_all(folder));
-        #[cfg(unix)]
-        let _ = scratch.symlink_contents(target, link);
-        #[cfg(not(unix))]
-        let _ = target;
-    }
-    Ok(())
 }
 
 /// For the keeper.

@@ -1,27 +1,49 @@
-//! The sandbox on macOS. Of two rules that match, Seatbelt takes the later.
+//! The sandbox on macOS.
+//!
+//! Of two rules for one operation, Seatbelt takes the later. But a rule that names an operation
+//! (`file-read-data`) beats any that names its family (`file-read*`), wherever it stands. So rules
+//! that must override each other name the same operations.
 
-use std::{ffi::OsString, io, path::Path, process::Command};
+use std::{
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use super::{Access, Plan};
+use crate::policy::PACKAGE_FOLDERS;
 
+/// The `pty` extension limits a command to the terminals that it opened itself. Apple's bash and
+/// `mktemp` may ignore `TMPDIR`, so their own names are open, in folders that cannot be listed.
 const BASE: &str = r#"(version 1)
 (deny default)
-(allow process-fork process-exec sysctl-read file-read-metadata pseudo-tty ipc-posix-sem)
+(allow process-fork process-exec sysctl-read pseudo-tty ipc-posix-sem)
 (allow signal process-info* (target same-sandbox))
 (deny sysctl-read (sysctl-name-prefix "kern.proc"))
+(allow sysctl-read (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp."))
 (allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/zero"))
-(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/tty") (literal "/dev/ptmx") (subpath "/dev/fd"))
+(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/tty") (subpath "/dev/fd"))
+(allow file-read* file-write* file-ioctl (literal "/dev/ptmx"))
+(allow file-read* file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (allow file-ioctl (regex #"^/dev/ttys[0-9]+$"))
+(allow file-write-data (literal "/private/var/tmp"))
+(allow file-read* file-write* (regex #"^/private/var/tmp/sh-thd[^/]*$"))
+(allow file-read* file-map-executable file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp[.][A-Za-z0-9]+(/.*)?$"))
+(allow user-preference-read (preference-domain "com.apple.dt.Xcode"))
+(allow system-socket (socket-domain AF_UNIX))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.bsd.dirhelper"))
 "#;
 const NETWORK: &str = r#"(allow system-socket)
 (allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name "com.apple.SecurityServer") (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
 "#;
+const READING: &str = "file-read* file-map-executable";
+const WRITING: &str = "file-write* file-link";
 
 #[cfg(target_os = "macos")]
-pub fn find(_: &[std::path::PathBuf], _: bool) -> Result<super::Tool, String> {
+pub fn find(_: &[PathBuf], _: bool) -> Result<super::Tool, String> {
     let path = Path::new("/usr/bin/sandbox-exec");
     match path.exists() {
         true => Ok(super::Tool {
@@ -32,89 +54,104 @@ pub fn find(_: &[std::path::PathBuf], _: bool) -> Result<super::Tool, String> {
     }
 }
 
-/// Paths go in as parameters, so that no name can be read as a rule.
-pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
-    let mut command = Command::new(&plan.tool.path);
-    let (mut profile, mut count) = (BASE.to_owned(), 0);
-    let mut add = |path: &Path, rules: &str| {
-        count += 1;
-        let mut definition = OsString::from(format!("-DP{count}="));
-        definition.push(path.canonicalize().as_deref().unwrap_or(path));
-        command.arg(definition);
-        profile += &rules.replace("PATH", &format!("(param \"P{count}\")"));
-        profile.push('\n');
-    };
-    const READ: &str =
-        "(allow file-read* file-map-executable (subpath PATH)) (deny file-write* (subpath PATH))";
-    const WRITE: &str = "(allow file-read* file-map-executable file-write* (subpath PATH)) (deny file-write-unlink (literal PATH))";
-    for (path, access) in &plan.rules {
-        match access {
-            Access::Blank => {}
-            Access::Project { write: true, .. } => add(path, WRITE),
-            Access::Read | Access::Cache | Access::Project { .. } => add(path, READ),
-            Access::Hidden { .. } => add(
-                path,
-                "(deny file-read-data file-write* file-link (subpath PATH))",
-            ),
+/// Paths are parameters, so that no name can be read as a rule.
+struct Profile {
+    text: String,
+    paths: Vec<PathBuf>,
+}
+
+impl Profile {
+    fn parameter(&mut self, path: &Path) -> String {
+        self.paths
+            .push(path.canonicalize().unwrap_or_else(|_| path.into()));
+        format!("(param \"P{}\")", self.paths.len())
+    }
+
+    fn add(&mut self, verdict: &str, operations: &str, filter: &str) {
+        self.text += &format!("({verdict} {operations} {filter})\n");
+    }
+
+    /// Returns the path's parameter.
+    fn grant(&mut self, path: &Path, read: bool, write: bool) -> String {
+        let path = self.parameter(path);
+        for (is_allowed, operations) in [(read, READING), (write, WRITING)] {
+            let verdict = if is_allowed { "allow" } else { "deny" };
+            self.add(verdict, operations, &format!("(subpath {path})"));
         }
+        if write {
+            self.add("deny", "file-write-unlink", &format!("(literal {path})"));
+        }
+        path
     }
-    add(&plan.scratch, WRITE);
-    if let Some(closed) = &plan.network {
-        profile += NETWORK;
-        profile.extend(
-            closed
-                .iter()
-                .map(|port| format!("(deny network-outbound (remote ip \"*:{port}\"))\n")),
+
+    fn of(plan: &Plan) -> Self {
+        let mut profile = Self {
+            text: BASE.into(),
+            paths: Vec::new(),
+        };
+        for (path, access) in &plan.rules {
+            match access {
+                Access::Blank => continue,
+                Access::Project { write, .. } => profile.grant(path, true, *write),
+                Access::Read | Access::Cache => profile.grant(path, true, false),
+                Access::Hidden { .. } => profile.grant(path, false, false),
+            };
+        }
+        // Packages ship such names, and an install must not fail on one.
+        let (protected, packages) = (
+            any_name(plan.protected_names.iter().map(String::as_str)),
+            any_name(PACKAGE_FOLDERS),
         );
+        profile.add(
+            "deny",
+            WRITING,
+            &format!(
+                "(require-all (regex #\"{protected}$\") (require-not (regex #\"{packages}/\")))"
+            ),
+        );
+        let scratch = profile.grant(&plan.scratch, true, true);
+        for (operations, end) in [
+            ("network-bind network-inbound", "local"),
+            ("network-outbound", "remote"),
+        ] {
+            let sockets = format!("({end} unix-socket (subpath {scratch}))");
+            profile.add("allow", operations, &sockets);
+        }
+        profile.text += "(allow file-read-metadata)\n";
+        if let Some(closed) = &plan.network {
+            profile.text += NETWORK;
+            for port in closed {
+                let filter = format!("(remote ip \"*:{port}\")");
+                profile.add("deny", "network-outbound", &filter);
+            }
+        }
+        profile
     }
-    command.args(["-p", &profile, "--"]).args(words);
+}
+
+/// A pattern for a slash and one of the names, in any letter case, as a Mac's disk ignores it.
+fn any_name<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let letter = |letter: char| match letter {
+        '.' => "[.]".into(),
+        'a'..='z' => format!("[{letter}{}]", letter.to_ascii_uppercase()),
+        _ => letter.to_string(),
+    };
+    let names: Vec<String> = (names.into_iter())
+        .map(|name| name.chars().map(letter).collect())
+        .collect();
+    format!("/({})", names.join("|"))
+}
+
+pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
+    let (profile, mut command) = (Profile::of(plan), Command::new(&plan.tool.path));
+    for (number, path) in (1..).zip(&profile.paths) {
+        let mut definition = OsString::from(format!("-DP{number}="));
+        definition.push(path);
+        command.arg(definition);
+    }
+    command.args(["-p", &profile.text, "--"]).args(words);
     Ok(command)
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::files::Place;
-
-    #[test]
-    fn a_rule_follows_that_of_its_folder_and_no_path_is_in_the_profile() {
-        let odd = "/nowhere/\")(allow default)";
-        let rules = [
-            (
-                format!("{odd}/.env").into(),
-                Access::Hidden { is_folder: false },
-            ),
-            (
-                odd.into(),
-                Access::Project {
-                    place: Place::at(odd),
-                    write: true,
-                },
-            ),
-        ];
-        let plan = Plan {
-            rules: rules.into(),
-            scratch: "/nowhere/scratch".into(),
-            workdir: odd.into(),
-            network: Some([9222].into()),
-            empty_file: "".into(),
-            tool: Default::default(),
-        };
-        let command = command(&plan, &["true".into()]).unwrap();
-        let words: Vec<_> = command
-            .get_args()
-            .map(|word| word.to_str().unwrap())
-            .collect();
-        assert_eq!(
-            words[..2],
-            [format!("-DP1={odd}"), format!("-DP2={odd}/.env")]
-        );
-        let profile = words[4];
-        assert!(!profile.contains("nowhere"));
-        assert!(
-            profile
-                .contains("(deny file-read-data file-write* file-link (subpath (param \"P2\")))")
-        );
-        assert!(profile.ends_with("(deny network-outbound (remote ip \"*:9222\"))\n"));
-    }
-}
+mod tests;

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     env,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use super::Access;
@@ -11,6 +12,7 @@ use crate::policy::View;
 
 const SYSTEM: &str = "/bin /etc /lib /lib32 /lib64 /nix /opt /sbin /snap /sys/devices/system/cpu /usr /home/linuxbrew";
 const MAC_SYSTEM: &str = "/Applications/Xcode.app /Library/Apple /Library/Developer /Library/Frameworks /Library/Java \
+    /Library/Preferences/com.apple.dt.Xcode.plist /private/var/db/xcode_select_link \
     /System/Library /System/Cryptexes /System/Volumes/Preboot /private/etc /private/var/db/timezone /private/var/select";
 const SYSTEM_SECRETS: &str = "/etc/gshadow /etc/gshadow- /etc/shadow /etc/shadow- /etc/ssh /etc/ssl/private /etc/sudoers.d /etc/NetworkManager /etc/wireguard";
 const IN_HOME: &str = ".asdf .bun/bin .config/git/ignore .deno/bin .fnm .local/pipx .local/share/fnm .local/share/mise \
@@ -18,6 +20,27 @@ const IN_HOME: &str = ".asdf .bun/bin .config/git/ignore .deno/bin .fnm .local/p
 const CACHES_IN_HOME: &str = ".m2/repository go/pkg";
 const FOLDER_VARIABLES: &str =
     "ASDF_DATA_DIR CONDA_PREFIX GOROOT JAVA_HOME NVM_DIR PYENV_ROOT RUSTUP_HOME VOLTA_HOME";
+
+pub fn cargo_home(user_home: Option<&Path>) -> Option<PathBuf> {
+    (env::var_os("CARGO_HOME").map(PathBuf::from)).or_else(|| Some(user_home?.join(".cargo")))
+}
+
+/// Apple's `git`, `cc` and `python3` only start the tools of the Xcode that is selected.
+fn selected_xcode() -> Option<PathBuf> {
+    if !cfg!(target_os = "macos") {
+        return None;
+    }
+    let named = Command::new("/usr/bin/xcode-select").arg("-p").output();
+    let folder = String::from_utf8(named.ok()?.stdout).ok()?;
+    Some(bundle_of(Path::new(folder.trim_end())).into())
+}
+
+/// Xcode's tools load frameworks from beside their developer folder.
+fn bundle_of(folder: &Path) -> &Path {
+    (folder.ancestors())
+        .find(|above| above.extension().is_some_and(|ending| ending == "app"))
+        .unwrap_or(folder)
+}
 
 pub fn rules(view: &View, user_home: Option<&Path>, network: bool) -> BTreeMap<PathBuf, Access> {
     let paths = |list: &'static str| list.split_whitespace().map(PathBuf::from);
@@ -30,9 +53,7 @@ pub fn rules(view: &View, user_home: Option<&Path>, network: bool) -> BTreeMap<P
     let libraries = beside
         .filter(|prefix| Some(*prefix) != user_home)
         .flat_map(|prefix| ["lib", "libexec"].map(|name| prefix.join(name)));
-    let cargo = env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| in_home(".cargo").next());
+    let cargo = cargo_home(user_home);
     let of_cargo = |list| paths(list).filter_map(|name| Some(cargo.as_ref()?.join(name)));
 
     let read = (paths(SYSTEM)
@@ -45,6 +66,7 @@ pub fn rules(view: &View, user_home: Option<&Path>, network: bool) -> BTreeMap<P
             .map(PathBuf::from),
     )
     .chain(libraries)
+    .chain(selected_xcode())
     .chain(programs.iter().cloned())
     .chain(of_cargo("bin config config.toml"))
     .chain(
@@ -102,4 +124,17 @@ fn is_readable(rules: &BTreeMap<PathBuf, Access>, path: &Path) -> bool {
         path.ancestors().find_map(|above| rules.get(above)),
         Some(Access::Read | Access::Cache)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_of_the_selected_xcode_is_readable() {
+        let beta = Path::new("/Volumes/Tools/Xcode-26.1 beta.app");
+        assert_eq!(bundle_of(&beta.join("Contents/Developer")), beta);
+        let tools = Path::new("/Library/Developer/CommandLineTools");
+        assert_eq!(bundle_of(tools), tools);
+    }
 }
