@@ -237,6 +237,14 @@ async fn an_answer_that_outlasts_the_wait_is_announced_at_the_next_stop() {
 }
 
 #[tokio::test]
+async fn by_default_only_its_host_limits_a_hooks_wait() {
+    let config = Rig::new().json(&["config"]).await;
+    let mut settings = config["settings"].as_array().unwrap().iter();
+    let limit = settings.find(|setting| setting["key"] == "timeouts.hook");
+    assert_eq!(limit.unwrap()["value"], "unset");
+}
+
+#[tokio::test]
 async fn a_waiting_hook_restarts_a_crashed_daemon() {
     let rig = Rig::new();
     let id = bound_task(&rig, "question").await;

@@ -1,8 +1,11 @@
 //! Work that outlives one chat. Except in `story`, the test plays ChatGPT with the manual backend.
 
 mod agents;
+mod endings;
 mod goals;
 mod moving;
+mod outcomes;
+mod read_only;
 mod story;
 
 use handoff_protocol::{TaskId, sessions::EntryQuery};
@@ -36,6 +39,16 @@ async fn start_job(rig: &Rig, flags: &[&str]) -> String {
         .stdout
         .trim()
         .into()
+}
+
+/// Gives the ids of the job and its fetched first turn, once both have timed out.
+async fn lapsed_job(rig: &Rig, chat: &Chat, flags: &[&str]) -> (String, TaskId) {
+    rig.set("timeouts.answer", "300ms");
+    let job = start_job(rig, flags).await;
+    let (turn, _) = take(rig, chat, "Turn 1").await;
+    rig.run(&["wait", &job]).await.fails(1, "NOT_SUBMITTED");
+    rig.unset("timeouts.answer");
+    (job, turn)
 }
 
 /// The texts of a session's record, one to a line.

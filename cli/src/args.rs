@@ -156,7 +156,11 @@ pub enum ClientCommand {
     /// Stop the daemon; open tasks carry on at its next start
     Stop(Format),
     /// Let sending go on after an account warning
-    Resume,
+    Resume {
+        /// Instead, try the connector again for the models that `status` shows as page only
+        #[arg(long)]
+        connector: bool,
+    },
     /// Print the connector's URL for ChatGPT; it holds a secret
     ConnectorUrl {
         /// That of the second app, which has the desktop tools

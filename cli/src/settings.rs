@@ -2,13 +2,14 @@
 
 pub mod edit;
 mod file;
+mod handover;
 mod reload;
 mod table;
 mod value;
 mod workbench;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     env,
     ffi::OsString,
     path::{Path, PathBuf},
@@ -18,10 +19,13 @@ use anyhow::{Context, bail};
 use handoff_protocol::{
     Home,
     api::{SettingSource, SettingsReport},
-    settings::Settings,
+    keys::KeyName,
+    settings::{READ_ONLY_VARIABLE, Settings},
 };
+use sha2::{Digest, Sha256};
+use strum::IntoEnumIterator;
 
-pub use self::reload::*;
+pub use self::{handover::*, reload::*};
 use self::{
     table::ROWS,
     value::{Given, Input},
@@ -120,6 +124,7 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
                 if row.key != "workbench.read_only" || value::switch(&input) != Ok(false) {
                     apply(&given, row.variable_unit, variable)?;
                     source = variable;
+                    settings.workbench.read_only_by_variable |= *variable == READ_ONLY_VARIABLE;
                 }
                 break;
             }
@@ -141,8 +146,26 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
     let report = SettingsReport {
         settings: sources,
         warnings: Vec::new(),
+        key_variables: key_variables(environment),
     };
     Ok(Resolved { settings, report })
+}
+
+/// A tunnel's variable is left out, as it may well be set for the tunnel's own program.
+fn key_variables(environment: &Environment) -> BTreeMap<String, String> {
+    let names = KeyName::iter().map(KeyName::variable);
+    let digest = |name: &str| {
+        let key = environment.get(name).ok()??;
+        Some((name.into(), hex::encode(&Sha256::digest(key)[..3])))
+    };
+    (names.filter(|name| name.starts_with("HANDOFF_")))
+        .filter_map(digest)
+        .collect()
+}
+
+/// What this process's variables ask for. Empty if the settings have a mistake, which is reported elsewhere.
+pub fn own_report(home: &Home) -> SettingsReport {
+    load(home).map(|own| own.report).unwrap_or_default()
 }
 
 #[cfg(test)]

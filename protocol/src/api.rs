@@ -13,6 +13,7 @@
 //! | `POST /v1/connector/wait` | [`ConnectorWait`] | [`ConnectorStatus`] |
 //! | `POST /v1/connector/rotate` | - | `()` |
 //! | `POST /v1/resume` | - | `()` |
+//! | `DELETE /v1/page-only` | - | `()`, once no model is a [`PageOnlyModel`] |
 //! | `GET /v1/diagnosis` | - | [`Diagnosis`] |
 //! | `POST /v1/tasks` | [`NewTask`](crate::NewTask) | [`Created`] |
 //! | `GET /v1/tasks` | query [`ListQuery`] | a list of [`TaskView`], newest first |
@@ -37,6 +38,8 @@
 
 mod connector;
 mod overview;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -88,6 +91,15 @@ pub struct QueueStatus {
     /// What holds the whole queue back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Problem>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub page_only: Vec<PageOnlyModel>,
+}
+
+/// A model whose questions skip the connector, because its last answer came only by the page.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PageOnlyModel {
+    pub model: String,
+    pub until: Timestamp,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -96,6 +108,9 @@ pub struct SettingsReport {
     pub settings: Vec<SettingSource>,
     /// Why the file as it is now was not taken up, or what needs a restart.
     pub warnings: Vec<String>,
+    /// For each of Handoff's own key variables that is set, enough of a digest to tell two keys apart.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub key_variables: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -151,6 +166,8 @@ pub struct ListQuery {
     pub repository: Option<String>,
     pub conversation: Option<String>,
     pub status: Option<Status>,
+    /// Leave out what sessions post: turns, judges, briefs and workers' tasks.
+    pub asked_only: bool,
     /// 20 unless given; at most 1,000.
     pub limit: Option<u32>,
 }
@@ -184,6 +201,9 @@ pub struct Fetched {
 #[serde(default)]
 pub struct Retry {
     pub manual: bool,
+    /// Make the new task read-only even if the old one was not.
+    #[serde(rename = "readOnly")]
+    pub read_only: bool,
 }
 
 /// Asking for the text takes a queued task out of automatic sending, so that it cannot go twice.

@@ -34,6 +34,8 @@ pub enum Kept {
     StartLock,
     Tabs,
     TunnelClientUrl,
+    /// The settings' variables of a daemon that has not been stopped, for the one that takes over.
+    Variables,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,6 +86,7 @@ impl Home {
             Kept::StartLock => "run/start.lock",
             Kept::Tabs => "run/tabs",
             Kept::TunnelClientUrl => "run/tunnel-client.url",
+            Kept::Variables => "run/variables.json",
         })
     }
 

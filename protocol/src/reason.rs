@@ -105,6 +105,8 @@ reasons! {
         "Ask again with a choice that your plan offers.";
     ChatUnavailable: "ChatGPT cannot open this conversation.",
         "Check that it still exists, or ask again in a new chat.";
+    ChatBlocked: "You have blocked the chat that this task goes to.",
+        "Ask in a new chat, or lift the block with `handoff chats admit`.";
     ChatFull: "The conversation has reached ChatGPT's maximum length.",
         "Ask again in a new chat, with the context that it needs.";
     SendFailed: "The page would not take the message, so nothing was sent.",

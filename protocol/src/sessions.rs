@@ -28,7 +28,7 @@ pub enum Access {
     Task,
     /// The user began it by hand, and has not admitted it.
     Unbound,
-    /// It has all roots.
+    /// It may change things with no open task: in all roots, or in its workspace if it has one.
     Admitted,
     /// Holds the calls that named no chat.
     Unattributed,

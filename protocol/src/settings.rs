@@ -115,8 +115,8 @@ pub struct Timeouts {
     pub turn_end: Duration,
     /// How long a chat's tab stays open after its last task.
     pub idle_tab: Duration,
-    /// How long a stop hook waits.
-    pub hook: Duration,
+    /// How long a stop hook waits. Unset: as long as its host lets it.
+    pub hook: Option<Duration>,
 }
 
 impl Default for Timeouts {
@@ -128,7 +128,7 @@ impl Default for Timeouts {
             answer: minutes(180),
             turn_end: Duration::from_secs(4),
             idle_tab: minutes(1),
-            hook: minutes(95),
+            hook: None,
         }
     }
 }

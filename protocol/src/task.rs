@@ -191,6 +191,9 @@ pub struct NewTask {
     pub chat: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<JobPlan>,
+    /// Its chat may change nothing and run no command. Its turns, workers, retries and follow-ups inherit this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
@@ -296,6 +299,8 @@ pub struct TaskView {
     pub retry_of: Option<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follow_up_to: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
     /// Whether the asker has fetched the present outcome.
     pub fetched: bool,
     pub created_at: Timestamp,

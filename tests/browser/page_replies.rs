@@ -167,6 +167,17 @@ async fn auto_rescues_an_answer_that_was_written_but_not_submitted(layout: Layou
     assert_eq!(rendered(&scene.answer(&id).await), rendered(&rich_answer()));
     assert_eq!(via(&scene, &id).await, Some(Via::Page));
     scene.assert_sent(&id, 2);
+
+    // The model is marked now, but a job needs its tools.
+    assert_has(
+        &scene.run(&["status"]).await.ok().stdout,
+        "skip the connector",
+    );
+    scene.approve(&["read"]);
+    assert_eq!(scene.json(&["work", "do it"]).await["via"], "mcp");
+    scene.run(&["resume", "--connector"]).await.ok();
+    assert!(scene.json(&["status"]).await["pageOnly"].is_null());
+    assert_eq!(scene.json(&["ask", "again"]).await["via"], "mcp");
 }
 
 async fn the_page_is_read_only_when_the_user_asks_to_recover(layout: Layout) {

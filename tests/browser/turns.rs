@@ -89,6 +89,15 @@ async fn p14_a_safety_block_is_reported_and_never_worked_round(layout: Layout) {
         scene.reports(&id, Status::Failed, reason).await;
         scene.assert_sent(&id, 1);
     }
+
+    // An answer that happens to have such a word earns the usual reminder.
+    let answer = "No: RefCell gives no thread safety.";
+    scene
+        .chatgpt
+        .script([Behaviour::Say(Stage::BeforeSubmit, answer.into())]);
+    let id = scene.create("Is it Sync?").await;
+    scene.answer(&id).await;
+    scene.assert_sent(&id, 2);
 }
 
 async fn p16_a_lost_stream_is_waited_out(layout: Layout) {

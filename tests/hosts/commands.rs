@@ -150,7 +150,7 @@ async fn h2_h15_timeouts_are_in_each_hosts_unit_and_no_setting_changes_a_command
             "copilot" => hook["timeoutSec"].as_u64().unwrap(),
             _ => hook["timeout"].as_u64().unwrap(),
         };
-        assert!(seconds > 2 * 60 * 60);
+        assert!(seconds > u64::from(handoff_protocol::limits::JOB_SECONDS));
         assert_has(
             &format!("{} ", hook["command"].as_str().unwrap()),
             &format!(" --timeout {seconds} "),

@@ -92,7 +92,10 @@ async fn workers_report_sleep_and_wake_and_messages_come_once_and_in_order() {
             .unwrap()
             .ends_with("Message 1 from prime:\nfirst\n\nMessage 2 from prime:\nsecond")
     );
-    assert!(!one.read(".").await.unwrap().contains("Message"));
+    let recap = one.read(".").await.unwrap();
+    assert_has(&recap, "was lost, it carried message 2 from prime: second");
+    assert!(!recap.contains("Message"));
+    assert!(!one.read(".").await.unwrap().contains("From Handoff"));
     one.submit(first, "report one").await;
     for repeat in [false, true] {
         let finished = two

@@ -1,6 +1,7 @@
 //! `find`.
 
 mod fingerprint;
+mod tracked;
 mod visitor;
 mod walker;
 
@@ -14,29 +15,16 @@ use globset::{GlobBuilder, GlobSet};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 use handoff_protocol::{Error, limits::check_length, paging, tools::Output};
-use ignore::WalkState;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::fingerprint::fingerprint;
-use self::{visitor::Visitor, walker::walker};
+pub use self::{fingerprint::fingerprint, walker::is_output_folder};
+use self::{visitor::Visitor, walker::Walk};
 use crate::{
     Result, check_count,
     policy::{Spot, View},
 };
 
-pub const USUALLY_EXCLUDED: [&str; 10] = [
-    ".git",
-    ".hg",
-    ".svn",
-    ".next",
-    ".venv",
-    "__pycache__",
-    "build",
-    "dist",
-    "node_modules",
-    "target",
-];
 const LONGEST_SEARCH: Duration = Duration::from_secs(10);
 const MOST_FILES: usize = 400_000;
 const MOST_FILE_BYTES: u64 = 2 * 1024 * 1024;
@@ -63,7 +51,7 @@ pub struct Input {
     /// Only files that match this glob, such as `*.rs`.
     #[schemars(length(max = 200))]
     include: Option<String>,
-    /// Names of folders to skip, perhaps ending in `*`. They replace the usual ones: .git, node_modules, target, dist, build and the like.
+    /// Names of folders to skip, perhaps ending in `*`. They replace the usual ones: .git, and outside a repository node_modules and the like.
     #[schemars(length(max = 50))]
     exclude: Option<Vec<String>>,
     /// Tell capitals from small letters.
@@ -85,7 +73,8 @@ struct Search<'a> {
     name_glob: Option<GlobSet>,
     by_path: bool,
     include: Option<GlobSet>,
-    exclude: Vec<String>,
+    /// Unset: the usual ones.
+    exclude: Option<Vec<String>>,
     include_ignored: bool,
     most: usize,
     deadline: Instant,
@@ -154,10 +143,9 @@ impl<'a> Search<'a> {
         }
         let most = input.max_results.unwrap_or(50);
         check_count("max_results", most, 1, MOST_RESULTS)?;
-        let exclude = input
-            .exclude
-            .unwrap_or_else(|| USUALLY_EXCLUDED.map(String::from).into());
-        check_count("The number of folders to exclude", exclude.len(), 0, 50)?;
+        let exclude = input.exclude;
+        let excluded = exclude.as_ref().map_or(0, Vec::len);
+        check_count("The number of folders to exclude", excluded, 0, 50)?;
         let matcher = RegexMatcherBuilder::new()
             .fixed_strings(!regex)
             .case_insensitive(!case_sensitive)
@@ -201,31 +189,49 @@ impl<'a> Search<'a> {
         };
         let folder = top.open_folder().map_err(|error| start.failure(&error))?;
         let top = top.path();
-        walker(&start.place.path(), self.include_ignored, |_| true)
-            .build_parallel()
-            .run(|| {
-                let searcher = SearcherBuilder::new()
-                    .binary_detection(BinaryDetection::quit(0))
-                    .build();
-                let mut visitor = Visitor {
-                    search: self,
-                    folder: &folder,
-                    top: &top,
-                    shown,
-                    matcher: self.matcher.clone(),
-                    searcher,
-                    bytes: Vec::new(),
-                };
-                Box::new(move |entry| {
-                    entry.map_or(WalkState::Continue, |entry| visitor.visit(&entry))
-                })
-            });
+        let start = start.place.path();
+        let excludes = |path: &Path, is_folder: bool| {
+            let name = path.file_name().filter(|_| is_folder && path != start);
+            // A tree of folders alone must not outlast the search either.
+            is_folder && self.is_over()
+                || self.view.guard.hides(path, is_folder)
+                || name.is_some_and(|name| self.excludes(&name.to_string_lossy()))
+        };
+        let walk = Walk {
+            start: &start,
+            include_ignored: self.include_ignored,
+            skip_usual: self.exclude.is_none(),
+            excludes: &excludes,
+        };
+        walk.run(|| {
+            let searcher = SearcherBuilder::new()
+                .binary_detection(BinaryDetection::quit(0))
+                .build();
+            let mut visitor = Visitor {
+                search: self,
+                folder: &folder,
+                top: &top,
+                shown,
+                matcher: self.matcher.clone(),
+                searcher,
+                bytes: Vec::new(),
+            };
+            move |file: &Path| visitor.visit(file)
+        });
         Ok(())
+    }
+
+    fn is_over(&self) -> bool {
+        if Instant::now() > self.deadline {
+            let _ = self.truncated.set("time");
+        }
+        self.truncated.get().is_some()
     }
 
     fn excludes(&self, name: &str) -> bool {
         self.exclude
             .iter()
+            .flatten()
             .any(|excluded| match excluded.strip_suffix('*') {
                 Some(start) => name.starts_with(start),
                 None => name == excluded.trim_end_matches('/'),

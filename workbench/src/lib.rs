@@ -25,7 +25,7 @@ pub use self::{
     command::{Checked, Running, Sweep, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
     patch::Patches,
-    policy::{Grant, Root, allows, check_roots, named_roots, switched_on},
+    policy::{Grant, Root, Withheld, allows, check_roots, named_roots, switched_on},
     specs::tools,
 };
 
@@ -52,6 +52,7 @@ pub struct Parts {
 #[derive(Debug, Clone)]
 pub struct Caller {
     pub grant: Grant,
+    pub withheld: Withheld,
     /// Owns the commands that it starts. Letters, digits, `_` and `-` only.
     pub owner: String,
     /// From before its grant was looked up, so that a stop since then is not missed.
@@ -64,6 +65,7 @@ impl Caller {
     pub fn new(grant: Grant, owner: String, began: Instant) -> Self {
         Self {
             grant,
+            withheld: Withheld::default(),
             owner,
             began,
             patch: format!("p_{:012x}", rand::random::<u64>() >> 16),
@@ -115,10 +117,20 @@ impl Workbench {
     }
 
     /// The one policy check. No tool can touch a file without the view that it gives.
-    fn permit(&self, grant: &Grant, right: Right) -> Result<View> {
+    fn permit(&self, caller: &Caller, right: Right) -> Result<View> {
         let settings = self.settings();
         allows(&settings.workbench, right)?;
-        View::of(grant, settings, &self.parts)
+        self.check_caller(caller, right)?;
+        View::of(&caller.grant, caller.withheld.narrow(settings), &self.parts)
+    }
+
+    /// Fails if `right` is withheld from the caller, or its work has been stopped during this call.
+    pub fn check_caller(&self, caller: &Caller, right: Right) -> Result<()> {
+        caller.withheld.check(right)?;
+        match right.changes_things() {
+            true => self.commands.check_not_stopped(caller),
+            false => Ok(()),
+        }
     }
 
     /// The folder in which a chat with this grant starts, as the chat knows it.
@@ -149,7 +161,7 @@ impl Workbench {
         call: &ToolCall,
         hung_up: &CancellationToken,
     ) -> Result<Done> {
-        let permit = |right| self.permit(&caller.grant, right);
+        let permit = |right| self.permit(caller, right);
         let output = match call.name.as_str() {
             specs::READ => {
                 let (view, input) = (permit(Right::Read)?, call.input()?);
@@ -180,7 +192,10 @@ impl Workbench {
                 return self.exec(view, caller, call.input()?, hung_up).await;
             }
             specs::WRITE_STDIN => {
-                permit(Right::Command)?;
+                // How a command ended can be read even after the right to run one has.
+                let settings = self.settings();
+                allows(&settings.workbench, Right::Command)?;
+                View::of(&caller.grant, settings, &self.parts)?;
                 return self.write_stdin(caller, call.input()?, hung_up).await;
             }
             _ => return Err(call.unknown_tool()),

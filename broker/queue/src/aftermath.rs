@@ -18,6 +18,8 @@ pub struct Ending {
     pub reminders_after_outages: usize,
     /// The user lets us fall back on the page.
     pub may_read_page: bool,
+    /// The work needs the local tools, which a message with the whole task does not give.
+    pub needs_connector: bool,
     /// Any other chat would do for this task.
     pub movable: bool,
 }
@@ -47,6 +49,7 @@ impl Ending {
             kind: MessageKind::Reminder,
             after_outage,
         };
+        let may_send_whole = self.may_read_page && !self.needs_connector;
         match self.notice {
             Some(Reason::ChatFull) if self.movable && !self.fetched => Next::Move,
             // An answer may well speak of refusals; with no tools in play, none can have happened.
@@ -55,7 +58,7 @@ impl Ending {
             {
                 Next::ReadReply
             }
-            Some(Reason::ToolsRefused) if self.may_read_page => SEND_WHOLE,
+            Some(Reason::ToolsRefused) if may_send_whole => SEND_WHOLE,
             None | Some(Reason::CallRefused) if self.approval_unused => {
                 Next::Fail(Reason::ApprovalNotGiven)
             }
@@ -65,8 +68,10 @@ impl Ending {
             {
                 remind(true)
             }
+            // The connector has just worked, so a word such as "safety" may be part of the answer.
+            Some(Reason::CallRefused) if self.fetched && !self.reminded => remind(false),
             Some(reason) => Next::Fail(reason),
-            None if !self.fetched && self.may_read_page => SEND_WHOLE,
+            None if !self.fetched && may_send_whole => SEND_WHOLE,
             // Asking again would be the same message a second time.
             None if !self.fetched => Next::TimeOut(Reason::NotFetched),
             None if !self.reminded => remind(false),
@@ -122,6 +127,44 @@ mod tests {
             }
         );
         assert_eq!(ending(5).next(), Next::TimeOut(Reason::NotSubmitted));
+    }
+
+    #[test]
+    fn a_reply_that_only_sounds_like_a_refusal_earns_one_reminder_once_the_task_is_fetched() {
+        let next = |fetched, reminded| {
+            let ending = Ending {
+                notice: Some(Reason::CallRefused),
+                may_read_page: true,
+                fetched,
+                reminded,
+                ..Ending::default()
+            };
+            ending.next()
+        };
+        let reminder = Next::Send {
+            kind: MessageKind::Reminder,
+            after_outage: false,
+        };
+        assert_eq!(next(true, false), reminder);
+        assert_eq!(next(true, true), Next::Fail(Reason::CallRefused));
+        assert_eq!(next(false, false), Next::Fail(Reason::CallRefused));
+    }
+
+    #[test]
+    fn work_that_needs_the_connector_fails_rather_than_go_without_it() {
+        for (notice, next) in [
+            (None, Next::TimeOut(Reason::NotFetched)),
+            (Some(Reason::ToolsRefused), Next::Fail(Reason::ToolsRefused)),
+        ] {
+            let mut ending = Ending {
+                notice,
+                may_read_page: true,
+                ..Ending::default()
+            };
+            assert_eq!(ending.next(), SEND_WHOLE);
+            ending.needs_connector = true;
+            assert_eq!(ending.next(), next);
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ mod enqueue;
 
 use handoff_protocol::{
     Error, NewTask, Problem, Status, TaskId, TaskView,
-    api::{Created, Paste},
+    api::{Created, Paste, Retry},
     deny,
     message::MessageKind,
     settings::BackendKind,
@@ -46,16 +46,18 @@ impl Queue {
     }
 
     /// Asks the same question again, with the files as they were, as a new task.
-    pub async fn retry(&self, id: &TaskId, manual: bool, key: Option<String>) -> Result<Created> {
+    pub async fn retry(&self, id: &TaskId, retry: Retry, key: Option<String>) -> Result<Created> {
         let status = self.stored(id).await?.state.status;
         if status.is_open() {
             return Err(Error::conflict(format!(
                 "{id} is still {status}. Wait for it, or run `handoff cancel {id}` first."
             )));
         }
+        let mut task = self.as_asked(id).await?;
+        task.read_only |= retry.read_only;
         self.enqueue(Request {
-            task: self.as_asked(id).await?,
-            manual,
+            task,
+            manual: retry.manual,
             retry_of: Some(id.clone()),
             key,
             part: None,
@@ -78,6 +80,7 @@ impl Queue {
             backend,
             in_chat,
             job,
+            read_only,
             ..
         } = old.header;
         Ok(NewTask {
@@ -93,10 +96,13 @@ impl Queue {
             backend: backend.filter(|kind| *kind != BackendKind::Manual),
             chat: in_chat,
             job,
+            read_only,
         })
     }
 
     pub(crate) async fn enqueue(&self, mut request: Request) -> Result<Created> {
+        request.task.read_only |=
+            request.part.is_none() && self.settings().workbench.read_only_by_variable;
         let (chat, task) = (&self.settings().chat, &request.task);
         deny::check_task(&chat.deny, task)?;
         let kind = task.backend.unwrap_or(chat.backend);

@@ -38,6 +38,8 @@ pub enum Event {
     Fail(Problem),
     TimeOut(Problem),
     Cancel,
+    /// A job that has failed is decided again, as its last turn has been answered after all.
+    Reopen,
 }
 
 impl State {
@@ -86,6 +88,7 @@ impl State {
                 Dispatched
             }),
 
+            (Event::Reopen, Failed) => next.open(Processing),
             (Event::Submit, _) => next.settle(Completed, None, now),
             (Event::Cancel, _) => next.settle(Cancelled, None, now),
             (Event::Fail(problem), status) if self.gives_way_to(problem, status) => {

@@ -53,7 +53,7 @@ pub fn effect(reason: Reason) -> Effect {
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
         | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused
         | ApiFailed | RepositoryDenied | Imported | SessionBusy | BudgetSpent | NoProgress
-        | JudgeFailed | NotStarted | Other => Effect::Final,
+        | JudgeFailed | NotStarted | ChatBlocked | Other => Effect::Final,
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Glance {
     pub backend: Option<BackendKind>,
     /// Its message may have been sent.
     pub fenced: bool,
+    /// It has had an outcome, even if a late fetch has opened it again.
+    pub has_ended: bool,
 }
 
 /// How a task's chat can be spoken to again.
@@ -80,6 +82,7 @@ impl Queue {
             job: task.header.job.clone(),
             backend: task.header.backend,
             fenced: task.state.fenced,
+            has_ended: task.state.outcome > 0,
             view: self.view(&mut db, task).await?,
         }))
     }
@@ -136,6 +139,11 @@ impl Queue {
             })
         })
         .await
+    }
+
+    /// Lets a job that has failed be concluded again.
+    pub async fn reopen(&self, job: &TaskId) -> Result<()> {
+        self.apply(job, Event::Reopen).await.map(drop)
     }
 
     /// Gives a carried task its outcome, and the chat of its `last_step` for any follow-up.

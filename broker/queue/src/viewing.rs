@@ -14,7 +14,7 @@ use crate::{
     store::{Db, contents, tasks, tasks::Task},
 };
 
-const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 pub fn wait_deadline(wait_ms: u64) -> Instant {
     Instant::now() + Duration::from_millis(wait_ms).min(LONGEST_WAIT)
@@ -67,6 +67,7 @@ impl Queue {
             running,
             workers: self.workers(default) as u32,
             blocked: backends.find_map(|kind| self.in_the_way(kind)),
+            page_only: self.page_only_models().await?,
         })
     }
 
@@ -138,6 +139,7 @@ impl Queue {
             via: task.via,
             retry_of: header.retry_of,
             follow_up_to: header.follow_up_to,
+            read_only: header.read_only,
             fetched: !state.status.is_open() && task.fetched_outcome == state.outcome,
             created_at: header.created_at,
             dispatched_at: state.dispatched_at,

@@ -15,7 +15,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
-    routing::{get, post},
+    routing::{delete, get, post},
 };
 use handoff_protocol::{
     Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView, Via,
@@ -80,6 +80,10 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: 
         .route(
             "/v1/resume",
             post(async |State(api): State<Api>| reply(api.queue.resume().await)),
+        )
+        .route(
+            "/v1/page-only",
+            delete(async |State(api): State<Api>| reply(api.queue.forget_page_only().await)),
         )
         .route("/v1/diagnosis", get(diagnose))
         .route("/v1/tasks", get(list).post(create))
@@ -289,6 +293,7 @@ async fn create(
     Body(task): Body<NewTask>,
 ) -> Reply<Created> {
     api.daemon.may_take_tasks().map_err(Failure)?;
+    api.sessions.check_chat_of(&task).await?;
     reply(api.queue.create(task, request_key(&headers)).await)
 }
 
@@ -324,7 +329,12 @@ async fn fetched(State(api): State<Api>, InPath(id): Id, Body(seen): Body<Fetche
 }
 
 async fn cancel(State(api): State<Api>, InPath(id): Id) -> Reply<TaskView> {
-    reply(api.queue.cancel(&id).await)
+    let cancelling = to_the_end(async move {
+        let task = api.queue.cancel(&id).await?;
+        api.sessions.settle_task(&id).await;
+        Ok(task)
+    });
+    reply(cancelling.await)
 }
 
 async fn retry(
@@ -334,11 +344,15 @@ async fn retry(
     Body(retry): Body<Retry>,
 ) -> Reply<Created> {
     api.daemon.may_take_tasks().map_err(Failure)?;
-    reply(
-        api.queue
-            .retry(&id, retry.manual, request_key(&headers))
-            .await,
-    )
+    let asked = api.queue.as_asked(&id).await?;
+    api.sessions.check_chat_of(&asked).await?;
+    reply(api.queue.retry(&id, retry, request_key(&headers)).await)
+}
+
+/// What is pasted, answered or recovered for a job is its turn.
+async fn turn_of(api: &Api, id: TaskId) -> Result<TaskId, Error> {
+    let sessions = api.sessions.clone();
+    to_the_end(async move { sessions.turn_of(id).await }).await
 }
 
 async fn paste(
@@ -346,6 +360,7 @@ async fn paste(
     InPath(id): Id,
     Body(request): Body<PasteRequest>,
 ) -> Reply<Paste> {
+    let id = turn_of(&api, id).await?;
     reply(api.queue.paste(&id, request.whole).await)
 }
 
@@ -354,6 +369,7 @@ async fn answer(
     InPath(id): Id,
     Body(answer): Body<Answer>,
 ) -> Reply<TaskView> {
+    let id = turn_of(&api, id).await?;
     api.queue
         .submit(&id, answer, Via::Pasted)
         .await
@@ -362,6 +378,7 @@ async fn answer(
 }
 
 async fn recover(State(api): State<Api>, InPath(id): Id) -> Reply<Progress> {
+    let id = turn_of(&api, id).await?;
     api.queue.recover(&id).await.map_err(Failure)?;
     reply(
         api.queue

@@ -1,6 +1,7 @@
 //! Which session a call belongs to, and what its chat is granted. A chat is known only by the name
 //! that ChatGPT gives it, and never guessed from timing.
 
+mod blocks;
 mod task_calls;
 
 use handoff_protocol::{
@@ -57,6 +58,11 @@ impl Caller {
         self.session.view.access != Access::Unattributed
     }
 
+    /// Whether it has rights apart from any task, by the user's word or by `workbench.unbound`.
+    pub fn is_admitted(&self) -> bool {
+        self.prime.view.access != Access::Task
+    }
+
     fn check_blocked(&self) -> Result<()> {
         match self.session.view.blocked || self.prime.view.blocked {
             true => Err(Error::conflict(format!(
@@ -95,10 +101,15 @@ impl Sessions {
         }))
     }
 
-    pub(crate) async fn caller(&self, call: &ToolCall) -> Result<Caller> {
-        if let Some(serving) = &call.serves {
-            self.attend(call, &serving.task).await?;
+    /// A backend that makes the calls itself says which task they serve, in place of a fetch.
+    pub(crate) async fn attend_served(&self, call: &ToolCall) -> Result<()> {
+        match &call.serves {
+            Some(serving) => self.attend(call, &serving.task).await,
+            None => Ok(()),
         }
+    }
+
+    pub(crate) async fn caller(&self, call: &ToolCall) -> Result<Caller> {
         let (key, title, access) = match chat_key(call) {
             Some(key) => (key, "A chat begun by hand", Access::Unbound),
             None => (
@@ -241,7 +252,10 @@ impl Sessions {
             }
         };
         let take_up = self.steer(&id, |run, now| {
-            run.take_up(&task.task_id, &task.requested, glance.backend);
+            // A task that has ended gives no right to change things, though its answer is still taken.
+            if !glance.has_ended {
+                run.take_up(task, glance.backend);
+            }
             now.effects.push(Effect::Own {
                 task: task.task_id.clone(),
                 session: id.clone(),

@@ -9,7 +9,7 @@ use handoff_protocol::{
     settings::Right,
     tools::{Effect, Output, ToolCall, ToolSpec},
 };
-use handoff_workbench::{self as workbench, Done, Grant};
+use handoff_workbench::{self as workbench, Done, Grant, Withheld};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
@@ -83,15 +83,20 @@ impl Sessions {
         effect: Effect,
         hung_up: &CancellationToken,
     ) -> Result<Output> {
-        let began = Instant::now();
         (self.parts.catch_up)().await;
+        // This may end the chat's earlier work, which must not count as a stop of this call.
+        self.attend_served(call).await?;
+        let began = Instant::now();
         let caller = self.caller(call).await?;
         let id = &caller.session.view.id;
         let mut begun = None;
         let mut outcome = match self.admit(app, &caller, call).await {
             Err(refusal) => Err(refusal),
-            Ok(grant) => {
-                let holder = workbench::Caller::new(grant, id.to_string(), began);
+            Ok((grant, withheld)) => {
+                let holder = workbench::Caller {
+                    withheld,
+                    ..workbench::Caller::new(grant, id.to_string(), began)
+                };
                 // Nothing is changed that the record does not know of.
                 if effect != Effect::ReadOnly {
                     let mut entry = self.entry_of_call(id, call, None, None);
@@ -119,7 +124,8 @@ impl Sessions {
         outcome.map(|done| done.output)
     }
 
-    async fn admit(&self, app: App, caller: &Caller, call: &ToolCall) -> Result<Grant> {
+    /// Where the caller may work, and which rights it lacks now.
+    async fn admit(&self, app: App, caller: &Caller, call: &ToolCall) -> Result<(Grant, Withheld)> {
         let settings = &self.settings().workbench;
         workbench::switched_on(settings, false)?;
         let is_on = match app {
@@ -159,16 +165,18 @@ impl Sessions {
             });
             widened.await?;
         }
-        if caller.is_attributed() {
-            let member = &caller.session.view.id;
-            let pause = self.steer(&caller.prime.view.id, |run, now| {
-                Ok(run.on_call(member, &digest(call), now))
-            });
-            pause
-                .await?
-                .map_or(Ok(()), |refusal| Err(Error::conflict(refusal)))?;
+        if !caller.is_attributed() {
+            return Ok((grant, Withheld::default()));
         }
-        Ok(grant)
+        let (member, prime) = (&caller.session.view.id, &caller.prime.view.id);
+        let decided = self.steer(prime, |run, now| {
+            let standing = run.standing(member, caller.is_admitted(), now);
+            Ok((standing, run.on_call(member, &digest(call), standing, now)))
+        });
+        match decided.await? {
+            (_, Some(pause)) => Err(Error::conflict(pause)),
+            (standing, None) => Ok((grant, standing.withheld(prime))),
+        }
     }
 
     pub(crate) async fn acknowledge(&self, caller: &Caller) -> Result<()> {
@@ -189,16 +197,20 @@ impl Sessions {
         hung_up: &CancellationToken,
     ) -> Result<Done> {
         let output = match call.name.as_str() {
-            _ if app == App::Desktop => {
-                self.use_desktop(holder.owner.clone(), call.clone()).await?
-            }
+            _ if app == App::Desktop => self.use_desktop(holder.clone(), call.clone()).await?,
             tools::SESSION => {
                 self.session_tool(caller, &holder.grant, call.input()?)
                     .await?
             }
             tools::AGENTS => {
-                self.agents_tool(caller, call.input()?, digest(call), hung_up)
-                    .await?
+                self.agents_tool(
+                    caller,
+                    &holder.withheld,
+                    call.input()?,
+                    digest(call),
+                    hung_up,
+                )
+                .await?
             }
             tools::FINISH => self.finish_tool(caller, call.input()?, hung_up).await?,
             _ => {
@@ -208,7 +220,7 @@ impl Sessions {
         Ok(output.into())
     }
 
-    async fn use_desktop(&self, owner: String, call: ToolCall) -> Result<Output> {
+    async fn use_desktop(&self, holder: workbench::Caller, call: ToolCall) -> Result<Output> {
         let this = self.clone();
         let work = tokio::task::spawn_blocking(move || {
             let permit = |need| {
@@ -218,6 +230,9 @@ impl Sessions {
                 }
                 let settings = &this.settings().workbench;
                 workbench::switched_on(settings, need == Need::WriteClipboard)?;
+                if matches!(need, Need::Control | Need::WriteClipboard) {
+                    this.parts.workbench.check_caller(&holder, Right::Control)?;
+                }
                 workbench::allows(
                     settings,
                     match need {
@@ -229,7 +244,7 @@ impl Sessions {
             };
             this.desktop.call(
                 &call,
-                &owner,
+                &holder.owner,
                 &(this.parts.browser)(&this.settings()),
                 &permit,
             )

@@ -127,7 +127,8 @@ impl Sessions {
             handoff_protocol::masking::mask(text);
         }
         match (&view.prime, view.access, &action) {
-            (_, _, Steer::Admit) | (Some(_), _, Steer::Block) => {}
+            (Some(_), _, Steer::Admit | Steer::Block) | (_, Access::Unattributed, Steer::Admit) => {
+            }
             (Some(prime), ..) => {
                 return Err(Error::conflict(format!(
                     "{id} serves {prime}; steer that one."
@@ -164,7 +165,10 @@ impl Sessions {
                 "Calls that name no chat cannot be admitted. To let them in, set `workbench.unbound` to \"allow\".",
             ));
         }
-        if !blocked && view.access == Access::Unbound {
+        // Lifting a block gives a task's chat no more than it had.
+        let outlives_its_task =
+            view.access == Access::Task && view.prime.is_none() && !view.blocked;
+        if !blocked && (view.access == Access::Unbound || outlives_its_task) {
             view.access = Access::Admitted;
         }
         (view.blocked, view.awaits_admission) = (blocked, false);
@@ -178,9 +182,10 @@ impl Sessions {
                 "The user admitted this chat."
             },
         );
+        let stored = view.clone();
         let written = self.write(move |db| {
             Box::pin(async move {
-                sessions::set_standing(db, &view).await?;
+                sessions::set_standing(db, &stored).await?;
                 entries::insert(db, &event, now).await
             })
         });
@@ -189,6 +194,7 @@ impl Sessions {
             self.parts
                 .workbench
                 .end_commands(id.as_str(), "the user blocked this chat");
+            self.close_chats_of(&view).await?;
         }
         Ok(())
     }

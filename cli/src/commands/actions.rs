@@ -28,7 +28,16 @@ pub async fn retry(
     whole: bool,
 ) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
-    let task = client.retry(&id, Retry { manual }).await?.task;
+    let task = client
+        .retry(
+            &id,
+            Retry {
+                manual,
+                ..Retry::default()
+            },
+        )
+        .await?
+        .task;
     let id = &task.task_id;
     terminal::note(format_args!(
         "Asked again as {id}. Get the answer with `handoff wait {id}`."

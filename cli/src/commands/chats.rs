@@ -58,13 +58,16 @@ pub struct Options {
 }
 
 pub fn run(home: Home, Command::Chats(action): Command) -> anyhow::Result<ExitCode> {
-    let client = Client::from_env(home)?;
-    match action {
-        Action::List(options) => block_on(list(&client, options))?,
-        Action::Read { title, options } => block_on(read(&client, title, options))?,
-        Action::Admit { session } => block_on(decide(&client, session, Steer::Admit))?,
-        Action::Block { session } => block_on(decide(&client, session, Steer::Block))?,
-    }
+    let client = Client::from_env(home.clone())?;
+    block_on(async {
+        super::daemon::name_unused_variables(&client, &home, false).await;
+        match action {
+            Action::List(options) => list(&client, options).await,
+            Action::Read { title, options } => read(&client, title, options).await,
+            Action::Admit { session } => decide(&client, session, Steer::Admit).await,
+            Action::Block { session } => decide(&client, session, Steer::Block).await,
+        }
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -46,7 +46,9 @@ fn show(home: &Home, format: Format) -> anyhow::Result<()> {
     let report = settings::load(home)?.report;
     let path = home.config();
     if format.json {
-        let SettingsReport { settings, warnings } = report;
+        let SettingsReport {
+            settings, warnings, ..
+        } = report;
         let config =
             json!({ "path": path.to_string_lossy(), "settings": settings, "warnings": warnings });
         return terminal::print_json(&config);

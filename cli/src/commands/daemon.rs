@@ -3,7 +3,7 @@
 use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
-    Timestamp,
+    Home, Timestamp,
     api::{ConnectorStatus, DaemonStatus, SettingsReport, TunnelState},
 };
 use serde_json::json;
@@ -20,7 +20,9 @@ pub async fn status(client: &Client, format: Format) -> anyhow::Result<()> {
             let home = client.home().context(NOT_RUNNING)?;
             let report = settings::load(home).context(NOT_RUNNING)?.report;
             if format.json {
-                let SettingsReport { settings, warnings } = report;
+                let SettingsReport {
+                    settings, warnings, ..
+                } = report;
                 let status = json!({ "daemon": null, "settings": settings, "warnings": warnings });
                 return terminal::print_json(&status);
             }
@@ -63,6 +65,13 @@ fn summary(status: &DaemonStatus) -> String {
     if connector.needs_refresh {
         rows.push(["ChatGPT".into(), ConnectorStatus::REFRESH.into()]);
     }
+    rows.extend(queue.page_only.iter().map(|mark| {
+        let (model, until) = (&mark.model, mark.until);
+        let text = format!(
+            "questions to {model} skip the connector until {until}; `handoff resume --connector` ends that"
+        );
+        ["Page only".into(), text]
+    }));
     let obstacle = connector.obstacle();
     let mut problems: Vec<_> = queue.blocked.iter().chain(&obstacle).collect();
     problems.dedup();
@@ -87,7 +96,12 @@ pub fn print_settings(heading: &str, report: &SettingsReport) -> anyhow::Result<
 }
 
 pub async fn stop(client: &Client, format: Format) -> anyhow::Result<()> {
-    match client.stop().await? {
+    let stopped = client.stop().await?;
+    // A daemon that crashed has left its variables for the next.
+    if let (None, Some(home)) = (&stopped, client.home()) {
+        settings::forget_variables(home);
+    }
+    match stopped {
         daemon if format.json => {
             terminal::print_json(&json!({ "stopped": daemon.is_some(), "daemon": daemon }))
         }
@@ -96,7 +110,19 @@ pub async fn stop(client: &Client, format: Format) -> anyhow::Result<()> {
     }
 }
 
-pub async fn resume(client: &Client) -> anyhow::Result<()> {
+pub async fn resume(client: &Client, connector: bool) -> anyhow::Result<()> {
+    if connector {
+        client.forget_page_only().await?;
+        return terminal::print("Every model's next question tries the connector.");
+    }
     client.resume().await?;
     terminal::print("Sending may go on.")
+}
+
+/// `asks`: the command creates a task.
+pub async fn name_unused_variables(client: &Client, home: &Home, asks: bool) {
+    let own = settings::own_report(home);
+    for unused in client.unused_variables(&own, asks).await {
+        terminal::note(format_args!("warning: {unused}"));
+    }
 }

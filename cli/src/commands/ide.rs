@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 use anyhow::Context;
 use handoff_client::{Client, IdeTools};
 use handoff_hooks::{Event, Hook, Host, Reply};
-use handoff_protocol::{Error, Home, settings::Timeouts};
+use handoff_protocol::{Error, Home};
 use strum::VariantNames;
 
 use super::{block_on, place};
@@ -47,6 +47,7 @@ pub fn run(home: anyhow::Result<Home>, command: Command) -> anyhow::Result<ExitC
 }
 
 async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
+    let own_settings = home.as_ref().map(settings::own_report).unwrap_or_default();
     let client = home
         .map_err(|error| Error::invalid(format!("{error:#}")))
         .and_then(Client::from_env);
@@ -54,7 +55,12 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
     // A host with no folder open passes `${workspaceFolder}` on as it stands.
     let root = place::configured_root().filter(|root| !root.to_string_lossy().starts_with("${"));
     let root = root.map_or(folder.clone(), |root| folder.join(root));
-    let tools = Arc::new(IdeTools::new(client, root, handoff_hooks::allowance));
+    let tools = Arc::new(IdeTools::new(
+        client,
+        own_settings,
+        root,
+        handoff_hooks::allowance,
+    ));
     handoff_mcp::serve_stdio(tools)
         .await
         .context("The MCP connection failed")
@@ -71,8 +77,8 @@ fn hook(home: anyhow::Result<Home>, args: HookArgs) -> ExitCode {
     };
     let reply = home.and_then(|home| {
         let longest_wait = || {
-            let timeouts = settings::load(&home).map(|resolved| resolved.settings.timeouts);
-            timeouts.unwrap_or_else(|_| Timeouts::default()).hook
+            let limit = settings::load(&home).map(|resolved| resolved.settings.timeouts.hook);
+            limit.ok().flatten().unwrap_or(Duration::MAX)
         };
         Ok(hook.run(&home, longest_wait)?)
     });

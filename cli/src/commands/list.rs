@@ -10,6 +10,7 @@ pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
     let query = ListQuery {
         repository: (!list.all).then(place::repository).transpose()?,
         conversation: None,
+        asked_only: false,
         status: list.status,
         limit: Some(list.limit),
     };

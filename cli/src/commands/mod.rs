@@ -38,7 +38,12 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
         Command::Chats(command) => return chats::run(home?, command),
         Command::Workbench(command) => block_on(workbench::run(home?, command))?,
         Command::Sessions(command) => {
-            return block_on(sessions::run(Client::from_env(home?)?, command));
+            let home = home?;
+            let client = Client::from_env(home.clone())?;
+            return block_on(async {
+                daemon::name_unused_variables(&client, &home, command.asks()).await;
+                sessions::run(client, command).await
+            });
         }
         Command::Dashboard(options) => block_on(dashboard::open(home?, options))?,
         Command::Keys(command) => return keys::run(home?, command),
@@ -62,6 +67,14 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
 
 async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::Result<ExitCode> {
     use ClientCommand::*;
+    match &command {
+        Ask(ask) if ask.dry_run => {}
+        Ask(_) | Work(_) | Retry { .. } | Canary(_) => {
+            daemon::name_unused_variables(client, home, true).await
+        }
+        Status(_) | Doctor(_) => daemon::name_unused_variables(client, home, false).await,
+        _ => {}
+    }
     match command {
         Ask(ask) => return ask::run(client, ask, None).await,
         Work(work) => return work::run(client, work, None).await,
@@ -82,7 +95,7 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
         Answer { task, file } => actions::answer(client, task, file.as_deref()).await?,
         Status(format) => daemon::status(client, format).await?,
         Stop(format) => daemon::stop(client, format).await?,
-        Resume => daemon::resume(client).await?,
+        Resume { connector } => daemon::resume(client, connector).await?,
         ConnectorUrl { desktop, format } => {
             keys::tunnel::connector_url(client, desktop, format).await?
         }

@@ -93,7 +93,8 @@ impl local::Daemon for Running {
 
 /// In the `background`, a client is waiting for the line `ready`, and reads nothing after it.
 pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
-    let resolved = settings::load(&home)?;
+    let variables = settings::DaemonVariables::new(&home, background);
+    let resolved = variables.load()?;
     home.create().with_context(|| {
         format!(
             "Cannot create {}; check its permissions, or choose another with --home",
@@ -121,7 +122,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
 
     handoff_protocol::ports::keep_private(info.port);
 
-    let reloading = Arc::new(settings::watch(&home, resolved)?);
+    let reloading = Arc::new(variables.watch(resolved)?);
     let settings = reloading.settings.clone();
     let keys = Arc::new(secrets::Store::new(
         home.clone(),
@@ -207,6 +208,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     })
     .await;
     if !running.replaced.load(Ordering::Relaxed) {
+        settings::forget_variables(&home);
         // If the database cannot say which chats are in use, all stay open.
         let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backends()).await;
     }

@@ -92,10 +92,6 @@ impl Drop for StopOnDrop {
     }
 }
 
-pub fn watch(home: &Home, first: Resolved) -> anyhow::Result<Reloading> {
-    watch_in(home, first, Environment::of_this_process())
-}
-
 pub(super) fn watch_in(
     home: &Home,
     first: Resolved,

@@ -50,7 +50,7 @@ fn a_variable_beats_the_file_and_an_empty_one_is_unset() {
     expected.browser.path = Some("chromium".into());
     expected.timeouts.fetch = Duration::from_secs(120);
     expected.timeouts.answer = Duration::from_secs(7200);
-    expected.timeouts.hook = Duration::from_millis(1500);
+    expected.timeouts.hook = Some(Duration::from_millis(1500));
     assert_eq!(settings, expected);
     let lines = ["connector.port", "daemon.port", "daemon.log_dir"].map(|key| shown(&report, key));
     let expected = [

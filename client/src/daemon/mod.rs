@@ -12,6 +12,7 @@ mod routes;
 mod saved;
 mod sessions;
 mod spawn;
+mod variables;
 mod waits;
 
 use std::{env, time::Duration};

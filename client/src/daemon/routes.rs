@@ -14,7 +14,7 @@ use handoff_protocol::{
 use reqwest::Method;
 use serde::Serialize;
 
-use super::{Client, failure::Failure, local::Start};
+use super::{Client, failure::Failure, local::Start, variables::read_only_is_set};
 
 /// For a call that may have to start a browser and load a page, or upload every attachment.
 pub const SLOW_DEADLINE: Duration = Duration::from_secs(180);
@@ -47,6 +47,11 @@ impl Client {
         self.call(|daemon| daemon.post("resume")).await
     }
 
+    pub async fn forget_page_only(&self) -> Result<(), Error> {
+        self.call(|daemon| daemon.request(Method::DELETE, "page-only"))
+            .await
+    }
+
     pub async fn diagnosis(&self) -> Result<Diagnosis, Error> {
         self.call(|daemon| daemon.get("diagnosis").timeout(SLOW_DEADLINE))
             .await
@@ -59,31 +64,56 @@ impl Client {
     }
 
     pub async fn create(&self, task: &NewTask) -> Result<Created, Error> {
-        self.create_once("tasks", task).await
+        if task.read_only || !read_only_is_set() {
+            return self.create_once("tasks", task, task.read_only).await;
+        }
+        let task = NewTask {
+            read_only: true,
+            ..task.clone()
+        };
+        self.create_once("tasks", &task, true).await
     }
 
-    pub async fn retry(&self, id: &TaskId, retry: Retry) -> Result<Created, Error> {
-        self.create_once(&format!("tasks/{id}/retry"), &retry).await
+    pub async fn retry(&self, id: &TaskId, mut retry: Retry) -> Result<Created, Error> {
+        retry.read_only |= read_only_is_set();
+        self.create_once(&format!("tasks/{id}/retry"), &retry, retry.read_only)
+            .await
     }
 
     /// Every attempt carries the same key, so a lost reply does not double the task.
-    async fn create_once(&self, path: &str, body: &impl Serialize) -> Result<Created, Error> {
+    async fn create_once(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+        read_only: bool,
+    ) -> Result<Created, Error> {
         let key = uuid::Uuid::new_v4().to_string();
-        self.call(|daemon| {
+        let creating = self.call(|daemon| {
             let request = daemon.post(path).timeout(SLOW_DEADLINE);
             request.header("Idempotency-Key", &key).json(body)
-        })
-        .await
+        });
+        let created: Created = creating.await?;
+        // An older daemon on another machine ignores the field.
+        if read_only && !created.task.read_only {
+            if !created.existing {
+                self.cancel(&created.task.task_id).await?;
+            }
+            return Err(Error::conflict(
+                "The daemon is too old to keep one task read-only; upgrade it, or run `handoff read-only on` there",
+            ));
+        }
+        Ok(created)
     }
 
     pub async fn list(&self, query: &ListQuery) -> Result<Vec<TaskView>, Error> {
         self.call(|daemon| daemon.get("tasks").query(query)).await
     }
 
-    /// The task that `last` stands for.
+    /// The task that `last` stands for: the newest that was asked, never one that a session posted.
     pub async fn last(&self, repository: &str) -> Result<TaskId, Error> {
         let query = ListQuery {
             repository: Some(repository.into()),
+            asked_only: true,
             limit: Some(1),
             ..ListQuery::default()
         };

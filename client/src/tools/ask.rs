@@ -70,6 +70,8 @@ struct Pending<'a> {
     status: StatusOutput,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     masked: &'a [Masked],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
     agent_hint: String,
 }
 
@@ -79,6 +81,7 @@ struct Wait<'a> {
     allowance: Allowance,
     until: Instant,
     masked: Vec<Masked>,
+    warnings: Vec<String>,
 }
 
 pub async fn ask(
@@ -87,6 +90,7 @@ pub async fn ask(
     asked: &Asked,
     call: &ToolCall,
     allowance: Allowance,
+    warnings: Vec<String>,
 ) -> Result<String, Error> {
     let (input, began): (AskInput, _) = (call.input()?, Instant::now());
     let mut wait = Wait::new(client, call, allowance, input.wait_seconds)?;
@@ -112,7 +116,7 @@ pub async fn ask(
     }
     let id = client.create(&gathered.task).await?.task.task_id;
     asked.remember(call, &id);
-    wait.masked = gathered.masked;
+    (wait.masked, wait.warnings) = (gathered.masked, warnings);
     // An agent that saw only an error would ask again.
     let progress = wait.for_outcome(&id).await.map_err(|error| Error {
         message: format!("The question was stored as {id}, but waiting for it failed: {error}. Do not ask again; call {RESPONSE} with that taskId."),
@@ -159,6 +163,7 @@ impl<'a> Wait<'a> {
             allowance,
             until: Instant::now() + limit,
             masked: Vec::new(),
+            warnings: Vec::new(),
         })
     }
 
@@ -214,6 +219,9 @@ impl<'a> Wait<'a> {
                 text += &format!("\n\n[{warning}]");
             }
         }
+        for warning in &self.warnings {
+            text += &format!("\n\n[{warning}]");
+        }
         Ok(text)
     }
 
@@ -238,6 +246,7 @@ impl<'a> Wait<'a> {
             task_id: &task.task_id,
             status: task.into(),
             masked: &self.masked,
+            warnings: &self.warnings,
             agent_hint: format!(
                 "{first}There is no answer yet; do not ask again. If a note from Handoff's hook says that this conversation will be resumed, end your turn. Otherwise call {RESPONSE} with this taskId."
             ),

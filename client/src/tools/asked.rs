@@ -70,6 +70,7 @@ impl Asked {
 pub async fn nothing_asked(client: &Client, repository: String) -> Error {
     let query = ListQuery {
         repository: Some(repository),
+        asked_only: true,
         ..ListQuery::default()
     };
     let mut tasks = match client.list(&query).await {

@@ -78,9 +78,16 @@ pub struct Output {
     skipped: Vec<Skipped>,
     #[serde(skip_serializing_if = "Option::is_none")]
     more_skipped: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
-pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<Output, Error> {
+pub async fn run(
+    client: &Client,
+    default_root: &Path,
+    input: Input,
+    warnings: Vec<String>,
+) -> Result<Output, Error> {
     let conversation = non_blank(input.client_session_id)
         .or(non_blank(input.cursor_conversation_id))
         .filter(|conversation| conversation != UNSCOPED);
@@ -129,6 +136,7 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
         masked: gathered.masked,
         more_skipped: shorten(&mut gathered.skipped),
         skipped: gathered.skipped,
+        warnings,
     })
 }
 

@@ -68,9 +68,9 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
     };
     let query = ListQuery {
         repository,
-        conversation: None,
         status: input.status,
         limit: input.limit,
+        ..ListQuery::default()
     };
     let entry = |task: TaskView| Entry {
         task_id: task.task_id,

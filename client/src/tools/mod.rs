@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use handoff_protocol::{
     Error, ErrorCode, Status, TaskId,
+    api::SettingsReport,
     tools::{Caller, Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use serde::Serialize;
@@ -44,6 +45,8 @@ Weigh the answer as a colleague's advice, and check it against the code before y
 pub struct IdeTools {
     /// Kept as an error so that the server still starts, and each call says what is wrong.
     client: Result<Client, Error>,
+    /// As this process resolves them, with its variables.
+    own_settings: SettingsReport,
     default_root: PathBuf,
     allowance: fn(&Caller) -> Allowance,
     asked: asked::Asked,
@@ -55,11 +58,13 @@ impl IdeTools {
     /// `default_root` is the workspace of a call that names none.
     pub fn new(
         client: Result<Client, Error>,
+        own_settings: SettingsReport,
         default_root: PathBuf,
         allowance: fn(&Caller) -> Allowance,
     ) -> Self {
         Self {
             client,
+            own_settings,
             default_root,
             allowance,
             asked: asked::Asked::default(),
@@ -147,8 +152,9 @@ impl ToolHost for IdeTools {
         let client = self.client.as_ref().map_err(Error::clone)?;
         let (root, asked) = (&self.default_root, &self.asked);
         let allowance = (self.allowance)(&call.caller);
+        let warnings = || client.unused_variables(&self.own_settings, true);
         match call.name.as_str() {
-            CREATE => json(create::run(client, root, call.input()?).await?),
+            CREATE => json(create::run(client, root, call.input()?, warnings().await).await?),
             LIST => json(list::run(client, root, call.input()?).await?),
             STATUS => {
                 let task = client.task(&call.input::<TaskInput>()?.task_id).await?;
@@ -156,7 +162,7 @@ impl ToolHost for IdeTools {
             }
             RESULT => json(result::run(client, &self.reading, call.input()?).await?),
             CANCEL => json(cancel(client, &call.input::<TaskInput>()?.task_id).await?),
-            ASK => json(ask::ask(client, root, asked, &call, allowance).await?),
+            ASK => json(ask::ask(client, root, asked, &call, allowance, warnings().await).await?),
             RESPONSE => json(ask::response(client, root, asked, &call, allowance).await?),
             LIST_CHATS => json(self.conversations.list(client, &call, allowance).await?),
             READ_CHAT => json(self.conversations.read(client, &call, allowance).await?),

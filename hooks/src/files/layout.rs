@@ -13,12 +13,15 @@ use super::{
 };
 use crate::{Event, Host, created_task};
 
-/// What every host's file allows a stop hook. It is far above `timeouts.hook`, so that raising
-/// that changes no file: Codex would ask for trust again.
-const STOP_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
+/// What every host's file allows a stop hook: twice the longest job. It does not follow
+/// `timeouts.hook`, as Codex asks for trust again when the file changes.
+const STOP_TIMEOUT_SECONDS: u64 = 2 * handoff_protocol::limits::JOB_SECONDS as u64;
+// A host written in JavaScript would fire a longer timer at once.
+const _: () = assert!(STOP_TIMEOUT_SECONDS * 1000 < i32::MAX as u64);
 /// Codex starts servers with a bare environment, and a daemon started from there opens Chrome and
-/// may need a proxy.
-const FORWARDED_VARIABLES: [&str; 11] = [
+/// may need a proxy. Read-only mode must reach the server too.
+const FORWARDED_VARIABLES: [&str; 12] = [
+    handoff_protocol::settings::READ_ONLY_VARIABLE,
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XAUTHORITY",

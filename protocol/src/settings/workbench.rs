@@ -7,6 +7,8 @@ use strum::{Display, EnumIter, EnumString};
 
 use super::minutes;
 
+pub const READ_ONLY_VARIABLE: &str = "HANDOFF_READ_ONLY";
+
 /// Something that the user may let a chat do.
 #[derive(
     Debug,
@@ -43,6 +45,10 @@ impl Right {
         matches!(self, Write | Command | Network | Download | Control)
     }
 
+    pub fn that_change_things() -> impl Iterator<Item = Self> {
+        <Self as strum::IntoEnumIterator>::iter().filter(|right| right.changes_things())
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Read => "Read and search files, and the record of earlier chats",
@@ -73,6 +79,8 @@ pub struct WorkbenchSettings {
     pub allow: Vec<Right>,
     pub unbound: Unbound,
     pub read_only: bool,
+    /// The daemon's own variable turned `read_only` on. The next daemon may lack it, so new tasks store it.
+    pub read_only_by_variable: bool,
     pub sandbox: bool,
     /// Globs of key and environment files that are not hidden.
     pub reveal: Vec<String>,
@@ -92,6 +100,7 @@ impl Default for WorkbenchSettings {
             allow: vec![Right::Read],
             unbound: Unbound::Ask,
             read_only: false,
+            read_only_by_variable: false,
             sandbox: true,
             reveal: Vec::new(),
             readable: Vec::new(),

@@ -104,9 +104,7 @@ impl Workbench {
             )));
         }
         if let Some((folder, patch)) = input.cmd.as_deref().and_then(script::patch_in) {
-            let mut view = self
-                .permit(&caller.grant, Right::Write)?
-                .starting_at(&workdir);
+            let mut view = self.permit(caller, Right::Write)?.starting_at(&workdir);
             if let Some(folder) = folder {
                 view = view.clone().starting_at(&view.find(folder)?);
             }
@@ -175,6 +173,7 @@ impl Workbench {
             self.collect(&process, wait.clamp(5_000, LONGEST_POLL_MS), true, hung_up)
                 .await?;
         } else {
+            caller.withheld.check(Right::Command)?;
             process.type_in(chars)?;
             self.collect(&process, wait.clamp(250, 30_000), false, hung_up)
                 .await?;
@@ -191,7 +190,7 @@ impl Workbench {
         command: &str,
         limit: Duration,
     ) -> Result<Checked> {
-        let view = self.permit(&caller.grant, Right::Command)?;
+        let view = self.permit(caller, Right::Command)?;
         let input = ExecInput {
             cmd: Some(command.into()),
             ..ExecInput::default()
@@ -232,7 +231,7 @@ impl Workbench {
     }
 
     fn end_if_forbidden(&self, process: &Process) {
-        match self.permit(&process.caller.grant, Right::Command) {
+        match self.permit(&process.caller, Right::Command) {
             Ok(view) if process.terms.are_within(&Terms::of(self, &view)) => {}
             Ok(_) => process.end("what commands may reach has narrowed; run it again"),
             Err(refusal) => process.end(&refusal.message),

@@ -76,6 +76,15 @@ impl Commands {
         self.of(owner).for_each(|process| process.end(why));
     }
 
+    pub fn check_not_stopped(&self, caller: &Caller) -> Result<()> {
+        match self.stops().get(&caller.owner) {
+            Some(stop) if *stop > caller.began => Err(Error::conflict(
+                "This chat's work has just been stopped, so this call was not carried out.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn all(&self) -> Vec<Arc<Process>> {
         self.lock().values().cloned().collect()
     }
@@ -102,15 +111,7 @@ impl Commands {
 
     pub(super) fn start(&self, caller: Caller, launch: Launch) -> Result<Arc<Process>> {
         let mut processes = self.lock();
-        if self
-            .stops()
-            .get(&caller.owner)
-            .is_some_and(|stop| *stop > caller.began)
-        {
-            return Err(Error::conflict(
-                "The user has just stopped this chat's commands, so this one was not run.",
-            ));
-        }
+        self.check_not_stopped(&caller)?;
         if processes
             .values()
             .filter(|process| process.exit_code().is_none())

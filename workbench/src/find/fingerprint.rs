@@ -1,32 +1,32 @@
-//! A number that changes when any source file of a chat does.
+//! A number that changes when any file of a chat's that git sees does.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+    sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+};
 
-use ignore::DirEntry;
-
-use super::{MOST_FILES, USUALLY_EXCLUDED, walker::walker};
+use super::{MOST_FILES, walker::Walk};
 use crate::policy::View;
 
 pub fn fingerprint(view: &View) -> u64 {
-    let files = view.areas.iter().flat_map(|area| {
-        let is_source = |entry: &DirEntry| {
-            entry.depth() == 0
-                || !USUALLY_EXCLUDED
-                    .iter()
-                    .any(|name| entry.file_name() == *name)
-        };
-        walker(&area.place.path(), false, is_source)
-            .build()
-            .flatten()
-    });
-    let digest = |entry: DirEntry| {
-        let found = entry.metadata().ok().filter(|found| found.is_file())?;
-        let mut hasher = DefaultHasher::new();
-        (entry.path(), found.len(), found.modified().ok()).hash(&mut hasher);
-        Some(hasher.finish())
+    let (sum, count) = (AtomicU64::new(0), AtomicUsize::new(0));
+    let add = |file: &Path| {
+        if let Ok(found) = file.symlink_metadata() {
+            let mut hasher = DefaultHasher::new();
+            (file, found.len(), found.modified().ok()).hash(&mut hasher);
+            sum.fetch_add(hasher.finish(), Relaxed);
+        }
+        count.fetch_add(1, Relaxed) < MOST_FILES
     };
-    files
-        .take(MOST_FILES)
-        .filter_map(digest)
-        .fold(0, u64::wrapping_add)
+    for area in &view.areas {
+        let walk = Walk {
+            start: &area.place.path(),
+            include_ignored: false,
+            skip_usual: true,
+            excludes: &|_, _| false,
+        };
+        walk.run(|| add);
+    }
+    sum.into_inner()
 }

@@ -1,12 +1,11 @@
 //! Matches one file of a search, by its name or its lines.
 
-use std::{io::Read, path::Path, sync::atomic::Ordering::Relaxed, time::Instant};
+use std::{io::Read, path::Path, sync::atomic::Ordering::Relaxed};
 
 use cap_std::fs::Dir;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, sinks};
-use ignore::{DirEntry, WalkState};
 
 use super::{MOST_FILE_BYTES, MOST_FILES, Mode, Search};
 use crate::{files, policy::show};
@@ -25,33 +24,18 @@ pub(super) struct Visitor<'a> {
 }
 
 impl Visitor<'_> {
-    pub(super) fn visit(&mut self, entry: &DirEntry) -> WalkState {
+    /// Says whether the search goes on.
+    pub(super) fn visit(&mut self, file: &Path) -> bool {
         let search = self.search;
-        if Instant::now() > search.deadline {
-            let _ = search.truncated.set("time");
+        if search.is_over() {
+            return false;
         }
-        if search.truncated.get().is_some() {
-            return WalkState::Quit;
-        }
-        let (Some(kind), Ok(relative)) = (entry.file_type(), entry.path().strip_prefix(self.top))
-        else {
-            return WalkState::Continue;
+        let is_included = |relative: &&Path| {
+            (search.include.as_ref()).is_none_or(|include| include.is_match(relative))
         };
-        if search.view.guard.hides(entry.path(), kind.is_dir())
-            || kind.is_dir()
-                && entry.depth() > 0
-                && search.excludes(&entry.file_name().to_string_lossy())
-        {
-            return WalkState::Skip;
-        }
-        if !kind.is_file()
-            || search
-                .include
-                .as_ref()
-                .is_some_and(|include| !include.is_match(relative))
-        {
-            return WalkState::Continue;
-        }
+        let Some(relative) = file.strip_prefix(self.top).ok().filter(is_included) else {
+            return true;
+        };
         if search.scanned.fetch_add(1, Relaxed) >= MOST_FILES {
             let _ = search.truncated.set("files");
         }
@@ -60,7 +44,7 @@ impl Visitor<'_> {
             Mode::Name => self.match_name(relative),
             Mode::Content => self.match_content(relative),
         };
-        WalkState::Continue
+        true
     }
 
     fn match_name(&self, relative: &Path) -> std::io::Result<()> {

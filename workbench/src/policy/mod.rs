@@ -3,6 +3,7 @@
 mod guard;
 mod roots;
 mod view;
+mod withheld;
 mod worktree;
 
 use handoff_protocol::{
@@ -14,6 +15,7 @@ pub use self::{
     guard::{Guard, PACKAGE_FOLDERS},
     roots::{Root, check_roots, named_roots},
     view::{Area, Spot, View, show},
+    withheld::Withheld,
     worktree::shared_git_folder,
 };
 use crate::Result;

@@ -13,7 +13,7 @@ use handoff_protocol::{Error, ErrorCode, paging};
 use crate::{
     Result,
     files::Place,
-    find::USUALLY_EXCLUDED,
+    find::is_output_folder,
     policy::{Spot, View},
 };
 
@@ -162,7 +162,8 @@ fn glob(view: &View, path: &str, notes: &mut String) -> Result<Vec<String>> {
             let below = folder.join(&name);
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 if below.iter().count() < deepest
-                    && (!USUALLY_EXCLUDED.contains(&name.as_str()) || pattern.contains(&name))
+                    && (pattern.contains(&name)
+                        || !is_output_folder(&start.place.join(&below).path()))
                 {
                     folders.push_back(below);
                 }

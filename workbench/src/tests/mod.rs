@@ -4,6 +4,7 @@
 
 mod confinement;
 mod downloads;
+mod git_view;
 mod patches;
 mod reading;
 

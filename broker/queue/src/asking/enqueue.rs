@@ -71,9 +71,14 @@ pub async fn enqueue(write: &mut Write, request: Request) -> store::Result<(Task
 
 async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> store::Result<TaskId> {
     let task = &request.task;
-    let mut route = task.backend;
+    let (mut route, mut read_only) = (task.backend, task.read_only);
     if let Some(earlier) = &task.follow_up_to {
         let parent = write.task(earlier).await?;
+        // A session knows best whether its own tasks are read-only.
+        read_only |= parent.header.read_only && request.part.is_none();
+        if parent.header.job.is_some() && parent.state.status.is_open() {
+            return Err(Error::conflict(format!("{earlier} is a job that is still at work. Wait for it, or send it a message with `handoff sessions say {earlier} TEXT`.")).into());
+        }
         if !parent.has_chat() && !request.manual {
             return Err(Error::conflict(format!("Handoff knows of no chat for {earlier}, so it cannot follow it up. Ask it as a new question, with the context that it needs.")).into());
         }
@@ -89,6 +94,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
         id: (request.part.as_ref()).map_or_else(TaskId::generate, |(id, _)| id.clone()),
         part: request.part.as_ref().map(|(_, part)| *part),
         job: task.job.clone(),
+        read_only,
         kind: task.kind,
         title: title(task),
         workspace: task.workspace.clone(),
@@ -144,5 +150,6 @@ fn fingerprint(task: &NewTask) -> String {
         task.chat,
         task.job
     ]);
-    hex::encode(Sha256::digest(identity.to_string()))
+    let mode = if task.read_only { "read-only" } else { "" };
+    hex::encode(Sha256::digest(format!("{identity}{mode}")))
 }

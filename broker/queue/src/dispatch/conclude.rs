@@ -40,6 +40,7 @@ impl Lane {
             reminded: reminders(false) > 0,
             reminders_after_outages: reminders(true),
             may_read_page: self.may_read_page(),
+            needs_connector: self.needs_connector(),
             movable: sent.first
                 && !self.task.continues_a_chat()
                 && self.seat.pool.is_some()

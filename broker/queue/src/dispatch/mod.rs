@@ -186,6 +186,12 @@ impl Scheduler {
         let settings = queue.settings();
         self.detour.take_back(&queue).await?;
         let mut db = queue.store.read().await?;
+        // A lane that began a chat occupies it from its fence on, though its seat named none.
+        for (id, seat) in self.seats.values_mut() {
+            if seat.chat.is_none() {
+                seat.chat = tasks::find(&mut db, id).await?.and_then(|task| task.chat);
+            }
+        }
         // What is under way is watched whatever the limits: it has been sent, or may have been.
         for task in tasks::under_way(&mut db).await? {
             if !self.has_lane(&task.header.id) {

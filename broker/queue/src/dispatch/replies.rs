@@ -16,12 +16,11 @@ use super::{
 use crate::{
     Queue, Result,
     lifecycle::Event,
+    page_only::PAGE_ONLY_FOR,
     sending::Outgoing,
     store::{account, outbox::Message},
 };
 
-/// Plans and models change, so the connector is tried again after this.
-const PAGE_ONLY_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// A shorter reply is more likely an excuse than the answer.
 const SHORTEST_RESCUE: usize = 200;
 const PAGE_LOAD: Duration = Duration::from_secs(20);
@@ -54,6 +53,11 @@ impl Lane {
         self.queue.settings().chat.reply != ReplyMode::Mcp
     }
 
+    /// Whether the task is useless without the local tools, which only a fetch gives its chat.
+    pub fn needs_connector(&self) -> bool {
+        self.task.header.part.is_some() && self.queue.settings().workbench.is_in_use()
+    }
+
     /// What was asked for, or else what the picker shows.
     fn model_key(&self) -> String {
         let (chat, requested) = (&self.queue.settings().chat, &self.task.header.requested);
@@ -71,7 +75,7 @@ impl Lane {
     }
 
     pub async fn is_page_only(&self) -> Step<bool> {
-        if !self.may_read_page() {
+        if !self.may_read_page() || self.needs_connector() {
             return Ok(false);
         }
         let key = self.model_key();

@@ -69,7 +69,9 @@ impl Seating<'_> {
             },
             (None, _) if let Some(url) = &task.header.in_chat => {
                 let known = chats::at(db, self.backend, url).await?;
-                known.map_or_else(|| self.seat_at(Some(url.clone())), Seat::from)
+                let mut seat = known.map_or_else(|| self.seat_at(None), Seat::from);
+                seat.place.url.get_or_insert_with(|| url.clone());
+                seat
             }
             (None, Some(pool)) if self.pool_is_taken(&pool) => return Ok(None),
             (None, Some(pool)) => self.seat_in_pool(db, pool).await?,

@@ -61,9 +61,7 @@ impl Lane {
             ).with_action( "To let Handoff read the report off the page, set `chat.reply` to \"auto\" and run `handoff retry ID`; or run `handoff retry ID --manual --whole`.");
             return self.end_with(Event::Fail(problem)).await;
         }
-        // Only a fetch gives a session's chat its tools.
-        let needs_grant = header.part.is_some() && self.queue.settings().workbench.is_in_use();
-        let whole = reply == ReplyMode::Page && !needs_grant
+        let whole = reply == ReplyMode::Page && !self.needs_connector()
             || header.requested.deep_research
             || !self.in_chatgpt();
         let kind = if whole {
@@ -109,11 +107,13 @@ impl Lane {
         let refused = effect == Effect::Refusal;
         self.refusals += u32::from(refused);
         match problem.reason {
-            Reason::AppNotOffered if self.may_read_page() => Ok(Outgoing {
-                kind: MessageKind::Whole,
-                after_outage: false,
-                ..outgoing
-            }),
+            Reason::AppNotOffered if self.may_read_page() && !self.needs_connector() => {
+                Ok(Outgoing {
+                    kind: MessageKind::Whole,
+                    after_outage: false,
+                    ..outgoing
+                })
+            }
             _ if effect == Effect::Final || refused && self.refusals >= MOST_REFUSALS => {
                 self.give_up(outgoing, problem).await
             }

@@ -79,6 +79,7 @@ async fn insert(write: &mut Write, old: &OldTask) -> store::Result<()> {
     let header = Header {
         part: None,
         job: None,
+        read_only: false,
         id: old.id.clone(),
         kind: asked.kind,
         title: asking::title(asked),

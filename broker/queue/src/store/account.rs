@@ -43,3 +43,15 @@ pub async fn learn_page_only(db: &mut Db, model: &str, now: Timestamp) -> Result
         .await?;
     Ok(())
 }
+
+pub async fn page_only_models(db: &mut Db) -> Result<Vec<(String, Timestamp)>> {
+    let sql = "SELECT model, learned_at FROM page_only_models ORDER BY model";
+    let rows: Vec<(String, i64)> = sqlx::query_as(sql).fetch_all(db).await?;
+    let dated = |(model, millis)| (model, Timestamp(millis));
+    Ok(rows.into_iter().map(dated).collect())
+}
+
+pub async fn forget_page_only(db: &mut Db) -> Result<()> {
+    let query = sqlx::query("DELETE FROM page_only_models");
+    Ok(query.execute(db).await.map(drop)?)
+}

@@ -1,6 +1,6 @@
 //! The conversations that tasks were sent to.
 
-use handoff_protocol::{backend::ChatPlace, settings::BackendKind};
+use handoff_protocol::{TaskId, backend::ChatPlace, settings::BackendKind};
 use sqlx::{Row, sqlite::SqliteRow};
 
 use super::{Db, Result, parsed};
@@ -44,10 +44,23 @@ pub async fn newest_in_pool(
     query.fetch_optional(db).await?.map(decode).transpose()
 }
 
+/// Also finds a chat whose first turn is under way, which the API knows by its handle until then,
+/// and a ChatGPT conversation under another of its addresses.
 pub async fn at(db: &mut Db, backend: BackendKind, url: &str) -> Result<Option<ChatRow>> {
-    let sql = "SELECT * FROM chats WHERE url = ? AND backend = ? ORDER BY id DESC LIMIT 1";
-    let query = sqlx::query(sql).bind(url).bind(backend.to_string());
+    let path = url.split(['?', '#']).next().unwrap_or(url);
+    let conversation = (path.rfind("/c/")).map(|start| path[start..].trim_end_matches('/'));
+    let sql = "SELECT * FROM chats WHERE backend = ?1 AND (coalesce(url, handle) = ?2 \
+               OR substr(url, -length(?3)) = ?3) ORDER BY id DESC LIMIT 1";
+    let query = sqlx::query(sql).bind(backend.to_string());
+    let query = query.bind(url).bind(conversation);
     query.fetch_optional(db).await?.map(decode).transpose()
+}
+
+/// Latest first.
+pub async fn tasks_in(db: &mut Db, id: i64) -> Result<Vec<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE chat = ? ORDER BY seq DESC";
+    let rows = sqlx::query(sql).bind(id).fetch_all(db).await?;
+    rows.iter().map(|row| parsed(row, "id")).collect()
 }
 
 pub async fn has_tasks(db: &mut Db, id: i64) -> Result<bool> {

@@ -36,3 +36,16 @@ pub async fn undo_fall_back(db: &mut Db) -> Result<Vec<TaskId>> {
     let rows = sqlx::query(sql).fetch_all(db).await?;
     rows.iter().map(|row| parsed(row, "id")).collect()
 }
+
+/// The asked tasks, not yet sent, that follow up `earlier` or name its chat's `url`.
+pub async fn waiting_for_chat(
+    db: &mut Db,
+    earlier: &TaskId,
+    url: Option<&str>,
+) -> Result<Vec<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE finished_at IS NULL AND NOT fenced AND processing_at IS NULL \
+               AND part IS NULL AND (follow_up_to = ? OR in_chat = ?)";
+    let query = sqlx::query(sql).bind(earlier.as_str()).bind(url);
+    let rows = query.fetch_all(db).await?;
+    rows.iter().map(|row| parsed(row, "id")).collect()
+}

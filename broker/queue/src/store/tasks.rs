@@ -35,6 +35,7 @@ pub struct Header {
     pub in_chat: Option<String>,
     pub part: Option<Part>,
     pub job: Option<JobPlan>,
+    pub read_only: bool,
     pub created_at: Timestamp,
 }
 
@@ -73,6 +74,7 @@ fn decode(row: &SqliteRow) -> Result<Task> {
             in_chat: row.try_get("in_chat")?,
             part: parsed_optional(row, "part")?,
             job: from_json(row, "job")?,
+            read_only: row.try_get("read_only")?,
             created_at: Timestamp(row.try_get("created_at")?),
         },
         state: State {
@@ -120,6 +122,9 @@ pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
         sql.push(" AND t.id IN (SELECT task FROM bindings WHERE conversation = ")
             .push_bind(conversation)
             .push(")");
+    }
+    if query.asked_only {
+        sql.push(" AND t.part IS NULL");
     }
     if let Some(status) = query.status {
         sql.push(" AND t.status = ").push_bind(status.to_string());
@@ -294,8 +299,8 @@ pub async fn insert(
     route: Option<BackendKind>,
 ) -> Result<()> {
     sqlx::query(
-        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route, part, job) \
-         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route, part, job, read_only) \
+         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )
     .bind(header.id.as_str())
     .bind(header.kind.to_string())
@@ -313,6 +318,7 @@ pub async fn insert(
     .bind(route.map(|kind| kind.to_string()))
     .bind(header.part.map(|part| part.to_string()))
     .bind(header.job.as_ref().map(to_json))
+    .bind(header.read_only)
     .execute(db)
     .await?;
     Ok(())

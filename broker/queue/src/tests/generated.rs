@@ -204,7 +204,11 @@ impl Pair {
                 assert_eq!(real, task.take(happening), "{happening:?} on {task:?}");
             }
             Action::Retry { manual } => {
-                let created = accepted(queue.retry(id, manual, None).await);
+                let retry = handoff_protocol::api::Retry {
+                    manual,
+                    read_only: false,
+                };
+                let created = accepted(queue.retry(id, retry, None).await);
                 assert_eq!(created.is_some(), !task.is_open());
                 if let Some(created) = created {
                     let old = task.clone();

@@ -60,7 +60,11 @@ async fn a_retry_waits_its_conversations_turn() {
     let first = ask_in(&rig, Scoped::ByHook, "a", 1).await;
     let second = ask_in(&rig, Scoped::ByHook, "a", 2).await;
     let third = ask_in(&rig, Scoped::ByHook, "a", 3).await;
-    let retry = rig.queue.retry(&withdrawn, false, None).await.unwrap();
+    let retry = rig
+        .queue
+        .retry(&withdrawn, Default::default(), None)
+        .await
+        .unwrap();
     let other = ask_in(&rig, Scoped::ByHook, "b", 0).await;
     assert_eq!(
         positions(&rig, &[first, other, second, third, retry.task.task_id]).await,

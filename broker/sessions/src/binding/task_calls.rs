@@ -34,6 +34,7 @@ impl Sessions {
             if let Some(task) = fetched {
                 self.attend(call, task).await?;
             }
+            self.attend_served(call).await?;
             self.caller(call).await
         };
         let glance = async { self.parts.queue.glance(task.as_ref()?).await.ok()? };
@@ -51,6 +52,10 @@ impl Sessions {
             (None, _) => Ok(()),
         };
         if let Err(refusal) = refusal {
+            if let (Some(caller), Some(glance), Some(_)) = (&begun.caller, &glance, fetched) {
+                self.fail_in_blocked_chat(&caller.prime.view.id, glance)
+                    .await;
+            }
             self.end_task_call(begun, call, &Err(refusal.clone())).await;
             return Err(refusal);
         }
@@ -94,9 +99,8 @@ impl Sessions {
         );
         // The store has logged why.
         let _ = self.record(new).await;
-        // A worker that had been given up on may have reported.
-        if answer.is_some() && !caller.is_prime() {
-            let _ = self.steer(&caller.prime.view.id, |_, _| Ok(())).await;
+        if let (Some(_), Some(task)) = (answer, &begun.task) {
+            self.settle_task(task).await;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Keeps every run moving: wakes on what the queue says, and on the runs' own deadlines.
 
+mod endings;
 mod orders;
 mod steer;
 
@@ -38,6 +39,7 @@ impl Sessions {
     pub async fn drive(&self) -> Infallible {
         tokio::select! {
             never = self.keep_moving() => never,
+            never = self.follow_endings() => never,
             never = self.keep_pruned() => never,
         }
     }
@@ -111,6 +113,8 @@ impl Sessions {
         else {
             return Ok(());
         };
+        // A request may adopt a job while the driver does.
+        let alone = self.binding.lock().await;
         let known = sessions::of_task(&mut *self.store.read().await?, task).await?;
         let id = match known
             .map(|(session, _)| session.view.id)
@@ -124,6 +128,7 @@ impl Sessions {
                 id
             }
         };
+        drop(alone);
         let found = sessions::get(&mut *self.store.read().await?, &id)
             .await
             .map_err(handoff_protocol::Error::from);
@@ -138,10 +143,15 @@ impl Sessions {
                     .check
                     .as_ref()
                     .and_then(|_| self.may_check(&session.view).err());
-                let unfit =
-                    unfit.map(|error| Problem::with_note(Reason::JudgeFailed, error.message));
                 self.steer(&id, |run, now| {
-                    Ok(run.start_job(task, &plan, &view.requested, backend, unfit, now))
+                    let read_only = view.read_only || run.read_only;
+                    let no_commands = (read_only && plan.check.is_some())
+                        .then(|| "read-only work runs no command, so it can have no check".into());
+                    let unfit = (no_commands.or(unfit.map(|error| error.message)))
+                        .map(|why| Problem::with_note(Reason::JudgeFailed, why));
+                    let problem = run.start_job(task, &plan, &view.requested, backend, unfit, now);
+                    run.read_only |= read_only && problem.is_none();
+                    Ok(problem)
                 })
                 .await?
             }

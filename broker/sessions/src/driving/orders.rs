@@ -22,6 +22,7 @@ impl Sessions {
                 Order::Post(post) => self.post(session, run, post).await,
                 Order::Cancel(task) => queue.cancel(task).await.map(drop),
                 Order::Carry(task) => queue.carry(task).await,
+                Order::Reopen(job) => queue.reopen(job).await,
                 Order::Conclude {
                     job,
                     outcome,
@@ -93,6 +94,7 @@ impl Sessions {
             kind: asked.kind,
             context: asked.context,
             files: asked.files,
+            read_only: run.read_only,
             ..NewTask::default()
         };
         let mut by_hand = false;

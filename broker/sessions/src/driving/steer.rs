@@ -122,6 +122,12 @@ impl Sessions {
             effects,
             ..
         } = now;
+        // Before the write, which a full disk would refuse.
+        for effect in &effects {
+            if let Effect::EndCommands(owner) = effect {
+                (self.parts.workbench).end_commands(owner.as_str(), "its work has ended");
+            }
+        }
         let (stored, to_store, session) = (run.dated(time), effects.clone(), id.clone());
         let stirs = before.is_live() || run.is_live();
         let written = self.write(move |db| {
@@ -163,15 +169,8 @@ impl Sessions {
             self.stirred.notify_one();
             tracing::info!(session = %id, "run saved");
         }
-        for effect in effects {
-            match effect {
-                Effect::EndCommands(owner) => self
-                    .parts
-                    .workbench
-                    .end_commands(owner.as_str(), "its session was stopped"),
-                Effect::ReadMessages => self.read_messages_soon(&id),
-                _ => {}
-            }
+        if effects.contains(&Effect::ReadMessages) {
+            self.read_messages_soon(&id);
         }
         Ok(true)
     }

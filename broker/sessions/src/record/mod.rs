@@ -185,6 +185,7 @@ impl Sessions {
     }
 
     pub async fn forget_task(&self, task: &TaskId) -> Result<()> {
+        self.settle_task(task).await;
         let task = task.clone();
         self.delete(move |db| Box::pin(async move { retention::drop_task(db, &task).await }))
             .await

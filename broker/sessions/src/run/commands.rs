@@ -11,7 +11,10 @@ impl Run {
             return Ok(());
         }
         match action {
-            Steer::Admit => {}
+            Steer::Admit => {
+                (self.stopped, self.cut_short) = (false, false);
+                self.read_only &= self.job.is_some() || self.prime.turn.is_some();
+            }
             Steer::Say { text } => self.say(text, now)?,
             Steer::Compact if self.moving.is_some() => {
                 return Err(Error::conflict("It is moving to a fresh chat already."));
@@ -61,8 +64,8 @@ impl Run {
                 if unread > 0 {
                     now.event(format!("Waiting messages, never delivered: {unread}."));
                 }
-                self.wind_up(now);
                 self.prime.inbox.clear();
+                self.wind_up(now);
                 self.paused_at = None;
             }
         }

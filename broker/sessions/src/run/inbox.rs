@@ -7,7 +7,7 @@ use handoff_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Now, Progress, Run};
+use super::{Now, PRIME, Progress, Run};
 use crate::Result;
 
 const USER: &str = "the user";
@@ -25,6 +25,9 @@ pub struct Member {
     /// The latest task of its present chat.
     pub last: Option<TaskId>,
     pub inbox: Vec<Note>,
+    /// Sums up the notes on its latest result. Nothing shows whether a result arrived, so the next
+    /// result or task has these, and a chat that lost one finds out.
+    pub recaps: Vec<String>,
     /// Its latest call, if that started workers or sent messages.
     pub request: Option<(String, Timestamp)>,
 }
@@ -39,6 +42,21 @@ pub struct Note {
 }
 
 impl Note {
+    fn begins_a_turn(&self) -> bool {
+        [USER, HANDOFF].contains(&self.from.as_str()) && self.offered_by.is_none()
+    }
+
+    /// An instruction is quoted again. A worker's news is only named, as the prime can look it up.
+    fn recap(&self) -> String {
+        let (number, from) = (self.number, &self.from);
+        let opening =
+            format!("In case an earlier result was lost, it carried message {number} from {from}");
+        match [USER, HANDOFF, PRIME].contains(&from.as_str()) {
+            true => format!("{opening}: {}", self.text),
+            false => format!("{opening}, which the session tool can show you."),
+        }
+    }
+
     fn render(&self) -> String {
         let repeat = if self.offered_by.is_some() {
             ", repeated after a restart in case it was lost"
@@ -62,9 +80,12 @@ impl Member {
 
     /// Such a note begins a turn if it must.
     pub(super) fn has_users_note(&self) -> bool {
-        self.inbox
-            .iter()
-            .any(|note| [USER, HANDOFF].contains(&note.from.as_str()) && note.offered_by.is_none())
+        self.inbox.iter().any(Note::begins_a_turn)
+    }
+
+    /// Gives how many there were.
+    pub(super) fn drop_users_notes(&mut self) -> usize {
+        (self.inbox.extract_if(.., |note| note.begins_a_turn())).count()
     }
 
     pub(super) fn check_room(&self, more: usize) -> Result<()> {
@@ -76,8 +97,15 @@ impl Member {
         }
     }
 
+    fn acknowledge(&mut self, now: &Now) {
+        let offered = (self.inbox).extract_if(.., |note| note.offered_by == Some(now.daemon));
+        self.recaps.extend(offered.map(|note| note.recap()));
+    }
+
     pub(super) fn take_notes(&mut self, now: &Now) -> impl Iterator<Item = String> + use<> {
-        let notes: Vec<_> = self.waiting(now).map(Note::render).collect();
+        self.acknowledge(now);
+        let mut notes = std::mem::take(&mut self.recaps);
+        notes.extend(self.waiting(now).map(Note::render));
         self.inbox.clear();
         notes.into_iter()
     }
@@ -140,9 +168,7 @@ impl Run {
 
     pub fn acknowledge(&mut self, session: &SessionId, now: &Now) {
         if let Some(member) = self.member(session, now) {
-            member
-                .inbox
-                .retain(|note| note.offered_by != Some(now.daemon));
+            member.acknowledge(now);
         }
     }
 
@@ -169,6 +195,11 @@ impl Run {
         let Some(member) = self.member(session, now).filter(|_| !is_leaving) else {
             return Vec::new();
         };
+        offered.extend(member.recaps.extract_if(.., |recap| {
+            let left = room.checked_sub(paging::weight(recap));
+            room = left.unwrap_or(room);
+            left.is_some()
+        }));
         for note in member
             .inbox
             .iter_mut()

@@ -9,7 +9,9 @@ use handoff_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Now, Order, Piece, Post, Progress, Run, Where, judging::Trail, wording};
+use super::{
+    Effect, Lapsed, Now, Order, Piece, Post, Progress, Run, Where, judging::Trail, wording,
+};
 use crate::store::entries;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Job {
     pub(super) trail: Trail,
     /// Its session is new, so its first step opens a chat.
     is_fresh: bool,
+    /// Why it had failed before its last report came.
+    #[serde(default)]
+    late: Option<Reason>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -62,6 +67,7 @@ impl Job {
             summary: None,
             trail: Trail::default(),
             is_fresh: plan.session.is_none(),
+            late: None,
         }
     }
 
@@ -70,6 +76,18 @@ impl Job {
         let mut job = Self::new(task, &JobPlan::default(), now);
         job.begin_step();
         job
+    }
+
+    /// With the time for one verdict on the answer to `turn`, and no more turns.
+    pub(super) fn with_late_report(self, turn: TaskId, failure: Reason, now: &Now) -> Self {
+        Self {
+            phase: Phase::Reported,
+            report: Some(Piece::AnswerTo(turn)),
+            deadline: now.time.after(now.settings.work.time),
+            most_turns: self.turns,
+            late: Some(failure),
+            ..self
+        }
     }
 
     pub fn view(&self) -> JobView {
@@ -166,6 +184,7 @@ impl Run {
             job.mode, job.most_turns
         ));
         (self.job, self.last_job, self.paused_at) = (Some(job), Some(task.clone()), None);
+        self.lapsed = None;
         None
     }
 
@@ -197,12 +216,23 @@ impl Run {
         })
     }
 
+    /// The task that `job` waits for, or was waiting for when it failed.
+    pub fn turn_of_job(&self, job: &TaskId) -> Option<TaskId> {
+        let moving = self.moving.as_ref().and_then(|moving| moving.awaited());
+        let open =
+            (self.job.as_ref()).and_then(|job| moving.or(self.prime.turn.as_ref()).or(job.judge()));
+        let turn = open.or(self.lapsed_turn());
+        turn.filter(|_| self.last_job.as_ref() == Some(job))
+            .cloned()
+    }
+
     pub fn sum_up(&mut self, summary: &str, now: &mut Now) {
         // A chat that is held calls again with the same words.
         let mut entry = entries::New::text(&now.session, EntryKind::Assistant, summary);
         entry.identity = Some(format!("summary {:?} {}", self.prime.last, entry.text));
         now.effects.push(Effect::Log(entry));
         now.effects.push(Effect::ReadMessages);
+        self.told_to_go_on &= self.awake() > 0;
         self.job
             .iter_mut()
             .for_each(|job| job.summary = Some(summary.into()));
@@ -212,10 +242,7 @@ impl Run {
         let Some(job) = &self.job else { return };
         match now.fact(&job.task).progress {
             // The old chat answered it after all.
-            Progress::Answered(_) => {
-                self.withdraw_turn();
-                self.close_job(now);
-            }
+            Progress::Answered(_) => self.end_work(now),
             Progress::Failed(_) | Progress::Withdrawn => {
                 now.event("The job was cancelled.");
                 self.wind_up(now);
@@ -250,6 +277,11 @@ impl Run {
                     "Look at its chat. To carry on from there, run `handoff sessions goal {}` with the objective.",
                     now.session
                 );
+                self.lapsed = Some(Lapsed {
+                    job: job.clone(),
+                    turn: step,
+                    reason: problem.reason,
+                });
                 self.end_job(Err(problem.with_action(&action)), now);
             }
             _ => {
@@ -261,7 +293,8 @@ impl Run {
     }
 
     pub(super) fn advance_job(&mut self, now: &mut Now) {
-        if self.prime.has_users_note() && self.job.as_ref().is_some_and(Job::is_judging) {
+        let can_yield = |job: &Job| job.is_judging() && job.late.is_none();
+        if self.prime.has_users_note() && self.job.as_ref().is_some_and(can_yield) {
             now.event("Decision: continue, as the user has spoken.");
             self.withdraw_judge();
             self.job
@@ -274,7 +307,9 @@ impl Run {
             return;
         };
         match job.phase {
-            Phase::Reported if has_mail => job.phase = Phase::Due(String::new()),
+            Phase::Reported if has_mail && job.late.is_none() => {
+                job.phase = Phase::Due(String::new())
+            }
             Phase::Reported if awake > 0 => {}
             Phase::Reported if job.mode == JobMode::Once => {
                 return self.end_job(Ok(String::new()), now);
@@ -287,6 +322,8 @@ impl Run {
             || job.phase == Phase::Working && self.moving.is_some() && job.turns > job.most_turns;
         let spent = if now.time >= job.deadline {
             "its time is up".into()
+        } else if needs_turn && job.late.is_some() {
+            "no turn follows a late report".into()
         } else if needs_turn && job.turns >= job.most_turns {
             format!("it has had its {} turns", job.most_turns)
         } else {
@@ -315,14 +352,48 @@ impl Run {
     }
 
     /// `Ok` holds what to add to the last report.
-    pub(super) fn end_job(&mut self, outcome: Result<String, Problem>, now: &mut Now) {
-        let Some(job) = &self.job else { return };
+    pub(super) fn end_job(&mut self, mut outcome: Result<String, Problem>, now: &mut Now) {
+        let Some(job) = self.job.clone() else { return };
+        let is_under_way = self.prime.turn.is_some() || self.awake() > 0;
+        let failed = outcome.is_err();
+        let mut remarks = Vec::new();
+        if let Some(reason) = job.late {
+            remarks.push(format!(
+                "The last report came after the job had ended with {reason}, and its chat could change nothing from then on."
+            ));
+        }
+        if let (true, Some(Piece::AnswerTo(turn))) = (failed, &job.report) {
+            remarks.push(format!("Its last report is the answer to {turn}."));
+        }
+        if (failed || is_under_way) && self.prime.has_users_note() {
+            remarks.push("Your latest message never reached its chat.".into());
+        }
+        for remark in remarks {
+            match &mut outcome {
+                Ok(ending) => *ending = format!("{ending}\n\n{remark}").trim_start().into(),
+                Err(problem) => problem.detail += &format!(" {remark}"),
+            }
+        }
+        // A cancelled turn would take no report, so one that the chat is working on fails instead.
+        let is_fetched = |turn: &mut TaskId| now.fact(turn).progress == Progress::Fetched;
+        if !self.turn_is_asked
+            && let Some(turn) = self.prime.turn.take_if(is_fetched)
+        {
+            self.orders.push(Order::Conclude {
+                job: turn.clone(),
+                outcome: Err(Reason::BudgetSpent.into()),
+                last_step: None,
+            });
+            self.lapsed = Some(Lapsed {
+                job: job.clone(),
+                turn,
+                reason: Reason::BudgetSpent,
+            });
+        }
         now.event(match &outcome {
             Ok(_) => "The job is done.".into(),
             Err(problem) => format!("The job has failed. {}: {}", problem.reason, problem.detail),
         });
-        let is_under_way = self.prime.turn.is_some() || self.awake() > 0;
-        let failed = outcome.is_err();
         self.orders.push(Order::Conclude {
             job: job.task.clone(),
             outcome: outcome.map(|ending| {
@@ -336,14 +407,7 @@ impl Run {
         });
         match failed || is_under_way {
             true => self.wind_up(now),
-            false => self.close_job(now),
-        }
-    }
-
-    fn close_job(&mut self, now: &mut Now) {
-        self.drop_job();
-        if self.moving.as_ref().is_some_and(|moving| moving.automatic) {
-            self.abort_move("its job has ended", now);
+            false => self.end_work(now),
         }
     }
 

@@ -5,10 +5,12 @@
 
 mod clock;
 mod commands;
+mod ending;
 mod inbox;
 mod job;
 mod judging;
 mod moving;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod wording;
@@ -16,15 +18,16 @@ mod workers;
 mod world;
 
 use handoff_protocol::{
-    ModelChoice, Problem, Reason, SessionId, TaskId, Timestamp, sessions::EntryKind,
+    ModelChoice, Problem, Reason, SessionId, TaskId, TaskView, Timestamp, sessions::EntryKind,
     settings::BackendKind,
 };
 use serde::{Deserialize, Serialize};
 
-use self::{inbox::Member, job::Job, moving::Move, workers::Worker};
+use self::{ending::Lapsed, inbox::Member, job::Job, moving::Move, workers::Worker};
 pub use self::{
     judging::Findings,
     moving::RECORD_BRIEF_TOKENS,
+    standing::Standing,
     workers::{Hire, PRIME},
     world::*,
 };
@@ -43,6 +46,13 @@ pub struct Run {
     pub paused_at: Option<Timestamp>,
     /// The user stopped it in mid-turn. Its chat may not have heard, and gets no tools until its next turn or message.
     pub stopped: bool,
+    /// Its present work was asked in read-only mode.
+    pub read_only: bool,
+    /// Its latest work ended unfinished. Even an admitted chat changes nothing until it is told to go on.
+    cut_short: bool,
+    /// The user has told a chat that Handoff cannot send a task to to go on. This stands in for that task.
+    told_to_go_on: bool,
+    lapsed: Option<Lapsed>,
     pub orders: Vec<Order>,
     choice: ModelChoice,
     workers: Vec<Worker>,
@@ -83,7 +93,8 @@ impl Run {
             .iter()
             .chain(of_job)
             .chain(self.moving.iter().filter_map(Move::awaited))
-            .chain(of_workers))
+            .chain(of_workers)
+            .chain(self.lapsed_tasks()))
         .cloned()
     }
 
@@ -121,12 +132,19 @@ impl Run {
         self.observe_job(now);
         self.observe_workers(now);
         self.observe_move(now);
+        self.observe_lapsed_job(now);
         self.observe_turn(now);
         self.advance_job(now);
         self.open_fresh_chat(now);
         self.begin_turn(now);
         self.wake_workers(now);
-        self.stopped &= self.prime.turn.is_none() && !self.prime.has_users_note();
+        let is_idle = self.prime.turn.is_none() && !self.prime.has_users_note();
+        self.stopped &= is_idle;
+        self.cut_short &= is_idle;
+        self.told_to_go_on |= self.job.is_none()
+            && self.prime.turn.is_none()
+            && self.prime.has_users_note()
+            && !self.is_reachable(now);
     }
 
     fn post(&mut self, post: Post, owner: &SessionId, now: &mut Now) -> TaskId {
@@ -156,9 +174,12 @@ impl Run {
                 .is_some_and(|last| now.fact(last).has_chat)
     }
 
-    /// The chat has fetched a task that somebody else asked.
-    pub fn take_up(&mut self, task: &TaskId, choice: &ModelChoice, backend: Option<BackendKind>) {
+    /// The chat has fetched an open task that somebody else asked.
+    pub fn take_up(&mut self, asked: &TaskView, backend: Option<BackendKind>) {
+        let (task, choice) = (&asked.task_id, &asked.requested);
         if self.job.is_none() && (self.prime.turn.is_none() || self.turn_is_asked) {
+            // Fetching another task is no way out of a read-only one that is still open.
+            self.read_only = asked.read_only || self.read_only && self.prime.turn.is_some();
             (self.prime.turn, self.prime.last) = (Some(task.clone()), Some(task.clone()));
             (self.turn_is_asked, self.backend) = (true, backend);
             self.choice = ModelChoice {
@@ -187,7 +208,13 @@ impl Run {
     }
 
     /// A chat is calling a local tool. Gives the refusal, if it is to pause.
-    pub fn on_call(&mut self, member: &SessionId, request: &str, now: &mut Now) -> Option<String> {
+    pub fn on_call(
+        &mut self,
+        member: &SessionId,
+        request: &str,
+        standing: Standing,
+        now: &mut Now,
+    ) -> Option<String> {
         self.member(member, now)?
             .request
             .take_if(|(earlier, _)| earlier != request);
@@ -195,7 +222,10 @@ impl Run {
         if *member != now.session {
             return None;
         }
-        self.move_if_full(now);
+        // A fresh chat would carry on with work that has ended.
+        if standing != Standing::Ended {
+            self.move_if_full(now);
+        }
         self.refuse_during_move(now)
     }
 
@@ -221,7 +251,10 @@ impl Run {
         if !self.turn_is_asked || now.settings.workbench.is_in_use() {
             now.effects.push(Effect::ReadMessages);
         }
-        self.step_ended(turn, progress, now);
+        match self.job {
+            Some(_) => self.step_ended(turn, progress, now),
+            None => self.lone_turn_ended(&progress, now),
+        }
     }
 
     /// Sends the prime whatever waits for it, once its chat is free.
@@ -230,7 +263,9 @@ impl Run {
             return;
         }
         let may_wake = self.prime.has_users_note()
-            || self.wakes_on_reports && self.unprompted < now.settings.work.turns;
+            || self.wakes_on_reports
+                && !self.cut_short
+                && self.unprompted < now.settings.work.turns;
         let is_due = match &self.job {
             Some(job) => job.is_due(),
             None => may_wake && self.prime.waiting(now).next().is_some() && self.is_reachable(now),
@@ -265,14 +300,5 @@ impl Run {
         if let Some(turn) = self.prime.turn.take().filter(|_| !self.turn_is_asked) {
             self.orders.push(Order::Cancel(turn));
         }
-    }
-
-    /// Ends all that is under way.
-    fn wind_up(&mut self, now: &mut Now) {
-        self.drop_job();
-        self.withdraw_turn();
-        self.abort_move("its work has ended", now);
-        self.dismiss_workers(now);
-        now.effects.push(Effect::EndCommands(now.session.clone()));
     }
 }

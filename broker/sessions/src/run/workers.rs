@@ -337,6 +337,8 @@ impl Run {
         let worker = &mut self.workers[index];
         let has_mail = worker.member.waiting(now).next().is_some();
         (worker.member.turn, worker.member.request, worker.start_by) = (None, None, None);
+        now.effects
+            .push(Effect::EndCommands(worker.session.clone()));
         worker.reason = problem.as_ref().map(|problem| problem.reason);
         worker.failures = if problem.is_some() {
             worker.failures + 1

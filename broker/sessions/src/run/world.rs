@@ -16,6 +16,7 @@ pub enum Order {
     Post(Post),
     Cancel(TaskId),
     Carry(TaskId),
+    Reopen(TaskId),
     Conclude {
         job: TaskId,
         outcome: std::result::Result<Vec<Piece>, Problem>,
@@ -87,7 +88,7 @@ impl From<Progress> for Fact {
     }
 }
 
-/// What happens along with saving a run: in its transaction, or for the last two just after it.
+/// What happens along with saving a run: in its transaction, but for the last two.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
     Log(entries::New),

@@ -254,3 +254,17 @@ pub async fn widen_reach(db: &mut Db, id: &SessionId, more: &[PathBuf]) -> Resul
         .await
         .map(drop)?)
 }
+
+/// Those whose job has failed, and would still take a report.
+pub async fn with_lapsed_job(db: &mut Db) -> Result<Vec<SessionId>> {
+    let sql = "SELECT id FROM sessions WHERE instr(run, '\"lapsed\":{')";
+    let rows = sqlx::query(sql).fetch_all(db).await?;
+    rows.iter().map(|row| parsed(row, "id")).collect()
+}
+
+/// The tasks of a session and of those that serve it.
+pub async fn tasks_of(db: &mut Db, id: &SessionId) -> Result<Vec<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE session IN (SELECT id FROM sessions WHERE id = ?1 OR prime = ?1)";
+    let rows = sqlx::query(sql).bind(id.as_str()).fetch_all(db).await?;
+    rows.iter().map(|row| parsed(row, "id")).collect()
+}

@@ -224,6 +224,7 @@ impl Sessions {
     pub(crate) async fn agents_tool(
         &self,
         caller: &Caller,
+        withheld: &handoff_workbench::Withheld,
         input: Input,
         request: String,
         hung_up: &CancellationToken,
@@ -251,6 +252,9 @@ impl Sessions {
             allowed.map_err(|error| {
                 Error::conflict(error.message.replace("TOOL_DISABLED", "FEATURE_DISABLED"))
             })?;
+        }
+        if matches!(input.action, Action::Spawn | Action::Message) {
+            withheld.check(Right::Agents)?;
         }
         let (id, prime) = (&caller.session.view.id, &caller.prime.view.id);
         let me = |run: &Run, now: &Now| {

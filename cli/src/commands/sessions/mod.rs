@@ -95,6 +95,13 @@ pub enum Action {
     Rm(One),
 }
 
+impl Command {
+    /// Whether it creates a task.
+    pub fn asks(&self) -> bool {
+        matches!(self, Self::Sessions(Action::Goal { .. }))
+    }
+}
+
 pub async fn run(client: Client, command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Undo { patch, format } => undo(&client, patch, format)

@@ -220,7 +220,7 @@ impl World {
             }
             Order::Carry(id) => self.task(id).carried = true,
             Order::Conclude { job, outcome, .. } if self.task(job).is_open() => {
-                self.outcomes += 1;
+                self.outcomes += usize::from(*job == self.tasks[0].id);
                 self.task(job).progress = outcome
                     .clone()
                     .map_or_else(Progress::Failed, |_| Progress::Answered(String::new()));
@@ -264,7 +264,9 @@ impl World {
                 .iter()
                 .for_each(|id| self.task(id).progress = Progress::Failed(reason.into())),
             Step::Call(tokens) => {
-                self.steer(|run, now| Ok(run.on_call(&session, &request, now)));
+                self.steer(|run, now| {
+                    Ok(run.on_call(&session, &request, run.standing(&session, false, now), now))
+                });
                 let offered = self.steer(|run, now| Ok(run.offer(&session, 10_000, now)));
                 self.told.extend(offered.unwrap());
                 self.tokens += tokens;
@@ -307,5 +309,17 @@ impl World {
             Step::Crash(orders) => self.crash_after = Some(orders),
         }
         self.settle();
+        self.assert_ended_work_has_no_rights();
+    }
+
+    fn assert_ended_work_has_no_rights(&self) {
+        if self.tasks.iter().any(Task::is_open) {
+            return;
+        }
+        let workers = self.run.workers.iter().map(|worker| &worker.session);
+        for member in workers.chain([&self.session]) {
+            let standing = self.run.standing(member, false, &self.now());
+            assert_eq!(standing, Standing::Ended, "{:#?}", self.run);
+        }
     }
 }

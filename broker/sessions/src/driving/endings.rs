@@ -1,0 +1,80 @@
+//! Tells a run at once when a task of its has ended. The driver watches only the live runs, and
+//! a chat that is answering a plain question, or owes a late report, has none.
+
+use std::convert::Infallible;
+
+use handoff_protocol::{SessionId, TaskId, settings::Right};
+use handoff_queue::Heard;
+
+use crate::{Result, Sessions, store::sessions};
+
+impl Sessions {
+    pub(super) async fn follow_endings(&self) -> Infallible {
+        let (mut changes, mut heard) = (self.parts.queue.changes(), Heard::Anything);
+        loop {
+            // The store has logged any fault. Rights do not depend on this: each call looks for itself.
+            match heard {
+                Heard::Task(task) => self.settle_task(&task).await,
+                Heard::Anything => drop(self.settle_all_at_rest().await),
+                Heard::JobAsked => {}
+            }
+            heard = changes.next().await;
+        }
+    }
+
+    /// If `task` has ended, returns once its commands have been told to end and its job has heard.
+    /// Call it on a task that no caller can cancel.
+    pub async fn settle_task(&self, task: &TaskId) {
+        if let Ok(Some(prime)) = self.prime_to_tell(task).await {
+            let _ = self.steer(&prime, |_, _| Ok(())).await;
+        }
+    }
+
+    async fn prime_to_tell(&self, task: &TaskId) -> Result<Option<SessionId>> {
+        let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
+        let Some((owner, _)) = owner else {
+            return Ok(None);
+        };
+        // With no local tools a plain question leaves nothing to end, which spares it a commit.
+        let matters = owner.view.at_work
+            || owner.view.prime.is_some()
+            || owner.run.lapsed_turn().is_some()
+            || self.settings().workbench.is_in_use()
+            || self.settings().workbench.allow.contains(&Right::Control);
+        if !matters {
+            return Ok(None);
+        }
+        let glance = self.parts.queue.glance(task).await?;
+        let has_ended = glance.is_none_or(|glance| glance.has_ended);
+        Ok(has_ended.then(|| owner.view.prime.unwrap_or(owner.view.id)))
+    }
+
+    /// For news that was missed, as over a restart.
+    async fn settle_all_at_rest(&self) -> Result<()> {
+        let mut ids = sessions::with_lapsed_job(&mut *self.store.read().await?).await?;
+        let running = self.parts.workbench.running().into_iter();
+        ids.extend(running.filter_map(|command| command.owner.parse().ok()));
+        for id in ids {
+            let _ = self.steer(&id, |_, _| Ok(())).await;
+        }
+        Ok(())
+    }
+
+    /// The task that a chat answers for `task`: the present turn of a job, or else `task` itself.
+    pub async fn turn_of(&self, task: TaskId) -> Result<TaskId> {
+        let glance = self.parts.queue.glance(&task).await?;
+        if glance.is_none_or(|glance| glance.job.is_none()) {
+            return Ok(task);
+        }
+        // The driver may not have come to a new job yet.
+        if self.parts.queue.open_jobs().await?.contains(&task) {
+            self.adopt(&task).await?;
+        }
+        let owner = sessions::of_task(&mut *self.store.read().await?, &task).await?;
+        let Some((owner, _)) = owner else {
+            return Ok(task);
+        };
+        let turn = self.steer(&owner.view.id, |run, _| Ok(run.turn_of_job(&task)));
+        Ok(turn.await?.unwrap_or(task))
+    }
+}

@@ -1,0 +1,84 @@
+//! How a run's work ends, and what a report that comes after the end does to its job.
+
+use handoff_protocol::{Reason, TaskId};
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Job, Now, Order, Progress, Run};
+
+/// A job that failed for want of a report that may still come.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Lapsed {
+    pub job: Job,
+    pub turn: TaskId,
+    pub reason: Reason,
+}
+
+impl Run {
+    /// The work has ended, whichever way. Every task and job of the prime ends through here.
+    pub(super) fn end_work(&mut self, now: &mut Now) {
+        self.drop_job();
+        self.withdraw_turn();
+        if self.moving.as_ref().is_some_and(|moving| moving.automatic) {
+            self.abort_move("its work has ended", now);
+        }
+        self.dismiss_workers(now);
+        self.prime.recaps.clear();
+        self.told_to_go_on = false;
+        now.effects.push(Effect::EndCommands(now.session.clone()));
+    }
+
+    /// Ends work that is unfinished. Nothing that was waiting may start it again.
+    pub(super) fn wind_up(&mut self, now: &mut Now) {
+        let unsent = self.prime.drop_users_notes();
+        if unsent > 0 {
+            now.event(format!("Waiting messages, never delivered: {unsent}."));
+        }
+        self.abort_move("its work has ended", now);
+        self.end_work(now);
+        self.cut_short = true;
+    }
+
+    /// A turn that was no part of a job has this outcome.
+    pub(super) fn lone_turn_ended(&mut self, progress: &Progress, now: &mut Now) {
+        // An attached chat hears its workers' reports in turns to come.
+        let awaits_reports = self.wakes_on_reports && !self.turn_is_asked && self.awake() > 0;
+        match progress {
+            Progress::Answered(_) if awaits_reports => {}
+            Progress::Answered(_) => self.end_work(now),
+            Progress::Withdrawn => self.wind_up(now),
+            // A message or a move that the user asked for is new work, and goes ahead.
+            _ => {
+                self.end_work(now);
+                self.cut_short = true;
+            }
+        }
+    }
+
+    /// The tasks by which a job that has failed may yet be decided again.
+    pub(super) fn lapsed_tasks(&self) -> impl Iterator<Item = &TaskId> {
+        (self.lapsed.iter()).flat_map(|lapsed| [&lapsed.job.task, &lapsed.turn])
+    }
+
+    pub fn lapsed_turn(&self) -> Option<&TaskId> {
+        self.lapsed.as_ref().map(|lapsed| &lapsed.turn)
+    }
+
+    /// A late report is checked or judged like any other, but no turn follows it.
+    pub(super) fn observe_lapsed_job(&mut self, now: &mut Now) {
+        let Some(lapsed) = self.lapsed.take() else {
+            return;
+        };
+        let is_idle = self.job.is_none() && self.prime.turn.is_none() && self.moving.is_none();
+        let [job, turn] = [&lapsed.job.task, &lapsed.turn].map(|task| now.fact(task).progress);
+        match (job, turn) {
+            (Progress::Answered(_) | Progress::Withdrawn, _) | (_, Progress::Withdrawn) => {}
+            (_, Progress::Answered(_)) if is_idle => {
+                now.event("The job's last turn has been answered late, so it is decided again.");
+                self.orders.push(Order::Reopen(lapsed.job.task.clone()));
+                self.job = Some(lapsed.job.with_late_report(lapsed.turn, lapsed.reason, now));
+                self.paused_at = None;
+            }
+            _ => self.lapsed = Some(lapsed),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A client's variables, which a daemon that is already running may not share.
+
+use handoff_protocol::{
+    api::{SettingSource, SettingsReport},
+    settings::READ_ONLY_VARIABLE,
+};
+
+use super::Client;
+
+/// Any value but a clear no counts, so that a slip does not give rights away.
+pub fn read_only_is_set() -> bool {
+    let value = std::env::var_os(READ_ONLY_VARIABLE).unwrap_or_default();
+    let value = value.to_string_lossy().trim().to_lowercase();
+    !["", "0", "false", "off", "no"].contains(&value.as_str())
+}
+
+impl Client {
+    /// A sentence for each variable behind `own` that the running daemon does not go by.
+    /// With `asks`, the caller creates a task, which carries read-only mode itself.
+    pub async fn unused_variables(&self, own: &SettingsReport, asks: bool) -> Vec<String> {
+        let is_for_daemon = |setting: &&SettingSource| {
+            setting.is_from_variable()
+                && setting.key != "timeouts.hook"
+                && !(asks && setting.source == READ_ONLY_VARIABLE)
+        };
+        let wanted: Vec<_> = own.settings.iter().filter(is_for_daemon).collect();
+        if wanted.is_empty() && own.key_variables.is_empty() {
+            return Vec::new();
+        }
+        // The call that follows reports a daemon that does not answer.
+        let Ok(Some(status)) = self.status().await else {
+            return Vec::new();
+        };
+        let daemon = status.settings;
+        let settings = wanted.into_iter().filter_map(|own| {
+            let used = daemon.settings.iter().find(|used| used.key == own.key)?;
+            let value = &used.value;
+            (used.value != own.value).then(|| (&own.source, format!("`{}` is {value}", used.key)))
+        });
+        let keys = (own.key_variables.iter())
+            .filter(|(name, digest)| daemon.key_variables.get(*name) != Some(digest))
+            .map(|(name, _)| (name, "key does not come from it".into()));
+        let fix = match self.home() {
+            Some(_) => "run `handoff stop`, then this again",
+            None => "set it where the daemon runs",
+        };
+        let sentence = |(name, instead)| {
+            format!(
+                "{name} is not used, as the daemon is already running, and its {instead}. To use it, {fix}."
+            )
+        };
+        settings.chain(keys).map(sentence).collect()
+    }
+}
