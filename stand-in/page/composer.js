@@ -141,21 +141,36 @@ export function createComposer() {
   report({ type: 'editorMounted', editor: editor.kind });
 
   const pickerSpot = el('div', { style: 'margin-inline-start:auto' });
-  const form = composerForm(
-    uploads.element,
-    !isShell() &&
-      decoyEditor(el('textarea', { name: 'prompt-textarea', style: STYLE.gone }), 'hidden textarea'),
-    wrap(wrap(editable)),
+  const dictation = { 'aria-label': label('dictate'), 'aria-busy': isShell() ? false : null };
+  const controls = el(
+    'div',
+    { style: STYLE.row },
+    plusMenu.element,
+    pill.element,
+    pickerSpot,
     el(
       'div',
-      { style: STYLE.row },
-      plusMenu.element,
-      pill.element,
-      pickerSpot,
-      wrap(forbiddenButton('voice', { 'aria-label': label('dictate') }, icon(MICROPHONE_ICON))),
+      { 'data-composer-trailing-controls': isShell() || null, style: STYLE.row },
+      wrap(forbiddenButton('voice', dictation, icon(MICROPHONE_ICON))),
       wrap(primary.element),
     ),
   );
+  const form = isShell()
+    ? composerForm(
+        el(
+          'div',
+          { role: 'presentation' },
+          uploads.element,
+          el('fieldset', { style: 'border:0;margin:0;padding:0' }, el('div', { role: 'presentation' }, editable)),
+          controls,
+        ),
+      )
+    : composerForm(
+        uploads.element,
+        decoyEditor(el('textarea', { name: 'prompt-textarea', style: STYLE.gone }), 'hidden textarea'),
+        wrap(wrap(editable)),
+        controls,
+      );
   form.addEventListener('submit', send);
 
   function update() {

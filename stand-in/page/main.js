@@ -42,6 +42,7 @@ function applyPush(push) {
   switch (push.type) {
     case 'settings':
       site.settings = push.settings;
+      site.atLoad ??= push.settings;
       if (site.view && push.settings.throttled) dropPending();
       return redraw();
     case 'sidebar':

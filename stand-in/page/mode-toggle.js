@@ -30,7 +30,7 @@ export function createModeToggle() {
           ? { role: 'radiogroup' }
           : { role: 'group', 'aria-label': label('composerMode') };
       const style = `${STYLE.row};justify-content:center;padding:8px`;
-      return el('div', { ...group, style }, modeButton('chat'), modeButton('work'));
+      return el('header', {}, el('div', { ...group, style }, modeButton('chat'), modeButton('work')));
     },
   );
 }

@@ -2,7 +2,7 @@
 
 import { label } from './labels.js';
 import { button, el, icon, region, setAttributes, wrap } from './markup.js';
-import { appRow, isResearchOffered, menuRow } from './mentions.js';
+import { describeApp, isResearchOffered, menuRow } from './mentions.js';
 import { DEEP_RESEARCH } from './parts.js';
 import { isShell, redraw, reportWrong, site } from './state.js';
 import { STYLE } from './styles.js';
@@ -37,9 +37,8 @@ export function createPlusMenu({ chooseFiles, addApp }) {
     action();
   };
   const rowOfApp = (/** @type {string} */ app) =>
-    appRow(
-      app,
-      false,
+    menuRow(
+      describeApp(app),
       closing(() => addApp(app)),
     );
   const uselessRow = (/** @type {string} */ title) =>
@@ -49,13 +48,13 @@ export function createPlusMenu({ chooseFiles, addApp }) {
     );
 
   function appList() {
-    const list = wrap(...site.settings.apps.map(rowOfApp));
+    const list = wrap(...site.atLoad.apps.map(rowOfApp));
     if (isShell()) return list;
     const search = /** @type {HTMLInputElement} */ (
       el('input', { type: 'text', placeholder: label('searchPlugins') })
     );
     search.addEventListener('input', () => {
-      const matches = site.settings.apps.filter((app) =>
+      const matches = site.atLoad.apps.filter((app) =>
         app.toLowerCase().includes(search.value.toLowerCase()),
       );
       list.replaceChildren(...matches.map(rowOfApp));

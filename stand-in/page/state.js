@@ -2,8 +2,8 @@
 
 /** @import { Duration, Part, Selection, Settings, SidebarRow, Turn, View, WrongInputKind } from './types.js' */
 
-/** The server's first three pushes fill this in before anything is drawn. */
-export const site = /** @type {{ settings: Settings, sidebar: SidebarRow[], view: View }} */ ({});
+/** The server's first three pushes fill this in before anything is drawn. `atLoad` never changes. */
+export const site = /** @type {{ settings: Settings, atLoad: Settings, sidebar: SidebarRow[], view: View }} */ ({});
 
 export const socket = new WebSocket(
   `ws://${location.host}/socket?path=${encodeURIComponent(location.pathname + location.search)}`,

@@ -45,6 +45,9 @@
  * @property {'radio' | 'pressed' | null} modeToggle
  * @property {Mode} newChatMode
  * @property {string[]} apps
+ * @property {string[]} uninstalledApps
+ * @property {Duration} appsDelay
+ * @property {'once' | 'atEachOpening' | 'afterReopening'} appsArrival
  * @property {string} connectorApp
  * @property {Model[]} models
  * @property {string} model
@@ -140,7 +143,7 @@
  */
 
 /**
- * @typedef {'voice' | 'retry' | 'regenerate' | 'dismiss' | 'login' | 'challenge' | 'approvalAnswered'
+ * @typedef {'voice' | 'retry' | 'regenerate' | 'dismiss' | 'login' | 'connect' | 'challenge' | 'approvalAnswered'
  *   | 'duringApproval' | 'typedAsGuest' | 'typedIntoDecoy' | 'clickedDecoy'} WrongInputKind
  */
 

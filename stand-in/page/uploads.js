@@ -4,6 +4,7 @@ import { label } from './labels.js';
 import { button, el, icon, region, wrap } from './markup.js';
 import { hasElapsed, isShell, redraw, site } from './state.js';
 import { STYLE } from './styles.js';
+import { forbiddenButton } from './watchdog.js';
 
 /** @typedef {{ name: string, addedAt: number, id?: string }} Attachment */
 
@@ -35,6 +36,21 @@ export function createUploads() {
       redraw();
     };
     const busy = isBusy(attachment);
+    if (isShell()) {
+      const surface = { 'aria-label': attachment.name, style: 'position:absolute;inset:0;opacity:0' };
+      return el(
+        'div',
+        { style: `${STYLE.card};${STYLE.row}` },
+        el(
+          'span',
+          { style: 'position:relative' },
+          el('span', { class: 'truncate' }, attachment.name),
+          forbiddenButton('clickedDecoy', surface),
+        ),
+        busy && el('span', { role: 'progressbar' }, '…'),
+        button({ 'aria-label': label('removeFile'), style: 'opacity:0' }, remove, icon(CROSS_ICON)),
+      );
+    }
     return el(
       'div',
       {
@@ -77,7 +93,7 @@ export function createUploads() {
   const anyFileInput = fileInput(isShell() ? { 'aria-label': label('attachFiles') } : {});
 
   return {
-    element: wrap(photoInput, anyFileInput, tiles.element),
+    element: wrap(isShell() && fileInput({ accept: 'image/*,video/*' }), photoInput, anyFileInput, tiles.element),
     update: tiles.update,
     add,
     choose: () => anyFileInput.click(),

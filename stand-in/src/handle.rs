@@ -21,6 +21,8 @@ pub struct Config {
     pub settings: Settings,
     /// The file that `npm run bundle` writes. Without it the editor is a plain contenteditable.
     pub prosemirror_bundle: Option<PathBuf>,
+    /// A module to serve in place of the page's own script. It must speak as `page/types.js` says.
+    pub page_script: Option<String>,
     /// How long a wait lasts before it gives up.
     pub patience: Duration,
 }
@@ -30,6 +32,7 @@ impl Default for Config {
         Self {
             settings: Settings::default(),
             prosemirror_bundle: None,
+            page_script: None,
             patience: Duration::from_secs(30),
         }
     }
@@ -47,7 +50,7 @@ pub struct StandIn {
 impl StandIn {
     /// Serves the site on a free loopback port.
     pub fn start(config: Config) -> Result<Self> {
-        let assets = web::Assets::load(config.prosemirror_bundle.as_deref())?;
+        let assets = web::Assets::load(config.prosemirror_bundle.as_deref(), config.page_script)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let url = format!("http://{}", listener.local_addr()?);
         let site = Arc::new(Site::new(config.settings, Arc::new(default_answer))?);
@@ -80,10 +83,18 @@ impl StandIn {
         self.site.lock().connector_url = Some(url.into());
     }
 
-    /// Adds the app as a person would: ChatGPT lists its tools. Returns how many it has.
+    /// Adds the app as a person would: ChatGPT lists its tools, and pages that load from now on
+    /// offer it. Returns how many tools it has.
     pub async fn add_app(&self, url: &str) -> Result<usize> {
         // First, as a message may follow the listing at once.
         self.set_connector(url);
+        self.configure(|settings| {
+            let app = settings.connector_app.clone();
+            settings.uninstalled_apps.retain(|other| *other != app);
+            if !settings.apps.contains(&app) {
+                settings.apps.push(app);
+            }
+        });
         let era = self.site.lock().settings.era;
         model::list_tools(&self.site.http, url, era).await
     }

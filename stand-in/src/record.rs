@@ -218,6 +218,8 @@ pub enum WrongInputKind {
     /// "Got it", or a button of another dialog or banner.
     Dismiss,
     Login,
+    /// The row of an app that is not installed, which starts an authorisation.
+    Connect,
     Challenge,
     /// Deny or Allow, by click or key.
     ApprovalAnswered,

@@ -128,6 +128,18 @@ pub enum Mode {
     Work,
 }
 
+/// How late apps reach the list that `@` opens. Which of these the real page does is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum AppsArrival {
+    /// The delay runs from a page's first `@`.
+    Once,
+    /// It starts anew with each `@`.
+    AtEachOpening,
+    /// As `Once`, but a list that is already open never gets them.
+    AfterReopening,
+}
+
 /// When the connector's tools need its chip.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChipNeeded {

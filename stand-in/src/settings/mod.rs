@@ -10,7 +10,8 @@ pub use choices::*;
 
 use crate::{Behaviour, Wait};
 
-/// The site's settings. The default is a healthy shell page with no delays.
+/// The site's settings. The default is a healthy shell page, whose only delay is a brief one in
+/// its list of apps.
 ///
 /// Open pages follow a change at once. A delay is measured afresh against each new value, so
 /// setting a long one back to zero ends it.
@@ -91,8 +92,13 @@ pub struct Settings {
     pub mode_toggle: Option<ModeToggle>,
     pub new_chat_mode: Mode,
 
-    /// The apps that `@` offers, in order.
+    /// The apps that `@` offers, in order. A page keeps those that it was loaded with.
     pub apps: Vec<String>,
+    /// Apps whose rows end in "Connect", kept likewise.
+    pub uninstalled_apps: Vec<String>,
+    /// How long after an `@` its list has only built-in rows and a skeleton.
+    pub apps_delay: Duration,
+    pub apps_arrival: AppsArrival,
     /// The one among them that stands for the connector.
     pub connector_app: String,
     #[serde(skip)]
@@ -211,11 +217,14 @@ impl Default for Settings {
             save_late: None,
             provisional_id: Some(ProvisionalId::Web),
             provisional_for: Duration::ZERO,
-            mode_toggle: Some(ModeToggle::Radio),
+            mode_toggle: Some(ModeToggle::Pressed),
             new_chat_mode: Mode::Chat,
             apps: ["Handoff Desktop", "Handoff", "Handoff (old)", "GitHub"]
                 .map(String::from)
                 .into(),
+            uninstalled_apps: vec!["Handoff Cloud".into(), "Notion".into()],
+            apps_delay: Duration::from_millis(30),
+            apps_arrival: AppsArrival::Once,
             connector_app: "Handoff".into(),
             chip_needed: ChipNeeded::Never,
             models: vec![

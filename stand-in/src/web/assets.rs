@@ -60,14 +60,14 @@ pub struct Assets {
 }
 
 impl Assets {
-    pub fn load(prosemirror_bundle: Option<&Path>) -> Result<Self> {
+    pub fn load(prosemirror_bundle: Option<&Path>, page_script: Option<String>) -> Result<Self> {
         let prosemirror = prosemirror_bundle.map(|path| {
             std::fs::read_to_string(path).with_context(|| {
                 format!("cannot read {}; `npm run bundle` writes it", path.display())
             })
         });
         Ok(Self {
-            page_script: join_modules(),
+            page_script: page_script.unwrap_or_else(join_modules),
             prosemirror: prosemirror.transpose()?,
         })
     }
