@@ -1,4 +1,4 @@
-// The composer's menus: mode, app mentions, deep research, model and effort.
+// The composer's menus: mode, model and effort.
 // A step returns the input that it needs next, and is called again until it needs none.
 
 /** @typedef {{click: Point} | {key: string} | {type: string} | {done: unknown}} Need */
@@ -31,72 +31,6 @@ async function leaveWorkMode(step) {
   const chat = () => only(modeButtons('chat_mode'), 'the Chat switch');
   if (step === 0 && chat()) return click(chat, 'the Chat switch');
   if (!(await until(() => !isInWorkMode(), 3000))) throw new Refusal('WORK_MODE', 'it could not be switched to Chat');
-  return DONE;
-}
-
-/** What could be read on the page before a list was opened. @type {Set<Node>} */
-let textBeforeList = new Set();
-
-const textOutsideMessages = untilPageChanges(() => {
-  return textNodes(document.body, ['exchange', 'section', 'editor', 'sidebar'].map(css).join(','));
-});
-
-/** The rows that opening a list brought out, and whose title is wanted. @param {(title: string) => boolean} wanted */
-function listedRows(wanted) {
-  const titles = textOutsideMessages().filter((node) => !textBeforeList.has(node));
-  const rowsLike = (/** @type {string} */ selector) => [...new Set(titles.flatMap((node) => node.parentElement?.closest(selector) ?? []))];
-  const known = rowsLike(css('mention_row'));
-  const rows = known.length > 0 ? known : rowsLike('button, [tabindex]').filter((row) => !row.closest('a, header, h1, h2'));
-  return rows.filter((row) => wanted(titleOf(row)));
-}
-
-/** @type {'opening' | 'filtering' | 'picked'} */
-let mentionStage = 'opening';
-
-/** Comes before the `@`. */
-function beginMention() {
-  textBeforeList = new Set(textOutsideMessages());
-  mentionStage = 'opening';
-}
-
-/** May be called before the text that it asked for has landed. @param {string} name @returns {Promise<Need>} */
-async function mentionApp(name) {
-  const rows = () => listedRows((title) => plain(title) === plain(name));
-  if (mentionStage === 'picked') {
-    if (!(await until(() => editorContents().chips.some((chip) => isChipOf(chip, name)), 3000))) throw new Refusal('SEND_FAILED', 'the app was picked, but no chip appeared');
-    focusEditor();
-    return DONE;
-  }
-  await until(() => (mentionStage === 'opening' ? listedRows(() => true) : rows()).length > 0, mentionStage === 'opening' ? 6000 : 4000);
-  if (rows().length > 1) throw new Refusal('APP_NOT_OFFERED', `${rows().length} apps are named "${name}"`);
-  if (rows().length === 1) {
-    mentionStage = 'picked';
-    return click(() => only(rows(), 'the app'), 'the app');
-  }
-  focusEditor();
-  if (mentionStage === 'filtering') throw new Refusal('APP_NOT_OFFERED', `no app is named "${name}"`);
-  mentionStage = 'filtering';
-  // A space may close the list.
-  return { type: name.split(' ')[0] };
-}
-
-/** @param {number} step @returns {Promise<Need>} */
-async function startResearch(step) {
-  const menu = () => only(findAll('add_menu', composer()), 'the plus button');
-  const row = () => only(listedRows((title) => isLabel(title, 'deep_research')), 'deep research');
-  const unavailable = (/** @type {string} */ note) => new Refusal('MODEL_UNAVAILABLE', note);
-  if (step === 0) {
-    if (!menu()) throw unavailable('the composer has no plus button');
-    textBeforeList = new Set(textOutsideMessages());
-    return click(menu, 'the plus button');
-  }
-  if (step === 1) {
-    const found = await until(row, 3000);
-    if (!found || !isEnabled(found)) throw unavailable('deep research is not offered');
-    return click(row, 'deep research');
-  }
-  if (!(await until(() => editorContents().chips.some(isResearchChip), 3000))) throw unavailable('deep research did not switch on');
-  focusEditor();
   return DONE;
 }
 

@@ -13,12 +13,13 @@ use toml::Spanned;
 
 pub const BUILT_IN_SELECTORS: &str = include_str!("../selectors.toml");
 
-const PAGE_SCRIPTS: [&str; 9] = [
+const PAGE_SCRIPTS: &[&str] = &[
     include_str!("../page/dom.js"),
     include_str!("../page/turns.js"),
     include_str!("../page/obstacles.js"),
     include_str!("../page/guard.js"),
     include_str!("../page/composer.js"),
+    include_str!("../page/mentions.js"),
     include_str!("../page/menus.js"),
     include_str!("../page/history.js"),
     include_str!("../page/outline.js"),

@@ -34,6 +34,8 @@ pub struct TabState {
     pub gone: bool,
     /// When a person last clicked or typed, in this document or an earlier one.
     pub person_at: Option<Instant>,
+    /// When the present document first reported.
+    pub loaded_at: Option<Instant>,
 }
 
 impl TabState {
@@ -44,6 +46,9 @@ impl TabState {
                 .is_none_or(|last| last.person != snapshot.person)
         {
             self.person_at = Some(Instant::now());
+        }
+        if (self.snapshot()).is_none_or(|last| last.document != snapshot.document) {
+            self.loaded_at = Some(Instant::now());
         }
         self.page = Some((context, Arc::new(snapshot)));
     }

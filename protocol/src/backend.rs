@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
+use tokio::{sync::watch, time::Instant};
 
 use crate::{
     ModelChoice, Problem, Reason, TaskId, Usage,
@@ -94,6 +94,8 @@ pub struct Draft {
     /// One line, by which the message is also recognised.
     pub line: String,
     pub mention: Option<String>,
+    /// See [`Link::app_added_at`]. What was loaded before then may offer an app that has been removed.
+    pub app_added_at: Option<Instant>,
     pub choice: ModelChoice,
     /// Follows the line, or is uploaded when long.
     pub document: Option<Document>,
@@ -263,4 +265,9 @@ pub trait Chat: Send + Sync {
 pub trait Link: Send + Sync + 'static {
     /// Whether it works; a recent success may stand in for a new look unless `fresh`.
     async fn check(&self, fresh: bool) -> Result<(), Problem>;
+
+    /// When ChatGPT first listed the tools at the present address, if this daemon saw that.
+    fn app_added_at(&self) -> Option<Instant> {
+        None
+    }
 }

@@ -80,7 +80,7 @@ reasons! {
     NoReceipt: "Send may have been clicked, but the message does not show in the chat yet.",
         "Wait, and do not send it yourself; Handoff is finding out.";
     ApprovalNeeded: "ChatGPT is waiting for your approval to use the Handoff app.",
-        "Answer the approval card in ChatGPT.";
+        "Answer the approval card in ChatGPT. If it asks in every new chat, `handoff config set chat.reuse workspace` keeps one chat for each repository.";
     ConnectionInterrupted: "ChatGPT's page lost its connection; the answer may still be on its way.",
         "Wait, and do not press Retry.";
     TurnSilent: "ChatGPT's page shows neither progress nor a finished reply.",
@@ -100,7 +100,7 @@ reasons! {
     ApiBusy: "The API is busy or limiting requests.",
         "Wait; Handoff asks again by itself.";
     AppNotOffered: "ChatGPT does not offer the app to mention, so nothing was sent.",
-        "Add the connector in ChatGPT under the name in `chat.app`, then run `handoff retry ID`.";
+        "In ChatGPT, add the app under the name in `chat.app` and install it, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
         "Ask again with a choice that your plan offers.";
     ChatUnavailable: "ChatGPT cannot open this conversation.",

@@ -103,6 +103,8 @@ impl Default for ChatSettings {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Timeouts {
+    /// How long ChatGPT's page may take to list the app.
+    pub app_list: Duration,
     /// From the click to the message showing in the chat.
     pub receipt: Duration,
     /// How long ChatGPT may take to save a message; only then does a reload prove it absent.
@@ -122,6 +124,7 @@ pub struct Timeouts {
 impl Default for Timeouts {
     fn default() -> Self {
         Self {
+            app_list: Duration::from_secs(20),
             receipt: Duration::from_secs(10),
             save: minutes(1),
             fetch: minutes(15),

@@ -82,6 +82,8 @@ impl<'a> Asker<'a> {
         scene.set("chat.max_tasks_per_chat", 10_000);
         if chat == Chat::FreshWithMention {
             scene.set("chat.app", "Handoff");
+            // The page's own delay is not Handoff's.
+            (scene.chatgpt).configure(|page| page.apps_delay = Duration::ZERO);
         }
         scene.connect().await;
         Self {

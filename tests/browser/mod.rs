@@ -2,6 +2,8 @@
 //!
 //! `p1_` to `p21_` are the page failures that the stand-in's README lists.
 
+mod approvals;
+mod apps;
 mod attaching;
 mod blocked;
 mod changed_page;

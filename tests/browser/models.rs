@@ -185,6 +185,7 @@ async fn deep_research_is_switched_on_waited_for_and_read_from_its_frame(layout:
     .await;
     scene.set("chat.reply", "auto");
     scene.set("timeouts.save", "3s");
+    scene.set("timeouts.app_list", "2s");
     let report = "# Findings\n\n- one\n- two";
     scene.chatgpt.answer_with(move |question: &Question| {
         if question.task.is_some() {

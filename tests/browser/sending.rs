@@ -314,6 +314,7 @@ async fn p11_an_app_that_is_not_offered_stops_the_send(layout: Layout) {
     })
     .await;
     scene.set("chat.app", "Handoff");
+    scene.set("timeouts.app_list", "1s");
     let id = scene.create("no app").await;
     scene
         .reports(&id, Status::Failed, Reason::AppNotOffered)

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use handoff_stand_in::{Access, Behaviour, Settings, Stage};
+use handoff_stand_in::{Access, Behaviour, ChipNeeded, Settings, Stage};
 
 use super::config;
 use crate::{
@@ -31,7 +31,11 @@ async fn add_the_app(scene: &Scene) {
 
 #[tokio::test]
 async fn the_questions_lead_to_a_first_answer_and_a_second_run_asks_none_of_them() {
-    let mut scene = newcomer(|page| page.access = Access::Guest).await;
+    let mut scene = newcomer(|page| {
+        (page.access, page.chip_needed) = (Access::Guest, ChipNeeded::EveryMessage);
+        page.apps.retain(|app| *app != page.connector_app);
+    })
+    .await;
     let tunnel = SyntheticTunnel::install(&scene, "openai");
     scene.rig.put_on_path(tunnel.program.parent().unwrap());
     let mut command = scene.command(&["setup", "--host", "cursor", "--no-service"]);
@@ -131,6 +135,29 @@ async fn a_plan_that_cannot_write_is_explained_and_the_page_then_works() {
         assert_has(&said, part);
     }
     assert!(!said.contains("The tunnel"), "{said}");
+}
+
+#[tokio::test]
+async fn an_app_that_was_added_but_not_installed_is_explained_and_tried_again() {
+    let scene = newcomer(|_| {}).await;
+    scene.set("timeouts.app_list", "1s");
+    add_the_app(&scene).await;
+    scene
+        .chatgpt
+        .configure(|page| page.uninstalled_apps = std::mem::take(&mut page.apps));
+    let flags = ["setup", "--yes", "--model", "o3"];
+    scene.run(&flags).await.fails(1, "not installed");
+
+    let mut setup = Pty::start(scene.command(&["setup", "--no-service", "--reply", "mcp"]));
+    setup.answers("Send one test message", "").await;
+    setup.shows("and install it.").await;
+    scene
+        .chatgpt
+        .configure(|page| page.apps = std::mem::take(&mut page.uninstalled_apps));
+    setup.answers("Try again now?", "").await;
+    setup.shows("Handoff works.").await;
+    let record = scene.chatgpt.record();
+    assert_eq!((record.messages.len(), record.wrong_inputs), (1, vec![]));
 }
 
 #[tokio::test]

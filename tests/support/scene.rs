@@ -69,11 +69,17 @@ impl Scene {
 
     /// The daemon is pointed at a browser that is not running.
     pub fn without_browser(change: impl FnOnce(&mut Settings)) -> Self {
+        Self::with_page(None, change)
+    }
+
+    /// The same, and this script may draw the page in place of the stand-in's own.
+    pub fn with_page(page_script: Option<String>, change: impl FnOnce(&mut Settings)) -> Self {
         let mut settings = Settings::default();
         change(&mut settings);
         let chatgpt = StandIn::start(Config {
             settings,
             prosemirror_bundle: Some(prosemirror()),
+            page_script,
             patience: PATIENCE,
         })
         .unwrap();

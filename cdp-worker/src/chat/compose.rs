@@ -19,6 +19,8 @@ use crate::{
 /// The page turns a much longer paste into a file by itself.
 const LONGEST_PASTE: usize = 4_000;
 const SEND_ENABLED: Duration = Duration::from_secs(4);
+/// Leaves a step time to end within its call's deadline.
+const LONGEST_MENU_WAIT: Duration = Duration::from_secs(10);
 const UPLOAD: Duration = Duration::from_secs(180);
 
 #[derive(Deserialize)]
@@ -161,7 +163,9 @@ impl Shared {
             self.mention(app).await?;
         }
         if draft.choice.deep_research {
-            self.drive("startResearch", Value::Null).await?;
+            let patience = self.lease.tabs.settings().timeouts.app_list;
+            let patience = patience.min(LONGEST_MENU_WAIT).as_millis();
+            self.drive("startResearch", json!(patience)).await?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use serde_json::json;
 use super::Shared;
 use crate::{snapshot::Snapshot, tabs::Tabs};
 
-const PAGE_LOAD: Duration = Duration::from_secs(60);
+pub(super) const PAGE_LOAD: Duration = Duration::from_secs(60);
 
 /// What the page's guard says of an attempt, which can send nothing afterwards.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -167,7 +167,11 @@ impl Shared {
     }
 
     /// What the chat shows once `enough`, or once it is gone or time is up.
-    async fn wait(&self, patience: Duration, enough: impl Fn(&Observation) -> bool) -> Observation {
+    pub(super) async fn wait(
+        &self,
+        patience: Duration,
+        enough: impl Fn(&Observation) -> bool,
+    ) -> Observation {
         let mut observations = self.observation.subscribe();
         let _ = tokio::time::timeout(
             patience,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Shared;
 use crate::{
+    cdp::CALL_DEADLINE,
     snapshot::Snapshot,
     tab::{Point, together},
 };
@@ -82,9 +83,15 @@ impl Shared {
 
     /// Turns `@` into the app's chip. `begin` has noted what the page showed before.
     pub(super) async fn mention(&self, app: &str) -> Result<(), Problem> {
+        let patience = self.lease.tabs.settings().timeouts.app_list;
+        let parameters = json!([app, patience.as_millis(), self.memory().is_last_look]);
         let mut need = Need::Type("@".into());
         for _ in 0..MOST_INPUTS {
-            let next = self.tab().call("mentionApp", json!([app]));
+            let next = (self.tab()).call_within(
+                "mentionApp",
+                parameters.clone(),
+                patience + CALL_DEADLINE,
+            );
             need = match need {
                 Need::Type(_) => together(self.give(need), next).await?,
                 // A click may move the focus after the chip is there, and the step checks the focus.

@@ -1,10 +1,12 @@
 //! One chat in one tab.
 
 mod aim;
+mod approval;
 mod compose;
 mod deliver;
 mod menus;
 mod read;
+mod second_look;
 mod watching;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -38,6 +40,8 @@ struct Memory {
     /// Something of ours is in the composer, and no click has been aimed at it.
     writing: bool,
     aim: EarlyAim,
+    /// What the page lacks for the message being written will not be looked for again.
+    is_last_look: bool,
     /// The picker may no longer be as a new chat has it.
     picker_used: bool,
     research: Research,
@@ -80,19 +84,18 @@ impl Shared {
         let _ = self.tab().call::<()>("follow", json!([intent])).await;
     }
 
+    /// Where the chat can be loaded from. `None`: it has begun and has no address yet, so a load would lose it.
+    fn address(&self) -> Option<String> {
+        let memory = self.memory();
+        let start = || (memory.followed.is_none()).then(|| self.lease.start_url.clone());
+        memory.url.clone().or_else(start)
+    }
+
     /// Whether the chat was loaded again.
     async fn reload(&self) -> bool {
-        let memory_url = {
-            let memory = self.memory();
-            memory.url.clone().or_else(|| {
-                memory
-                    .followed
-                    .is_none()
-                    .then(|| self.lease.start_url.clone())
-            })
+        let Some(url) = self.address() else {
+            return false;
         };
-        // A chat that has no address yet would be lost.
-        let Some(url) = memory_url else { return false };
         let reloaded = may_reload(self.tab()) && self.tab().navigate(&url).await.is_ok();
         self.publish();
         reloaded
@@ -102,6 +105,7 @@ impl Shared {
 pub struct PageChat {
     shared: Arc<Shared>,
     _watching: AbortOnDropHandle<()>,
+    _showing_approvals: AbortOnDropHandle<()>,
 }
 
 impl PageChat {
@@ -123,6 +127,9 @@ impl PageChat {
         shared.publish();
         Self {
             _watching: AbortOnDropHandle::new(tokio::spawn(shared.clone().watch())),
+            _showing_approvals: AbortOnDropHandle::new(tokio::spawn(
+                shared.clone().show_approvals(),
+            )),
             shared,
         }
     }
@@ -139,7 +146,7 @@ impl Chat for PageChat {
     }
 
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
-        let prepared = self.shared.prepare(draft).await;
+        let prepared = self.shared.prepare_with_second_look(draft).await;
         if prepared.is_err() {
             self.shared.clear_up().await;
         }

@@ -20,7 +20,7 @@ use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
 use tokio_util::task::TaskTracker;
 
-pub use self::manners::may_reload;
+pub use self::manners::{has_person, may_reload};
 use self::{
     idle::Idle,
     ledger::Ledger,
@@ -70,6 +70,8 @@ pub struct Tabs {
     closes: TaskTracker,
     /// A site that moves Send just after the typing would make every early aim miss, so one miss ends them.
     pub click_has_missed: AtomicBool,
+    /// Held by the chat whose approval card the user has been shown.
+    pub approval_in_front: tokio::sync::Mutex<()>,
 }
 
 /// The use of a tab.
@@ -109,6 +111,7 @@ impl Tabs {
             idled: Notify::new(),
             closes: TaskTracker::new(),
             click_has_missed: AtomicBool::new(false),
+            approval_in_front: tokio::sync::Mutex::default(),
         })
     }
 

@@ -21,7 +21,7 @@ use handoff_tunnel::{Supervisor, Target, Tunnel};
 use tokio::{
     net::TcpListener,
     sync::{Mutex, watch},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -47,6 +47,7 @@ struct Facts {
     /// Why the endpoint is not listening.
     problem: Option<Problem>,
     visits: Visits,
+    app_added_at: Option<Instant>,
     /// The digest of the tools on offer.
     tools: String,
 }
@@ -75,6 +76,7 @@ impl Connector {
             port: settings.borrow().connector.port,
             problem: None,
             visits: Visits::load(&home),
+            app_added_at: None,
             tools: String::new(),
         };
         let connector = Self {
@@ -240,7 +242,13 @@ impl Connector {
 
     fn record(&self, visit: Visit) {
         if let Some(address) = self.address(&self.tunnel_status()) {
-            (self.facts).send_modify(|facts| facts.visits.record(visit, address, &facts.tools));
+            self.facts.send_modify(|facts| {
+                let is_new = facts.visits.listed.is_none() || facts.visits.were_elsewhere(&address);
+                if is_new && matches!(visit, Visit::List) {
+                    facts.app_added_at = Some(Instant::now());
+                }
+                facts.visits.record(visit, address, &facts.tools);
+            });
         }
     }
 
@@ -325,5 +333,9 @@ impl Link for Connector {
         self.listening()?;
         self.tunnel.settle(fresh).await;
         self.status().obstacle().map_or(Ok(()), Err)
+    }
+
+    fn app_added_at(&self) -> Option<Instant> {
+        self.facts.borrow().app_added_at
     }
 }

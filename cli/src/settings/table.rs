@@ -76,6 +76,8 @@ rows! {
     chat.deny []: value::repositories,
         "Repositories that are never sent";
 
+    timeouts.app_list []: value::deadline,
+        "How long ChatGPT's page may take to list the app";
     timeouts.receipt []: value::deadline,
         "From the click to the message showing in the chat";
     timeouts.save []: value::deadline,

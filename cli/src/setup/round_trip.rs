@@ -53,6 +53,15 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
                 client.remove(&id).await?;
                 id = send(setup).await?;
             }
+            // ChatGPT reaches the connector as the app is created, which is before it is installed.
+            Some(problem) if problem.reason == Reason::AppNotOffered && talk.asks() => {
+                talk.say(format_args!("{} {}", problem.detail, problem.fix()))?;
+                if !talk.confirm("Try again now?", true)? {
+                    break (progress, setup.settings()?);
+                }
+                client.remove(&id).await?;
+                id = send(setup).await?;
+            }
             _ => break (progress, setup.settings()?),
         }
     };

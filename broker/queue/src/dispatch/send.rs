@@ -119,6 +119,10 @@ impl Lane {
             }
             reason => {
                 self.queue.heed(reason).await;
+                if (self.open.as_mut()).is_some_and(|open| open.look().readiness == Readiness::Gone)
+                {
+                    self.close_chat().await;
+                }
                 self.wait_because(outgoing, problem)?;
                 // These two are found out by typing, which should not be done often.
                 let typed = matches!(reason, Reason::UnknownLayout | Reason::SendFailed);
@@ -253,6 +257,7 @@ impl Lane {
             });
         } else {
             draft.mention = self.queue.settings().chat.app.clone();
+            draft.app_added_at = self.queue.parts.link.app_added_at();
         }
         Ok(draft)
     }
