@@ -9,6 +9,7 @@ mod api;
 mod backends;
 mod browser;
 mod canary;
+mod captured;
 mod connector;
 mod conversations;
 mod daemon_life;

@@ -22,7 +22,7 @@ import { listen } from '../support/rig.js';
 
 /**
  * @param {Api} api
- * @param {import('../support/rig.js').Rig} rig
+ * @param {Pick<import('../support/rig.js').Rig, 'atEnd'>} rig
  * @param {AbortSignal} signal ends a wait for the next turn
  */
 export async function startModel(api, rig, signal) {
