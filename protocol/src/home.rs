@@ -31,6 +31,8 @@ pub enum Kept {
     /// What commands may write to besides their folders.
     Scratch,
     Sessions,
+    /// A git repository for each folder that chats have changed.
+    Snapshots,
     StartLock,
     Tabs,
     TunnelClientUrl,
@@ -83,6 +85,7 @@ impl Home {
             Kept::RemoteDaemon => "remote.json",
             Kept::Scratch => "run/scratch",
             Kept::Sessions => "data/sessions",
+            Kept::Snapshots => "data/snapshots",
             Kept::StartLock => "run/start.lock",
             Kept::Tabs => "run/tabs",
             Kept::TunnelClientUrl => "run/tunnel-client.url",

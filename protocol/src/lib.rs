@@ -3,6 +3,7 @@
 mod agent_files;
 pub mod api;
 pub mod backend;
+pub mod changes;
 pub mod deny;
 mod error;
 mod home;

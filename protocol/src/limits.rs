@@ -32,6 +32,14 @@ pub const JOB_TURNS: u32 = 1_000;
 pub const JOB_SECONDS: u32 = 7 * 24 * 60 * 60;
 /// What a person, a prime or a worker says to a chat that is at work.
 pub const MESSAGE: usize = 4_000;
+/// An ignored folder past either of these is left out of snapshots.
+pub const IGNORED_FOLDER_FILES: usize = 5_000;
+pub const IGNORED_FOLDER_BYTES: u64 = 100 << 20;
+pub const SNAPSHOT_FILES: usize = 500_000;
+pub const SNAPSHOT_FILE_BYTES: u64 = 1 << 30;
+/// What one snapshot may have to save anew.
+pub const SNAPSHOT_BYTES: u64 = 4 << 30;
+pub const CHANGE_PATCH_BYTES: u64 = 256 << 20;
 pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.

@@ -59,6 +59,19 @@ impl Place {
         descend(self.open_root()?, &self.relative)
     }
 
+    /// Opens the folder, and first creates it and its parents if need be.
+    pub fn make_folder(&self) -> io::Result<Dir> {
+        match (self.open_folder(), self.parent()) {
+            (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+                let parent = parent.make_folder()?;
+                parent.create_dir(self.name())?;
+                flush(&parent);
+                self.open_folder()
+            }
+            (opened, _) => opened,
+        }
+    }
+
     pub fn open_parent(&self) -> io::Result<Dir> {
         self.parent().as_ref().unwrap_or(self).open_folder()
     }
@@ -111,6 +124,31 @@ pub fn open_beneath(folder: &Dir, relative: &Path) -> io::Result<File> {
 /// Makes the folder's entries durable, where the system lets a folder be flushed.
 pub fn flush(folder: &Dir) {
     let _ = folder.open(".").and_then(|folder| folder.sync_all());
+}
+
+pub fn link(folder: &Dir, target: &Path, name: &str) -> io::Result<()> {
+    #[cfg(unix)]
+    return folder.symlink_contents(target, name);
+    #[cfg(not(unix))]
+    folder.symlink_file(target, name)
+}
+
+/// Gives a new file its mode, and the owner of the `old` one that it replaces.
+#[cfg(unix)]
+pub fn inherit(file: &File, mode: u32, old: Option<cap_std::fs::Metadata>) -> io::Result<()> {
+    use std::os::unix::fs::{PermissionsExt, fchown};
+
+    use cap_std::fs::MetadataExt;
+    if let Some(old) = old {
+        // Only some users may give a file away.
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
+    }
+    file.set_permissions(std::fs::Permissions::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+pub fn inherit(_: &File, _: u32, _: Option<cap_std::fs::Metadata>) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn size_in_words(bytes: u64) -> String {

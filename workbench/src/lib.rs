@@ -7,6 +7,7 @@ mod find;
 mod patch;
 mod policy;
 mod read;
+mod snapshot;
 mod specs;
 #[cfg(all(test, unix))]
 mod tests;
@@ -26,6 +27,7 @@ pub use self::{
     download::{HostRule, openai_hosts},
     patch::Patches,
     policy::{Grant, Root, Withheld, allows, check_roots, named_roots, switched_on},
+    snapshot::{Snapshot, Snapshots, Step, UndoPlan, has_uncommitted_work},
     specs::tools,
 };
 
@@ -94,6 +96,7 @@ impl From<Output> for Done {
 pub struct Workbench {
     parts: Parts,
     pub patches: Arc<Patches>,
+    pub snapshots: Arc<Snapshots>,
     commands: Commands,
 }
 
@@ -102,6 +105,7 @@ impl Workbench {
     pub fn open(parts: Parts) -> Arc<Self> {
         let workbench = Arc::new(Self {
             patches: Arc::new(Patches::open(parts.home.path(Kept::Patches))),
+            snapshots: Arc::new(Snapshots::new(parts.home.clone(), parts.settings.clone())),
             commands: Commands::open(parts.home.path(Kept::Scratch)),
             parts,
         });

@@ -1,13 +1,12 @@
 //! What one file holds: reading that, and replacing it in one step.
 
 use std::{
-    fs,
     io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::OpenOptions;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -72,36 +71,19 @@ pub fn draft_name(id: &str) -> String {
     format!(".handoff-{id}.part")
 }
 
-fn make_folder(place: &Place) -> io::Result<Dir> {
-    match (place.open_folder(), place.parent()) {
-        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
-            let parent = make_folder(&parent)?;
-            parent.create_dir(place.name())?;
-            files::flush(&parent);
-            place.open_folder()
-        }
-        (opened, _) => opened,
-    }
-}
-
 /// In one step. It never writes through a link, hard or soft.
 pub fn put(id: &str, place: &Place, content: Option<&Content>) -> io::Result<()> {
-    let folder = make_folder(&place.parent().ok_or(io::ErrorKind::IsADirectory)?)?;
+    let folder = (place.parent().ok_or(io::ErrorKind::IsADirectory)?).make_folder()?;
     let (name, draft) = (Path::new(place.name()), draft_name(id));
     match content {
         None => folder.remove_file(name)?,
-        Some(Content::Link(target)) => {
-            #[cfg(unix)]
-            folder.symlink_contents(target, &draft)?;
-            #[cfg(not(unix))]
-            folder.symlink_file(target, &draft)?;
-        }
+        Some(Content::Link(target)) => files::link(&folder, target, &draft)?,
         Some(Content::File { bytes, mode }) => {
             let mut file = folder
                 .open_with(&draft, OpenOptions::new().write(true).create_new(true))?
                 .into_std();
             if let Some(mode) = mode {
-                inherit(&file, *mode, folder.symlink_metadata(name).ok())?;
+                files::inherit(&file, *mode, folder.symlink_metadata(name).ok())?;
             }
             file.write_all(bytes)?;
             file.sync_all()?;
@@ -111,22 +93,5 @@ pub fn put(id: &str, place: &Place, content: Option<&Content>) -> io::Result<()>
         folder.rename(&draft, &folder, name)?;
     }
     files::flush(&folder);
-    Ok(())
-}
-
-#[cfg(unix)]
-fn inherit(file: &fs::File, mode: u32, old: Option<cap_std::fs::Metadata>) -> io::Result<()> {
-    use std::os::unix::fs::{PermissionsExt, fchown};
-
-    use cap_std::fs::MetadataExt;
-    if let Some(old) = old {
-        // Only some users may give a file away.
-        let _ = fchown(file, Some(old.uid()), Some(old.gid()));
-    }
-    file.set_permissions(fs::Permissions::from_mode(mode))
-}
-
-#[cfg(not(unix))]
-fn inherit(_: &fs::File, _: u32, _: Option<cap_std::fs::Metadata>) -> io::Result<()> {
     Ok(())
 }

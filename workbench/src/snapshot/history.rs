@@ -1,0 +1,207 @@
+//! What some steps did to each path, and the three-way merge that takes it back.
+
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    fs, io,
+};
+
+use super::{
+    Step,
+    git::{Repository, check, unexpected},
+    layout::{Blob, Key, Mode, Name, is_below},
+};
+
+#[derive(Debug, Clone)]
+pub struct Delta<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+/// Each path's changes in order. Two are apart only where someone else changed it between them.
+type Deltas<T> = BTreeMap<Name, Vec<Delta<T>>>;
+
+#[derive(Default)]
+pub struct History {
+    pub contents: Deltas<Blob>,
+    pub modes: Deltas<Mode>,
+}
+
+fn push<T: PartialEq>(all: &mut Deltas<T>, name: Name, mut delta: Delta<T>) {
+    let deltas = all.entry(name.clone()).or_default();
+    if let Some(last) = deltas.pop_if(|last| last.after == delta.before) {
+        delta.before = last.before;
+    }
+    if delta.before != delta.after {
+        deltas.push(delta);
+    }
+    if deltas.is_empty() {
+        all.remove(&name);
+    }
+}
+
+impl Step {
+    fn counts(&self, name: &[u8], is_new: bool) -> bool {
+        let is_in = |path: &String| name == path.as_bytes() || is_below(name, path.as_bytes());
+        let leads_to = |path: &String| name == path.as_bytes() || is_below(path.as_bytes(), name);
+        // Such a path may have been there all along, unseen.
+        let was_unseen =
+            || (self.before.left_out.iter()).any(|left| is_below(name, left.path.as_bytes()));
+        (self.only.as_ref()).is_none_or(|only| only.iter().any(leads_to))
+            && !self.except.iter().any(is_in)
+            && (self.is_exact || !is_new || !was_unseen())
+    }
+}
+
+impl History {
+    pub fn of(repository: &Repository, steps: &[Step]) -> io::Result<Self> {
+        let steps: Vec<_> = (steps.iter().filter(|step| step.before.id != step.after)).collect();
+        let mut history = Self::default();
+        if steps.is_empty() {
+            return Ok(history);
+        }
+        let mut modes = Modes::default();
+        for (step, changes) in steps.iter().zip(compare(repository, &steps)?) {
+            for (key, delta) in changes {
+                let is_new = delta.before.is_none();
+                match key {
+                    Key::Content(name) if step.counts(&name, is_new) => {
+                        push(&mut history.contents, name, delta);
+                    }
+                    Key::Mode(name) if step.counts(&name, is_new) => {
+                        let mut read = |blob: Option<Blob>| {
+                            blob.map(|blob| modes.read(repository, blob.id)).transpose()
+                        };
+                        let (before, after) = (read(delta.before)?, read(delta.after)?);
+                        push(&mut history.modes, name, Delta { before, after });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(history)
+    }
+}
+
+/// The few distinct blobs under `modes/`.
+#[derive(Default)]
+struct Modes(HashMap<String, Mode>);
+
+impl Modes {
+    fn read(&mut self, repository: &Repository, id: String) -> io::Result<Mode> {
+        Ok(match self.0.entry(id) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let text = repository.read(|blobs| blobs.bytes(new.key()))?;
+                *new.insert(Mode::parse(&String::from_utf8_lossy(&text)).ok_or_else(unexpected)?)
+            }
+        })
+    }
+}
+
+type Changes = Vec<(Key, Delta<Blob>)>;
+
+/// One list for each step, from one `git diff-tree`.
+fn compare(repository: &Repository, steps: &[&Step]) -> io::Result<Vec<Changes>> {
+    let pair = |step: &&Step| format!("{} {}\n", step.before.id, step.after);
+    let pairs: Vec<String> = steps.iter().map(pair).collect();
+    let arguments = ["diff-tree", "--stdin", "-r", "-z", "--no-renames"];
+    let output = repository.run(&arguments, pairs.concat().as_bytes())?;
+    let mut rest = &output[..];
+    let mut all = Vec::new();
+    for pair in pairs {
+        // Git passes over a tree that it cannot read.
+        rest = rest.strip_prefix(pair.as_bytes()).ok_or_else(unexpected)?;
+        let mut changes = Vec::new();
+        while let Some(entry) = rest.strip_prefix(b":") {
+            let fields: Vec<_> = entry.splitn(3, |byte| *byte == 0).collect();
+            let [summary, path, more] = fields[..] else {
+                return Err(unexpected());
+            };
+            let summary = String::from_utf8_lossy(summary);
+            let [old_mode, new_mode, old, new, _] = summary.split(' ').collect::<Vec<_>>()[..]
+            else {
+                return Err(unexpected());
+            };
+            let (before, after) = (blob(old_mode, old), blob(new_mode, new));
+            changes.extend(Key::of(path).map(|key| (key, Delta { before, after })));
+            rest = more;
+        }
+        all.push(changes);
+    }
+    Ok(all)
+}
+
+/// `None` for the zeros by which git says that there is none.
+pub fn blob(git_mode: &str, id: &str) -> Option<Blob> {
+    let git_mode = u32::from_str_radix(git_mode, 8).ok()?;
+    (git_mode != 0).then(|| Blob {
+        id: id.into(),
+        git_mode,
+    })
+}
+
+pub enum Reverted {
+    To(Option<Blob>),
+    Conflict,
+}
+
+/// Takes `deltas` out of `current`, and keeps whatever else has changed in it.
+pub fn revert(
+    repository: &Repository,
+    mut current: Option<Blob>,
+    deltas: &[Delta<Blob>],
+) -> io::Result<Reverted> {
+    let content = |blob: &Option<Blob>| blob.as_ref().map(|blob| (blob.is_link(), blob.id.clone()));
+    for Delta { before, after } in deltas.iter().rev() {
+        let [now, old, new] = [&current, before, after].map(content);
+        current = match (&current, before, after) {
+            _ if current == *after => before.clone(),
+            _ if now == old || old == new => current,
+            _ if now == new => before.clone(),
+            (Some(ours), Some(before), Some(after))
+                if !(ours.is_link() || before.is_link() || after.is_link()) =>
+            {
+                match merge(repository, [ours, after, before])? {
+                    Some(id) => Some(Blob { id, ..ours.clone() }),
+                    None => return Ok(Reverted::Conflict),
+                }
+            }
+            _ => return Ok(Reverted::Conflict),
+        };
+    }
+    Ok(Reverted::To(current))
+}
+
+/// Takes ours, the base and theirs. `None`: they conflict, or are not text.
+fn merge(repository: &Repository, sides: [&Blob; 3]) -> io::Result<Option<String>> {
+    let names = ["tmp_ours", "tmp_base", "tmp_theirs"];
+    let merge = || {
+        repository.read(|blobs| {
+            names.iter().zip(sides).try_for_each(|(name, side)| {
+                blobs.copy(&side.id, &mut fs::File::create(repository.path.join(name))?)
+            })
+        })?;
+        let arguments = [&["merge-file"][..], &names].concat();
+        let output = repository.command(&arguments).output()?;
+        let is_binary = String::from_utf8_lossy(&output.stderr).contains("binary files");
+        if is_binary || matches!(output.status.code(), Some(1..=127)) {
+            return Ok(None);
+        }
+        check(&output)?;
+        let id = repository.run(&["hash-object", "-w", "--no-filters", names[0]], b"")?;
+        Ok(Some(String::from_utf8_lossy(&id).trim().into()))
+    };
+    let merged = merge();
+    for name in names {
+        let _ = fs::remove_file(repository.path.join(name));
+    }
+    merged
+}
+
+/// A mode that someone else has set since stays.
+pub fn revert_mode(current: Option<Mode>, deltas: &[Delta<Mode>]) -> Option<Mode> {
+    (deltas.iter().rev()).fold(current, |current, delta| match current == delta.after {
+        true => delta.before,
+        false => current,
+    })
+}

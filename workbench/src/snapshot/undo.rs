@@ -1,0 +1,221 @@
+//! Works out what each path must become to take some steps back, and where that is not possible.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    io,
+    path::{Path, PathBuf},
+};
+
+use handoff_protocol::Error;
+
+use super::{
+    Snapshot,
+    git::{Repository, unexpected},
+    history::{History, Reverted, blob, revert, revert_mode},
+    layout::{Blob, GIT_PROGRAM, Key, Mode, Name, below, parents, shown},
+    record::record,
+    restore::{self, Target},
+    scan::{Scan, Source},
+};
+use crate::Result;
+
+pub struct UndoPlan {
+    repository: Repository,
+    folder: PathBuf,
+    /// The folder as the plan found it.
+    pub before: Snapshot,
+    scan: Scan,
+    targets: BTreeMap<Name, Target>,
+    /// Each with its file as it was before the steps, if there was one.
+    conflicts: BTreeMap<Name, Target>,
+    without_copy: Vec<Name>,
+}
+
+impl UndoPlan {
+    pub(super) fn make(
+        repository: Repository,
+        source: Source,
+        history: &History,
+    ) -> io::Result<Self> {
+        let names = history.contents.keys().chain(history.modes.keys());
+        let names: Vec<Name> = (names.collect::<BTreeSet<_>>().into_iter().cloned()).collect();
+        let (before, scan) = record(&repository, source, &names, false)?;
+        let contents = contents_of(&repository, &before.id)?;
+        let mut plan = Self {
+            repository,
+            folder: source.folder.into(),
+            before,
+            scan,
+            targets: BTreeMap::new(),
+            conflicts: BTreeMap::new(),
+            without_copy: Vec::new(),
+        };
+        for name in names {
+            plan.decide(name.clone(), contents.get(&name).cloned(), history)?;
+        }
+        plan.spare_folders_in_use(history);
+        Ok(plan)
+    }
+
+    fn mode(&self, name: &[u8]) -> Option<Mode> {
+        self.scan.get(name).map(|found| found.mode)
+    }
+
+    fn decide(&mut self, name: Name, content: Option<Blob>, history: &History) -> io::Result<()> {
+        let mode = self.mode(&name);
+        let contents = history.contents.get(&name).map_or(&[][..], Vec::as_slice);
+        let modes = history.modes.get(&name).map_or(&[][..], Vec::as_slice);
+        let old_mode = revert_mode(mode, modes);
+        let lacks_copy = [mode, old_mode]
+            .into_iter()
+            .flatten()
+            .any(Mode::has_no_copy);
+        let target = match revert(&self.repository, content.clone(), contents)? {
+            // Replacing it could not be undone.
+            Reverted::To(Some(_)) if mode.is_some_and(Mode::has_no_copy) => None,
+            Reverted::To(Some(blob)) => Some(Target::file(blob, old_mode.or(mode))),
+            Reverted::To(None) if lacks_copy => {
+                let was_folder = matches!(old_mode, Some(Mode::Folder(_)));
+                self.without_copy
+                    .extend((mode != old_mode && !was_folder).then_some(name));
+                return Ok(());
+            }
+            Reverted::To(None) => Some(match old_mode {
+                Some(Mode::Folder(mode)) => Target::Folder(mode),
+                _ => Target::Absent,
+            }),
+            Reverted::Conflict => None,
+        };
+        let present = match (content, mode) {
+            (Some(blob), _) => Target::file(blob, mode),
+            (None, Some(Mode::Folder(mode))) => Target::Folder(mode),
+            _ => Target::Absent,
+        };
+        match target {
+            Some(target) if target == present => {}
+            Some(target) => drop(self.targets.insert(name, target)),
+            None => self.add_conflict(name, history),
+        }
+        Ok(())
+    }
+
+    fn add_conflict(&mut self, name: Name, history: &History) {
+        let content =
+            (history.contents.get(&name)).and_then(|deltas| deltas.first()?.before.clone());
+        let mode = (history.modes.get(&name)).and_then(|deltas| deltas.first()?.before);
+        let original = content.map(|blob| Target::file(blob, mode.or(self.mode(&name))));
+        (self.conflicts).insert(name, original.unwrap_or(Target::Absent));
+    }
+
+    /// A folder stays while it holds anything, and a file cannot go where a folder stays.
+    fn spare_folders_in_use(&mut self, history: &History) {
+        // Innermost first, as a folder that stays keeps its parent too.
+        for name in self.targets.keys().rev().cloned().collect::<Vec<_>>() {
+            let stays = |name: &Name| self.targets.get(name) != Some(&Target::Absent);
+            let holds_something = (self.scan.range(below(&name)).map(|(name, _)| name))
+                .chain(self.targets.range(below(&name)).map(|(name, _)| name))
+                .any(stays);
+            let is_blocked = parents(&name).any(|parent| match self.targets.get(parent) {
+                Some(target) => matches!(target, Target::File { .. }),
+                None => !matches!(
+                    self.mode(parent),
+                    None | Some(Mode::Folder(_) | Mode::LeftOut)
+                ),
+            });
+            let is_folder = matches!(self.mode(&name), Some(Mode::Folder(_)));
+            match self.targets[&name] {
+                Target::File { .. } if holds_something || is_blocked => {
+                    self.targets.remove(&name);
+                    self.add_conflict(name, history);
+                }
+                Target::Absent if holds_something && is_folder => drop(self.targets.remove(&name)),
+                Target::Folder(_) if is_blocked => drop(self.targets.remove(&name)),
+                _ => {}
+            }
+        }
+    }
+
+    /// The files that it would write or delete.
+    pub fn files(&self) -> Vec<String> {
+        let is_file = |(name, target): &(&Name, &Target)| {
+            matches!(target, Target::File { .. })
+                || self.mode(name).and_then(Mode::git_mode).is_some()
+        };
+        let files = self.targets.iter().filter(is_file);
+        files.map(|(name, _)| shown(name)).collect()
+    }
+
+    /// Every path that it would change, folders too.
+    pub fn paths(&self) -> Vec<String> {
+        self.targets.keys().map(|name| shown(name)).collect()
+    }
+
+    pub fn conflicts(&self) -> Vec<String> {
+        self.conflicts.keys().map(|name| shown(name)).collect()
+    }
+
+    /// What the steps changed but no snapshot holds. It stays as it is.
+    pub fn without_copy(&self) -> Vec<String> {
+        self.without_copy.iter().map(|name| shown(name)).collect()
+    }
+
+    /// Each file is replaced in one step. If this is cut short, a new plan finishes it.
+    pub fn apply(&self) -> Result<()> {
+        let applied = restore::apply(&self.repository, &self.folder, &self.scan, &self.targets);
+        applied.map_err(|error| {
+            Error::conflict(format!(
+                "The undo stopped halfway: {error}. Nothing is lost; mend that, and run it again."
+            ))
+        })
+    }
+
+    /// Writes the conflicting files, as they were before the steps, into a new or empty folder.
+    pub fn save_copies(&self, to: &Path) -> Result<()> {
+        let save = || {
+            std::fs::create_dir_all(to)?;
+            if std::fs::read_dir(to)?.next().is_some() {
+                return Err(io::Error::other("it is not empty"));
+            }
+            restore::apply(
+                &self.repository,
+                &to.canonicalize()?,
+                &Scan::new(),
+                &self.conflicts,
+            )
+        };
+        save().map_err(|error| {
+            Error::conflict(format!(
+                "Nothing was undone, and the saved copies cannot be written to {}: {error}. Name a new folder.",
+                to.display()
+            ))
+        })
+    }
+}
+
+impl Target {
+    fn file(blob: Blob, mode: Option<Mode>) -> Self {
+        let mode = match mode {
+            _ if blob.is_link() => None,
+            Some(Mode::File(mode)) => Some(mode),
+            _ if blob.git_mode == GIT_PROGRAM => Some(0o755),
+            _ => Some(0o644),
+        };
+        Self::File { id: blob.id, mode }
+    }
+}
+
+fn contents_of(repository: &Repository, snapshot: &str) -> io::Result<HashMap<Name, Blob>> {
+    let listed = repository.run(&["ls-tree", "-r", "-z", snapshot, "files/"], b"")?;
+    let parse = |row: &[u8]| {
+        let tab = row.iter().position(|byte| *byte == b'\t')?;
+        let fields: Vec<_> = str::from_utf8(&row[..tab]).ok()?.split(' ').collect();
+        match (Key::of(&row[tab + 1..])?, &fields[..]) {
+            (Key::Content(name), [git_mode, _, id]) => Some((name, blob(git_mode, id)?)),
+            _ => None,
+        }
+    };
+    let rows = listed
+        .split(|byte| *byte == 0)
+        .filter(|row| !row.is_empty());
+    rows.map(|row| parse(row).ok_or_else(unexpected)).collect()
+}
