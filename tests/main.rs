@@ -10,6 +10,7 @@ mod backends;
 mod browser;
 mod canary;
 mod captured;
+mod changes;
 mod connector;
 mod conversations;
 mod daemon_life;

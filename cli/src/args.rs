@@ -111,6 +111,10 @@ pub enum ClientCommand {
     List(List),
     /// Show a task and its answer
     Show(OneTask),
+    /// Print what a task changed, as a patch
+    Diff(crate::commands::changes::Diff),
+    /// Take back what a task changed, or one turn or patch of it; your own edits stay
+    Undo(crate::commands::changes::TakeBack),
     /// Wait for a task's outcome and print its answer
     Wait {
         #[command(flatten)]
@@ -229,6 +233,12 @@ pub struct Ask {
     /// How hard ChatGPT thinks
     #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
     pub effort: Option<Effort>,
+    /// Let ChatGPT change files, as far as `handoff allow` does; without this it only reads
+    #[arg(long)]
+    pub write: bool,
+    /// For `work --read-only`.
+    #[arg(skip)]
+    pub read_only: bool,
     /// Use deep research
     #[arg(long)]
     pub deep_research: bool,

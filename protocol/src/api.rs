@@ -157,6 +157,9 @@ pub struct Created {
     pub task: TaskView,
     /// An identical request was still open, and this is its task.
     pub existing: bool,
+    /// What the user should know of work that may change files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -179,7 +182,7 @@ pub struct WaitQuery {
     pub wait_ms: u64,
     /// Also return as soon as [`TaskView::progress`] differs from this.
     pub seen: Option<String>,
-    /// Include the answer, if there is one.
+    /// Include the answer and the changes, if there are any.
     pub answer: bool,
 }
 
@@ -188,6 +191,9 @@ pub struct Progress {
     pub task: TaskView,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Answer>,
+    /// Comes with the outcome of a task that could change files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<crate::changes::Changes>,
 }
 
 /// The asker has the outcome in hand, so hooks need not announce it.

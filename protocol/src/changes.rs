@@ -5,11 +5,12 @@
 //! | Route | In | Out |
 //! |---|---|---|
 //! | `GET /v1/changes/{id}` | query [`ChangeQuery`] | [`Changes`], or `null` for work that could change nothing |
-//! | `GET /v1/changes/{id}/patch` | query [`ChangeQuery`] | the bytes of a patch |
+//! | `GET /v1/changes/{id}/patch` | query [`ChangeQuery`] | [`Patch`] |
 //! | `POST /v1/undo` | [`Undo`] | [`Undone`] |
 
 use std::fmt;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -154,6 +155,25 @@ impl Changes {
             lines.push(format!("and {} more", self.files.len() - lines.len()));
         }
         lines
+    }
+}
+
+/// As `git apply` takes it. It need not be UTF-8.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Patch {
+    base64: String,
+}
+
+impl Patch {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self {
+            base64: BASE64_STANDARD.encode(bytes),
+        }
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>, crate::Error> {
+        (BASE64_STANDARD.decode(&self.base64))
+            .map_err(|_| crate::Error::invalid("The daemon's patch is garbled; try again"))
     }
 }
 

@@ -39,7 +39,7 @@ pub const SNAPSHOT_FILES: usize = 500_000;
 pub const SNAPSHOT_FILE_BYTES: u64 = 1 << 30;
 /// What one snapshot may have to save anew.
 pub const SNAPSHOT_BYTES: u64 = 4 << 30;
-pub const CHANGE_PATCH_BYTES: u64 = 256 << 20;
+pub const CHANGE_PATCH_BYTES: u64 = 64 << 20;
 pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.

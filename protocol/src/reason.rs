@@ -135,6 +135,8 @@ reasons! {
         "To ask it again, run `handoff retry ID`.";
     JobPaused: "This job is paused.",
         "Run `handoff sessions resume` with its session.";
+    CheckoutBusy: "Another task may change files in this checkout, so this one waits its turn.",
+        "Wait for that task, or cancel it. To work side by side, ask from a worktree (`git worktree add`).";
     SessionBusy: "The session is gone, blocked or has another job.",
         "Look at it with `handoff sessions show`, or start the job in a new session.";
     BudgetSpent: "The goal was not met within its turns or its time.",

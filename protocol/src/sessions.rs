@@ -11,7 +11,6 @@
 //! | `GET /v1/sessions/{id}/brief` | - | a string of Markdown |
 //! | `POST /v1/sessions/{id}/steer` | [`Steer`] | [`SessionDetail`] |
 //! | `GET /v1/entries/{number}/images/{index}` | - | the image |
-//! | `POST /v1/undo` | [`Undo`] | [`Undone`] |
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -246,6 +245,8 @@ pub struct EntryQuery {
     pub after: Option<i64>,
     /// 50 unless given; at most 200.
     pub limit: Option<u32>,
+    /// How long to wait for a first entry, and for the session itself.
+    pub wait_ms: Option<u32>,
 }
 
 /// What the user can do to a session. A goal is a task whose [`JobPlan`] names the session.
@@ -267,19 +268,4 @@ pub enum Steer {
     Attach {
         url: String,
     },
-}
-
-/// With no patch named, the latest that is not undone.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Undo {
-    pub patch: Option<String>,
-    /// Only a patch that changed something in this folder.
-    pub folder: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Undone {
-    pub patch: String,
-    pub files: Vec<String>,
 }

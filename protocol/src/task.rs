@@ -1,5 +1,7 @@
 //! A task: a question from one workspace, and its one answer.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
@@ -109,6 +111,30 @@ pub struct Workspace {
     pub commit: Option<String>,
 }
 
+impl Workspace {
+    /// The top of the working tree.
+    pub fn checkout(&self) -> &str {
+        self.worktree.as_ref().unwrap_or(&self.repository)
+    }
+
+    /// Whether work in one could change a file of the other's.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let [one, other] = [self, other].map(|workspace| {
+            let checkout = workspace.checkout();
+            (Path::new(checkout), checkout != workspace.repository)
+        });
+        checkouts_overlap(one, other)
+    }
+}
+
+/// Each comes with whether it is a linked worktree, which stands apart even inside its repository.
+pub fn checkouts_overlap(one: (&Path, bool), other: (&Path, bool)) -> bool {
+    let holds = |(outer, _): (&Path, bool), (inner, is_linked): (&Path, bool)| {
+        inner == outer || inner.starts_with(outer) && !is_linked
+    };
+    holds(one, other) || holds(other, one)
+}
+
 /// A file as it was when the task was created.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -191,6 +217,9 @@ pub struct NewTask {
     pub chat: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<JobPlan>,
+    /// Its chat may change files, as far as the settings allow. A job need not say so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub write: bool,
     /// Its chat may change nothing and run no command. Its turns, workers, retries and follow-ups inherit this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
@@ -301,6 +330,9 @@ pub struct TaskView {
     pub follow_up_to: Option<TaskId>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
+    /// It is a job, or a question that may change files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub write: bool,
     /// Whether the asker has fetched the present outcome.
     pub fetched: bool,
     pub created_at: Timestamp,

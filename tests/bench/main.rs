@@ -20,6 +20,7 @@ mod resume;
 mod screen;
 mod seeding;
 mod send;
+mod snapshots;
 mod starting;
 mod stored;
 mod tree;
@@ -52,6 +53,8 @@ enum Part {
     Tree,
     /// `find` against ripgrep, and the daemon's memory with 5 GB to read or print
     Workbench,
+    /// A snapshot of 40,000 files against `git status`
+    Snapshots,
     /// A 1080p `observe`
     Screen,
     /// The dashboard's views, on a large store
@@ -115,6 +118,7 @@ async fn main() {
             Part::Screen => screen::observe(samples.into()).await,
             Part::Dashboard => dashboard::views(samples.into()).await,
             Part::Workbench => workbench::measure(samples.into()).await,
+            Part::Snapshots => snapshots::measure(samples.into()).await,
             Part::Tree => tree::parse(samples.into()).await,
         }
     }

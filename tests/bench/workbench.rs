@@ -10,7 +10,7 @@ use crate::{
     usage,
 };
 
-const FILES: usize = 40_000;
+pub const FILES: usize = 40_000;
 const HUGE: u64 = 5 << 30;
 const MOST_MEGABYTES: f64 = 60.0;
 
@@ -19,9 +19,7 @@ pub async fn measure(samples: usize) {
     memory().await;
 }
 
-async fn find(samples: usize) {
-    let rig = Rig::new();
-    rig.approve(&["read"]);
+pub async fn write_sources(rig: &Rig) {
     rig.git(&["init", "-q"]).await;
     rig.write(".gitignore", "*.log\ntarget/\n");
     for number in 0..FILES {
@@ -42,6 +40,12 @@ async fn find(samples: usize) {
             body + rare,
         );
     }
+}
+
+async fn find(samples: usize) {
+    let rig = Rig::new();
+    rig.approve(&["read"]);
+    write_sources(&rig).await;
     let (chat, _) = rig.bound_chat("bench").await;
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..samples {

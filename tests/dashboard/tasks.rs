@@ -112,3 +112,29 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
     page.go("/tasks/ho_none").await;
     page.shows("Task not found").await;
 }
+
+#[tokio::test]
+async fn a_tasks_changes_are_listed_undone_and_brought_back() {
+    let rig = Rig::new();
+    rig.approve(&["read", "write"]);
+    let (chat, task) = rig.bound_chat("Add the notes").await;
+    chat.add_file("<b>notes.md", "Remember.").await.unwrap();
+    chat.submit(&task, "Added.").await;
+    let mut page = Page::open(&rig).await;
+    page.until(&format!("location.hash = '#/tasks/{task}'"))
+        .await;
+    page.shows("<b>notes.md").await;
+    page.until(
+        "$('.changes') && !all('summary').find((fold) => fold.innerText === 'Diff').click()",
+    )
+    .await;
+    page.until("$('.diff ins')?.textContent === '+Remember.'")
+        .await;
+    page.audit("changes").await;
+    page.click("Undo all changes").await;
+    page.shows("Undone").await;
+    assert!(!rig.workspace.join("<b>notes.md").exists());
+    page.click("Bring them back").await;
+    page.shows("Undo all changes").await;
+    assert!(rig.workspace.join("<b>notes.md").exists());
+}

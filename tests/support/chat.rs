@@ -39,8 +39,18 @@ impl Rig {
         }
     }
 
-    /// One that has fetched a task from the workspace. Also gives that task.
+    /// One that has fetched a task from the workspace, which may change files. Also gives that task.
     pub async fn bound_chat(&self, name: &str) -> (Chat, String) {
+        let asked = self
+            .run_with_stdin(&["ask", "--write", "--detach"], name)
+            .await;
+        let (task, chat) = (asked.ok().stdout.trim().to_owned(), self.chat(name).await);
+        chat.fetch(&task).await;
+        (chat, task)
+    }
+
+    /// The same with a question, which can only read.
+    pub async fn reading_chat(&self, name: &str) -> (Chat, String) {
         let (task, chat) = (self.ask(name).await, self.chat(name).await);
         chat.fetch(&task).await;
         (chat, task)

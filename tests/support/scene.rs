@@ -159,12 +159,14 @@ impl Scene {
         };
         let progress = tokio::select! {
             biased;
-            Some(task) = views.recv() => Progress { task, answer: None },
+            Some(task) = views.recv() => Progress { task, answer: None, changes: None },
             progress = client.wait(id, Some(PATIENCE), on_event) => progress.unwrap(),
         };
-        let progress = views
-            .try_recv()
-            .map_or(progress, |task| Progress { task, answer: None });
+        let progress = views.try_recv().map_or(progress, |task| Progress {
+            task,
+            answer: None,
+            changes: None,
+        });
         let TaskView {
             status, problem, ..
         } = &progress.task;

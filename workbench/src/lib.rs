@@ -4,6 +4,7 @@ mod command;
 mod download;
 mod files;
 mod find;
+mod footprint;
 mod patch;
 mod policy;
 mod read;
@@ -25,8 +26,11 @@ use self::{command::Commands, policy::View};
 pub use self::{
     command::{Checked, Running, Sweep, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
+    footprint::Footprint,
     patch::Patches,
-    policy::{Grant, Root, Withheld, allows, check_roots, named_roots, switched_on},
+    policy::{
+        Grant, Root, Withheld, allows, check_roots, is_linked_worktree, named_roots, switched_on,
+    },
     snapshot::{Snapshot, Snapshots, Step, UndoPlan, has_uncommitted_work},
     specs::tools,
 };
@@ -125,7 +129,13 @@ impl Workbench {
         let settings = self.settings();
         allows(&settings.workbench, right)?;
         self.check_caller(caller, right)?;
-        View::of(&caller.grant, caller.withheld.narrow(settings), &self.parts)
+        let view = View::of(&caller.grant, caller.withheld.narrow(settings), &self.parts)?;
+        Ok(
+            match right.changes_things() && (right != Right::Command || view.commands_can_write()) {
+                true => view.in_own_checkout(&caller.grant),
+                false => view,
+            },
+        )
     }
 
     /// Fails if `right` is withheld from the caller, or its work has been stopped during this call.

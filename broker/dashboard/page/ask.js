@@ -22,6 +22,8 @@ const promptField = (label) => field(label, h('textarea', { name: 'prompt', rows
 const filesField = () =>
   field('Files to attach, one path or glob a line', h('textarea', { name: 'patterns', rows: 2, placeholder: 'src/**/*.rs', spellcheck: 'false' }));
 
+const writeField = () => field('ChatGPT may', select({ name: 'write' }, [['', 'Only read'], ['yes', 'Change files']]));
+
 /** Offers the folders of recent tasks, then the approved ones. */
 async function folderField() {
   /** @type {[Task[], Settings]} */
@@ -37,9 +39,10 @@ async function folderField() {
  */
 async function ask(value, rest) {
   const patterns = value('patterns').split('\n').map((line) => line.trim()).filter(Boolean);
-  /** @type {{ task: Task, existing: boolean, masked: { place: string, kind: string }[], skipped: { path: string }[] }} */
-  const { task, existing, masked, skipped } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns, ...rest });
+  /** @type {{ task: Task, existing: boolean, notes: string[], masked: { place: string, kind: string }[], skipped: { path: string }[] }} */
+  const { task, existing, notes: told, masked, skipped } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns, ...rest });
   const notes = [
+    ...told,
     existing && 'The same question is still open.',
     masked.length && `Masked: ${masked.map(({ kind, place }) => `${kind} in ${plainName(place)}`).join(', ')}.`,
     skipped.length && `Left out: ${skipped.map(({ path }) => plainName(path)).join(', ')}.`,
@@ -58,14 +61,14 @@ export async function newTask() {
     field('Type', select({ name: 'type' }, named(TYPES))),
     field('Model', h('input', { name: 'model', placeholder: 'Default' })),
     field('Effort', select({ name: 'effort' }, [['', 'Default'], ...named(EFFORTS)])));
-  formDialog('New task', 'Ask', [promptField('Question'), await folderField(), filesField(), choices], (value) =>
-    ask(value, { type: value('type'), model: value('model') || undefined, effort: value('effort') || undefined }).then(goTo));
+  formDialog('New task', 'Ask', [promptField('Question'), await folderField(), filesField(), writeField(), choices], (value) =>
+    ask(value, { type: value('type'), write: Boolean(value('write')), model: value('model') || undefined, effort: value('effort') || undefined }).then(goTo));
 }
 
 /** @param {Task} task */
 export function followUp(task) {
-  formDialog('Follow up in the same chat', 'Ask', [promptField('Question'), filesField()], (value) =>
-    ask(value, { folder: task.workspace.root, type: task.type, followUpTo: task.taskId }).then(goTo));
+  formDialog('Follow up in the same chat', 'Ask', [promptField('Question'), filesField(), writeField()], (value) =>
+    ask(value, { folder: task.workspace.root, type: task.type, write: Boolean(value('write')), followUpTo: task.taskId }).then(goTo));
 }
 
 /** @param {SessionDetail} session */

@@ -5,11 +5,16 @@
  * @typedef {{ root: string, repository: string, branch?: string, commit?: string }} Workspace
  * @typedef {Partial<Problem> & {
  *   taskId: string, type: string, title: string, status: string, queuePosition?: number,
- *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string,
+ *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, write?: boolean,
  *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
  * }} Task
  * @typedef {{ result: string, metadata?: { summary?: string, confidence?: string } }} Answer
+ * @typedef {{
+ *   path: string, change: 'added' | 'changed' | 'deleted', lines?: { added: number, removed: number },
+ *   ignored: boolean, hasCopy: boolean,
+ * }} FileChange
+ * @typedef {{ files: FileChange[], leftOut?: { path: string }[], undoneBy?: string, problem?: string }} Changes
  * @typedef {{ fileId: string, relativePath: string, size: number }} FileInfo
  * @typedef {{ prompt: string, files: FileInfo[], context: Record<string, string | string[]> }} Question
  * @typedef {{ needUser: Task[], open: Task[], pausedUntil?: string }} Activity

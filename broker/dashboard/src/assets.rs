@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = &files![
     "markdown.js",
     "base.css",
     "content.css",
+    "views/changes.js",
     "views/entry.js",
     "views/now.js",
     "views/plot.js",

@@ -81,6 +81,7 @@ impl Queue {
             in_chat,
             job,
             read_only,
+            write,
             ..
         } = old.header;
         Ok(NewTask {
@@ -97,6 +98,7 @@ impl Queue {
             chat: in_chat,
             job,
             read_only,
+            write,
         })
     }
 
@@ -126,6 +128,7 @@ impl Queue {
         Ok(Created {
             task: self.task(&id).await?,
             existing,
+            notes: Vec::new(),
         })
     }
 

@@ -26,6 +26,7 @@ mod tests;
 mod transition;
 mod turn;
 mod viewing;
+mod writers;
 
 use std::{
     ops::Deref,
@@ -42,6 +43,7 @@ pub use holds::Alert;
 pub use parts::{Changes, Glance, Heard, Part, Way};
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
+pub use writers::Writer;
 
 pub type Result<T> = std::result::Result<T, Error>;
 

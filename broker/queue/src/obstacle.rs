@@ -46,6 +46,7 @@ pub fn effect(reason: Reason) -> Effect {
         | NoReceipt
         | WindowNotVisible
         | JobPaused
+        | CheckoutBusy
         | ApiBusy => Effect::HoldsTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Refusal,

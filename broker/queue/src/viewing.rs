@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use crate::{
     Change, Queue, Result, next_change,
     store::{Db, contents, tasks, tasks::Task},
+    writers,
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -83,8 +84,8 @@ impl Queue {
             if moved || !task.status.is_open() || Instant::now() >= deadline {
                 break task;
             }
-            // Its place in the queue moves with other tasks.
-            let any_task = query.seen.is_some() && task.queue_position.is_some();
+            // Its place in the queue, or in its checkout, moves with other tasks.
+            let any_task = query.seen.is_some() && (task.queue_position.is_some() || task.write);
             tokio::select! {
                 _ = next_change(&mut changes, |change| matches!(change, Change::Task(changed) if any_task || changed == id)) => {}
                 () = tokio::time::sleep_until(deadline) => {}
@@ -98,7 +99,11 @@ impl Queue {
             }
             _ => None,
         };
-        Ok(Progress { task, answer })
+        Ok(Progress {
+            task,
+            answer,
+            changes: None,
+        })
     }
 
     pub(crate) async fn view(&self, db: &mut Db, task: Task) -> Result<TaskView> {
@@ -107,8 +112,13 @@ impl Queue {
         let Task { header, state, .. } = task;
         let queued = state.status == Status::Queued;
         let by_hand = backend == BackendKind::Manual;
+        let writer = match state.status.is_open() {
+            true => writers::ahead_of(db, &header).await?,
+            false => None,
+        };
         let problem = match state.problem {
             None if queued && by_hand => Some(Reason::AwaitingPaste.into()),
+            None if writer.is_some() => writer.map(|writer| writer.problem()),
             None if queued => self
                 .holds
                 .on(&header.id)
@@ -140,6 +150,7 @@ impl Queue {
             retry_of: header.retry_of,
             follow_up_to: header.follow_up_to,
             read_only: header.read_only,
+            write: header.write,
             fetched: !state.status.is_open() && task.fetched_outcome == state.outcome,
             created_at: header.created_at,
             dispatched_at: state.dispatched_at,

@@ -1,5 +1,6 @@
 //! The local API, whose routes are listed in [`handoff_protocol::api`].
 
+mod changes;
 mod chats;
 mod legacy;
 mod overview;
@@ -98,6 +99,7 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: 
         .route("/v1/hooks/bind", post(bind))
         .route("/v1/hooks/wait", post(await_announcement))
         .route("/v1/import", post(import))
+        .merge(changes::routes())
         .merge(chats::routes())
         .merge(overview::routes())
         .merge(sessions::routes())
@@ -294,7 +296,9 @@ async fn create(
 ) -> Reply<Created> {
     api.daemon.may_take_tasks().map_err(Failure)?;
     api.sessions.check_chat_of(&task).await?;
-    reply(api.queue.create(task, request_key(&headers)).await)
+    let notes = api.sessions.check_start(&task).await?;
+    let created = api.queue.create(task, request_key(&headers)).await?;
+    Ok(Json(Created { notes, ..created }))
 }
 
 async fn list(
@@ -309,7 +313,11 @@ async fn wait(
     InPath(id): Id,
     Parameters(query): Parameters<WaitQuery>,
 ) -> Reply<Progress> {
-    reply(api.queue.wait(&id, &query).await)
+    let mut progress = api.queue.wait(&id, &query).await?;
+    if query.answer {
+        progress.changes = api.sessions.changes_for_outcome(&progress.task).await;
+    }
+    Ok(Json(progress))
 }
 
 async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<()> {
@@ -344,9 +352,12 @@ async fn retry(
     Body(retry): Body<Retry>,
 ) -> Reply<Created> {
     api.daemon.may_take_tasks().map_err(Failure)?;
-    let asked = api.queue.as_asked(&id).await?;
+    let mut asked = api.queue.as_asked(&id).await?;
+    asked.read_only |= retry.read_only;
     api.sessions.check_chat_of(&asked).await?;
-    reply(api.queue.retry(&id, retry, request_key(&headers)).await)
+    let notes = api.sessions.check_start(&asked).await?;
+    let created = api.queue.retry(&id, retry, request_key(&headers)).await?;
+    Ok(Json(Created { notes, ..created }))
 }
 
 /// What is pasted, answered or recovered for a job is its turn.

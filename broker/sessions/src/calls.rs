@@ -175,7 +175,7 @@ impl Sessions {
         });
         match decided.await? {
             (_, Some(pause)) => Err(Error::conflict(pause)),
-            (standing, None) => Ok((grant, standing.withheld(prime))),
+            (standing, None) => Ok((grant, standing.withheld(prime, settings.sandbox))),
         }
     }
 
@@ -214,7 +214,11 @@ impl Sessions {
             }
             tools::FINISH => self.finish_tool(caller, call.input()?, hung_up).await?,
             _ => {
-                return self.parts.workbench.call(holder, call, hung_up).await;
+                let author =
+                    (caller.prime.run).author(&caller.prime.view.id, &caller.session.view.id);
+                return self
+                    .call_with_snapshots(author, holder, call, hung_up)
+                    .await;
             }
         };
         Ok(output.into())

@@ -2,6 +2,7 @@
 
 mod binding;
 mod calls;
+mod changes;
 mod driving;
 mod record;
 mod run;
@@ -61,6 +62,8 @@ pub struct Shared {
     steering: Mutex<()>,
     /// Held while it is decided which session a chat has.
     binding: Mutex<()>,
+    /// Never held while waiting for `steering`.
+    timeline: Mutex<changes::Timeline>,
     /// A run has changed, so the driver looks again.
     stirred: Notify,
     changed: watch::Sender<()>,
@@ -95,6 +98,7 @@ impl Sessions {
             closing: CancellationToken::new(),
             steering: Mutex::default(),
             binding: Mutex::default(),
+            timeline: Mutex::default(),
             stirred: Notify::new(),
             changed: watch::Sender::default(),
             grown: AtomicU64::new(0),
@@ -115,6 +119,7 @@ impl Sessions {
     pub async fn end_commands(&self) {
         self.closing.cancel();
         self.parts.workbench.close().await;
+        self.close_timeline().await;
     }
 
     pub async fn close(&self) {

@@ -1,12 +1,11 @@
 //! What the user can see of sessions, and do to them.
 
-use std::path::Path;
+use std::time::Duration;
 
 use handoff_protocol::{
     Error, ErrorCode, SessionId, TaskId, limits,
     sessions::{
         Access, Entry, EntryKind, EntryQuery, SessionDetail, SessionQuery, SessionView, Steer,
-        Undo, Undone,
     },
     tools::Image,
 };
@@ -69,6 +68,23 @@ impl Sessions {
         let mut db = self.store.read().await?;
         sessions::get(&mut db, id).await?;
         Ok(entries::list(&mut db, id, query).await?)
+    }
+
+    /// Waits as the query says for the session that `name` stands for, and for an entry of it.
+    pub async fn await_entries(&self, name: &str, query: &EntryQuery) -> Result<Vec<Entry>> {
+        let wait = Duration::from_millis(query.wait_ms.unwrap_or(0).into());
+        let (mut changes, until) = (self.changes(), tokio::time::Instant::now() + wait);
+        loop {
+            let found = async { self.entries(&self.resolve(name).await?, query).await }.await;
+            let is_missing = |error: &Error| error.code == ErrorCode::NotFound;
+            if !found.as_ref().map_or_else(is_missing, Vec::is_empty) {
+                return found;
+            }
+            let news = tokio::time::timeout_at(until, changes.changed());
+            if !matches!(self.closing.run_until_cancelled(news).await, Some(Ok(_))) {
+                return found;
+            }
+        }
     }
 
     pub async fn image(&self, entry: i64, index: u32) -> Result<Image> {
@@ -197,60 +213,5 @@ impl Sessions {
             self.close_chats_of(&view).await?;
         }
         Ok(())
-    }
-
-    pub async fn undo(&self, Undo { patch, folder }: Undo) -> Result<Undone> {
-        let mut known = entries::patches(&mut *self.store.read().await?)
-            .await?
-            .into_iter();
-        let patches = self.parts.workbench.patches.clone();
-        let undo = move || {
-            let is_meant = |id: &String| match (&patch, &folder) {
-                (Some(named), _) => id == named,
-                (None, Some(folder)) => patches.touches(id, Path::new(folder)),
-                (None, None) => true,
-            };
-            let id = known.find(is_meant).ok_or_else(|| {
-                let message = match (&patch, &folder) {
-                    (Some(_), _) => {
-                        "That patch is not in the record, or has been undone already.".into()
-                    }
-                    (None, Some(folder)) => format!("No patch in {folder} is left to undo."),
-                    (None, None) => "No patch is left to undo.".into(),
-                };
-                Error::new(
-                    ErrorCode::NotFound,
-                    message + " `handoff sessions show` gives the ids of a chat's patches.",
-                )
-            })?;
-            let files = patches
-                .undo(&id)?
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect();
-            Ok::<_, Error>(Undone { patch: id, files })
-        };
-        let undone = tokio::task::spawn_blocking(undo)
-            .await
-            .map_err(|_| Error::unavailable("The undo failed; Handoff's log says where."))??;
-        let (patch, now) = (undone.patch.clone(), self.now());
-        let noted = self.write(move |db| {
-            Box::pin(async move {
-                let Some(session) = entries::mark_undone(db, &patch).await? else {
-                    return Ok(None);
-                };
-                entries::insert(
-                    db,
-                    &entries::New::text(
-                        &session,
-                        EntryKind::Event,
-                        format!("The user undid patch {patch}."),
-                    ),
-                    now,
-                )
-                .await
-            })
-        });
-        noted.await.map(|_| undone)
     }
 }

@@ -18,7 +18,23 @@ use crate::{
 
 pub async fn cancel(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
-    print_status(&client.cancel(&id).await?, format)
+    let task = client.cancel(&id).await?;
+    let changes = match task.write {
+        true => client.progress(&id).await?.changes,
+        false => None,
+    };
+    match changes {
+        Some(changes) if format.json => {
+            wait::print_json(&task, None, json!({ "changes": changes }))
+        }
+        changes => {
+            print_status(&task, format)?;
+            changes
+                .iter()
+                .for_each(|changes| terminal::note(super::changes::report(&id, changes)));
+            Ok(())
+        }
+    }
 }
 
 pub async fn retry(
@@ -28,7 +44,7 @@ pub async fn retry(
     whole: bool,
 ) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
-    let task = client
+    let created = client
         .retry(
             &id,
             Retry {
@@ -36,8 +52,9 @@ pub async fn retry(
                 ..Retry::default()
             },
         )
-        .await?
-        .task;
+        .await?;
+    created.notes.iter().for_each(terminal::note);
+    let task = created.task;
     let id = &task.task_id;
     terminal::note(format_args!(
         "Asked again as {id}. Get the answer with `handoff wait {id}`."

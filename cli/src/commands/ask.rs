@@ -59,6 +59,7 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
             "warning: {error:#}. The daemon keeps its last valid settings"
         ));
     }
+    created.notes.iter().for_each(terminal::note);
     let id = &created.task.task_id;
     let mut extra = json!({
         "existing": created.existing,
@@ -136,6 +137,8 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
             prompt,
             title: ask.title.take(),
             backend: ask.backend,
+            write: ask.write,
+            read_only: ask.read_only,
             choice: ModelChoice {
                 model: ask.model.take(),
                 effort: ask.effort,

@@ -109,7 +109,7 @@ pub async fn run(client: &Client, canary: Canary) -> anyhow::Result<ExitCode> {
             stopped = Some(Stopped::Interrupted);
             break;
         };
-        let Progress { task, answer } = progress.with_context(|| {
+        let Progress { task, answer, .. } = progress.with_context(|| {
             format!("Lost track of the canary's task; end it with `handoff cancel {id}`")
         })?;
         let milliseconds = began.elapsed().as_millis();
@@ -217,7 +217,7 @@ fn question(canary: &Canary, workspace: &Workspace, number: u32, token: &str) ->
 /// Returns the outcome, or the open task once it has been blocked for `patience` in all.
 pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow::Result<Progress> {
     let (blocked, mut changes) = watch::channel(None);
-    let mut line = StatusLine::start();
+    let line = StatusLine::start();
     let mut told = None;
     let report = |event: WaitEvent<'_>| match event {
         WaitEvent::Open(task) => {
@@ -246,7 +246,7 @@ pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow:
     tokio::select! {
         biased;
         progress = client.wait(id, None, report) => Ok(progress?),
-        task = out_of_patience => Ok(Progress { task, answer: None }),
+        task = out_of_patience => Ok(Progress { task, answer: None, changes: None }),
     }
 }
 

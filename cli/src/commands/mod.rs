@@ -3,6 +3,7 @@
 mod actions;
 mod ask;
 pub mod canary;
+pub mod changes;
 pub mod chats;
 pub mod config;
 mod daemon;
@@ -13,6 +14,7 @@ pub mod keys;
 mod list;
 pub mod migration;
 pub mod place;
+mod progress;
 pub mod sessions;
 pub mod shell;
 mod show;
@@ -84,6 +86,8 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
         Canary(canary) => return canary::run(client, canary).await,
         List(list) => list::run(client, list).await?,
         Show(task) => show::run(client, task).await?,
+        Diff(diff) => changes::diff(client, diff).await?,
+        Undo(undo) => changes::undo(client, undo).await?,
         Cancel(task) => actions::cancel(client, task).await?,
         Retry {
             task,

@@ -15,16 +15,26 @@ use crate::{args::OneTask, terminal};
 /// Looking does not count as fetching: an agent that asked is still told.
 pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
-    let Progress { task, answer } = client.progress(&id).await?;
+    let Progress {
+        task,
+        answer,
+        mut changes,
+    } = client.progress(&id).await?;
+    if task.write && task.status.is_open() {
+        changes = client.changes(id.as_str(), &Default::default()).await?;
+    }
     let question = client.question(&id).await?;
     let changed = workspace::changed_files(&task.workspace, &question.files);
     if format.json {
-        let extra = json!({
+        let mut extra = json!({
             "prompt": question.prompt,
             "context": question.context,
             "files": question.files,
             "changedFiles": changed,
         });
+        if let Some(changes) = changes {
+            extra["changes"] = json!(changes);
+        }
         return wait::print_json(&task, answer.as_ref(), extra);
     }
     let mut facts = facts(&task);
@@ -56,9 +66,11 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
                 .collect(),
         );
     }
+    let changes = changes.map(|changes| format!("\n\n{}", super::changes::report(&id, &changes)));
     let mut text = format!(
-        "{}\n\nQuestion\n\n{}",
+        "{}{}\n\nQuestion\n\n{}",
         terminal::table(&facts),
+        changes.unwrap_or_default(),
         question.prompt.trim_end()
     );
     if let Some(answer) = answer {

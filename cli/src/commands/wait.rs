@@ -9,7 +9,7 @@ use handoff_protocol::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{place, show};
+use super::{changes, place, progress, show};
 use crate::{
     args::{Format, OneTask},
     terminal::{self, StatusLine},
@@ -43,11 +43,15 @@ pub async fn follow(
 ) -> anyhow::Result<ExitCode> {
     let waiting = async {
         opening.into_iter().for_each(terminal::note);
-        let mut line = StatusLine::start();
+        let line = StatusLine::start();
+        let (found, writer) = tokio::sync::watch::channel(None);
         let mut told = None;
         let report = |event: WaitEvent<'_>| match event {
             WaitEvent::Open(task) => {
                 line.set(status_of(task));
+                found.send_if_modified(|writer| {
+                    task.write && writer.replace(task.clone()).is_none()
+                });
                 if task.problem != told {
                     told.clone_from(&task.problem);
                     told.iter().for_each(|problem| line.note(problem));
@@ -58,7 +62,7 @@ pub async fn follow(
                 line.set("The daemon was stopped; waiting for its next start.".into())
             }
         };
-        client.wait(id, timeout, report).await
+        progress::show_during(client.wait(id, timeout, report), client, writer, &line).await
     };
     let progress = tokio::select! {
         biased;
@@ -119,10 +123,17 @@ fn note_other_answerer(task: &TaskView) {
 }
 
 fn print_outcome(
-    Progress { task, answer }: &Progress,
+    Progress {
+        task,
+        answer,
+        changes,
+    }: &Progress,
     format: Format,
-    extra: Value,
+    mut extra: Value,
 ) -> anyhow::Result<ExitCode> {
+    if let Some(changes) = changes {
+        extra["changes"] = json!(changes);
+    }
     if format.json {
         print_json(task, answer.as_ref(), extra)?;
     } else if let Some(answer) = answer {
@@ -132,6 +143,9 @@ fn print_outcome(
         terminal::note(format_args!("warning: {warning}"));
     }
     let (id, status) = (&task.task_id, task.status);
+    if let Some(changes) = changes.as_ref().filter(|_| !format.json) {
+        terminal::note(format_args!("\n{}", changes::report(id, changes)));
+    }
     if status == Status::Completed {
         note_other_answerer(task);
         return Ok(ExitCode::SUCCESS);

@@ -9,11 +9,8 @@ use handoff_protocol::{
     settings::BackendKind,
 };
 
-use super::{ask, place};
-use crate::{
-    args::{Ask, Format, WrongCall, duration, listed},
-    settings, terminal,
-};
+use super::ask;
+use crate::args::{Ask, Format, WrongCall, duration, listed};
 
 #[derive(clap::Args)]
 pub struct Work {
@@ -46,6 +43,9 @@ pub struct Work {
     /// How hard ChatGPT thinks
     #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
     effort: Option<Effort>,
+    /// Let it change nothing and run no command
+    #[arg(long, conflicts_with = "check")]
+    read_only: bool,
     /// Print the job's id and do not wait
     #[arg(long)]
     detach: bool,
@@ -58,25 +58,6 @@ pub async fn run(
     work: Work,
     session: Option<SessionId>,
 ) -> anyhow::Result<ExitCode> {
-    if let (Some(Ok(resolved)), None) = (client.home().map(settings::load), &session) {
-        let repository = std::path::PathBuf::from(place::repository()?);
-        let mut roots = resolved
-            .settings
-            .workbench
-            .roots
-            .into_iter()
-            .filter_map(|root| root.canonicalize().ok());
-        let here = place::current_folder()?;
-        if !roots.any(|root| {
-            here.starts_with(&root)
-                || repository.starts_with(&root)
-                || root.starts_with(&repository)
-        }) {
-            terminal::note(
-                "warning: this folder is not approved, so ChatGPT gets no local tools; `handoff roots add` approves it",
-            );
-        }
-    }
     if session.is_some() && work.backend.is_some() {
         return Err(WrongCall("A session stays on its backend; leave out --backend").into());
     }
@@ -100,6 +81,7 @@ pub async fn run(
         backend,
         model,
         effort,
+        read_only,
         detach,
         format,
         ..
@@ -112,6 +94,7 @@ pub async fn run(
             backend,
             model,
             effort,
+            read_only,
             detach,
             format,
             ..Ask::default()

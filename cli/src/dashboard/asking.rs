@@ -27,6 +27,8 @@ pub struct Form {
     backend: Option<BackendKind>,
     follow_up_to: Option<TaskId>,
     job: Option<JobPlan>,
+    #[serde(default)]
+    write: bool,
 }
 
 /// The daemon's working folder means nothing to the user, so a path must be whole.
@@ -45,6 +47,7 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
         backend,
         follow_up_to,
         job,
+        write,
     } = form;
     let task = NewTask {
         prompt,
@@ -53,6 +56,7 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
         backend,
         follow_up_to,
         job,
+        write,
         ..NewTask::default()
     };
     let gathered = blocking(move || {
@@ -70,6 +74,7 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
     Ok(Json(json!({
         "task": created.task,
         "existing": created.existing,
+        "notes": created.notes,
         "masked": gathered.masked,
         "skipped": gathered.skipped,
     })))

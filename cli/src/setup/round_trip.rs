@@ -37,7 +37,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
         }
         None => return Ok(false),
     };
-    let (Progress { task, answer }, settings) = loop {
+    let (Progress { task, answer, .. }, settings) = loop {
         let progress = canary::follow(client, &id, setup.options.patience).await?;
         let TaskView {
             problem, requested, ..

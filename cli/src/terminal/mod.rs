@@ -18,16 +18,20 @@ pub use table::table;
 
 /// Writes `text` byte for byte, except to a terminal.
 pub fn print_exact(text: &str) -> anyhow::Result<()> {
+    print_bytes(text.as_bytes())
+}
+
+/// As [`print_exact`], for what need not be UTF-8.
+pub fn print_bytes(bytes: &[u8]) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
-    let mut text = Cow::from(text);
+    let mut bytes = Cow::from(bytes);
     if stdout.is_terminal() {
-        let ending = if text.ends_with('\n') { "" } else { "\n" };
-        text = (neutralised(&text) + ending).into();
+        let ending = if bytes.ends_with(b"\n") { "" } else { "\n" };
+        bytes = (neutralised(&String::from_utf8_lossy(&bytes)) + ending)
+            .into_bytes()
+            .into();
     }
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
+    match stdout.write_all(&bytes).and_then(|()| stdout.flush()) {
         // The reader has all that it wants, as with `| head`.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("Cannot write to stdout"),

@@ -1,6 +1,6 @@
 //! Progress on stderr: one live line on a terminal, and a plain line per change elsewhere.
 
-use std::{fmt::Display, time::Duration};
+use std::{cell::RefCell, fmt::Display, time::Duration};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -9,7 +9,7 @@ use super::note;
 /// The live line is erased when this is dropped.
 pub struct StatusLine {
     spinner: ProgressBar,
-    shown: String,
+    shown: RefCell<String>,
 }
 
 impl StatusLine {
@@ -24,20 +24,19 @@ impl StatusLine {
         }
         Self {
             spinner,
-            shown: String::new(),
+            shown: RefCell::default(),
         }
     }
 
-    pub fn set(&mut self, status: String) {
-        if status == self.shown {
+    pub fn set(&self, status: String) {
+        if self.shown.replace(status.clone()) == status {
             return;
         }
         if self.spinner.is_hidden() {
             note(&status);
         } else {
-            self.spinner.set_message(status.clone());
+            self.spinner.set_message(status);
         }
-        self.shown = status;
     }
 
     /// A line that stays, above the live one.

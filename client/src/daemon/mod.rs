@@ -1,5 +1,6 @@
 //! The way to the daemon: finding or starting it, and calling it again when a reply is lost.
 
+mod changes;
 mod chats;
 mod detach;
 mod endpoint;

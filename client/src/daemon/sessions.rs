@@ -54,11 +54,19 @@ impl Client {
         .await
     }
 
-    /// It is never repeated, as that would undo one more.
-    pub async fn undo(&self, undo: &Undo) -> Result<Undone, Error> {
-        self.daemon().await?;
+    /// Starts no daemon, and is not repeated.
+    pub async fn follow_entries(
+        &self,
+        name: &str,
+        query: &EntryQuery,
+    ) -> Result<Vec<Entry>, Error> {
+        let path = path(name, "/entries")?;
+        let wait = std::time::Duration::from_millis(query.wait_ms.unwrap_or(0).into());
         let once = self.attempt(super::local::Start::Never, |daemon| {
-            daemon.post("undo").timeout(SLOW_DEADLINE).json(undo)
+            daemon
+                .get(&path)
+                .query(query)
+                .timeout(wait + super::endpoint::DEADLINE)
         });
         Ok(once.await?)
     }

@@ -201,7 +201,7 @@ impl<'a> Wait<'a> {
 
     async fn reply(
         &self,
-        Progress { task, answer }: &Progress,
+        Progress { task, answer, .. }: &Progress,
         page: usize,
     ) -> Result<String, Error> {
         if task.status.is_open() {

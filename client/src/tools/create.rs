@@ -50,6 +50,8 @@ pub struct Input {
     effort: Option<Effort>,
     /// Use deep research, which is slow and rationed. Set it only if the user asks.
     deep_research: Option<bool>,
+    /// Lets ChatGPT change files in the user's approved folders. Without this or `job` it can only read. Set it only if the user asks.
+    write: Option<bool>,
     /// Makes it a job, in which ChatGPT works in the user's approved folders over several turns. Set it only if the user asks.
     job: Option<JobPlan>,
     /// The IDE's own id for this conversation. Leave it out unless you were given one.
@@ -70,6 +72,8 @@ pub struct Output {
     client_session_id: String,
     scoped: bool,
     agent_hint: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tell_the_user: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     masked: Vec<Masked>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -99,6 +103,7 @@ pub async fn run(
             context: input.context.unwrap_or_default(),
             conversation: conversation.clone(),
             backend: input.backend,
+            write: input.write.unwrap_or(false),
             // Models fill optional fields with empty values.
             job: (input.job.map(|job| JobPlan {
                 check: non_blank(job.check),
@@ -130,6 +135,7 @@ pub async fn run(
         agent_hint: hint(&created.task, scoped),
         task_id: created.task.task_id,
         existing: created.existing,
+        tell_the_user: created.notes,
         client_session_id: conversation.unwrap_or_else(|| UNSCOPED.into()),
         scoped,
         more_masked: shorten(&mut gathered.masked),

@@ -6,7 +6,8 @@ use std::{
 };
 
 use handoff_protocol::{
-    AnsweredBy, Error, ResultMetadata, TaskId, TaskView, Via, paging, tools::StatusOutput,
+    AnsweredBy, Error, ResultMetadata, TaskId, TaskView, Via, changes::Changes, paging,
+    tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -48,9 +49,42 @@ pub struct Output {
     #[serde(skip_serializing_if = "Option::is_none")]
     chat_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<ChangedFiles>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<ResultMetadata>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<String>,
+}
+
+/// What the task changed on disk, in a size that fits beside a page.
+#[derive(Serialize)]
+struct ChangedFiles {
+    summary: String,
+    files: Vec<String>,
+}
+
+impl ChangedFiles {
+    const BUDGET: usize = 1_500;
+
+    fn new(id: &TaskId, changes: &Changes) -> Self {
+        let next = match &changes.undone_by {
+            Some(_) => " The user has undone it since.".into(),
+            None if changes.files.is_empty() => String::new(),
+            None => format!(
+                " `handoff diff {id}` prints the change, and the user can take it back with `handoff undo {id}`."
+            ),
+        };
+        let problem = (changes.problem.as_ref())
+            .map(|problem| format!(" {}", paging::shortened(problem, 300)));
+        Self {
+            summary: format!(
+                "{}, by Handoff's own snapshots.{next}{}",
+                changes.headline(),
+                problem.unwrap_or_default()
+            ),
+            files: changes.lines(Self::BUDGET),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -89,10 +123,12 @@ pub async fn run(client: &Client, reading: &Reading, input: Input) -> Result<Out
     let wait = Duration::from_secs_f64(seconds);
     let id = &input.task_id;
     let kept = reading.answer().clone().filter(|kept| kept.task == *id);
+    let mut changes = None;
     let (task, answer) = if kept.is_some() {
         (client.task(id).await?, kept)
     } else {
         let progress = client.wait(id, Some(wait), |_| {}).await?;
+        changes = progress.changes;
         let paged = progress.answer.map(|answer| {
             let pages = paging::split(&answer.result, Allowance::ANY_HOST.page_budget);
             Arc::new(Paged {
@@ -103,7 +139,8 @@ pub async fn run(client: &Client, reading: &Reading, input: Input) -> Result<Out
         });
         (progress.task, paged)
     };
-    let output = output(&task, answer.as_deref(), input.page.unwrap_or(1))?;
+    let mut output = output(&task, answer.as_deref(), input.page.unwrap_or(1))?;
+    output.changes = changes.map(|changes| ChangedFiles::new(id, &changes));
     *reading.answer() = answer.filter(|_| !output.is_last_page());
     if output.is_last_page() {
         client.mark_fetched(&task).await;
@@ -129,6 +166,7 @@ fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output
         answered_by: task.answered_by.clone(),
         via: task.via,
         chat_url: task.chat_url.clone(),
+        changes: None,
         metadata: None,
         result: None,
     };

@@ -80,16 +80,9 @@ pub struct Checked {
     pub output: String,
 }
 
-impl Workbench {
-    pub(crate) async fn exec(
-        self: &Arc<Self>,
-        view: View,
-        caller: &Caller,
-        input: ExecInput,
-        hung_up: &CancellationToken,
-    ) -> Result<Done> {
-        let started = Instant::now();
-        let workdir = match input
+impl ExecInput {
+    fn workdir(&self, view: &View) -> Result<crate::policy::Spot> {
+        let workdir = match self
             .workdir
             .as_deref()
             .filter(|workdir| !workdir.is_empty())
@@ -103,13 +96,42 @@ impl Workbench {
                 workdir.shown
             )));
         }
-        if let Some((folder, patch)) = input.cmd.as_deref().and_then(script::patch_in) {
-            let mut view = self.permit(caller, Right::Write)?.starting_at(&workdir);
-            if let Some(folder) = folder {
-                view = view.clone().starting_at(&view.find(folder)?);
-            }
-            return self.apply_patch(view, caller, patch.into()).await;
+        Ok(workdir)
+    }
+}
+
+impl Workbench {
+    /// A command that only runs `apply_patch` is a patch. Gives it with the view for it.
+    pub(crate) fn patch_in_command(
+        &self,
+        view: &View,
+        caller: &Caller,
+        input: &ExecInput,
+    ) -> Result<Option<(View, String)>> {
+        let Some((folder, patch)) = input.cmd.as_deref().and_then(script::patch_in) else {
+            return Ok(None);
+        };
+        let mut view = self
+            .permit(caller, Right::Write)?
+            .starting_at(&input.workdir(view)?);
+        if let Some(folder) = folder {
+            view = view.clone().starting_at(&view.find(folder)?);
         }
+        Ok(Some((view, patch.into())))
+    }
+
+    pub(crate) async fn exec(
+        self: &Arc<Self>,
+        view: View,
+        caller: &Caller,
+        input: ExecInput,
+        hung_up: &CancellationToken,
+    ) -> Result<Done> {
+        let started = Instant::now();
+        if let Some((view, patch)) = self.patch_in_command(&view, caller, &input)? {
+            return self.apply_patch(view, caller, patch).await;
+        }
+        let workdir = input.workdir(&view)?;
         let script = Script::of(&view, &input)?;
         self.commands.check_room(&caller.owner)?;
         let process = self.start(view, caller, workdir, script).await?;
@@ -200,6 +222,9 @@ impl Workbench {
         let process = self.start(view, caller, workdir, script).await?;
         let _ = tokio::time::timeout(limit, process.settled(false)).await;
         let taken = process.take(output::BUDGET);
+        // Nothing of it may still write once the call has returned.
+        process.end("it ran out of time");
+        process.settled(false).await;
         Ok(Checked {
             exit_code: taken.exit_code,
             output: taken.text,
@@ -213,6 +238,19 @@ impl Workbench {
 
     pub fn running(&self) -> Vec<Running> {
         self.commands.running()
+    }
+
+    pub fn has_commands(&self, owner: &str) -> bool {
+        self.running().iter().any(|command| command.owner == owner)
+    }
+
+    /// Returns once the commands that the owner has now have ended.
+    pub async fn commands_ended(&self, owner: &str) {
+        for process in self.commands.all() {
+            if process.caller.owner == owner {
+                process.settled(false).await;
+            }
+        }
     }
 
     /// Their output can still be read.

@@ -12,7 +12,7 @@ use handoff_protocol::{Error, paging};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::grammar::parse;
+use self::grammar::{Operation, parse};
 pub use self::journal::Patches;
 use crate::{Done, Result, policy::View};
 
@@ -44,4 +44,21 @@ pub fn apply(view: &View, patches: &Patches, id: String, patch: &str) -> Result<
         patch: Some(id),
         exited_badly: false,
     })
+}
+
+/// The files that `patch` may write, by their own names and by those of the links that lead to them.
+pub fn paths(view: &View, patch: &str) -> Vec<std::path::PathBuf> {
+    let (Ok(operations), Ok(start)) = (parse(patch), view.start()) else {
+        return Vec::new();
+    };
+    let view = view.clone().starting_at(&start);
+    let named = operations.iter().flat_map(|operation| match *operation {
+        Operation::Add { path, .. } | Operation::Delete { path } => [Some(path), None],
+        Operation::Update { path, move_to, .. } => [Some(path), move_to],
+    });
+    let spots = (named.flatten())
+        .flat_map(|path| [false, true].map(|follow| view.find_to_change(path, follow)));
+    let mut paths: Vec<_> = spots.flatten().map(|spot| spot.place.path()).collect();
+    paths.dedup();
+    paths
 }

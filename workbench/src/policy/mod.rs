@@ -16,7 +16,7 @@ pub use self::{
     roots::{Root, check_roots, named_roots},
     view::{Area, Spot, View, show},
     withheld::Withheld,
-    worktree::shared_git_folder,
+    worktree::{is_linked_worktree, shared_git_folder},
 };
 use crate::Result;
 

@@ -98,6 +98,25 @@ impl View {
         })
     }
 
+    /// A task from a linked worktree can read its repository too, but changes only the worktree.
+    pub fn in_own_checkout(mut self, grant: &Grant) -> Self {
+        if let Grant::Workspace(workspace) = grant {
+            let checkout = real(workspace.checkout());
+            self.areas
+                .retain(|area| area.place.path().starts_with(&checkout));
+        }
+        self
+    }
+
+    /// Whether a command could change a file in its areas.
+    pub fn commands_can_write(&self) -> bool {
+        let settings = &self.settings.workbench;
+        !settings.sandbox
+            || settings
+                .allow
+                .contains(&handoff_protocol::settings::Right::Write)
+    }
+
     /// With relative paths starting at `folder`.
     pub fn starting_at(mut self, folder: &Spot) -> Self {
         self.base = Some(folder.shown.clone());

@@ -19,6 +19,12 @@ pub fn shared_git_folder(checkout: &Path) -> Option<PathBuf> {
     (linked_back && shared.join("objects").is_dir()).then(|| shared.into())
 }
 
+/// Whether the nearest checkout that holds `folder` is one.
+pub fn is_linked_worktree(folder: &Path) -> bool {
+    let checkout = folder.ancestors().find(|top| top.join(".git").exists());
+    checkout.and_then(shared_git_folder).is_some()
+}
+
 /// What a `.git` that is a file points at.
 pub fn named_git_folder(checkout: &Path) -> Option<PathBuf> {
     follow(checkout, ".git", "gitdir:")

@@ -1,14 +1,14 @@
 //! What some steps did to each path, and the three-way merge that takes it back.
 
 use std::{
-    collections::{BTreeMap, HashMap, hash_map::Entry},
+    collections::{BTreeMap, HashMap, HashSet, hash_map::Entry},
     fs, io,
 };
 
 use super::{
     Step,
     git::{Repository, check, unexpected},
-    layout::{Blob, Key, Mode, Name, is_below},
+    layout::{Blob, Key, Mode, Name, is_below, parents, shown},
 };
 
 #[derive(Debug, Clone)]
@@ -40,15 +40,24 @@ fn push<T: PartialEq>(all: &mut Deltas<T>, name: Name, mut delta: Delta<T>) {
 }
 
 impl Step {
-    fn counts(&self, name: &[u8], is_new: bool) -> bool {
-        let is_in = |path: &String| name == path.as_bytes() || is_below(name, path.as_bytes());
-        let leads_to = |path: &String| name == path.as_bytes() || is_below(path.as_bytes(), name);
-        // Such a path may have been there all along, unseen.
-        let was_unseen =
-            || (self.before.left_out.iter()).any(|left| is_below(name, left.path.as_bytes()));
-        (self.only.as_ref()).is_none_or(|only| only.iter().any(leads_to))
-            && !self.except.iter().any(is_in)
-            && (self.is_exact || !is_new || !was_unseen())
+    /// Takes a path, and whether the step added it.
+    fn filter(&self) -> impl Fn(&[u8], bool) -> bool {
+        let with_parents = |path: &'_ String| {
+            let parents = parents(path.as_bytes()).map(shown);
+            Vec::from_iter(parents.chain([path.clone()]))
+        };
+        let only: Option<HashSet<String>> =
+            (self.only.as_ref()).map(|only| only.iter().flat_map(with_parents).collect());
+        move |name, is_new| {
+            let shown = shown(name);
+            let lies_in = |path: &str| is_below(shown.as_bytes(), path.as_bytes());
+            // Such a path may have been there all along, unseen.
+            let was_unseen = || self.before.left_out.iter().any(|left| lies_in(&left.path));
+            only.as_ref().is_none_or(|only| only.contains(&shown))
+                && !(self.except.iter())
+                    .any(|path| path.is_empty() || *path == shown || lies_in(path))
+                && (self.is_exact || !is_new || !was_unseen())
+        }
     }
 }
 
@@ -61,13 +70,14 @@ impl History {
         }
         let mut modes = Modes::default();
         for (step, changes) in steps.iter().zip(compare(repository, &steps)?) {
+            let counts = step.filter();
             for (key, delta) in changes {
                 let is_new = delta.before.is_none();
                 match key {
-                    Key::Content(name) if step.counts(&name, is_new) => {
+                    Key::Content(name) if counts(&name, is_new) => {
                         push(&mut history.contents, name, delta);
                     }
-                    Key::Mode(name) if step.counts(&name, is_new) => {
+                    Key::Mode(name) if counts(&name, is_new) => {
                         let mut read = |blob: Option<Blob>| {
                             blob.map(|blob| modes.read(repository, blob.id)).transpose()
                         };

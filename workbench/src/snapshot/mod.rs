@@ -61,7 +61,7 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    pub(crate) fn new(home: Home, settings: LiveSettings) -> Self {
+    pub fn new(home: Home, settings: LiveSettings) -> Self {
         Self { home, settings }
     }
 

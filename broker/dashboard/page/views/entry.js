@@ -1,10 +1,11 @@
 // One item of a session's record: a message, an event, or a call with its real result.
 
-import { getBlob, post } from '../api.js';
+import { getBlob } from '../api.js';
 import { codeBlock, outputBlock } from '../code.js';
-import { badge, button, fold, notify } from '../controls.js';
+import { badge, button, fold } from '../controls.js';
 import { h } from '../dom.js';
-import { lastPart, plainName, time } from '../format.js';
+import { plainName, time } from '../format.js';
+import { undo } from './changes.js';
 
 /** @import { Entry } from '../types.js' */
 
@@ -31,13 +32,6 @@ async function picture({ number, headline }, index) {
   return image;
 }
 
-/** @param {string} patch */
-async function undo(patch) {
-  /** @type {{ files: string[] }} */
-  const { files } = await post('/v1/undo', { patch });
-  notify(`Restored ${files.map((path) => plainName(lastPart(path))).join(', ')}.`);
-}
-
 /** @param {Entry} entry */
 async function callDetails(entry) {
   const rest = { ...entry.arguments };
@@ -56,7 +50,7 @@ async function callDetails(entry) {
     Object.keys(rest).length > 0 && codeBlock(JSON.stringify(rest, null, 2), 'json'),
     entry.text && [h('p', 'muted', 'Result'), outputBlock(entry.text)],
     await Promise.all(Array.from({ length: entry.images }, (_, index) => picture(entry, index))),
-    patch && undoable && h('div', 'actions', button('Undo this patch', () => undo(patch))),
+    patch && undoable && h('div', 'actions', button('Undo this patch', () => undo({ patch }))),
   ];
 }
 

@@ -7,6 +7,7 @@ import { button, card, copyButton, fold, heading, notify, webLink } from '../con
 import { draw, h } from '../dom.js';
 import { duration, facts, plainName, sentence, size, time, words } from '../format.js';
 import { markdown } from '../markdown.js';
+import { changesCard } from './changes.js';
 import { place, taskBadge } from './rows.js';
 
 /** @import { Answer, FileInfo, Question, Task, View } from '../types.js' */
@@ -109,7 +110,8 @@ function standing(task, session) {
 export function taskView(id) {
   const title = heading('Task');
   const [actions, state, times, answer, question] = [h('div', 'actions'), h('div', 'stack'), h('div'), h('div'), h('div', 'stack')];
-  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, times, answer, question);
+  const changed = h('div');
+  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, times, answer, changed, question);
   /** @type {string | undefined} */
   let session;
 
@@ -131,6 +133,9 @@ export function taskView(id) {
       task.status === 'COMPLETED' && button('Follow up', () => followUp(task), { class: 'primary' }),
     ]);
     draw(state, [task, session], () => standing(task, session));
+    // An open task's list would cost a snapshot at each of its calls.
+    const changes = task.write && task.finishedAt && (await get(`/v1/changes/${id}`));
+    draw(changed, changes, () => changes && changesCard(id, changes));
     draw(times, task, () => timeline(task));
     if (asked) draw(question, id, () => asked);
     if (answered) answer.append(answered);

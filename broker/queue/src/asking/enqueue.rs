@@ -95,6 +95,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
         part: request.part.as_ref().map(|(_, part)| *part),
         job: task.job.clone(),
         read_only,
+        write: (task.write || task.job.is_some()) && !read_only,
         kind: task.kind,
         title: title(task),
         workspace: task.workspace.clone(),
@@ -150,6 +151,10 @@ fn fingerprint(task: &NewTask) -> String {
         task.chat,
         task.job
     ]);
-    let mode = if task.read_only { "read-only" } else { "" };
+    let mode = match (task.read_only, task.write && task.job.is_none()) {
+        (true, _) => "read-only",
+        (_, true) => "write",
+        _ => "",
+    };
     hex::encode(Sha256::digest(format!("{identity}{mode}")))
 }

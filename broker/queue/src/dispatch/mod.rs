@@ -264,6 +264,7 @@ impl Scheduler {
         if !self.has_room(backend, task.header.part == Some(Part::Worker))
             || self.has_lane(&task.header.id)
             || task.destination(settings) != backend
+            || crate::writers::ahead_of(db, &task.header).await?.is_some()
         {
             return Ok(());
         }

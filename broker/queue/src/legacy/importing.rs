@@ -80,6 +80,7 @@ async fn insert(write: &mut Write, old: &OldTask) -> store::Result<()> {
         part: None,
         job: None,
         read_only: false,
+        write: false,
         id: old.id.clone(),
         kind: asked.kind,
         title: asking::title(asked),

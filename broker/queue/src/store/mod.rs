@@ -39,6 +39,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0004_days.sql"),
     include_str!("../../../../migrations/0005_file_pieces.sql"),
     include_str!("../../../../migrations/0006_read_only.sql"),
+    include_str!("../../../../migrations/0007_writers.sql"),
 ];
 
 pub struct Store {

@@ -36,6 +36,7 @@ pub struct Header {
     pub part: Option<Part>,
     pub job: Option<JobPlan>,
     pub read_only: bool,
+    pub write: bool,
     pub created_at: Timestamp,
 }
 
@@ -75,6 +76,7 @@ fn decode(row: &SqliteRow) -> Result<Task> {
             part: parsed_optional(row, "part")?,
             job: from_json(row, "job")?,
             read_only: row.try_get("read_only")?,
+            write: row.try_get("write")?,
             created_at: Timestamp(row.try_get("created_at")?),
         },
         state: State {
@@ -237,6 +239,22 @@ pub async fn open_jobs(db: &mut Db) -> Result<Vec<TaskId>> {
         .collect()
 }
 
+/// Oldest first.
+pub async fn open_writers(db: &mut Db) -> Result<Vec<crate::Writer>> {
+    let sql =
+        "SELECT id, title, workspace FROM tasks WHERE write AND finished_at IS NULL ORDER BY seq";
+    let decode = |row: &SqliteRow| {
+        Result::Ok(crate::Writer {
+            task: parsed(row, "id")?,
+            title: row.try_get("title")?,
+            workspace: from_json(row, "workspace")?,
+        })
+    };
+    let rows = sqlx::query(sql).fetch_all(db).await?;
+    // A damaged task never runs, so it holds up no other.
+    Ok(rows.iter().filter_map(|row| decode(row).ok()).collect())
+}
+
 /// Among the tasks that wait for `backend`.
 pub async fn queue_position(
     db: &mut Db,
@@ -299,8 +317,8 @@ pub async fn insert(
     route: Option<BackendKind>,
 ) -> Result<()> {
     sqlx::query(
-        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route, part, job, read_only) \
-         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO tasks (seq, id, type, title, workspace, repository, requested, fingerprint, asker, manual, retry_of, follow_up_to, created_at, backend, in_chat, route, part, job, read_only, write) \
+         VALUES ((SELECT max(coalesce(max(seq), 0), 0) + 1 FROM tasks), ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )
     .bind(header.id.as_str())
     .bind(header.kind.to_string())
@@ -319,6 +337,7 @@ pub async fn insert(
     .bind(header.part.map(|part| part.to_string()))
     .bind(header.job.as_ref().map(to_json))
     .bind(header.read_only)
+    .bind(header.write)
     .execute(db)
     .await?;
     Ok(())

@@ -7,7 +7,7 @@ use handoff_protocol::{
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use handoff_queue::Queue;
-use handoff_sessions::{App, Sessions, to_the_end};
+use handoff_sessions::{App, Sessions, TaskCall, to_the_end};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -136,9 +136,7 @@ impl ToolHost for ChatGptTools {
         let this = self.clone();
         to_the_end(async move {
             let begun = this.sessions.begin_task_call(&call).await?;
-            let outcome = this
-                .call_about_task(&call, begun.workspace.as_deref())
-                .await;
+            let outcome = this.call_about_task(&call, &begun).await;
             this.sessions.end_task_call(begun, &call, &outcome).await;
             outcome
         })
@@ -147,13 +145,9 @@ impl ToolHost for ChatGptTools {
 }
 
 impl ChatGptTools {
-    async fn call_about_task(
-        &self,
-        call: &ToolCall,
-        workspace: Option<&str>,
-    ) -> Result<Output, Error> {
+    async fn call_about_task(&self, call: &ToolCall, begun: &TaskCall) -> Result<Output, Error> {
         let mut output = match call.name.as_str() {
-            "handoff_get_task" => self.get_task(call.input()?, workspace).await?,
+            "handoff_get_task" => self.get_task(call.input()?, begun).await?,
             "handoff_read_file" => self.read_file(call.input()?).await?,
             "handoff_submit_result" => self.submit_result(call.input()?).await?,
             "handoff_get_task_status" => {
@@ -176,7 +170,7 @@ impl ChatGptTools {
     async fn get_task(
         &self,
         GetTask { task_id, page }: GetTask,
-        workspace: Option<&str>,
+        begun: &TaskCall,
     ) -> Result<Value, Error> {
         let task = self.queue.fetch(&task_id).await?;
         let has_files = !task.question.files.is_empty();
@@ -196,8 +190,8 @@ impl ChatGptTools {
             "type": task.kind,
             "status": task.status,
             "followUpTo": task.follow_up_to,
-            "workspacePath": workspace,
-            "workspaceNote": workspace.map(|_| "The user lets you use this folder with the local tools, such as read and find. Relative paths start there."),
+            "workspacePath": begun.workspace,
+            "workspaceNote": begun.workspace.as_ref().map(|_| format!("The user lets you use this folder with the local tools, such as read and find. Relative paths start there. {}", begun.rights)),
             "prompt": page.prompt,
             "context": page.context,
             "files": page.files,

@@ -22,7 +22,6 @@ pub(super) fn routes() -> Router<Api> {
         .route("/v1/sessions/{id}/brief", get(brief))
         .route("/v1/sessions/{id}/steer", post(steer))
         .route("/v1/entries/{number}/images/{index}", get(image))
-        .route("/v1/undo", post(undo))
 }
 
 async fn list(
@@ -48,11 +47,7 @@ async fn entries(
     InPath(name): Name,
     Parameters(query): Parameters<EntryQuery>,
 ) -> Reply<Vec<Entry>> {
-    reply(
-        sessions
-            .entries(&sessions.resolve(&name).await?, &query)
-            .await,
-    )
+    reply(sessions.await_entries(&name, &query).await)
 }
 
 async fn brief(State(Api { sessions, .. }): State<Api>, InPath(name): Name) -> Reply<String> {
@@ -75,8 +70,4 @@ async fn image(
 ) -> Result<impl IntoResponse, Failure> {
     let image = api.sessions.image(entry, index).await?;
     Ok(([(header::CONTENT_TYPE, image.media_type)], image.bytes))
-}
-
-async fn undo(State(api): State<Api>, Body(undo): Body<Undo>) -> Reply<Undone> {
-    reply(to_the_end(async move { api.sessions.undo(undo).await }).await)
 }

@@ -9,7 +9,7 @@ use handoff_queue::Glance;
 use handoff_workbench::{Done, Grant};
 
 use super::Caller;
-use crate::{Result, Sessions, store::entries};
+use crate::{Result, Sessions, run::Standing, store::entries};
 
 const FETCH: &str = "handoff_get_task";
 const SUBMIT: &str = "handoff_submit_result";
@@ -21,6 +21,8 @@ pub struct TaskCall {
     task: Option<TaskId>,
     /// Where the task's workspace is, as the chat knows it.
     pub workspace: Option<String>,
+    /// What the chat may do there.
+    pub rights: String,
 }
 
 impl Sessions {
@@ -43,6 +45,7 @@ impl Sessions {
             caller: caller.ok(),
             task: task.clone(),
             workspace: None,
+            rights: String::new(),
         };
         let refusal = match (&begun.caller, &glance) {
             (_, Some(Glance { job: Some(_), .. })) => Err(Error::invalid(
@@ -69,10 +72,20 @@ impl Sessions {
         if let Some(glance) =
             glance.filter(|_| fetched.is_some() && !self.settings().workbench.roots.is_empty())
         {
+            let view = &glance.view;
+            let standing = match &begun.caller {
+                _ if glance.has_ended => Standing::Ended,
+                Some(caller) if caller.is_attributed() => caller.prime.run.standing_at_work(),
+                _ => Standing::of_work(view.read_only, view.write),
+            };
+            let at_start = view.write && call.arguments.get("page").is_none_or(|page| page == 1);
             let grant = match &begun.caller {
                 Some(caller) if caller.is_attributed() => self.grant(caller).await.ok(),
                 _ => Some(Grant::Workspace(glance.view.workspace)),
             };
+            if let Some(grant) = &grant {
+                begun.rights = self.describe_rights(grant, standing, at_start).await;
+            }
             begun.workspace =
                 grant.and_then(|grant| self.parts.workbench.start_folder(&grant).ok());
         }
@@ -101,6 +114,7 @@ impl Sessions {
         let _ = self.record(new).await;
         if let (Some(_), Some(task)) = (answer, &begun.task) {
             self.settle_task(task).await;
+            self.cut_steps_of(&caller.prime.view.id).await;
         }
     }
 }

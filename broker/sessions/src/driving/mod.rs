@@ -12,7 +12,7 @@ use std::{
 
 use handoff_protocol::{
     ErrorCode, Problem, Reason, SessionId, TaskId, Timestamp,
-    sessions::{Access, SessionView},
+    sessions::{Access, EntryKind, SessionView},
     settings::Right,
 };
 use handoff_queue::{Glance, Heard};
@@ -22,7 +22,11 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     Result, Sessions,
     run::Findings,
-    store::sessions::{self, New},
+    store::{
+        entries,
+        sessions::{self, New},
+        steps::Author,
+    },
 };
 
 const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
@@ -30,6 +34,8 @@ const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Watch {
     tasks: HashSet<TaskId>,
+    /// The tasks for which jobs are waiting to begin.
+    writers: HashSet<TaskId>,
     wake_at: Option<Timestamp>,
     /// By job and turn. They are not stored: after a crash a check runs again.
     checks: HashMap<(TaskId, u32), AbortOnDropHandle<()>>,
@@ -40,7 +46,11 @@ impl Sessions {
         tokio::select! {
             never = self.keep_moving() => never,
             never = self.follow_endings() => never,
-            never = self.keep_pruned() => never,
+            never = async {
+                // The store has logged any fault. A step that stays open is closed when it is next needed.
+                let _ = self.recover_steps().await;
+                self.keep_pruned().await
+            } => never,
         }
     }
 
@@ -54,7 +64,8 @@ impl Sessions {
             let news = async {
                 loop {
                     match changes.next().await {
-                        Heard::Task(task) if !watch.tasks.contains(&task) => {}
+                        Heard::Task(task)
+                            if !watch.tasks.contains(&task) && !watch.writers.contains(&task) => {}
                         _ => return,
                     }
                 }
@@ -68,13 +79,20 @@ impl Sessions {
     }
 
     async fn move_all(&self, watch: &mut Watch) -> Result<()> {
+        let mut writers = HashSet::new();
         for job in self.parts.queue.open_jobs().await? {
             if !watch.tasks.contains(&job) {
-                self.adopt(&job).await?;
+                writers.extend(self.adopt(&job).await?);
             }
         }
         let live = sessions::live(&mut *self.store.read().await?).await?;
-        let (mut next, mut fault) = (Watch::default(), Ok(()));
+        let (mut next, mut fault) = (
+            Watch {
+                writers,
+                ..Watch::default()
+            },
+            Ok(()),
+        );
         for sessions::Session { view, .. } in live {
             let run = match self.steer(&view.id, |run, _| Ok(run.clone())).await {
                 Ok(run) => run,
@@ -89,7 +107,8 @@ impl Sessions {
             if let Some((turn, command)) = run.to_check() {
                 let start = || {
                     AbortOnDropHandle::new(tokio::spawn(self.clone().check(
-                        view,
+                        run.author(&view.id, &view.id),
+                        view.clone(),
                         turn.clone(),
                         command,
                     )))
@@ -102,8 +121,15 @@ impl Sessions {
         fault
     }
 
-    /// Gives a new job its session.
-    async fn adopt(&self, task: &TaskId) -> Result<()> {
+    /// Begins a new job, or else gives the task in its checkout for which it must wait.
+    async fn adopt(&self, task: &TaskId) -> Result<Option<TaskId>> {
+        match self.parts.queue.writer_ahead_of(task).await? {
+            Some(writer) => Ok(Some(writer.task)),
+            None => self.give_session(task).await.map(|()| None),
+        }
+    }
+
+    async fn give_session(&self, task: &TaskId) -> Result<()> {
         let Some(Glance {
             view,
             job: Some(plan),
@@ -171,7 +197,13 @@ impl Sessions {
             .map(drop)
     }
 
-    async fn check(self, session: SessionView, turn: (TaskId, u32), command: Option<String>) {
+    async fn check(
+        self,
+        author: Author,
+        session: SessionView,
+        turn: (TaskId, u32),
+        command: Option<String>,
+    ) {
         let workbench = &self.parts.workbench;
         let grant = self.grant_of(&session);
         // Before the check, which may write files of its own.
@@ -188,9 +220,15 @@ impl Sessions {
                     check_owner(&session.id),
                     std::time::Instant::now(),
                 );
-                let checked = workbench
-                    .check(&caller, &command, self.settings().work.check_time)
+                let event = format!("The check is running: {command}");
+                let _ = self
+                    .record(vec![entries::New::text(
+                        &session.id,
+                        EntryKind::Event,
+                        event,
+                    )])
                     .await;
+                let checked = self.check_with_snapshots(author, caller, command).await;
                 Some(
                     checked
                         .map(|checked| (checked.exit_code, checked.output))

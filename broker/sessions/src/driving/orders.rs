@@ -32,7 +32,7 @@ impl Sessions {
                         queue
                             .conclude(
                                 job,
-                                Ok(self.compose(session, pieces).await?),
+                                Ok(self.compose(session, run, pieces).await?),
                                 last_step.clone(),
                             )
                             .await
@@ -61,7 +61,7 @@ impl Sessions {
         Ok(refused)
     }
 
-    async fn compose(&self, session: &SessionView, pieces: &[Piece]) -> Result<String> {
+    async fn compose(&self, session: &SessionView, run: &Run, pieces: &[Piece]) -> Result<String> {
         let queue = &self.parts.queue;
         let mut texts = Vec::new();
         for piece in pieces {
@@ -73,6 +73,14 @@ impl Sessions {
                 }
                 Piece::QuestionOf(_) => String::new(),
                 Piece::Record => self.brief(&session.id).await?,
+                Piece::Rights => match self.grant_of(session) {
+                    Ok(grant) => {
+                        self.describe_rights(&grant, run.standing_at_work(), true)
+                            .await
+                    }
+                    Err(_) => String::new(),
+                },
+                Piece::ChangesOf(job) => self.changes_for_judge(job).await?,
             });
         }
         texts.retain(|text| !text.is_empty());
@@ -86,7 +94,7 @@ impl Sessions {
             None => NewTask::default(),
         };
         let mut task = NewTask {
-            prompt: self.compose(session, &post.prompt).await?,
+            prompt: self.compose(session, run, &post.prompt).await?,
             title: Some(format!("{}: {}", post.title, session.title)),
             workspace: session.workspace.clone().unwrap_or_default(),
             choice: post.choice.clone(),

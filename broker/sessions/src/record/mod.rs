@@ -180,6 +180,7 @@ impl Sessions {
             self.write(|db| Box::pin(retention::merge_index(db)))
                 .await?;
             self.store.checkpoint().await?;
+            self.prune_snapshots(false).await?;
         }
         Ok(())
     }
@@ -217,6 +218,7 @@ impl Sessions {
             })
         });
         pruning.await?;
+        let pruned = self.prune_snapshots(true).await;
         let workbench = &self.parts.workbench;
         let sweep = workbench.begin_sweep();
         let mut wanted =
@@ -225,7 +227,7 @@ impl Sessions {
         wanted.extend(workbench.running().into_iter().map(|command| command.owner));
         let tidy = move || sweep.finish(|owner| wanted.iter().any(|id| owner.starts_with(id)));
         let _ = tokio::task::spawn_blocking(tidy).await;
-        Ok(())
+        pruned
     }
 
     pub(crate) async fn keep_pruned(&self) -> std::convert::Infallible {

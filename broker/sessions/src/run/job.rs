@@ -184,7 +184,7 @@ impl Run {
             job.mode, job.most_turns
         ));
         (self.job, self.last_job, self.paused_at) = (Some(job), Some(task.clone()), None);
-        self.lapsed = None;
+        (self.lapsed, self.only_reads) = (None, false);
         None
     }
 
@@ -204,6 +204,7 @@ impl Run {
         let prompt = vec![
             Piece::QuestionOf(job.task.clone()),
             Piece::Text(wording::terms(job.mode, job.check.as_deref())),
+            Piece::Rights,
         ];
         let place = if job.is_fresh {
             Where::FreshChat

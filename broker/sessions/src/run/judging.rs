@@ -150,6 +150,7 @@ impl Run {
             text(wording::OBJECTIVE),
             Piece::QuestionOf(job.task.clone()),
             Piece::Record,
+            Piece::ChangesOf(job.task.clone()),
             text("## The latest report"),
         ];
         let prompt = request.into_iter().chain(job.report.clone()).collect();

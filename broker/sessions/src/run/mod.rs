@@ -48,6 +48,8 @@ pub struct Run {
     pub stopped: bool,
     /// Its present work was asked in read-only mode.
     pub read_only: bool,
+    /// The latest task that the user asked of it is a question, with no right to change files.
+    pub only_reads: bool,
     /// Its latest work ended unfinished. Even an admitted chat changes nothing until it is told to go on.
     cut_short: bool,
     /// The user has told a chat that Handoff cannot send a task to to go on. This stands in for that task.
@@ -180,6 +182,8 @@ impl Run {
         if self.job.is_none() && (self.prime.turn.is_none() || self.turn_is_asked) {
             // Fetching another task is no way out of a read-only one that is still open.
             self.read_only = asked.read_only || self.read_only && self.prime.turn.is_some();
+            // Nor does a chat that is answering a question gain the rights of another task.
+            self.only_reads = !asked.write || self.only_reads && self.prime.turn.is_some();
             (self.prime.turn, self.prime.last) = (Some(task.clone()), Some(task.clone()));
             (self.turn_is_asked, self.backend) = (true, backend);
             self.choice = ModelChoice {
@@ -287,6 +291,9 @@ impl Run {
         self.unprompted += 1;
         let task = self.post(post, &now.session.clone(), now);
         self.begin_step(task);
+        if let Some(job) = self.job.as_ref().map(Job::view) {
+            now.event(format!("Turn {} of at most {}.", job.turns, job.most_turns));
+        }
     }
 
     fn begin_step(&mut self, task: TaskId) {

@@ -4,11 +4,14 @@ use handoff_protocol::{SessionId, settings::Right};
 use handoff_workbench::Withheld;
 
 use super::{Member, Now, Progress, Run};
+use crate::store::steps::Author;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
     /// It has all that its grant and the settings allow.
     Open,
+    /// Its task is a question, which did not ask to change anything.
+    Question,
     /// Its work was asked in read-only mode.
     ReadOnly,
     /// Its job goes on, but the chat has answered its latest task.
@@ -17,19 +20,43 @@ pub enum Standing {
 }
 
 impl Standing {
-    /// `prime` is the session that the user would admit.
-    pub fn withheld(self, prime: &SessionId) -> Withheld {
+    pub fn of_work(read_only: bool, write: bool) -> Self {
+        match (read_only, write) {
+            (true, _) => Self::ReadOnly,
+            (_, true) => Self::Open,
+            _ => Self::Question,
+        }
+    }
+
+    /// `prime` is the session that the user would admit. `sandbox`: commands are confined.
+    pub fn withheld(self, prime: &SessionId, sandbox: bool) -> Withheld {
         let refusal = match self {
             Self::Open => return Withheld::default(),
+            Self::Question => "READ_ONLY_TASK: This task is a question, so you can change nothing. Say in your answer what you would change. To have it changed, the user can ask with `handoff ask --write` or `handoff work`.".into(),
             Self::ReadOnly => "TOOL_DISABLED: This work was asked in read-only mode, so you can change nothing and run no command. Say in your answer what you would change.".into(),
             Self::BetweenTurns => "NO_OPEN_TASK: You have answered your task, so you can change nothing and run no command until you have fetched the next.".into(),
             Self::Ended => format!(
                 "NO_OPEN_TASK: This chat's work has ended, so you can change nothing more and run no command. If you still owe an answer, submit it. Then end your turn. To go on here by hand, the user can run `handoff chats admit {prime}`."
             ),
         };
+        Withheld {
+            rights: self.lacks(sandbox),
+            refusal,
+        }
+    }
+
+    pub fn lacks(self, sandbox: bool) -> Vec<Right> {
         let mut rights: Vec<_> = Right::that_change_things().collect();
-        rights.extend((self == Self::Ended).then_some(Right::Agents));
-        Withheld { rights, refusal }
+        match self {
+            Self::Open => rights.clear(),
+            // A confined command without `write` can write only to scratch.
+            Self::Question if sandbox => {
+                rights.retain(|right| ![Right::Command, Right::Network].contains(right))
+            }
+            Self::Ended => rights.push(Right::Agents),
+            _ => {}
+        }
+        rights
     }
 }
 
@@ -42,6 +69,26 @@ impl Member {
 }
 
 impl Run {
+    /// Whose change it is, if the chat of `member` changes a file now.
+    pub fn author(&self, prime: &SessionId, member: &SessionId) -> Author {
+        let asked = self.prime.turn.as_ref().filter(|_| self.turn_is_asked);
+        let work = self.job.as_ref().map(|job| &job.task).or(asked);
+        let worker = (self.workers.iter()).find(|worker| worker.session == *member);
+        let task = worker.map_or(&self.prime.last, |worker| &worker.member.turn);
+        let has_work = work.is_some() || self.prime.turn.is_some();
+        Author {
+            session: prime.clone(),
+            work: work.map_or_else(|| prime.to_string(), ToString::to_string),
+            task: task.clone().filter(|_| has_work),
+            turn: self.job.as_ref().map_or(0, |job| job.turns),
+        }
+    }
+
+    /// What its present work may do while it is under way.
+    pub fn standing_at_work(&self) -> Standing {
+        Standing::of_work(self.read_only, !self.only_reads)
+    }
+
     /// What the chat of `member` may do now. The right to change things belongs to an open task,
     /// or to a prime that the user has admitted and has not stopped since.
     pub fn standing(&self, member: &SessionId, is_admitted: bool, now: &Now) -> Standing {
@@ -55,7 +102,7 @@ impl Run {
             None => self.prime.is_at_work(now) || needs_no_task && goes_on,
         };
         match may_change {
-            true if self.read_only && (has_work || !is_admitted) => Standing::ReadOnly,
+            true if has_work || !is_admitted => self.standing_at_work(),
             true => Standing::Open,
             false if has_work => Standing::BetweenTurns,
             false => Standing::Ended,

@@ -45,6 +45,10 @@ pub enum Piece {
     AnswerTo(TaskId),
     /// The brief that the record gives.
     Record,
+    /// What the chat may do, and what to take care of in its folders.
+    Rights,
+    /// The files that this job has changed.
+    ChangesOf(TaskId),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 pub mod entries;
 pub mod retention;
 pub mod sessions;
+pub mod steps;
 
 pub use handoff_queue::store::{Db, Result, from_json, parsed, parsed_optional, to_json};
 
@@ -11,6 +12,7 @@ pub use handoff_queue::store::{Db, Result, from_json, parsed, parsed_optional, t
 pub const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/sessions/0001_sessions.sql"),
     include_str!("../../../../migrations/sessions/0002_sweeps.sql"),
+    include_str!("../../../../migrations/sessions/0003_steps.sql"),
 ];
 
 /// Each word as a prefix, and never as FTS5's own syntax. `None`: there is no word to find.

@@ -64,7 +64,7 @@ pub async fn drop_session(db: &mut Db, id: &SessionId) -> Result<u64> {
 
 /// All that repeats the task's contents.
 pub async fn drop_task(db: &mut Db, task: &TaskId) -> Result<u64> {
-    let mut count = 0;
+    let mut count = super::steps::drop_work(db, task).await?;
     for sql in [
         "UPDATE sessions SET title = 'A removed task' WHERE access = 'task' AND id IN (SELECT session FROM entries WHERE task = ?1 AND kind = 'user' \
              AND number = (SELECT min(number) FROM entries first WHERE first.session = entries.session AND kind = 'user'))",

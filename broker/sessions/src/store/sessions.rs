@@ -190,9 +190,11 @@ pub async fn bind_task(
     session: &SessionId,
     posted: bool,
 ) -> Result<()> {
-    let query = sqlx::query("INSERT OR IGNORE INTO tasks VALUES (?, ?, ?)")
-        .bind(task.as_str())
-        .bind(session.as_str());
+    let query = sqlx::query(
+        "INSERT OR IGNORE INTO tasks (id, session, posted, has_steps) VALUES (?, ?, ?, TRUE)",
+    )
+    .bind(task.as_str())
+    .bind(session.as_str());
     Ok(query.bind(posted).execute(db).await.map(drop)?)
 }
 

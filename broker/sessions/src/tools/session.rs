@@ -290,6 +290,7 @@ impl Sessions {
             before,
             after,
             limit: Some(BATCH),
+            wait_ms: None,
         };
         let mut batch = entries::list(&mut *self.store.read().await?, id, &query).await?;
         let (newest, mut has_more) = (
@@ -364,6 +365,7 @@ impl Sessions {
             after: Some(number.saturating_sub(1)),
             before: Some(number.saturating_add(1)),
             limit: Some(1),
+            wait_ms: None,
         };
         let found = entries::list(&mut *self.store.read().await?, &session.view.id, &query)
             .await?

@@ -1,4 +1,4 @@
-//! `handoff sessions` and `handoff undo`.
+//! `handoff sessions`.
 
 mod output;
 
@@ -8,7 +8,7 @@ use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
     backend::ChatQuery,
-    sessions::{Access, EntryQuery, SessionQuery, Steer, Undo},
+    sessions::{Access, EntryQuery, SessionQuery, Steer},
 };
 use serde_json::json;
 
@@ -21,13 +21,6 @@ pub enum Command {
     /// Read the record of what chats did, and steer their work
     #[command(subcommand)]
     Sessions(Action),
-    /// Revert a patch that a chat applied, unless its files have changed since
-    Undo {
-        /// From `handoff sessions show` [default: the latest in this repository]
-        patch: Option<String>,
-        #[command(flatten)]
-        format: Format,
-    },
 }
 
 #[derive(clap::Args)]
@@ -103,12 +96,8 @@ impl Command {
 }
 
 pub async fn run(client: Client, command: Command) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::Undo { patch, format } => undo(&client, patch, format)
-            .await
-            .map(|()| ExitCode::SUCCESS),
-        Command::Sessions(action) => act(&client, action).await,
-    }
+    let Command::Sessions(action) = command;
+    act(&client, action).await
 }
 
 async fn named(client: &Client, id: String) -> anyhow::Result<String> {
@@ -252,7 +241,7 @@ async fn print_record(
     let mut query = EntryQuery {
         after: whole.then_some(0),
         limit: whole.then_some(200),
-        before: None,
+        ..EntryQuery::default()
     };
     loop {
         let page = client.entries(id, &query).await?;
@@ -273,26 +262,6 @@ async fn print_record(
             "{}\n\n{}",
             output::summary(&detail),
             output::steps(&entries)
-        )),
-    }
-}
-
-async fn undo(client: &Client, patch: Option<String>, format: Format) -> anyhow::Result<()> {
-    let folder = place::root(&place::current_folder()?);
-    let folder = Some(
-        folder
-            .canonicalize()
-            .unwrap_or(folder)
-            .display()
-            .to_string(),
-    );
-    let undone = client.undo(&Undo { patch, folder }).await?;
-    match format.json {
-        true => terminal::print_json(&undone),
-        false => terminal::print(format_args!(
-            "Undid {}:\n{}",
-            undone.patch,
-            undone.files.join("\n")
         )),
     }
 }

@@ -1,0 +1,423 @@
+//! Opens a step before anything can change, and closes it when nothing more can.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use handoff_protocol::{Error, ErrorCode, checkouts_overlap, settings::Right, tools::ToolCall};
+use handoff_workbench::{self as workbench, Done, Footprint, is_linked_worktree};
+use tokio::sync::MutexGuard;
+use tokio_util::sync::CancellationToken;
+
+use super::{relative, start::check_all_can_be_saved};
+use crate::{
+    Result, Sessions,
+    store::{
+        Db,
+        steps::{self, Author, Cause},
+    },
+};
+
+/// Work that has ended needs a moment for its commands to die and its last snapshot.
+const HANDOVER: Duration = Duration::from_secs(10);
+
+/// Who may be changing files now. Its lock is held for every use of the snapshots.
+#[derive(Default)]
+pub struct Timeline(Vec<Activity>);
+
+/// The commands and downloads of one chat, or a job's check.
+struct Activity {
+    owner: String,
+    author: Author,
+    folders: Vec<PathBuf>,
+    /// Calls that have not returned. A command may outlive its call.
+    calls: usize,
+}
+
+impl Timeline {
+    /// The latest to have begun something in exactly this folder.
+    fn author_in(&self, folder: &Path) -> Option<&Author> {
+        let is_there = |activity: &&Activity| activity.folders.iter().any(|own| own == folder);
+        Some(&self.0.iter().rfind(is_there)?.author)
+    }
+
+    /// Work other than `work` that may be changing files in `folder`.
+    pub(super) fn rival(&self, folder: &Path, work: Option<&str>) -> Option<&str> {
+        let others = (self.0.iter()).filter(|activity| Some(&*activity.author.work) != work);
+        let mut there =
+            others.filter(|activity| activity.folders.iter().any(|own| overlap(own, folder)));
+        Some(&there.next()?.author.work)
+    }
+
+    fn continuation(&self, folder: &Path) -> Option<(Author, Cause)> {
+        let cause = Cause {
+            commands: true,
+            ..Cause::default()
+        };
+        Some((self.author_in(folder)?.clone(), cause))
+    }
+}
+
+fn overlap(one: &Path, other: &Path) -> bool {
+    let [one, other] = [one, other].map(|folder| (folder, is_linked_worktree(folder)));
+    checkouts_overlap(one, other)
+}
+
+fn not_begun(error: Error) -> Error {
+    Error::conflict(format!(
+        "NO_SNAPSHOT: Nothing was changed or run, as it could not be undone. {} Tell the user.",
+        error.message
+    ))
+}
+
+impl Sessions {
+    /// Runs one of the workbench's tools. If it can change files, a snapshot is durable first.
+    pub(crate) async fn call_with_snapshots(
+        &self,
+        author: Author,
+        holder: &workbench::Caller,
+        call: &ToolCall,
+        hung_up: &CancellationToken,
+    ) -> Result<Done> {
+        let workbench = &self.parts.workbench;
+        let outcome = match workbench.footprint(holder, call)? {
+            None => workbench.call(&without_write(holder), call, hung_up).await,
+            Some(Footprint {
+                folders,
+                patch: Some(files),
+            }) => {
+                let patching = self.patch_in_a_step(author, holder, call, folders, files, hung_up);
+                return patching.await;
+            }
+            Some(Footprint { folders, .. }) => {
+                self.begin_activity(author, &holder.owner, folders).await?;
+                let outcome = match hung_up.is_cancelled() {
+                    true => Err(gave_up()),
+                    false => workbench.call(holder, call, hung_up).await,
+                };
+                self.end_activity(&holder.owner).await;
+                return outcome;
+            }
+        };
+        // The chat has heard that its command has exited, so the user's next edit is their own.
+        if call.name == "write_stdin" {
+            self.settle_activity(&holder.owner).await;
+        }
+        outcome
+    }
+
+    /// Runs a job's check, whose changes are the job's too. Dropping the call ends it.
+    pub(crate) async fn check_with_snapshots(
+        &self,
+        author: Author,
+        holder: workbench::Caller,
+        command: String,
+    ) -> Result<workbench::Checked> {
+        let (this, dropped) = (self.clone(), CancellationToken::new());
+        let _dropping = dropped.clone().drop_guard();
+        crate::to_the_end(async move {
+            let workbench = &this.parts.workbench;
+            let holder = match workbench.command_footprint(&holder)? {
+                Some(Footprint { folders, .. }) => {
+                    this.begin_activity(author, &holder.owner, folders).await?;
+                    holder
+                }
+                None => without_write(&holder),
+            };
+            let mut check =
+                std::pin::pin!(workbench.check(&holder, &command, this.settings().work.check_time));
+            let checked = match dropped.run_until_cancelled(&mut check).await {
+                Some(checked) => checked,
+                None => {
+                    workbench.end_commands(&holder.owner, "its job has moved on");
+                    check.await
+                }
+            };
+            this.end_activity(&holder.owner).await;
+            checked
+        })
+        .await
+    }
+
+    /// The lock is held throughout, so that the step holds this patch and no other.
+    async fn patch_in_a_step(
+        &self,
+        author: Author,
+        holder: &workbench::Caller,
+        call: &ToolCall,
+        mut folders: Vec<PathBuf>,
+        files: Vec<PathBuf>,
+        hung_up: &CancellationToken,
+    ) -> Result<Done> {
+        folders.retain(|folder| files.iter().any(|file| file.starts_with(folder)));
+        let timeline = self.take_turn(&author, &folders).await?;
+        let paths_in =
+            |folder: &Path| Vec::from_iter(files.iter().filter_map(|file| relative(file, folder)));
+        let patch = async {
+            for folder in &folders {
+                let cause = Cause {
+                    patch: Some(holder.patch.clone()),
+                    paths: Some(paths_in(folder)),
+                    commands: timeline.author_in(folder).is_some(),
+                    undo: None,
+                };
+                let is_late = !cause.commands;
+                let opened = self.mark(folder, Some((author.clone(), cause)), is_late);
+                opened.await.map_err(not_begun)?;
+            }
+            match hung_up.is_cancelled() {
+                true => Err(gave_up()),
+                false => self.parts.workbench.call(holder, call, hung_up).await,
+            }
+        };
+        let outcome = patch.await;
+        self.cut_steps(&timeline, &folders).await;
+        outcome
+    }
+
+    /// One writer in a checkout. Gives the lock once no other work can change `folders`.
+    async fn take_turn(
+        &self,
+        author: &Author,
+        folders: &[PathBuf],
+    ) -> Result<MutexGuard<'_, Timeline>> {
+        let queue = &self.parts.queue;
+        let writer = match author.work.parse() {
+            Ok(task) => queue.writer_ahead_of(&task).await?,
+            // A chat with no task of its own waits for every task.
+            Err(_) => (queue.open_writers().await?.into_iter()).find(|writer| {
+                let checkout = Path::new(writer.workspace.checkout());
+                folders.iter().any(|folder| overlap(folder, checkout))
+            }),
+        };
+        let busy = |work: &str| {
+            Error::conflict(format!(
+                "CHECKOUT_BUSY: Other work ({work}) is changing this folder, so nothing was changed or run. Try again later, or tell the user, who can give each its own git worktree."
+            ))
+        };
+        if let Some(writer) = writer {
+            return Err(busy(writer.task.as_str()));
+        }
+        let rival = |timeline: &Timeline| {
+            (folders
+                .iter()
+                .find_map(|folder| timeline.rival(folder, Some(&author.work))))
+            .map(busy)
+        };
+        let timeline = self.lock_when(|timeline| rival(timeline).is_none()).await;
+        rival(&timeline).map_or(Ok(timeline), Err)
+    }
+
+    /// Gives the lock once `is_ready`, or when that has not come in time.
+    async fn lock_when(&self, is_ready: impl Fn(&Timeline) -> bool) -> MutexGuard<'_, Timeline> {
+        let (mut changes, until) = (self.changes(), tokio::time::Instant::now() + HANDOVER);
+        loop {
+            let timeline = self.timeline.lock().await;
+            if is_ready(&timeline) || tokio::time::Instant::now() >= until {
+                return timeline;
+            }
+            drop(timeline);
+            let _ = tokio::time::timeout_at(until, changes.changed()).await;
+        }
+    }
+
+    /// Call [`Sessions::end_activity`] after it, unless it fails.
+    pub(super) async fn begin_activity(
+        &self,
+        author: Author,
+        owner: &str,
+        folders: Vec<PathBuf>,
+    ) -> Result<()> {
+        let mut timeline = self.take_turn(&author, &folders).await?;
+        for (index, folder) in folders.iter().enumerate() {
+            let cause = Cause {
+                commands: true,
+                ..Cause::default()
+            };
+            let is_late = timeline.author_in(folder).is_none();
+            if let Err(error) = self
+                .mark(folder, Some((author.clone(), cause)), is_late)
+                .await
+            {
+                self.cut_steps(&timeline, &folders[..index]).await;
+                return Err(not_begun(error));
+            }
+        }
+        let mut activity = Activity {
+            owner: owner.into(),
+            author,
+            folders,
+            calls: 1,
+        };
+        for earlier in timeline.0.extract_if(.., |earlier| earlier.owner == owner) {
+            activity.calls += earlier.calls;
+            activity.folders.extend(earlier.folders);
+        }
+        activity.folders.sort();
+        activity.folders.dedup();
+        timeline.0.push(activity);
+        Ok(())
+    }
+
+    /// The call has returned. The step stays open for as long as a command of the owner's runs.
+    pub(super) async fn end_activity(&self, owner: &str) {
+        let mut timeline = self.timeline.lock().await;
+        for activity in timeline.0.iter_mut().filter(|own| own.owner == owner) {
+            activity.calls = activity.calls.saturating_sub(1);
+        }
+        if !self.close_if_idle(&mut timeline, owner).await {
+            let (this, owner) = (self.clone(), owner.to_owned());
+            tokio::spawn(async move {
+                this.parts.workbench.commands_ended(&owner).await;
+                this.settle_activity(&owner).await;
+            });
+        }
+    }
+
+    async fn settle_activity(&self, owner: &str) {
+        self.close_if_idle(&mut *self.timeline.lock().await, owner)
+            .await;
+    }
+
+    /// Says whether the owner has no activity now.
+    async fn close_if_idle(&self, timeline: &mut Timeline, owner: &str) -> bool {
+        let Some(at) = timeline.0.iter().position(|own| own.owner == owner) else {
+            return true;
+        };
+        if timeline.0[at].calls > 0 || self.parts.workbench.has_commands(owner) {
+            return false;
+        }
+        let Activity { folders, .. } = timeline.0.remove(at);
+        self.cut_steps(timeline, &folders).await;
+        // Also if no step could be closed: others wait for this activity to go.
+        self.changed.send_replace(());
+        true
+    }
+
+    /// Closes the steps of these folders, and opens the next for whatever still runs there.
+    /// One that cannot be closed stays open, and is closed when it is next needed.
+    pub(super) async fn cut_steps(&self, timeline: &Timeline, folders: &[PathBuf]) {
+        for folder in folders {
+            if let Err(error) = self
+                .mark(folder, timeline.continuation(folder), false)
+                .await
+            {
+                tracing::warn!(error = error.message, "a step cannot be closed");
+            }
+        }
+    }
+
+    /// A turn has ended, perhaps with a command still running.
+    pub(crate) async fn cut_steps_of(&self, session: &handoff_protocol::SessionId) {
+        let open = async { steps::open(&mut *self.store.read().await?).await };
+        let mut open = open.await.unwrap_or_default();
+        open.retain(|step| step.author.session == *session);
+        if !open.is_empty() {
+            let timeline = self.timeline.lock().await;
+            for step in open {
+                let _ = self.bring_up_to_date(&timeline, &step.folder).await;
+            }
+        }
+    }
+
+    /// Closes the folder's step, if it has one, so that all up to now is between snapshots.
+    pub(super) async fn bring_up_to_date(&self, timeline: &Timeline, folder: &Path) -> Result<()> {
+        let next = timeline.continuation(folder);
+        let is_late = next.is_none();
+        self.mark(folder, next, is_late).await
+    }
+
+    /// Gives the lock once the commands of `work`, which has ended, are gone.
+    pub(super) async fn lock_after(&self, work: &str) -> MutexGuard<'_, Timeline> {
+        let is_over = |timeline: &Timeline| timeline.0.iter().all(|own| own.author.work != work);
+        self.lock_when(is_over).await
+    }
+
+    /// Returns once the commands that are ending have had their last snapshot.
+    pub(crate) async fn close_timeline(&self) {
+        drop(self.lock_when(|timeline| timeline.0.is_empty()).await);
+    }
+
+    /// Takes one snapshot, which closes the folder's open step and opens the `next`.
+    /// `is_late`: a step that is open should have been closed before. The caller holds the lock.
+    async fn mark(
+        &self,
+        folder: &Path,
+        next: Option<(Author, Cause)>,
+        is_late: bool,
+    ) -> Result<()> {
+        let name = folder.to_string_lossy().into_owned();
+        let mut db = self.store.read().await?;
+        let open = (steps::open(&mut db).await?.into_iter()).find(|step| step.folder == folder);
+        let is_first = match &next {
+            Some((author, _)) => !steps::any_of_work(&mut db, &author.work, &name).await?,
+            None if open.is_none() => return Ok(()),
+            None => false,
+        };
+        drop(db);
+        let causes =
+            (open.iter().map(|step| &step.cause)).chain(next.iter().map(|(_, cause)| cause));
+        let named: Vec<_> = causes
+            .filter_map(|cause| cause.paths.clone())
+            .flatten()
+            .collect();
+        let (place, continues) = (folder.to_owned(), open.is_some() || !is_first);
+        let recording = self.with_snapshots(move |all| all.record(&place, &named, continues));
+        let snapshot = recording.await?;
+        if is_first {
+            check_all_can_be_saved(folder, &snapshot.left_out)?;
+        }
+        let written = self.write(move |db| {
+            Box::pin(async move {
+                if let Some(open) = open {
+                    steps::close(db, open.number, &snapshot.id, is_late).await?;
+                }
+                if let Some(next) = &next {
+                    steps::insert(db, next, &name, &snapshot, None).await?;
+                }
+                set_worktrees_apart(db).await
+            })
+        });
+        written.await
+    }
+
+    /// Deletes the snapshots that no step needs any more.
+    pub(crate) async fn prune_snapshots(&self, compact: bool) -> Result<()> {
+        let _timeline = self.timeline.lock().await;
+        let wanted = steps::snapshots(&mut *self.store.read().await?).await?;
+        (self.with_snapshots(move |all| all.retain(&wanted, compact))).await
+    }
+}
+
+/// A checkout's snapshots also hold a worktree inside it, where other work may be going on.
+async fn set_worktrees_apart(db: &mut Db) -> crate::store::Result<()> {
+    let open = steps::open(db).await?;
+    for outer in &open {
+        let inner = (open.iter()).filter(|inner| inner.author.work != outer.author.work);
+        let mut others: Vec<_> = inner
+            .filter_map(|inner| relative(&inner.folder, &outer.folder))
+            .collect();
+        others.retain(|other| !outer.others.contains(other));
+        if !others.is_empty() {
+            others.extend(outer.others.clone());
+            steps::set_others(db, outer.number, &others).await?;
+        }
+    }
+    Ok(())
+}
+
+/// For a call that gets no snapshot, in case the user allows `write` at this very moment.
+pub(super) fn without_write(holder: &workbench::Caller) -> workbench::Caller {
+    let mut holder = holder.clone();
+    holder.withheld.rights.push(Right::Write);
+    holder
+}
+
+/// The chat would never hear that the call had run.
+fn gave_up() -> Error {
+    Error::new(
+        ErrorCode::Conflict,
+        "The caller hung up while the folder's snapshot was being taken, so nothing was changed or run.",
+    )
+}
