@@ -27,8 +27,10 @@ pub enum Kept {
     MacosLabels,
     /// What each patch replaced.
     Patches,
+    /// Protected names that appeared while a command ran.
+    Quarantine,
     RemoteDaemon,
-    /// What commands may write to besides their folders.
+    /// What it takes to tidy up after commands if the daemon is killed.
     Scratch,
     Sessions,
     /// A git repository for each folder that chats have changed.
@@ -82,6 +84,7 @@ impl Home {
             Kept::MacosChats => "data/macos-chats.json",
             Kept::MacosLabels => "macos-labels.toml",
             Kept::Patches => "data/patches",
+            Kept::Quarantine => "data/quarantine",
             Kept::RemoteDaemon => "remote.json",
             Kept::Scratch => "run/scratch",
             Kept::Sessions => "data/sessions",

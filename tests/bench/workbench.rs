@@ -1,4 +1,4 @@
-//! `find` against ripgrep, and the daemon's memory with more to read than it could hold.
+//! `find` against ripgrep, what hidden files cost a command, and the daemon's memory with more to read than it could hold.
 
 use std::{fs, process::Command, time::Instant};
 
@@ -16,6 +16,7 @@ const MOST_MEGABYTES: f64 = 60.0;
 
 pub async fn measure(samples: usize) {
     find(samples).await;
+    hidden_files(samples).await;
     memory().await;
 }
 
@@ -78,6 +79,25 @@ async fn find(samples: usize) {
         ours / theirs,
         verdict(ours / theirs <= 1.3)
     );
+}
+
+async fn hidden_files(samples: usize) {
+    println!("\nA command that does nothing, among packages that each have a hidden file (p50)");
+    for packages in [0, 45, 450, 4_500] {
+        let rig = Rig::new();
+        rig.approve(&["read", "write", "command"]);
+        for number in 0..packages {
+            rig.write(&format!("packages/{number}/.env.test"), "A=1\n");
+        }
+        let (chat, _) = rig.bound_chat("bench").await;
+        let mut times = Vec::new();
+        for _ in 0..samples {
+            let started = Instant::now();
+            assert_eq!(chat.run("true").await.0, 0);
+            times.push(started.elapsed());
+        }
+        println!("  {packages:>5} packages {:>8.1} ms", Spread::of(times).p50);
+    }
 }
 
 async fn memory() {

@@ -20,9 +20,9 @@ use handoff_protocol::{
     settings::{LiveSettings, Right, Settings},
     tools::{Output, ToolCall},
 };
+use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use self::{command::Commands, policy::View};
 pub use self::{
     command::{Checked, Running, Sweep, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
@@ -33,6 +33,10 @@ pub use self::{
     },
     snapshot::{Snapshot, Snapshots, Step, UndoPlan, has_uncommitted_work},
     specs::tools,
+};
+use self::{
+    command::{Commands, Sandboxes},
+    policy::View,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -102,15 +106,18 @@ pub struct Workbench {
     pub patches: Arc<Patches>,
     pub snapshots: Arc<Snapshots>,
     commands: Commands,
+    warnings: Mutex<mpsc::UnboundedReceiver<String>>,
 }
 
 impl Workbench {
     /// Takes back whatever a killed daemon left half done.
     pub fn open(parts: Parts) -> Arc<Self> {
+        let (warn, warnings) = mpsc::unbounded_channel();
         let workbench = Arc::new(Self {
             patches: Arc::new(Patches::open(parts.home.path(Kept::Patches))),
             snapshots: Arc::new(Snapshots::new(parts.home.clone(), parts.settings.clone())),
-            commands: Commands::open(parts.home.path(Kept::Scratch)),
+            commands: Commands::new(Sandboxes::open(&parts.home, warn)),
+            warnings: warnings.into(),
             parts,
         });
         tokio::spawn(command::enforce(
@@ -118,6 +125,11 @@ impl Workbench {
             workbench.parts.settings.clone(),
         ));
         workbench
+    }
+
+    /// Waits for the next thing that the user must hear of at once, such as a file moved aside.
+    pub async fn next_warning(&self) -> Option<String> {
+        self.warnings.lock().await.recv().await
     }
 
     fn settings(&self) -> Arc<Settings> {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use handoff_cdp_worker::{debugging_ports, profiles};
 use handoff_protocol::{
     Error, Home, Timestamp,
-    settings::{BrowserEndpoint, Settings},
+    settings::{BrowserEndpoint, LiveSettings, Settings},
 };
 use handoff_queue::Queue;
 use handoff_sessions::{Browser, Sessions};
 use handoff_workbench::{Private, Workbench};
 
+use super::notifications;
 use crate::settings::Reloading;
 
 pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Result<Sessions, Error> {
@@ -27,6 +28,7 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
         agents: handoff_hooks::files::guarded(),
         download_hosts: handoff_workbench::openai_hosts,
     });
+    tokio::spawn(show_warnings(workbench.clone(), settings.clone()));
     let own = home.clone();
     Sessions::open(handoff_sessions::Parts {
         home: home.clone(),
@@ -41,6 +43,14 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
         clock: Arc::new(Timestamp::now),
     })
     .await
+}
+
+async fn show_warnings(workbench: Arc<Workbench>, settings: LiveSettings) {
+    while let Some(warning) = workbench.next_warning().await {
+        if settings.borrow().daemon.notifications {
+            notifications::show("Handoff guarded a protected file", &warning).await;
+        }
+    }
 }
 
 fn workers_browser(home: &Home, Settings { browser, .. }: &Settings) -> Browser {

@@ -69,6 +69,19 @@ pub(super) fn check_name(relative: &Path) -> Result<(), Refusal> {
     }
 }
 
+/// As [`check_name`], but a certificate with a key file's name passes. `file` has its content.
+pub(super) fn check_file(relative: &Path, file: &Path) -> Result<(), Refusal> {
+    let is_public = || {
+        secret_files::may_be_public(&secret_files::folded(relative))
+            && file.is_file()
+            && std::fs::File::open(file).is_ok_and(secret_files::holds_only_public_keys)
+    };
+    match check_name(relative) {
+        Err(Refusal::Key) if is_public() => Ok(()),
+        verdict => verdict,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

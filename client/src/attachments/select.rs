@@ -167,7 +167,7 @@ impl Search<'_> {
     fn take(&mut self, path: &Path, named: bool) -> Result<(), Refusal> {
         let real_path = path.canonicalize()?;
         let inside = |path: &Path| match path.strip_prefix(self.root) {
-            Ok(relative) => policy::check_name(relative).map(|()| relative.to_owned()),
+            Ok(relative) => policy::check_file(relative, &real_path).map(|()| relative.to_owned()),
             Err(_) => Err(Refusal::Outside),
         };
         inside(&real_path)?;

@@ -36,8 +36,7 @@ fn of(host: Host) -> AgentFiles {
             ..none
         },
         Host::Copilot => AgentFiles {
-            folders: &[".github/hooks"],
-            others: &[".copilot"],
+            folders: &[".copilot", ".github/hooks"],
             ..none
         },
         Host::Vscode => AgentFiles {

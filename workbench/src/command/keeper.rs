@@ -1,5 +1,6 @@
 //! The keeper: this program, run as the parent of one command. It ends the command's whole tree
-//! when the command exits, when it is told to, or when the daemon dies.
+//! when the command exits, when it is told to, or when the daemon dies. It then tidies up in
+//! the daemon's place.
 
 use std::{
     env,
@@ -38,17 +39,11 @@ pub fn run_if_called() -> Option<ExitCode> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
         [flag, daemon, plan, command @ ..] if flag == KEEP => {
-            let command = match plan == NO_SANDBOX {
-                true => plain(command),
-                false => sandbox::command(plan.as_ref(), command),
-            };
-            command.and_then(|command| {
-                system::keep(command, &daemon.to_string_lossy(), plan != NO_SANDBOX)
-            })
+            keep(&daemon.to_string_lossy(), plan, command)
         }
         #[cfg(target_os = "linux")]
-        [flag, closed_ports, command @ ..] if flag == sandbox::ENTER => {
-            sandbox::enter(closed_ports, command)
+        [flag, entrance, command @ ..] if flag == sandbox::ENTER => {
+            sandbox::enter(entrance, command)
         }
         _ => return None,
     };
@@ -56,6 +51,14 @@ pub fn run_if_called() -> Option<ExitCode> {
         eprintln!("Handoff could not start the command: {error}");
         CANNOT_RUN
     })))
+}
+
+fn keep(daemon: &str, plan: &OsString, words: &[OsString]) -> io::Result<u8> {
+    if plan == NO_SANDBOX {
+        return system::keep(plain(words)?, daemon, None);
+    }
+    let (command, cleanup) = sandbox::command(plan.as_ref(), words)?;
+    system::keep(command, daemon, Some(cleanup))
 }
 
 pub(super) fn plain(words: &[OsString]) -> io::Result<Command> {
@@ -77,10 +80,10 @@ mod system {
     use rustix::process::{self, Signal};
     use tokio::signal::unix::{SignalKind, signal};
 
-    use super::KILLED;
+    use super::{KILLED, sandbox::Cleanup};
 
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-    pub fn keep(command: Command, daemon: &str, is_confined: bool) -> io::Result<u8> {
+    /// Only a confined command has a `cleanup`.
+    pub fn keep(command: Command, daemon: &str, cleanup: Option<Cleanup>) -> io::Result<u8> {
         // In a terminal it leads a session already.
         let _ = process::setsid();
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -92,37 +95,51 @@ mod system {
                 signal(SignalKind::terminate())?,
             );
             // These are meant for the command.
-            let _passed_over = (
+            let (mut interrupt, _passed_over) = (
                 signal(SignalKind::interrupt())?,
                 signal(SignalKind::quit())?,
             );
+            let mut daemon_died = signal(SignalKind::user_defined1())?;
             #[cfg(target_os = "linux")]
             {
-                process::set_parent_process_death_signal(Some(if is_confined {
-                    Signal::KILL
-                } else {
-                    Signal::HUP
-                }))?;
+                process::set_parent_process_death_signal(Some(Signal::USR1))?;
                 process::set_child_subreaper(Some(process::getpid()))?;
             }
             let is_orphan = || parent_id().to_string() != daemon;
             if is_orphan() {
+                cleanup.into_iter().for_each(Cleanup::run);
                 return Ok(KILLED);
             }
-            let orphaned = async {
-                // Only Linux says when.
-                while !is_orphan() {
-                    tokio::time::sleep(Duration::from_secs(1)).await;
+            let mut child = tokio::process::Command::from(command).spawn()?;
+            // bubblewrap has a process group of its own.
+            let group = (child.id())
+                .filter(|_| cfg!(target_os = "linux") && cleanup.is_some())
+                .and_then(|id| process::Pid::from_raw(id as i32));
+            let mut is_alone = false;
+            let status = loop {
+                tokio::select! {
+                    status = child.wait() => break status.ok(),
+                    _ = hang_up.recv() => break None,
+                    _ = terminate.recv() => break None,
+                    _ = daemon_died.recv() => is_alone = true,
+                    // Only Linux says when.
+                    () = tokio::time::sleep(Duration::from_secs(1)) => is_alone = is_orphan(),
+                    _ = interrupt.recv() => {
+                        let _ = group.map(|group| process::kill_process_group(group, Signal::INT));
+                    }
+                }
+                if is_alone {
+                    break None;
                 }
             };
-            let mut child = tokio::process::Command::from(command).spawn()?;
-            let status = tokio::select! {
-                status = child.wait() => status.ok(),
-                _ = hang_up.recv() => None,
-                _ = terminate.recv() => None,
-                () = orphaned => None,
-            };
             end_all(status.is_some()).await;
+            if is_alone || is_orphan() {
+                cleanup.into_iter().for_each(Cleanup::run);
+            }
+            // The keeper is in the group, so this comes last.
+            if cfg!(not(target_os = "linux")) && status.is_none() {
+                let _ = process::kill_current_process_group(Signal::KILL);
+            }
             let code = status
                 .and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
             Ok(code.map_or(KILLED, |code| code as u8))
@@ -164,7 +181,6 @@ mod system {
         let _ = process::kill_current_process_group(Signal::TERM);
         if !exited {
             tokio::time::sleep(Duration::from_millis(100)).await;
-            let _ = process::kill_current_process_group(Signal::KILL);
         }
     }
 }
@@ -177,7 +193,11 @@ mod system {
     use windows_sys::Win32::System::{JobObjects::*, Threading::*};
 
     /// The job's one handle closes when the keeper ends, which ends every process in it.
-    pub fn keep(mut command: Command, daemon: &str, _is_confined: bool) -> io::Result<u8> {
+    pub fn keep(
+        mut command: Command,
+        daemon: &str,
+        _: Option<super::sandbox::Cleanup>,
+    ) -> io::Result<u8> {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
         // SAFETY: `limits` is the structure that this class names, and outlives the call. A null

@@ -3,15 +3,16 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
-    fs, io,
+    io,
     path::PathBuf,
+    sync::Arc,
 };
 
 use handoff_protocol::{Error, ports, settings::Right};
 
 use super::{
     environment, keeper,
-    sandbox::{self, Held},
+    sandbox::{self, Confinement},
     script::Script,
 };
 use crate::{
@@ -76,7 +77,7 @@ pub struct Launch {
     pub folder: PathBuf,
     pub tty: bool,
     pub terms: Terms,
-    _placeholders: Option<Held>,
+    pub confinement: Option<Arc<Confinement>>,
 }
 
 pub fn prepare(
@@ -95,19 +96,12 @@ pub fn prepare(
     let terms = Terms::of(workbench, view);
     let mut environment = environment::inherited(&view.settings.workbench.env);
     environment.extend(script.variable);
-    let (mut plan_file, mut placeholders) = (None, None);
+    let (mut plan_file, mut confinement) = (None, None);
     if terms.sandbox {
-        let (plan, held) = sandbox::plan(workbench, view, &terms, caller, workdir)?;
-        environment.extend(plan.environment());
-        let file = workbench
-            .commands
-            .own_folder()
-            .join(format!("{:016x}.json", rand::random::<u64>()));
-        let written = serde_json::to_vec(&plan)
-            .map_err(io::Error::from)
-            .and_then(|json| fs::write(&file, json));
-        written.map_err(on_disk)?;
-        (plan_file, placeholders) = (Some(file), Some(held));
+        let prepared = sandbox::prepare(workbench, view, &terms, caller, workdir)?;
+        environment.extend(prepared.environment);
+        plan_file = Some(prepared.plan_file);
+        confinement = Some(Arc::new(prepared.confinement));
     }
     Ok(Launch {
         program: keeper::program().map_err(on_disk)?,
@@ -116,6 +110,6 @@ pub fn prepare(
         folder: workdir.place.path(),
         tty: script.tty,
         terms,
-        _placeholders: placeholders,
+        confinement,
     })
 }

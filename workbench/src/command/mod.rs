@@ -6,9 +6,11 @@ mod launch;
 mod output;
 mod process;
 mod sandbox;
+mod scratch;
 mod script;
 mod sweep;
 mod table;
+mod walk;
 
 use std::{
     sync::{Arc, Weak},
@@ -25,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{launch::Terms, process::Process, script::Script};
 pub use self::{
-    sandbox::problem as sandbox_problem,
+    sandbox::{Sandboxes, problem as sandbox_problem},
     sweep::Sweep,
     table::{Commands, Running},
 };
@@ -266,6 +268,8 @@ impl Workbench {
         for process in all {
             process.settled(false).await;
         }
+        let folder = self.commands.sandboxes.scratch.folder.clone();
+        let _ = tokio::task::spawn_blocking(move || scratch::remove(&folder)).await;
     }
 
     fn end_if_forbidden(&self, process: &Process) {

@@ -17,6 +17,7 @@ use super::{
     keeper::KILLED,
     launch::{Launch, Terms},
     output::{Buffer, Taken},
+    sandbox::{CHECK_EVERY, Confinement},
 };
 use crate::{Caller, Result};
 
@@ -39,6 +40,7 @@ pub struct Process {
     pub id: u32,
     pub caller: Caller,
     pub terms: Terms,
+    confinement: Option<Arc<Confinement>>,
     state: watch::Sender<State>,
     controls: Controls,
 }
@@ -148,7 +150,9 @@ fn attend(
     state.send_modify(|state| state.reaped = true);
     drop(terminal);
     let _ = pipe_closed.recv_timeout(PIPE_CLOSES);
-    drop(launch);
+    if let Some(confinement) = &launch.confinement {
+        confinement.finish(code != 0);
+    }
     state.send_modify(|state| {
         state.exit_code = Some(code);
         if let Some(why) = state.ended_because.take() {
@@ -168,6 +172,7 @@ impl Process {
             ..State::default()
         });
         let (terms, sink) = (launch.terms.clone(), state.clone());
+        let confinement = launch.confinement.clone();
         let (started, controls) = mpsc::channel();
         thread::Builder::new()
             .name("command".into())
@@ -177,13 +182,30 @@ impl Process {
                 }
             })?;
         let controls = controls.recv().map_err(io::Error::other)??;
-        Ok(Arc::new(Self {
+        let process = Arc::new(Self {
             id,
             caller,
             terms,
+            confinement,
             state,
             controls,
-        }))
+        });
+        if let Some(confinement) = process.confinement.clone() {
+            let watched = process.clone();
+            thread::Builder::new()
+                .spawn(move || watched.supervise(&confinement))
+                .inspect_err(|_| process.end("it could not be watched"))?;
+        }
+        Ok(process)
+    }
+
+    fn supervise(&self, confinement: &Confinement) {
+        while !self.state.borrow().reaped {
+            if let Some(why) = confinement.check() {
+                return self.end(&why);
+            }
+            thread::sleep(CHECK_EVERY);
+        }
     }
 
     pub fn exit_code(&self) -> Option<u32> {
@@ -207,10 +229,20 @@ impl Process {
     }
 
     pub fn take(&self, budget: usize) -> Taken {
-        self.change(|state| {
+        let mut taken = self.change(|state| {
             state.polled_at = Some(Instant::now());
             state.buffer.take(budget, state.exit_code)
-        })
+        });
+        if let Some(confinement) = &self.confinement {
+            if let Some(why) = confinement.exposure() {
+                self.end(&why);
+                taken.text = format!("[Handoff withholds this output: {why}. Run it again.]");
+            }
+            for note in confinement.take_notes() {
+                taken.text += &format!("\n[Handoff: {note}]");
+            }
+        }
+        taken
     }
 
     /// True once for each long stretch without a poll.
@@ -227,12 +259,6 @@ impl Process {
         self.change(|state| {
             if !state.reaped {
                 state.ended_because.get_or_insert_with(|| why.into());
-                // A command can stop its keeper, which would then never act on a gentler signal.
-                // bubblewrap takes the tree down with it.
-                #[cfg(target_os = "linux")]
-                if let Some(keeper) = self.pid().filter(|_| self.terms.sandbox) {
-                    let _ = rustix::process::kill_process(keeper, rustix::process::Signal::KILL);
-                }
                 // It may have ended just now.
                 let _ = self
                     .controls

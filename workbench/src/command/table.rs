@@ -10,15 +10,14 @@ use std::{
 
 use handoff_protocol::{Error, ErrorCode};
 
-use super::{launch::Launch, output, process::Process, sandbox::Placeholders};
+use super::{launch::Launch, output, process::Process, sandbox::Sandboxes, scratch};
 use crate::{Caller, Done, Result};
 
 const MOST_RUNNING: usize = 64;
 const MOST_UNREAD: usize = 4;
 
 pub struct Commands {
-    folder: PathBuf,
-    pub(super) placeholders: Arc<Placeholders>,
+    pub(super) sandboxes: Sandboxes,
     processes: Mutex<BTreeMap<u32, Arc<Process>>>,
     /// When each owner's commands were last ended.
     stops: Mutex<BTreeMap<String, Instant>>,
@@ -40,25 +39,16 @@ impl Drop for EndOnDrop<'_> {
 }
 
 impl Commands {
-    /// No command outlives a daemon, so nothing in `folder` is of use to this one.
-    pub fn open(folder: PathBuf) -> Self {
-        let placeholders = Arc::new(Placeholders::open(folder.join("placeholders.json")));
-        let _ = fs::remove_dir_all(&folder);
+    pub fn new(sandboxes: Sandboxes) -> Self {
         Self {
-            folder,
-            placeholders,
+            sandboxes,
             processes: Mutex::default(),
             stops: Mutex::default(),
         }
     }
 
-    /// Holds what the keeper and the sandbox need.
-    pub(super) fn own_folder(&self) -> PathBuf {
-        self.folder.join("keeper")
-    }
-
     pub(super) fn scratch(&self, owner: &str) -> PathBuf {
-        self.folder.join("owners").join(owner)
+        self.sandboxes.scratch.folder.join(owner)
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<u32, Arc<Process>>> {
@@ -201,15 +191,18 @@ impl Commands {
         }
     }
 
+    /// Those that have a scratch folder. A name with a dot is a running command's own.
+    fn scratch_owners(&self) -> BTreeSet<String> {
+        let folders = fs::read_dir(self.scratch("")).into_iter().flatten();
+        (folders.flatten())
+            .map(|folder| folder.file_name().to_string_lossy().into_owned())
+            .filter(|name| !name.starts_with('.'))
+            .collect()
+    }
+
     /// Those that have a command, an unread result or a scratch folder.
     pub(super) fn owners(&self) -> BTreeSet<String> {
-        let scratches = fs::read_dir(self.scratch(""))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut owners: BTreeSet<String> = scratches
-            .map(|scratch| scratch.file_name().to_string_lossy().into())
-            .collect();
+        let mut owners = self.scratch_owners();
         owners.extend(
             self.all()
                 .iter()
@@ -222,14 +215,8 @@ impl Commands {
     pub(super) fn retain_owners(&self, wanted: impl Fn(&str) -> bool) {
         self.forget(|owner| !wanted(owner));
         self.stops().retain(|owner, _| wanted(owner));
-        for scratch in fs::read_dir(self.scratch(""))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            if !wanted(&scratch.file_name().to_string_lossy()) {
-                let _ = fs::remove_dir_all(scratch.path());
-            }
+        for owner in self.scratch_owners().iter().filter(|owner| !wanted(owner)) {
+            scratch::remove(&self.scratch(owner));
         }
     }
 }

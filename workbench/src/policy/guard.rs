@@ -9,18 +9,20 @@ use handoff_protocol::{
     settings::Settings,
 };
 
-use super::{Area, shared_git_folder, worktree::named_git_folder};
-use crate::Parts;
+use super::{Area, Protected, link_chain, named_git_folder, protected::holds, shared_git_folder};
+use crate::{Parts, files::Place};
 
 /// Git's places in which a file makes it run a program, as the coding agents have theirs.
 const GIT: AgentFiles = AgentFiles {
-    folders: &[".git"],
-    others: &[".githooks", ".husky"],
+    folders: &[".git", ".githooks", ".husky"],
+    others: &[],
     often_linked: &[".git/hooks"],
     logins: &[],
 };
 /// What these hold is published, and sample keys there are no secret.
 pub const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
+/// Begins the name of the commands' scratch space, which lies in a root if `TMPDIR` does.
+pub const SCRATCH_PREFIX: &str = "handoff-tmp-";
 const LOGINS_IN_HOME: [&str; 11] = [
     ".aws",
     ".azure",
@@ -43,12 +45,17 @@ pub struct Guard {
     programs: Vec<AgentFiles>,
     folded_private: Vec<String>,
     denied_names: Vec<String>,
-    frozen: Vec<String>,
+    pub protected: Protected,
     reveal: GlobSet,
 }
 
-fn holds(folder: &str, path: &str) -> bool {
-    (path.strip_prefix(folder)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+/// A certificate or a public key that goes by a key file's name.
+fn is_public(path: &Path) -> bool {
+    let file = path.canonicalize().ok().and_then(|real| {
+        let file = Place::at(real.parent()?).join(real.file_name()?);
+        file.open_file().ok()
+    });
+    file.is_some_and(secret_files::holds_only_public_keys)
 }
 
 /// Where the links among a folder's protected files lead.
@@ -67,9 +74,7 @@ fn linked_from(top: &Path, programs: &[AgentFiles]) -> Vec<PathBuf> {
             .filter(|hook| hook.file_type().is_ok_and(|kind| kind.is_symlink()))
             .map(|hook| hook.path()),
     );
-    paths
-        .filter_map(|path| path.canonicalize().ok().filter(|real| *real != path))
-        .collect()
+    paths.flat_map(|path| link_chain(&path)).collect()
 }
 
 /// Git's folders that go by another name than `.git`. A bare repository may hold its checkouts.
@@ -137,14 +142,13 @@ impl Guard {
                 .build()
                 .ok()
         });
+        let names = (programs.iter()).flat_map(|files| [files.folders, files.others].concat());
+        let names = names.map(Into::into).collect();
         Self {
             folded_private: private.iter().map(|path| folded(path)).collect(),
             private,
             denied_names: denied_names.iter().map(|name| folded(name)).collect(),
-            frozen: linked
-                .chain(std::env::current_exe())
-                .map(|path| folded(&path))
-                .collect(),
+            protected: Protected::new(names, linked.chain(std::env::current_exe())),
             reveal: GlobSet::new(globs).unwrap_or_default(),
             programs,
         }
@@ -158,21 +162,15 @@ impl Guard {
             .copied()
     }
 
-    pub fn protected_names(&self) -> impl Iterator<Item = &'static str> {
-        (self.programs.iter())
-            .flat_map(|files| [files.folders, files.others])
-            .flatten()
-            .copied()
-    }
-
-    /// `path` is whole, and has no link in it.
-    pub fn hides(&self, path: &Path, is_folder: bool) -> bool {
-        let path = folded(path);
+    /// `whole` is absolute, and has no link in it.
+    pub fn hides(&self, whole: &Path, is_folder: bool) -> bool {
+        let path = folded(whole);
         let has_name = |names: &dyn Fn(&str) -> bool| path.split('/').any(names);
         if self
             .folded_private
             .iter()
             .any(|folder| holds(folder, &path))
+            || has_name(&|name| name.starts_with(SCRATCH_PREFIX))
             || !self.denied_names.is_empty()
                 && has_name(&|name| self.denied_names.iter().any(|denied| denied == name))
         {
@@ -182,30 +180,16 @@ impl Guard {
             true => secret_files::is_in_credential_folder(&path),
             false => secret_files::judge_folded(&path).is_some(),
         };
-        is_secret
-            && !has_name(&|name| PACKAGE_FOLDERS.contains(&name))
-            && !self.reveal.is_match(&path)
+        let is_harmless = || {
+            has_name(&|name| PACKAGE_FOLDERS.contains(&name))
+                || self.reveal.is_match(&path)
+                || secret_files::may_be_public(&path) && is_public(whole)
+        };
+        is_secret && !is_harmless()
     }
 
     /// Whether a change here could make something run outside the sandbox.
     pub fn freezes(&self, path: &Path) -> bool {
-        let path = folded(path) + "/";
-        let is_in = |place: &&str| {
-            let mut hits = path
-                .match_indices(*place)
-                .filter(|(at, _)| path[..*at].ends_with('/'));
-            hits.any(|(at, _)| match path[at + place.len()..].strip_prefix('/') {
-                // Agents keep their checkouts there.
-                Some(rest) => {
-                    *place == ".git" || rest.strip_prefix("worktrees/").is_none_or(str::is_empty)
-                }
-                None => false,
-            })
-        };
-        (self.programs.iter())
-            .flat_map(|files| [files.folders, files.others])
-            .flatten()
-            .any(is_in)
-            || self.frozen.iter().any(|place| holds(place, &path))
+        self.protected.covers(&folded(path))
     }
 }

@@ -1,6 +1,7 @@
 //! What a chat may do, and where.
 
 mod guard;
+mod protected;
 mod roots;
 mod view;
 mod withheld;
@@ -12,11 +13,14 @@ use handoff_protocol::{
 };
 
 pub use self::{
-    guard::{Guard, PACKAGE_FOLDERS},
+    guard::{Guard, PACKAGE_FOLDERS, SCRATCH_PREFIX},
+    protected::{Protected, link_chain},
     roots::{Root, check_roots, named_roots},
     view::{Area, Spot, View, show},
     withheld::Withheld,
-    worktree::{is_linked_worktree, shared_git_folder},
+    worktree::{
+        git_folders, is_linked_worktree, named_git_folder, outside_git_folders, shared_git_folder,
+    },
 };
 use crate::Result;
 

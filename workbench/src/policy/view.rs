@@ -23,10 +23,8 @@ use self::{
     areas::{areas_of, real},
     spelling::check_spelling,
 };
-use super::{Grant, Guard, disabled, named_roots};
+use super::{Grant, Guard, disabled, named_roots, protected::MOST_LINKS};
 use crate::{Parts, Result, files::Place};
-
-const MOST_LINKS: usize = 40;
 
 /// Where a path leads, with no link left in it.
 #[derive(Debug)]

@@ -12,12 +12,29 @@ use std::{
     sync::OnceLock,
 };
 
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::{
+    io::{FdFlags, fcntl_setfd},
+    process::{Resource, getrlimit, setrlimit},
+};
 
-use super::{Access, Plan, Tool, inside};
+use super::{
+    Access, Plan, Tool,
+    inside::{self, Entrance},
+    mounts::STAND_INS,
+    trusted_program,
+};
 use crate::files::Place;
 
-const ISOLATION: [&str; 4] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"];
+/// bubblewrap's own first process would keep a view of the project without the inner mounts.
+const ISOLATION: [&str; 5] = [
+    "--unshare-all",
+    "--die-with-parent",
+    "--as-pid-1",
+    "--cap-drop",
+    "ALL",
+];
+/// For the inner mounts. It holds in the sandbox's own namespace, and ends before the command starts.
+const MAY_MOUNT: [&str; 3] = ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"];
 /// In a namespace of its own, a command could rename what is mounted here.
 const NO_NESTING: [&str; 2] = ["--unshare-user", "--disable-userns"];
 
@@ -29,33 +46,54 @@ pub fn find(roots: &[PathBuf], network: bool) -> Result<Tool, String> {
     if let Some(tool) = FOUND.get() {
         return Ok(tool.clone());
     }
-    // A model could have written one that lies in a root.
-    let is_trusted = |path: &PathBuf| {
-        path.canonicalize()
-            .is_ok_and(|real| !roots.iter().any(|root| real.starts_with(root)))
-    };
-    let path = (which::which_all("bwrap").ok()).and_then(|mut found| found.find(is_trusted));
+    let path = trusted_program("bwrap", roots);
     let path = path.ok_or("bubblewrap is not installed. The user can install it, as with `sudo apt install bubblewrap`.")?;
-    let try_with = |flags: &[&str]| {
+    let try_running = |flags: &[&str], input: &str, words: &[&str]| {
         let mut trial = Command::new(&path);
         trial
             .args(ISOLATION)
             .args(["--ro-bind", "/", "/", "--proc", "/proc"])
             .args(flags)
-            .args(["/bin/sh", "-c", ":"]);
-        let root = fs::File::open("/usr").map_or_else(|_| Stdio::null(), Stdio::from);
-        match trial.env_clear().stdin(root).output() {
+            .args(words);
+        let input = fs::File::open(input).map_or_else(|_| Stdio::null(), Stdio::from);
+        match trial.env_clear().stdin(input).output() {
             Ok(output) if output.status.success() => Ok(()),
             Ok(output) => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
             Err(error) => Err(error.to_string()),
         }
     };
+    let try_with = |flags: &[&str]| try_running(flags, "/usr", &["/bin/sh", "-c", ":"]);
     try_with(&["--ro-bind-fd", "0", "/usr"]).map_err(|why| {
         format!("bubblewrap does not work here ({why}). The user can update it, and let it use user namespaces.")
     })?;
+    let can_stop_nesting = try_with(&NO_NESTING).is_ok();
+    // It takes Linux 5.12, and a security policy that lets bubblewrap pass a capability on.
+    let can_mount = {
+        let nesting = if can_stop_nesting {
+            &NO_NESTING[..]
+        } else {
+            &[]
+        };
+        let (place, write) = (Place::at("/usr"), false);
+        let entrance = serde_json::to_string(&Entrance {
+            closed_ports: None,
+            mounts: Some([("/usr".into(), Access::Project { place, write })].into()),
+        });
+        let entrance = entrance.unwrap_or_default();
+        let words = [
+            "/proc/self/fd/0",
+            inside::ENTER,
+            &entrance,
+            "/bin/sh",
+            "-c",
+            ":",
+        ];
+        try_running(&[nesting, &MAY_MOUNT].concat(), "/proc/self/exe", &words).is_ok()
+    };
     let tool = Tool {
         has_overlays: try_with(&["--overlay-src", "/usr", "--tmp-overlay", "/usr"]).is_ok(),
-        can_stop_nesting: try_with(&NO_NESTING).is_ok(),
+        can_stop_nesting,
+        can_mount,
         path: path.clone(),
     };
     Ok(FOUND.get_or_init(|| tool).clone())
@@ -82,13 +120,24 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
     if plan.tool.can_stop_nesting {
         command.args(NO_NESTING);
     }
+    if plan.inner.is_empty() {
+        // Each rule may take a file descriptor.
+        let mut files = getrlimit(Resource::Nofile);
+        let needed = plan.rules.len() as u64 + 256;
+        files.current = files.current.map(|current| current.max(needed));
+        let _ = setrlimit(Resource::Nofile, files);
+    } else {
+        command.args(MAY_MOUNT);
+    }
     if plan.network.is_some() {
         command.arg("--share-net");
     }
     command
         .args(["--proc", "/proc", "--dev", "/dev", "--bind"])
         .arg(&plan.scratch)
-        .arg("/tmp");
+        .args(["/tmp", "--ro-bind"])
+        .arg(plan.stand_ins())
+        .arg(STAND_INS);
 
     // Read-only once all that goes in them is mounted.
     let mut shells = vec![PathBuf::from("/")];
@@ -116,7 +165,8 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
             Access::Project { place, write } => command
                 .arg(if *write { "--bind-fd" } else { "--ro-bind-fd" })
                 .arg(opened(place)?),
-            Access::Hidden { is_folder: false } => command.arg("--ro-bind").arg(&plan.empty_file),
+            Access::Hidden { is_folder: false } => command.arg("--ro-bind").arg(plan.empty_file()),
+            Access::StandIn { source } => command.arg("--ro-bind").arg(source),
             Access::Hidden { is_folder: true } => {
                 shells.push(path.clone());
                 command.arg("--tmpfs")
@@ -132,13 +182,17 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
         passed(fs::File::open("/proc/self/exe")?)?
     );
     command.arg("--chdir").arg(&plan.workdir);
+    let entrance = serde_json::to_vec(&Entrance {
+        closed_ports: plan.network.clone(),
+        mounts: (!plan.inner.is_empty()).then(|| plan.inner.clone()),
+    })?;
+    fs::write(plan.stand_ins().join("entrance.json"), entrance)?;
+    let entrance = format!("{STAND_INS}/entrance.json");
     command
-        .args([
-            &this_program,
-            inside::ENTER,
-            &serde_json::to_string(&plan.network)?,
-        ])
+        .args([&this_program, inside::ENTER, &entrance])
         .args(words);
+    // In the keeper's group, a command could stop or kill the keeper.
+    command.process_group(0);
     // Ctrl-C is for the command, which bubblewrap would otherwise take down unasked.
     // SAFETY: `signal` may be called between fork and exec, and installs no handler.
     unsafe {

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    io,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -45,6 +45,16 @@ impl CommandHome {
         (variables.into_iter())
             .map(|(name, path)| (name.into(), path.into()))
             .collect()
+    }
+
+    /// Replaces a file in one step, as the session's other commands may be reading it.
+    pub fn write(&self, scratch: &Path, name: &str, text: &str) -> io::Result<()> {
+        let scratch = Place::at(scratch).open_folder()?;
+        let path = Path::new(self.name).join(name);
+        let draft = path.with_extension(format!("{:08x}", rand::random::<u32>()));
+        scratch.create_dir_all(path.parent().unwrap_or(&path))?;
+        scratch.create(&draft)?.write_all(text.as_bytes())?;
+        scratch.rename(draft, &scratch, path)
     }
 
     /// Programs look for their toolchains in `$HOME`.

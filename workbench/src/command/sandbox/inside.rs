@@ -1,10 +1,11 @@
-//! The last steps on Linux, taken inside bubblewrap: what mounts and namespaces cannot forbid.
+//! The first process inside bubblewrap. It takes the last steps, and then waits for the command.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::{OsStr, OsString},
     fs, io,
     os::unix::process::CommandExt,
+    path::{Path, PathBuf},
 };
 
 use landlock::{
@@ -16,21 +17,52 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule,
 };
+use serde::{Deserialize, Serialize};
 
+use super::mounts;
 use crate::command::keeper;
 
 pub const ENTER: &str = "--enter-sandbox";
 const AF_SMC: i32 = 43;
 const IPPROTO_SMC: i32 = 256;
 
-pub fn enter(closed_ports: &OsStr, words: &[OsString]) -> io::Result<u8> {
-    let closed: Option<BTreeSet<u16>> = serde_json::from_slice(closed_ports.as_encoded_bytes())?;
-    if let Some(closed) = closed {
+#[derive(Serialize, Deserialize)]
+pub struct Entrance {
+    /// `None`: there is no network.
+    pub closed_ports: Option<BTreeSet<u16>>,
+    pub mounts: Option<BTreeMap<PathBuf, super::Access>>,
+}
+
+/// `entrance` is JSON, or the path of a file with it. Returns the command's exit code.
+#[allow(unsafe_code)]
+pub fn enter(entrance: &OsStr, words: &[OsString]) -> io::Result<u8> {
+    let entrance: Entrance = match Path::new(entrance).is_absolute() {
+        true => serde_json::from_slice(&fs::read(entrance)?)?,
+        false => serde_json::from_slice(entrance.as_encoded_bytes())?,
+    };
+    entrance.mounts.as_ref().map(mounts::apply).transpose()?;
+    if let Some(closed) = entrance.closed_ports {
         close_ports(&closed).map_err(io::Error::other)?;
     }
     forbid_calls().map_err(io::Error::other)?;
-    take_over()?;
-    Err(keeper::plain(words)?.exec())
+    withhold_descriptors()?;
+    // Or the command could reach this program's file and descriptors through /proc/1.
+    process::set_dumpable_behavior(process::DumpableBehavior::NotDumpable)?;
+    process::set_parent_process_death_signal(Some(process::Signal::KILL))?;
+    let mut command = keeper::plain(words)?;
+    // SAFETY: this process has one thread, and `take_terminal` only makes system calls.
+    let command = unsafe { command.pre_exec(take_terminal) }.spawn()?.id();
+    // As the first process, it inherits every orphan. When it exits, the kernel ends the rest.
+    loop {
+        match process::wait(process::WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid.as_raw_nonzero().get() as u32 == command => {
+                let signal = status.terminating_signal().map(|signal| 128 + signal);
+                return Ok(status.exit_status().or(signal).unwrap_or(1) as u8);
+            }
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
 }
 
 /// The scope keeps out the display and the session bus, whose abstract sockets come with a network.
@@ -104,9 +136,9 @@ fn forbid_calls() -> Result<(), seccompiler::Error> {
     seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
 }
 
-/// Leaves the command no handle on anything outside, and gives it Ctrl-C and its terminal.
+/// Leaves the command no handle on anything outside.
 #[allow(unsafe_code)]
-fn take_over() -> io::Result<()> {
+fn withhold_descriptors() -> io::Result<()> {
     let open = fs::read_dir("/proc/self/fd")?.flatten();
     for descriptor in open
         .filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok())
@@ -115,6 +147,12 @@ fn take_over() -> io::Result<()> {
         // SAFETY: it only sets a flag, and fails on a number that is not open.
         unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
     }
+    Ok(())
+}
+
+/// Gives the command Ctrl-C and its terminal.
+#[allow(unsafe_code)]
+fn take_terminal() -> io::Result<()> {
     // SAFETY: it installs no handler.
     let set = |signal, action| unsafe { libc::signal(signal, action) };
     set(libc::SIGINT, libc::SIG_DFL);

@@ -2,91 +2,88 @@
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod confinement;
+mod git;
+mod hidden;
 mod home;
 #[cfg(target_os = "linux")]
 mod inside;
+#[cfg(target_os = "linux")]
+mod mounts;
 mod placeholders;
+mod plan;
 mod project;
+mod quarantine;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
+mod survey;
 mod toolchains;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     fs, io,
     path::{Path, PathBuf},
     process::Command,
+    sync::Arc,
 };
 
-use handoff_protocol::Error;
-use serde::{Deserialize, Serialize};
+use handoff_protocol::{Error, Home, Kept, paging};
+use tokio::sync::mpsc;
 
 #[cfg(target_os = "linux")]
 use self::bubblewrap as system;
-use self::home::CommandHome;
+pub use self::confinement::{CHECK_EVERY, Confinement};
 #[cfg(target_os = "linux")]
 pub use self::inside::{ENTER, enter};
-pub use self::placeholders::{Held, Placeholders};
 #[cfg(target_os = "macos")]
 use self::seatbelt as system;
-use super::launch::Terms;
+use self::{
+    confinement::OwnFolder,
+    git::Histories,
+    hidden::HiddenFiles,
+    home::CommandHome,
+    placeholders::{Held, Placeholders},
+    plan::{Access, Plan, Tool},
+    quarantine::{Occasion, Quarantine, Watch},
+};
+use super::{
+    launch::Terms,
+    scratch::{self, Quota, Scratch},
+};
 use crate::{
     Caller, Result, Workbench,
-    files::Place,
     policy::{Spot, View},
 };
 
-/// What a command may do at a path and below it, up to the next rule.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Access {
-    /// The system's own, or a toolchain's.
-    Read,
-    /// Writes are thrown away, or fail where the system cannot do that.
-    Cache,
-    /// Starts empty, and is thrown away.
-    Blank,
-    /// In a root. It cannot be renamed either.
-    Project {
-        place: Place,
-        write: bool,
-    },
-    Hidden {
-        is_folder: bool,
-    },
+const MOST_LISTED: usize = 5;
+
+/// What all confined commands share.
+pub struct Sandboxes {
+    pub scratch: Scratch,
+    placeholders: Arc<Placeholders>,
+    quarantine: Quarantine,
+    histories: Histories,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Plan {
-    /// In this order a folder comes before what it holds. Where no rule applies, there is nothing.
-    pub rules: BTreeMap<PathBuf, Access>,
-    /// Names that nothing new may take, where the system can forbid that.
-    pub protected_names: Vec<String>,
-    pub scratch: PathBuf,
-    pub workdir: PathBuf,
-    /// The ports that stay closed. `None`: there is no network.
-    pub network: Option<BTreeSet<u16>>,
-    /// Takes the place of a hidden file.
-    pub empty_file: PathBuf,
-    pub tool: Tool,
+/// What a keeper needs to start a confined command, and the daemon to see it through.
+pub struct Prepared {
+    pub plan_file: PathBuf,
+    pub environment: Vec<(OsString, OsString)>,
+    pub confinement: Confinement,
 }
 
-/// The system's sandbox program, and what it can do.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Tool {
-    pub path: PathBuf,
-    pub has_overlays: bool,
-    pub can_stop_nesting: bool,
-}
-
-impl Plan {
-    pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        let scratch = if cfg!(target_os = "linux") {
-            Path::new("/tmp")
-        } else {
-            &self.scratch
+impl Sandboxes {
+    /// Tidies up after a daemon that was killed. `warnings` are for the user.
+    pub fn open(home: &Home, warnings: mpsc::UnboundedSender<String>) -> Self {
+        let records = home.path(Kept::Scratch);
+        let sandboxes = Self {
+            placeholders: Arc::new(Placeholders::open(records.join("placeholders.json"))),
+            quarantine: Quarantine::open(records.clone(), home.path(Kept::Quarantine), warnings),
+            scratch: Scratch::open(records.join("location")),
+            histories: Histories::default(),
         };
-        CommandHome::of(self).variables(scratch)
+        scratch::remove(&records);
+        sandboxes
     }
 }
 
@@ -101,63 +98,109 @@ fn find_tool(roots: &[PathBuf], network: bool) -> std::result::Result<Tool, Stri
     })
 }
 
-pub fn plan(
+/// Passes over a program in a root, which a model could have written.
+fn trusted_program(name: &str, roots: &[PathBuf]) -> Option<PathBuf> {
+    which::which_all(name).ok()?.find(|path| {
+        path.canonicalize()
+            .is_ok_and(|real| !roots.iter().any(|root| real.starts_with(root)))
+    })
+}
+
+/// A name that a command chose must not pass for a line of Handoff's.
+fn printable(path: &Path) -> String {
+    let path = (path.to_string_lossy()).replace(char::is_control, "\u{fffd}");
+    paging::shortened(&path, 200)
+}
+
+fn listed(mut items: Vec<String>, separator: &str) -> String {
+    if items.len() > MOST_LISTED {
+        let more = items.split_off(MOST_LISTED).len();
+        items.push(format!("and {more} more"));
+    }
+    items.join(separator)
+}
+
+pub fn prepare(
     workbench: &Workbench,
     view: &View,
     terms: &Terms,
     caller: &Caller,
     workdir: &Spot,
-) -> Result<(Plan, Held)> {
+) -> Result<Prepared> {
+    let on_disk = |error: io::Error| {
+        Error::unavailable(format!(
+            "The sandbox could not be prepared: {error}. Tell the user to check the disks of Handoff's home and of the temporary folder."
+        ))
+    };
     let tool = find_tool(&view.roots, terms.network.is_some())
         .map_err(|why| Error::conflict(format!("SANDBOX_UNAVAILABLE: {why}")))?;
-    let commands = &workbench.commands;
+    let shared = &workbench.commands.sandboxes;
     let user_home = workbench.parts.user_home.as_deref();
-    let mut rules = toolchains::rules(view, user_home, terms.network.is_some());
-    let held = project::add_rules(
-        &mut rules,
-        view,
-        workdir,
-        terms.write,
-        &commands.placeholders,
-    )?;
-    let (scratch, empty_file) = (
-        commands.scratch(&caller.owner),
-        commands.own_folder().join("empty"),
-    );
-    let prepare = || -> io::Result<PathBuf> {
-        fs::create_dir_all(&scratch)?;
-        fs::create_dir_all(commands.own_folder())?;
-        fs::File::options()
-            .create(true)
-            .append(true)
-            .open(&empty_file)?;
-        scratch.canonicalize()
-    };
-    let scratch = prepare().map_err(|error| {
-        Error::unavailable(format!(
-            "Handoff cannot make a scratch folder: {}.",
-            error.kind()
-        ))
-    })?;
-    let plan = Plan {
-        rules,
-        protected_names: view.guard.protected_names().map(Into::into).collect(),
-        scratch,
+    shared.scratch.create().map_err(on_disk)?;
+    // No owner's name begins with a dot.
+    let own_folder = (shared.scratch.folder).join(format!(".{:016x}", rand::random::<u64>()));
+    let mut plan = Plan {
+        rules: toolchains::rules(view, user_home, terms.network.is_some()),
+        protected_names: view.guard.protected.names.clone(),
+        scratch: workbench.commands.scratch(&caller.owner),
+        own_folder: own_folder.clone(),
         workdir: workdir.place.path(),
         network: terms.network.clone(),
-        empty_file,
         tool,
+        ..Plan::default()
     };
+    let own_folder = OwnFolder(own_folder);
+    plan.create_folders().map_err(on_disk)?;
     // A command may have made anything of its home; it then has no toolchain, and that is all.
     let _ = CommandHome::of(&plan).link_toolchains(&plan.scratch, user_home, &plan.rules);
-    Ok((plan, held))
+
+    let tops = project::tops(view, workdir)?;
+    let missing = (tops.iter().filter(|_| terms.write))
+        .flat_map(|top| view.guard.program_folders().map(|name| top.join(name)));
+    let held = shared.placeholders.hold(missing.collect());
+    let project = project::add_rules(&mut plan, view, &tops, terms.write, &shared.quarantine)?;
+    git::add_rules(&mut plan, view, &project.checkouts, &shared.histories).map_err(on_disk)?;
+    let hidden = HiddenFiles::cover(&mut plan).map_err(on_disk)?;
+
+    let watch = (!project.baselines.is_empty())
+        .then(|| (shared.quarantine).watch(project.baselines, held.places().into()))
+        .transpose()
+        .map_err(on_disk)?;
+    plan.ledger = watch.as_ref().map(|watch| watch.file.clone());
+    let quota = Quota::new(plan.scratch.clone(), workbench.parts.home.database());
+    let confinement = Confinement::new(quota, watch, hidden, held, own_folder);
+    Ok(Prepared {
+        environment: plan.environment(),
+        plan_file: plan.save().map_err(on_disk)?,
+        confinement,
+    })
+}
+
+/// What a keeper does in the place of a daemon that has died.
+#[cfg_attr(windows, allow(dead_code))]
+pub struct Cleanup {
+    watch: Option<Watch>,
+    scratch: PathBuf,
+}
+
+#[cfg_attr(windows, allow(dead_code))]
+impl Cleanup {
+    pub fn run(self) {
+        if let Some(watch) = self.watch {
+            watch.finish_alone(&Occasion::Ended(&|_| false));
+        }
+        self.scratch.parent().into_iter().for_each(scratch::remove);
+    }
 }
 
 /// For the keeper.
-pub fn command(plan_file: &Path, words: &[OsString]) -> io::Result<Command> {
-    let plan = fs::read(plan_file)?;
-    fs::remove_file(plan_file)?;
-    system::command(&serde_json::from_slice(&plan)?, words)
+pub fn command(plan_file: &Path, words: &[OsString]) -> io::Result<(Command, Cleanup)> {
+    let plan: Plan = serde_json::from_slice(&fs::read(plan_file)?)?;
+    let cleanup = Cleanup {
+        watch: plan.ledger.clone().map(Watch::load).transpose()?,
+        scratch: plan.scratch.clone(),
+    };
+    Ok((system::command(&plan, words)?, cleanup))
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]

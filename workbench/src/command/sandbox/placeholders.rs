@@ -4,23 +4,31 @@
 use std::{
     collections::BTreeMap,
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
+
+use cap_std::fs::Dir;
 
 use crate::files::Place;
 
 pub struct Placeholders {
     /// Lists them, for the daemon after one that is killed.
     ledger: PathBuf,
-    /// How many commands need each. Removing one would lift its rule in all their sandboxes.
-    users: Mutex<BTreeMap<Place, usize>>,
+    users: Mutex<BTreeMap<Place, Placeholder>>,
+}
+
+struct Placeholder {
+    /// Removing it would lift its rule in the sandboxes of all the commands that need it.
+    commands: usize,
+    /// A handle finds it even after the user has renamed a folder above.
+    parent: Dir,
 }
 
 pub struct Held(Arc<Placeholders>, Vec<Place>);
 
 /// It stays if anything has been put in it.
-fn remove(place: &Place) {
+pub fn remove(place: &Place) {
     let _ = place
         .open_parent()
         .and_then(|parent| parent.remove_dir(place.name()));
@@ -38,39 +46,48 @@ impl Placeholders {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<Place, usize>> {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<Place, Placeholder>> {
         self.users.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Also says whether all could be made. A command could lift the permissions that stopped one.
-    pub fn hold(self: &Arc<Self>, wanted: Vec<Place>) -> (Held, bool) {
+    /// Where one cannot be made, the quarantine still finds what a command puts there.
+    pub fn hold(self: &Arc<Self>, wanted: Vec<Place>) -> Held {
         let mut users = self.lock();
-        let (mut held, mut all_stand) = (Vec::new(), true);
+        let mut held = Vec::new();
         for place in wanted
             .into_iter()
             .flat_map(|place| place.parent().into_iter().chain([place]))
         {
-            let create = || {
-                place
-                    .open_parent()
-                    .and_then(|parent| parent.create_dir(place.name()))
+            // One that is in use may have been removed, as by the user's `git clean`.
+            let is_ours = |parent: &Dir| {
+                parent.create_dir(place.name()).is_ok() || users.contains_key(&place)
             };
-            if users.contains_key(&place) || create().is_ok() {
-                *users.entry(place.clone()).or_default() += 1;
+            if let Some(parent) = place.open_parent().ok().filter(is_ours) {
+                let commands = users.get(&place).map_or(0, |it| it.commands) + 1;
+                users.insert(place.clone(), Placeholder { commands, parent });
                 held.push(place);
-            } else {
-                all_stand &= place.path().symlink_metadata().is_ok();
             }
         }
         self.save(&users);
-        (Held(self.clone(), held), all_stand)
+        Held(self.clone(), held)
     }
 
     /// Without the ledger, a crash leaves some empty folders.
-    fn save(&self, users: &BTreeMap<Place, usize>) {
+    fn save(&self, users: &BTreeMap<Place, Placeholder>) {
         let _ = self.ledger.parent().map(fs::create_dir_all);
         let _ = serde_json::to_vec(&users.keys().collect::<Vec<_>>())
             .map(|json| fs::write(&self.ledger, json));
+    }
+}
+
+impl Held {
+    pub fn places(&self) -> &[Place] {
+        &self.1
+    }
+
+    /// Whether this command or another has a placeholder there.
+    pub fn any_stands_at(&self, path: &Path) -> bool {
+        self.0.lock().keys().any(|place| place.path() == path)
     }
 }
 
@@ -79,10 +96,13 @@ impl Drop for Held {
         let mut users = self.0.lock();
         for place in self.1.iter().rev() {
             match users.get_mut(place) {
-                Some(count @ 2..) => *count -= 1,
+                Some(Placeholder {
+                    commands: count @ 2..,
+                    ..
+                }) => *count -= 1,
                 _ => {
-                    users.remove(place);
-                    remove(place);
+                    let last = users.remove(place);
+                    let _ = last.map(|it| it.parent.remove_dir(place.name()));
                 }
             }
         }

@@ -94,7 +94,7 @@ impl Profile {
                 Access::Blank => continue,
                 Access::Project { write, .. } => profile.grant(path, true, *write),
                 Access::Read | Access::Cache => profile.grant(path, true, false),
-                Access::Hidden { .. } => profile.grant(path, false, false),
+                Access::Hidden { .. } | Access::StandIn { .. } => profile.grant(path, false, false),
             };
         }
         // Packages ship such names, and an install must not fail on one.

@@ -1,0 +1,163 @@
+//! What the daemon does for a confined command while it runs, and when it has ended.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use super::{
+    Held,
+    hidden::HiddenFiles,
+    quarantine::{Occasion, Watch},
+};
+use crate::command::scratch::{self, Quota};
+
+/// How often [`Confinement::check`] is called. A disk sends no event as it fills.
+pub const CHECK_EVERY: Duration = Duration::from_millis(50);
+const SEARCH_EVERY: Duration = Duration::from_millis(250);
+/// In a large folder, the pause after a search is this many times as long as the search.
+const PAUSE_FACTOR: u32 = 10;
+
+/// Holds the plan and the stand-ins of one command, and is removed when dropped.
+pub struct OwnFolder(pub PathBuf);
+
+impl Drop for OwnFolder {
+    fn drop(&mut self) {
+        scratch::remove(&self.0);
+    }
+}
+
+pub struct Confinement {
+    quota: Quota,
+    /// `None` once the command has ended. It is locked for the whole of a search.
+    running: Mutex<Option<Running>>,
+    report: Mutex<Report>,
+}
+
+struct Running {
+    watch: Option<Arc<Watch>>,
+    next_search: Instant,
+    took_too_much: bool,
+    placeholders: Held,
+    _own_folder: OwnFolder,
+}
+
+struct Report {
+    hidden: HiddenFiles,
+    notes: Vec<String>,
+    /// A hidden file that has become readable.
+    uncovered: Option<String>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Drop for Running {
+    /// Also for a command that never started, whose ledger must not outlive it.
+    fn drop(&mut self) {
+        if let Some(watch) = &self.watch {
+            let _ = std::fs::remove_file(&watch.file);
+        }
+    }
+}
+
+impl Confinement {
+    pub(super) fn new(
+        quota: Quota,
+        watch: Option<Arc<Watch>>,
+        hidden: HiddenFiles,
+        placeholders: Held,
+        own_folder: OwnFolder,
+    ) -> Self {
+        let running = Running {
+            watch,
+            next_search: Instant::now() + SEARCH_EVERY,
+            took_too_much: false,
+            placeholders,
+            _own_folder: own_folder,
+        };
+        let report = Report {
+            hidden,
+            notes: Vec::new(),
+            uncovered: None,
+        };
+        Self {
+            quota,
+            running: Mutex::new(Some(running)),
+            report: Mutex::new(report),
+        }
+    }
+
+    /// Why the command must end now.
+    pub fn check(&self) -> Option<String> {
+        let mut running = lock(&self.running);
+        let (running, began) = (running.as_mut()?, Instant::now());
+        let is_due = began >= running.next_search;
+        let excess = || is_due.then(|| self.quota.excess(false)).flatten();
+        if let Some(why) = self.quota.starves_queue().or_else(excess) {
+            running.took_too_much = true;
+            return Some(why);
+        }
+        if !is_due {
+            return None;
+        }
+        if let Some(watch) = &running.watch {
+            watch.search(&Occasion::Running);
+            lock(&self.report).notes.extend(watch.take_notes());
+            if watch.is_defied() {
+                return Some("protected files kept changing while it ran".into());
+            }
+        }
+        let exposure = self.exposure();
+        let pause = SEARCH_EVERY.max(began.elapsed() * PAUSE_FACTOR);
+        running.next_search = Instant::now() + pause;
+        running.watch.iter().for_each(|watch| watch.extend(pause));
+        exposure
+    }
+
+    /// Why the command must end, and its unread output must be dropped.
+    pub fn exposure(&self) -> Option<String> {
+        let mut report = lock(&self.report);
+        if report.uncovered.is_none() {
+            report.uncovered = report.hidden.uncovered().map(Into::into);
+        }
+        let name = report.uncovered.as_ref()?;
+        Some(format!(
+            "the hidden file {name} was replaced while it ran, so it could read it"
+        ))
+    }
+
+    /// Call once every process of the command is gone.
+    pub fn finish(&self, has_failed: bool) {
+        let Some(running) = lock(&self.running).take() else {
+            return;
+        };
+        let mut notes = Vec::new();
+        if let Some(watch) = &running.watch {
+            watch.finish(&Occasion::Ended(&|path| {
+                running.placeholders.any_stands_at(path)
+            }));
+            notes.extend(watch.take_notes());
+        }
+        let excess = (self.quota.excess(true)).or_else(|| self.quota.starves_queue());
+        if running.took_too_much || excess.is_some() {
+            self.quota.empty_scratch();
+            let why = excess.map(|why| format!(", as {why}")).unwrap_or_default();
+            notes.push(format!("the scratch folder was emptied{why}."));
+        }
+        self.exposure();
+        let mut report = lock(&self.report);
+        notes.extend(report.hidden.note(has_failed));
+        report.hidden.close();
+        report.notes.extend(notes);
+    }
+
+    /// What the model has not yet been told.
+    pub fn take_notes(&self) -> Vec<String> {
+        let mut report = lock(&self.report);
+        let met = report.hidden.note(false);
+        report.notes.drain(..).chain(met).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! The git folder that a command sees on Linux, when the real one would show it a secret.
+//!
+//! It is a copy of the folder's small files, with the large folders mounted into it. In the copy,
+//! the index takes hidden files as unchanged, `git replace` refs give a notice for their contents,
+//! and the config is masked.
+
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use handoff_protocol::masking;
+
+use super::{
+    program::Git,
+    secrets::{Repository, Secrets},
+};
+use crate::{
+    command::sandbox::{Access, Plan},
+    files::Place,
+};
+
+const NOTICE: &[u8] = b"[Handoff hides this file, as it may hold secrets.]\n";
+/// Where the real objects are mounted. The copy's own `objects` has only the notice.
+const REAL_OBJECTS: &str = "objects.real";
+
+pub struct StandIns<'a> {
+    git: &'a Git,
+    plan: &'a mut Plan,
+    /// Each real git folder's copy.
+    made: BTreeMap<PathBuf, PathBuf>,
+}
+
+/// Git renames and removes its files at any time.
+fn unless_gone(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| match error.kind() {
+        io::ErrorKind::NotFound => Ok(()),
+        _ => Err(error),
+    })
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let found = from.symlink_metadata()?;
+    if found.is_dir() {
+        fs::create_dir(to)?;
+        for child in from.read_dir()? {
+            let name = child?.file_name();
+            unless_gone(copy(&from.join(&name), &to.join(name)))?;
+        }
+    } else if found.is_file() && from.extension().is_none_or(|ending| ending != "lock") {
+        fs::copy(from, to)?;
+        // Git compares the index's time with its files', to see which it must read again.
+        fs::File::open(to)?.set_modified(found.modified()?)?;
+    } else if found.is_symlink() {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(from.read_link()?, to)?;
+    }
+    Ok(())
+}
+
+impl<'a> StandIns<'a> {
+    pub fn new(git: &'a Git, plan: &'a mut Plan) -> Self {
+        let made = BTreeMap::new();
+        Self { git, plan, made }
+    }
+
+    pub fn hide(&mut self, repository: &Repository, secrets: &Secrets) -> io::Result<()> {
+        let git = self.git;
+        if !secrets.tracked.is_empty() {
+            let index = self.of(&repository.own)?.join("index");
+            let mark = "update-index --no-split-index --assume-unchanged -z --stdin";
+            let mut mark = git.at(&repository.own, &mark.split(' ').collect::<Vec<_>>());
+            mark.env("GIT_INDEX_FILE", index);
+            git.run(mark, &secrets.tracked)?;
+        }
+        if !secrets.blobs.is_empty() {
+            let common = self.of(&repository.common)?;
+            let notice = git.run(git.at(&common, &["hash-object", "-w", "--stdin"]), NOTICE)?;
+            let updates: String = (secrets.blobs.iter())
+                .map(|blob| format!("update refs/replace/{blob} {notice}"))
+                .collect();
+            let update = git.at(&common, &["update-ref", "--stdin"]);
+            git.run(update, updates.as_bytes())?;
+        }
+        let mut config = fs::read_to_string(repository.common.join("config")).unwrap_or_default();
+        if !masking::mask(&mut config).is_empty() {
+            let file = self.of(&repository.common)?.join("config");
+            // It may be a link, which must not be written through.
+            fs::remove_file(&file)?;
+            fs::write(file, config)?;
+        }
+        Ok(())
+    }
+
+    fn of(&mut self, real: &Path) -> io::Result<PathBuf> {
+        if let Some(source) = self.made.get(real) {
+            return Ok(source.clone());
+        }
+        let source = (self.plan.own_folder).join(format!("git-{}", self.made.len()));
+        fs::create_dir(&source)?;
+        for child in real.read_dir()? {
+            let name = child?.file_name();
+            let from = real.join(&name);
+            // Git writes to these in the copy, so they must not be links to the real ones.
+            let is_written = ["refs", "reftable", "index"].iter().any(|it| name == *it);
+            if is_written || !from.is_dir() {
+                let from = match is_written {
+                    true => from.canonicalize().unwrap_or(from),
+                    false => from,
+                };
+                unless_gone(copy(&from, &source.join(&name)))?;
+                continue;
+            }
+            let mut mounted_as = name.clone();
+            if name == "objects" {
+                fs::create_dir_all(source.join("objects/info"))?;
+                let alternates = format!("../{REAL_OBJECTS}\n");
+                fs::write(source.join("objects/info/alternates"), alternates)?;
+                mounted_as = REAL_OBJECTS.into();
+            } else if from.is_symlink() {
+                unless_gone(copy(&from, &source.join(&name)))?;
+                continue;
+            }
+            fs::create_dir(source.join(&mounted_as))?;
+            let (place, write) = (Place::at(real).join(name), false);
+            (self.plan.rules.entry(real.join(mounted_as)))
+                .or_insert(Access::Project { place, write });
+        }
+        let access = Access::StandIn {
+            source: source.clone(),
+        };
+        self.plan.rules.insert(real.into(), access);
+        self.made.insert(real.into(), source.clone());
+        Ok(source)
+    }
+}

@@ -1,0 +1,158 @@
+//! The hidden files of one command: which it has met, and whether each is still hidden.
+
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use super::{Access, Plan, listed, printable};
+
+pub struct HiddenFiles {
+    files: Vec<HiddenFile>,
+    /// Reports each stand-in that is opened. `None`: this system cannot.
+    #[cfg(target_os = "linux")]
+    openings: Option<std::os::fd::OwnedFd>,
+    /// The files that the model has been told of, by their index.
+    named: BTreeSet<usize>,
+}
+
+struct HiddenFile {
+    path: PathBuf,
+    shown: String,
+    identity: Option<(u64, Option<SystemTime>)>,
+}
+
+/// `None` where hiding goes by path, and so holds for a file that is replaced.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn identity(path: &Path) -> Option<(u64, Option<SystemTime>)> {
+    #[cfg(target_os = "linux")]
+    if let Ok(found) = path.symlink_metadata()
+        && (found.is_file() || found.is_dir())
+    {
+        use std::os::unix::fs::MetadataExt;
+        return Some((found.ino(), found.created().ok()));
+    }
+    None
+}
+
+impl HiddenFiles {
+    /// On Linux, gives each hidden file an empty stand-in of its own, named by its index.
+    pub fn cover(plan: &mut Plan) -> io::Result<Self> {
+        let (mut files, stand_ins) = (Vec::new(), plan.stand_ins());
+        for (path, access) in &mut plan.inner {
+            let Access::Hidden { is_folder } = *access else {
+                continue;
+            };
+            if cfg!(target_os = "linux") {
+                let source = stand_ins.join(files.len().to_string());
+                match is_folder {
+                    true => fs::create_dir(&source)?,
+                    false => fs::write(&source, "")?,
+                }
+                *access = Access::StandIn { source };
+            }
+            files.push(HiddenFile {
+                shown: printable(path.strip_prefix(&plan.workdir).unwrap_or(path)),
+                identity: identity(path),
+                path: path.clone(),
+            });
+        }
+        Ok(Self {
+            #[cfg(target_os = "linux")]
+            openings: (!files.is_empty())
+                .then(|| watch_openings(&stand_ins).ok())
+                .flatten(),
+            files,
+            named: BTreeSet::new(),
+        })
+    }
+
+    /// Saving a file by renaming another over it, as editors do, lifts the mount that hides it.
+    pub fn uncovered(&self) -> Option<&str> {
+        let is_replaced = |file: &&HiddenFile| {
+            file.identity.is_some()
+                && identity(&file.path).is_some_and(|it| Some(it) != file.identity)
+        };
+        Some(&self.files.iter().find(is_replaced)?.shown)
+    }
+
+    /// The indexes of the files that were opened since the last call.
+    fn opened(&self) -> Option<Vec<usize>> {
+        #[cfg(target_os = "linux")]
+        if let Some(openings) = &self.openings {
+            let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
+            let mut events = rustix::fs::inotify::Reader::new(openings, &mut buffer);
+            let mut opened = Vec::new();
+            while let Ok(event) = events.next() {
+                let name = event.file_name().and_then(|name| name.to_str().ok());
+                opened.extend(name.and_then(|name| name.parse::<usize>().ok()));
+            }
+            return Some(opened);
+        }
+        None
+    }
+
+    /// Names the hidden files that the command has newly met. Where the system does not say which
+    /// those are, a command that `has_failed` is told of all.
+    pub fn note(&mut self, has_failed: bool) -> Option<String> {
+        let (lead, indexes) = match self.opened() {
+            Some(opened) => ("it opened", opened),
+            None if has_failed => ("it may have needed", (0..self.files.len()).collect()),
+            None => return None,
+        };
+        let names: Vec<_> = (indexes.into_iter())
+            .filter(|index| self.named.insert(*index))
+            .filter_map(|index| Some(self.files.get(index)?.shown.clone()))
+            .collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "files that may hold secrets are hidden from this command, and {lead} {}. They seem empty or unreadable here, but are intact. If one is harmless, the user can list it in `workbench.reveal`.",
+                listed(names, ", ")
+            )
+        })
+    }
+
+    /// The command has ended. Closing a watch takes the kernel milliseconds, so it is not awaited.
+    pub fn close(&mut self) {
+        self.files.clear();
+        #[cfg(target_os = "linux")]
+        if let Some(openings) = self.openings.take() {
+            let _ = std::thread::Builder::new().spawn(move || drop(openings));
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn watch_openings(folder: &Path) -> io::Result<std::os::fd::OwnedFd> {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    let watch = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+    inotify::add_watch(&watch, folder, WatchFlags::OPEN)?;
+    Ok(watch)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn where_openings_cannot_be_seen_a_failed_command_is_told_what_is_hidden() {
+        let file = |number| HiddenFile {
+            path: PathBuf::new(),
+            shown: format!("{number}/.env"),
+            identity: None,
+        };
+        let mut hidden = HiddenFiles {
+            files: (1..=7).map(file).collect(),
+            #[cfg(target_os = "linux")]
+            openings: None,
+            named: BTreeSet::new(),
+        };
+        assert_eq!(hidden.note(false), None);
+        let note = hidden.note(true).unwrap();
+        assert!(
+            note.contains("may have needed 1/.env, 2/.env, 3/.env, 4/.env, 5/.env, and 2 more")
+        );
+    }
+}

@@ -1,0 +1,110 @@
+//! Makes the mounts within a project, inside bubblewrap. bubblewrap reads the whole mount table
+//! for each mount that it makes, which takes seconds for a few hundred.
+
+#![allow(unsafe_code)]
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::CString,
+    io,
+    os::fd::{AsRawFd, FromRawFd, OwnedFd},
+    path::{Path, PathBuf},
+};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+
+use super::Access;
+
+/// Where the command's stand-ins are mounted.
+pub const STAND_INS: &str = "/.handoff";
+const CAPABILITY_VERSION: u32 = 0x2008_0522;
+
+fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
+    match result {
+        ..0 => Err(io::Error::last_os_error()),
+        result => Ok(result),
+    }
+}
+
+/// Follows no link, so another command cannot lead a mount elsewhere.
+fn open(path: &Path) -> io::Result<OwnedFd> {
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let rules = ResolveFlags::NO_SYMLINKS;
+    Ok(openat2(CWD, path, flags, Mode::empty(), rules)?)
+}
+
+/// Mounts `source` on `target`, or else `target` on itself.
+fn bind(source: Option<&Path>, target: &Path, write: bool) -> io::Result<()> {
+    let (target, empty) = (open(target)?, c"".as_ptr());
+    let from = CString::new(source.map_or(&[][..], |it| it.as_os_str().as_encoded_bytes()))?;
+    let whole = (libc::AT_EMPTY_PATH | libc::AT_RECURSIVE) as u32;
+    let clone = libc::OPEN_TREE_CLONE | libc::OPEN_TREE_CLOEXEC | whole;
+    // SAFETY: the path outlives the call, and the descriptor that it returns has no other owner.
+    let tree = unsafe {
+        let tree = libc::syscall(
+            libc::SYS_open_tree,
+            target.as_raw_fd(),
+            from.as_ptr(),
+            clone,
+        );
+        OwnedFd::from_raw_fd(checked(tree)? as i32)
+    };
+    let read_only = libc::MOUNT_ATTR_RDONLY;
+    // The fields of `mount_attr`: what to set, what to clear, propagation, and a user namespace.
+    let attributes: [u64; 4] = match write {
+        true => [0, read_only, 0, 0],
+        false => [read_only, 0, 0, 0],
+    };
+    // SAFETY: the kernel reads the given size from `attributes`, which outlives the call.
+    let set = checked(unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            tree.as_raw_fd(),
+            empty,
+            libc::AT_EMPTY_PATH,
+            attributes.as_ptr(),
+            size_of_val(&attributes),
+        )
+    });
+    // What is read-only outside the sandbox stays so.
+    if !write {
+        set?;
+    }
+    let by_handles = libc::MOVE_MOUNT_F_EMPTY_PATH | libc::MOVE_MOUNT_T_EMPTY_PATH;
+    let (tree, target) = (tree.as_raw_fd(), target.as_raw_fd());
+    // SAFETY: both descriptors are open, and the paths are static.
+    checked(unsafe { libc::syscall(libc::SYS_move_mount, tree, empty, target, empty, by_handles) })
+        .map(drop)
+}
+
+/// Needs `CAP_SYS_ADMIN` in the sandbox's user namespace, and ends by dropping every capability.
+pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
+    let workdir = env::current_dir()?;
+    // bubblewrap's own mount namespace belongs to a user namespace above this one.
+    // SAFETY: it takes only flags, and this process has one thread.
+    checked(unsafe { libc::unshare(libc::CLONE_NEWNS) }.into())?;
+    for (path, access) in rules {
+        let mounted = match access {
+            Access::Project { write, .. } => bind(None, path, *write),
+            Access::StandIn { source } => {
+                let source = Path::new(STAND_INS).join(source.file_name().unwrap_or_default());
+                match bind(Some(&source), path, false) {
+                    // A socket or a temporary key has gone, and needs no hiding.
+                    Err(_) if !path.exists() && path.parent().is_some_and(Path::exists) => Ok(()),
+                    mounted => mounted,
+                }
+            }
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        };
+        mounted.map_err(|error| {
+            let path = path.display();
+            io::Error::other(format!("cannot guard {path}: {error}. Run it again."))
+        })?;
+    }
+    // The old working folder lies under the new mounts.
+    env::set_current_dir(workdir)?;
+    let (header, none) = ([CAPABILITY_VERSION, 0], [0_u32; 6]);
+    // SAFETY: both arrays have the layout that this version of the call reads.
+    checked(unsafe { libc::syscall(libc::SYS_capset, header.as_ptr(), none.as_ptr()) }).map(drop)
+}

@@ -1,0 +1,171 @@
+//! One search of a folder for new protected entries, each of which is moved out of it.
+
+use std::{
+    ffi::OsStr,
+    fs, io,
+    ops::Range,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use cap_std::fs::Dir;
+
+use super::baseline::{Baseline, birth, is_empty_folder, last_change};
+use crate::{
+    command::walk::{self, Entry, Visitor},
+    files::Place,
+    policy::PACKAGE_FOLDERS,
+};
+
+/// A search is repeated while it moves something, or is disturbed.
+const MOST_PASSES: usize = 5;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Moved { to: PathBuf, restored: bool },
+    LinkRestored,
+    Stuck(io::ErrorKind),
+    RepositoryReplaced,
+}
+
+/// An entry's path below its top folder, and what was done with it.
+pub type Finding = (PathBuf, Outcome);
+
+pub enum Occasion<'a> {
+    /// Packages that are being installed, and empty folders, are left until the end.
+    Running,
+    /// Holds the test for another command's placeholder.
+    Ended(&'a dyn Fn(&Path) -> bool),
+    /// Later, after a crash. Holds the time in which the command may have run.
+    Recovering(Range<SystemTime>),
+}
+
+struct Search<'a> {
+    baseline: &'a Baseline,
+    occasion: &'a Occasion<'a>,
+    destination: &'a Path,
+    found: Vec<Finding>,
+}
+
+pub fn search(
+    baseline: &Baseline,
+    top: &Dir,
+    occasion: &Occasion,
+    destination: &Path,
+) -> Vec<Finding> {
+    let path = baseline.top.path();
+    let mut search = Search {
+        baseline,
+        occasion,
+        destination,
+        found: Vec::new(),
+    };
+    for _ in 0..MOST_PASSES {
+        let before = search.found.len();
+        let is_whole = walk::walk(top, &path, &mut search).unwrap_or_else(|_| {
+            // The command has locked the top folder itself.
+            let parent = Place::at(path.parent().unwrap_or(&path)).open_root();
+            let _ = parent.and_then(|it| walk::unlock(&it, path.file_name().unwrap_or_default()));
+            false
+        });
+        if is_whole && search.found.len() == before || matches!(occasion, Occasion::Running) {
+            break;
+        }
+    }
+    if !matches!(occasion, Occasion::Recovering(_)) {
+        for link in baseline.restore_links() {
+            search.note(&link, Outcome::LinkRestored);
+        }
+    }
+    search.found
+}
+
+impl Search<'_> {
+    fn relative<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(self.baseline.top.path()).unwrap_or(path)
+    }
+
+    fn note(&mut self, path: &Path, outcome: Outcome) {
+        let finding = (self.relative(path).to_owned(), outcome);
+        if !self.found.contains(&finding) {
+            self.found.push(finding);
+        }
+    }
+
+    fn spares(&self, entry: &Entry) -> bool {
+        match self.occasion {
+            Occasion::Running => is_empty_folder(entry),
+            Occasion::Ended(is_placeholder) => is_placeholder(entry.path) && is_empty_folder(entry),
+            Occasion::Recovering(time) => entry.metadata().is_ok_and(|found| {
+                let changed = last_change(&found);
+                changed < time.start || birth(&found).unwrap_or(changed) > time.end
+            }),
+        }
+    }
+
+    fn take(&mut self, entry: &Entry) {
+        let moved = self.move_aside(entry).or_else(|_| {
+            let _ = walk::unlock(entry.parent, ".".as_ref());
+            let _ = walk::unlock(entry.parent, entry.name());
+            // The home may be on another disk, which a copy could fill.
+            self.move_aside(entry).or_else(|_| rename_in_place(entry))
+        });
+        let outcome = match moved {
+            Ok(to) => Outcome::Moved {
+                to,
+                restored: self.baseline.restore(entry.parent, entry.path),
+            },
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return,
+            Err(error) => Outcome::Stuck(error.kind()),
+        };
+        self.note(entry.path, outcome);
+    }
+
+    /// Each entry gets a folder of its own, so that none overwrites an earlier one.
+    fn move_aside(&self, entry: &Entry) -> io::Result<PathBuf> {
+        let folder = (self.destination).join(format!("{:08x}", rand::random::<u32>()));
+        fs::create_dir_all(&folder)?;
+        let (name, handle) = (entry.name(), Place::at(&folder).open_root()?);
+        (entry.parent.rename(name, &handle, name)).inspect_err(|_| _ = fs::remove_dir(&folder))?;
+        Ok(folder.join(name))
+    }
+}
+
+fn rename_in_place(entry: &Entry) -> io::Result<PathBuf> {
+    let mut name = entry.name().to_owned();
+    name.push(format!(".quarantined-{:08x}", rand::random::<u32>()));
+    let name: &OsStr = &name;
+    entry.parent.rename(entry.name(), entry.parent, name)?;
+    Ok(entry.path.with_file_name(name))
+}
+
+impl Visitor for Search<'_> {
+    fn visit(&mut self, entry: &Entry) -> bool {
+        if self.baseline.is_new(entry) && !self.spares(entry) {
+            match self.baseline.is_repository(entry) {
+                true => self.note(entry.path, Outcome::RepositoryReplaced),
+                false => self.take(entry),
+            }
+            return false;
+        }
+        let waits = matches!(self.occasion, Occasion::Running)
+            && PACKAGE_FOLDERS.contains(&entry.folded_name());
+        entry.kind.is_dir() && !waits && self.baseline.reaches(entry)
+    }
+
+    /// A running test may have locked a folder on purpose; nothing in it can be used meanwhile.
+    #[cfg(unix)]
+    fn unlocks(&self, folder: &Entry) -> bool {
+        use cap_std::fs::MetadataExt;
+        !matches!(self.occasion, Occasion::Running)
+            || folder.metadata().is_ok_and(|it| it.mode() & 0o100 != 0)
+    }
+
+    /// What is nested too deep to search may hold anything.
+    fn unlisted(&mut self, folder: &Entry, error: &io::Error) {
+        let is_renamed = folder.folded_name().contains(".quarantined-");
+        if error.kind() == io::ErrorKind::InvalidFilename && !is_renamed && !self.spares(folder) {
+            self.take(folder);
+        }
+    }
+}
