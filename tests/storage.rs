@@ -3,7 +3,11 @@
 mod damage;
 #[cfg(target_os = "linux")]
 mod disks;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod homes;
 mod releases;
+mod removal;
 mod upgrades;
 
 use std::{

@@ -114,9 +114,8 @@ async fn a_handoff_by_hand_needs_no_connector() {
         "pasted"
     );
     assert_eq!(asking.finish().await.ok().stdout, "By hand.\r\n");
-    rig.run_with_stdin(&["answer", &id], "Another")
-        .await
-        .fails(1, "different result");
+    let second = rig.run_with_stdin(&["answer", &id], "Another").await;
+    assert_has(&second.ok().stderr, "kept as an addendum");
 }
 
 #[tokio::test]

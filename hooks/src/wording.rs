@@ -46,6 +46,15 @@ pub fn announce(Announcement { outcomes, open }: &Announcement) -> Option<String
 
 fn outcome(task: &TaskView) -> String {
     let (id, status) = (&task.task_id, task.status);
+    if !task.addenda.is_empty() {
+        let ended = match status {
+            Status::Completed => "completed".into(),
+            status => format!("ended with status {status}"),
+        };
+        return format!(
+            "External ChatGPT handoff {id} {ended}, and ChatGPT has since sent an addendum, which may correct what it said. Call handoff_get_result with this taskId even if you have before, read every page, and check your work against the addenda."
+        );
+    }
     if status == Status::Completed {
         return format!(
             "External ChatGPT handoff {id} completed. Call handoff_get_result with this taskId, read every page, weigh the answer against the code, and carry on with the work."

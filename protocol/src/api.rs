@@ -18,7 +18,7 @@
 //! | `POST /v1/tasks` | [`NewTask`](crate::NewTask) | [`Created`] |
 //! | `GET /v1/tasks` | query [`ListQuery`] | a list of [`TaskView`], newest first |
 //! | `GET /v1/tasks/{id}` | query [`WaitQuery`] | [`Progress`] |
-//! | `DELETE /v1/tasks/{id}` | - | `()` |
+//! | `DELETE /v1/tasks/{id}` | - | [`Removed`] |
 //! | `GET /v1/tasks/{id}/question` | - | [`Question`](crate::Question) |
 //! | `POST /v1/tasks/{id}/fetched` | [`Fetched`] | `()` |
 //! | `POST /v1/tasks/{id}/cancel` | - | [`TaskView`] |
@@ -201,6 +201,17 @@ pub struct Progress {
 pub struct Fetched {
     /// The outcome that it saw; ignored if the task has moved on since.
     pub status: Status,
+    /// How many addenda it saw.
+    #[serde(default)]
+    pub addenda: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Removed {
+    /// The turns, judges and workers' tasks that went with the task.
+    pub parts: Vec<TaskId>,
+    /// The paths of the backups that still hold it.
+    pub backups: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

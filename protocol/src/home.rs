@@ -30,6 +30,8 @@ pub enum Kept {
     /// Protected names that appeared while a command ran.
     Quarantine,
     RemoteDaemon,
+    /// Room that is given up when the disk is full, so that work can still be stopped.
+    Reserve,
     /// What it takes to tidy up after commands if the daemon is killed.
     Scratch,
     Sessions,
@@ -86,6 +88,7 @@ impl Home {
             Kept::Patches => "data/patches",
             Kept::Quarantine => "data/quarantine",
             Kept::RemoteDaemon => "remote.json",
+            Kept::Reserve => "data/reserve",
             Kept::Scratch => "run/scratch",
             Kept::Sessions => "data/sessions",
             Kept::Snapshots => "data/snapshots",

@@ -17,6 +17,7 @@ pub mod message;
 pub mod paging;
 pub mod ports;
 mod reason;
+pub mod reserve;
 pub mod secret_files;
 pub mod sessions;
 pub mod settings;

@@ -23,9 +23,10 @@ pub const PATTERNS: usize = 1_000;
 pub const GIT_DIFF: usize = 100_000;
 pub const CONVERSATION_ID: usize = 200;
 pub const MODEL_NAME: usize = 100;
-pub const SUBMITTED_RESULT: usize = 200_000;
-/// An answer that is read off the page or pasted cannot be asked for in a shorter form.
+/// An answer that is read off the page or pasted. One that is submitted need only fit its request.
 pub const COPIED_RESULT: usize = 2_000_000;
+pub const ADDENDA: usize = 20;
+/// What the model is asked to keep to. A longer summary is stored whole.
 pub const SUMMARY: usize = 2_000;
 pub const CHECK_COMMAND: usize = 4_000;
 pub const JOB_TURNS: u32 = 1_000;
@@ -44,7 +45,6 @@ pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.
 pub const REQUEST_BYTES: usize = 128 * 1024 * 1024;
-/// Room for the longest result, with every character escaped.
 pub const CONNECTOR_REQUEST_BYTES: usize = 4 * 1024 * 1024;
 pub const HOOK_PAYLOAD_BYTES: u64 = 16 * 1024 * 1024;
 pub const SETTINGS_BYTES: u64 = 1024 * 1024;
@@ -188,15 +188,10 @@ impl Answer {
         if self.result.is_empty() {
             return Err(Error::invalid("result is empty; pass the complete answer"));
         }
-        let limit = if via == Via::Mcp {
-            SUBMITTED_RESULT
-        } else {
-            COPIED_RESULT
-        };
-        check_length("result", &self.result, limit)?;
-        self.metadata.as_ref().map_or(Ok(()), |metadata| {
-            check_optional("metadata.summary", &metadata.summary, SUMMARY)
-        })
+        match via {
+            Via::Mcp => Ok(()),
+            _ => check_length("result", &self.result, COPIED_RESULT),
+        }
     }
 }
 

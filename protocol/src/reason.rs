@@ -133,6 +133,8 @@ reasons! {
         "If you meant to send it, take it out of `chat.deny`, then run `handoff retry ID`.";
     Imported: "This task was imported from chatgpt-mcp without an answer, and Handoff has not sent it.",
         "To ask it again, run `handoff retry ID`.";
+    TaskDamaged: "Part of this task is damaged or missing in the database.",
+        "Run `handoff rm ID`, and ask again; `handoff doctor` checks the rest of the database.";
     JobPaused: "This job is paused.",
         "Run `handoff sessions resume` with its session.";
     CheckoutBusy: "Another task may change files in this checkout, so this one waits its turn.",

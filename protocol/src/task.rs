@@ -243,6 +243,10 @@ pub struct ResultMetadata {
     /// How sure you are of the answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confidence: Option<Confidence>,
+    /// What came with the answer and fits neither field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub other: Option<serde_json::Value>,
 }
 
 /// How an answer came back.
@@ -302,7 +306,7 @@ impl AnsweredBy {
     }
 }
 
-/// A task without its contents.
+/// A task without its question and its answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskView {
@@ -342,9 +346,24 @@ pub struct TaskView {
     pub processing_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub addenda: Vec<Addendum>,
 }
 
 impl TaskView {
+    /// Its addenda under headings, to follow the answer. Empty if it has none.
+    pub fn addenda_text(&self) -> String {
+        let after = match self.status {
+            Status::Completed => "the answer above, which it may correct",
+            _ => "the task had ended",
+        };
+        let section = |(number, addendum): (u32, &Addendum)| {
+            let text = &addendum.answer.result;
+            format!("\n\n---\n\nAddendum {number}, sent after {after}:\n\n{text}")
+        };
+        (1..).zip(&self.addenda).map(section).collect()
+    }
+
     /// Its problem, unless it only waits for the send gap.
     pub fn trouble(&self) -> Option<&Problem> {
         self.problem.as_ref().filter(|problem| problem.is_trouble())
@@ -366,7 +385,7 @@ impl TaskView {
 }
 
 /// What was asked.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub prompt: String,
     pub context: TaskContext,
@@ -378,4 +397,13 @@ pub struct Answer {
     pub result: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<ResultMetadata>,
+}
+
+/// An answer that came when the task had one already, or had been cancelled.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Addendum {
+    #[serde(flatten)]
+    pub answer: Answer,
+    pub added_at: Timestamp,
 }

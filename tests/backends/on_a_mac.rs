@@ -38,6 +38,13 @@ impl Link for Surroundings {
 
 #[async_trait::async_trait]
 impl local::Daemon for Surroundings {
+    fn remove_from_log(
+        &self,
+        _: &[handoff_protocol::TaskId],
+    ) -> Result<(), handoff_protocol::Error> {
+        Ok(())
+    }
+
     async fn catch_up(&self) {}
 
     fn may_take_tasks(&self) -> Result<(), handoff_protocol::Error> {

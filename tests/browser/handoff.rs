@@ -20,7 +20,7 @@ async fn many_in_a_row_come_back_exactly_with_one_message_each(layout: Layout) {
     let scene = Scene::start(|page| page.layout = layout).await;
     let answer = |prompt: &str| {
         if prompt.starts_with("10 ") {
-            awkward_text(limits::SUBMITTED_RESULT)
+            awkward_text(205_000)
         } else {
             answer_to(prompt)
         }

@@ -138,7 +138,7 @@ async fn a_request_that_is_not_mcp_gets_a_json_rpc_error() {
         ),
         (
             post(url).body(" ".repeat(4 * 1024 * 1024 + 1)),
-            (413, -32000, "200000 characters"),
+            (413, -32000, "over 4 MiB"),
         ),
     ] {
         assert_refused(url, request, expected).await;

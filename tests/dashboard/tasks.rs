@@ -56,6 +56,12 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
             .unwrap(),
         "pub fn delay() {}",
     );
+    chatgpt
+        .submit(task.task_id.as_str(), "Cap it at **five**.")
+        .await
+        .unwrap();
+    page.shows("Addendum 1").await;
+    page.shows("Cap it at five.").await;
     page.audit("task").await;
     page.click("Copy answer").await;
     page.has_copied(ANSWER).await;

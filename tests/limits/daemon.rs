@@ -26,10 +26,6 @@ async fn the_connector_refuses_what_is_too_long_deep_or_wide() {
             submit(&format!("[{}0]", "0,".repeat(2_000_000))),
             "10000 JSON values",
         ),
-        (
-            submit(&format!("\"{}\"", "a".repeat(200_001))),
-            "200000 or fewer",
-        ),
         (call(&"a".repeat(1 << 20), "0"), "Unknown tool"),
     ] {
         let request = (http().post(&chatgpt.url))

@@ -37,6 +37,7 @@ async fn it_imports_before_it_replaces_the_entry_and_only_once() {
 
     rig.run(&["rm", "ho_A"]).await.ok();
     rig.run(&SETUP).await.ok();
+    assert_eq!(rig.json(&["import", old.arg()]).await["added"], 0);
     assert_eq!(rig.json(&["list", "--all"]).await, serde_json::json!([]));
 }
 

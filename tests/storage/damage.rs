@@ -167,3 +167,46 @@ async fn an_answer_that_a_repair_lost_is_not_passed_off_as_an_empty_one() {
     let waited = rig.run(&["wait", &task]).await;
     waited.fails(1, "no longer holds the answer");
 }
+
+#[tokio::test]
+async fn a_damaged_task_is_announced_listed_shown_and_removed() {
+    let rig = Rig::new();
+    let (damaged, sound) = (rig.ask("damaged").await, rig.ask("sound").await);
+    rig.bind(CONVERSATION, &damaged).await;
+    let damage = "UPDATE tasks SET status = 'SLEEPING' WHERE title = 'damaged'; \
+                  UPDATE questions SET context = '{' WHERE prompt = 'damaged'";
+    execute(&rig.home.database(), damage).await;
+    assert_has(&rig.stop_hook(CONVERSATION).await.unwrap(), "TASK_DAMAGED");
+    let list = rig.run(&["list"]).await.ok().stdout;
+    assert!(
+        list.contains("FAILED (TASK_DAMAGED)") && list.contains(&sound),
+        "{list}"
+    );
+    assert_has(
+        &rig.run(&["show", &damaged]).await.ok().stdout,
+        &format!("handoff rm {damaged}"),
+    );
+    rig.run(&["retry", &damaged]).await.fails(1, "TASK_DAMAGED");
+    rig.run(&["rm", &damaged]).await.ok();
+    assert_eq!(rig.json(&["list"]).await.as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_job_whose_session_is_damaged_fails_alone() {
+    let rig = Rig::new();
+    rig.approve(&["read", "write"]);
+    let damaged = rig.run(&["work", "damaged", "--detach"]).await.ok().stdout;
+    rig.queued("Turn 1: damaged").await;
+    stop(&rig).await;
+    execute(
+        &rig.home.sessions_database(),
+        "UPDATE sessions SET run = '{'",
+    )
+    .await;
+    rig.run(&["work", "sound", "--detach"]).await.ok();
+    rig.queued("Turn 1: sound").await;
+    rig.run(&["wait", damaged.trim()]).await.fails(1, "FAILED");
+    rig.run(&["sessions", "list"]).await.ok();
+    rig.run(&["rm", damaged.trim()]).await.ok();
+    assert!(!rig.run(&["list"]).await.ok().stdout.contains("damaged"));
+}

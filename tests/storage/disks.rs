@@ -8,9 +8,9 @@ use tokio::process::Command;
 use super::{CONVERSATION, databases, first_failure, used_home};
 use crate::support::{Era, Mcp, Rig, Running, assert_has, stop_payload};
 
-const HANDOFF: &str = env!("CARGO_BIN_EXE_handoff");
+pub const HANDOFF: &str = env!("CARGO_BIN_EXE_handoff");
 
-fn mounted(rig: &Rig, mounts: &[&str], words: &[&str]) -> Command {
+pub fn mounted(rig: &Rig, mounts: &[&str], words: &[&str]) -> Command {
     let mut command = rig.program(Path::new("bwrap"));
     command
         .args(["--dev-bind", "/", "/"])
@@ -19,7 +19,7 @@ fn mounted(rig: &Rig, mounts: &[&str], words: &[&str]) -> Command {
     command
 }
 
-async fn can_mount(rig: &Rig) -> bool {
+pub async fn can_mount(rig: &Rig) -> bool {
     let mount = ["--size", "4096", "--tmpfs", rig.workspace.to_str().unwrap()];
     let tried = mounted(rig, &mount, &["true"]).output().await;
     let works = tried.is_ok_and(|tried| tried.status.success());

@@ -148,6 +148,19 @@ async fn the_databases_of_every_release_open_whole() {
 }
 
 #[tokio::test]
+async fn rm_names_the_backups_that_an_upgrade_made_of_the_task() {
+    let rig = home_of(&fixtures().join("0.1.0-formats-5-2"));
+    let tasks = rig.json(&["list", "--all"]).await;
+    let id = tasks.as_array().unwrap().last().unwrap()["taskId"]
+        .as_str()
+        .unwrap();
+    assert_has(&rig.run(&["rm", id]).await.ok().stderr, "broker-5.sqlite");
+    for path in databases(&rig) {
+        assert!(!String::from_utf8_lossy(&fs::read(path).unwrap()).contains("a zebra striped"));
+    }
+}
+
+#[tokio::test]
 async fn no_released_migration_has_been_edited() {
     for release in sorted_files(&fixtures()) {
         let rig = home_of(&release);

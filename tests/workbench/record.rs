@@ -106,14 +106,10 @@ async fn the_session_tool_finds_and_pages_what_was_recorded() {
         &long,
     );
     rig.run(&["rm", &task]).await.ok();
-    let left = rig.json(&["sessions", "export", &id]).await;
-    assert!(
-        !left.to_string().contains("writer") && left["entries"].as_array().unwrap().len() == 3,
-        "{left}"
-    );
-    for session in [id, readers_task] {
-        rig.run(&["sessions", "rm", &session]).await.ok();
-    }
+    rig.run(&["sessions", "show", &id])
+        .await
+        .fails(1, "not found");
+    rig.run(&["sessions", "rm", &readers_task]).await.ok();
     assert!(
         !String::from_utf8_lossy(&bytes_in(&rig.home.root().join("data/sessions")))
             .contains("zebra")

@@ -8,8 +8,9 @@
  *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, write?: boolean,
  *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
+ *   addenda?: (Answer & { addedAt: string })[],
  * }} Task
- * @typedef {{ result: string, metadata?: { summary?: string, confidence?: string } }} Answer
+ * @typedef {{ result: string, metadata?: { summary?: string, confidence?: string, other?: unknown } }} Answer
  * @typedef {{
  *   path: string, change: 'added' | 'changed' | 'deleted', lines?: { added: number, removed: number },
  *   ignored: boolean, hasCopy: boolean,

@@ -127,12 +127,13 @@ impl Queue {
         .await
     }
 
-    /// The asker has seen the outcome `status`.
-    pub async fn outcome_fetched(&self, id: &TaskId, status: Status) -> Result<()> {
+    /// The asker has seen the outcome `status`, with this many addenda.
+    pub async fn outcome_fetched(&self, id: &TaskId, status: Status, addenda: usize) -> Result<()> {
         let id = id.clone();
         self.write(move |write| {
             Box::pin(async move {
-                if write.task(&id).await?.state.status == status && !status.is_open() {
+                let task = write.task(&id).await?;
+                if (task.state.status, task.addenda) == (status, addenda) && !status.is_open() {
                     tasks::set_outcome_fetched(&mut write.db, &id).await?;
                     write.reckon(&id).await?;
                 }

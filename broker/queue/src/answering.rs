@@ -3,14 +3,15 @@
 use std::sync::atomic::Ordering;
 
 use handoff_protocol::{
-    Answer, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId, TaskType, Via,
-    message::MessageKind,
+    Addendum, Answer, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId, TaskType, Via,
+    limits, message::MessageKind,
 };
 
 use crate::{
-    Change, Queue, Result,
+    Change, Part, Queue, Result,
     lifecycle::Event,
-    store::{contents, files},
+    store::{self, contents, files, tasks, tasks::Task},
+    transition::Write,
 };
 
 #[derive(Debug)]
@@ -36,6 +37,9 @@ pub struct Accepted {
     /// The same text was already in.
     pub repeated: bool,
     pub late: bool,
+    /// It is kept beside the task's outcome, which stays as it was.
+    pub addendum: bool,
+    pub status: Status,
 }
 
 impl Queue {
@@ -52,7 +56,7 @@ impl Queue {
             status: task.state.status,
             late: task.state.timed_out && task.state.status != Status::Completed,
             follow_up_to: task.header.follow_up_to,
-            question: contents::question(&mut *self.store.read().await?, id).await?,
+            question: self.check_intact(id).await?,
         })
     }
 
@@ -75,7 +79,8 @@ impl Queue {
             from,
             length.saturating_add(2 * SLACK),
         )
-        .await?;
+        .await;
+        let read = self.fail_if_damaged(task, read).await?;
         let Some(files::FileBytes { info, total, bytes }) = read else {
             return Ok(None);
         };
@@ -101,13 +106,14 @@ impl Queue {
         }))
     }
 
+    /// The first answer never changes. Another, or one to a cancelled task, is kept as an addendum.
     pub async fn submit(&self, id: &TaskId, answer: Answer, via: Via) -> Result<Accepted> {
         answer.check(via)?;
         // A clipboard that still holds the question would end the task for good.
         let text = answer.result.trim();
         if via == Via::Pasted
             && (text.ends_with(&MessageKind::Dispatch.line(id))
-                || text == self.document(id).await?.trim())
+                || (self.document(id).await).is_ok_and(|document| text == document.trim()))
         {
             return Err(Error::invalid(
                 "That is the question, not an answer. Copy ChatGPT's reply, and run this again.",
@@ -117,18 +123,21 @@ impl Queue {
         let written = self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;
-                if task.via.is_some()
-                    && let Some(accepted) = contents::answer(&mut write.db, &id).await?
-                {
-                    if accepted.result == answer.result {
-                        return Ok(Accepted { repeated: true, late: false });
-                    }
-                    let next = if via == Via::Mcp { "Do not submit again.".into() } else { format!("To ask again, run `handoff retry {id} --manual`.") };
-                    return Err(Error::conflict(format!("{id} already has a different result, which stays (idempotent conflict). {next}")).into());
+                let is_final = matches!(task.state.status, Status::Completed | Status::Cancelled);
+                let repeated =
+                    is_final && contents::has_text(&mut write.db, &id, &answer.result).await?;
+                if !is_final {
+                    write.apply(&mut task, &Event::Submit).await?;
+                    contents::insert_answer(&mut write.db, &id, &answer, via).await?;
+                } else if !repeated {
+                    write.take_addendum(&mut task, answer).await?;
                 }
-                write.apply(&mut task, &Event::Submit).await?;
-                contents::insert_answer(&mut write.db, &id, &answer, via).await?;
-                Ok(Accepted { repeated: false, late: task.state.timed_out })
+                Ok(Accepted {
+                    repeated,
+                    late: !is_final && task.state.timed_out,
+                    addendum: is_final && !repeated,
+                    status: task.state.status,
+                })
             })
         });
         self.note_failed_call(written.await)
@@ -143,6 +152,46 @@ impl Queue {
             self.failed_calls.fetch_add(1, Ordering::Relaxed);
         }
         outcome
+    }
+}
+
+impl Write {
+    async fn take_addendum(&mut self, task: &mut Task, answer: Answer) -> store::Result<()> {
+        if task.addenda >= limits::ADDENDA {
+            return Err(Error::conflict(format!(
+                "{} has {} addenda, and takes no more. Do not submit again.",
+                task.header.id, task.addenda
+            ))
+            .into());
+        }
+        let addendum = Addendum {
+            answer,
+            added_at: self.now,
+        };
+        self.add(task, &addendum).await?;
+        // Whoever asked a job reads the job, not its turns. An open job gets them as it ends.
+        if let (Some(Part::Step), Some(job)) = (task.header.part, &task.part_of)
+            && let Some(mut job) = tasks::find(&mut self.db, job).await?
+            && !job.state.status.is_open()
+        {
+            self.add(&mut job, &addendum).await?;
+        }
+        Ok(())
+    }
+
+    async fn add(&mut self, task: &mut Task, addendum: &Addendum) -> store::Result<()> {
+        contents::insert_addendum(&mut self.db, &task.header.id, addendum).await?;
+        self.touch(&task.header.id);
+        self.apply(task, &Event::Addendum).await
+    }
+
+    pub(crate) async fn copy_addenda(&mut self, from: &TaskId, to: &TaskId) -> store::Result<()> {
+        for addendum in contents::addenda(&mut self.db, from).await? {
+            if !contents::has_text(&mut self.db, to, &addendum.answer.result).await? {
+                contents::insert_addendum(&mut self.db, to, &addendum).await?;
+            }
+        }
+        Ok(())
     }
 }
 

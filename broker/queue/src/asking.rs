@@ -3,10 +3,11 @@
 mod enqueue;
 
 use handoff_protocol::{
-    Error, NewTask, Problem, Status, TaskId, TaskView,
+    Attachment, Error, NewTask, Problem, Question, Status, TaskId, TaskView,
     api::{Created, Paste, Retry},
     deny,
     message::MessageKind,
+    reserve,
     settings::BackendKind,
 };
 
@@ -15,7 +16,7 @@ pub use self::enqueue::{Request, title};
 use crate::{
     Change, Queue, Result, document,
     lifecycle::Event,
-    store::{self, bindings, chats, contents, files, tasks, tasks::Header},
+    store::{self, files, tasks, tasks::Header},
     transition::Write,
 };
 
@@ -61,16 +62,14 @@ impl Queue {
             retry_of: Some(id.clone()),
             key,
             part: None,
+            part_of: None,
         })
         .await
     }
 
     pub async fn as_asked(&self, id: &TaskId) -> Result<NewTask> {
-        let mut db = self.store.read().await?;
-        let old = tasks::get(&mut db, id).await?;
-        let question = contents::question(&mut db, id).await?;
-        let files = files::whole(&mut db, id).await?;
-        drop(db);
+        let (question, files) = self.question_and_files(id).await?;
+        let old = self.stored(id).await?;
         let Header {
             kind,
             title,
@@ -122,6 +121,7 @@ impl Queue {
             .write(move |write| Box::pin(enqueue(write, request)))
             .await?;
         tracing::info!(task = %id, existing, "task asked");
+        reserve::refill(&self.parts.home);
         if is_job {
             self.publish(Change::JobAsked);
         }
@@ -137,39 +137,9 @@ impl Queue {
         self.task(id).await
     }
 
-    pub async fn remove(&self, task_id: &TaskId) -> Result<()> {
-        let id = task_id.clone();
-        let removed = self.write(move |write| {
-            Box::pin(async move {
-                let task = write.task(&id).await?;
-                let status = task.state.status;
-                if status.is_open() {
-                    return Err(Error::conflict(format!(
-                        "{id} is still {status}. Run `handoff cancel {id}` first."
-                    ))
-                    .into());
-                }
-                let conversations = bindings::conversations(&mut write.db, &id).await?;
-                write.touch_conversations(conversations);
-                write.touch(&id);
-                tasks::delete(&mut write.db, &id).await?;
-                let is_shared = match task.chat {
-                    Some(chat) => chats::has_tasks(&mut write.db, chat).await?,
-                    None => false,
-                };
-                Ok((task.chat_backend.zip(task.chat_url), is_shared))
-            })
-        });
-        match removed.await? {
-            (Some((backend, url)), true) => self.backend(backend)?.forget_task(&url, task_id).await,
-            (Some((backend, url)), false) => self.backend(backend)?.forget(&url).await,
-            (None, _) => {}
-        }
-        Ok(())
-    }
-
     /// The text to send by hand. From here on Handoff never sends this task itself.
     pub async fn paste(&self, id: &TaskId, whole: bool) -> Result<Paste> {
+        self.check_intact(id).await?;
         self.check_allowed(id).await?;
         let owned = id.clone();
         self.write(move |write| Box::pin(async move { take_in_hand(write, &owned).await }))
@@ -193,11 +163,14 @@ impl Queue {
     }
 
     pub(crate) async fn document(&self, id: &TaskId) -> Result<String> {
-        let mut db = self.store.read().await?;
-        Ok(document::compose(
-            &contents::question(&mut db, id).await?,
-            &files::whole(&mut db, id).await?,
-        ))
+        let (question, files) = self.question_and_files(id).await?;
+        Ok(document::compose(&question, &files))
+    }
+
+    async fn question_and_files(&self, id: &TaskId) -> Result<(Question, Vec<Attachment>)> {
+        let question = self.check_intact(id).await?;
+        let files = files::whole(&mut *self.store.read().await?, id).await;
+        Ok((question, self.fail_if_damaged(id, files).await?))
     }
 }
 

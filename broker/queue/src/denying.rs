@@ -2,10 +2,7 @@
 
 use handoff_protocol::{TaskId, deny};
 
-use crate::{
-    Queue, Result,
-    store::{contents, tasks},
-};
+use crate::{Queue, Result, damage};
 
 impl Queue {
     /// Call before any of a task's contents leave the machine.
@@ -14,9 +11,13 @@ impl Queue {
         if denied.is_empty() {
             return Ok(());
         }
-        let mut db = self.store.read().await?;
-        let workspace = tasks::get(&mut db, id).await?.header.workspace;
-        let files = contents::question(&mut db, id).await?.files;
+        let task = self.stored(id).await?;
+        // Its workspace may be what was lost.
+        if let Some(found) = &task.damage {
+            return Err(damage::refusal(id, &found.problem));
+        }
+        let workspace = task.header.workspace;
+        let files = self.question(id).await?.files;
         let paths = files.iter().map(|file| file.relative_path.as_str());
         deny::check(denied, &workspace, paths)
     }

@@ -252,6 +252,10 @@ impl Queue {
         }
         let title = &task.header.title;
         match task.state.problem.map(|problem| problem.for_task(id)) {
+            _ if latest.addenda > 0 => self.holds.alert(
+                "ChatGPT has sent an addendum",
+                format!("{title}\nRun `handoff show {id}`."),
+            ),
             Some(problem) => self.holds.alert(
                 "A handoff got no answer",
                 format!("{title}\n{} {}", problem.detail, problem.action),

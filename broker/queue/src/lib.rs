@@ -7,6 +7,7 @@ mod answering;
 mod asking;
 mod backends;
 mod blocking;
+mod damage;
 mod denying;
 mod dispatch;
 mod document;
@@ -19,6 +20,7 @@ mod obstacle;
 mod overview;
 mod page_only;
 mod parts;
+mod removal;
 mod sending;
 pub mod store;
 #[cfg(test)]
@@ -41,6 +43,7 @@ use handoff_protocol::{
 };
 pub use holds::Alert;
 pub use parts::{Changes, Glance, Heard, Part, Way};
+pub use removal::Removal;
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 pub use writers::Writer;
@@ -102,14 +105,16 @@ impl Queue {
     /// The caller holds the home's lock. Nothing is sent until [`Queue::dispatch`] runs.
     pub async fn open(parts: Parts) -> Result<Self> {
         let (path, backups) = (parts.home.database(), parts.home.path(Kept::Backups));
-        let store = store::Store::open(&path, &backups, store::MIGRATIONS, false).await?;
+        let mut store = store::Store::open(&path, &backups, store::MIGRATIONS).await?;
+        store.depend_on(parts.home.daemon_lock());
         let mut db = store.read().await?;
         let account = store::account::load(&mut db).await?;
         markers::reset(
             &parts.home,
             &store::bindings::pending_conversations(&mut db).await?,
         );
-        Ok(Self(Arc::new(Shared {
+        drop(db);
+        let queue = Self(Arc::new(Shared {
             opened_at: (parts.clock)(),
             parts,
             store,
@@ -122,7 +127,20 @@ impl Queue {
             reschedule: Notify::new(),
             busy: watch::Sender::new(false),
             closing: CancellationToken::new(),
-        })))
+        }));
+        // A full disk or a bad page must not keep the daemon from starting.
+        let _ = queue.end_damaged_tasks().await;
+        Ok(queue)
+    }
+
+    /// Whether its database and the home's lock are still the files that it opened.
+    pub fn is_in_place(&self) -> bool {
+        self.store.check_in_place().is_ok()
+    }
+
+    /// Returns once they are found not to be.
+    pub async fn lost(&self) {
+        self.store.lost().await;
     }
 
     /// Whether ChatGPT is at work on any task.

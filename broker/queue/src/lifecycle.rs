@@ -35,6 +35,8 @@ pub enum Event {
     ApprovalShown,
     ApprovalCleared,
     Submit,
+    /// An answer comes for a task that has ended.
+    Addendum,
     Fail(Problem),
     TimeOut(Problem),
     Cancel,
@@ -54,6 +56,9 @@ impl State {
         match (event, self.status) {
             (Event::Fetch | Event::Receipt, Completed | Cancelled) | (Event::Cancel, Cancelled) => {
             }
+            // It is one more outcome to announce, unless the asker has withdrawn the task.
+            (Event::Addendum, Completed | Failed | TimedOut) => next.outcome += 1,
+            (Event::Addendum, Cancelled) => {}
             (_, Completed | Cancelled) => return None,
 
             (Event::Claim, Queued) => next.open(Dispatching),
@@ -117,6 +122,19 @@ impl State {
             outcome: self.outcome + 1,
             ..old
         })
+    }
+
+    /// Whatever it was, it has ended now. An answer that is still there counts.
+    pub fn end_as_damaged(&mut self, has_answer: bool, now: Timestamp) {
+        self.status = match self.status {
+            _ if has_answer => Status::Completed,
+            Status::Cancelled => Status::Cancelled,
+            _ => Status::Failed,
+        };
+        if self.finished_at.is_none() {
+            self.outcome = self.outcome.saturating_add(1);
+            self.finished_at = Some(now);
+        }
     }
 
     /// A fetch that overtook the verdict makes some reasons untrue.

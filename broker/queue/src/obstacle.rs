@@ -50,6 +50,7 @@ pub fn effect(reason: Reason) -> Effect {
         | ApiBusy => Effect::HoldsTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Refusal,
+        TaskDamaged => Effect::Final,
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
         | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused

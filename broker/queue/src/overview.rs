@@ -59,9 +59,8 @@ impl Queue {
 
     /// Unlike ChatGPT's read of a file, this says nothing about the task's delivery.
     pub async fn file_text(&self, id: &TaskId, file: &FileId) -> Result<FileText> {
-        let mut db = self.store.read().await?;
-        let found = files::part(&mut db, id, file, 0, FILE_BYTES).await?;
-        let found = found
+        let read = files::part(&mut *self.store.read().await?, id, file, 0, FILE_BYTES).await;
+        let found = (self.fail_if_damaged(id, read).await?)
             .ok_or_else(|| Error::new(ErrorCode::NotFound, format!("{id} has no file {file}.")))?;
         let whole_characters = found.bytes.utf8_chunks().next().map(|chunk| chunk.valid());
         Ok(FileText {

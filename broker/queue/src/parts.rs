@@ -107,23 +107,34 @@ impl Queue {
         self.at_most(backend.unwrap_or(self.settings().chat.backend), usize::MAX) == 1
     }
 
+    /// For a damaged answer it gives words that say so, as its session must be able to go on.
     pub async fn answer(&self, id: &TaskId) -> Result<Option<String>> {
-        let answer = contents::answer(&mut *self.store.read().await?, id).await?;
-        Ok(answer.map(|answer| answer.result))
+        match self.stored_answer(id).await {
+            Err(error) if error.code == ErrorCode::Conflict => Ok(Some(error.message)),
+            answer => Ok(answer?.map(|answer| answer.result)),
+        }
     }
 
     pub async fn open_jobs(&self) -> Result<Vec<TaskId>> {
         Ok(tasks::open_jobs(&mut *self.store.read().await?).await?)
     }
 
-    /// `by_hand`: its chat is one that Handoff cannot reach.
-    pub async fn post(&self, id: &TaskId, part: Part, task: NewTask, by_hand: bool) -> Result<()> {
+    /// `by_hand`: its chat is one that Handoff cannot reach. It is removed with `part_of`.
+    pub async fn post(
+        &self,
+        id: &TaskId,
+        part: Part,
+        task: NewTask,
+        by_hand: bool,
+        part_of: Option<TaskId>,
+    ) -> Result<()> {
         let request = Request {
             task,
             manual: by_hand,
             retry_of: None,
             key: Some(id.to_string()),
             part: Some((id.clone(), part)),
+            part_of,
         };
         self.enqueue(request).await.map(drop)
     }
@@ -169,6 +180,9 @@ impl Queue {
                         step.answered_by.as_ref(),
                     )
                     .await?;
+                }
+                if let Some(step) = step.as_ref().filter(|step| step.addenda > 0) {
+                    write.copy_addenda(&step.header.id, &task_id).await?;
                 }
                 match outcome {
                     Err(problem) => write.apply(&mut task, &Event::Fail(problem)).await,

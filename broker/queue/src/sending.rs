@@ -140,7 +140,8 @@ impl Queue {
     }
 
     pub(crate) async fn messages(&self, id: &TaskId) -> Result<Vec<Message>> {
-        Ok(outbox::of_task(&mut *self.store.read().await?, id).await?)
+        let read = outbox::of_task(&mut *self.store.read().await?, id).await;
+        self.fail_if_damaged(id, read).await
     }
 
     /// Stores where the task's chat is, and who is answering in it.

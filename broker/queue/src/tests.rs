@@ -1,8 +1,10 @@
 //! The queue against a real database, a scripted backend and clocks that the test moves.
 
 mod clock;
+mod damage;
 mod files;
 mod generated;
+mod migration;
 mod model;
 mod order;
 mod outages;

@@ -23,8 +23,19 @@ pub struct Write {
 }
 
 impl Write {
+    /// The end of a task that is found damaged is stored with this write.
     pub async fn task(&mut self, id: &TaskId) -> store::Result<Task> {
-        tasks::get(&mut self.db, id).await
+        let mut task = tasks::get(&mut self.db, id).await?;
+        if let Some(damage) = task.damage.as_mut().filter(|damage| !damage.is_stored) {
+            damage.is_stored = true;
+            task.state.finished_at = Some(self.now);
+            tasks::save_state(&mut self.db, id, &task.state).await?;
+            self.reckon(id).await?;
+            self.touch(id);
+            self.reschedule = true;
+            self.moves.push((task.clone(), task.state.status));
+        }
+        Ok(task)
     }
 
     /// A refused event is a `Conflict`, and changes nothing.
@@ -51,7 +62,7 @@ impl Write {
         // A task that was fetched without being sent needs someone to watch its deadline.
         self.reschedule |=
             before.status == Status::Queued && task.state.status == Status::Processing;
-        if before.status != task.state.status {
+        if before.status != task.state.status || *event == Event::Addendum {
             self.moves.push((task.clone(), before.status));
         }
         self.touch(&id);
@@ -95,7 +106,6 @@ impl Write {
 fn refusal(id: &TaskId, state: &State, event: &Event) -> Error {
     let status = state.status;
     Error::conflict(match event {
-        Event::Submit => format!("Cannot submit result for task in status {status}"),
         Event::Cancel => format!(
             "Cannot cancel {id}: it is {status}. Read its answer, or remove it with `handoff rm {id}`."
         ),
@@ -152,7 +162,7 @@ impl Queue {
                 done.push(conversation);
             }
         }
-        write.db.commit().await?;
+        self.store.commit(write.db).await?;
 
         for conversation in done {
             markers::set(&self.parts.home, &conversation, false);

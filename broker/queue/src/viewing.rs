@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_protocol::{
-    Error, Question, Reason, Status, TaskId, TaskView,
+    Answer, Error, Question, Reason, Status, TaskId, TaskView,
     api::{ListQuery, Progress, QueueStatus, WaitQuery},
     settings::BackendKind,
 };
@@ -27,22 +27,25 @@ pub fn closing() -> Error {
     )
 }
 
-/// Only a repair by hand leaves a task so.
-fn answer_is_gone(id: &TaskId) -> Error {
-    Error::conflict(format!(
-        "{id} was answered, but the database no longer holds the answer. Look in its chat or in a backup, or run `handoff retry {id}`."
-    ))
-}
-
 impl Queue {
     pub async fn task(&self, id: &TaskId) -> Result<TaskView> {
         let mut db = self.store.read().await?;
-        let task = tasks::get(&mut db, id).await?;
-        self.view(&mut db, task).await
+        if let Some(task) = tasks::find(&mut db, id).await? {
+            return self.view(&mut db, task).await;
+        }
+        drop(db);
+        let task = self.find_lost(id).await?;
+        self.view(&mut *self.store.read().await?, task).await
     }
 
     pub(crate) async fn stored(&self, id: &TaskId) -> Result<Task> {
-        Ok(tasks::get(&mut *self.store.read().await?, id).await?)
+        let task = tasks::get(&mut *self.store.read().await?, id).await?;
+        self.end_if_damaged(task).await
+    }
+
+    pub(crate) async fn stored_answer(&self, id: &TaskId) -> Result<Option<Answer>> {
+        let read = contents::answer(&mut *self.store.read().await?, id).await;
+        self.fail_if_damaged(id, read).await
     }
 
     pub async fn list(&self, query: &ListQuery) -> Result<Vec<TaskView>> {
@@ -55,7 +58,8 @@ impl Queue {
     }
 
     pub async fn question(&self, id: &TaskId) -> Result<Question> {
-        Ok(contents::question(&mut *self.store.read().await?, id).await?)
+        let read = contents::question(&mut *self.store.read().await?, id).await;
+        self.fail_if_damaged(id, read).await
     }
 
     pub async fn status(&self) -> Result<QueueStatus> {
@@ -94,8 +98,8 @@ impl Queue {
         };
         let answer = match task.status {
             Status::Completed if query.answer => {
-                let answer = contents::answer(&mut *self.store.read().await?, id).await?;
-                Some(answer.ok_or_else(|| answer_is_gone(id))?)
+                let answer = self.stored_answer(id).await?;
+                Some(answer.ok_or_else(|| Error::task_not_found(id))?)
             }
             _ => None,
         };
@@ -106,7 +110,15 @@ impl Queue {
         })
     }
 
-    pub(crate) async fn view(&self, db: &mut Db, task: Task) -> Result<TaskView> {
+    pub(crate) async fn view(&self, db: &mut Db, mut task: Task) -> Result<TaskView> {
+        if task.damage.is_some() {
+            // It is shown as ended even if the disk is too full to store that.
+            task = self.end_if_damaged(task.clone()).await.unwrap_or(task);
+        }
+        let addenda = match task.addenda {
+            0 => Vec::new(),
+            _ => contents::addenda(db, &task.header.id).await?,
+        };
         let chat = &self.settings().chat;
         let backend = task.destination(chat);
         let Task { header, state, .. } = task;
@@ -156,6 +168,7 @@ impl Queue {
             dispatched_at: state.dispatched_at,
             processing_at: state.processing_at,
             finished_at: state.finished_at,
+            addenda,
         })
     }
 }

@@ -41,6 +41,7 @@ pub trait Daemon: Send + Sync + 'static {
     fn settings(&self) -> SettingsReport;
     fn connector(&self) -> &dyn Control;
     fn stop(&self, request: Stop);
+    fn remove_from_log(&self, tasks: &[TaskId]) -> Result<(), Error>;
 }
 
 #[derive(Clone)]
@@ -320,10 +321,21 @@ async fn wait(
     Ok(Json(progress))
 }
 
-async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<()> {
+/// The record goes first, so that a removal that the disk refuses can be repeated.
+async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<Removed> {
     let removal = to_the_end(async move {
-        api.queue.remove(&id).await?;
-        api.sessions.forget_task(&id).await
+        let removal = api.queue.removal(&id).await?;
+        api.sessions.make_room_to_remove();
+        let forgotten = match api.sessions.forget_task(&removal).await {
+            Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
+            // A damaged record must not keep the task in the queue's database too.
+            forgotten => forgotten,
+        };
+        let removed = api.queue.remove(&id).await;
+        if api.queue.was_removed(&id).await? {
+            api.daemon.remove_from_log(&removal.tasks)?;
+        }
+        forgotten.and(removed)
     });
     reply(removal.await)
 }
@@ -333,11 +345,16 @@ async fn question(State(api): State<Api>, InPath(id): Id) -> Reply<Question> {
 }
 
 async fn fetched(State(api): State<Api>, InPath(id): Id, Body(seen): Body<Fetched>) -> Reply<()> {
-    reply(api.queue.outcome_fetched(&id, seen.status).await)
+    reply(
+        api.queue
+            .outcome_fetched(&id, seen.status, seen.addenda)
+            .await,
+    )
 }
 
 async fn cancel(State(api): State<Api>, InPath(id): Id) -> Reply<TaskView> {
     let cancelling = to_the_end(async move {
+        api.sessions.make_room_to_stop(id.as_str()).await;
         let task = api.queue.cancel(&id).await?;
         api.sessions.settle_task(&id).await;
         Ok(task)

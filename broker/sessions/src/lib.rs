@@ -4,7 +4,9 @@ mod binding;
 mod calls;
 mod changes;
 mod driving;
+mod full_disk;
 mod record;
+mod removal;
 mod run;
 mod steering;
 mod store;
@@ -89,7 +91,7 @@ impl Sessions {
             parts.home.sessions_database(),
             parts.home.path(Kept::Backups),
         );
-        let store = Store::open(&path, &backups, store::MIGRATIONS, true).await?;
+        let store = Store::open(&path, &backups, store::MIGRATIONS).await?;
         let sessions = Self(Arc::new(Shared {
             opened_at: (parts.clock)(),
             parts,
@@ -122,6 +124,11 @@ impl Sessions {
         self.close_timeline().await;
     }
 
+    /// Returns once its database is found deleted or replaced.
+    pub async fn lost(&self) {
+        self.store.lost().await;
+    }
+
     pub async fn close(&self) {
         self.store.close().await;
     }
@@ -142,7 +149,7 @@ impl Sessions {
         let transact = async {
             let mut db = self.store.begin().await?;
             let value = work(&mut db).await?;
-            db.commit().await?;
+            self.store.commit(db).await?;
             store::Result::Ok(value)
         };
         let outcome = transact.await.map_err(Error::from);

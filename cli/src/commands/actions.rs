@@ -5,7 +5,7 @@ use std::path::Path;
 use handoff_client::Client;
 use handoff_protocol::{
     Answer, TaskId, TaskView, Via,
-    api::{PasteRequest, Retry},
+    api::{PasteRequest, Removed, Retry},
     limits,
 };
 use serde_json::json;
@@ -72,11 +72,29 @@ pub async fn retry(
 
 pub async fn remove(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
-    client.remove(&id).await?;
+    let Removed { parts, backups } = client.remove(&id).await?;
+    for backup in &backups {
+        terminal::note(format_args!(
+            "The backup {backup} still holds it. Delete that file if the task must be gone."
+        ));
+    }
     if format.json {
-        terminal::print_json(&json!({ "taskId": id, "removed": true }))
-    } else {
-        terminal::print(format_args!("Removed {id}."))
+        let mut removed = json!({ "taskId": id, "removed": true });
+        for (name, list) in [("parts", json!(parts)), ("backups", json!(backups))] {
+            if list != json!([]) {
+                removed[name] = list;
+            }
+        }
+        return terminal::print_json(&removed);
+    }
+    match parts.len() {
+        0 => terminal::print(format_args!("Removed {id}.")),
+        1 => terminal::print(format_args!(
+            "Removed {id}, and the task that was part of it."
+        )),
+        count => terminal::print(format_args!(
+            "Removed {id}, and the {count} tasks that were part of it."
+        )),
     }
 }
 
@@ -95,7 +113,7 @@ pub async fn answer(
 ) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
     // Before the user pastes a long text for a task that is not there.
-    client.task(&id).await?;
+    let before = client.task(&id).await?;
     let result = match file.filter(|path| *path != Path::new("-")) {
         Some(path) => input::from_file(path, limits::COPIED_RESULT)?,
         None => input::from_stdin("answer", limits::COPIED_RESULT)?,
@@ -105,7 +123,14 @@ pub async fn answer(
         metadata: None,
     };
     answer.check(Via::Pasted)?;
-    print_status(&client.answer(&id, &answer).await?, format)
+    let task = client.answer(&id, &answer).await?;
+    if task.addenda.len() > before.addenda.len() {
+        terminal::note(format_args!(
+            "{id} was {} already, and stays so. This text is kept as an addendum.",
+            task.status
+        ));
+    }
+    print_status(&task, format)
 }
 
 async fn print_paste(

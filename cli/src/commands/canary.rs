@@ -228,7 +228,7 @@ pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow:
             }
             blocked.send_replace(task.trouble().map(|_| task.clone()));
         }
-        WaitEvent::Reconnecting | WaitEvent::Stopped => {
+        WaitEvent::Reconnecting | WaitEvent::Unresponsive(_) | WaitEvent::Stopped => {
             line.set("The daemon is away; waiting for it.".into());
         }
     };

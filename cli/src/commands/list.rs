@@ -46,6 +46,7 @@ pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
 fn row(task: TaskView) -> [String; 5] {
     let status = match task.problem {
         Some(problem) => format!("{} ({})", task.status, problem.reason),
+        None if !task.addenda.is_empty() => format!("{} (with addendum)", task.status),
         None => task.status.to_string(),
     };
     [

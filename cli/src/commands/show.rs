@@ -5,7 +5,8 @@ use handoff_client::{
     workspace::{self, Change, Changed},
 };
 use handoff_protocol::{
-    AnsweredBy, ModelChoice, Status, TaskView, Timestamp, Usage, Workspace, api::Progress,
+    AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Workspace,
+    api::Progress,
 };
 use serde_json::json;
 
@@ -15,6 +16,14 @@ use crate::{args::OneTask, terminal};
 /// Looking does not count as fetching: an agent that asked is still told.
 pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
+    // What is left of a damaged task is still shown.
+    let question = match client.question(&id).await {
+        Err(error) if error.code == ErrorCode::Conflict => {
+            terminal::note(format_args!("warning: {error}"));
+            Question::default()
+        }
+        question => question?,
+    };
     let Progress {
         task,
         answer,
@@ -23,7 +32,6 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
     if task.write && task.status.is_open() {
         changes = client.changes(id.as_str(), &Default::default()).await?;
     }
-    let question = client.question(&id).await?;
     let changed = workspace::changed_files(&task.workspace, &question.files);
     if format.json {
         let mut extra = json!({
@@ -65,6 +73,10 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
                 .map(ToString::to_string)
                 .collect(),
         );
+        add(
+            "Other metadata",
+            metadata.other.iter().map(ToString::to_string).collect(),
+        );
     }
     let changes = changes.map(|changes| format!("\n\n{}", super::changes::report(&id, &changes)));
     let mut text = format!(
@@ -76,7 +88,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
     if let Some(answer) = answer {
         text += &format!("\n\nAnswer\n\n{}", answer.result.trim_end());
     }
-    terminal::print(text)
+    terminal::print(text + task.addenda_text().trim_end())
 }
 
 fn facts(task: &TaskView) -> Vec<[String; 2]> {

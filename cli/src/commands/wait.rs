@@ -46,6 +46,7 @@ pub async fn follow(
         let line = StatusLine::start();
         let (found, writer) = tokio::sync::watch::channel(None);
         let mut told = None;
+        let mut said_unresponsive = false;
         let report = |event: WaitEvent<'_>| match event {
             WaitEvent::Open(task) => {
                 line.set(status_of(task));
@@ -58,6 +59,12 @@ pub async fn follow(
                 }
             }
             WaitEvent::Reconnecting => line.set("The daemon is away; reconnecting.".into()),
+            WaitEvent::Unresponsive(error) => {
+                if !std::mem::replace(&mut said_unresponsive, true) {
+                    line.note(error);
+                }
+                line.set("The daemon does not respond; waiting for it.".into());
+            }
             WaitEvent::Stopped => {
                 line.set("The daemon was stopped; waiting for its next start.".into())
             }
@@ -137,7 +144,7 @@ fn print_outcome(
     if format.json {
         print_json(task, answer.as_ref(), extra)?;
     } else if let Some(answer) = answer {
-        terminal::print_exact(&answer.result)?;
+        terminal::print_exact(&(answer.result.clone() + &task.addenda_text()))?;
     }
     if let Some(warning) = task.answered_by.as_ref().and_then(AnsweredBy::warning) {
         terminal::note(format_args!("warning: {warning}"));
@@ -158,6 +165,11 @@ fn print_outcome(
     } else {
         terminal::note(format_args!("{id} ended with status {status}."));
         task.problem.iter().for_each(terminal::note);
+    }
+    if !task.addenda.is_empty() {
+        terminal::note(format_args!(
+            "Text came for it afterwards; read that with `handoff show {id}`."
+        ));
     }
     Ok(ExitCode::FAILURE)
 }

@@ -4,10 +4,11 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use anyhow::{Context, bail};
-use handoff_protocol::{Home, masking, settings::DaemonSettings};
+use anyhow::Context;
+use handoff_protocol::{Home, TaskId, masking, reserve, settings::DaemonSettings};
 use tracing::{Level, Subscriber};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
@@ -22,27 +23,42 @@ pub struct Guard {
     _worker: WorkerGuard,
 }
 
-pub fn start(home: &Home, settings: &DaemonSettings) -> anyhow::Result<Guard> {
-    let log = Log {
+/// Also gives a warning if the log is not where the settings say. No folder keeps the daemon from
+/// starting: `LOG_DIR` may be meant for another program.
+pub fn start(
+    home: &Home,
+    settings: &DaemonSettings,
+) -> anyhow::Result<(Guard, Log, Option<String>)> {
+    let mut log = Log {
         folder: settings.log_dir.clone().unwrap_or_else(|| home.logs()),
         file_bytes: FILE_BYTES,
         also_stderr: settings.log_stderr,
+        home: home.clone(),
+        removed: Arc::default(),
     };
-    match log.open() {
-        Err(error) if error.kind() != io::ErrorKind::StorageFull => bail!(
-            "cannot write {}: {error}; set daemon.log_dir (LOG_DIR) to a folder of your own",
-            log.path(0).display()
-        ),
-        _ => {}
-    }
-    let (subscriber, guard) = subscriber(log);
+    let refusal = log
+        .open()
+        .err()
+        .filter(|error| !reserve::is_out_of_room(error));
+    let warning = refusal.map(|error| {
+        let cause = format!("cannot write {} ({error})", log.path(0).display());
+        match std::mem::replace(&mut log.folder, home.logs()) == home.logs() {
+            true => format!("{cause}, so nothing is logged; make that folder writable"),
+            false => format!(
+                "{cause}, so the log is in {}; change or unset daemon.log_dir (LOG_DIR)",
+                home.logs().display()
+            ),
+        }
+    });
+    let (subscriber, guard) = subscriber(log.clone());
     tracing::subscriber::set_global_default(subscriber).context("the log is already started")?;
     // A panic's message may quote a prompt or an answer.
     std::panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string);
         tracing::error!(location, "panic");
     }));
-    Ok(guard)
+    warning.iter().for_each(|warning| tracing::warn!(warning));
+    Ok((guard, log, warning))
 }
 
 fn subscriber(log: Log) -> (impl Subscriber + Send + Sync, Guard) {
@@ -63,18 +79,65 @@ fn subscriber(log: Log) -> (impl Subscriber + Send + Sync, Guard) {
 }
 
 /// Opens the file for each line, so that deleting it to free a disk frees it and loses no more.
-struct Log {
+#[derive(Clone)]
+pub struct Log {
     folder: PathBuf,
     file_bytes: u64,
     also_stderr: bool,
+    home: Home,
+    /// The tasks that this daemon has removed, whose lines may still be on their way. It is locked
+    /// while a file is written.
+    removed: Arc<Mutex<Vec<TaskId>>>,
+}
+
+fn file_name(age: usize) -> String {
+    match age {
+        0 => "handoff.log".into(),
+        _ => format!("handoff.log.{age}"),
+    }
+}
+
+fn names_any(line: &[u8], tasks: &[TaskId]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    tasks.iter().any(|task| {
+        let mut found = line.match_indices(task.as_str());
+        found.any(|(at, id)| !line[at + id.len()..].starts_with(char::is_alphanumeric))
+    })
 }
 
 impl Log {
     fn path(&self, age: usize) -> PathBuf {
-        self.folder.join(match age {
-            0 => "handoff.log".into(),
-            _ => format!("handoff.log.{age}"),
-        })
+        self.folder.join(file_name(age))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<TaskId>> {
+        self.removed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes the lines about `tasks` out of every file, in place, which needs no room on the disk.
+    pub fn remove(&self, tasks: &[TaskId]) -> io::Result<()> {
+        let mut removed = self.lock();
+        removed.extend_from_slice(tasks);
+        let excess = removed.len().saturating_sub(WAITING_LINES);
+        removed.drain(..excess);
+        for folder in [self.folder.clone(), self.home.logs()] {
+            let paths = (0..=OLDER_FILES).map(|age| folder.join(file_name(age)));
+            for path in paths.filter(|path| path.is_file()) {
+                let old = fs::read(&path)?;
+                if !names_any(&old, tasks) {
+                    continue;
+                }
+                let lines = old.split_inclusive(|byte| *byte == b'\n');
+                let kept = lines
+                    .filter(|line| !names_any(line, tasks))
+                    .collect::<Vec<_>>()
+                    .concat();
+                let mut file = File::options().write(true).open(path)?;
+                file.write_all(&kept)?;
+                file.set_len(kept.len() as u64)?;
+            }
+        }
+        Ok(())
     }
 
     /// The user's profile folder keeps it private.
@@ -103,6 +166,11 @@ impl Log {
     }
 
     fn append(&self, line: &[u8]) -> io::Result<()> {
+        let removed = self.lock();
+        // A home that has been deleted is not made again for its last lines.
+        if names_any(line, &removed) || !self.home.root().exists() {
+            return Ok(());
+        }
         let mut file = self.open()?;
         let mut size = file.metadata()?.len();
         if size > 0 && size + line.len() as u64 > self.file_bytes {
@@ -157,6 +225,8 @@ mod tests {
             folder: folder.path().join("logs"),
             file_bytes,
             also_stderr: false,
+            home: Home::new(folder.path()),
+            removed: Arc::default(),
         }
     }
 
@@ -191,6 +261,19 @@ mod tests {
         let files = [0, 1, 2, 3].map(|age| fs::read_to_string(log.path(age)).unwrap());
         assert_eq!(files, ["20\n", "18\n19\n", "16\n17\n", "14\n15\n"]);
         assert_eq!(fs::read_dir(&log.folder).unwrap().count(), 4);
+    }
+
+    #[test]
+    fn a_removed_task_leaves_every_file_and_its_late_lines_are_dropped() {
+        let folder = TempDir::new().unwrap();
+        let mut log = log_in(&folder, 12);
+        for line in ["ho_1\n", "ho_12\n", "other\n", "ho_1\n"] {
+            log.write_all(line.as_bytes()).unwrap();
+        }
+        log.remove(&["ho_1".parse().unwrap()]).unwrap();
+        log.write_all(b"ho_1\n").unwrap();
+        let files = [0, 1].map(|age| fs::read_to_string(log.path(age)).unwrap());
+        assert_eq!(files, ["other\n", "ho_12\n"]);
     }
 
     #[test]

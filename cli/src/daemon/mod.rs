@@ -2,6 +2,7 @@
 
 mod backends;
 mod connector;
+mod home_watch;
 mod keep_awake;
 mod logging;
 mod notifications;
@@ -21,9 +22,9 @@ use std::{
 use anyhow::{Context, bail};
 use handoff_api_worker::ApiBackend;
 use handoff_protocol::{
-    Error, Home, Timestamp,
+    Error, Home, TaskId, Timestamp,
     api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
-    write_private,
+    reserve, write_private,
 };
 use handoff_queue::{Alert, Parts, Queue};
 use handoff_server::{
@@ -51,6 +52,8 @@ struct Running {
     connector: Connector,
     stop: CancellationToken,
     replaced: AtomicBool,
+    log: logging::Log,
+    log_warning: Option<String>,
 }
 
 #[async_trait::async_trait]
@@ -73,7 +76,9 @@ impl local::Daemon for Running {
     }
 
     fn settings(&self) -> SettingsReport {
-        self.settings.report.borrow().clone()
+        let mut report = self.settings.report.borrow().clone();
+        report.warnings.extend(self.log_warning.clone());
+        report
     }
 
     fn connector(&self) -> &dyn Control {
@@ -88,6 +93,14 @@ impl local::Daemon for Running {
             tracing::warn!(%error, "cannot record the stop");
         }
         self.stop.cancel();
+    }
+
+    fn remove_from_log(&self, tasks: &[TaskId]) -> Result<(), Error> {
+        self.log.remove(tasks).map_err(|error| {
+            Error::conflict(format!(
+                "The task is removed, but the log still has lines with its id ({error}). Delete the log's files to be rid of them."
+            ))
+        })
     }
 }
 
@@ -104,7 +117,11 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let _lock = lock(&home).await?;
     // A crashed daemon's port may be anybody's by now.
     let _ = fs::remove_file(home.daemon_info());
-    let _logging = logging::start(&home, &resolved.settings.daemon)?;
+    // A cancel needs a daemon, and a start needs a little room.
+    if reserve::disk_is_full(&home) {
+        reserve::release(&home);
+    }
+    let (_logging, log, log_warning) = logging::start(&home, &resolved.settings.daemon)?;
     let token = secrets::local_token(&home)?;
     handoff_protocol::masking::remember(&token);
     handoff_server::open_files::raise_limit();
@@ -130,10 +147,11 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     ));
     let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
     let api = Arc::new(ApiBackend::new(home.clone(), settings.clone(), keys));
+    let backends = backends::all(&home, &settings, api.clone());
     let queue = Queue::open(Parts {
         home: home.clone(),
         settings: settings.clone(),
-        backends: backends::all(&home, &settings, api.clone()),
+        backends: backends.clone(),
         link: Arc::new(connector.clone()),
         clock: Arc::new(Timestamp::now),
     })
@@ -154,6 +172,8 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         connector,
         stop: stop.clone(),
         replaced: AtomicBool::new(false),
+        log,
+        log_warning,
     });
     let router = dashboard::beside(dashboard::Wiring {
         api: local::router(
@@ -187,12 +207,16 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         port = running.info.port,
         "daemon started"
     );
+    reserve::create(&home);
     announce(&running, background);
 
     let closing = async {
         tokio::select! {
             () = stop.cancelled() => {}
             () = signal => {}
+            () = home_watch::lost(&home, &queue, &sessions) => {
+                tracing::error!("a database or the home's lock was deleted or moved");
+            }
             never = sessions.drive() => match never {},
         }
         queue.begin_closing();
@@ -200,14 +224,21 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     };
     let outcome = tokio::try_join!(queue.dispatch(), closing);
 
-    let _ = fs::remove_file(home.daemon_info());
+    // After a deletion of the home, the file may be the next daemon's.
+    if fs::read(home.daemon_info()).ok() == serde_json::to_vec(&running.info).ok() {
+        let _ = fs::remove_file(home.daemon_info());
+    }
     stop.cancel();
     servers.close();
     let _ = tokio::time::timeout(DRAIN, async {
         tokio::join!(sessions.end_commands(), servers.wait())
     })
     .await;
-    if !running.replaced.load(Ordering::Relaxed) {
+    if !home.database().exists() {
+        // No later daemon could find their chats.
+        let closing = backends.iter().map(|backend| backend.shut_down(Vec::new()));
+        let _ = tokio::time::timeout(BROWSER_CLOSE, futures::future::join_all(closing)).await;
+    } else if !running.replaced.load(Ordering::Relaxed) {
         settings::forget_variables(&home);
         // If the database cannot say which chats are in use, all stay open.
         let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backends()).await;

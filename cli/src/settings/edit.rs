@@ -1,10 +1,14 @@
 //! Changes settings in `config.toml`, and leaves the rest of the file as its owner wrote it.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    fs,
+    io::{self, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use handoff_protocol::{Home, api::SettingSource, settings::Settings, write_private};
+use handoff_protocol::{Home, api::SettingSource, reserve, settings::Settings, write_private};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{
@@ -132,9 +136,31 @@ impl Change {
         if permissions.as_ref().is_some_and(|old| old.readonly()) {
             return Err(io::Error::other("it is read-only"));
         }
-        write_private(&target, &self.after)?;
+        // The kill switch is a setting, and must work on a full disk.
+        while let Err(error) = write_private(&target, &self.after) {
+            if !reserve::is_out_of_room(&error) {
+                return Err(error);
+            }
+            if !reserve::release(&self.home) {
+                return overwrite(&target, &self.after);
+            }
+        }
         permissions.map_or(Ok(()), |old| fs::set_permissions(&target, old))
     }
+}
+
+/// Uses the room that the file has. Its end is written first, so a refusal leaves it as it was.
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = fs::File::options().write(true).open(path)?;
+    let length = file.seek(SeekFrom::End(0))?;
+    if let Err(error) = file.write_all(bytes.get(length as usize..).unwrap_or_default()) {
+        file.set_len(length)?;
+        return Err(error);
+    }
+    file.rewind()?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
 }
 
 /// Says whether the document changed.

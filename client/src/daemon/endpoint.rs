@@ -13,6 +13,11 @@ use super::failure::Failure;
 
 /// For a call that has nothing to wait for.
 pub const DEADLINE: Duration = Duration::from_secs(30);
+/// For a daemon to show that it responds, before it is sent a request.
+pub const RESPONDS_WITHIN: Duration = Duration::from_secs(8);
+/// During a slow request it is asked this often, and given longer, as it may be busy with that.
+const ASK_EVERY: Duration = Duration::from_secs(10);
+const BUSY_RESPONDS_WITHIN: Duration = Duration::from_secs(20);
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 
 /// Without `tls`, no certificate store is read, which would outweigh a whole hook run.
@@ -61,6 +66,8 @@ pub struct Endpoint {
     pub token: String,
     /// What to do when it does not answer.
     pub advice: &'static str,
+    /// Known for a daemon on this machine.
+    pub pid: Option<u32>,
 }
 
 impl Endpoint {
@@ -79,7 +86,53 @@ impl Endpoint {
         self.request(Method::POST, path)
     }
 
+    /// The system accepts connections for a frozen daemon, which would carry out what it was sent
+    /// when it thaws. So it is sent nothing until it has replied.
+    pub async fn check_responds(&self) -> Result<(), Failure> {
+        match self.responds(RESPONDS_WITHIN).await {
+            true => Ok(()),
+            false => Err(self.frozen(RESPONDS_WITHIN, "so it was sent nothing")),
+        }
+    }
+
+    /// Any other failure is left for the request itself to report.
+    async fn responds(&self, within: Duration) -> bool {
+        let exchange = async { self.get("daemon").send().await?.bytes().await };
+        tokio::time::timeout(within, exchange).await.is_ok()
+    }
+
+    fn frozen(&self, silence: Duration, consequence: &str) -> Failure {
+        let fix = match self.pid {
+            Some(pid) => format!(
+                "If process {pid} is suspended, resume it; if it is stuck, end it. Stored tasks carry on with the next daemon"
+            ),
+            None => format!("To find out why, {}", self.advice),
+        };
+        Failure::silent(format!(
+            "The daemon at {} has not responded for {} s, {consequence}. {fix}",
+            self.url,
+            silence.as_secs()
+        ))
+    }
+
     pub async fn send<Reply: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<Reply, Failure> {
+        let freezing = async {
+            tokio::time::sleep(ASK_EVERY).await;
+            while self.responds(BUSY_RESPONDS_WITHIN).await {
+                tokio::time::sleep(ASK_EVERY).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            reply = self.exchange(request) => reply,
+            () = freezing => Err(self.frozen(BUSY_RESPONDS_WITHIN, "and may yet carry out the request")),
+        }
+    }
+
+    async fn exchange<Reply: DeserializeOwned>(
         &self,
         request: RequestBuilder,
     ) -> Result<Reply, Failure> {
@@ -106,6 +159,7 @@ impl Endpoint {
 
     /// A daemon that is already on its way out may not reply.
     pub async fn ask_to_stop(&self, stop: Stop) -> Result<(), Failure> {
+        self.check_responds().await?;
         match self.send(self.post("daemon/stop").json(&stop)).await {
             Err(Failure::Lost(_) | Failure::Unavailable(_)) => Ok(()),
             outcome => outcome,

@@ -63,7 +63,9 @@ impl Local {
             _ => self.start_in_turn(start).await?,
         };
         check_api(&daemon)?;
-        self.endpoint_of(&daemon)
+        let endpoint = self.endpoint_of(&daemon)?;
+        endpoint.check_responds().await?;
+        Ok(endpoint)
     }
 
     pub async fn stop(&self) -> Result<Option<DaemonInfo>, Failure> {
@@ -182,6 +184,7 @@ impl Local {
             url: format!("http://127.0.0.1:{}", daemon.port),
             token: token.trim().into(),
             advice: "run `handoff stop` and try again",
+            pid: Some(daemon.pid),
         })
     }
 

@@ -36,6 +36,7 @@ impl Remote {
                 url: url.as_str().trim_end_matches('/').into(),
                 token: token.trim().into(),
                 advice: "check HANDOFF_URL, that the port is forwarded, and that the daemon is running there",
+                pid: None,
             },
             api_checked: OnceCell::new(),
         })
@@ -66,7 +67,11 @@ impl Remote {
     }
 
     async fn info(&self) -> Result<DaemonInfo, Failure> {
-        match self.endpoint.send(self.endpoint.get("daemon")).await {
+        let request = self
+            .endpoint
+            .get("daemon")
+            .timeout(endpoint::RESPONDS_WITHIN);
+        match self.endpoint.send(request).await {
             Err(Failure::Final(error)) if error.code == ErrorCode::Unauthorized => {
                 let message = format!(
                     "The daemon at {} refused this client; check HANDOFF_URL and HANDOFF_TOKEN. It said: {error}",

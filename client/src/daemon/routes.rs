@@ -6,7 +6,7 @@ use handoff_protocol::{
     Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView,
     api::{
         Bind, ConnectorUrls, Created, DaemonInfo, DaemonStatus, Diagnosis, Fetched, ListQuery,
-        Paste, PasteRequest, Progress, Retry, WaitQuery,
+        Paste, PasteRequest, Progress, Removed, Retry, WaitQuery,
     },
     import::{Imported, OldTask},
     settings::BackendKind,
@@ -14,7 +14,9 @@ use handoff_protocol::{
 use reqwest::Method;
 use serde::Serialize;
 
-use super::{Client, failure::Failure, local::Start, variables::read_only_is_set};
+use super::{
+    Client, endpoint::Endpoint, failure::Failure, local::Start, variables::read_only_is_set,
+};
 
 /// For a call that may have to start a browser and load a page, or upload every attachment.
 pub const SLOW_DEADLINE: Duration = Duration::from_secs(180);
@@ -148,16 +150,15 @@ impl Client {
             .await
     }
 
-    pub async fn remove(&self, id: &TaskId) -> Result<(), Error> {
+    pub async fn remove(&self, id: &TaskId) -> Result<Removed, Error> {
         self.task(id).await?;
         let path = format!("tasks/{id}");
-        match self
-            .call(|daemon| daemon.request(Method::DELETE, &path))
-            .await
-        {
+        let request =
+            |daemon: &Endpoint| daemon.request(Method::DELETE, &path).timeout(SLOW_DEADLINE);
+        match self.call(request).await {
             // It was there a moment ago, so this is the repeat of a delete whose reply was lost.
-            Err(error) if error.code == ErrorCode::NotFound => Ok(()),
-            outcome => outcome,
+            Err(error) if error.code == ErrorCode::NotFound => Ok(Removed::default()),
+            outcome => outcome.map(Option::unwrap_or_default),
         }
     }
 
@@ -170,6 +171,7 @@ impl Client {
         let path = format!("tasks/{}/fetched", task.task_id);
         let fetched = Fetched {
             status: task.status,
+            addenda: task.addenda.len(),
         };
         let _: Result<(), _> = self
             .persist(Start::UnlessStopped, |daemon| {

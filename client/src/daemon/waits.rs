@@ -19,7 +19,7 @@ use super::{
 
 /// Stands in for no limit, in a size that clocks can add.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
-/// How long one request waits for a task, so that a hung daemon is noticed.
+/// How long one request waits for a task.
 const TASK_ROUND: Duration = Duration::from_secs(10 * 60);
 /// How long after a wait's end its last reply may still arrive.
 const GRACE: Duration = Duration::from_secs(3);
@@ -29,6 +29,8 @@ pub enum WaitEvent<'a> {
     /// The task is still open; sent at first, on each change and after a reconnect.
     Open(&'a TaskView),
     Reconnecting,
+    /// The daemon runs but does not respond, and the wait goes on.
+    Unresponsive(&'a Error),
     /// `handoff stop` ended the daemon, and the wait goes on when it is back.
     Stopped,
 }
@@ -151,6 +153,7 @@ impl Client {
             match timeout_at(until + GRACE, attempt).await {
                 Ok(Ok(reply)) => return Ok(Some(reply)),
                 Ok(Err(Failure::Final(error))) => return Err(error),
+                Ok(Err(Failure::Silent(error))) => on_event(WaitEvent::Unresponsive(&error)),
                 Ok(Err(_)) if self.is_stopped() => on_event(WaitEvent::Stopped),
                 Ok(Err(_)) => on_event(WaitEvent::Reconnecting),
                 Err(_) => return Ok(None),

@@ -190,6 +190,7 @@ impl<'a> Wait<'a> {
                 None => format!("{} is {}.", task.task_id, task.status),
             },
             WaitEvent::Reconnecting => "Reconnecting to Handoff's daemon.".into(),
+            WaitEvent::Unresponsive(error) => error.to_string(),
             WaitEvent::Stopped => "Handoff's daemon was stopped; waiting for its return.".into(),
         };
         for masked in &self.masked {
@@ -212,7 +213,8 @@ impl<'a> Wait<'a> {
             return Err(no_answer(task));
         };
         let next = format!("{RESPONSE} with taskId {} and", task.task_id);
-        let (mut text, is_last) = self.allowance.page(&answer.result, page, &next)?;
+        let whole = answer.result.clone() + &task.addenda_text();
+        let (mut text, is_last) = self.allowance.page(&whole, page, &next)?;
         if is_last {
             self.client.mark_fetched(task).await;
             if let Some(warning) = Self::warning(task) {
@@ -261,8 +263,12 @@ fn no_answer(task: &TaskView) -> Error {
         (None, Status::Cancelled) => " Ask again only if the user still wants the answer.".into(),
         (None, _) => String::new(),
     };
+    let late = match task.addenda.is_empty() {
+        true => "",
+        false => " Text came for it afterwards; read that with handoff_get_result.",
+    };
     Error::conflict(format!(
-        "{} is {}, with no answer.{why}",
+        "{} is {}, with no answer.{why}{late}",
         task.task_id, task.status
     ))
 }

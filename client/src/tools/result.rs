@@ -6,8 +6,8 @@ use std::{
 };
 
 use handoff_protocol::{
-    AnsweredBy, Error, ResultMetadata, TaskId, TaskView, Via, changes::Changes, paging,
-    tools::StatusOutput,
+    Answer, AnsweredBy, Error, ResultMetadata, Status, TaskId, TaskView, Via, changes::Changes,
+    limits, paging, tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,8 @@ pub struct Output {
     changes: Option<ChangedFiles>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<ResultMetadata>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    addenda: Vec<AddendumPart>,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<String>,
 }
@@ -87,6 +89,19 @@ impl ChangedFiles {
     }
 }
 
+/// A long addendum continues on the next page under the same number.
+#[derive(Clone, Serialize)]
+struct AddendumPart {
+    number: usize,
+    result: String,
+}
+
+#[derive(Default)]
+struct Page {
+    result: String,
+    addenda: Vec<AddendumPart>,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Paging {
@@ -98,12 +113,71 @@ struct Paging {
 
 struct Paged {
     task: TaskId,
-    pages: Vec<String>,
+    pages: Vec<Page>,
     metadata: Option<ResultMetadata>,
+    /// How many the pages hold.
+    addenda: usize,
+}
+
+impl Paged {
+    /// The addenda follow the answer. `None`: there is neither.
+    fn new(task: &TaskView, answer: Option<Answer>) -> Option<Self> {
+        const PART_WEIGHT: usize = 100;
+        let budget = Allowance::ANY_HOST.page_budget;
+        let result = answer.as_ref().map_or("", |answer| &answer.result);
+        let page_of = |text: &str| Page {
+            result: text.into(),
+            addenda: Vec::new(),
+        };
+        let mut pages: Vec<_> = paging::split(result, budget)
+            .into_iter()
+            .map(page_of)
+            .collect();
+        let mut used = pages
+            .last()
+            .map_or(budget, |page| paging::weight(&page.result));
+        for (number, addendum) in (1..).zip(&task.addenda) {
+            for text in paging::split(&addendum.answer.result, budget - PART_WEIGHT) {
+                let weight = paging::weight(text) + PART_WEIGHT;
+                if used + weight > budget {
+                    pages.push(Page::default());
+                    used = 0;
+                }
+                used += weight;
+                let result = text.into();
+                pages
+                    .last_mut()?
+                    .addenda
+                    .push(AddendumPart { number, result });
+            }
+        }
+        (!pages.is_empty()).then(|| Self {
+            task: task.task_id.clone(),
+            pages,
+            metadata: answer.and_then(|answer| answer.metadata).map(shortened),
+            addenda: task.addenda.len(),
+        })
+    }
+}
+
+/// Metadata is stored at any length, but must fit beside the first page.
+fn shortened(mut metadata: ResultMetadata) -> ResultMetadata {
+    const OTHER_WEIGHT: usize = 400;
+    if let Some(summary) = &mut metadata.summary
+        && summary.chars().count() > limits::SUMMARY
+    {
+        *summary = paging::shortened(summary, limits::SUMMARY);
+    }
+    if let Some(other) = &mut metadata.other
+        && paging::weight(&other.to_string()) > OTHER_WEIGHT
+    {
+        *other = paging::shortened(&other.to_string(), OTHER_WEIGHT).into();
+    }
+    metadata
 }
 
 /// The answer that is being read, so that it is not fetched and cut anew for each page. An answer
-/// never changes.
+/// never changes, but may gain an addendum.
 #[derive(Default)]
 pub struct Reading(Mutex<Option<Arc<Paged>>>);
 
@@ -124,20 +198,19 @@ pub async fn run(client: &Client, reading: &Reading, input: Input) -> Result<Out
     let id = &input.task_id;
     let kept = reading.answer().clone().filter(|kept| kept.task == *id);
     let mut changes = None;
-    let (task, answer) = if kept.is_some() {
-        (client.task(id).await?, kept)
-    } else {
-        let progress = client.wait(id, Some(wait), |_| {}).await?;
-        changes = progress.changes;
-        let paged = progress.answer.map(|answer| {
-            let pages = paging::split(&answer.result, Allowance::ANY_HOST.page_budget);
-            Arc::new(Paged {
-                task: id.clone(),
-                pages: pages.into_iter().map(Into::into).collect(),
-                metadata: answer.metadata,
-            })
-        });
-        (progress.task, paged)
+    let still_whole = match kept {
+        Some(kept) => Some((client.task(id).await?, kept))
+            .filter(|(task, kept)| task.addenda.len() == kept.addenda),
+        None => None,
+    };
+    let (task, answer) = match still_whole {
+        Some((task, kept)) => (task, Some(kept)),
+        None => {
+            let progress = client.wait(id, Some(wait), |_| {}).await?;
+            changes = progress.changes;
+            let paged = Paged::new(&progress.task, progress.answer);
+            (progress.task, paged.map(Arc::new))
+        }
     };
     let mut output = output(&task, answer.as_deref(), input.page.unwrap_or(1))?;
     output.changes = changes.map(|changes| ChangedFiles::new(id, &changes));
@@ -168,6 +241,7 @@ fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output
         chat_url: task.chat_url.clone(),
         changes: None,
         metadata: None,
+        addenda: Vec::new(),
         result: None,
     };
     let Some(answer) = answer else {
@@ -182,9 +256,18 @@ fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output
         pages: pages.len(),
         next_page,
     });
-    output.agent_hint =
-        next_page.map(|_| "The answer goes on. Call again with page set to nextPage.");
+    output.agent_hint = match (next_page, answer.addenda) {
+        (None, 0) => None,
+        (Some(_), 0) => Some("The answer goes on. Call again with page set to nextPage."),
+        (None, _) => Some(
+            "ChatGPT sent the addenda later. They may correct any result, so read them before you act.",
+        ),
+        (Some(_), _) => Some(
+            "More follows, with addenda that may correct the result. Call again with page set to nextPage.",
+        ),
+    };
     output.metadata = answer.metadata.clone().filter(|_| page == 1);
-    output.result = Some(text.clone());
+    output.addenda.clone_from(&text.addenda);
+    output.result = (task.status == Status::Completed).then(|| text.result.clone());
     Ok(output)
 }

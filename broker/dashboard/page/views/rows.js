@@ -46,7 +46,7 @@ export const row = (href, title, details, state) =>
 export function taskRow(task) {
   const took = task.finishedAt && `took ${duration(Date.parse(task.finishedAt) - Date.parse(task.createdAt))}`;
   const position = task.queuePosition ? `number ${task.queuePosition} in the queue` : '';
-  const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position);
+  const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position, task.addenda && 'with addendum');
   return row(`#/tasks/${task.taskId}`, task.title, details, taskBadge(task));
 }
 

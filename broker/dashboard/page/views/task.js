@@ -79,10 +79,14 @@ async function questionCards(id) {
   ];
 }
 
-/** @param {Answer} answer */
-async function answerCard({ result, metadata }) {
-  const summary = [metadata?.summary, metadata?.confidence && `Confidence: ${metadata.confidence}.`].filter(Boolean).join(' ');
-  return card('Answer', copyButton('Copy answer', result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
+/**
+ * @param {Answer} answer
+ * @param {string} name
+ */
+async function answerCard({ result, metadata }, name = 'Answer') {
+  const other = metadata?.other !== undefined && `Other metadata: ${JSON.stringify(metadata.other)}`;
+  const summary = [metadata?.summary, metadata?.confidence && `Confidence: ${metadata.confidence}.`, other].filter(Boolean).join(' ');
+  return card(name, copyButton(`Copy ${name.toLowerCase()}`, result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
 }
 
 /**
@@ -98,6 +102,7 @@ function standing(task, session) {
         h('code', {}, task.taskId), link(task.retryOf, 'First try'), link(task.followUpTo, 'Earlier question'),
         session && h('a', { href: `#/sessions/${session}` }, 'Session'), webLink(task.chatUrl, 'Chat'))),
     task.detail && h('div', 'card attention', h('div', 'need', h('div', {}, h('strong', {}, sentence(task.detail)), h('p', {}, sentence(task.action ?? ''))))),
+    task.addenda && h('p', 'card attention padded', 'More text came after this task had ended. The addenda below may correct any answer.'),
     by?.downgraded && h('p', 'card attention padded', 'A usage limit made ChatGPT answer with another model than the one selected.'),
     by?.warnings && h('p', 'card attention padded', by.warnings.join(' ')),
   ];
@@ -109,15 +114,16 @@ function standing(task, session) {
  */
 export function taskView(id) {
   const title = heading('Task');
-  const [actions, state, times, answer, question] = [h('div', 'actions'), h('div', 'stack'), h('div'), h('div'), h('div', 'stack')];
+  const [actions, state, times, answer, question] = [h('div', 'actions'), h('div', 'stack'), h('div'), h('div', 'stack'), h('div', 'stack')];
   const changed = h('div');
   const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, times, answer, changed, question);
+  let [answerShown, addendaShown] = [false, 0];
   /** @type {string | undefined} */
   let session;
 
   async function refresh() {
     /** @type {Promise<{ task: Task, answer?: Answer }>} */
-    const progress = get(`/v1/tasks/${id}`, { answer: !answer.hasChildNodes() });
+    const progress = get(`/v1/tasks/${id}`, { answer: !answerShown });
     const [{ task }, answered, asked, found] = await Promise.all([
       progress,
       progress.then((loaded) => loaded.answer && answerCard(loaded.answer)),
@@ -138,7 +144,15 @@ export function taskView(id) {
     draw(changed, changes, () => changes && changesCard(id, changes));
     draw(times, task, () => timeline(task));
     if (asked) draw(question, id, () => asked);
-    if (answered) answer.append(answered);
+    if (answered && !answerShown) answer.prepend(answered);
+    answerShown ||= Boolean(answered);
+    for (const [index, addendum] of (task.addenda ?? []).entries()) {
+      const added = index >= addendaShown && await answerCard(addendum, `Addendum ${index + 1}`);
+      if (added && index === addendaShown) {
+        answer.append(added);
+        addendaShown += 1;
+      }
+    }
   }
 
   return { title: 'Task', element, refresh };

@@ -21,6 +21,8 @@ pub struct Request {
     pub key: Option<String>,
     /// A session chooses the id of what it posts.
     pub part: Option<(TaskId, Part)>,
+    /// The task that the session posts it for.
+    pub part_of: Option<TaskId>,
 }
 
 pub async fn enqueue(write: &mut Write, request: Request) -> store::Result<(TaskId, bool)> {
@@ -108,6 +110,9 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     };
     tasks::insert(&mut write.db, &header, fingerprint, request.manual, route).await?;
     contents::insert_question(&mut write.db, &header.id, task).await?;
+    if let Some(owner) = &request.part_of {
+        tasks::set_part_of(&mut write.db, &header.id, owner).await?;
+    }
     if header.job.is_some() {
         tasks::set_carried(&mut write.db, &header.id).await?;
         let mut job = write.task(&header.id).await?;

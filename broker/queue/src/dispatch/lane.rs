@@ -120,6 +120,7 @@ impl Lane {
         let mut messages = self.persist(|| self.queue.messages(&self.id)).await?;
         let mut sent = match (messages.pop(), self.task.state.status) {
             (None, Status::Queued) => self.send_first().await?,
+            (None, Status::Failed) => return Err(Over),
             // A crash came before the fence. The queue finds it a seat again.
             (None, Status::Dispatching) => return self.end_with(Event::Release).await,
             (message, _) => Sent::recovered(&self.queue, message, messages.is_empty()),

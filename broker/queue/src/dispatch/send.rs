@@ -40,6 +40,7 @@ fn unwanted(outgoing: Outgoing, task: &Task) -> bool {
 
 impl Lane {
     pub async fn send_first(&mut self) -> Step<Sent> {
+        self.persist(|| self.queue.check_intact(&self.id)).await?;
         let reply = self.queue.settings().chat.reply;
         let header = &self.task.header;
         if header.follow_up_to.is_some() && self.seat.place.url.is_none() {

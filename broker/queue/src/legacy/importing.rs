@@ -8,7 +8,7 @@ use handoff_protocol::{
 use crate::{
     Queue, Result, asking,
     lifecycle::State,
-    store::{self, bindings, contents, legacy, tasks, tasks::Header},
+    store::{self, bindings, contents, files, legacy, removal, tasks, tasks::Header},
     transition::Write,
 };
 
@@ -30,12 +30,18 @@ impl Queue {
 
 async fn import(write: &mut Write, old: &OldTask) -> store::Result<Imported> {
     let id = &old.id;
+    if removal::was_removed(&mut write.db, id).await? {
+        return Ok(Imported {
+            effect: Effect::Unchanged,
+            missing_files: Vec::new(),
+        });
+    }
     let is_new = tasks::find(&mut write.db, id).await?.is_none();
     if is_new {
         insert(write, old).await?;
     }
     let gained_files = legacy::add_files(&mut write.db, id, &old.files).await?;
-    let present = contents::question(&mut write.db, id).await?.files;
+    let present = files::list(&mut write.db, id).await?;
     let missing_files: Vec<_> = (old.files.iter().map(|file| file.id.clone()))
         .filter(|id| present.iter().all(|file| file.file_id != *id))
         .collect();

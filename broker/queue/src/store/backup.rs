@@ -2,7 +2,14 @@
 
 use std::{cmp::Reverse, fs, io, path::Path};
 
-use super::{Db, fault::Trouble, open::create_private};
+use handoff_protocol::TaskId;
+use sqlx::Connection;
+
+use super::{
+    Db,
+    fault::Trouble,
+    open::{create_private, reading},
+};
 
 /// Of each database, besides the one just made.
 const OLDER_COPIES: usize = 1;
@@ -56,4 +63,30 @@ fn create_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+/// The paths of the copies in `folder` that hold the task, or that cannot be read to find out.
+pub async fn holding(folder: &Path, task: &TaskId) -> Vec<String> {
+    let mut paths = Vec::new();
+    let entries: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
+    for path in entries.iter().map(fs::DirEntry::path) {
+        if holds(&path, task).await.unwrap_or(true) {
+            paths.push(path.display().to_string());
+        }
+    }
+    paths.sort();
+    paths
+}
+
+/// Both databases have a table `tasks`, in every format.
+async fn holds(copy: &Path, task: &TaskId) -> sqlx::Result<bool> {
+    let mut db = Db::connect_with(&reading(copy).immutable(true)).await?;
+    let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM tasks WHERE id = ?)");
+    let found = query.bind(task.as_str()).fetch_one(&mut db).await;
+    db.close().await?;
+    found
 }

@@ -1,10 +1,15 @@
 //! Which IDE conversations wait for which tasks, and what they have been told.
 
 use handoff_protocol::TaskId;
+use sqlx::sqlite::SqliteRow;
 
-use super::{Db, Result};
+use super::{Db, Result, lossy};
 
 const MOST_ANNOUNCEMENTS: u32 = 3;
+
+fn names(rows: Vec<SqliteRow>) -> Result<Vec<String>> {
+    rows.iter().map(|row| lossy(row, "conversation")).collect()
+}
 
 pub async fn bind(db: &mut Db, conversation: &str, task: &TaskId, by_hook: bool) -> Result<()> {
     sqlx::query("INSERT INTO bindings (conversation, task, by_hook) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET by_hook = max(by_hook, excluded.by_hook)")
@@ -26,12 +31,8 @@ pub async fn inherit(db: &mut Db, from: &TaskId, to: &TaskId) -> Result<()> {
 }
 
 pub async fn conversations(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
-    Ok(
-        sqlx::query_scalar("SELECT conversation FROM bindings WHERE task = ?")
-            .bind(task.as_str())
-            .fetch_all(db)
-            .await?,
-    )
+    let query = sqlx::query("SELECT conversation FROM bindings WHERE task = ?");
+    names(query.bind(task.as_str()).fetch_all(db).await?)
 }
 
 /// Works out afresh whether each of the task's bindings is done, and gives their conversations.
@@ -44,11 +45,13 @@ pub async fn reckon(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
                    ELSE t.fetched_outcome = t.outcome AND NOT EXISTS (SELECT 1 FROM bindings other \
                        WHERE other.task = b.task AND other.by_hook = b.by_hook AND other.conversation != b.conversation) END \
                FROM tasks t WHERE t.id = b.task AND b.task = +? RETURNING conversation";
-    Ok(sqlx::query_scalar(sql)
-        .bind(MOST_ANNOUNCEMENTS)
-        .bind(task.as_str())
-        .fetch_all(db)
-        .await?)
+    names(
+        sqlx::query(sql)
+            .bind(MOST_ANNOUNCEMENTS)
+            .bind(task.as_str())
+            .fetch_all(db)
+            .await?,
+    )
 }
 
 pub async fn has_pending(db: &mut Db, conversation: &str) -> Result<bool> {
@@ -63,7 +66,7 @@ pub async fn pending_conversations(db: &mut Db) -> Result<Vec<String>> {
     // Left to itself, SQLite reads every binding there has ever been, at each start.
     let sql =
         "SELECT DISTINCT conversation FROM bindings INDEXED BY pending_bindings WHERE NOT done";
-    Ok(sqlx::query_scalar(sql).fetch_all(db).await?)
+    names(sqlx::query(sql).fetch_all(db).await?)
 }
 
 pub async fn count_announcement(

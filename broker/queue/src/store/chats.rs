@@ -1,9 +1,9 @@
 //! The conversations that tasks were sent to.
 
 use handoff_protocol::{TaskId, backend::ChatPlace, settings::BackendKind};
-use sqlx::{Row, sqlite::SqliteRow};
+use sqlx::sqlite::SqliteRow;
 
-use super::{Db, Result, parsed};
+use super::{Db, Result, Salvage, ids, to_json};
 
 #[derive(Debug, Clone)]
 pub struct ChatRow {
@@ -15,23 +15,25 @@ pub struct ChatRow {
     pub retired: bool,
 }
 
-fn decode(row: SqliteRow) -> Result<ChatRow> {
-    Ok(ChatRow {
-        id: row.try_get("id")?,
-        backend: parsed(&row, "backend")?,
-        pool: row.try_get("pool")?,
+/// A damaged chat takes no more tasks.
+fn decode(row: SqliteRow) -> ChatRow {
+    let mut row = Salvage::new(&row);
+    ChatRow {
+        id: row.get("id"),
+        backend: row.parsed("backend").unwrap_or(BackendKind::Manual),
+        pool: row.get("pool"),
         place: ChatPlace {
-            url: row.try_get("url")?,
-            handle: row.try_get("handle")?,
+            url: row.get("url"),
+            handle: row.get("handle"),
         },
-        tasks: row.try_get("tasks")?,
-        retired: row.try_get("retired")?,
-    })
+        tasks: row.get("tasks"),
+        retired: row.get::<bool>("retired") || row.damaged.is_some(),
+    }
 }
 
 pub async fn get(db: &mut Db, id: i64) -> Result<ChatRow> {
     let query = sqlx::query("SELECT * FROM chats WHERE id = ?").bind(id);
-    decode(query.fetch_one(db).await?)
+    Ok(decode(query.fetch_one(db).await?))
 }
 
 pub async fn newest_in_pool(
@@ -41,7 +43,7 @@ pub async fn newest_in_pool(
 ) -> Result<Option<ChatRow>> {
     let sql = "SELECT * FROM chats WHERE pool = +? AND backend = +? ORDER BY id DESC LIMIT 1";
     let query = sqlx::query(sql).bind(pool).bind(backend.to_string());
-    query.fetch_optional(db).await?.map(decode).transpose()
+    Ok(query.fetch_optional(db).await?.map(decode))
 }
 
 /// Also finds a chat whose first turn is under way, which the API knows by its handle until then,
@@ -53,19 +55,21 @@ pub async fn at(db: &mut Db, backend: BackendKind, url: &str) -> Result<Option<C
                OR substr(url, -length(?3)) = ?3) ORDER BY id DESC LIMIT 1";
     let query = sqlx::query(sql).bind(backend.to_string());
     let query = query.bind(url).bind(conversation);
-    query.fetch_optional(db).await?.map(decode).transpose()
+    Ok(query.fetch_optional(db).await?.map(decode))
 }
 
 /// Latest first.
 pub async fn tasks_in(db: &mut Db, id: i64) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks WHERE chat = ? ORDER BY seq DESC";
     let rows = sqlx::query(sql).bind(id).fetch_all(db).await?;
-    rows.iter().map(|row| parsed(row, "id")).collect()
+    Ok(ids(&rows))
 }
 
-pub async fn has_tasks(db: &mut Db, id: i64) -> Result<bool> {
-    let sql = "SELECT EXISTS (SELECT 1 FROM tasks WHERE chat = ?)";
-    Ok(sqlx::query_scalar(sql).bind(id).fetch_one(db).await?)
+/// Whether the chat has a task besides `these`.
+pub async fn has_other_tasks(db: &mut Db, id: i64, these: &[TaskId]) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM tasks WHERE chat = ? AND id NOT IN (SELECT value FROM json_each(?)))";
+    let query = sqlx::query_scalar(sql).bind(id).bind(to_json(&these));
+    Ok(query.fetch_one(db).await?)
 }
 
 pub async fn insert(db: &mut Db, backend: BackendKind, pool: Option<&str>) -> Result<i64> {

@@ -1,12 +1,14 @@
 //! Questions and answers, kept apart from the small rows that are read often.
 
-use handoff_protocol::{Answer, Error, FileId, NewTask, Question, TaskId, Via};
-use sqlx::Row;
+use handoff_protocol::{
+    Addendum, Answer, FileId, NewTask, Question, ResultMetadata, TaskId, Timestamp, Via,
+};
+use sqlx::{Row, sqlite::SqliteRow};
 
-use super::{Db, Result, files, files::NewFile, from_json, to_json};
+use super::{Db, Result, files, files::NewFile, from_json, lossy, to_json};
 
 pub async fn insert_question(db: &mut Db, id: &TaskId, task: &NewTask) -> Result<()> {
-    sqlx::query("INSERT INTO questions VALUES (?, ?, ?)")
+    sqlx::query("INSERT INTO questions (task, prompt, context) VALUES (?, ?, ?)")
         .bind(id.as_str())
         .bind(&task.prompt)
         .bind(to_json(&task.context))
@@ -27,15 +29,19 @@ pub async fn insert_question(db: &mut Db, id: &TaskId, task: &NewTask) -> Result
 }
 
 pub async fn question(db: &mut Db, id: &TaskId) -> Result<Question> {
-    let row = sqlx::query("SELECT prompt, context FROM questions WHERE task = ?")
+    let row = sqlx::query("SELECT prompt, context, files FROM questions WHERE task = ?")
         .bind(id.as_str())
         .fetch_optional(&mut *db)
         .await?;
-    let row = row.ok_or_else(|| Error::task_not_found(id))?;
+    let row = row.ok_or_else(|| files::lost("the question"))?;
+    let files = files::list(db, id).await?;
+    if files.len() as i64 != row.try_get::<i64, _>("files")? {
+        return Err(files::lost("a file"));
+    }
     Ok(Question {
         prompt: row.try_get("prompt")?,
         context: from_json(&row, "context")?,
-        files: files::list(db, id).await?,
+        files,
     })
 }
 
@@ -58,8 +64,52 @@ pub async fn answer(db: &mut Db, id: &TaskId) -> Result<Option<Answer>> {
     row.map(|row| {
         Ok(Answer {
             result: row.try_get("result")?,
-            metadata: from_json(&row, "metadata")?,
+            metadata: metadata(&row),
         })
     })
     .transpose()
+}
+
+/// Damaged metadata must not cost the answer, so it is given as the text that it is.
+fn metadata(row: &SqliteRow) -> Option<ResultMetadata> {
+    from_json(row, "metadata").unwrap_or_else(|_| {
+        Some(ResultMetadata {
+            other: lossy(row, "metadata").ok().map(Into::into),
+            ..ResultMetadata::default()
+        })
+    })
+}
+
+/// Whether its answer or an addendum says the same, but for blank space at the ends.
+pub async fn has_text(db: &mut Db, id: &TaskId, text: &str) -> Result<bool> {
+    let sql = "SELECT result FROM answers WHERE task = ?1 UNION ALL SELECT result FROM addenda WHERE task = ?1";
+    let rows = sqlx::query(sql).bind(id.as_str()).fetch_all(db).await?;
+    let is_same = |row| lossy(row, "result").is_ok_and(|kept| kept.trim() == text.trim());
+    Ok(rows.iter().any(is_same))
+}
+
+pub async fn insert_addendum(db: &mut Db, id: &TaskId, addendum: &Addendum) -> Result<()> {
+    sqlx::query("INSERT INTO addenda SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4 FROM addenda WHERE task = ?1")
+        .bind(id.as_str())
+        .bind(addendum.added_at.0)
+        .bind(addendum.answer.metadata.as_ref().map(to_json))
+        .bind(&addendum.answer.result)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+pub async fn addenda(db: &mut Db, id: &TaskId) -> Result<Vec<Addendum>> {
+    let query = sqlx::query("SELECT * FROM addenda WHERE task = ? ORDER BY number");
+    let decode = |row: &SqliteRow| {
+        Ok(Addendum {
+            added_at: Timestamp(row.try_get("added_at")?),
+            answer: Answer {
+                result: lossy(row, "result")?,
+                metadata: metadata(row),
+            },
+        })
+    };
+    let rows = query.bind(id.as_str()).fetch_all(db).await?;
+    rows.iter().map(decode).collect()
 }

@@ -55,6 +55,7 @@ impl From<sqlx::Error> for Trouble {
             Some(code::BUSY) => Self::Locked,
             Some(code::CORRUPT) => Self::Damaged(words),
             Some(code::NOTADB) => Self::not_sqlite(),
+            _ if matches!(error, sqlx::Error::ColumnDecode { .. }) => Self::Damaged(words),
             _ => Self::Other(words),
         }
     }

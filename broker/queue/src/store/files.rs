@@ -1,11 +1,10 @@
-//! A task's attachments, stored in pieces so that reading a part costs the same in any size of file.
-
-use std::collections::HashMap;
+//! A task's attachments. Equal texts are stored once, as a blob. A blob is in pieces, so that
+//! reading a part costs the same in any size of file.
 
 use handoff_protocol::{Attachment, Error, ErrorCode, FileId, FileInfo, TaskId};
 use sqlx::{Row, sqlite::SqliteRow};
 
-use super::{Db, Result, parsed};
+use super::{Db, Fault, Result, parsed};
 
 /// Readers do not depend on it.
 pub const PIECE_BYTES: usize = 64 * 1024;
@@ -21,36 +20,73 @@ pub struct NewFile<'a> {
 
 /// `false`: its id or its position is taken, and nothing was written.
 pub async fn insert(db: &mut Db, task: &TaskId, file: NewFile<'_>) -> Result<bool> {
-    let piece_at =
-        |start: usize| &file.content[start..file.content.floor_char_boundary(start + PIECE_BYTES)];
-    let first = piece_at(0);
-    let written =
-        sqlx::query("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")
-            .bind(file.id.as_str())
-            .bind(task.as_str())
-            .bind(file.position)
-            .bind(file.relative_path)
-            .bind(file.size.cast_signed())
-            .bind(file.sha256)
-            .bind(first)
-            .bind(file.content.len() as i64)
-            .execute(&mut *db)
-            .await?;
-    if written.rows_affected() == 0 {
+    let sql = "SELECT EXISTS (SELECT 1 FROM files WHERE id = ? OR (task = ? AND position = ?))";
+    let taken = sqlx::query_scalar(sql)
+        .bind(file.id.as_str())
+        .bind(task.as_str())
+        .bind(file.position);
+    if taken.fetch_one(&mut *db).await? {
         return Ok(false);
     }
-    let mut start = first.len();
-    while start < file.content.len() {
-        let piece = piece_at(start);
+    let blob = match find_blob(db, &file).await? {
+        Some(blob) => blob,
+        None => insert_blob(db, file.content).await?,
+    };
+    sqlx::query("INSERT INTO files (id, task, position, relative_path, size, sha256, stored_bytes, blob) VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+        .bind(file.id.as_str())
+        .bind(task.as_str())
+        .bind(file.position)
+        .bind(file.relative_path)
+        .bind(file.size.cast_signed())
+        .bind(file.sha256)
+        .bind(file.content.len() as i64)
+        .bind(blob)
+        .execute(&mut *db)
+        .await?;
+    let count = sqlx::query("UPDATE questions SET files = files + 1 WHERE task = ?");
+    count.bind(task.as_str()).execute(db).await?;
+    Ok(true)
+}
+
+/// The hash is the caller's word, and of the file before masking, so the texts are compared. That
+/// also keeps a new task from sharing a damaged blob.
+async fn find_blob(db: &mut Db, file: &NewFile<'_>) -> Result<Option<i64>> {
+    let sql = "SELECT DISTINCT blob FROM files WHERE sha256 = ? AND stored_bytes = ? ORDER BY blob DESC LIMIT 4";
+    let candidates = sqlx::query_scalar(sql)
+        .bind(file.sha256)
+        .bind(file.content.len() as i64);
+    for blob in candidates.fetch_all(&mut *db).await? {
+        if blob_text(db, blob)
+            .await
+            .is_ok_and(|text| text == file.content)
+        {
+            return Ok(Some(blob));
+        }
+    }
+    Ok(None)
+}
+
+async fn insert_blob(db: &mut Db, text: &str) -> Result<i64> {
+    let sql = "SELECT max(coalesce((SELECT max(blob) FROM files), 0), coalesce((SELECT max(blob) FROM file_pieces), 0)) + 1";
+    let blob: i64 = sqlx::query_scalar(sql).fetch_one(&mut *db).await?;
+    let mut start = 0;
+    while start < text.len() {
+        let end = text.floor_char_boundary(start + PIECE_BYTES);
         sqlx::query("INSERT INTO file_pieces VALUES (?, ?, ?)")
-            .bind(file.id.as_str())
+            .bind(blob)
             .bind(start as i64)
-            .bind(piece)
+            .bind(&text[start..end])
             .execute(&mut *db)
             .await?;
-        start += piece.len();
+        start = end;
     }
-    Ok(true)
+    Ok(blob)
+}
+
+async fn blob_text(db: &mut Db, blob: i64) -> Result<String> {
+    let sql = "SELECT text FROM file_pieces WHERE blob = ? ORDER BY start";
+    let pieces = sqlx::query_scalar::<_, String>(sql).bind(blob);
+    Ok(pieces.fetch_all(db).await?.concat())
 }
 
 fn info(row: &SqliteRow) -> Result<FileInfo> {
@@ -71,42 +107,50 @@ pub async fn list(db: &mut Db, task: &TaskId) -> Result<Vec<FileInfo>> {
     rows.iter().map(info).collect()
 }
 
-/// A database that was recovered from damage may lack a piece.
-fn require_length(found: usize, expected: u64, task: &TaskId) -> Result<()> {
-    if found as u64 == expected {
-        return Ok(());
-    }
-    let message = format!(
-        "The database has lost part of a file of {task}. Run `handoff cancel {task}` and `handoff rm {task}`, and ask again."
-    );
-    Err(Error::new(ErrorCode::Internal, message).into())
+/// A database that was recovered from damage may lack a row.
+pub(super) fn lost(what: &str) -> Fault {
+    Error::new(
+        ErrorCode::Internal,
+        format!("The database has lost {what}."),
+    )
+    .into()
 }
 
-/// Here and in [`part`] the pieces are read first, so that a task removed meanwhile gives no file
-/// and not a damaged one.
-pub async fn whole(db: &mut Db, task: &TaskId) -> Result<Vec<Attachment>> {
-    let sql = "SELECT p.file, p.text FROM files f JOIN file_pieces p ON p.file = f.id \
-               WHERE f.task = ? ORDER BY f.position, p.start";
-    let pieces = sqlx::query_as::<_, (String, String)>(sql).bind(task.as_str());
-    let mut rests = HashMap::<String, String>::new();
-    for (file, text) in pieces.fetch_all(&mut *db).await? {
-        rests.entry(file).or_default().push_str(&text);
+fn lost_piece() -> Fault {
+    lost("part of a file")
+}
+
+/// Looks at the pieces' lengths alone, which SQLite knows without reading them.
+pub async fn check_lengths(db: &mut Db, task: &TaskId) -> Result<()> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM files f WHERE task = ? \
+               AND stored_bytes IS NOT (SELECT coalesce(sum(octet_length(text)), 0) FROM file_pieces WHERE blob = f.blob))";
+    match sqlx::query_scalar(sql)
+        .bind(task.as_str())
+        .fetch_one(db)
+        .await?
+    {
+        true => Err(lost_piece()),
+        false => Ok(()),
     }
-    let sql = "SELECT id, relative_path, size, sha256, content, coalesce(stored_bytes, octet_length(content)) \
-               FROM files WHERE task = ? ORDER BY position";
-    let files = sqlx::query_as::<_, (String, _, _, _, String, u64)>(sql).bind(task.as_str());
-    (files.fetch_all(db).await?.into_iter())
-        .map(|(id, relative_path, size, sha256, first, total)| {
-            let content = first + &rests.remove(&id).unwrap_or_default();
-            require_length(content.len(), total, task)?;
-            Ok(Attachment {
-                relative_path,
-                size,
-                sha256,
-                content,
-            })
-        })
-        .collect()
+}
+
+pub async fn whole(db: &mut Db, task: &TaskId) -> Result<Vec<Attachment>> {
+    let sql = "SELECT relative_path, size, sha256, blob, stored_bytes FROM files WHERE task = ? ORDER BY position";
+    let files = sqlx::query_as::<_, (_, _, _, i64, u64)>(sql).bind(task.as_str());
+    let mut attachments = Vec::new();
+    for (relative_path, size, sha256, blob, total) in files.fetch_all(&mut *db).await? {
+        let content = blob_text(db, blob).await?;
+        if content.len() as u64 != total {
+            return Err(lost_piece());
+        }
+        attachments.push(Attachment {
+            relative_path,
+            size,
+            sha256,
+            content,
+        });
+    }
+    Ok(attachments)
 }
 
 pub struct FileBytes {
@@ -123,34 +167,33 @@ pub async fn part(
     offset: u32,
     length: u32,
 ) -> Result<Option<FileBytes>> {
-    let pieces: Vec<Vec<u8>> = sqlx::query_scalar(
-        "SELECT substr(CAST(text AS BLOB), max(?2 - start, 0) + 1, ?2 + ?3 - max(start, ?2)) \
-         FROM file_pieces WHERE file = ?1 AND start < ?2 + ?3 \
-         AND start >= coalesce((SELECT max(start) FROM file_pieces WHERE file = ?1 AND start <= ?2), 0) \
+    let query = sqlx::query("SELECT * FROM files WHERE id = ? AND task = ?");
+    let query = query.bind(file.as_str()).bind(task.as_str());
+    let Some(row) = query.fetch_optional(&mut *db).await? else {
+        return Ok(None);
+    };
+    let total: u64 = row.try_get("stored_bytes")?;
+    let (start, end) = (
+        u64::from(offset),
+        total.min(u64::from(offset) + u64::from(length)),
+    );
+    let pieces = sqlx::query_as::<_, (u64, String)>(
+        "SELECT start, text FROM file_pieces WHERE blob = ?1 AND start < ?3 \
+         AND start >= coalesce((SELECT max(start) FROM file_pieces WHERE blob = ?1 AND start <= ?2), 0) \
          ORDER BY start",
-    )
-    .bind(file.as_str())
-    .bind(offset)
-    .bind(length)
-    .fetch_all(&mut *db)
-    .await?;
-    let row = sqlx::query(
-        "SELECT id, relative_path, size, sha256, substr(CAST(content AS BLOB), ?2 + 1, ?3) AS bytes, \
-         coalesce(stored_bytes, octet_length(content)) AS total \
-         FROM files WHERE id = ?1 AND task = ?4",
-    )
-    .bind(file.as_str())
-    .bind(offset)
-    .bind(length)
-    .bind(task.as_str())
-    .fetch_optional(db)
-    .await?;
-    let Some(row) = row else { return Ok(None) };
-    let first: Option<Vec<u8>> = row.try_get("bytes")?;
-    let bytes: Vec<_> = first.into_iter().chain(pieces).flatten().collect();
-    let total: u64 = row.try_get("total")?;
-    let expected = total.saturating_sub(offset.into()).min(length.into());
-    require_length(bytes.len(), expected, task)?;
+    );
+    let pieces = pieces
+        .bind(row.try_get::<i64, _>("blob")?)
+        .bind(offset)
+        .bind(end.cast_signed());
+    let mut bytes = Vec::new();
+    for (piece_start, piece) in pieces.fetch_all(db).await? {
+        let index = |at: u64| at.saturating_sub(piece_start).min(piece.len() as u64) as usize;
+        bytes.extend_from_slice(&piece.as_bytes()[index(start.min(end))..index(end)]);
+    }
+    if bytes.len() as u64 != end.saturating_sub(start) {
+        return Err(lost_piece());
+    }
     Ok(Some(FileBytes {
         info: info(&row)?,
         total,

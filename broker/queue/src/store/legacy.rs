@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path};
 use handoff_protocol::{Error, Status, TaskId, Timestamp, import::OldFile};
 use sqlx::{Column, ConnectOptions, Connection, Row, sqlite::SqliteConnectOptions};
 
-use super::{Db, Result, files, files::NewFile, parsed};
+use super::{Db, Result, Salvage, files, files::NewFile};
 
 /// The columns that are not NULL, as text. Which there are depends on the version that wrote it.
 pub type OldRow = HashMap<String, String>;
@@ -151,7 +151,12 @@ pub async fn untold(db: &mut Db, conversation: &str) -> Result<Vec<(TaskId, Stat
                WHERE b.conversation = ? AND b.done = 0 AND (t.finished_at IS NULL OR b.announced_outcome != t.outcome) \
                ORDER BY t.seq";
     let rows = sqlx::query(sql).bind(conversation).fetch_all(db).await?;
-    rows.iter()
-        .map(|row| Ok((parsed(row, "id")?, parsed(row, "status")?)))
-        .collect()
+    let decode = |row| {
+        let mut row = Salvage::new(row);
+        Some((
+            row.parsed("id")?,
+            row.parsed("status").unwrap_or(Status::Failed),
+        ))
+    };
+    Ok(rows.iter().filter_map(decode).collect())
 }

@@ -4,28 +4,34 @@
 //! ordering or a limit, SQLite compiles the statement again at each use, which is ten times the work.
 
 pub(crate) mod account;
-mod backup;
+pub(crate) mod backup;
 pub(crate) mod bindings;
 pub(crate) mod chats;
 pub(crate) mod contents;
+pub(crate) mod damage;
 pub mod examine;
 mod fault;
 pub(crate) mod files;
 mod format;
+mod identity;
 pub(crate) mod legacy;
 mod open;
 pub(crate) mod outbox;
 pub(crate) mod overview;
+pub(crate) mod removal;
 pub(crate) mod routes;
 pub(crate) mod tasks;
 
 use std::str::FromStr;
 
-use handoff_protocol::{Error, ErrorCode};
+use handoff_protocol::{Error, ErrorCode, TaskId};
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Row, Sqlite, SqliteConnection, SqlitePool, pool::PoolConnection, sqlite::SqliteRow};
 
-pub use self::fault::{Fault, Trouble};
+pub use self::{
+    damage::Salvage,
+    fault::{Fault, Trouble},
+};
 
 pub type Db = SqliteConnection;
 pub type Transaction = sqlx::Transaction<'static, Sqlite>;
@@ -40,20 +46,34 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0005_file_pieces.sql"),
     include_str!("../../../../migrations/0006_read_only.sql"),
     include_str!("../../../../migrations/0007_writers.sql"),
+    include_str!("../../../../migrations/0008_addenda_and_blobs.sql"),
 ];
+
+/// A database up to this size is rewritten after a removal, which takes about a second.
+const LARGEST_REWRITTEN: i64 = 64 << 20;
 
 pub struct Store {
     writer: SqlitePool,
     readers: SqlitePool,
+    files: identity::OpenFiles,
 }
 
 impl Store {
     pub async fn read(&self) -> Result<PoolConnection<Sqlite>> {
+        self.check_in_place()?;
         Ok(self.readers.acquire().await?)
     }
 
     pub async fn begin(&self) -> Result<Transaction> {
+        self.check_in_place()?;
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
+    }
+
+    /// SQLite would acknowledge a write to a file that has been deleted.
+    pub async fn commit(&self, transaction: Transaction) -> Result<()> {
+        self.check_log_in_place()?;
+        transaction.commit().await?;
+        self.check_in_place()
     }
 
     /// A statement that fails for want of space makes SQLite roll back by itself, which leaves
@@ -64,10 +84,27 @@ impl Store {
         }
     }
 
-    /// Empties the log, which still holds what was deleted.
-    pub async fn checkpoint(&self) -> Result<()> {
-        let statement = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");
-        Ok(statement.execute(&self.writer).await.map(drop)?)
+    /// Clears what was deleted out of the file and its log, and gives the room back to the disk.
+    pub async fn compact(&self) -> Result<()> {
+        let mut db = self.writer.acquire().await?;
+        // `secure_delete` misses the copies that SQLite leaves behind when it moves rows between
+        // pages. A file of format 5 or older also needs one rewrite before it can shrink.
+        let sql = "SELECT page_count * page_size <= ? OR auto_vacuum = 0 \
+                   FROM pragma_page_count, pragma_page_size, pragma_auto_vacuum";
+        let due = sqlx::query_scalar(sql).bind(LARGEST_REWRITTEN);
+        if due.fetch_one(&mut *db).await?
+            && let Err(error) = sqlx::query("VACUUM").execute(&mut *db).await
+        {
+            tracing::warn!(%error, "cannot rewrite a database");
+        }
+        let checkpoint = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
+        match checkpoint.fetch_one(&mut *db).await? {
+            false => Ok(()),
+            true => Err(Error::conflict(
+                "It is deleted, but another program is reading Handoff's database, so its text is still in the -wal file. Close that program, then run `handoff stop`.",
+            )
+            .into()),
+        }
     }
 
     #[cfg(test)]
@@ -86,9 +123,7 @@ impl Store {
 fn damaged(column: &str) -> Fault {
     Fault(Error::new(
         ErrorCode::Internal,
-        format!(
-            "The database holds a value in `{column}` that this version cannot read. Upgrade Handoff, or run `handoff doctor` to look for damage."
-        ),
+        format!("The database holds a value in `{column}` that cannot be read."),
     ))
 }
 
@@ -109,6 +144,18 @@ pub fn parsed_optional<T: FromStr>(row: &SqliteRow, column: &str) -> Result<Opti
 pub fn from_json<T: DeserializeOwned>(row: &SqliteRow, column: &str) -> Result<T> {
     serde_json::from_str(row.try_get::<Option<&str>, _>(column)?.unwrap_or("null"))
         .map_err(|_| damaged(column))
+}
+
+/// For text that is worth more with a bad byte in it than not at all.
+fn lossy(row: &SqliteRow, column: &str) -> Result<String> {
+    let bytes: &[u8] = row.try_get_unchecked(column)?;
+    Ok(String::from_utf8_lossy(bytes).into())
+}
+
+/// The `id` of each row. A row whose id is damaged cannot be named, and is left out.
+fn ids(rows: &[SqliteRow]) -> Vec<TaskId> {
+    let id = |row: &SqliteRow| row.try_get::<&str, _>("id").ok()?.parse().ok();
+    rows.iter().filter_map(id).collect()
 }
 
 pub fn to_json(value: &impl Serialize) -> String {

@@ -15,6 +15,7 @@ use super::{
     Db, Store, backup,
     fault::{Trouble, is_unfinished},
     format::Format,
+    identity::OpenFiles,
 };
 
 /// Every size of page is a multiple of this.
@@ -22,19 +23,22 @@ const SMALLEST_PAGE: u64 = 512;
 
 impl Store {
     /// Its cost does not grow with the file, unless a migration is due; that is preceded by a copy
-    /// in `backups`. A file that `shrinks` gives the room of what is deleted back to the disk.
+    /// in `backups`.
     pub async fn open(
         path: &Path,
         backups: &Path,
         migrations: &[&'static str],
-        shrinks: bool,
     ) -> Result<Self, Error> {
-        let store = Self {
-            writer: pool(1, writing(path, shrinks)),
+        let mut store = Self {
+            writer: pool(1, writing(path)),
             readers: pool(3, reading(path)),
+            files: OpenFiles::default(),
         };
         match store.prepare(path, backups, Format::of(migrations)).await {
-            Ok(()) => Ok(store),
+            Ok(()) => {
+                store.files = OpenFiles::of_database(path);
+                Ok(store)
+            }
             Err(error) => {
                 store.close().await;
                 Err(error)
@@ -64,7 +68,13 @@ impl Store {
                 )),
             })?;
         }
-        format.migrate(&mut db).await.map_err(refused)
+        format.migrate(&mut db).await.map_err(refused)?;
+        drop(db);
+        if found > 0 {
+            // If this fails, the next removal does it.
+            let _ = self.compact().await;
+        }
+        Ok(())
     }
 
     /// The number of the file's format, which is 0 for a new one. A reader looks, as a writer
@@ -104,19 +114,16 @@ pub(super) fn reading(path: &Path) -> SqliteConnectOptions {
     SqliteConnectOptions::new().filename(path).read_only(true)
 }
 
-fn writing(path: &Path, shrinks: bool) -> SqliteConnectOptions {
-    let options = SqliteConnectOptions::new()
+fn writing(path: &Path) -> SqliteConnectOptions {
+    SqliteConnectOptions::new()
         .filename(path)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
         // macOS flushes to the drive only with this.
         .pragma("fullfsync", "ON")
         // What `handoff rm` removes is overwritten.
-        .pragma("secure_delete", "ON");
-    match shrinks {
-        true => options.auto_vacuum(SqliteAutoVacuum::Full),
-        false => options,
-    }
+        .pragma("secure_delete", "ON")
+        .auto_vacuum(SqliteAutoVacuum::Full)
 }
 
 fn size(path: &Path) -> io::Result<u64> {

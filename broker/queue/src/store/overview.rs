@@ -1,21 +1,20 @@
 //! Queries over many tasks. They give ids, so that a long scan reads no more than it must.
 
 use handoff_protocol::{
-    Reason, TaskId, Timestamp,
+    Error, Reason, TaskId, Timestamp,
     api::{Day, TaskSearch},
 };
-use sqlx::{QueryBuilder, sqlite::SqliteRow};
+use sqlx::QueryBuilder;
 
-use super::{Db, Result, parsed};
+use super::{Db, Result, ids};
 
 const MOST_WORDS: usize = 16;
 
-fn ids(rows: &[SqliteRow]) -> Result<Vec<TaskId>> {
-    rows.iter().map(|row| parsed(row, "id")).collect()
-}
-
 /// Newest first.
 pub async fn search(db: &mut Db, search: &TaskSearch) -> Result<Vec<TaskId>> {
+    if search.words.split_whitespace().count() > MOST_WORDS {
+        return Err(Error::invalid(format!("Search for {MOST_WORDS} words at most.")).into());
+    }
     let mut sql = QueryBuilder::new("SELECT id FROM tasks t WHERE TRUE");
     if let Some(before) = &search.before {
         sql.push(" AND seq < (SELECT seq FROM tasks WHERE id = ");
@@ -33,9 +32,10 @@ pub async fn search(db: &mut Db, search: &TaskSearch) -> Result<Vec<TaskId>> {
         "repository",
         "(SELECT prompt FROM questions WHERE task = t.id)",
         "(SELECT result FROM answers WHERE task = t.id)",
+        "(SELECT group_concat(result) FROM addenda WHERE task = t.id)",
     ];
-    let places = &places[..if search.contents { 5 } else { 3 }];
-    for word in search.words.split_whitespace().take(MOST_WORDS) {
+    let places = &places[..if search.contents { 6 } else { 3 }];
+    for word in search.words.split_whitespace() {
         let literal = (word.replace('!', "!!").replace('%', "!%")).replace('_', "!_");
         sql.push(" AND (FALSE");
         for place in places {
@@ -46,24 +46,25 @@ pub async fn search(db: &mut Db, search: &TaskSearch) -> Result<Vec<TaskId>> {
     }
     sql.push(" ORDER BY seq DESC LIMIT ");
     sql.push_bind(search.limit.unwrap_or(50).min(200));
-    ids(&sql.build().fetch_all(db).await?)
+    Ok(ids(&sql.build().fetch_all(db).await?))
 }
 
 /// Those under way, then the queue in sending order.
 pub async fn open(db: &mut Db, limit: u32) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks INDEXED BY open_tasks WHERE finished_at IS NULL \
                ORDER BY status = 'QUEUED', round, seq LIMIT ?";
-    ids(&sqlx::query(sql).bind(limit).fetch_all(db).await?)
+    Ok(ids(&sqlx::query(sql).bind(limit).fetch_all(db).await?))
 }
 
 /// Those that may or may not have been sent, and that nobody has retried.
 pub async fn undecided(db: &mut Db, since: Timestamp, limit: u32) -> Result<Vec<TaskId>> {
-    let sql = "SELECT id FROM tasks WHERE created_at >= ?1 AND status = 'TIMED_OUT' AND problem ->> 'reason' = ?2 \
+    let sql = "SELECT id FROM tasks WHERE created_at >= ?1 AND status = 'TIMED_OUT' \
+               AND iif(json_valid(problem), problem ->> 'reason', NULL) = ?2 \
                AND id NOT IN (SELECT retry_of FROM tasks WHERE created_at >= ?1 AND retry_of IS NOT NULL) \
                ORDER BY created_at DESC LIMIT ?3";
     let query = sqlx::query(sql).bind(since.0);
     let query = query.bind(Reason::DeliveryUnknown.to_string()).bind(limit);
-    ids(&query.fetch_all(db).await?)
+    Ok(ids(&query.fetch_all(db).await?))
 }
 
 pub async fn day(db: &mut Db, start: Timestamp, end: Timestamp) -> Result<Day> {

@@ -2,7 +2,7 @@
 
 use handoff_protocol::{ModelChoice, TaskId, settings::BackendKind};
 
-use super::{Db, Result, parsed, to_json};
+use super::{Db, Result, ids, to_json};
 
 /// A task's follow-ups go where it went.
 pub async fn lead_follow_ups(db: &mut Db, id: &TaskId, backend: BackendKind) -> Result<()> {
@@ -27,14 +27,14 @@ pub async fn fall_back(db: &mut Db, workers: usize) -> Result<Vec<TaskId>> {
         .bind(workers as i64)
         .fetch_all(db)
         .await?;
-    rows.iter().map(|row| parsed(row, "id")).collect()
+    Ok(ids(&rows))
 }
 
 pub async fn undo_fall_back(db: &mut Db) -> Result<Vec<TaskId>> {
     let sql = "UPDATE tasks SET route = NULL WHERE finished_at IS NULL AND route = 'api' AND NOT fenced \
                AND backend IS NULL AND follow_up_to IS NULL AND in_chat IS NULL RETURNING id";
     let rows = sqlx::query(sql).fetch_all(db).await?;
-    rows.iter().map(|row| parsed(row, "id")).collect()
+    Ok(ids(&rows))
 }
 
 /// The asked tasks, not yet sent, that follow up `earlier` or name its chat's `url`.
@@ -47,5 +47,5 @@ pub async fn waiting_for_chat(
                AND part IS NULL AND (follow_up_to = ? OR in_chat = ?)";
     let query = sqlx::query(sql).bind(earlier.as_str()).bind(url);
     let rows = query.fetch_all(db).await?;
-    rows.iter().map(|row| parsed(row, "id")).collect()
+    Ok(ids(&rows))
 }

@@ -1,18 +1,25 @@
 //! Task rows, and their order in the queue.
 
-use handoff_protocol::{
-    AnsweredBy, Error, ModelChoice, TaskId, TaskType, Timestamp, Via, Workspace, api::ListQuery,
-    sessions::JobPlan, settings::BackendKind,
-};
-use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
+mod row;
 
-use super::{Db, Result, from_json, parsed, parsed_optional, to_json};
+use handoff_protocol::{
+    AnsweredBy, Error, ModelChoice, Problem, TaskId, TaskType, Timestamp, Via, Workspace,
+    api::ListQuery, sessions::JobPlan, settings::BackendKind,
+};
+use sqlx::{QueryBuilder, Row};
+
+use self::row::{decode, decode_all};
+use super::{Db, Result, ids, parsed, to_json};
 use crate::{Part, lifecycle::State};
 
 macro_rules! select_tasks {
     ($rest:literal) => {
         concat!(
-            "SELECT t.*, c.url AS chat_url, c.backend AS chat_backend, a.via FROM tasks t ",
+            "SELECT t.*, c.url AS chat_url, c.backend AS chat_backend, c.pool AS chat_pool, c.handle AS chat_handle, a.via, ",
+            "a.task IS NOT NULL AS has_answer, EXISTS (SELECT 1 FROM questions WHERE task = t.id) AS has_question, ",
+            "CASE WHEN t.status = 'DISPATCHING' AND t.fenced ",
+            "THEN NOT EXISTS (SELECT 1 FROM messages WHERE task = t.id AND state != 'void') ELSE FALSE END AS lacks_message, ",
+            "(SELECT count(*) FROM addenda WHERE task = t.id) AS addenda FROM tasks t ",
             "LEFT JOIN chats c ON c.id = t.chat LEFT JOIN answers a ON a.task = t.id ",
             $rest
         )
@@ -55,50 +62,19 @@ pub struct Task {
     pub answered_by: Option<AnsweredBy>,
     pub via: Option<Via>,
     pub fetched_outcome: u32,
+    /// The task that a session posted it for.
+    pub part_of: Option<TaskId>,
+    /// How many it has.
+    pub addenda: usize,
+    pub damage: Option<Damage>,
 }
 
-fn decode(row: &SqliteRow) -> Result<Task> {
-    let time = |column| {
-        row.try_get::<Option<i64>, _>(column)
-            .map(|millis| millis.map(Timestamp))
-    };
-    Ok(Task {
-        header: Header {
-            id: parsed(row, "id")?,
-            kind: parsed(row, "type")?,
-            title: row.try_get("title")?,
-            workspace: from_json(row, "workspace")?,
-            requested: from_json(row, "requested")?,
-            retry_of: parsed_optional(row, "retry_of")?,
-            follow_up_to: parsed_optional(row, "follow_up_to")?,
-            backend: parsed_optional(row, "backend")?,
-            in_chat: row.try_get("in_chat")?,
-            part: parsed_optional(row, "part")?,
-            job: from_json(row, "job")?,
-            read_only: row.try_get("read_only")?,
-            write: row.try_get("write")?,
-            created_at: Timestamp(row.try_get("created_at")?),
-        },
-        state: State {
-            status: parsed(row, "status")?,
-            problem: from_json(row, "problem")?,
-            fenced: row.try_get("fenced")?,
-            outcome: row.try_get("outcome")?,
-            timed_out: row.try_get("timed_out")?,
-            dispatched_at: time("dispatched_at")?,
-            processing_at: time("processing_at")?,
-            finished_at: time("finished_at")?,
-        },
-        manual: row.try_get("manual")?,
-        carried: row.try_get("carried")?,
-        route: parsed_optional(row, "route")?,
-        chat_backend: parsed_optional(row, "chat_backend")?,
-        chat: row.try_get("chat")?,
-        chat_url: row.try_get("chat_url")?,
-        answered_by: from_json(row, "answered_by")?,
-        via: parsed_optional(row, "via")?,
-        fetched_outcome: row.try_get("fetched_outcome")?,
-    })
+/// A damaged task has defaults for what cannot be read, and a state that has ended.
+#[derive(Debug, Clone)]
+pub struct Damage {
+    pub problem: Problem,
+    /// Whether the row has that state too.
+    pub is_stored: bool,
 }
 
 pub async fn find(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
@@ -106,7 +82,7 @@ pub async fn find(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
         .bind(id.as_str())
         .fetch_optional(db)
         .await?;
-    row.as_ref().map(decode).transpose()
+    Ok(row.as_ref().and_then(decode))
 }
 
 pub async fn get(db: &mut Db, id: &TaskId) -> Result<Task> {
@@ -136,12 +112,7 @@ pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
     }
     sql.push(" ORDER BY t.seq DESC LIMIT ")
         .push_bind(query.limit.unwrap_or(20).min(1_000));
-    sql.build()
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(decode)
-        .collect()
+    Ok(decode_all(&sql.build().fetch_all(db).await?))
 }
 
 /// The conversation's tasks that are open or have an outcome to announce, oldest first.
@@ -149,13 +120,9 @@ pub async fn pending(db: &mut Db, conversation: &str) -> Result<Vec<Task>> {
     let sql = select_tasks!(
         "JOIN bindings b ON b.task = t.id WHERE b.conversation = +? AND b.done = 0 ORDER BY t.seq"
     );
-    sqlx::query(sql)
-        .bind(conversation)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(decode)
-        .collect()
+    Ok(decode_all(
+        &sqlx::query(sql).bind(conversation).fetch_all(db).await?,
+    ))
 }
 
 /// Tasks that have left the queue and await an answer.
@@ -164,12 +131,7 @@ pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
         "WHERE t.finished_at IS NULL AND NOT t.carried \
          AND t.status IN ('DISPATCHING', 'DISPATCHED', 'PROCESSING', 'WAITING_APPROVAL')"
     );
-    sqlx::query(sql)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(decode)
-        .collect()
+    Ok(decode_all(&sqlx::query(sql).fetch_all(db).await?))
 }
 
 /// A stretch of one backend's queue, in sending order. `default` is the backend in the settings.
@@ -191,15 +153,14 @@ pub async fn queued(
              ORDER BY t.round, t.seq LIMIT +?2 OFFSET ?3"
         )
     };
-    sqlx::query(sql)
-        .bind(backend.to_string())
-        .bind(limit)
-        .bind(offset)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(decode)
-        .collect()
+    Ok(decode_all(
+        &sqlx::query(sql)
+            .bind(backend.to_string())
+            .bind(limit)
+            .bind(offset)
+            .fetch_all(db)
+            .await?,
+    ))
 }
 
 /// A session's recent tasks that were answered before their tab had shown the chat's address.
@@ -208,12 +169,7 @@ pub async fn without_address(db: &mut Db) -> Result<Vec<Task>> {
         "WHERE t.seq > (SELECT max(seq) FROM tasks) - 100 AND t.part IS NOT NULL AND t.status = 'COMPLETED' \
          AND c.url IS NULL AND c.handle IS NOT NULL AND c.backend = 'browser'"
     );
-    sqlx::query(sql)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(decode)
-        .collect()
+    Ok(decode_all(&sqlx::query(sql).fetch_all(db).await?))
 }
 
 /// They are few, as each holds one of a session's slots.
@@ -221,38 +177,35 @@ pub async fn queued_for_workers(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!(
         "WHERE t.finished_at IS NULL AND t.part = 'worker' AND t.status = 'QUEUED' ORDER BY t.seq"
     );
-    sqlx::query(sql)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(decode)
-        .collect()
+    Ok(decode_all(&sqlx::query(sql).fetch_all(db).await?))
 }
 
 pub async fn open_jobs(db: &mut Db) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks WHERE finished_at IS NULL AND job IS NOT NULL ORDER BY seq";
-    sqlx::query(sql)
-        .fetch_all(db)
-        .await?
-        .iter()
-        .map(|row| parsed(row, "id"))
-        .collect()
+    Ok(ids(&sqlx::query(sql).fetch_all(db).await?))
+}
+
+/// The tasks that the database takes for open, and that are damaged.
+pub async fn open_and_damaged(db: &mut Db) -> Result<Vec<Task>> {
+    let sql = select_tasks!("WHERE t.finished_at IS NULL");
+    let mut tasks = decode_all(&sqlx::query(sql).fetch_all(db).await?);
+    tasks.retain(|task| task.damage.is_some());
+    Ok(tasks)
 }
 
 /// Oldest first.
 pub async fn open_writers(db: &mut Db) -> Result<Vec<crate::Writer>> {
-    let sql =
-        "SELECT id, title, workspace FROM tasks WHERE write AND finished_at IS NULL ORDER BY seq";
-    let decode = |row: &SqliteRow| {
-        Result::Ok(crate::Writer {
-            task: parsed(row, "id")?,
-            title: row.try_get("title")?,
-            workspace: from_json(row, "workspace")?,
-        })
-    };
-    let rows = sqlx::query(sql).fetch_all(db).await?;
+    let sql = select_tasks!("WHERE t.write AND t.finished_at IS NULL ORDER BY t.seq");
+    let tasks = decode_all(&sqlx::query(sql).fetch_all(db).await?).into_iter();
     // A damaged task never runs, so it holds up no other.
-    Ok(rows.iter().filter_map(|row| decode(row).ok()).collect())
+    let writers = tasks
+        .filter(|task| task.damage.is_none())
+        .map(|task| crate::Writer {
+            task: task.header.id,
+            title: task.header.title,
+            workspace: task.header.workspace,
+        });
+    Ok(writers.collect())
 }
 
 /// Among the tasks that wait for `backend`.
@@ -279,13 +232,12 @@ pub async fn counts(db: &mut Db) -> Result<(u32, u32)> {
 }
 
 pub async fn open_with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<TaskId>> {
-    let sql = "SELECT id FROM tasks WHERE fingerprint = ? AND finished_at IS NULL LIMIT 1";
-    sqlx::query(sql)
-        .bind(fingerprint)
-        .fetch_optional(db)
-        .await?
-        .map(|row| parsed(&row, "id"))
-        .transpose()
+    let sql = select_tasks!("WHERE t.fingerprint = +? AND t.finished_at IS NULL");
+    let rows = sqlx::query(sql).bind(fingerprint).fetch_all(db).await?;
+    let mut tasks = decode_all(&rows).into_iter();
+    Ok(tasks
+        .find(|task| task.damage.is_none())
+        .map(|task| task.header.id))
 }
 
 /// The task that a request with this key was given, and whether it existed before.
@@ -417,10 +369,8 @@ pub async fn set_outcome_fetched(db: &mut Db, id: &TaskId) -> Result<()> {
     Ok(())
 }
 
-pub async fn delete(db: &mut Db, id: &TaskId) -> Result<()> {
-    sqlx::query("DELETE FROM tasks WHERE id = ?")
-        .bind(id.as_str())
-        .execute(db)
-        .await?;
-    Ok(())
+pub async fn set_part_of(db: &mut Db, id: &TaskId, owner: &TaskId) -> Result<()> {
+    let query = sqlx::query("UPDATE tasks SET part_of = ? WHERE id = ?");
+    let query = query.bind(owner.as_str()).bind(id.as_str());
+    Ok(query.execute(db).await.map(drop)?)
 }

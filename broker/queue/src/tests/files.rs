@@ -6,7 +6,7 @@ use super::rig::{Rig, question};
 use crate::store::files::{self, PIECE_BYTES};
 
 /// Characters of every width, so that pieces end at uneven places, and no two stretches alike.
-fn text(bytes: usize) -> String {
+pub fn text(bytes: usize) -> String {
     let mut text: String = (0..bytes / 8).map(|line| format!("{line}é€😀\0")).collect();
     text.truncate(text.floor_char_boundary(bytes));
     text
@@ -25,7 +25,13 @@ async fn attach(rig: &Rig, contents: &[String]) -> TaskId {
     rig.create(task).await
 }
 
-async fn assert_reads_back(rig: &Rig, id: &TaskId, contents: &[String]) {
+pub async fn pieces(rig: &Rig) -> u32 {
+    let count = sqlx::query_scalar("SELECT count(*) FROM file_pieces");
+    let mut db = rig.queue.store.read().await.unwrap();
+    count.fetch_one(&mut *db).await.unwrap()
+}
+
+pub async fn assert_reads_back(rig: &Rig, id: &TaskId, contents: &[String]) {
     let whole = rig.queue.as_asked(id).await.unwrap().files;
     assert!(whole.iter().map(|file| &file.content).eq(contents));
 
@@ -58,44 +64,55 @@ async fn every_part_of_a_file_reads_back_across_its_pieces_and_goes_with_its_tas
     let id = attach(&rig, &contents).await;
     assert_reads_back(&rig, &id, &contents).await;
 
-    let count = async || {
-        let pieces = sqlx::query_scalar::<_, u32>("SELECT count(*) FROM file_pieces");
-        let mut db = rig.queue.store.read().await.unwrap();
-        pieces.fetch_one(&mut *db).await.unwrap()
-    };
-    assert_eq!(count().await, 4);
+    assert_eq!(pieces(&rig).await, 7);
     rig.queue.cancel(&id).await.unwrap();
     rig.queue.remove(&id).await.unwrap();
-    assert_eq!(count().await, 0);
+    assert_eq!(pieces(&rig).await, 0);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_long_file_that_format_4_stored_in_one_value_reads_the_same() {
+async fn equal_texts_are_stored_once_and_stay_until_their_last_task_goes() {
     let rig = Rig::new().await;
-    let id = attach(&rig, &["short".into()]).await;
-    let long = text(3 * PIECE_BYTES);
-    let mut db = rig.queue.store.begin().await.unwrap();
-    let as_stored_then =
-        sqlx::query("UPDATE files SET content = ?, stored_bytes = NULL").bind(&long);
-    as_stored_then.execute(&mut *db).await.unwrap();
-    db.commit().await.unwrap();
-    assert_reads_back(&rig, &id, &[long]).await;
+    // All three claim one hash, and have one length.
+    let contents = ["same", "same", "diff"].map(|word| word.repeat(PIECE_BYTES / 2));
+    let first = attach(&rig, &contents).await;
+    rig.queue.cancel(&first).await.unwrap();
+    let retry = rig
+        .queue
+        .retry(&first, Default::default(), None)
+        .await
+        .unwrap()
+        .task
+        .task_id;
+    assert_eq!(pieces(&rig).await, 4);
+    rig.queue.remove(&first).await.unwrap();
+    assert_reads_back(&rig, &retry, &contents).await;
+    rig.queue.cancel(&retry).await.unwrap();
+    rig.queue.remove(&retry).await.unwrap();
+    assert_eq!(pieces(&rig).await, 0);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_file_that_has_lost_a_piece_is_refused_and_not_given_short() {
-    for lost in [PIECE_BYTES, 2 * PIECE_BYTES] {
+async fn a_file_that_has_lost_a_piece_is_refused_and_can_be_attached_again() {
+    for lost in [0, PIECE_BYTES, 2 * PIECE_BYTES] {
         let rig = Rig::new().await;
-        let id = attach(&rig, &["x".repeat(3 * PIECE_BYTES)]).await;
+        let contents = ["x".repeat(3 * PIECE_BYTES)];
+        let id = attach(&rig, &contents).await;
         let mut db = rig.queue.store.begin().await.unwrap();
         let loss = sqlx::query("DELETE FROM file_pieces WHERE start = ?").bind(lost as u32);
         loss.execute(&mut *db).await.unwrap();
         db.commit().await.unwrap();
 
         let file = &rig.queue.question(&id).await.unwrap().files[0].file_id;
-        let part = rig.queue.read_file(&id, file, lost as u64 - 100, 200).await;
+        let offset = lost.saturating_sub(100) as u64;
+        let part = rig.queue.read_file(&id, file, offset, 200).await;
         for error in [part.err(), rig.queue.as_asked(&id).await.err()] {
             assert!(error.unwrap().to_string().contains("lost part of a file"));
         }
+        let again = attach(&rig, &contents).await;
+        assert_eq!(
+            rig.queue.as_asked(&again).await.unwrap().files[0].content,
+            contents[0]
+        );
     }
 }

@@ -76,7 +76,11 @@ fn check_lifecycle(happenings: Vec<Happening>) {
         let Some(event) = event(happening) else {
             continue;
         };
+        let addenda = life.addenda.len();
         life.take(happening);
+        if life.addenda.len() > addenda {
+            state = state.step(&Event::Addendum, Timestamp(now)).unwrap();
+        }
         if let Some(next) = state.step(&event, Timestamp(now)) {
             if matches!(state.status, Status::Completed | Status::Cancelled) {
                 assert_eq!(next, state, "{happening:?} changed what is final");
@@ -232,7 +236,10 @@ impl Pair {
             }
             Action::MarkFetched(stale) => {
                 let seen = stale.unwrap_or(task.life.status());
-                queue.outcome_fetched(id, seen).await.unwrap();
+                queue
+                    .outcome_fetched(id, seen, task.life.addenda.len())
+                    .await
+                    .unwrap();
                 task.outcome_fetched |= seen == task.life.status() && !task.is_open();
             }
         }
@@ -273,6 +280,12 @@ impl Pair {
             let real = self.queue.wait(id, &with_answer).await.unwrap();
             assert_eq!(real.task.status, task.life.status(), "{task:?}");
             assert_eq!(real.task.fetched, task.outcome_fetched, "{task:?}");
+            let addenda = real.task.addenda.iter();
+            assert!(
+                addenda
+                    .map(|addendum| &addendum.answer.result)
+                    .eq(&task.life.addenda)
+            );
             let result = real.answer.map(|answer| answer.result);
             assert_eq!(result.as_deref(), task.life.result);
             let messages = self.queue.messages(id).await.unwrap();

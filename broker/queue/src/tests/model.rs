@@ -24,6 +24,7 @@ pub enum Happening {
 #[derive(Debug, Clone, Default)]
 pub struct Life {
     pub result: Option<&'static str>,
+    pub addenda: Vec<&'static str>,
     pub may_be_sent: bool,
     pub by_hand: bool,
     /// How many outcomes there have been.
@@ -72,8 +73,11 @@ impl Life {
             Fetch if !self.cancelled => {}
             CardShown if waiting && delivered && !self.card => self.card = true,
             CardCleared if waiting && self.card => self.card = false,
-            Submit(text) if !self.cancelled && self.result.is_none_or(|kept| kept == text) => {
-                self.result = Some(text);
+            Submit(text) if !is_final => self.result = Some(text),
+            Submit(text) if self.result == Some(text) || self.addenda.contains(&text) => {}
+            Submit(text) => {
+                self.addenda.push(text);
+                self.outcomes += u32::from(!self.cancelled);
             }
             Fail if waiting => self.gave_up = Some(Status::Failed),
             TimeOut(reason) if waiting && (!self.fetched || reason == Reason::NotSubmitted) => {
@@ -101,9 +105,9 @@ pub struct Task {
 
 impl Task {
     pub fn take(&mut self, happening: Happening) -> bool {
-        let before = self.life.status();
+        let before = (self.life.status(), self.life.outcomes);
         let accepted = self.life.take(happening);
-        if self.life.status() != before {
+        if (self.life.status(), self.life.outcomes) != before {
             self.told.values_mut().for_each(|times| *times = 0);
             self.outcome_fetched = false;
         }

@@ -191,7 +191,7 @@ async fn a_late_fetch_reopens_the_task_and_its_chat_is_watched_again() {
         let_go(&rig).await;
         rig.pass(15 * MINUTE).await;
         assert_eq!(rig.standing(&id).await, (TimedOut, Some(reason)));
-        rig.queue.outcome_fetched(&id, TimedOut).await.unwrap();
+        rig.queue.outcome_fetched(&id, TimedOut, 0).await.unwrap();
         let marker = rig.machine.home.pending_marker("chat");
         assert!(!marker.exists());
 

@@ -125,7 +125,7 @@ impl Rig {
         Self::start(Machine::new(adjust)).await
     }
 
-    async fn start(machine: Machine) -> Self {
+    pub async fn start(machine: Machine) -> Self {
         let queue = machine.open().await.unwrap();
         let dispatching = queue.clone();
         let rig = Self {

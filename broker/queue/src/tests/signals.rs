@@ -83,7 +83,7 @@ async fn only_an_outcome_that_nobody_took_raises_an_alert() {
     }
     rig.queue.cancel(&cancelled).await.unwrap();
     rig.queue
-        .outcome_fetched(&fetched, Completed)
+        .outcome_fetched(&fetched, Completed, 0)
         .await
         .unwrap();
     let hook = HookWait {

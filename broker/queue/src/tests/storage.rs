@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use handoff_protocol::Kept;
+use handoff_protocol::{Kept, api::TaskSearch};
 
 use super::rig::{Machine, question};
 use crate::store::{Store, Trouble, examine};
@@ -16,7 +16,7 @@ const STEPS: [&str; 4] = [
 
 async fn open_with(machine: &Machine, steps: &[&'static str]) -> crate::Result<Store> {
     let backups = machine.home.path(Kept::Backups);
-    Store::open(&machine.home.database(), &backups, steps, false).await
+    Store::open(&machine.home.database(), &backups, steps).await
 }
 
 fn backups(machine: &Machine) -> Vec<String> {
@@ -44,9 +44,7 @@ async fn a_backup_has_what_the_log_held_and_two_are_kept() {
 
     let folder = machine.home.path(Kept::Backups);
     let copy = folder.join("broker-1.sqlite");
-    let copy = Store::open(&copy, &folder, &STEPS[..1], false)
-        .await
-        .unwrap();
+    let copy = Store::open(&copy, &folder, &STEPS[..1]).await.unwrap();
     let mut db = copy.read().await.unwrap();
     let notes = sqlx::query_scalar::<_, String>("SELECT text FROM notes");
     assert_eq!(notes.fetch_all(&mut *db).await.unwrap(), ["first"]);
@@ -154,4 +152,17 @@ async fn opening_puts_the_pending_markers_right() {
     fs::rename(&waiting, &stale).unwrap();
     machine.open().await.unwrap();
     assert_eq!((waiting.exists(), stale.exists()), (true, false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_search_uses_every_word_or_is_refused() {
+    let machine = Machine::new(|_| {});
+    let queue = machine.open().await.unwrap();
+    queue.create(question("word"), None).await.unwrap();
+    let search = |repeats| TaskSearch {
+        words: "word ".repeat(repeats) + "absent",
+        ..TaskSearch::default()
+    };
+    assert_eq!(queue.search(&search(15)).await, Ok(Vec::new()));
+    assert!(queue.search(&search(16)).await.is_err());
 }

@@ -6,7 +6,7 @@ use axum::{
     body::{Body, Bytes, to_bytes},
     http::StatusCode,
 };
-use handoff_protocol::limits::{CONNECTOR_REQUEST_BYTES, SUBMITTED_RESULT};
+use handoff_protocol::limits::CONNECTOR_REQUEST_BYTES;
 use tokio::time::timeout;
 
 use crate::crowd::Crowd;
@@ -41,7 +41,8 @@ impl Intake {
         // The only other failure is a caller that has hung up.
         let body = arrival.map_err(|_| too_slow())?.map_err(|_| {
             too_large(format!(
-                "The request is too large. A result may have up to {SUBMITTED_RESULT} characters."
+                "The request is over {} MiB. Submit a long result in parts, one call for each.",
+                CONNECTOR_REQUEST_BYTES >> 20
             ))
         })?;
         if count_values(&body) > MOST_VALUES {

@@ -4,6 +4,7 @@ mod contact;
 mod control;
 mod intake;
 mod pages;
+mod submission;
 mod tools;
 
 use std::sync::{

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Answer, Error, ErrorCode, FileId, Problem, ResultMetadata, Status, TaskId, Via, limits, paging,
+    Error, ErrorCode, FileId, Problem, Status, TaskId, Via, paging,
     paging::PAGE_WEIGHT,
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::pages;
+use super::{pages, submission::Submission};
 
 const MAX_READ_BYTES: u32 = 262_144;
 const DEFAULT_READ_BYTES: u32 = 65_536;
@@ -44,18 +44,6 @@ struct ReadFile {
     /// The most bytes to return. A part may be shorter, to fit one tool result.
     #[schemars(range(min = 1, max = MAX_READ_BYTES))]
     max_bytes: Option<u32>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct SubmitResult {
-    /// The task that this answers.
-    task_id: TaskId,
-    /// The complete answer, in Markdown.
-    #[schemars(length(min = 1, max = limits::SUBMITTED_RESULT))]
-    result: String,
-    /// A summary and your confidence.
-    metadata: Option<ResultMetadata>,
 }
 
 #[derive(Clone)]
@@ -112,12 +100,13 @@ impl ToolHost for ChatGptTools {
                 "Use this to read a file that handoff_get_task listed, as it was when the task was created. \
                  While eof is false, call again with nextOffset as offset.",
             ),
-            ToolSpec::new::<SubmitResult>(
+            ToolSpec::new::<Submission>(
                 "handoff_submit_result",
                 "Submit the answer",
                 Effect::AddsOnce,
                 "Use this when your answer to a task is complete. It returns the answer to the user's coding agent, \
-                 which is waiting for it. Repeating the call with the same text is safe.",
+                 which is waiting for it. Repeating the call with the same text is safe. \
+                 To correct an answer, call again with the correction: it is added to the first.",
             ),
             ToolSpec::new::<TaskInput>(
                 "handoff_get_task_status",
@@ -243,23 +232,25 @@ impl ChatGptTools {
         }))
     }
 
-    async fn submit_result(
-        &self,
-        SubmitResult {
-            task_id,
-            result,
-            metadata,
-        }: SubmitResult,
-    ) -> Result<Value, Error> {
-        let accepted = self
-            .queue
-            .submit(&task_id, Answer { result, metadata }, Via::Mcp)
-            .await?;
+    async fn submit_result(&self, submission: Submission) -> Result<Value, Error> {
+        let id = submission.task_id.clone();
+        let answer = submission.into_answer();
+        let accepted = self.queue.submit(&id, answer, Via::Mcp).await?;
+        let note = match accepted.status {
+            Status::Cancelled => Some(
+                "The user cancelled this task. Your text is kept for them to read. End your turn.",
+            ),
+            _ => accepted.addendum.then_some(
+                "Your first answer stays as it is. This text is passed on as an addendum to it.",
+            ),
+        };
         Ok(json!({
             "success": true,
-            "status": Status::Completed,
+            "status": accepted.status,
             "idempotent": accepted.repeated.then_some(true),
             "lateSubmit": accepted.late.then_some(true),
+            "addendum": accepted.addendum.then_some(true),
+            "note": note,
         }))
     }
 }

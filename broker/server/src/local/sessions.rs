@@ -61,6 +61,9 @@ async fn steer(
     Body(action): Body<Steer>,
 ) -> Reply<SessionDetail> {
     let id = sessions.resolve(&name).await?;
+    if matches!(action, Steer::Stop | Steer::Block) {
+        sessions.make_room_to_stop(&name).await;
+    }
     reply(to_the_end(async move { sessions.act(&id, action, request_key(&headers)).await }).await)
 }
 

@@ -94,6 +94,12 @@ impl Sessions {
 
     pub async fn end_task_call(&self, begun: TaskCall, call: &ToolCall, outcome: &Result<Output>) {
         let Some(caller) = begun.caller else { return };
+        // A late answer must not bring a removed task's text back into the record.
+        if let (Some(task), Err(_)) = (&begun.task, outcome)
+            && self.parts.queue.was_removed(task).await == Ok(true)
+        {
+            return;
+        }
         let id = &caller.session.view.id;
         let done = outcome.clone().map(Done::from);
         let mut new = vec![entries::New {

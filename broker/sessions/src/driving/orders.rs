@@ -126,6 +126,7 @@ impl Sessions {
         } else {
             Part::Step
         };
-        queue.post(&post.task, part, task, by_hand).await
+        let part_of = run.asked().or(post.files_of.as_ref()).cloned();
+        queue.post(&post.task, part, task, by_hand, part_of).await
     }
 }

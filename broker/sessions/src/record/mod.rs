@@ -8,10 +8,11 @@ use std::{collections::HashSet, sync::atomic::Ordering, time::Duration};
 
 use futures::future::BoxFuture;
 use handoff_protocol::{
-    Error, ErrorCode, SessionId, TaskId, Timestamp, masking,
+    Error, ErrorCode, SessionId, Timestamp, masking,
     sessions::{EntryKind, Outcome},
     tools::ToolCall,
 };
+use handoff_queue::Removal;
 use handoff_workbench::Done;
 use serde_json::Value;
 
@@ -179,17 +180,14 @@ impl Sessions {
                 .retain(|id| after.contains(id) || !before.contains(id));
             self.write(|db| Box::pin(retention::merge_index(db)))
                 .await?;
-            self.store.checkpoint().await?;
             self.prune_snapshots(false).await?;
+            self.store.compact().await?;
         }
         Ok(())
     }
 
-    pub async fn forget_task(&self, task: &TaskId) -> Result<()> {
-        self.settle_task(task).await;
-        let task = task.clone();
-        self.delete(move |db| Box::pin(async move { retention::drop_task(db, &task).await }))
-            .await
+    pub async fn forget_task(&self, removal: &Removal) -> Result<()> {
+        self.remove_from_record(removal).await
     }
 
     async fn prune(&self, calendar: &mut Calendar) -> Result<()> {

@@ -59,6 +59,13 @@ impl Run {
         (self.lapsed.iter()).flat_map(|lapsed| [&lapsed.job.task, &lapsed.turn])
     }
 
+    /// Drops what it still holds of tasks that are being removed.
+    pub fn forget(&mut self, removed: &[TaskId]) {
+        self.lapsed
+            .take_if(|lapsed| removed.contains(&lapsed.job.task));
+        self.forget_workers(removed);
+    }
+
     pub fn lapsed_turn(&self) -> Option<&TaskId> {
         self.lapsed.as_ref().map(|lapsed| &lapsed.turn)
     }

@@ -57,6 +57,10 @@ impl Note {
         }
     }
 
+    pub(super) fn is_about(&self, worker: &str) -> bool {
+        self.from.ends_with(worker)
+    }
+
     fn render(&self) -> String {
         let repeat = if self.offered_by.is_some() {
             ", repeated after a restart in case it was lost"

@@ -85,6 +85,12 @@ impl Run {
             || !self.orders.is_empty()
     }
 
+    /// The task that somebody asked, and that its work is for.
+    pub fn asked(&self) -> Option<&TaskId> {
+        let turn = self.prime.turn.as_ref().filter(|_| self.turn_is_asked);
+        self.job.as_ref().map(|job| &job.task).or(turn)
+    }
+
     /// The tasks whose progress matters.
     pub fn awaited(&self) -> impl Iterator<Item = TaskId> {
         let of_job = self.job.iter().flat_map(Job::awaited);

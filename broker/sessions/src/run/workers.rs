@@ -410,6 +410,18 @@ impl Run {
         }
     }
 
+    /// Drops what is left of the workers whose last task is among those `removed`.
+    pub(super) fn forget_workers(&mut self, removed: &[TaskId]) {
+        for worker in &mut self.workers {
+            if (worker.member.last.as_ref()).is_some_and(|last| removed.contains(last)) {
+                (worker.member, worker.state) = (Member::default(), Finished);
+                (worker.result, worker.late, worker.start_by) = (None, None, None);
+                worker.label.clone_from(&worker.name);
+                self.prime.inbox.retain(|note| !note.is_about(&worker.name));
+            }
+        }
+    }
+
     pub(super) fn dismiss_workers(&mut self, now: &mut Now) {
         for worker in &mut self.workers {
             self.orders

@@ -2,11 +2,12 @@
 //! here writes SQL.
 
 pub mod entries;
+pub mod removal;
 pub mod retention;
 pub mod sessions;
 pub mod steps;
 
-pub use handoff_queue::store::{Db, Result, from_json, parsed, parsed_optional, to_json};
+pub use handoff_queue::store::{Db, Result, Salvage, from_json, parsed, parsed_optional, to_json};
 
 /// In order, and only ever added to.
 pub const MIGRATIONS: &[&str] = &[

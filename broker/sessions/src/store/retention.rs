@@ -1,6 +1,6 @@
 //! Deleting from the record.
 
-use handoff_protocol::{SessionId, TaskId, Timestamp};
+use handoff_protocol::{SessionId, Timestamp};
 
 use super::{Db, Result};
 
@@ -60,24 +60,6 @@ pub async fn drop_session(db: &mut Db, id: &SessionId) -> Result<u64> {
         sqlx::query(sql).bind(id.as_str()).execute(&mut *db).await?;
     }
     Ok(1)
-}
-
-/// All that repeats the task's contents.
-pub async fn drop_task(db: &mut Db, task: &TaskId) -> Result<u64> {
-    let mut count = super::steps::drop_work(db, task).await?;
-    for sql in [
-        "UPDATE sessions SET title = 'A removed task' WHERE access = 'task' AND id IN (SELECT session FROM entries WHERE task = ?1 AND kind = 'user' \
-             AND number = (SELECT min(number) FROM entries first WHERE first.session = entries.session AND kind = 'user'))",
-        "DELETE FROM entries WHERE task = ?1",
-        "DELETE FROM sessions WHERE bytes = 0 AND NOT live AND NOT blocked AND id = (SELECT session FROM tasks WHERE id = ?1 AND NOT posted)",
-    ] {
-        count += sqlx::query(sql)
-            .bind(task.as_str())
-            .execute(&mut *db)
-            .await?
-            .rows_affected();
-    }
-    Ok(count)
 }
 
 /// Until its parts are merged, the index still holds the words of what was deleted.

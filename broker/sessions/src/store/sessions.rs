@@ -8,7 +8,7 @@ use handoff_protocol::{
 };
 use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
 
-use super::{Db, Result, from_json, parsed, parsed_optional, to_json, words_query};
+use super::{Db, Result, Salvage, parsed, to_json, words_query};
 use crate::run::Run;
 
 #[derive(Debug, Clone)]
@@ -20,29 +20,37 @@ pub struct Session {
     pub reach: Vec<PathBuf>,
 }
 
+/// A damaged session reads as blocked and idle: its job fails, and other sessions go on.
 fn decode(row: &SqliteRow) -> Result<Session> {
+    let id = parsed(row, "id")?;
+    let mut row = Salvage::new(row);
     let view = SessionView {
-        id: parsed(row, "id")?,
-        title: row.try_get("title")?,
-        access: parsed(row, "access")?,
-        blocked: row.try_get("blocked")?,
-        awaits_admission: row.try_get("asked")?,
-        at_work: row.try_get("live")?,
-        workspace: from_json(row, "workspace")?,
-        prime: parsed_optional(row, "prime")?,
-        calls: row.try_get("calls")?,
-        errors: row.try_get("errors")?,
-        tokens: row.try_get("tokens")?,
-        tokens_are_lower_bound: !row.try_get::<bool, _>("messages_read")?,
-        created_at: Timestamp(row.try_get("created_at")?),
-        updated_at: Timestamp(row.try_get("updated_at")?),
+        id,
+        title: row.get("title"),
+        access: row.parsed("access").unwrap_or(Access::Unbound),
+        blocked: row.get("blocked"),
+        awaits_admission: row.get("asked"),
+        at_work: row.get("live"),
+        workspace: row.json("workspace"),
+        prime: row.parsed("prime"),
+        calls: row.get("calls"),
+        errors: row.get("errors"),
+        tokens: row.get("tokens"),
+        tokens_are_lower_bound: !row.get::<bool>("messages_read"),
+        created_at: Timestamp(row.get("created_at")),
+        updated_at: Timestamp(row.get("updated_at")),
     };
-    Ok(Session {
-        number: row.try_get("number")?,
-        reach: from_json(row, "reach")?,
+    let mut session = Session {
+        number: row.get("number"),
+        reach: row.json("reach"),
         view,
-        run: from_json::<Option<Run>>(row, "run")?.unwrap_or_default(),
-    })
+        run: row.json::<Option<Run>>("run").unwrap_or_default(),
+    };
+    if row.damaged.is_some() {
+        (session.view.blocked, session.view.at_work) = (true, false);
+        session.run = Run::default();
+    }
+    Ok(session)
 }
 
 pub fn not_found(id: impl std::fmt::Display) -> Error {
@@ -92,6 +100,7 @@ pub async fn live(db: &mut Db) -> Result<Vec<Session>> {
         .await?
         .iter()
         .map(decode)
+        .filter(|session| session.as_ref().is_ok_and(|session| session.view.at_work))
         .collect()
 }
 

@@ -110,14 +110,18 @@ pub struct Input {
     #[schemars(range(max = LONGEST_WAIT))]
     wait_seconds: Option<u64>,
     /// For finish: your report.
-    #[schemars(length(max = limits::MESSAGE))]
     result: Option<String>,
 }
 
-fn check_text(field: &str, text: &str) -> Result<()> {
+fn check_present(field: &str, text: &str) -> Result<()> {
     if text.trim().is_empty() {
         return Err(Error::invalid(format!("{field} is missing or empty.")));
     }
+    Ok(())
+}
+
+fn check_text(field: &str, text: &str) -> Result<()> {
+    check_present(field, text)?;
     check_length(field, text, limits::MESSAGE)
 }
 
@@ -310,7 +314,8 @@ impl Sessions {
             )),
             Action::Finish => {
                 let result = input.result.unwrap_or_default();
-                check_text("result", &result)?;
+                // A report is an answer, which is kept at any length.
+                check_present("result", &result)?;
                 let task = self
                     .steer(prime, |run, now| Ok(run.task_of_worker(id, now)))
                     .await?;

@@ -1,0 +1,97 @@
+//! Removing a task, with its parts and what its backend has stored of them.
+
+use handoff_protocol::{Error, Kept, TaskId, Timestamp, api::Removed};
+
+use crate::{
+    Queue, Result,
+    store::{backup, bindings, chats, removal, tasks, tasks::Task},
+};
+
+/// What a removal would take.
+#[derive(Debug, Clone)]
+pub struct Removal {
+    /// The task, and then its parts.
+    pub tasks: Vec<TaskId>,
+    pub finished_at: Timestamp,
+}
+
+fn check_ended(task: &Task) -> Result<Timestamp> {
+    let (id, status) = (&task.header.id, task.state.status);
+    task.state.finished_at.ok_or_else(|| {
+        Error::conflict(format!(
+            "{id} is still {status}. Run `handoff cancel {id}` first."
+        ))
+    })
+}
+
+impl Queue {
+    /// Fails unless the task may be removed.
+    pub async fn removal(&self, id: &TaskId) -> Result<Removal> {
+        let task = self.stored(id).await?;
+        let finished_at = check_ended(&task)?;
+        let mut db = self.store.read().await?;
+        if let Some(owner) = &task.part_of
+            && (tasks::find(&mut db, owner).await?)
+                .is_some_and(|owner| owner.state.status.is_open())
+        {
+            return Err(Error::conflict(format!(
+                "{id} is part of {owner}, which is still at work. Run `handoff cancel {owner}` first."
+            )));
+        }
+        Ok(Removal {
+            tasks: [vec![id.clone()], removal::parts_of(&mut db, id).await?].concat(),
+            finished_at,
+        })
+    }
+
+    /// The rows go last, so that a removal that was cut short can be repeated.
+    pub async fn remove(&self, id: &TaskId) -> Result<Removed> {
+        let all = self.removal(id).await?.tasks;
+        for task in &all {
+            self.remove_from_backend(task, &all).await?;
+        }
+        let (asked, parts) = (id.clone(), all[1..].to_vec());
+        self.write(move |write| {
+            Box::pin(async move {
+                check_ended(&write.task(&asked).await?)?;
+                for id in all.iter().rev() {
+                    let task = tasks::get(&mut write.db, id).await?;
+                    let conversations = bindings::conversations(&mut write.db, id).await?;
+                    write.touch_conversations(conversations);
+                    write.touch(id);
+                    removal::delete(&mut write.db, &task).await?;
+                }
+                removal::delete_unused_blobs(&mut write.db).await
+            })
+        })
+        .await?;
+        self.store.compact().await?;
+        let backups = backup::holding(&self.parts.home.path(Kept::Backups), id).await;
+        Ok(Removed { parts, backups })
+    }
+
+    async fn remove_from_backend(&self, id: &TaskId, all: &[TaskId]) -> Result<()> {
+        let mut db = self.store.read().await?;
+        let Some(chat) = tasks::get(&mut db, id).await?.chat else {
+            return Ok(());
+        };
+        let is_shared = chats::has_other_tasks(&mut db, chat, all).await?;
+        let chat = chats::get(&mut db, chat).await?;
+        drop(db);
+        // A turn that ended early may have left the chat with a handle alone.
+        if let (Ok(backend), Some(url)) = (
+            self.backend(chat.backend),
+            chat.place.url.or(chat.place.handle),
+        ) {
+            match is_shared {
+                true => backend.forget_task(&url, id).await,
+                false => backend.forget(&url).await,
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn was_removed(&self, id: &TaskId) -> Result<bool> {
+        Ok(removal::was_removed(&mut *self.store.read().await?, id).await?)
+    }
+}

@@ -1,0 +1,41 @@
+//! Takes a task that is being removed out of the sessions that worked on it.
+
+use handoff_protocol::{ErrorCode, SessionId};
+use handoff_queue::Removal;
+
+use crate::{Result, Sessions, store::removal};
+
+impl Sessions {
+    pub(crate) async fn remove_from_record(&self, removal: &Removal) -> Result<()> {
+        let involved = removal::sessions_of(&mut *self.store.read().await?, &removal.tasks).await?;
+        // This also brings each run up to date, so that it records nothing of the task later.
+        for (_, prime) in &involved {
+            let steered = self.steer(prime, |run, _| {
+                run.forget(&removal.tasks);
+                Ok(())
+            });
+            match steered.await {
+                Err(error) if error.code != ErrorCode::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        let ids: Vec<SessionId> = involved.into_iter().map(|(id, _)| id).collect();
+        let (removal, sessions) = (removal.clone(), ids.clone());
+        let alone = self.steering.lock().await;
+        self.delete(move |db| {
+            Box::pin(async move { removal::delete(db, &removal, &sessions).await })
+        })
+        .await?;
+        drop(alone);
+
+        let gone = removal::gone(&mut *self.store.read().await?, &ids).await?;
+        for id in &gone {
+            self.end_commands_and_wait(id, "its task was removed").await;
+        }
+        let sweep = self.parts.workbench.begin_sweep();
+        let tidy =
+            move || sweep.finish(|owner| !gone.iter().any(|id| owner.starts_with(id.as_str())));
+        let _ = tokio::task::spawn_blocking(tidy).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! Room that is held on the home's disk, and given up so that work can be stopped when it is full.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use crate::{Home, Kept};
+
+/// Several, as whatever filled the disk may take the room of one before we do.
+const PIECES: usize = 4;
+/// A few times what a cancel adds to the logs of both databases.
+const PIECE_BYTES: usize = 256 * 1024;
+
+fn pieces(home: &Home) -> impl DoubleEndedIterator<Item = PathBuf> {
+    let folder = home.path(Kept::Reserve);
+    (0..PIECES).map(move |number| folder.join(number.to_string()))
+}
+
+/// Zeros would take no room on a disk that compresses.
+fn noise(bytes: usize) -> Vec<u8> {
+    let mut state = 1u64;
+    let mut noise = Vec::with_capacity(bytes);
+    while noise.len() < bytes {
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+        noise.extend_from_slice(&state.to_le_bytes());
+    }
+    noise
+}
+
+pub fn is_out_of_room(error: &io::Error) -> bool {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded)
+}
+
+pub fn disk_is_full(home: &Home) -> bool {
+    let probe =
+        || tempfile::tempfile_in(home.path(Kept::Reserve))?.write_all(&noise(PIECE_BYTES / 2));
+    probe().is_err_and(|error| is_out_of_room(&error))
+}
+
+pub fn create(home: &Home) {
+    let _ = fs::create_dir(home.path(Kept::Reserve));
+    refill(home);
+}
+
+/// Takes the pieces that are missing, but never the last of the disk's room.
+pub fn refill(home: &Home) {
+    if !home.path(Kept::Reserve).exists() {
+        return;
+    }
+    for piece in pieces(home).filter(|piece| !piece.exists()) {
+        if fs::write(&piece, noise(PIECE_BYTES)).is_err() || disk_is_full(home) {
+            let _ = fs::remove_file(piece);
+            return;
+        }
+    }
+}
+
+/// Gives up one piece. `false`: none is left.
+pub fn release(home: &Home) -> bool {
+    pieces(home)
+        .rev()
+        .any(|piece| fs::remove_file(piece).is_ok())
+}
