@@ -1,12 +1,16 @@
 //! The local API's token, the connector's secret, and the keys that the user gives for other
 //! services. A call that reaches the keyring blocks, for some seconds at most.
 
+mod keychain;
 mod store;
 #[cfg(test)]
 mod tests;
 mod vault;
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{anyhow, bail, ensure};
 use handoff_protocol::{Home, keys::KeyName};
@@ -27,7 +31,10 @@ fn is_secret(text: &str) -> bool {
 }
 
 fn os_keyring(use_keyring: bool) -> Option<&'static dyn Keyring> {
-    use_keyring.then_some(&OsKeyring)
+    use_keyring.then_some(match cfg!(target_os = "macos") {
+        true => &keychain::KEYCHAIN as &dyn Keyring,
+        false => &OsKeyring,
+    })
 }
 
 fn secret_file(home: &Home) -> PathBuf {
@@ -59,7 +66,7 @@ fn connector_secret_in(home: &Home, keyring: Option<&dyn Keyring>) -> anyhow::Re
     let Some(record) = Record::at(&secret_file(home))? else {
         return new_connector_secret_in(home, keyring);
     };
-    let secret = (record.open(keyring))
+    let secret = (record.open(&secret_file(home), keyring))
         .map_err(|cause| anyhow!("the connector's secret {cause}; or {START_OVER}"))?;
     if !is_secret(&secret) {
         bail!("the connector's stored secret is damaged; {START_OVER}");
@@ -85,10 +92,11 @@ pub fn key_in_environment(name: KeyName) -> Option<String> {
 
 fn open_key(
     record: &Record,
+    file: &Path,
     keyring: Option<&dyn Keyring>,
     name: KeyName,
 ) -> anyhow::Result<String> {
-    (record.open(keyring))
+    (record.open(file, keyring))
         .map_err(|cause| anyhow!("the {name} key {cause}; or run `handoff key set {name}` again"))
 }
 

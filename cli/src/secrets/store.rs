@@ -60,7 +60,8 @@ impl Keys for Store {
             return Ok(Some(key));
         }
         let mut known = self.known.lock().await;
-        let record = Record::at(&super::key_file(&self.home, name));
+        let file = super::key_file(&self.home, name);
+        let record = Record::at(&file);
         let Some(record) = record.map_err(|error| unreadable(name, error))? else {
             return Ok(None);
         };
@@ -71,7 +72,8 @@ impl Keys for Store {
             return known.key.clone().map(Some);
         }
         let (asked, keyring) = (record.clone(), self.keyring);
-        let opened = tokio::task::spawn_blocking(move || super::open_key(&asked, keyring, name));
+        let opened =
+            tokio::task::spawn_blocking(move || super::open_key(&asked, &file, keyring, name));
         let opened = opened.await.unwrap_or_else(|error| Err(error.into()));
         let opened = opened.inspect(|key| masking::remember(key));
         let key = opened.map_err(|error| unreadable(name, error));

@@ -36,7 +36,7 @@ impl Synthetic {
 }
 
 impl Keyring for Synthetic {
-    fn fetch(&self, account: &str) -> anyhow::Result<String> {
+    fn fetch(&self, account: &str, _file: &Path) -> anyhow::Result<String> {
         self.open()?.get(account).cloned().context("no entry")
     }
 

@@ -39,15 +39,17 @@ impl Record {
     }
 
     /// An error goes on from the secret's name, as in "the key is in …".
-    pub fn open(&self, keyring: Option<&dyn Keyring>) -> anyhow::Result<String> {
+    pub fn open(&self, file: &Path, keyring: Option<&dyn Keyring>) -> anyhow::Result<String> {
         match (self, keyring) {
             (Self::Secret(secret), _) => Ok(secret.clone()),
-            (Self::Entry(account), Some(keyring)) => keyring.fetch(account).map_err(|error| {
-                anyhow!(
-                    "is in the OS keyring, which did not give it ({error}). \
-                     Unlock the keyring, run `handoff stop`, and start Handoff from your desktop session"
-                )
-            }),
+            (Self::Entry(account), Some(keyring)) => {
+                keyring.fetch(account, file).map_err(|error| {
+                    anyhow!(
+                        "is in the OS keyring, which did not give it ({error}). {}",
+                        keyring.remedy()
+                    )
+                })
+            }
             (Self::Entry(_), None) => bail!(
                 "is in the OS keyring, but daemon.keyring (HANDOFF_KEYRING) is off. Turn it on"
             ),
@@ -138,10 +140,27 @@ pub(super) fn write(home: &Home, path: &Path, text: &str) -> anyhow::Result<()> 
 }
 
 pub(super) trait Keyring: Sync {
-    fn fetch(&self, account: &str) -> anyhow::Result<String>;
+    /// `file` is the one that names the account.
+    fn fetch(&self, account: &str, file: &Path) -> anyhow::Result<String>;
+    /// What the user can do when a fetch fails.
+    fn remedy(&self) -> &'static str {
+        "Unlock the keyring, run `handoff stop`, and start Handoff from your desktop session"
+    }
     fn store(&self, account: &str, secret: &str) -> anyhow::Result<()>;
     /// An entry that is not there is no error.
     fn delete(&self, account: &str) -> anyhow::Result<()>;
+}
+
+/// Blocks for as long as the keyring waits for a person.
+pub(super) fn with_entry<T>(
+    account: &str,
+    call: impl FnOnce(keyring::Entry) -> keyring::Result<T>,
+) -> anyhow::Result<T> {
+    match keyring::Entry::store_status() {
+        Ok(()) => (keyring::Entry::new(SERVICE, account).and_then(call))
+            .map_err(|error| anyhow!("{error}")),
+        Err(cause) => Err(anyhow!("{cause}")),
+    }
 }
 
 pub(super) struct OsKeyring;
@@ -155,12 +174,7 @@ impl OsKeyring {
         let account = account.to_owned();
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new().spawn(move || {
-            let result = match keyring::Entry::store_status() {
-                Ok(()) => (keyring::Entry::new(SERVICE, &account).and_then(call))
-                    .map_err(|error| anyhow!("{error}")),
-                Err(cause) => Err(anyhow!("{cause}")),
-            };
-            let _ = sender.send(result);
+            let _ = sender.send(with_entry(&account, call));
         })?;
         let answer = receiver.recv_timeout(KEYRING_DEADLINE);
         answer.with_context(|| format!("no answer in {} seconds", KEYRING_DEADLINE.as_secs()))?
@@ -168,7 +182,7 @@ impl OsKeyring {
 }
 
 impl Keyring for OsKeyring {
-    fn fetch(&self, account: &str) -> anyhow::Result<String> {
+    fn fetch(&self, account: &str, _file: &Path) -> anyhow::Result<String> {
         Self::call(account, |entry| entry.get_password())
     }
 
