@@ -83,3 +83,27 @@ async fn finding_a_daemon_already_there_is_no_failure_to_retry() {
     rig.run(&["serve", "--service"]).await.ok();
     assert_eq!(rig.daemon().unwrap().pid, first);
 }
+
+/// After `bootout` it lists the service twice more, and then refuses it twice more.
+const SLOW_LAUNCHD: &str = r#"
+read -r state < "$HOME/state" || state=0
+case "$1 $state" in
+"print on") ;;
+"bootout on") echo 4 > "$HOME/state" ;;
+"bootstrap 0") echo on > "$HOME/state" ;;
+"print "[34]) echo $((state - 1)) > "$HOME/state" ;;
+"bootstrap "[12]) echo $((state - 1)) > "$HOME/state"; echo "Bootstrap failed: 5" >&2; exit 5 ;;
+enable*) ;;
+*) exit 113 ;;
+esac"#;
+
+#[tokio::test]
+async fn reinstalling_waits_for_launchd_to_let_go_of_the_old_service() {
+    let mut rig = with_manager("launchctl");
+    rig.install_script("launchctl", SLOW_LAUNCHD);
+    let file = installed(&rig).await;
+    fs::write(&file, "of an older version").unwrap();
+    installed(&rig).await;
+    let state = fs::read_to_string(rig.user_home().join("state"));
+    assert_eq!(state.unwrap(), "on\n");
+}

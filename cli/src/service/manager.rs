@@ -10,10 +10,16 @@ use std::{
 use anyhow::{Context, bail};
 use serde::Serialize;
 use strum::{Display, EnumIter, IntoEnumIterator};
-use tokio::{process::Command, time::timeout};
+use tokio::{
+    process::Command,
+    time::{Instant, sleep, timeout},
+};
 
 /// Taking the service off waits for the daemon to stop.
 const DEADLINE: Duration = Duration::from_secs(40);
+/// launchd goes on refusing a service for about 5 s after it has been taken off.
+const UNLOADING: Duration = Duration::from_secs(10);
+const ASK_AGAIN: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Display, EnumIter)]
 #[serde(rename_all = "lowercase")]
@@ -61,7 +67,13 @@ impl Manager {
                 self.disable(name).await?;
                 self.call(&["enable", &target(name)]).await?;
                 let path = path.to_string_lossy();
-                self.call(&["bootstrap", &domain(), &path]).await
+                let deadline = Instant::now() + UNLOADING;
+                loop {
+                    match self.call(&["bootstrap", &domain(), &path]).await {
+                        Err(_) if Instant::now() < deadline => sleep(ASK_AGAIN).await,
+                        outcome => return outcome,
+                    }
+                }
             }
             Self::Systemd => {
                 self.call(&["daemon-reload"]).await?;
@@ -76,7 +88,19 @@ impl Manager {
     pub async fn disable(self, name: &str) -> anyhow::Result<()> {
         match self {
             Self::Launchd if self.is_enabled(name).await.is_err() => Ok(()),
-            Self::Launchd => self.call(&["bootout", &target(name)]).await,
+            Self::Launchd => {
+                // It returns, even with an error, while the daemon is still stopping.
+                let outcome = self.call(&["bootout", &target(name)]).await;
+                let deadline = Instant::now() + DEADLINE;
+                while self.is_enabled(name).await.is_ok() {
+                    if Instant::now() >= deadline {
+                        outcome?;
+                        bail!("launchd has not unloaded the service");
+                    }
+                    sleep(ASK_AGAIN).await;
+                }
+                Ok(())
+            }
             Self::Systemd => self.call(&["disable", "--now", &unit(name)]).await,
         }
     }
