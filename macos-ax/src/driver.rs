@@ -212,7 +212,15 @@ impl<S: System> Control for Controller<S> {
     }
 
     fn snapshot(&mut self, kind: AppKind, scope: Scope) -> Result<Option<Tree>, Problem> {
-        self.read(kind, scope).map_err(|error| match error {
+        // Behind a locked screen a window is one endless nest. The lock may come during the read.
+        if self.system.screen_is_locked() && self.is_running(kind) {
+            return Err(problems::locked());
+        }
+        let tree = self.read(kind, scope);
+        if self.system.screen_is_locked() && !matches!(tree, Ok(None)) {
+            return Err(problems::locked());
+        }
+        tree.map_err(|error| match error {
             AxError::UNTRUSTED => problems::untrusted(&self.system.callers()),
             AxError(code) => problems::unresponsive(format_args!("error {code}")),
         })

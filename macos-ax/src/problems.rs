@@ -102,6 +102,14 @@ pub fn elsewhere() -> Problem {
     )
 }
 
+pub fn locked() -> Problem {
+    worded(
+        Reason::WindowNotVisible,
+        "The Mac's screen is locked, so macOS does not show ChatGPT's window to Handoff.",
+        "Unlock the screen; Handoff then carries on.",
+    )
+}
+
 pub fn hidden_list() -> Problem {
     worded(
         Reason::WindowNotVisible,

@@ -139,6 +139,8 @@ pub trait System {
     /// `prompt` has macOS offer its settings pane to the user.
     fn is_trusted(&self, prompt: bool) -> bool;
 
+    fn screen_is_locked(&self) -> bool;
+
     fn callers(&self) -> Callers;
 
     /// From the process table as it is now.

@@ -95,7 +95,10 @@ impl Shared {
         match &look {
             Ok(None) => seen.readiness = Readiness::Gone,
             Ok(Some(view)) => news = self.judge(view, &mut seen),
-            Err(problem) => self.blind(problem.clone(), &mut seen),
+            Err(problem) => {
+                self.memory().unreadable_since = None;
+                self.blind(problem.clone(), &mut seen);
+            }
         }
         let address = self.memory().address.clone();
         if let Some((address, news)) = address.as_ref().zip(news) {

@@ -281,6 +281,23 @@ pub fn may_record_screen() -> bool {
     unsafe { CGPreflightScreenCaptureAccess() }
 }
 
+pub fn screen_is_locked() -> bool {
+    #[link(name = "CoreGraphics", kind = "framework")]
+    unsafe extern "C" {
+        fn CGSessionCopyCurrentDictionary() -> CFTypeRef;
+    }
+    // SAFETY: a Copy call with no argument. It gives null outside a desktop session.
+    let session = unsafe { owned(CGSessionCopyCurrentDictionary()) };
+    let Some(session) = session.and_then(|session| session.downcast::<CFDictionary>()) else {
+        return false;
+    };
+    let key = CFString::from_static_string("CGSSessionScreenIsLocked");
+    session.find(key.as_CFTypeRef()).is_some_and(|value| {
+        // SAFETY: the dictionary holds the value, and outlives this.
+        convert(unsafe { retained(*value) }, 0).is_on()
+    })
+}
+
 pub fn pids() -> Vec<i32> {
     let mut pids = vec![0_i32; MOST_PROCESSES];
     let bytes = size_of_val(pids.as_slice()) as c_int;

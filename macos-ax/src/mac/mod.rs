@@ -69,6 +69,10 @@ impl System for Mac {
         ffi::is_trusted(prompt)
     }
 
+    fn screen_is_locked(&self) -> bool {
+        ffi::screen_is_locked()
+    }
+
     fn callers(&self) -> Callers {
         let program = ffi::program_of(std::process::id().cast_signed());
         Callers {

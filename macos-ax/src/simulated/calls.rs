@@ -71,6 +71,10 @@ impl System for SimulatedApp {
         !self.world().quirks.untrusted
     }
 
+    fn screen_is_locked(&self) -> bool {
+        self.world().quirks.screen_locked
+    }
+
     fn callers(&self) -> Callers {
         Callers {
             program: "/opt/tools/handoff".into(),

@@ -41,6 +41,7 @@ pub struct Quirks {
     /// A finished reply appears piece by piece, all the while looking finished.
     pub trickle: Duration,
     pub untrusted: bool,
+    pub screen_locked: bool,
     pub uninstalled: bool,
     pub logged_out: bool,
     /// Every call times out.

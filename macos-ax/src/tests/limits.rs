@@ -64,6 +64,37 @@ async fn a_passing_stall_or_flaw_does_not_cost_the_answer() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_locked_screen_is_waited_out_and_named() {
+    for kind in BOTH {
+        let bench = Bench::new(kind);
+        let lock = |locked| {
+            let shape = if locked {
+                Shape::EndlessDeep
+            } else {
+                Shape::Normal
+            };
+            (bench.app).alter(|app| (app.screen_locked, app.shape) = (locked, shape));
+        };
+        lock(true);
+        let problem = bench.refusal(&dispatch()).await;
+        assert_eq!(problem.reason, Reason::WindowNotVisible);
+        assert!(problem.detail.contains("screen is locked"), "{problem}");
+
+        lock(false);
+        bench.app.hold();
+        let chat = bench.sent(&question("?")).await;
+        lock(true);
+        bench.app.release();
+        assert_eq!(within(seconds(180), &chat, has_ended).await, None);
+        let readiness = chat.observe().borrow().readiness.clone();
+        assert_eq!(readiness, Readiness::Blocked(problem));
+        lock(false);
+        ended(&chat).await;
+        assert_eq!(chat.read_reply().await.unwrap(), "A simulated reply.");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_message_has_its_receipt_in_a_tree_that_keeps_changing() {
     let bench = Bench::new(AppKind::Classic);
     bench.app.hold();
