@@ -26,6 +26,10 @@ fn main() -> ExitCode {
     }
     #[cfg(windows)]
     handoff_client::stop_handle_inheritance();
+    #[cfg(target_os = "macos")]
+    if let Some(code) = handoff_desktop::find_key_if_called() {
+        return code;
+    }
     let args = commands::migration::implied().unwrap_or_else(args::parse);
     commands::run(args).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));

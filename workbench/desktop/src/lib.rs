@@ -28,6 +28,8 @@ use handoff_protocol::{
     tools::{Effect, Output, ToolCall, ToolSpec},
 };
 
+#[cfg(target_os = "macos")]
+pub use crate::native::find_key_if_called;
 use crate::{
     input::{Batch, ComputerInput, Look, ObserveInput},
     platform::Platform,

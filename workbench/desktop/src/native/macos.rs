@@ -1,12 +1,12 @@
 //! macOS. Places are in points, of which a Retina screen has two pixels each.
 
-use std::{process::Command, thread, time::Duration};
+use std::{collections::HashMap, process::Command, thread, time::Duration};
 
 use handoff_macos_ax::raw::{self, AxError, Element, Setting, Value};
 use handoff_protocol::Error;
 use image::RgbImage;
 
-use super::{devices::Devices, no_controls, not_settable, screens};
+use super::{devices::Devices, mac_keys, no_controls, not_settable, screens};
 use crate::{
     Result,
     geometry::{Point, Rect},
@@ -35,6 +35,8 @@ const LAYOUT_ROLES: [&str; 5] = [
 pub struct Macos {
     system: Element,
     devices: Devices,
+    /// For one action, so that the key that went down is the one that comes up.
+    key_codes: HashMap<Key, Key>,
 }
 
 fn ax_failed(doing: &'static str) -> impl Fn(AxError) -> Error {
@@ -117,6 +119,7 @@ impl Platform for Macos {
         Ok(Self {
             system: system.map_err(ax_failed("reach the desktop"))?,
             devices: Devices::default(),
+            key_codes: HashMap::new(),
         })
     }
 
@@ -312,7 +315,15 @@ impl Platform for Macos {
     }
 
     fn key(&mut self, key: Key, down: bool) -> Result<()> {
-        self.devices.key(key, down)
+        let coded = match self.key_codes.get(&key) {
+            Some(coded) => *coded,
+            None => {
+                let program = std::env::current_exe().map_err(failed("find Handoff's program"))?;
+                mac_keys::by_code(key, &program)?
+            }
+        };
+        self.key_codes.insert(key, coded);
+        self.devices.key(coded, down)
     }
 
     fn type_text(&mut self, text: &str) -> Result<()> {
@@ -321,6 +332,7 @@ impl Platform for Macos {
 
     fn settle(&mut self) {
         self.devices.end_action();
+        self.key_codes.clear();
         thread::sleep(SETTLE_TIME);
     }
 

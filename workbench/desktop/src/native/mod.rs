@@ -3,6 +3,8 @@
 mod devices;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(any(target_os = "macos", all(test, unix)))]
+mod mac_keys;
 #[cfg(target_os = "macos")]
 mod macos;
 #[cfg(not(target_os = "linux"))]
@@ -12,6 +14,8 @@ mod windows;
 
 #[cfg(target_os = "linux")]
 pub use linux::Linux as Native;
+#[cfg(target_os = "macos")]
+pub use mac_keys::find_key_if_called;
 #[cfg(target_os = "macos")]
 pub use macos::Macos as Native;
 #[cfg(windows)]
