@@ -74,11 +74,12 @@ need_rust() {
 # Looks where Handoff does: see cdp-worker/src/chrome/installed.rs.
 has_browser() {
     [ -z "${CHATGPT_MCP_CHROME_PATH:-}${CHROME_BIN:-}" ] || return 0
-    for name in google-chrome google-chrome-stable chromium chromium-browser chrome; do
+    for name in google-chrome google-chrome-stable chromium chromium-browser chrome \
+        microsoft-edge microsoft-edge-stable brave-browser brave-browser-stable brave; do
         if has "$name"; then return 0; fi
     done
     on_macos || return 1
-    for name in "Google Chrome" Chromium; do
+    for name in "Google Chrome" Chromium "Microsoft Edge" "Brave Browser"; do
         for folder in /Applications "$HOME/Applications"; do
             if [ -x "$folder/$name.app/Contents/MacOS/$name" ]; then return 0; fi
         done

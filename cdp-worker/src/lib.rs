@@ -23,7 +23,10 @@ use handoff_protocol::{
 
 use crate::{chat::PageChat, history::History, tabs::Tabs};
 pub use crate::{
-    chrome::{PROFILE_MARK, debugging_ports, find_browser, profiles},
+    chrome::{
+        PROFILE_MARK, ProfileHolder, debugging_ports, find_browser, is_open_to_others,
+        own_profiles, profile_is_open, profiles,
+    },
     knowledge::BUILT_IN_SELECTORS,
 };
 

@@ -40,11 +40,11 @@ reasons! {
     BrowserUnreachable: "Handoff cannot reach a browser.",
         "Install Chrome, or set `browser.path`; if `browser.endpoint` (CHATGPT_CDP_ENDPOINT) is an address, start that browser or unset it.";
     BrowserConsentNeeded: "Chrome is asking whether to allow remote debugging.",
-        "Press Allow in Chrome's dialog.";
+        "Go to Chrome's window, and press Allow in the dialog \"Allow remote debugging?\".";
     PortBusy: "The connector's port is taken by another program.",
         "Close that program; or change `connector.port` (HANDOFF_REMOTE_MCP_PORT) and your tunnel, and run `handoff stop`.";
     SecretUnavailable: "Handoff cannot read the connector's secret.",
-        "Unlock your keyring, or start the daemon from your desktop session.";
+        "Unlock your keyring or press Allow in its dialog, or start the daemon from your desktop session.";
     TunnelDown: "ChatGPT cannot reach the connector through your tunnel.",
         "Start the tunnel, or correct `connector.public_url`.";
     TunnelNotReady: "The tunnel is starting, or being checked.",

@@ -117,6 +117,8 @@ pub struct Timeouts {
     pub turn_end: Duration,
     /// How long a chat's tab stays open after its last task.
     pub idle_tab: Duration,
+    /// How long a browser that we start stays open after a task or a person last used it.
+    pub idle_browser: Duration,
     /// How long a stop hook waits. Unset: as long as its host lets it.
     pub hook: Option<Duration>,
 }
@@ -131,6 +133,7 @@ impl Default for Timeouts {
             answer: minutes(180),
             turn_end: Duration::from_secs(4),
             idle_tab: minutes(1),
+            idle_browser: minutes(15),
             hook: None,
         }
     }
@@ -158,6 +161,9 @@ pub struct BrowserSettings {
     pub port: Option<u16>,
     /// More flags for a browser that we start.
     pub args: Vec<String>,
+    /// Whether a browser that we start asks the user before it lets a program in. Unset: where
+    /// other people have accounts.
+    pub consent: Option<bool>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -12,6 +12,7 @@ mod crashes;
 mod desktop;
 mod guard;
 mod handoff;
+mod launching;
 mod models;
 mod page_replies;
 mod sending;

@@ -77,6 +77,7 @@ impl Wiretap {
         let port = listener.local_addr().unwrap().port();
         let router = Router::new()
             .route(SOCKET_PATH, get(handshake))
+            .route("/devtools/browser", get(handshake))
             .with_state(shared.clone());
         let listener =
             axum::serve::ListenerExt::tap_io(listener, |stream| stream.set_nodelay(true).unwrap());

@@ -5,7 +5,7 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     net::{Ipv4Addr, TcpListener},
-    path::Path,
+    path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
 };
@@ -18,49 +18,58 @@ use tokio::{
     time::Instant,
 };
 
-use super::{find_browser, handshake, unreachable};
-use crate::cdp::Socket;
-
-/// A file in each profile that Handoff made. No other profile is Handoff's to delete.
-pub const PROFILE_MARK: &str = "Made by Handoff";
+use super::{
+    Address, HANDSHAKE, accounts, consent,
+    failure::Attempt,
+    find_browser, offered_socket,
+    profile::{self, own_profiles, profile_is_open},
+    unreachable,
+};
 
 const START_DEADLINE: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
-/// Connects to the browser that a daemon of this home started, or starts it if `may_start`.
-pub async fn connect(
-    home: &Home,
-    settings: &BrowserSettings,
-    may_start: bool,
-) -> Result<Socket, Problem> {
-    let log = home.path(Kept::BrowserLog);
-    if let Some(url) = announced_socket(&log)
-        && let Ok(socket) = handshake(&url).await
-    {
-        return Ok(socket);
+/// The browser that a daemon of this home started, unless another has since taken its port.
+pub async fn running(home: &Home, settings: &BrowserSettings) -> Option<Address> {
+    let announced = announced_socket(&home.path(Kept::BrowserLog))?;
+    let socket = url::Url::parse(&announced).ok()?;
+    let origin = url::Url::parse(&format!("http://{}", socket.authority())).ok()?;
+    match offered_socket(&origin, HANDSHAKE).await.ok()? {
+        // The path is random.
+        Some(offered) => (offered.ends_with(socket.path())).then_some(Address::Open(announced)),
+        // In consent mode any path is taken, so only the profile's lock shows whose port it is.
+        None => consenting_profile(home, settings).map(|_| Address::Consented(announced)),
     }
-    if !may_start {
-        return Err(unreachable("it has not been started"));
-    }
+}
+
+/// The profile on which Handoff's browser is running in consent mode.
+pub fn consenting_profile(home: &Home, settings: &BrowserSettings) -> Option<PathBuf> {
+    let announced = Some(announced_socket(&home.path(Kept::BrowserLog))?);
+    own_profiles(home, settings).into_iter().find(|profile| {
+        profile_is_open(profile) && consent::noted_socket(profile).is_ok_and(|url| url == announced)
+    })
+}
+
+pub async fn start(home: &Home, settings: &BrowserSettings) -> Result<Address, Problem> {
     let program = find_browser(settings.path.as_deref())?;
-    let profile = settings
-        .profile
-        .clone()
-        .unwrap_or_else(|| home.browser_profile());
-    let failed = |note: &dyn std::fmt::Display| {
-        unreachable(format!(
-            "{} did not start: {note}; its output is in {}",
-            program.display(),
-            log.display()
-        ))
+    let attempt = Attempt {
+        program: &program,
+        profile: &profile::for_program(home, settings, &program),
+        log: &home.path(Kept::BrowserLog),
+        asks_consent: consent::is_wanted(settings),
     };
-    let mut child = spawn(&program, &profile, settings, &log).map_err(|error| failed(&error))?;
+    let mut child = spawn(&attempt, settings).map_err(|error| {
+        let (program, profile) = (program.display(), attempt.profile.display());
+        unreachable(format!("cannot start {program} on {profile}: {error}")).with_action(
+            "Check that program and that folder, or set `browser.path` or `browser.profile`.",
+        )
+    })?;
     tracing::info!(browser = child.id(), "browser started");
 
     let mut deadline = Instant::now() + START_DEADLINE;
     let mut exit = None;
     let url = loop {
-        if let Some(url) = announced_socket(&log) {
+        if let Some(url) = announced_socket(attempt.log) {
             break url;
         }
         if exit.is_none()
@@ -71,19 +80,17 @@ pub async fn connect(
         }
         if Instant::now() >= deadline {
             let _ = child.start_kill();
-            return Err(match exit {
-                Some(status) if status.success() => failed(&format!("another Chrome has {} open", profile.display())).with_action("Close that Chrome."),
-                Some(status) => failed(&status).with_action("Chrome needs a display, for you to log in: run `handoff stop`, then ask again from your desktop."),
-                None => failed(&"it opened no debugging port"),
-            });
+            return Err(attempt.failed(exit));
         }
         tokio::time::sleep(LOOK_EVERY).await;
     };
     tokio::spawn(async move { child.wait().await });
-    handshake(&url).await
+    Ok(match attempt.asks_consent {
+        true => Address::Consented(url),
+        false => Address::Open(url),
+    })
 }
 
-/// Its path is random, so it cannot lead to another browser that has since taken the port.
 pub fn announced_socket(log: &Path) -> Option<String> {
     let mut start = Vec::new();
     File::open(log)
@@ -96,12 +103,7 @@ pub fn announced_socket(log: &Path) -> Option<String> {
     Some(rest.split_once('\n')?.0.trim().to_owned())
 }
 
-fn spawn(
-    program: &Path,
-    profile: &Path,
-    settings: &BrowserSettings,
-    log: &Path,
-) -> io::Result<Child> {
+fn spawn(attempt: &Attempt, settings: &BrowserSettings) -> io::Result<Child> {
     // Chrome reads port 0 as a sign of a test run, and shows sites a different face.
     let free_port = || {
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
@@ -114,22 +116,28 @@ fn spawn(
         .map_or_else(free_port, Ok)?;
     ports::keep_private(port);
     // Emptied, not replaced: a browser that a killed daemon was starting may yet write its line.
-    fs::write(log, "")?;
-    mark_if_new(profile)?;
+    fs::write(attempt.log, "")?;
+    profile::mark_if_new(attempt.profile)?;
     let mut data_dir = std::ffi::OsString::from("--user-data-dir=");
-    data_dir.push(profile);
-    let mut command = Command::new(program);
-    command
-        .arg(data_dir)
-        .arg(format!("--remote-debugging-port={port}"))
-        .args([
-            "--no-first-run",
-            "--no-default-browser-check",
-            "--hide-crash-restore-bubble",
-        ]);
-    if is_root() {
+    data_dir.push(attempt.profile);
+    let mut command = Command::new(attempt.program);
+    command.arg(data_dir).args([
+        "--no-first-run",
+        "--no-default-browser-check",
+        "--hide-crash-restore-bubble",
+    ]);
+    if attempt.asks_consent {
+        consent::switch_on(attempt.profile, port)?;
+    } else {
+        command.arg(format!("--remote-debugging-port={port}"));
+    }
+    if accounts::own_uid() == Some(0) {
         // Chrome refuses to run its sandbox as root.
         command.arg("--no-sandbox");
+    }
+    if cfg!(windows) {
+        // Edge would start itself anew, without our log. The others ignore the flag.
+        command.arg("--edge-skip-compat-layer-relaunch");
     }
     #[cfg(unix)]
     command.process_group(0);
@@ -138,32 +146,10 @@ fn spawn(
     for variable in secret_variables() {
         command.env_remove(variable);
     }
+    let log = File::options().append(true).open(attempt.log)?;
     command
         .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(File::options().append(true).open(log)?)
+        .stdout(log.try_clone()?)
+        .stderr(log)
         .spawn()
-}
-
-fn mark_if_new(profile: &Path) -> io::Result<()> {
-    if fs::read_dir(profile).is_ok_and(|mut files| files.next().is_some()) {
-        return Ok(());
-    }
-    let mut folder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(profile)?;
-    fs::write(profile.join(PROFILE_MARK), "")
-}
-
-#[cfg(unix)]
-#[allow(unsafe_code)]
-fn is_root() -> bool {
-    // SAFETY: `geteuid` takes nothing, touches no memory and cannot fail.
-    unsafe { libc::geteuid() == 0 }
-}
-
-#[cfg(not(unix))]
-fn is_root() -> bool {
-    false
 }

@@ -1,7 +1,11 @@
 //! Reaching a browser: the one at an endpoint, the everyday one, or one that we start.
 
+mod accounts;
+mod consent;
+mod failure;
 mod installed;
 mod launch;
+mod profile;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -9,13 +13,23 @@ use handoff_protocol::{
     Home, Kept, Problem, Reason,
     settings::{BrowserEndpoint, BrowserSettings},
 };
-use tokio::{sync::Mutex, task::JoinHandle, time::Instant};
+use tokio::{
+    sync::{Mutex, Notify},
+    task::JoinHandle,
+    time::Instant,
+};
 
-pub use self::{installed::find_browser, launch::PROFILE_MARK};
+pub use self::{
+    consent::is_open_to_others,
+    installed::find_browser,
+    profile::{PROFILE_MARK, ProfileHolder, own_profiles, profile_is_open},
+};
 use crate::cdp::Socket;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
-/// A handshake that takes longer than this with the everyday Chrome is waiting for the user.
+const LOOKUP: Duration = Duration::from_secs(3);
+const QUIT: Duration = Duration::from_secs(10);
+/// In consent mode, a handshake that takes longer than this is waiting for the user.
 const CONSENT_DELAY: Duration = Duration::from_millis(1500);
 /// Each new connection puts up the consent dialog again.
 const AFTER_DENIAL: Duration = Duration::from_secs(60);
@@ -34,7 +48,10 @@ enum Address {
 enum State {
     #[default]
     Apart,
-    Asking(JoinHandle<Result<Socket, tokio_tungstenite::tungstenite::Error>>),
+    Asking(
+        JoinHandle<Result<Socket, tokio_tungstenite::tungstenite::Error>>,
+        BrowserEndpoint,
+    ),
     Denied(Instant),
     Connected(Socket, BrowserEndpoint),
 }
@@ -42,6 +59,7 @@ enum State {
 pub struct Chrome {
     home: Home,
     state: Mutex<State>,
+    reached: Notify,
 }
 
 impl Chrome {
@@ -49,6 +67,7 @@ impl Chrome {
         Self {
             home,
             state: Mutex::default(),
+            reached: Notify::new(),
         }
     }
 
@@ -66,27 +85,24 @@ impl Chrome {
                 return Ok(socket.clone());
             }
             State::Denied(at) if at.elapsed() < AFTER_DENIAL => return Err(denied()),
-            State::Asking(_) => {}
-            _ => match locate(settings).await? {
-                None => {
-                    *state = State::Connected(
-                        launch::connect(&self.home, settings, needed).await?,
-                        settings.endpoint.clone(),
-                    )
-                }
-                Some(Address::Open(url)) => {
-                    *state = State::Connected(handshake(&url).await?, settings.endpoint.clone())
-                }
-                Some(Address::Consented(url)) if needed => {
-                    *state = State::Asking(tokio::spawn(async move { Socket::connect(&url).await }))
-                }
-                Some(Address::Consented(_)) => return Err(Reason::BrowserConsentNeeded.into()),
-            },
+            State::Asking(_, endpoint) if *endpoint == settings.endpoint => {}
+            _ => {
+                let endpoint = settings.endpoint.clone();
+                *state = match self.locate(settings, needed).await? {
+                    Address::Open(url) => State::Connected(handshake(&url).await?, endpoint),
+                    Address::Consented(url) if needed => {
+                        let asking = tokio::spawn(async move { Socket::connect(&url).await });
+                        State::Asking(asking, endpoint)
+                    }
+                    Address::Consented(_) => return Err(consent_needed(settings)),
+                };
+                self.reached.notify_one();
+            }
         }
-        if let State::Asking(asking) = &mut *state {
+        if let State::Asking(asking, _) = &mut *state {
             *state = match tokio::time::timeout(CONSENT_DELAY, asking)
                 .await
-                .map_err(|_| Reason::BrowserConsentNeeded)?
+                .map_err(|_| consent_needed(settings))?
             {
                 Ok(Ok(socket)) => State::Connected(socket, settings.endpoint.clone()),
                 Ok(Err(error)) if error.to_string().contains("403") => {
@@ -101,18 +117,91 @@ impl Chrome {
                 Ok(socket.clone())
             }
             State::Denied(_) => Err(denied()),
+            _ if settings.endpoint == BrowserEndpoint::Launch => Err(Problem::with_note(
+                Reason::BrowserConsentNeeded,
+                "it was closed before you answered, and will be started again",
+            )),
             _ => Err(not_switched_on()),
         }
     }
 
-    /// Closes the browser if it is one that Handoff started.
-    pub async fn close_own(&self) {
-        if let State::Connected(socket, BrowserEndpoint::Launch) = &*self.state.lock().await {
-            let _ = socket
-                .call_browser("Browser.close", serde_json::json!({}))
-                .await;
-            let _ = tokio::time::timeout(HANDSHAKE, socket.closed()).await;
+    async fn locate(
+        &self,
+        settings: &BrowserSettings,
+        may_start: bool,
+    ) -> Result<Address, Problem> {
+        let everyday = |port| {
+            let chosen = settings.profile.clone().map(|profile| vec![profile]);
+            let profiles = chosen.unwrap_or_else(installed::everyday_profiles);
+            consent::everyday_socket(profiles, port).map(Address::Consented)
+        };
+        match &settings.endpoint {
+            BrowserEndpoint::Launch => match launch::running(&self.home, settings).await {
+                Some(address) => Ok(address),
+                None if may_start => launch::start(&self.home, settings).await,
+                None => Err(unreachable("it has not been started")),
+            },
+            BrowserEndpoint::Everyday => everyday(None).ok_or_else(not_switched_on),
+            BrowserEndpoint::Url(url) if url.starts_with("ws") => Ok(Address::Open(url.clone())),
+            BrowserEndpoint::Url(url) => {
+                let endpoint = url::Url::parse(url).map_err(unreachable)?;
+                match offered_socket(&endpoint, LOOKUP).await? {
+                    Some(url) => Ok(Address::Open(url)),
+                    None => everyday(endpoint.port()).ok_or_else(|| not_chrome(&endpoint)),
+                }
+            }
         }
+    }
+
+    /// Returns once this daemon is in touch with a browser that Handoff started.
+    pub async fn own_is_open(&self) {
+        loop {
+            match &*self.state.lock().await {
+                State::Connected(socket, BrowserEndpoint::Launch) if socket.is_open() => return,
+                State::Asking(_, BrowserEndpoint::Launch) => return,
+                _ => {}
+            }
+            self.reached.notified().await;
+        }
+    }
+
+    /// Closes the browser if it is one that Handoff started, and `is_free` agrees. Nobody gets its
+    /// socket from that question on, and the next start finds the profile free.
+    pub async fn close_own(&self, settings: &BrowserSettings, is_free: impl FnOnce() -> bool) {
+        let mut state = self.state.lock().await;
+        let socket = match &*state {
+            State::Connected(socket, BrowserEndpoint::Launch) => Some(socket.clone()),
+            State::Asking(_, BrowserEndpoint::Launch) => None,
+            _ => return,
+        };
+        if !is_free() {
+            return;
+        }
+        *state = State::Apart;
+        let quit = async {
+            if let Some(socket) = socket {
+                let _ = (socket.call_browser("Browser.close", serde_json::json!({}))).await;
+                socket.closed().await;
+            } else if let Some(profile) = launch::consenting_profile(&self.home, settings) {
+                // Its dialog is still up, so it takes no orders.
+                ProfileHolder::of(&profile).inspect(|holder| holder.ask_to_quit());
+            }
+            let profiles = own_profiles(&self.home, settings);
+            while profiles.iter().any(|profile| profile_is_open(profile)) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        let _ = tokio::time::timeout(QUIT, quit).await;
+    }
+}
+
+fn consent_needed(settings: &BrowserSettings) -> Problem {
+    match (&settings.endpoint, settings.consent) {
+        (BrowserEndpoint::Launch, None) => Problem::with_note(
+            Reason::BrowserConsentNeeded,
+            "other people have accounts on this machine, so the browser that Handoff started lets no program in unasked",
+        ),
+        _ => Reason::BrowserConsentNeeded.into(),
     }
 }
 
@@ -138,30 +227,18 @@ async fn handshake(url: &str) -> Result<Socket, Problem> {
     }
 }
 
-/// `None`: the browser is ours to start.
-async fn locate(settings: &BrowserSettings) -> Result<Option<Address>, Problem> {
-    let profiles = || {
-        settings
-            .profile
-            .clone()
-            .map_or_else(installed::everyday_profiles, |profile| vec![profile])
-    };
-    let endpoint = match &settings.endpoint {
-        BrowserEndpoint::Launch => return Ok(None),
-        BrowserEndpoint::Everyday => {
-            return active_socket(profiles(), None)
-                .map(Some)
-                .ok_or_else(not_switched_on);
-        }
-        BrowserEndpoint::Url(url) if url.starts_with("ws") => {
-            return Ok(Some(Address::Open(url.clone())));
-        }
-        BrowserEndpoint::Url(url) => url::Url::parse(url).map_err(unreachable)?,
-    };
+fn not_chrome(endpoint: &url::Url) -> Problem {
     let origin = endpoint.origin().ascii_serialization();
-    let mut client = reqwest::Client::builder()
-        .no_proxy()
-        .timeout(Duration::from_secs(3));
+    unreachable(format!("{origin} is not Chrome's debugging port"))
+}
+
+/// The socket that an open debugging port names. `None`: it hides that, as in consent mode.
+async fn offered_socket(
+    endpoint: &url::Url,
+    patience: Duration,
+) -> Result<Option<String>, Problem> {
+    let origin = endpoint.origin().ascii_serialization();
+    let mut client = reqwest::Client::builder().no_proxy().timeout(patience);
     if endpoint.scheme() == "http" {
         client = client.tls_certs_only([]);
     }
@@ -173,27 +250,18 @@ async fn locate(settings: &BrowserSettings) -> Result<Option<Address>, Problem> 
         .send()
         .await
         .map_err(|_| unreachable(format!("nothing answers at {origin}")))?;
-    // The everyday Chrome hides this route.
-    if response.status() == reqwest::StatusCode::NOT_FOUND
-        && let Some(address) = active_socket(profiles(), endpoint.port())
-    {
-        return Ok(Some(address));
+    if response.status() == reqwest::StatusCode::NOT_FOUND {
+        return Ok(None);
     }
     let version: serde_json::Value = response.json().await.unwrap_or_default();
-    let url = version["webSocketDebuggerUrl"]
-        .as_str()
-        .ok_or_else(|| unreachable(format!("{origin} is not Chrome's debugging port")))?;
-    Ok(Some(Address::Open(url.into())))
+    let url = version["webSocketDebuggerUrl"].as_str();
+    Ok(Some(url.ok_or_else(|| not_chrome(endpoint))?.into()))
 }
 
 /// Every port at which a browser with the user's login may take orders.
 pub fn debugging_ports(home: &Home, settings: &BrowserSettings) -> Vec<u16> {
-    const USUAL: u16 = 9222;
-    let everyday = profiles(settings).into_iter().filter_map(|profile| {
-        match active_socket(vec![profile], None)? {
-            Address::Open(url) | Address::Consented(url) => Some(url),
-        }
-    });
+    let everyday = (profiles(settings).into_iter())
+        .filter_map(|profile| consent::noted_socket(&profile).ok()?);
     let named = match &settings.endpoint {
         BrowserEndpoint::Url(url) => Some(url.clone()),
         _ => None,
@@ -202,7 +270,7 @@ pub fn debugging_ports(home: &Home, settings: &BrowserSettings) -> Vec<u16> {
     (everyday.chain(named).chain(ours))
         .filter_map(|url| url::Url::parse(&url).ok()?.port())
         .chain(settings.port)
-        .chain([USUAL])
+        .chain([consent::USUAL_PORT])
         .collect()
 }
 
@@ -211,15 +279,4 @@ pub fn profiles(settings: &BrowserSettings) -> Vec<PathBuf> {
     let mut profiles = installed::everyday_profiles();
     profiles.extend(settings.profile.clone());
     profiles
-}
-
-/// The socket that a running Chrome has noted in its data folder.
-fn active_socket(profiles: Vec<PathBuf>, wanted_port: Option<u16>) -> Option<Address> {
-    profiles.into_iter().find_map(|profile| {
-        let note = std::fs::read_to_string(profile.join("DevToolsActivePort")).ok()?;
-        let mut lines = note.lines().map(str::trim);
-        let (port, path) = (lines.next()?.parse::<u16>().ok()?, lines.next()?);
-        (path.starts_with('/') && wanted_port.is_none_or(|wanted| wanted == port))
-            .then(|| Address::Consented(format!("ws://127.0.0.1:{port}{path}")))
-    })
 }

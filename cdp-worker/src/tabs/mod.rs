@@ -4,6 +4,7 @@ mod forward;
 mod idle;
 mod ledger;
 mod manners;
+mod unused;
 mod visit;
 
 use std::{
@@ -48,6 +49,8 @@ struct State {
     awaited: BTreeSet<String>,
     orphans: BTreeSet<String>,
     closing: bool,
+    /// When a task or a person was last known to use the browser.
+    used_at: Instant,
 }
 
 impl State {
@@ -101,6 +104,7 @@ impl Tabs {
             awaited: BTreeSet::new(),
             orphans: BTreeSet::new(),
             closing: false,
+            used_at: Instant::now(),
         };
         Arc::new(Self {
             chrome: Chrome::new(home.clone()),
@@ -143,12 +147,16 @@ impl Tabs {
         }
         drop(state);
         tokio::spawn(self.clone().close_idle_tabs());
+        tokio::spawn(self.clone().close_unused_browser());
         if self.settings().chat.backend == BackendKind::Browser {
             self.warm();
         }
     }
 
     async fn socket(&self, needed: bool) -> Result<Socket, Problem> {
+        if needed {
+            self.note_use();
+        }
         let socket = self.chrome.socket(&self.settings().browser, needed).await?;
         let orphans = std::mem::take(&mut self.state().orphans);
         orphans
@@ -406,7 +414,7 @@ impl Tabs {
         self.closes.close();
         self.closes.wait().await;
         if !browser_is_needed {
-            self.chrome.close_own().await;
+            (self.chrome.close_own(&self.settings().browser, || true)).await;
         }
     }
 }
@@ -439,6 +447,7 @@ impl Lease {
         if tabs.state().in_use.remove(&tab.target).is_none() {
             return;
         }
+        tabs.note_use();
         match leftover {
             Leftover::Unused => tabs.rest(tab.clone(), Some(start_url.clone()), true),
             Leftover::Used(url) => tabs.rest(tab.clone(), url, false),

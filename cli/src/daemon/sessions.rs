@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handoff_cdp_worker::{debugging_ports, profiles};
+use handoff_cdp_worker::{debugging_ports, own_profiles, profiles};
 use handoff_protocol::{
     Error, Home, Timestamp,
     settings::{BrowserEndpoint, LiveSettings, Settings},
@@ -22,7 +22,11 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
         user_home: std::env::home_dir(),
         settings: settings.clone(),
         private: Box::new(move |settings| Private {
-            folders: profiles(&settings.browser),
+            folders: [
+                profiles(&settings.browser),
+                own_profiles(&own, &settings.browser),
+            ]
+            .concat(),
             ports: debugging_ports(&own, &settings.browser),
         }),
         agents: handoff_hooks::files::guarded(),
@@ -56,9 +60,9 @@ async fn show_warnings(workbench: Arc<Workbench>, settings: LiveSettings) {
 fn workers_browser(home: &Home, Settings { browser, .. }: &Settings) -> Browser {
     let mut profiles = match browser.endpoint {
         BrowserEndpoint::Everyday => profiles(browser),
-        _ => browser.profile.iter().cloned().collect(),
+        _ => Vec::new(),
     };
-    profiles.push(home.browser_profile());
+    profiles.extend(own_profiles(home, browser));
     Browser {
         profiles,
         ports: debugging_ports(home, browser),

@@ -169,6 +169,7 @@ fn config(browser: &Path, chat_url: &str) -> String {
         [browser]
         path = browser
         args = flags
+        consent = false
 
         [connector]
         port = 0

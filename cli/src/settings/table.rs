@@ -90,6 +90,8 @@ rows! {
         "How long a finished turn must stay finished to be believed";
     timeouts.idle_tab []: value::duration,
         "How long a chat's tab stays open after its last task";
+    timeouts.idle_browser []: value::deadline,
+        "How long a Chrome that Handoff starts stays open unused";
     timeouts.hook ["HANDOFF_WAIT_TIMEOUT"] in SECONDS: value::duration,
         "How long a stop hook waits";
 
@@ -103,6 +105,8 @@ rows! {
         "The debugging port of a Chrome that Handoff starts";
     browser.args []: value::flags,
         "More flags for a Chrome that Handoff starts";
+    browser.consent []: value::switch,
+        "Have a Chrome that Handoff starts ask you before it lets a program in";
 
     connector.port ["HANDOFF_REMOTE_MCP_PORT"]: value::port,
         "The port that your tunnel forwards to";

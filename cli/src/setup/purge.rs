@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::bail;
-use handoff_cdp_worker::PROFILE_MARK;
+use handoff_cdp_worker::{PROFILE_MARK, ProfileHolder, own_profiles, profile_is_open};
 use handoff_protocol::{Home, Kept, keys::KeyName};
 use strum::IntoEnumIterator;
 use tokio::time::{Instant, sleep};
@@ -21,9 +21,9 @@ const BROWSER_CLOSE: Duration = Duration::from_secs(5);
 pub struct Plan {
     /// Files, and folders with all that they hold.
     pub ours: Vec<PathBuf>,
-    profile: Option<PathBuf>,
-    /// The process that had the profile open.
-    browser: Option<i32>,
+    profiles: Vec<PathBuf>,
+    /// The processes that had them open.
+    browsers: Vec<ProfileHolder>,
 }
 
 pub fn plan(home: &Home) -> Plan {
@@ -53,18 +53,20 @@ pub fn plan(home: &Home) -> Plan {
                 .filter(|path| is_our_log(path)),
         );
     }
-    let profile = settings.and_then(|settings| settings.browser.profile.clone());
-    let profile = Some(profile.unwrap_or_else(|| home.browser_profile()));
-    let profile = profile.filter(|profile| profile.join(PROFILE_MARK).exists());
-    ours.extend(profile.clone());
+    let browser = settings.map(|settings| settings.browser.clone());
+    let mut profiles = own_profiles(home, &browser.unwrap_or_default());
+    profiles.retain(|profile| profile.join(PROFILE_MARK).exists());
+    ours.extend(profiles.clone());
     ours.retain(|path| path.symlink_metadata().is_ok());
     ours.sort();
     ours.dedup();
-    let browser = profile.as_deref().and_then(holder);
+    let browsers = (profiles.iter())
+        .filter_map(|profile| ProfileHolder::of(profile))
+        .collect();
     Plan {
         ours,
-        profile,
-        browser,
+        profiles,
+        browsers,
     }
 }
 
@@ -99,9 +101,9 @@ impl Plan {
     /// A daemon leaves its browser open while a person or a task is using it.
     pub async fn await_browser(&self) -> anyhow::Result<()> {
         let deadline = Instant::now() + BROWSER_CLOSE;
-        let is_open = || self.profile.as_deref().is_some_and(is_open);
-        // It still writes to the profile after it has given up its lock.
-        while (is_open() || self.browser.is_some_and(lives)) && Instant::now() < deadline {
+        let is_open = || self.profiles.iter().any(|profile| profile_is_open(profile));
+        let is_running = || self.browsers.iter().any(|browser| browser.lives());
+        while (is_open() || is_running()) && Instant::now() < deadline {
             sleep(Duration::from_millis(50)).await;
         }
         if is_open() {
@@ -142,26 +144,4 @@ impl Plan {
         }
         Ok(())
     }
-}
-
-/// On Unix, Chrome's lock is a link to `HOST-PID`, which a crash leaves behind.
-fn holder(profile: &Path) -> Option<i32> {
-    let lock = fs::read_link(profile.join("SingletonLock")).ok()?;
-    lock.to_str()?.rsplit('-').next()?.parse().ok()
-}
-
-fn is_open(profile: &Path) -> bool {
-    holder(profile).is_some_and(lives) || cfg!(windows) && profile.join("lockfile").exists()
-}
-
-#[cfg(unix)]
-#[allow(unsafe_code)]
-fn lives(pid: i32) -> bool {
-    // SAFETY: `kill` takes two numbers, and with signal 0 only asks whether the process exists.
-    pid > 1 && unsafe { libc::kill(pid, 0) } == 0
-}
-
-#[cfg(not(unix))]
-fn lives(_pid: i32) -> bool {
-    false
 }
