@@ -13,6 +13,19 @@ use crate::terminal;
 /// The daemon calls a tunnel ready or down well within this.
 const START_DEADLINE: Duration = Duration::from_secs(90);
 
+/// What stops ChatGPT on OpenAI's side, where tunnel-client cannot see it.
+const OPENAI_CAVEAT: &str = "\
+ChatGPT lists OpenAI's tunnel only if it is associated with your ChatGPT workspace, at \
+https://platform.openai.com/settings/organization/tunnels. If that page offers no workspace, or \
+ChatGPT reports a 401 (some personal plans do), run `handoff setup --tunnel ngrok`.";
+
+/// Why a tunnel that is ready may still not work. `None`: no such cause is known, or a call has
+/// come through.
+pub fn caveat(connector: &ConnectorStatus) -> Option<&'static str> {
+    (connector.tunnel.kind == TunnelKind::Openai && connector.last_called.is_none())
+        .then_some(OPENAI_CAVEAT)
+}
+
 /// The status once the tunnel is no longer starting.
 pub async fn settled(
     client: &Client,

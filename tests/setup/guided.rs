@@ -63,6 +63,14 @@ async fn the_questions_lead_to_a_first_answer_and_a_second_run_asks_none_of_them
 
     let waiting = setup.shows("Waiting for ChatGPT.").await;
     assert_has(&waiting, &format!("Tunnel: {}", SyntheticTunnel::ID));
+    for part in [
+        "brew install openai/tools/tunnel-client",
+        "associated with your ChatGPT workspace",
+        "401",
+        "Create as a plugin",
+    ] {
+        assert_has(&waiting, part);
+    }
     assert!(
         !waiting.contains("✓ ChatGPT"),
         "the tunnel's probe was taken for ChatGPT"
@@ -220,4 +228,24 @@ async fn a_model_is_kept_only_once_it_has_answered() {
     setup.answers(&offered, &offered).await;
     setup.shows("Handoff works.").await;
     assert_eq!(config(&scene)["chat"]["model"], offered.into());
+}
+
+#[tokio::test]
+async fn a_test_notification_is_sent_and_what_may_drop_it_is_said() {
+    for (status, words) in [
+        (0, "If you did not see it"),
+        (1, "no notification can be shown"),
+    ] {
+        let mut rig = Rig::new();
+        rig.set("daemon.notifications", true);
+        for program in ["notify-send", "osascript"] {
+            rig.install_script(
+                program,
+                &format!("echo \"$*\" > \"$HOME/shown\"; exit {status}"),
+            );
+        }
+        assert_has(&rig.run(&["setup", "--yes"]).await.ok().stdout, words);
+        let shown = fs::read_to_string(rig.user_home().join("shown")).unwrap();
+        assert_has(&shown, "Handoff's test");
+    }
 }

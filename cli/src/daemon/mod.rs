@@ -5,7 +5,7 @@ mod connector;
 mod home_watch;
 mod keep_awake;
 mod logging;
-mod notifications;
+pub mod notifications;
 mod sessions;
 
 use std::{

@@ -40,6 +40,8 @@ pub struct Local {
     /// The queue's. `None`: there is none yet.
     pub database_bytes: Result<Option<u64>, String>,
     pub service: Option<service::Installed>,
+    #[serde(skip)]
+    pub browser_is_open_to_others: bool,
 }
 
 #[derive(Serialize)]
@@ -87,6 +89,9 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
         let databases = storage::look(home).await;
         facts.local = Some(Local {
             config: home.config(),
+            browser_is_open_to_others: (settings.as_ref()).is_ok_and(|resolved| {
+                handoff_cdp_worker::is_open_to_others(&resolved.settings.browser)
+            }),
             settings: settings.map(|resolved| resolved.report),
             database_bytes: databases[0].bytes(),
             databases,

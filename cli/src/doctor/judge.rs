@@ -52,6 +52,15 @@ pub fn all(facts: &Facts) -> Vec<Check> {
             ["backend", "tunnel", "chatgpt"].map(|name| Check::skip(name, "It takes a daemon.")),
         ),
     }
+    if facts
+        .local
+        .as_ref()
+        .is_some_and(|local| local.browser_is_open_to_others)
+    {
+        let detail = "Other people have accounts here, and `browser.args` keeps the browser out of consent mode, so they can drive your ChatGPT.";
+        let fix = "Take --headless and --remote-debugging-port out of `browser.args`; or accept it with `handoff config set browser.consent false`.";
+        checks.push(Check::fail("sharing", detail, fix).mild());
+    }
     checks.extend(facts.desktop.as_ref().map(|desktop| match desktop {
         Ok(()) => Check::ok("desktop", "The screen and its controls can be reached."),
         Err(problem) => Check::warn("desktop", problem),
@@ -291,7 +300,10 @@ fn contact(status: &ConnectorStatus) -> Check {
         (None, _) => Check::fail(
             NAME,
             "ChatGPT has never reached the connector.",
-            "Run `handoff setup` to add the app.",
+            match tunnel::caveat(status) {
+                Some(caveat) => format!("Run `handoff setup` to add the app. {caveat}"),
+                None => "Run `handoff setup` to add the app.".into(),
+            },
         ),
         (Some(last), None) => Check::ok(
             NAME,

@@ -50,7 +50,7 @@ pub async fn add(
    Name: {name}
    Authentication: none
 {address}
-3. Create the app, and install it.
+3. Read the warning and tick its box, press \"Create as a plugin\", and install the plugin.
 If that choice is missing, your plan or workspace does not allow custom apps: press Ctrl-C, and
 see `handoff setup --reply page` or `--backend api`."
         ))?;
@@ -67,7 +67,8 @@ see `handoff setup --reply page` or `--backend api`."
                 }
                 false => "has not reached the connector; add the app as shown above",
             };
-            bail!("ChatGPT {what}. {AGAIN}");
+            let caveat = crate::tunnel::caveat(&status).map(|caveat| format!("{caveat} "));
+            bail!("ChatGPT {what}. {}{AGAIN}", caveat.unwrap_or_default());
         };
         let seen = status;
         status = client.await_connector(&seen, left).await?;

@@ -45,7 +45,8 @@ const REPLIES: [(ReplyMode, &str); 3] = [
 const TUNNELS: [(TunnelKind, &str); 5] = [
     (
         TunnelKind::Openai,
-        "OpenAI's Secure MCP tunnel (recommended): no public address. Needs an OpenAI Platform key.",
+        "OpenAI's Secure MCP tunnel (recommended): no public address. Needs an OpenAI Platform key,\n\
+         and tunnel-client (`brew install openai/tools/tunnel-client`). Some personal plans cannot use it.",
     ),
     (
         TunnelKind::Ngrok,
@@ -206,6 +207,7 @@ impl Choices {
             TunnelKind::Openai if settings.tunnel.id.is_none() => (
                 "tunnel.id",
                 "Create a tunnel at https://platform.openai.com/settings/organization/tunnels\n\
+                 Under \"ChatGPT workspaces\" choose yours, or ChatGPT will not offer the tunnel.\n\
                  Its id (tunnel_…):"
                     .into(),
                 "OpenAI's tunnel needs --tunnel-id",

@@ -8,6 +8,7 @@ mod backend;
 mod choices;
 mod dialogue;
 mod keys;
+mod notifications;
 mod options;
 mod purge;
 mod round_trip;
@@ -130,6 +131,7 @@ impl Setup {
             talk.heading("Your data")?;
             talk.say(PRIVACY)?;
         }
+        notifications::try_one(self, settings).await?;
         self.offer_service().await?;
 
         let ending = if settings.chat.backend == BackendKind::Manual {
@@ -138,7 +140,7 @@ impl Setup {
                 talk.say(MANUAL)?;
             }
             "Handoff is set up."
-        } else if round_trip::prove(self).await? {
+        } else if self.prove(choices.connector).await? {
             "Handoff works."
         } else {
             "Handoff is set up, but no round trip was tried; `handoff canary --runs 1` makes one."
@@ -151,6 +153,15 @@ impl Setup {
             "Not every coding agent is set up, as shown above; mend that, then run `handoff setup --hosts-only`"
         );
         Ok(true)
+    }
+
+    /// `false`: the user chose not to.
+    async fn prove(&self, uses_connector: bool) -> anyhow::Result<bool> {
+        let outcome = round_trip::prove(self).await;
+        if outcome.is_err() && uses_connector {
+            tunnel::mention_if_suspect(self).await?;
+        }
+        outcome
     }
 
     /// Returns once a daemon that is running works by the new settings.

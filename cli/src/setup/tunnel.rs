@@ -13,6 +13,11 @@ pub async fn bring_up(setup: &Setup) -> anyhow::Result<ConnectorStatus> {
         let status = tunnel::settled(client, client.check_connector().await?).await?;
         let Some(problem) = status.problem.as_ref().or(status.tunnel.problem.as_ref()) else {
             talk.done(tunnel::account(&status))?;
+            if let Some(caveat) = tunnel::caveat(&status) {
+                talk.say(format_args!(
+                    "That shows only that this machine reaches OpenAI. {caveat}"
+                ))?;
+            }
             return Ok(status);
         };
         if !talk.asks() {
@@ -22,5 +27,16 @@ pub async fn bring_up(setup: &Setup) -> anyhow::Result<ConnectorStatus> {
         talk.line(
             "Press Enter to look again, or Ctrl-C to stop; `handoff setup` goes on from here.",
         )?;
+    }
+}
+
+/// A test that failed with no call from ChatGPT may have been stopped in the tunnel.
+pub async fn mention_if_suspect(setup: &Setup) -> anyhow::Result<()> {
+    let status = setup.client.status().await.ok().flatten();
+    match status.and_then(|status| tunnel::caveat(&status.connector)) {
+        Some(caveat) => (setup.talk).say(format_args!(
+            "No call has come through the tunnel. {caveat}"
+        )),
+        None => Ok(()),
     }
 }

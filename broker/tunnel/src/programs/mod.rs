@@ -78,7 +78,9 @@ pub fn prepare(
 
 pub fn cannot_start(kind: TunnelKind, path: &Path, error: &io::Error) -> Problem {
     let install = match kind {
-        TunnelKind::Openai => "tunnel-client from github.com/openai/tunnel-client",
+        TunnelKind::Openai => {
+            "tunnel-client with `brew install openai/tools/tunnel-client` or from github.com/openai/tunnel-client"
+        }
         TunnelKind::Ngrok => "ngrok from ngrok.com/download",
         _ => "cloudflared from github.com/cloudflare/cloudflared",
     };

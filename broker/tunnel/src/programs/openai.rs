@@ -21,7 +21,7 @@ const LAST_POLL: &str = "commands_poll_last_successful_timestamp_seconds";
 const POLL_LASTS: Duration = Duration::from_secs(120);
 const GIVE_KEY: &str =
     "Make an OpenAI key with Tunnels Read and Use, and run `handoff key set openai-tunnel`.";
-const GIVE_ID: &str = "Create a tunnel on OpenAI's platform site, and set `tunnel.id` to its id.";
+const GIVE_ID: &str = "Create a tunnel on OpenAI's platform site, choose your ChatGPT workspace for it, and set `tunnel.id` to its id.";
 
 pub struct TunnelClient {
     /// Where it writes the address of its health server.
