@@ -8,7 +8,7 @@ use handoff_stand_in::{Behaviour, Stage};
 use serde_json::{Value, json};
 
 use super::wiretap::Wiretap;
-use crate::support::{Port, Scene, assert_has, chrome, eventually, http, signal};
+use crate::support::{Port, Pty, Scene, assert_has, chrome, eventually, http, signal};
 
 /// Handoff is to start the real browser, with no window.
 fn launching() -> Scene {
@@ -135,7 +135,7 @@ async fn in_consent_mode_its_port_lets_nobody_in_and_the_user_is_told_what_to_pr
 }
 
 #[tokio::test]
-async fn once_the_user_allows_it_tasks_go_through_with_no_second_question() {
+async fn doctor_waits_for_the_user_to_allow_it_and_tasks_then_need_no_second_question() {
     let scene = Scene::start(|_| {}).await;
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     tap.consent(None);
@@ -148,11 +148,11 @@ async fn once_the_user_allows_it_tasks_go_through_with_no_second_question() {
     scene.set("browser.endpoint", "launch");
     scene.set("browser.path", program.to_str().unwrap());
     scene.set("browser.consent", true);
-    let id = scene.create("may I").await;
-    (scene.reports(&id, Status::Queued, Reason::BrowserConsentNeeded)).await;
+    let mut doctor = Pty::start(scene.command(&["doctor"]));
+    doctor.shows("press Allow").await;
     tap.consent(Some(true));
-    scene.completes(&id, "may I").await;
-    scene.hand_off("again").await;
+    doctor.shows("Logged in").await;
+    scene.hand_off("allowed").await;
     assert_eq!(tap.handshakes(), 1);
     let flags = fs::read_to_string(scene.user_home().join("flags")).unwrap();
     assert!(

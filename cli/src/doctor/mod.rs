@@ -6,15 +6,21 @@ mod judge;
 mod outline;
 mod storage;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+    time::Duration,
+};
 
 use handoff_client::Client;
-use handoff_protocol::{Home, api::VERSION, settings::BackendKind};
+use handoff_protocol::{Home, Problem, Reason, api::VERSION, settings::BackendKind};
 use serde_json::json;
 
 pub use self::check::Check;
 use self::check::Verdict;
 use crate::{args::Format, terminal};
+
+const CONSENT_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -50,6 +56,11 @@ pub async fn from_within(client: &Client, home: &Home) -> Vec<Check> {
 async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bool> {
     let line = (!format.json).then(terminal::StatusLine::start);
     let mut facts = facts::gather(client, home, client.home().is_some()).await;
+    if let Some(line) = line.as_ref().filter(|_| io::stdin().is_terminal())
+        && awaited_consent(client, &facts, line).await
+    {
+        facts = facts::gather(client, home, client.home().is_some()).await;
+    }
     // Not `from_within`, which the dashboard asks for unprompted.
     for database in facts
         .local
@@ -76,6 +87,30 @@ async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bo
         terminal::print(format_args!("{}\n\n{ending}", table(&checks)))?;
     }
     Ok(failed == 0)
+}
+
+/// Doctor has just raised Chrome's dialog, so it gives the user time to answer. Says whether it did.
+async fn awaited_consent(
+    client: &Client,
+    facts: &facts::Facts,
+    line: &terminal::StatusLine,
+) -> bool {
+    let is_asking = |problem: &Problem| problem.reason == Reason::BrowserConsentNeeded;
+    let mut backends = facts.backends.values().flatten();
+    let Some(problem) = backends.find_map(|backend| backend.problem.clone().filter(is_asking))
+    else {
+        return false;
+    };
+    line.note(format_args!("{} {}", problem.detail, problem.action));
+    let answered = async {
+        while (client.diagnosis_of(BackendKind::Browser).await)
+            .is_ok_and(|diagnosis| diagnosis.problem.as_ref().is_some_and(is_asking))
+        {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+    };
+    let _ = tokio::time::timeout(CONSENT_PATIENCE, answered).await;
+    true
 }
 
 fn table(checks: &[Check]) -> String {
