@@ -1,7 +1,5 @@
 //! A client on another machine: `HANDOFF_URL` and `HANDOFF_TOKEN`.
 
-use std::fs;
-
 use serde_json::json;
 use tokio::{
     io::{self, AsyncBufReadExt, BufReader},
@@ -50,15 +48,31 @@ async fn files_tools_and_hooks_work_from_afar_over_a_restart() {
     let hook = laptop.start_hook("stop", &stop_payload("chat")).await;
     chatgpt.answer(&second, "then this").await;
     assert_has(&hook.followup().await.unwrap(), &second);
-    assert_eq!(
-        fs::read_dir(laptop.home.root()).unwrap().count(),
-        1,
-        "only config.toml"
-    );
+    assert!(!laptop.home.database().exists() && !laptop.home.token().exists());
 }
 
 #[tokio::test]
-async fn a_remote_daemon_that_is_down_is_not_started_or_waited_for() {
+async fn a_turn_that_ends_while_the_remote_daemon_is_down_is_still_resumed() {
+    let port = Port::reserve();
+    let (server, laptop) = two_machines(&port).await;
+    let id = laptop.ask("question").await;
+    laptop.bind("chat", &id).await;
+    server.kill_daemon().await;
+    let outage = TcpListener::bind(("127.0.0.1", port.number)).await.unwrap();
+    let hook = laptop.start_hook("stop", &stop_payload("chat")).await;
+    for _ in 0..2 {
+        within("the hook to call", outage.accept()).await.unwrap();
+    }
+    drop(outage);
+    server.connector().await.answer(&id, "answer").await;
+    assert_has(&hook.followup().await.unwrap(), &id);
+
+    server.kill_daemon().await;
+    assert_eq!(laptop.stop_hook("chat").await, None);
+}
+
+#[tokio::test]
+async fn with_nothing_pending_a_remote_daemon_that_is_down_is_not_started_or_waited_for() {
     let port = Port::reserve();
     let (server, laptop) = two_machines(&port).await;
     assert_eq!(laptop.stop_hook("chat").await, None);

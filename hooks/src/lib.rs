@@ -8,6 +8,7 @@ mod dialect;
 pub mod files;
 mod host;
 mod payload;
+mod remote;
 mod wording;
 
 use std::{
@@ -115,6 +116,9 @@ impl Hook {
                 Error::unavailable("The daemon did not reply, so this conversation will not be resumed; run `handoff status`")
             })?
         })?;
+        if Client::is_remote(home) {
+            remote::mark_pending(home, conversation);
+        }
         Ok((dialect.note)(payload, &note))
     }
 
@@ -145,7 +149,16 @@ impl Hook {
                 let _ = writeln!(io::stderr(), "{STOPPED}");
             }
         };
-        let announcement = block_on(client.wait_for_outcomes(conversation, began, limit, explain))?;
+        let announcement = block_on(async {
+            match Client::is_remote(home) {
+                true => remote::wait_for_outcomes(&client, home, conversation, began, limit).await,
+                false => {
+                    client
+                        .wait_for_outcomes(conversation, began, limit, explain)
+                        .await
+                }
+            }
+        })?;
         Ok(wording::announce(&announcement).map(|message| {
             if self.wake {
                 Reply::Wake(message)

@@ -39,6 +39,21 @@ fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
+fn hook_wait(
+    daemon: &Endpoint,
+    conversation: &str,
+    since: Timestamp,
+    wait: Duration,
+) -> RequestBuilder {
+    let body = HookWait {
+        conversation: conversation.into(),
+        wait_ms: millis(wait),
+        since,
+    };
+    let request = daemon.post("hooks/wait").json(&body);
+    request.timeout(wait + DEADLINE)
+}
+
 impl Client {
     /// Returns the task's outcome and answer, or the open task when `limit` has passed.
     pub async fn wait(
@@ -82,27 +97,22 @@ impl Client {
     ) -> Result<Announcement, Error> {
         let until = Instant::now() + limit.min(FOREVER);
         let round = |daemon: &Endpoint, wait: Duration, _interrupted: bool| {
-            let body = HookWait {
-                conversation: conversation.into(),
-                wait_ms: millis(wait),
-                since,
-            };
-            let request = daemon.post("hooks/wait").json(&body);
-            request.timeout(wait + DEADLINE)
+            hook_wait(daemon, conversation, since, wait)
         };
-        // No marker tells of a remote daemon's work, so one that is down is not waited for
-        // until it has said that there is some.
-        if self.home().is_none() {
-            let look = |daemon: &Endpoint| round(daemon, Duration::ZERO, false);
-            let now: Announcement = self.attempt(Start::Never, look).await?;
-            if !now.outcomes.is_empty() || now.open.is_empty() {
-                return Ok(now);
-            }
-        }
         Ok(self
             .outlast(until, round, on_event)
             .await?
             .unwrap_or_default())
+    }
+
+    /// One look for outcomes to announce, which neither waits nor starts a daemon.
+    pub async fn outcomes_now(
+        &self,
+        conversation: &str,
+        since: Timestamp,
+    ) -> Result<Announcement, Error> {
+        let look = |daemon: &Endpoint| hook_wait(daemon, conversation, since, Duration::ZERO);
+        Ok(self.attempt(Start::Never, look).await?)
     }
 
     /// Returns the connector's status once it differs from `seen`, or as it is when `limit` has passed.

@@ -1,0 +1,42 @@
+//! Waiting on a daemon on another machine.
+//!
+//! That daemon cannot leave a marker here, so the hooks keep their own. With one, a stop hook
+//! waits through an outage. Without one, a daemon that is down does not hold up the IDE.
+
+use std::{fs, time::Duration};
+
+use handoff_client::Client;
+use handoff_protocol::{Error, Home, Timestamp, api::Announcement};
+
+/// A marker that cannot be written only costs the wait through an outage.
+pub fn mark_pending(home: &Home, conversation: &str) {
+    if home.create().is_ok() {
+        let _ = fs::File::create(home.pending_marker(conversation));
+    }
+}
+
+pub async fn wait_for_outcomes(
+    client: &Client,
+    home: &Home,
+    conversation: &str,
+    began: Timestamp,
+    limit: Duration,
+) -> Result<Announcement, Error> {
+    let marker = home.pending_marker(conversation);
+    let announcement = match client.outcomes_now(conversation, began).await {
+        Ok(now) if !now.outcomes.is_empty() || now.open.is_empty() => now,
+        Err(error) if !marker.exists() => return Err(error),
+        _ => {
+            let waited = client.wait_for_outcomes(conversation, began, limit, |_| {});
+            match waited.await? {
+                // The time ran out, or a newer hook took over.
+                nothing if nothing.outcomes.is_empty() => return Ok(nothing),
+                announcement => announcement,
+            }
+        }
+    };
+    if announcement.open.is_empty() {
+        let _ = fs::remove_file(marker);
+    }
+    Ok(announcement)
+}
