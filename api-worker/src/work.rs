@@ -267,7 +267,7 @@ impl Work {
                         && complaint.objects_to(&["tool", "function call"]) =>
                 {
                     self.warn(format!(
-                        "The model answered without tools, so it could not read or change anything outside the task: the API refused them ({}).",
+                        "The model was asked without tools, so it could not read or change anything outside the task: the API refused them ({}).",
                         complaint.account(key)
                     ));
                     self.turn.tools = false;

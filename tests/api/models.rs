@@ -84,7 +84,7 @@ async fn a_model_that_may_not_be_streamed_is_asked_for_a_whole_reply() {
 
 #[tokio::test]
 async fn a_loss_of_tools_is_said_wherever_the_answer_is_shown() {
-    const WARNING: &str = "answered without tools";
+    const WARNING: &str = "asked without tools";
     let (rig, api) = on_api().await;
     let refusal = || {
         ApiReply::error(
