@@ -151,7 +151,7 @@ async fn a_fallback_that_is_down_is_only_a_warning() {
     Report::of(&rig).await.says("api", "warn", "ends in /v1");
 }
 
-#[cfg(not(target_os = "macos"))]
+#[cfg_attr(target_os = "macos", ignore = "this is a Mac")]
 #[tokio::test]
 async fn the_desktop_app_is_said_to_need_a_mac() {
     let rig = Rig::new();
@@ -168,7 +168,7 @@ async fn the_desktop_app_is_said_to_need_a_mac() {
     assert_eq!(rig.json(&["list"]).await, Value::Array(Vec::new()));
 }
 
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "it is about X11 and Wayland")]
 #[tokio::test]
 async fn the_desktop_is_checked_once_it_is_allowed() {
     let mut rig = Rig::new();

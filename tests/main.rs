@@ -25,6 +25,7 @@ mod hosts;
 mod ide_tools;
 mod install;
 mod limits;
+mod linux_only;
 mod local_api;
 mod remote;
 mod rooms;

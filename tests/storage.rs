@@ -1,7 +1,6 @@
 //! Both databases when they are damaged, too new, out of room or read-only, and across releases.
 
 mod damage;
-#[cfg(target_os = "linux")]
 mod disks;
 #[cfg(target_os = "linux")]
 mod full_disk;

@@ -74,7 +74,7 @@ async fn a_person_is_called_when_needed_and_when_an_answer_has_nobody_waiting() 
     );
 }
 
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "it is about systemd-inhibit")]
 #[tokio::test]
 async fn the_machine_is_kept_awake_while_a_task_runs_and_not_by_a_dead_daemon() {
     use handoff_stand_in::{Behaviour, Stage};

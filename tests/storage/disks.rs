@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::{CONVERSATION, databases, first_failure, used_home};
-use crate::support::{Era, Mcp, Rig, Running, assert_has, stop_payload};
+use crate::support::{Era, Mcp, Rig, Running, assert_has, say_skipped, stop_payload};
 
 pub const HANDOFF: &str = env!("CARGO_BIN_EXE_handoff");
 
@@ -24,9 +24,7 @@ pub async fn can_mount(rig: &Rig) -> bool {
     let tried = mounted(rig, &mount, &["true"]).output().await;
     let works = tried.is_ok_and(|tried| tried.status.success());
     if !works {
-        // Past the harness, which would hide it.
-        let note = b"SKIPPED: a full or read-only disk needs a bubblewrap that can mount.\n";
-        io::Write::write_all(&mut io::stderr(), note).unwrap();
+        say_skipped("a full or read-only disk, which needs a bubblewrap that can mount");
     }
     works
 }

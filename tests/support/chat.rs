@@ -29,6 +29,9 @@ impl Rig {
     pub fn approve(&self, rights: &[&str]) {
         self.set("workbench.roots", vec![self.workspace.to_str().unwrap()]);
         self.set("workbench.allow", rights.to_vec());
+        if rights.contains(&"command") && !super::has_sandbox() {
+            self.set("workbench.sandbox", false);
+        }
     }
 
     /// One that has fetched no task.

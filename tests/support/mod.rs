@@ -10,6 +10,7 @@ mod process;
 mod pty;
 mod rig;
 mod scene;
+mod system;
 
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ pub use process::{Finished, Running, signal};
 pub use pty::Pty;
 pub use rig::{Port, Rig};
 pub use scene::{Scene, answer_to};
+pub use system::{has_sandbox, say_skipped};
 
 /// Only turns a hang into a failure; no test measures time.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -168,11 +168,17 @@ impl Rig {
 
     /// As [`Rig::command`], under these options of `ulimit`. A daemon that it starts has them too.
     pub fn capped(&self, caps: &[&str], args: &[&str]) -> Command {
-        let caps: String = caps.iter().map(|cap| format!("ulimit {cap}; ")).collect();
+        let mut script = String::new();
+        for cap in caps {
+            match cap.starts_with("-d") && !cfg!(target_os = "linux") {
+                true => super::say_skipped("the cap on memory, which only Linux enforces"),
+                false => script += &format!("ulimit {cap}; "),
+            }
+        }
         let mut shell = self.program(Path::new("/bin/sh"));
         shell.args([
             "-c",
-            &(caps + r#"exec "$0" "$@""#),
+            &(script + r#"exec "$0" "$@""#),
             env!("CARGO_BIN_EXE_handoff"),
         ]);
         shell.args(args);

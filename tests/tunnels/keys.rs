@@ -57,7 +57,6 @@ async fn a_key_is_read_from_stdin_kept_private_and_never_shown() {
 }
 
 /// Elsewhere the only keyring is the user's own.
-#[cfg(target_os = "linux")]
 mod secret_service {
     use std::path::Path;
 
@@ -120,6 +119,7 @@ mod secret_service {
         secrets.map(Into::into).collect()
     }
 
+    #[cfg_attr(not(target_os = "linux"), ignore = "it needs a Secret Service")]
     #[tokio::test]
     async fn secrets_are_in_the_keyring_and_in_no_file() {
         let mut rig = Rig::new();
@@ -152,6 +152,7 @@ mod secret_service {
             .fails(1, "Unlock the keyring");
     }
 
+    #[cfg_attr(not(target_os = "linux"), ignore = "it needs a Secret Service")]
     #[tokio::test]
     async fn with_no_keyring_a_key_goes_in_a_file_and_the_user_is_told() {
         let mut rig = Rig::new();

@@ -31,11 +31,7 @@ async fn a_check_decides_and_a_goal_that_is_not_met_ends_with_its_reason() {
     // W12: what the check itself writes is no progress.
     for (turns, limit, reason) in [(2, "2", "BUDGET_SPENT"), (4, "9", "NO_PROGRESS")] {
         let (job, chat) = (
-            start_job(
-                &rig,
-                &["--check", "date +%N > log; false", "--turns", limit],
-            )
-            .await,
+            start_job(&rig, &["--check", "echo x >> log; false", "--turns", limit]).await,
             rig.chat(reason).await,
         );
         for turn in 1..=turns {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::ALL;
-use crate::support::{Chat, Rig, assert_has, eventually};
+use crate::support::{Chat, Rig, assert_has, eventually, has_sandbox};
 
 async fn bench(sandbox: bool) -> (Rig, Chat) {
     let mut rig = Rig::new();
@@ -13,7 +13,7 @@ async fn bench(sandbox: bool) -> (Rig, Chat) {
         ("WANTED", "passed".into()),
     ]);
     rig.approve(&ALL);
-    rig.set("workbench.sandbox", sandbox);
+    rig.set("workbench.sandbox", sandbox && has_sandbox());
     rig.set("workbench.env", vec!["WANTED", "HANDOFF_API_KEY"]);
     let (chat, _) = rig.bound_chat("one").await;
     (rig, chat)
@@ -199,7 +199,7 @@ async fn w6_unread_results_are_kept_named_and_hold_back_new_commands() {
     assert_eq!(chat.run("true").await.0, 0);
 }
 
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs setsid and flock")]
 #[tokio::test]
 async fn read_only_a_stop_and_a_crash_each_end_the_whole_tree() {
     for sandbox in [true, false] {
@@ -211,7 +211,7 @@ async fn read_only_a_stop_and_a_crash_each_end_the_whole_tree() {
         rig.run(&["read-only", "on"]).await.ok();
         gone().await;
         rig.run(&["read-only", "off"]).await.ok();
-        if sandbox {
+        if sandbox && has_sandbox() {
             let stopped = chat.start("setsid flock lock sh -c 'touch held; sleep 600' & until rm held 2>/dev/null; do sleep 0.05; done; echo ready; kill -STOP 0", false).await;
             rig.run(&["sessions", "stop", "last"]).await.ok();
             assert_eq!(

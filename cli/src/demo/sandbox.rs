@@ -55,6 +55,11 @@ impl Sandbox {
         };
         sandbox.home.create().with_context(unwritable)?;
         fs::create_dir(sandbox.workspace()).with_context(unwritable)?;
+        if cfg!(windows) {
+            // Chrome opens no debugging port unless it can tell where its default profile would be.
+            fs::create_dir_all(sandbox.user_home().join("AppData/Local"))
+                .with_context(unwritable)?;
+        }
         fs::write(sandbox.home.config(), config(browser, chat_url)).with_context(unwritable)?;
         Ok(sandbox)
     }
