@@ -8,7 +8,7 @@ use crate::support::say_skipped;
 fn some_tests_need_linux() {
     for module in [
         "desktop::, which needs X11",
-        "workbench::sandbox, which is about bubblewrap",
+        "workbench::{git, hidden, protected, sandbox, scratch}, which are about bubblewrap",
         "the full disk in browser::crashes, which needs prlimit",
     ] {
         say_skipped(module);

@@ -2,6 +2,8 @@
 
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
+// Some helpers serve only the tests that need Linux.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod support;
 

@@ -2,7 +2,6 @@
 
 mod damage;
 mod disks;
-#[cfg(target_os = "linux")]
 mod full_disk;
 mod homes;
 mod releases;

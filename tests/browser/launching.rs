@@ -175,7 +175,7 @@ async fn the_everyday_chrome_is_reached_though_its_folder_cannot_be_read() {
     scene.hand_off("found").await;
 }
 
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), ignore = "it is about X11")]
 #[tokio::test]
 async fn a_failed_start_quotes_the_browser_and_blames_the_display_only_if_it_does() {
     let scene = launching();
@@ -197,7 +197,10 @@ async fn a_failed_start_quotes_the_browser_and_blames_the_display_only_if_it_doe
     assert!(!problem.contains("display"), "{problem}");
 }
 
-#[cfg(target_os = "linux")]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "only Linux has its browsers on PATH"
+)]
 #[tokio::test]
 async fn edge_and_brave_are_found() {
     for command in ["microsoft-edge", "brave-browser"] {

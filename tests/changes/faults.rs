@@ -136,7 +136,6 @@ async fn without_git_nothing_is_changed() {
 }
 
 /// Starts the daemon inside bubblewrap with these options. `None`: that cannot be done here.
-#[cfg(target_os = "linux")]
 async fn confined_daemon(rig: &Rig, options: &[&str]) -> Option<crate::support::Running> {
     let bwrap = |words: &[&str]| {
         let mut command = rig.program(std::path::Path::new("bwrap"));
@@ -151,9 +150,7 @@ async fn confined_daemon(rig: &Rig, options: &[&str]) -> Option<crate::support::
         .await
         .is_ok_and(|tried| tried.status.success())
     {
-        // Past the harness, which would hide it.
-        let note = b"SKIPPED: this needs a bubblewrap that can mount.\n";
-        std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
+        crate::support::say_skipped("this needs a bubblewrap that can mount");
         return None;
     }
     let script = r#""$0" list >&2 && echo started >&2 && read -r _"#;
@@ -167,7 +164,6 @@ async fn confined_daemon(rig: &Rig, options: &[&str]) -> Option<crate::support::
     Some(inside)
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn an_unreadable_file_stops_the_work_until_it_is_ignored() {
     let rig = rig();
@@ -194,7 +190,6 @@ async fn an_unreadable_file_stops_the_work_until_it_is_ignored() {
     sh(&rig, "chmod 700 db").await;
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn on_a_full_disk_nothing_is_changed_and_a_late_snapshot_still_undoes() {
     let rig = rig();

@@ -64,7 +64,9 @@ async fn a_tasks_end_is_the_end_of_its_commands_its_workers_and_its_rights() {
 async fn a_command_ends_with_its_task_though_the_chat_makes_no_call() {
     let rig = rig();
     let (chat, task) = rig.bound_chat("one").await;
-    chat.start("echo ready; flock held sleep 600", false).await;
+    // macOS has no flock(1).
+    let holder = "echo ready; perl -e 'open F, q(>held); flock F, 2; sleep 600'";
+    chat.start(holder, false).await;
     let is_held = || {
         let file = std::fs::File::open(rig.workspace.join("held"));
         file.is_ok_and(|file| file.try_lock().is_err())

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::ALL;
-use crate::support::{Rig, Running, assert_has};
+use crate::support::{Rig, Running, assert_has, has_sandbox};
 
 /// Runs a script as the user, in the workspace.
 async fn user(rig: &Rig, script: &str) {
@@ -20,7 +20,7 @@ fn git_can(arguments: &[&str]) -> bool {
     let tried = git.args(arguments).current_dir(&folder).output();
     let works = tried.is_ok_and(|tried| tried.status.success());
     if !works {
-        eprintln!("skipped: this git cannot {arguments:?}");
+        crate::support::say_skipped(&format!("this git cannot {arguments:?}"));
     }
     works
 }
@@ -28,6 +28,9 @@ fn git_can(arguments: &[&str]) -> bool {
 /// Each way leaves a checkout of `../origin` in the workspace.
 #[tokio::test]
 async fn a_tracked_hidden_file_is_neither_shown_nor_changed_in_any_kind_of_checkout() {
+    if !has_sandbox() {
+        return;
+    }
     let origin = "git init -q ../origin; cd ../origin; echo marked-1 > .env; echo marked-2 > gone.key
         echo open > file; echo sample | tee .env.example > sample.env.local; git add .; git commit -qm first
         echo marked-3 > .env; git rm -q gone.key; git commit -qam second; git gc -q; cd ../workspace";
@@ -79,6 +82,9 @@ async fn a_tracked_hidden_file_is_neither_shown_nor_changed_in_any_kind_of_check
 
 #[tokio::test]
 async fn a_submodules_hidden_file_stays_hidden_while_commands_may_write() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = Rig::new();
     let script = "git init -q ../lib; echo marked > ../lib/.env; git -C ../lib add .; git -C ../lib commit -qm a
         git init -q; git submodule add -q ../lib lib; echo marked > .env; git add .; git commit -qm b";
@@ -106,6 +112,9 @@ async fn a_submodules_hidden_file_stays_hidden_while_commands_may_write() {
 
 #[tokio::test]
 async fn status_agrees_with_the_users_own_under_lfs_and_their_global_settings() {
+    if !has_sandbox() {
+        return;
+    }
     if !git_can(&["lfs", "version"]) {
         return;
     }

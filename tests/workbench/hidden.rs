@@ -5,12 +5,15 @@ use std::fs;
 use serde_json::json;
 
 use super::ALL;
-use crate::support::{Rig, assert_has};
+use crate::support::{Rig, assert_has, has_sandbox};
 
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
 
 #[tokio::test]
 async fn a_certificate_is_shown_and_a_hidden_file_that_a_command_opens_is_named() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = Rig::new();
     rig.approve(&ALL);
     let with_key = format!(
@@ -44,6 +47,9 @@ async fn a_certificate_is_shown_and_a_hidden_file_that_a_command_opens_is_named(
 
 #[tokio::test]
 async fn a_hidden_file_that_an_editor_replaces_does_not_reach_the_chat() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = Rig::new();
     rig.approve(&ALL);
     rig.write(".env", "old");
@@ -60,6 +66,9 @@ async fn a_hidden_file_that_an_editor_replaces_does_not_reach_the_chat() {
 
 #[tokio::test]
 async fn hundreds_of_hidden_files_stay_hidden() {
+    if !has_sandbox() {
+        return;
+    }
     for (can_mount, packages) in [(true, 1000), (false, 20)] {
         let mut rig = Rig::new();
         if !can_mount {

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::symlink, path::Path};
 use serde_json::{Value, json};
 
 use super::ALL;
-use crate::support::{Chat, Rig, assert_has, eventually, signal};
+use crate::support::{Chat, Rig, assert_has, eventually, has_sandbox, signal};
 
 const WAIT: &str = "echo ready; until [ -e go ]; do sleep 0.02; done";
 
@@ -43,6 +43,9 @@ fn exists(path: &Path) -> bool {
 
 #[tokio::test]
 async fn a_new_protected_name_is_moved_aside_at_any_depth_and_both_sides_are_told() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = rig();
     rig.write("node_modules/old/.vscode/settings.json", "{}");
     rig.write("node_modules/kept/.vscode/settings.json", "{}");
@@ -106,6 +109,9 @@ async fn a_new_protected_name_is_moved_aside_at_any_depth_and_both_sides_are_tol
 
 #[tokio::test]
 async fn what_a_protected_link_leads_to_is_protected_with_or_without_our_own_mounts() {
+    if !has_sandbox() {
+        return;
+    }
     for can_mount in [true, false] {
         let mut rig = rig();
         if !can_mount {
@@ -137,6 +143,9 @@ async fn what_a_protected_link_leads_to_is_protected_with_or_without_our_own_mou
 
 #[tokio::test]
 async fn a_running_command_loses_a_protected_name_at_once_and_is_ended_if_it_insists() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = rig();
     let (chat, _) = rig.bound_chat("one").await;
     let again = format!("touch .mcp.json; {WAIT}; touch .mcp.json; sleep 600");
@@ -153,6 +162,9 @@ async fn a_running_command_loses_a_protected_name_at_once_and_is_ended_if_it_ins
 
 #[tokio::test]
 async fn a_second_command_does_not_adopt_what_the_first_has_made() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = rig();
     let (chat, _) = rig.bound_chat("one").await;
     // A package's entry is left until the first command ends; the other goes as the second starts.
@@ -171,6 +183,9 @@ async fn a_second_command_does_not_adopt_what_the_first_has_made() {
 
 #[tokio::test]
 async fn the_users_own_work_meanwhile_stays_or_can_be_had_back() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = rig();
     rig.git(&["init", "-q"]).await;
     for name in ["pkg/.claude/settings.json", "a/.mcp.json", "b/.mcp.json"] {
@@ -214,6 +229,9 @@ async fn the_users_own_work_meanwhile_stays_or_can_be_had_back() {
 
 #[tokio::test]
 async fn a_killed_daemon_leaves_no_protected_name_even_if_the_keeper_dies_too() {
+    if !has_sandbox() {
+        return;
+    }
     for keeper_dies in [false, true] {
         let rig = rig();
         let (chat, _) = rig.bound_chat("one").await;

@@ -12,10 +12,13 @@ use std::{
 use serde_json::json;
 
 use super::{ALL, lend_toolchains};
-use crate::support::{Rig, Running, assert_has};
+use crate::support::{Rig, Running, assert_has, has_sandbox};
 
 #[tokio::test]
 async fn a_command_reads_and_writes_nothing_but_its_grant_and_scratch() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = Rig::new();
     rig.approve(&ALL);
     rig.git(&["init", "-q"]).await;
@@ -90,6 +93,9 @@ async fn a_command_reads_and_writes_nothing_but_its_grant_and_scratch() {
 
 #[tokio::test]
 async fn the_network_is_off_until_allowed_and_our_ports_stay_closed() {
+    if !has_sandbox() {
+        return;
+    }
     let rig = Rig::new();
     rig.approve(&ALL);
     let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -149,6 +155,9 @@ async fn the_network_is_off_until_allowed_and_our_ports_stay_closed() {
 
 #[tokio::test]
 async fn cargo_npm_and_git_work_in_a_linked_worktree_outside_the_root() {
+    if !has_sandbox() {
+        return;
+    }
     let mut rig = Rig::new();
     lend_toolchains(&mut rig);
     rig.approve(&ALL);
@@ -231,6 +240,9 @@ async fn with_no_working_sandbox_commands_are_refused_until_the_user_turns_it_of
 /// As on a Mac, or with bubblewrap before 0.10.
 #[tokio::test]
 async fn without_overlays_a_command_with_network_has_caches_that_it_can_fill() {
+    if !has_sandbox() {
+        return;
+    }
     let mut rig = Rig::new();
     rig.install_script(
         "bwrap",

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use serde_json::json;
 
 use super::ALL;
-use crate::support::{Rig, Running, assert_has, eventually};
+use crate::support::{Rig, Running, assert_has, eventually, has_sandbox};
 
 /// Starts a daemon for which each of these folders is a disk of 24 MB.
 async fn start_on_small_disks(rig: &Rig, folders: &[&Path]) -> Running {
@@ -23,6 +23,9 @@ async fn start_on_small_disks(rig: &Rig, folders: &[&Path]) -> Running {
 
 #[tokio::test]
 async fn scratch_files_take_no_room_from_the_queue_and_go_with_the_daemon() {
+    if !has_sandbox() {
+        return;
+    }
     let mut rig = Rig::new();
     let temporary = rig.folder("temporary");
     rig.env.insert("TMPDIR", temporary.clone().into());
@@ -53,6 +56,9 @@ async fn scratch_files_take_no_room_from_the_queue_and_go_with_the_daemon() {
 
 #[tokio::test]
 async fn a_command_that_fills_a_disk_is_ended_and_its_scratch_is_emptied() {
+    if !has_sandbox() {
+        return;
+    }
     for (temporary, why) in [
         ("temporary", "more than their limit"),
         ("home/data", "the disk that Handoff needs"),
