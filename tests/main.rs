@@ -29,6 +29,7 @@ mod install;
 mod limits;
 mod linux_only;
 mod local_api;
+mod masking;
 mod remote;
 mod rooms;
 mod secrecy;

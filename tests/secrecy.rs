@@ -165,8 +165,7 @@ async fn credentials_in_tasks_and_commands_are_not_kept_or_shown() {
         chat.call("handoff_read_file", file).await.unwrap(),
     );
 
-    // The chat is given what it reads and runs as it is. Only the record is masked.
-    assert_has(&chat.read("app.toml").await.unwrap(), "q7Lm");
+    secrets.assert_not_in("what it reads", chat.read("app.toml").await.unwrap());
     rig.write("printed", format!("{}\n{url}\n", rig.api_address().1));
     let command = format!(
         ": {}; DEPLOY_TOKEN={}; : --password {} -u me:{}; cat app.toml printed; echo ready; sleep 600; :",

@@ -208,7 +208,7 @@ async fn bad_input_is_refused_before_anything_starts() {
     ] {
         assert_eq!(rig.run(args).await.fails(code, named).stdout, "");
     }
-    rig.run_with_stdin(&["ask"], b"\xff\xfe")
+    rig.run_with_stdin(&["ask"], b"caf\xe9?")
         .await
         .fails(1, "not UTF-8");
     for length in [100_001, 1_000_000] {

@@ -52,7 +52,7 @@ impl Knowledge {
         };
         match handoff_protocol::limits::read_settings(overrides) {
             Ok(bytes) => {
-                Self::with_overrides(&encoding_rs::UTF_8.decode(&bytes).0).map_err(invalid)
+                Self::with_overrides(&handoff_protocol::text::decode(&bytes).text).map_err(invalid)
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self(BUILT_IN.clone())),
             Err(error) => Err(invalid(error.to_string())),

@@ -4,7 +4,6 @@ mod diff;
 mod pattern;
 mod policy;
 mod select;
-mod text;
 
 use std::{
     cmp::Reverse,
@@ -13,7 +12,7 @@ use std::{
     path::Path,
 };
 
-use handoff_protocol::{Attachment, Error, ErrorCode, limits};
+use handoff_protocol::{Attachment, Error, ErrorCode, limits, text};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -36,11 +35,35 @@ impl fmt::Display for Skipped {
     }
 }
 
+/// A file that is not UTF-8 and has no byte order mark, so its letters outside ASCII may be wrong.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Guessed {
+    pub path: String,
+    pub encoding: &'static str,
+}
+
+impl fmt::Display for Guessed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, encoding } = self;
+        write!(formatter, "{path}: not UTF-8, so read as {encoding}")
+    }
+}
+
+fn decode<'a>(bytes: &'a [u8], path: &str, guessed: &mut Vec<Guessed>) -> text::Decoded<'a> {
+    let decoded = text::decode(bytes);
+    guessed.extend(decoded.guess().map(|encoding| Guessed {
+        path: path.into(),
+        encoding,
+    }));
+    decoded
+}
+
 /// `root` is canonical. Both lists are in order of path.
 pub(crate) fn collect(
     root: &Path,
     base: &Path,
     patterns: &[String],
+    guessed: &mut Vec<Guessed>,
 ) -> Result<(Vec<Attachment>, Vec<Skipped>), Error> {
     if patterns.is_empty() {
         return Ok(Default::default());
@@ -54,7 +77,7 @@ pub(crate) fn collect(
         // A folder's images and build products will be skipped, so they must not count.
         candidates.retain(|file| {
             let start = || read_start(&file.real_path, text::SNIFFED_BYTES as u64);
-            let binary = !file.named && start().is_ok_and(|start| text::starts_binary(&start));
+            let binary = !file.named && start().is_ok_and(|start| text::is_binary(&start));
             skipped.extend(binary.then(|| Refusal::Binary.skip(&file.name)));
             !binary
         });
@@ -63,7 +86,7 @@ pub(crate) fn collect(
 
     let mut files = Vec::new();
     for candidate in &candidates {
-        match snapshot(candidate) {
+        match snapshot(candidate, guessed) {
             Ok(file) => files.push(file),
             Err(refusal) if candidate.named => return Err(refusal.error(&candidate.name)),
             Err(refusal) => skipped.push(refusal.skip(&candidate.name)),
@@ -85,13 +108,19 @@ pub(crate) fn collect(
     Ok((files, skipped))
 }
 
-fn snapshot(file: &Candidate) -> Result<Attachment, Refusal> {
+fn snapshot(file: &Candidate, guessed: &mut Vec<Guessed>) -> Result<Attachment, Refusal> {
     let bytes = read_start(&file.real_path, limits::FILE_BYTES + 1)?;
+    if text::is_binary(&bytes) {
+        return Err(Refusal::Binary);
+    }
+    let decoded = decode(&bytes, &file.name, guessed);
+    // UTF-8 goes byte for byte, as its byte order mark may be what the question is about.
+    let keeps_bom = decoded.has_bom && decoded.encoding.name() == "UTF-8";
     Ok(Attachment {
         relative_path: file.name.clone(),
         size: bytes.len() as u64,
         sha256: sha256(&bytes),
-        content: text::decode(bytes).ok_or(Refusal::Binary)?,
+        content: [if keeps_bom { "\u{feff}" } else { "" }, &decoded.text].concat(),
     })
 }
 

@@ -2,10 +2,10 @@
 
 use std::{fmt, path::PathBuf};
 
-use handoff_protocol::{Attachment, Error, NewTask, limits, masking};
+use handoff_protocol::{Attachment, Error, NewTask, limits, masking::Mask};
 use serde::Serialize;
 
-pub use crate::attachments::Skipped;
+pub use crate::attachments::{Guessed, Skipped};
 use crate::{attachments, workspace};
 
 /// Credentials of one kind that were taken out of one place.
@@ -44,6 +44,7 @@ pub struct Gathered {
     pub task: NewTask,
     pub masked: Vec<Masked>,
     pub skipped: Vec<Skipped>,
+    pub guessed: Vec<Guessed>,
 }
 
 /// Blocks on the disk, and on git when a diff is asked for.
@@ -52,7 +53,8 @@ pub fn gather(request: Request) -> Result<Gathered, Error> {
     task.workspace = workspace::describe(&request.root)?;
     let root = PathBuf::from(&task.workspace.root);
     let base = request.base.as_deref().unwrap_or(&root);
-    let (files, mut skipped) = attachments::collect(&root, base, &request.patterns)?;
+    let (mask, mut guessed) = (Mask::default(), Vec::new());
+    let (files, mut skipped) = attachments::collect(&root, base, &request.patterns, &mut guessed)?;
     task.files = files;
     if let Some(reference) = &request.diff {
         if task.context.git_diff.is_some() {
@@ -60,14 +62,17 @@ pub fn gather(request: Request) -> Result<Gathered, Error> {
                 "both a diff's text and a git ref are given; pass one of them",
             ));
         }
-        let (diff, left_out) = attachments::diff(&task.workspace, reference)?;
+        let (diff, left_out) = attachments::diff(&task.workspace, reference, &mask, &mut guessed)?;
         skipped.extend(left_out);
         skipped.retain(|left| !task.files.iter().any(|f| f.relative_path == left.path));
         skipped.sort_by(|a, b| a.path.cmp(&b.path));
         skipped.dedup_by(|a, b| a.path == b.path);
         task.context.git_diff = Some(diff);
     }
-    let masked = mask(&mut task);
+    let masked = mask_all(&mut task, &mask);
+    task.masked_values = mask.values();
+    task.context.guessed_encodings =
+        (!guessed.is_empty()).then(|| guessed.iter().map(Guessed::to_string).collect());
     if request.diff.is_some() {
         attach_long_diff(&mut task);
     }
@@ -76,6 +81,7 @@ pub fn gather(request: Request) -> Result<Gathered, Error> {
         task,
         masked,
         skipped,
+        guessed,
     })
 }
 
@@ -91,7 +97,7 @@ fn attach_long_diff(task: &mut NewTask) {
     }
 }
 
-fn mask(task: &mut NewTask) -> Vec<Masked> {
+fn mask_all(task: &mut NewTask, mask: &Mask) -> Vec<Masked> {
     let context = &mut task.context;
     let mut texts: Vec<(String, &mut String)> = Vec::new();
     for (place, text) in [
@@ -114,9 +120,10 @@ fn mask(task: &mut NewTask) -> Vec<Masked> {
         texts.push((file.relative_path.clone(), &mut file.content));
     }
 
+    let (places, texts): (Vec<_>, _) = texts.into_iter().unzip();
     let mut masked = Vec::new();
-    for (place, text) in texts {
-        masked.extend(masking::mask(text).into_iter().map(|(kind, count)| Masked {
+    for (place, counts) in places.into_iter().zip(mask.apply_to_all(texts)) {
+        masked.extend(counts.into_iter().map(|(kind, count)| Masked {
             place: place.clone(),
             kind: kind.into(),
             count,

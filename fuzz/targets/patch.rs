@@ -6,6 +6,8 @@
 mod edit;
 #[path = "../../workbench/src/patch/grammar.rs"]
 mod grammar;
+#[path = "../../workbench/src/patch/masked.rs"]
+mod masked;
 
 use grammar::{Chunk, Operation, Sign};
 
@@ -19,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         .flatten()
     {
         if let Operation::Update { chunks, .. } = operation
-            && let Ok(edited) = edit::update(file, &chunks, "a")
+            && let Ok((edited, _)) = edit::update(file, &chunks, "a", &Default::default())
         {
             changes_only_what_it_says(file, &chunks, &edited);
         }
@@ -54,7 +56,7 @@ fn changes_only_what_it_says(file: &[u8], chunks: &[Chunk], edited: &[u8]) {
 fn replaces_every_line(old: &str, new: &str) {
     if [old, new]
         .iter()
-        .any(|text| text.is_empty() || text.contains(['\r', '\u{feff}']))
+        .any(|text| text.is_empty() || text.contains(['\r', '\u{feff}']) || text.contains("[REDACTED]"))
     {
         return;
     }
@@ -66,6 +68,6 @@ fn replaces_every_line(old: &str, new: &str) {
     let [Operation::Update { chunks, .. }] = &operations[..] else {
         panic!("a line of the file was read as a header");
     };
-    let edited = edit::update(old.as_bytes(), chunks, "a").expect("its own lines");
+    let (edited, _) = edit::update(old.as_bytes(), chunks, "a", &Default::default()).expect("its own lines");
     assert!(String::from_utf8_lossy(&edited).lines().eq(new.lines()));
 }

@@ -22,6 +22,7 @@ pub mod secret_files;
 pub mod sessions;
 pub mod settings;
 mod task;
+pub mod text;
 mod time;
 pub mod tools;
 

@@ -115,6 +115,12 @@ impl TaskContext {
             RELEVANT_FILES,
             PATH,
         )?;
+        check_list(
+            "context.guessedEncodings",
+            &self.guessed_encodings,
+            usize::MAX,
+            LONG_PATH,
+        )?;
         check_optional("context.gitDiff", &self.git_diff, GIT_DIFF)
     }
 }

@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use crate::{FileId, Problem, TaskId, Timestamp, sessions::JobPlan, settings::BackendKind};
+use crate::{
+    FileId, Problem, TaskId, Timestamp, masking::MaskedValues, sessions::JobPlan,
+    settings::BackendKind,
+};
 
 #[derive(
     Debug,
@@ -93,6 +96,10 @@ pub struct TaskContext {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = crate::limits::GIT_DIFF))]
     pub git_diff: Option<String>,
+    /// Handoff's own note for the model: each file whose encoding it had to guess, and the guess.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub guessed_encodings: Option<Vec<String>>,
 }
 
 /// Where a task was asked.
@@ -223,6 +230,9 @@ pub struct NewTask {
     /// Its chat may change nothing and run no command. Its turns, workers, retries and follow-ups inherit this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
+    /// What the client masked, so that the daemon also masks it in what the tools return.
+    #[serde(default, skip_serializing_if = "MaskedValues::is_empty")]
+    pub masked_values: MaskedValues,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]

@@ -25,6 +25,7 @@ fn largest_task(pattern: &str) -> NewTask {
             constraints: Some(numbered(limits::CONSTRAINTS, limits::CONSTRAINT).collect()),
             relevant_files: Some(numbered(limits::RELEVANT_FILES, limits::PATH).collect()),
             git_diff: text(limits::GIT_DIFF),
+            guessed_encodings: None,
         },
         // A few names at the limit, and the rest about as long as a file system allows.
         files: numbered(10, limits::PATH)

@@ -14,7 +14,7 @@ use std::{
 use globset::{GlobBuilder, GlobSet};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder};
-use handoff_protocol::{Error, limits::check_length, paging, tools::Output};
+use handoff_protocol::{Error, limits::check_length, masking::Mask, paging, tools::Output};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -67,6 +67,9 @@ pub struct Input {
 
 struct Search<'a> {
     view: &'a View,
+    mask: &'a Mask,
+    /// The query may match a marker, and so a file that it does not match unmasked.
+    seeks_marker: bool,
     mode: Mode,
     matcher: RegexMatcher,
     /// For a name with wildcards.
@@ -98,7 +101,7 @@ fn glob(field: &str, pattern: &str, case_sensitive: bool) -> Result<GlobSet> {
         .map_err(|error| Error::invalid(format!("{field} is no glob: {}.", error.kind())))
 }
 
-pub fn find(view: &View, input: Input) -> Result<Output> {
+pub fn find(view: &View, mask: &Mask, input: Input) -> Result<Output> {
     let started = Instant::now();
     let starts = match input.path.as_deref() {
         None | Some("/" | "") => {
@@ -121,13 +124,13 @@ pub fn find(view: &View, input: Input) -> Result<Output> {
         }
         Some(path) => vec![view.find(path)?],
     };
-    let search = Search::new(view, input, started)?;
+    let search = Search::new(view, mask, input, started)?;
     starts.iter().try_for_each(|start| search.walk(start))?;
     Ok(search.report(started).into())
 }
 
 impl<'a> Search<'a> {
-    fn new(view: &'a View, input: Input, started: Instant) -> Result<Self> {
+    fn new(view: &'a View, mask: &'a Mask, input: Input, started: Instant) -> Result<Self> {
         let query = &input.query;
         let (mode, regex) = (input.mode.unwrap_or_default(), input.regex == Some(true));
         let case_sensitive = input.case_sensitive == Some(true);
@@ -157,6 +160,8 @@ impl<'a> Search<'a> {
         let has_wildcard = mode == Mode::Name && query.contains(['*', '?']);
         Ok(Self {
             view,
+            mask,
+            seeks_marker: query.contains("REDACTED"),
             mode,
             matcher,
             name_glob: has_wildcard

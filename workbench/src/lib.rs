@@ -5,6 +5,7 @@ mod download;
 mod files;
 mod find;
 mod footprint;
+mod masks;
 mod patch;
 mod policy;
 mod read;
@@ -27,6 +28,7 @@ pub use self::{
     command::{Checked, Running, Sweep, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
     footprint::Footprint,
+    masks::Masks,
     patch::Patches,
     policy::{
         Grant, Root, Withheld, allows, check_roots, is_linked_worktree, named_roots, switched_on,
@@ -105,6 +107,7 @@ pub struct Workbench {
     parts: Parts,
     pub patches: Arc<Patches>,
     pub snapshots: Arc<Snapshots>,
+    pub masks: Masks,
     commands: Commands,
     warnings: Mutex<mpsc::UnboundedReceiver<String>>,
 }
@@ -115,6 +118,7 @@ impl Workbench {
         let (warn, warnings) = mpsc::unbounded_channel();
         let workbench = Arc::new(Self {
             patches: Arc::new(Patches::open(parts.home.path(Kept::Patches))),
+            masks: Masks::default(),
             snapshots: Arc::new(Snapshots::new(parts.home.clone(), parts.settings.clone())),
             commands: Commands::new(Sandboxes::open(&parts.home, warn)),
             warnings: warnings.into(),
@@ -187,11 +191,22 @@ impl Workbench {
         call: &ToolCall,
         hung_up: &CancellationToken,
     ) -> Result<Done> {
+        let outcome = self.run(caller, call, hung_up).await;
+        masks::finish(&self.masks.of(&caller.grant), outcome)
+    }
+
+    async fn run(
+        self: &Arc<Self>,
+        caller: &Caller,
+        call: &ToolCall,
+        hung_up: &CancellationToken,
+    ) -> Result<Done> {
+        let mask = self.masks.of(&caller.grant);
         let permit = |right| self.permit(caller, right);
         let output = match call.name.as_str() {
             specs::READ => {
                 let (view, input) = (permit(Right::Read)?, call.input()?);
-                blocking(move || read::read(&view, input)).await?
+                blocking(move || read::read(&view, &mask, input)).await?
             }
             specs::VIEW_IMAGE => {
                 let (view, input) = (permit(Right::Read)?, call.input()?);
@@ -199,7 +214,7 @@ impl Workbench {
             }
             specs::FIND => {
                 let (view, input) = (permit(Right::Read)?, call.input()?);
-                blocking(move || find::find(&view, input)).await?
+                blocking(move || find::find(&view, &mask, input)).await?
             }
             specs::DOWNLOAD => {
                 download::download(
@@ -231,7 +246,8 @@ impl Workbench {
 
     async fn apply_patch(&self, view: View, caller: &Caller, patch: String) -> Result<Done> {
         let (patches, id) = (self.patches.clone(), caller.patch.clone());
-        blocking(move || patch::apply(&view, &patches, id, &patch)).await
+        let mask = self.masks.of(&caller.grant);
+        blocking(move || patch::apply(&view, &mask, &patches, id, &patch)).await
     }
 }
 

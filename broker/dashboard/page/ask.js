@@ -39,13 +39,14 @@ async function folderField() {
  */
 async function ask(value, rest) {
   const patterns = value('patterns').split('\n').map((line) => line.trim()).filter(Boolean);
-  /** @type {{ task: Task, existing: boolean, notes: string[], masked: { place: string, kind: string }[], skipped: { path: string }[] }} */
-  const { task, existing, notes: told, masked, skipped } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns, ...rest });
+  /** @type {{ task: Task, existing: boolean, notes: string[], masked: { place: string, kind: string }[], skipped: { path: string }[], guessedEncodings: { path: string, encoding: string }[] }} */
+  const { task, existing, notes: told, masked, skipped, guessedEncodings } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns, ...rest });
   const notes = [
     ...told,
     existing && 'The same question is still open.',
     masked.length && `Masked: ${masked.map(({ kind, place }) => `${kind} in ${plainName(place)}`).join(', ')}.`,
     skipped.length && `Left out: ${skipped.map(({ path }) => plainName(path)).join(', ')}.`,
+    guessedEncodings.length && `Encoding guessed: ${guessedEncodings.map(({ path, encoding }) => `${encoding} for ${plainName(path)}`).join(', ')}.`,
   ].filter(Boolean);
   if (notes.length) notify(notes.join(' '), 'warn');
   return task;

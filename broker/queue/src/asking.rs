@@ -98,6 +98,7 @@ impl Queue {
             job,
             read_only,
             write,
+            ..NewTask::default()
         })
     }
 

@@ -16,6 +16,10 @@ pub fn compose(question: &Question, files: &[Attachment]) -> String {
         ("Current approach", context.current_approach.clone()),
         ("Constraints", context.constraints.as_ref().map(list)),
         ("Relevant files", context.relevant_files.as_ref().map(list)),
+        (
+            "Guessed encodings, in which letters outside ASCII may be wrong",
+            context.guessed_encodings.as_ref().map(list),
+        ),
         ("Diff", context.git_diff.as_deref().map(fenced)),
     ];
     let mut parts = vec![question.prompt.clone()];

@@ -293,10 +293,11 @@ async fn await_connector(
 async fn create(
     State(api): State<Api>,
     headers: HeaderMap,
-    Body(task): Body<NewTask>,
+    Body(mut task): Body<NewTask>,
 ) -> Reply<Created> {
     api.daemon.may_take_tasks().map_err(Failure)?;
     api.sessions.check_chat_of(&task).await?;
+    api.sessions.take_masked_values(&mut task);
     let notes = api.sessions.check_start(&task).await?;
     let created = api.queue.create(task, request_key(&headers)).await?;
     Ok(Json(Created { notes, ..created }))

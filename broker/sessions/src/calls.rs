@@ -196,7 +196,8 @@ impl Sessions {
         call: &ToolCall,
         hung_up: &CancellationToken,
     ) -> Result<Done> {
-        let output = match call.name.as_str() {
+        self.learn_from_attached(caller, &holder.grant).await?;
+        let mut output = match call.name.as_str() {
             _ if app == App::Desktop => self.use_desktop(holder.clone(), call.clone()).await?,
             tools::SESSION => {
                 self.session_tool(caller, &holder.grant, call.input()?)
@@ -221,6 +222,9 @@ impl Sessions {
                     .await;
             }
         };
+        let mask = self.parts.workbench.masks.of(&holder.grant);
+        mask.apply_to_json(&mut output.body);
+        (output.structured.iter_mut()).for_each(|fields| mask.apply_to_json(fields));
         Ok(output.into())
     }
 

@@ -5,6 +5,7 @@ mod calls;
 mod changes;
 mod driving;
 mod full_disk;
+mod masking;
 mod record;
 mod removal;
 mod run;
@@ -74,6 +75,8 @@ pub struct Shared {
     overgrown: Notify,
     /// What recent cursors of the `session` tool were searching for.
     searches: std::sync::Mutex<VecDeque<String>>,
+    /// The tasks from whose attached files the masks have learned.
+    learned_tasks: Mutex<std::collections::HashSet<handoff_protocol::TaskId>>,
 }
 
 impl Deref for Sessions {
@@ -106,6 +109,7 @@ impl Sessions {
             grown: AtomicU64::new(0),
             overgrown: Notify::new(),
             searches: Default::default(),
+            learned_tasks: Mutex::default(),
         }));
         // A full disk must not keep the daemon from starting.
         let _ = sessions.tidy_after_crash().await;

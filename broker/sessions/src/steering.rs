@@ -140,7 +140,7 @@ impl Sessions {
             _ => {}
         }
         if let Steer::Say { text } = &mut action {
-            handoff_protocol::masking::mask(text);
+            self.mask_of(view.workspace.as_ref()).apply(text);
         }
         match (&view.prime, view.access, &action) {
             (Some(_), _, Steer::Admit | Steer::Block) | (_, Access::Unattributed, Steer::Admit) => {

@@ -65,6 +65,7 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
         "existing": created.existing,
         "masked": gathered.masked,
         "skipped": gathered.skipped,
+        "guessedEncodings": gathered.guessed,
     });
     let mut opening = match created.existing {
         true => format!("The same question is still open as {id}."),
@@ -159,6 +160,9 @@ fn report_changes(gathered: &Gathered) {
     }
     for skipped in &gathered.skipped {
         terminal::note(format_args!("Skipped: {skipped}"));
+    }
+    for guessed in &gathered.guessed {
+        terminal::note(format_args!("Encoding guessed: {guessed}"));
     }
 }
 

@@ -30,6 +30,7 @@ pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
             "totalTokens": total,
             "masked": gathered.masked,
             "skipped": gathered.skipped,
+            "guessedEncodings": gathered.guessed,
         }));
     }
     let row = |tokens: &dyn std::fmt::Display, part: &str| [format!("{tokens:>8}"), part.into()];

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use handoff_protocol::text;
 
 use crate::terminal;
 
@@ -39,7 +40,10 @@ fn read(source: impl Read, limit: usize) -> anyhow::Result<String> {
         bytes.len() <= most,
         "it is too long; shorten it to {limit} characters or fewer"
     );
-    String::from_utf8(bytes)
-        .ok()
-        .context("it is not UTF-8 text; convert it first")
+    let decoded = text::decode(&bytes);
+    ensure!(
+        decoded.guess().is_none() && decoded.is_exact(&bytes),
+        "it is not UTF-8 text; convert it first"
+    );
+    Ok(decoded.text.into())
 }

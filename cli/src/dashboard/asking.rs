@@ -77,5 +77,6 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
         "notes": created.notes,
         "masked": gathered.masked,
         "skipped": gathered.skipped,
+        "guessedEncodings": gathered.guessed,
     })))
 }

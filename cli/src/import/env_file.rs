@@ -15,12 +15,12 @@ pub struct EnvFile {
     pub unreadable_lines: Vec<usize>,
 }
 
-/// A small file of settings, in UTF-8 or, with a byte order mark, UTF-16.
+/// A small file of settings, with `\n` for every line ending.
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let read = || {
         ensure!(path.metadata()?.is_file(), "it is not a file");
         let bytes = read_settings(path)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = handoff_protocol::text::decode(&bytes).text;
         ensure!(!text.contains('\0'), "it is not text; save it as UTF-8");
         Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
     };

@@ -111,7 +111,9 @@ pub(super) fn trimmed(text: &str) -> &str {
 
 pub(super) fn read(path: &Path) -> anyhow::Result<Option<String>> {
     match fs::read(path).and_then(|bytes| make_private(path).map(|()| bytes)) {
-        Ok(bytes) => Ok(Some(trimmed(&String::from_utf8_lossy(&bytes)).into())),
+        Ok(bytes) => Ok(Some(
+            trimmed(&handoff_protocol::text::decode(&bytes).text).into(),
+        )),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => bail!("cannot read {}: {error}; check its owner", path.display()),
     }

@@ -7,8 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use handoff_protocol::{Home, api::SettingSource, reserve, settings::Settings, write_private};
+use handoff_protocol::{
+    Home, api::SettingSource, reserve, settings::Settings, text::decode, write_private,
+};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{
@@ -33,8 +34,14 @@ pub struct Change {
 pub fn change(home: &Home, changes: &[(&str, Option<Value>)]) -> anyhow::Result<Change> {
     let path = home.config();
     let before = file::bytes(&path)?;
-    let form = Form::of(&before);
-    let mut text = form.decode(&before);
+    // It is saved again as its owner saved it.
+    let saved = decode(&before);
+    let line_end = if saved.text.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
+    let mut text = file::text_of(&before);
     let mut after = before.clone();
     for (key, value) in changes {
         let mut document: DocumentMut = text.parse().or_else(|error| {
@@ -46,10 +53,12 @@ pub fn change(home: &Home, changes: &[(&str, Option<Value>)]) -> anyhow::Result<
             let edited = document.to_string();
             let lines = edited.split_inclusive('\n');
             text = lines.filter(|line| !line.contains(DROPPED)).collect();
-            after = form.encode(&text).with_context(|| {
-                let path = path.display();
-                format!("{path} is not UTF-8, so it cannot hold this {key}; save it as UTF-8")
-            })?;
+            after = saved
+                .encode(&text.replace('\n', line_end))
+                .with_context(|| {
+                    let path = path.display();
+                    format!("{path} is not UTF-8, so it cannot hold this {key}; save it as UTF-8")
+                })?;
         }
     }
     Ok(Change {
@@ -83,8 +92,7 @@ impl Change {
 
     /// Without the lines around a change, which may hold a password.
     pub fn diff(&self) -> String {
-        let form = Form::of(&self.before);
-        let (before, after) = (form.decode(&self.before), form.decode(&self.after));
+        let (before, after) = (file::text_of(&self.before), file::text_of(&self.after));
         let path = self.home.config().display().to_string();
         let diff = similar::TextDiff::from_lines(&before, &after);
         let mut diff = diff.unified_diff();
@@ -270,48 +278,6 @@ fn insert(document: &mut DocumentMut, row: &Row, value: Value) -> anyhow::Result
     let found = found.with_context(|| format!("{table} must be a table; write it as [{table}]"))?;
     found.insert(name, Item::Value(value.decorated(" ", "")));
     Ok(())
-}
-
-/// How the file was saved, so that it is saved the same way again.
-struct Form {
-    encoding: &'static Encoding,
-    marked: bool,
-    line_end: &'static str,
-}
-
-impl Form {
-    fn of(bytes: &[u8]) -> Self {
-        let marked = Encoding::for_bom(bytes).is_some();
-        let encoding = match file::encoding(bytes) {
-            // This one gives every byte of a legacy comment back as it was.
-            utf8 if utf8 == UTF_8 && !marked && str::from_utf8(bytes).is_err() => WINDOWS_1252,
-            encoding => encoding,
-        };
-        let crlf = encoding.decode(bytes).0.contains("\r\n");
-        Self {
-            encoding,
-            marked,
-            line_end: if crlf { "\r\n" } else { "\n" },
-        }
-    }
-
-    fn decode(&self, bytes: &[u8]) -> String {
-        file::decode(bytes, self.encoding)
-    }
-
-    fn encode(&self, text: &str) -> Option<Vec<u8>> {
-        let mark = if self.marked { "\u{feff}" } else { "" };
-        let text = format!("{mark}{}", text.replace('\n', self.line_end));
-        let units = text.encode_utf16();
-        if self.encoding == UTF_16LE {
-            Some(units.flat_map(u16::to_le_bytes).collect())
-        } else if self.encoding == UTF_16BE {
-            Some(units.flat_map(u16::to_be_bytes).collect())
-        } else {
-            let (bytes, _, lossy) = self.encoding.encode(&text);
-            (!lossy).then(|| bytes.into())
-        }
-    }
 }
 
 #[cfg(test)]

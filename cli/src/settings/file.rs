@@ -2,8 +2,8 @@
 
 use std::{collections::HashMap, fs, io, path::Path};
 
-use anyhow::anyhow;
-use encoding_rs::Encoding;
+use anyhow::{anyhow, ensure};
+use handoff_protocol::text;
 use toml::de::{DeTable, DeValue};
 
 use super::{
@@ -62,10 +62,16 @@ pub(super) fn bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 pub(super) fn parse(path: &Path, bytes: &[u8]) -> anyhow::Result<File> {
-    let text = decode(bytes, encoding(bytes));
+    ensure!(
+        !text::is_binary(bytes),
+        "{} is not text, or is UTF-16 without a byte order mark; save it as UTF-8",
+        path.display()
+    );
+    let text = text_of(bytes);
     let mut reader = Reader {
         path,
         text: &text,
+        is_guessed: text::decode(bytes).guess().is_some(),
         file: File::default(),
     };
     let document = DeTable::parse(&text).map_err(|error| reader.syntax_error(&error))?;
@@ -73,18 +79,8 @@ pub(super) fn parse(path: &Path, bytes: &[u8]) -> anyhow::Result<File> {
     Ok(reader.file)
 }
 
-/// Without a byte order mark, UTF-16 shows by its zero bytes.
-pub(super) fn encoding(bytes: &[u8]) -> &'static Encoding {
-    match (Encoding::for_bom(bytes), bytes) {
-        (Some((marked, _)), _) => marked,
-        (_, [0, _, ..]) => encoding_rs::UTF_16BE,
-        (_, [_, 0, ..]) => encoding_rs::UTF_16LE,
-        _ => encoding_rs::UTF_8,
-    }
-}
-
-pub(super) fn decode(bytes: &[u8], encoding: &'static Encoding) -> String {
-    let text = encoding.decode(bytes).0.replace("\r\n", "\n");
+pub(super) fn text_of(bytes: &[u8]) -> String {
+    let text = text::decode(bytes).text.replace("\r\n", "\n");
     // Text copied from a web page brings no-break spaces along.
     text.replace('\r', "\n").replace('\u{a0}', " ")
 }
@@ -92,6 +88,8 @@ pub(super) fn decode(bytes: &[u8], encoding: &'static Encoding) -> String {
 struct Reader<'a> {
     path: &'a Path,
     text: &'a str,
+    /// Whether the file's encoding is a guess.
+    is_guessed: bool,
     file: File,
 }
 
@@ -153,7 +151,7 @@ impl Reader<'_> {
                 (Some(row), value) => {
                     let given =
                         given(value).ok_or_else(|| mistake("must be a value, not a table"))?;
-                    if is_garbled(&given) {
+                    if is_garbled(&given, self.is_guessed) {
                         return Err(mistake("is not UTF-8; save the file as UTF-8"));
                     }
                     if let Some(other) = self.file.entries.insert(row.key, Entry { line, given }) {
@@ -194,8 +192,10 @@ fn scalar(value: &DeValue) -> Option<String> {
 }
 
 /// A legacy encoding does no harm in a comment, but would change a name or a path.
-fn is_garbled(given: &Given) -> bool {
-    let garbled = |text: &String| text.contains(char::REPLACEMENT_CHARACTER);
+fn is_garbled(given: &Given, is_guessed: bool) -> bool {
+    let garbled = |text: &String| {
+        is_guessed && !text.is_ascii() || text.contains(char::REPLACEMENT_CHARACTER)
+    };
     match given {
         Given::One(text) => garbled(text),
         Given::Many(list) => list.iter().any(garbled),

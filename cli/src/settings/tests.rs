@@ -82,10 +82,13 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
         clean.replace('\n', "\r").into(),
         [b"# caf\xe9\n", clean.as_bytes()].concat(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
         assert_eq!(resolved(bytes, &[]).unwrap().settings, expected);
     }
+    let unmarked = Vec::from_iter(clean.encode_utf16().flat_map(u16::to_le_bytes));
+    let refusal = resolved(unmarked, &[]).err().unwrap().to_string();
+    assert!(refusal.ends_with("save it as UTF-8"), "{refusal}");
 }
 
 #[test]

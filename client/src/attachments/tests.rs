@@ -5,7 +5,12 @@ use crate::workspace::tests::Project;
 
 fn collect_in(project: &Project, base: &str, patterns: &str) -> Result<[String; 2], Error> {
     let patterns: Vec<_> = patterns.split(' ').map(String::from).collect();
-    let (files, skipped) = collect(&project.root, &project.root.join(base), &patterns)?;
+    let (files, skipped) = collect(
+        &project.root,
+        &project.root.join(base),
+        &patterns,
+        &mut Vec::new(),
+    )?;
     let names: Vec<_> = files.into_iter().map(|file| file.relative_path).collect();
     let skipped: Vec<_> = skipped.iter().map(Skipped::to_string).collect();
     Ok([names.join(" "), skipped.join("; ")])

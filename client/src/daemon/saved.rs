@@ -26,8 +26,8 @@ impl RemoteAddress {
         if !path.exists() {
             return Ok(None);
         }
-        let text = fs::read_to_string(&path).unwrap_or_default();
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| {
+        let bytes = fs::read(&path).unwrap_or_default();
+        serde_json::from_str(&handoff_protocol::text::decode(&bytes).text).map_err(|_| {
             Error::invalid(format!(
                 "Cannot read {}; run `handoff setup --hosts-only` with --remote URL again, or with --local",
                 path.display()

@@ -46,10 +46,14 @@ fn every_field_is_masked_and_the_hash_is_of_the_file_on_disk() {
         objective: Some(key.clone()),
         current_approach: Some(key.clone()),
         git_diff: Some(key.clone()),
+        guessed_encodings: None,
         constraints: Some(vec!["be brief".into(), key.clone()]),
         relevant_files: Some(vec![key.clone()]),
     };
-    let Gathered { task, masked, .. } = gather(request).unwrap();
+    let Gathered {
+        mut task, masked, ..
+    } = gather(request).unwrap();
+    assert!(!std::mem::take(&mut task.masked_values).is_empty());
     assert!(!serde_json::to_string(&task).unwrap().contains(&key));
     let expected = Attachment {
         relative_path: "ci.yml".into(),
@@ -70,6 +74,70 @@ fn every_field_is_masked_and_the_hash_is_of_the_file_on_disk() {
             "context.relevantFiles[0]: 1 GitHub token",
             "ci.yml: 2 GitHub tokens",
         ]
+    );
+}
+
+#[test]
+fn f18_a_value_is_masked_in_the_whole_task_whichever_part_shows_what_it_is() {
+    let (project, value) = (Project::with(&[]), noise(12));
+    project.write("a.js", format!("login('{value}')"));
+    project.write("z.yml", format!("password: {value}"));
+    let mut request = request(&project);
+    request.patterns = vec![".".into()];
+    request.task.prompt = format!("Why is {value} refused?");
+    let Gathered { task, masked, .. } = gather(request).unwrap();
+    assert_eq!(task.prompt, "Why is [REDACTED] refused?");
+    assert_eq!(task.files[0].content, "login('[REDACTED]')");
+    assert_eq!(
+        lines(&masked),
+        ["prompt: 1 secret", "a.js: 1 secret", "z.yml: 1 password"]
+    );
+}
+
+#[test]
+fn a_hunk_from_the_middle_of_a_key_is_masked() {
+    let project = Project::committed(&["deploy.yml"]);
+    let key = |changed: &str| {
+        let line = |number| format!("  {}{number:02}\n", noise(62));
+        let armour = |word| format!("  -----{word} {} KEY-----\n", "PRIVATE");
+        let lines = (0..20)
+            .map(line)
+            .collect::<String>()
+            .replace("10\n", changed);
+        format!("tls: |\n{}{lines}{}", armour("BEGIN"), armour("END"))
+    };
+    project.write("deploy.yml", key("AA\n"));
+    project.git("commit -am second");
+    project.write("deploy.yml", key("BB\n"));
+    let diff = against(&project, "HEAD")
+        .unwrap()
+        .task
+        .context
+        .git_diff
+        .unwrap();
+    assert!(
+        diff.contains("\n-  [REDACTED]\n+  [REDACTED]\n") && !diff.contains("q7Lm"),
+        "{diff}"
+    );
+}
+
+#[test]
+fn f29_a_guessed_encoding_is_named_to_the_asker_and_the_model() {
+    let project = Project::committed(&["a.txt", "b.txt"]);
+    project.write("a.txt", b"// Gr\xf6\xdfe \xe4ndern\n");
+    project.write("b.txt", "Größe\n");
+    project.write("price.py", b"price = '\xa35'\n");
+    let mut request = request(&project);
+    (request.patterns, request.diff) = (vec!["price.py".into()], Some("HEAD".into()));
+    let Gathered { task, guessed, .. } = gather(request).unwrap();
+    let told = lines(&guessed);
+    assert!(told[0].starts_with("price.py: not UTF-8, so read as windows-125"));
+    assert_eq!(told[1..], ["a.txt: not UTF-8, so read as windows-1252"]);
+    assert_eq!(task.context.guessed_encodings, Some(told));
+    let diff = task.context.git_diff.unwrap();
+    assert!(
+        diff.contains("+// Größe ändern\n") && diff.contains("+Größe\n"),
+        "{diff}"
     );
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{blocking, non_blank, root_for};
 use crate::{
     Client,
-    request::{Masked, Request, Skipped, gather},
+    request::{Guessed, Masked, Request, Skipped, gather},
 };
 
 /// The `clientSessionId` of a task that belongs to no known conversation.
@@ -84,6 +84,9 @@ pub struct Output {
     more_skipped: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
+    guessed_encodings: Vec<Guessed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more_guessed_encodings: Option<usize>,
 }
 
 pub async fn run(
@@ -143,6 +146,8 @@ pub async fn run(
         more_skipped: shorten(&mut gathered.skipped),
         skipped: gathered.skipped,
         warnings,
+        more_guessed_encodings: shorten(&mut gathered.guessed),
+        guessed_encodings: gathered.guessed,
     })
 }
 

@@ -1,180 +1,405 @@
-//! Literal values that are assigned to a name such as `password`, in code, settings or prose.
+//! Finds the value that a credential's name is given, in the syntaxes of code and settings files.
 
-use super::{Finding, Search, words};
+use super::{
+    Finding, blocks,
+    names::{self, Evidence, Name},
+    search::{Scan, Search, ahead, behind, line_before, span_of},
+    values::{self, could_be_code, is_credential, quoted},
+    words,
+};
 
-/// The end of a name, then a closing quote or a type, then the operator.
-static ASSIGNMENT: Search = Search::new(
-    &[
-        "passw",
-        "passphrase",
-        "_pass",
-        "pwd",
-        "secret",
-        "token",
-        "key",
-    ],
+const BLANKS: [char; 2] = [' ', '\t'];
+/// Longer ones first.
+const ASSIGNING: [&str; 7] = [":=", "=>", "?=", "||=", "<-", "=", ":"];
+/// What stands between a name and its default, or the text that it is compared with.
+const FALLING_BACK: [&str; 8] = ["||", "??", "?:", "or ", "===", "==", "!==", "!="];
+/// A longer value without quotes has only the characters of base64.
+const LONGEST_WORD: usize = 200;
+
+/// From a name that is itself a value to the value beside it, as in Kubernetes' `env`, .NET's
+/// `appSettings`, a plist, and Terraform's variables and outputs.
+static PAIRED: Search = Search::new(
+    &[],
     concat!(
-        r"(?i)(pass(?:word|wd|phrase)|_pass|pwd|secret(?:[_-]?key(?:_base)?)?|token",
-        r"|(?:api|access|account|auth|encryption|master|private|signing)[_-]?key)",
-        r#"(?:\\?["']\]?|\[\]|: ?(?:&(?:'static )?)?str(?:ing)?| string)?"#,
-        r"([ \t]*(?::=|=>|=|:)[ \t]*)",
+        r#"^(?i)(?:\\?["'])?(?:</\w+>)?[\s,:={+-]*"#,
+        r#"(?:["']?(?:type|description|sensitive|noecho)["']? *[:=][^\n]*\n[\s+-]*)*"#,
+        r#"(?:\\?["']|<)?(?:(?:parameter|default)?value|default|string)(?:\\?["'])?( *[:=>] *)"#,
     ),
 );
-/// Bounds the work for each name. A longer value is data, or a key that has a shape of its own.
-const LONGEST_VALUE: usize = 512;
 
-struct Assignment<'a> {
-    /// The word that the name ends in.
-    keyword: &'a str,
-    /// With the spaces around it.
-    operator: &'a str,
-    value: &'a str,
-    /// What follows a value that has no quotes.
-    after_bare: Option<&'a str>,
+/// A name, and what surrounds it.
+struct Site<'a> {
+    text: &'a str,
+    name: &'a Name<'a>,
+    /// Its line, up to it.
+    before: &'a str,
+    /// The rest of the text.
+    after: &'a str,
 }
 
-pub(super) fn find(text: &str, lowercase: &str) -> Vec<Finding> {
-    let regex = ASSIGNMENT.regex_for(lowercase).into_iter();
-    regex
-        .flat_map(|regex| regex.captures_iter(text.as_bytes()))
-        .filter_map(|groups| {
-            let (keyword, operator) = (groups.get(1)?, groups.get(2)?);
-            let rest = &text[operator.end()..];
-            let rest = &rest[..rest.floor_char_boundary(LONGEST_VALUE)];
-            let (offset, value) = quoted(rest).unwrap_or_else(|| (0, bare(rest)));
-            let assignment = Assignment {
-                keyword: &text[keyword.range()],
-                operator: &text[operator.range()],
-                value,
-                after_bare: (offset == 0).then(|| &rest[value.len()..]),
+pub(super) fn find(scan: &Scan) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for name in &names::find(scan) {
+        let span = span_of(scan.text, name.text);
+        let site = Site {
+            text: scan.text,
+            name,
+            before: line_before(scan.text, span.start),
+            after: &scan.text[span.end..],
+        };
+        let value = (site.assigned())
+            .or_else(|| site.paired())
+            .or_else(|| site.element())
+            .or_else(|| site.argument())
+            .or_else(|| site.directive());
+        let values = value.map_or_else(|| site.nested(), |value| vec![value]);
+        findings.extend(values.into_iter().map(|value| Finding {
+            kind: name.kind,
+            span: span_of(scan.text, value),
+        }));
+    }
+    findings
+}
+
+fn strip_any<'a>(text: &'a str, starts: &[&str]) -> Option<&'a str> {
+    starts.iter().find_map(|start| text.strip_prefix(start))
+}
+
+fn ends_line(after: &str) -> bool {
+    let rest = after.trim_start_matches(BLANKS);
+    let is_comment = rest.len() < after.len() && rest.starts_with(['#', ';']);
+    rest.is_empty() || is_comment || strip_any(rest, &["\r", "\n", "\\\n", "\\\r"]).is_some()
+}
+
+/// Up to a space, one of `stops`, or the next `name=` of a query or connection string.
+fn word<'a>(text: &'a str, stops: &str) -> &'a str {
+    let is_in_token = |letter: char| letter.is_ascii_alphanumeric() || "+/_-.%~".contains(letter);
+    let after_token = text.trim_start_matches(is_in_token);
+    if text.len() - after_token.len() >= LONGEST_WORD {
+        return &text[..text.len() - after_token.trim_start_matches('=').len()];
+    }
+    let text = ahead(text, 0, LONGEST_WORD);
+    let starts_field = |rest: &str| {
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_alphabetic() || " _".contains(c));
+        let name = &rest[..rest.len() - after.len()];
+        after.starts_with('=') && words::split(name).iter().any(|word| word.len() >= 3)
+    };
+    let end = text.char_indices().find(|(at, letter)| {
+        letter.is_whitespace()
+            || stops.contains(*letter)
+            || "&;,".contains(*letter) && starts_field(&text[at + 1..])
+    });
+    end.map_or(text, |(end, _)| &text[..end])
+}
+
+impl<'a> Site<'a> {
+    fn at_least(&self, needs: Evidence) -> Evidence {
+        self.name.needs.max(needs)
+    }
+
+    fn after(&self, part: &str) -> &'a str {
+        &self.text[span_of(self.text, part).end..]
+    }
+
+    fn is_quoted(&self) -> bool {
+        self.before.ends_with(['"', '\'', '`']) && self.after.starts_with(['"', '\'', '`', '\\'])
+    }
+
+    /// Nothing but indentation, a list's dash, a comment's or diff's sign, or a word such as `ENV`.
+    fn starts_line(&self) -> bool {
+        let before =
+            (self.before).trim_matches(|c: char| !c.is_alphabetic() && !"({[,=".contains(c));
+        before.is_empty() || words::is_listed("env arg set setenv export", before)
+    }
+
+    /// Past the name's closing quote and bracket, and its type.
+    fn after_name(&self) -> &'a str {
+        let rest = strip_any(self.after, &["\\\"", "\"", "'", "`", "[]"]).unwrap_or(self.after);
+        let rest = rest.strip_prefix([']', ')']).unwrap_or(rest);
+        let is_in_type = |c: char| c.is_ascii_alphanumeric() || " :&'<>[]?|".contains(c);
+        let start = ahead(rest, 0, 40);
+        let typed = &rest[..start.len() - start.trim_start_matches(is_in_type).len()];
+        let is_type = ["str", "Str", "u8", "bytes"]
+            .iter()
+            .any(|t| typed.contains(t));
+        match is_type && typed.ends_with(' ') && rest[typed.len()..].starts_with("= ") {
+            true => &rest[typed.len() - 1..],
+            false => rest,
+        }
+    }
+
+    /// The operator with the blanks around it, and what follows.
+    fn operator(&self) -> Option<(&'a str, &'a str)> {
+        let start = self.after_name();
+        let rest = strip_any(start.trim_start_matches(BLANKS), &ASSIGNING)?;
+        let rest = rest.trim_start_matches(BLANKS);
+        let operator = &start[..start.len() - rest.len()];
+        // A path such as `Token::Name` or `arn:aws:secret:name`.
+        let is_path = operator == ":" && (rest.starts_with(':') || self.before.ends_with(':'));
+        (!is_path).then_some((operator, rest))
+    }
+
+    /// `name = "value"`, `name: value`, `${NAME:-value}`, `name = Secret("value")`.
+    fn assigned(&self) -> Option<&'a str> {
+        let (operator, rest) = self.operator()?;
+        if self.before.ends_with("${") {
+            let value = word(rest.strip_prefix('-').unwrap_or(rest), "}");
+            let is_default = self.after(value).starts_with('}') && !value.starts_with(['?', '+']);
+            return (is_default && is_credential(value, self.name.needs)).then_some(value);
+        }
+        self.value(operator, rest).or_else(|| {
+            let is_in_call = |c: char| c.is_ascii_alphanumeric() || "_.:![]<".contains(c);
+            let inner = rest.trim_start_matches(is_in_call).strip_prefix('(');
+            let needs = match inner {
+                Some(_) => Evidence::Generated,
+                None => Evidence::Mixed,
             };
-            let start = operator.end() + offset;
-            assignment.is_credential().then(|| Finding {
-                kind: assignment.kind(),
-                span: start..start + value.len(),
-            })
+            // On the next line, where a formatter puts a long one, or inside a call.
+            let value = quoted(inner.unwrap_or(rest).trim_start())?;
+            let is_key = ahead(self.after(value), 0, 4).contains(':');
+            let is_argument = inner.is_some() && !words::is_random(value);
+            (!is_key && !is_argument && is_credential(value, self.at_least(needs))).then_some(value)
         })
-        .collect()
-}
-
-/// A string literal on one line, and where its contents start.
-fn quoted(text: &str) -> Option<(usize, &str)> {
-    let literal = text.strip_prefix(['b', 'r', '@']).unwrap_or(text);
-    let quote = (["\"", "'", "`", "\\\""].into_iter()).find(|quote| literal.starts_with(quote))?;
-    let contents = literal[quote.len()..].lines().next()?;
-    let (end, _) =
-        (contents.match_indices(quote)).find(|(at, _)| !contents[..*at].ends_with('\\'))?;
-    Some((text.len() - literal.len() + quote.len(), &contents[..end]))
-}
-
-fn bare(text: &str) -> &str {
-    let end =
-        text.find(|letter: char| !letter.is_ascii_graphic() || "\"'`\\,;&)]}".contains(letter));
-    text[..end.unwrap_or(text.len())].trim_end_matches(['.', '?', ':'])
-}
-
-impl Assignment<'_> {
-    fn kind(&self) -> &'static str {
-        match self.keyword.to_ascii_lowercase() {
-            name if name.contains("pass") || name == "pwd" => "password",
-            name if name.contains("secret") => "secret",
-            name if name == "token" => "token",
-            _ => "key",
-        }
     }
 
-    fn is_credential(&self) -> bool {
-        let value = self.value;
-        if value.len() < 4 || words::is_placeholder(value) || is_location(value) {
+    fn value(&self, operator: &'a str, rest: &'a str) -> Option<&'a str> {
+        // A YAML anchor or tag.
+        let tag = word(rest, "");
+        let is_tag = (tag.starts_with('&') || tag == "!!str") && !ends_line(self.after(tag));
+        let rest = match operator == ": " && is_tag && self.starts_line() {
+            true => self.after(tag).trim_start_matches(BLANKS),
+            false => rest,
+        };
+        let Some(value) = quoted(rest) else {
+            return self.bare(operator, rest);
+        };
+        let assigns = operator.trim() == "=";
+        let is_phrase = self.name.needs == Evidence::Word
+            && values::is_passphrase(value)
+            && match assigns || self.name.text.ends_with("phrase") {
+                true => {
+                    value.starts_with(char::is_lowercase)
+                        || operator == "=" && self.name.is_uppercase()
+                }
+                false => false,
+            };
+        let is_label = !assigns && values::is_label(value);
+        (is_phrase || !is_label && is_credential(value, self.name.needs)).then_some(value)
+    }
+
+    fn bare(&self, operator: &'a str, rest: &'a str) -> Option<&'a str> {
+        let needs = self.name.needs;
+        let whole = word(rest, "");
+        let is_enclosed = self.before.contains(['(', '{', '"', '\'', '`'])
+            || self.before.ends_with(['?', '&', ';']);
+        if !is_enclosed && ends_line(self.after(whole)) {
+            let is_text = self.is_in_settings_file(operator, whole) || !could_be_code(whole);
+            if is_text && is_credential(whole, needs) {
+                return Some(whole);
+            }
+        }
+
+        // In a sentence, a command or a string, it ends sooner, and may be followed by punctuation.
+        let stops = match self.before.chars().next_back() {
+            Some('?' | '&') => "\"'`\\&",
+            Some(';') => "\"'`\\;",
+            _ => "\"'`\\",
+        };
+        let long = word(rest, stops).trim_end_matches(['.', ',', ':', ';', ')', ']', '}']);
+        let short = word(rest, "\"'`\\,;&)]}").trim_end_matches(['.', '?', ':']);
+        let is_short = values::is_bare_credential(short, operator, self.after(short), needs)
+            && !(self.name.text.contains('.') && self.after(short).starts_with([';', '}']));
+        let is_long = matches!(operator, "=" | ": ")
+            && long.len() <= 64
+            && long != short
+            && (is_short || words::stretches(long).any(words::is_random))
+            && !could_be_code(long)
+            && is_credential(long, needs);
+        let value = is_long.then_some(long).or(is_short.then_some(short))?;
+        // In YAML, a password with spaces runs to the end of its line.
+        if operator == ": " && needs == Evidence::Word && !is_enclosed && self.starts_line() {
+            let line = ahead(rest, 0, LONGEST_WORD).lines().next()?;
+            return Some(line.split(" #").next()?.trim_end())
+                .filter(|line| line.len() >= value.len())
+                .or(Some(value));
+        }
+        Some(value)
+    }
+
+    /// Whether the line is that of a `.env`, properties or INI file, where no value is code.
+    fn is_in_settings_file(&self, operator: &str, value: &str) -> bool {
+        if value.contains(['(', '[', '$', '`', '"', '\'']) || value.ends_with([',', ';']) {
             return false;
         }
-        // People choose passwords. Tokens and keys are generated, and parsers have "tokens" too.
-        let may_be_words = matches!(self.kind(), "password" | "secret");
-        match self.after_bare {
-            None if value.contains(char::is_whitespace) => may_be_words && self.is_passphrase(),
-            None if may_be_words => !self.is_label(),
-            None => words::looks_generated(value),
-            Some(_) if is_expression(value) => false,
-            Some(after) if may_be_words => self.is_bare_password(after),
-            Some(after) => words::looks_generated(value) && !self.is_in_code(after),
+        let is_section = |line: &str| {
+            let title = line.trim_end().strip_prefix('[');
+            title.is_some_and(|title| title.ends_with(']') && !title.contains([',', '(', '=']))
+        };
+        let in_section = || {
+            let earlier = behind(self.text, span_of(self.text, self.name.text).start, 1000);
+            earlier
+                .trim_start_matches('\u{feff}')
+                .lines()
+                .any(is_section)
+        };
+        let is_property = self.name.text.contains('.') && !self.name.text.starts_with("self.");
+        match operator.trim() {
+            "=" if operator == "=" && self.name.is_uppercase() => true,
+            "=" => self.before.is_empty() && (operator == "=" && is_property || in_section()),
+            ":" => {
+                self.name.is_uppercase()
+                    && self.starts_line()
+                    && !value.contains(char::is_uppercase)
+            }
+            _ => false,
         }
     }
 
-    /// Not a message, nor the code between two strings in `"password=" + x + "&"`.
-    fn is_passphrase(&self) -> bool {
-        let lowercase = self.value.to_lowercase();
-        self.operator.trim() == "="
-            && self.value.starts_with(char::is_lowercase)
-            && (self.value.chars()).all(|letter| letter.is_alphanumeric() || letter == ' ')
-            && !["pass", "secret"]
-                .iter()
-                .any(|word| lowercase.contains(word))
-    }
-
-    /// A translation or a rule, as in `"password": "Kennwort"` and `'password' => 'required|min:8'`.
-    fn is_label(&self) -> bool {
-        let mut letters = self.value.chars();
-        let capitalised = letters.next().is_some_and(|first| !first.is_lowercase())
-            && self.value.chars().all(char::is_alphabetic)
-            && !letters.any(char::is_uppercase);
-        self.operator.trim() != "=" && (capitalised || self.value.starts_with("required|"))
-    }
-
-    /// Whether an identifier here is an argument, a field's type or part of a statement.
-    fn is_in_code(&self, after: &str) -> bool {
-        let spaced = self.operator != "=";
-        let is_identifier = self.value.starts_with(char::is_alphabetic)
-            && (self.value.chars()).all(|letter| letter.is_alphanumeric() || letter == '_');
-        let closed = after.starts_with([',', ')'])
-            || spaced
-                && after
-                    .trim_start_matches(' ')
-                    .starts_with([';', '{', '}', '=', '|']);
-        let chained = after.starts_with(['\r', '\n']) && after.trim_start().starts_with('.');
-        is_identifier && (closed || spaced && chained) && self.value.len() < 32
-    }
-
-    fn is_bare_password(&self, after: &str) -> bool {
-        let value = self.value;
-        let plain_word = value.bytes().all(|byte| byte.is_ascii_lowercase());
-        if self.is_in_code(after) || value.contains('_') && !words::looks_generated(value) {
-            return false;
+    /// `name: DB_PASSWORD` with `value: …` beside it.
+    fn paired(&self) -> Option<&'a str> {
+        let start = ahead(self.after, 0, 400);
+        if !start.starts_with(['"', '\'', '\\', '<', '\r', '\n', ':']) {
+            return None;
         }
-        let mixed = words::has_letter_and_digit(value) || words::looks_generated(value);
-        let ends_line = after.is_empty() || after.starts_with(['\r', '\n']);
-        match self.operator {
-            // A shell, a query string or a connection string.
-            "=" => true,
-            _ if value.len() < 6 => false,
-            // Prose, as in `secret: AES-256 keys`.
-            _ if !ends_line && !value.contains(char::is_lowercase) => words::looks_generated(value),
-            // YAML. After ` = `, a plain word is more often a variable.
-            ": " if plain_word => ends_line,
-            _ => mixed || ends_line && value.bytes().all(|byte| byte.is_ascii_digit()),
-        }
+        let operator = PAIRED.regex().captures(start.as_bytes())?.get(1)?.range();
+        let rest = &self.after[operator.end..];
+        let value = match self.after[operator].trim() {
+            ">" => self.contents(rest)?,
+            ":" if quoted(rest).is_none() => self.value(": ", rest)?,
+            _ => quoted(rest)?,
+        };
+        // A form's field, or a menu's entry, has a name and a value too.
+        let needs = match self.name.is_uppercase() || self.name.text.contains(['.', '_']) {
+            true => self.name.needs,
+            false => self.at_least(Evidence::Mixed),
+        };
+        is_credential(value, needs).then_some(value)
     }
-}
 
-/// Where a credential is kept, and not the credential: a path, a URL or a variable's name.
-fn is_location(value: &str) -> bool {
-    let is_constant = value.contains('_')
-        && (value.bytes()).all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    let is_path = ["/", "./", "../", "~/"]
-        .iter()
-        .any(|start| value.starts_with(start));
-    value.contains("://") || (is_constant || is_path) && !words::looks_generated(value)
-}
+    fn contents(&self, rest: &'a str) -> Option<&'a str> {
+        let (rest, end) = match rest.trim_start().strip_prefix("<![CDATA[") {
+            Some(rest) => (rest, "]]>"),
+            None => (rest, "</"),
+        };
+        let start = ahead(rest, 0, 2 * LONGEST_WORD);
+        let contents = start.split_once(end)?.0.trim();
+        (end != "</" || !contents.contains('<')).then_some(contents)
+    }
 
-fn is_expression(value: &str) -> bool {
-    let is_field_access = value.contains('.')
-        && value.split('.').all(|part| {
-            let is_name = |letter: char| letter.is_alphanumeric() || "_?!".contains(letter);
-            part.len() < 32 && part.chars().all(is_name) && !part.starts_with(char::is_numeric)
+    /// `<password>value</password>`, and `<property name="password">value</property>`.
+    fn element(&self) -> Option<&'a str> {
+        let is_tag = self.before.rsplit_once('<').is_some_and(|(_, prefix)| {
+            prefix.is_empty() || prefix.ends_with(':') && !prefix.contains([' ', '/'])
         });
-    is_field_access
-        || value.starts_with(['=', ':', '>', '*', '!', '-', '.', '$', '@', '#', '%', '|'])
-        || value.starts_with("0x") && value.len() <= 18
-        || value.contains(['(', '[', '{', '<'])
-        || value.contains("::")
-        || value.contains("->")
+        let (rest, needs) = match is_tag {
+            true => (self.after, self.name.needs),
+            false if self.is_quoted() => (&self.after[1..], self.at_least(Evidence::Mixed)),
+            false => return None,
+        };
+        let value = self.contents(rest.strip_prefix('>')?)?;
+        is_credential(value, needs).then_some(value)
+    }
+
+    /// `setPassword(`, `with_api_key(`, or a builder's `.password(`.
+    fn is_setter(&self) -> bool {
+        let method = self.name.text.rsplit('.').next().unwrap_or_default();
+        let is_builder =
+            words::is_listed("password passphrase secret token apikey api_key", method);
+        self.after.starts_with('(')
+            && (is_builder || strip_any(method, &["set", "Set", "with", "With"]).is_some())
+    }
+
+    /// `define('NAME', 'value')`, `env.NAME || 'value'`, `setPassword("value")`.
+    fn argument(&self) -> Option<&'a str> {
+        let rest = self.after_name().trim_start_matches(BLANKS);
+        let opener = (self.before.trim_end_matches(['"', '\'', '@'])).trim_end();
+        let is_first =
+            self.is_quoted() && opener.ends_with(['(', '{']) || self.before.ends_with("\"--");
+        let next = match rest.strip_prefix(',') {
+            Some(next) if is_first => {
+                let next = next.trim_start();
+                strip_any(next, &["default=", "default: "]).unwrap_or(next)
+            }
+            Some(_) => return None,
+            None if is_first && rest.starts_with('{') => &rest[1..],
+            None if self.is_setter() => self.after.strip_prefix('(')?,
+            None => strip_any(rest, &FALLING_BACK)?,
+        };
+        let value = quoted(next.trim_start_matches(BLANKS))?;
+        let is_variable =
+            self.name.text.rsplit('.').next().is_some_and(|last| {
+                !last.contains(char::is_lowercase) && !self.after.starts_with('(')
+            });
+        let needs = match is_variable && value.contains(char::is_lowercase) {
+            true => self.name.needs,
+            false => self.at_least(Evidence::Mixed),
+        };
+        is_credential(value, needs).then_some(value)
+    }
+
+    /// `requirepass value`, `ENV NAME value`, `--password value`, `storePassword "value"`.
+    fn directive(&self) -> Option<&'a str> {
+        let start = self.after.strip_prefix('"').unwrap_or(self.after);
+        let rest = start.strip_prefix(BLANKS)?.trim_start_matches(BLANKS);
+        let rest = rest.strip_prefix("is ").unwrap_or(rest);
+        let is_flag =
+            self.before.ends_with('-') && self.before.trim_end_matches('-').ends_with(' ');
+        let is_keyword = words::is_listed("requirepass masterauth rootpw bindpw", self.name.text);
+        if let Some(value) = quoted(rest) {
+            let is_certain = is_flag
+                || is_keyword
+                || self.name.is_uppercase()
+                || self.starts_line() && ends_line(&self.after(value)[1..]);
+            let needs = match is_certain && !rest.starts_with('`') {
+                true if !values::is_label(value) => self.name.needs,
+                // In a sentence, what is quoted is more often a name.
+                _ if rest.starts_with('`') || self.name.needs > Evidence::Word => Evidence::Random,
+                _ => Evidence::Mixed,
+            };
+            return is_credential(value, needs).then_some(value);
+        }
+        let whole = word(rest, "\"'`");
+        let is_setting = self.starts_line() && ends_line(self.after(whole));
+        let value = match is_setting {
+            true => whole.trim_end_matches(';'),
+            false => whole.trim_end_matches(['.', ',', ':', ';', ')', '?']),
+        };
+        let is_certain = is_setting && (is_keyword || self.before.trim() == "ENV");
+        let is_likely = match is_setting || is_flag {
+            true => !could_be_code(value) || is_flag && words::has_letter_and_digit(value),
+            false => {
+                self.name.needs < Evidence::Random
+                    && words::stretches(value).any(words::is_random)
+                    && !could_be_code(value)
+            }
+        };
+        ((is_certain || is_likely) && is_credential(value, self.name.needs)).then_some(value)
+    }
+
+    /// A YAML block of text, or the entries of a list or table.
+    fn nested(&self) -> Vec<&'a str> {
+        let Some((_, rest)) = self.operator() else {
+            return Vec::new();
+        };
+        let opener = word(rest, "");
+        let is_block = ends_line(self.after(opener)) && self.starts_line();
+        let lines = || blocks::under(self.text, self.name.text);
+        match opener {
+            "|" | "|-" | "|+" | ">" | ">-" if is_block => {
+                blocks::text_of(self.text, &lines(), self.name.needs)
+            }
+            _ if self.name.needs == Evidence::Random => Vec::new(),
+            "" | "[" | "{" if is_block => blocks::random_values(&lines()),
+            _ if rest.starts_with(['[', '{', '(']) => {
+                let line = ahead(rest, 0, 2 * LONGEST_WORD).split([']', '}', ')', '\n']);
+                blocks::random_values(
+                    &line
+                        .take(1)
+                        .flat_map(|l| l[1..].split(','))
+                        .collect::<Vec<_>>(),
+                )
+            }
+            _ => Vec::new(),
+        }
+    }
 }

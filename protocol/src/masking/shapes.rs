@@ -1,17 +1,21 @@
 //! Credentials that are known by their own shape, or by what directly surrounds them.
 
-use super::{Finding, Search, words};
+use super::{
+    Finding,
+    search::{Scan, Search},
+    words,
+};
 
 struct Shape {
     kind: &'static str,
-    /// Its first group is the credential.
+    /// The first group that takes part in a match is the credential.
     search: Search,
     is_real: fn(&str) -> bool,
 }
 
 /// A provider's key starts a word, also after an escape such as `\n` or `%3D`.
 macro_rules! provider {
-    ($kind:literal, $hints:expr, $pattern:literal) => {
+    ($kind:literal, $hints:expr, $pattern:expr) => {
         Shape {
             kind: $kind,
             search: Search::new(
@@ -23,7 +27,18 @@ macro_rules! provider {
     };
 }
 
-static SHAPES: [Shape; 24] = [
+/// A credential that is known by what directly surrounds it.
+macro_rules! placed {
+    ($kind:literal, $hints:expr, $pattern:expr, $is_real:expr) => {
+        Shape {
+            kind: $kind,
+            search: Search::new(&$hints, $pattern),
+            is_real: $is_real,
+        }
+    };
+}
+
+static SHAPES: [Shape; 39] = [
     provider!("Anthropic key", ["sk-ant-"], r"sk-ant-[\w-]{20,}"),
     provider!(
         "OpenAI key",
@@ -62,79 +77,252 @@ static SHAPES: [Shape; 24] = [
     provider!("Hugging Face token", ["hf_"], r"hf_[A-Za-z0-9]{34,}"),
     provider!("SendGrid key", ["sg."], r"SG\.[\w-]{22}\.[\w-]{43}"),
     provider!("JWT", ["eyj"], r"eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8,}"),
-    Shape {
-        kind: "Slack webhook",
-        search: Search::new(
-            &["hooks.slack.com"],
-            r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})",
+    provider!(
+        "token",
+        [
+            "_v1_",
+            "shpat_",
+            "shpss_",
+            "shpca_",
+            "shppa_",
+            "sq0atp-",
+            "sq0csp-",
+            "hvs.",
+            "hvb.",
+            "dckr_pat_",
+            "glsa_",
+            "glc_",
+            "lin_api_",
+            "ntn_",
+            "pmak-",
+            "pul-",
+            "rubygems_",
+            "sbp_",
+            "sb_secret_",
+            "sntrys_",
+            "sntryu_",
+            "gsk_",
+            "xai-",
+            "pplx-",
+            "tskey-",
+            "atatt3",
+            "pscale_",
+            "nfp_",
+            "figd_",
+            "nrak-",
+            "xkeysib-",
+            "akcp",
+            "lsv2_",
+            "pcsk_",
+            "dp.st.",
+            "dp.pt.",
+            ".atlasv1."
+        ],
+        concat!(
+            r"(?:do[opr]_v1_|shp(?:at|ss|ca|pa)_|sq0(?:atp|csp)-|hv[sb]\.|dckr_pat_|glsa_|glc_",
+            r"|lin_api_|ntn_|PMAK-|pul-|rubygems_|sbp_|sb_secret_|sntry[su]_|gsk_|xai-|pplx-|tskey-",
+            r"|ATATT3|pscale_(?:pw|tkn)_|nfp_|figd_|NRAK-|xkeysib-|AKCp|lsv2_|pcsk_",
+            r"|dp\.[sp]t\.(?:\w+\.)?|[A-Za-z0-9]{14}\.atlasv1\.)[\w+=-]{24,}",
+        )
+    ),
+    provider!(
+        "private key",
+        ["age-secret-"],
+        r"AGE-SECRET-KEY-1[A-Z0-9]{58}"
+    ),
+    placed!(
+        "Telegram token",
+        [":aa"],
+        r"(?:\b|bot)[0-9]{8,10}:(AA[\w-]{33})",
+        is_generated
+    ),
+    placed!(
+        "Slack webhook",
+        ["hooks.slack.com"],
+        r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})",
+        is_filled_in
+    ),
+    placed!(
+        "webhook",
+        ["/api/webhooks/", "/incomingwebhook/"],
+        r"/api/webhooks/[0-9]+/([\w-]{40,})|/IncomingWebhook/([\w/-]{32,})",
+        is_generated
+    ),
+    placed!(
+        "URL password",
+        ["://"],
+        r#"://[^\s/:?#\[\]"'`]*:([^\s/"'`\\]+)@[\w\[$<{]"#,
+        |value| value.len() > 2 && is_chosen(value) && !is_port_and_more(value)
+    ),
+    placed!(
+        "URL password",
+        ["@tcp(", "jdbc:oracle:"],
+        r#"\w:([^\s:"'`]+)@tcp\(|jdbc:oracle:\w+:\w+/([^\s"'`]+)@"#,
+        is_chosen
+    ),
+    placed!(
+        "URL token",
+        ["://"],
+        r"https?://([\w-]{20,}):?@\w",
+        is_generated
+    ),
+    placed!(
+        "URL token",
+        ["sig=", "signature=", "key=", "auth=", "code="],
+        r"[?&;](?i:sig|(?:x-amz-|x-goog-)?signature|key|auth|code)=([\w%+/~-]{20,}=*)",
+        is_generated
+    ),
+    placed!(
+        "connector secret",
+        ["/mcp"],
+        r"/([0-9a-f]{64})/(?:desktop/)?mcp\b",
+        is_generated
+    ),
+    placed!(
+        "password",
+        ["curl"],
+        r#"\s(?:-u|--user) +["']?[\w.@-]+:([^\s"'`\\/]{6,})"#,
+        is_mixed
+    ),
+    placed!(
+        "password",
+        ["-u ", "--user "],
+        r#"\s(?:-u|--user) +["']?[\w.@-]+:([^\s"'`\\/]{8,})"#,
+        is_generated
+    ),
+    placed!(
+        "password",
+        [
+            "mysql",
+            "mariadb",
+            "sshpass",
+            " login ",
+            "redis-cli",
+            "sqlcmd",
+            "mongosh"
+        ],
+        concat!(
+            r"\b(?:(?:mysql\w*|mariadb)(?: [^\n|]{0,200}?)? -p",
+            r"|(?:sshpass|mongosh|(?:docker|podman|az|cf|oc) login)(?: [^\n|]{0,200}?)? -p ?",
+            r"|redis-cli(?: [^\n|]{0,200}?)? -a |sqlcmd(?: [^\n|]{0,200}?)? -P ?)",
+            r#"(?:'([^'\n]{4,})'|"([^"\n]{4,})"|([^\s"'`]{4,}))"#,
         ),
-        is_real: is_filled_in,
-    },
-    Shape {
-        kind: "URL password",
-        search: Search::new(&["@"], r#"://[^\s/:?#\[\]"'`]*:([^\s/?,"'`\\]+)@[\w\[$<{]"#),
-        is_real: |value| !words::is_placeholder(value),
-    },
-    Shape {
-        kind: "URL token",
-        search: Search::new(&["@"], r"https?://([\w-]{20,}):?@\w"),
-        is_real: is_generated,
-    },
-    Shape {
-        kind: "URL token",
-        search: Search::new(
-            &["sig=", "signature=", "key=", "auth="],
-            r"[?&](?i:sig|(?:x-amz-|x-goog-)?signature|key|auth)=([\w%+/~-]{20,}=*)",
+        is_chosen
+    ),
+    placed!(
+        "password",
+        ["identified ", "convertto-securestring"],
+        concat!(
+            r"(?:(?:IDENTIFIED|(?i:(?:user|grant) [^\n]{0,200}identified))(?i: (?:with \w+ )?by)",
+            r"|ConvertTo-SecureString(?: -String)?) +",
+            r#"(?:'([^'\n]{4,})'|"([^"\n]{4,})")"#,
         ),
-        is_real: is_generated,
-    },
-    Shape {
-        kind: "connector secret",
-        search: Search::new(&["/mcp"], r"/([0-9a-f]{64})/(?:desktop/)?mcp\b"),
-        is_real: is_generated,
-    },
-    Shape {
-        kind: "secret",
-        search: Search::new(
-            &[
-                "-password ",
-                "-token ",
-                "-authtoken ",
-                "-secret ",
-                "-api-key ",
-                "-apikey ",
-            ],
-            r#"\s--(?:[a-z]+-)?(?:password|(?:auth)?token|secret|api-?key) +["']?([\w+/=!@#%^~-]{8,})"#,
+        is_chosen
+    ),
+    // The last argument of a call that logs in.
+    placed!(
+        "password",
+        [
+            "auth(",
+            "auth=(",
+            "credential(",
+            "credentials(",
+            "connection(",
+            "login(",
+            "authentication("
+        ],
+        concat!(
+            r"(?:[aA]uth=?|Credentials?|getConnection|\.login|PasswordAuthentication)\(",
+            r#"(?:[^\n(),]{1,200}, *){1,2}(?:'([^'\s]{6,})'|"([^"\s]{6,})")[).]"#,
         ),
-        is_real: is_generated,
-    },
-    Shape {
-        kind: "password",
-        search: Search::new(
-            &["-u ", "--user "],
-            r#"\s(?:-u|--user) +["']?[\w.@-]+:([^\s"'`\\/]{8,})"#,
-        ),
-        is_real: is_generated,
-    },
-    Shape {
-        kind: "bearer token",
-        search: Search::new(&["bearer "], r"\b(?i:bearer) +([\w.~+/-]{7,}[\w+/]=*)"),
-        is_real: is_generated,
-    },
-    Shape {
-        kind: "authorization header",
-        search: Search::new(
-            &["authorization"],
-            r#"(?i:authorization["']?[ :=,]+["']?(?:basic|token)) +([\w+/-]{8,}=*)"#,
-        ),
-        is_real: |value| words::looks_generated(value) || value.ends_with('='),
-    },
-    Shape {
-        kind: "password",
-        search: Search::new(&["password>"], r"<\w*(?i:password)>([^<\s]{4,})</"),
-        is_real: |value| !words::is_placeholder(value),
-    },
+        is_mixed
+    ),
+    // .netrc
+    placed!(
+        "password",
+        ["machine "],
+        r#"\bmachine +\S+\s+login +\S+\s+password +"?([^\s{"]\S{2,}[^\s"'])"#,
+        is_chosen
+    ),
+    // .pgpass
+    placed!(
+        "password",
+        [":5432:", ":6432:", ":*:"],
+        r"(?m)^[\w.*-]+:(?:[56]432|\*):[\w*-]+:[\w.@*-]+:(\S{4,})\r?$",
+        is_chosen
+    ),
+    // .htpasswd and /etc/shadow
+    placed!(
+        "password",
+        [":$apr1$", ":$2", ":$5$", ":$6$", ":$y$"],
+        r"\w:(\$(?:apr1|2[aby]|[56y])\$[\w./$=]{20,})",
+        is_generated
+    ),
+    // Bundler's login for a host.
+    placed!(
+        "password",
+        ["bundle_"],
+        r#"\bBUNDLE_[A-Z0-9_]+__[A-Z]+(?:: |=)["']?[\w.@-]+:([^\s"'/]{4,})"#,
+        is_chosen
+    ),
+    placed!(
+        "bearer token",
+        ["bearer "],
+        r"\b(?i:bearer) +([\w.~+/|-]{7,}[\w+/]=*)",
+        is_generated
+    ),
+    placed!(
+        "authorization header",
+        ["authorization"],
+        r#"(?i:authorization["']?\]?[ :=,>]+["']?(?:basic|token|bot|api-?key|ssws)) +([\w.+/-]{8,}=*)"#,
+        |value| words::looks_generated(value) || value.ends_with('=')
+    ),
+    placed!(
+        "cookie",
+        ["sess", "sid="],
+        r#"(?:Cookie|cookie)"?: [^\n]{0,400}?(?i:sess\w*|\bsid)=([\w%.+/:-]{16,}=*)"#,
+        is_generated
+    ),
+    // The private numbers of a JSON Web Key, and of .NET's XML keys.
+    placed!(
+        "private key",
+        ["\"kty\"", "<rsakeyvalue>"],
+        r#""(?:d|p|q|dp|dq|qi|k)": ?"([\w-]{22,})"|<(?:D|P|Q|DP|DQ|InverseQ)>([\w+/=]{40,})<"#,
+        is_generated
+    ),
+    // PuTTY's key file.
+    placed!(
+        "private key",
+        ["private-lines:"],
+        r"Private-Lines: [0-9]+\s+([\w+/=\s]{20,}?)\s+Private-MAC",
+        is_generated
+    ),
+    // A PEM key in a URL or a form.
+    placed!(
+        "private key",
+        ["private%20key", "private+key"],
+        r"(-----BEGIN(?:\+|%20)[A-Z0-9+%]{0,40}PRIVATE(?:\+|%20)KEY-----[\w%+-]{60,})",
+        is_generated
+    ),
 ];
+
+pub(super) fn searches() -> impl Iterator<Item = &'static Search> {
+    SHAPES.iter().map(|shape| &shape.search)
+}
+
+fn is_chosen(value: &str) -> bool {
+    !words::is_placeholder(value)
+}
+
+fn is_mixed(value: &str) -> bool {
+    words::is_mixed(value) && is_chosen(value)
+}
+
+/// As in `http://host:8080?mail=me@example.com`, and in a list of addresses.
+fn is_port_and_more(value: &str) -> bool {
+    let rest = value.trim_start_matches(char::is_numeric);
+    value.len() - rest.len() >= 2 && rest.starts_with(['?', ',', '#', ';'])
+}
 
 fn is_generated(value: &str) -> bool {
     words::looks_generated(value) && !words::is_placeholder(value)
@@ -146,14 +334,11 @@ fn is_filled_in(key: &str) -> bool {
     (has_long_part || words::looks_generated(key)) && !key.to_lowercase().contains("xxxxxxxx")
 }
 
-pub(super) fn find(text: &str, lowercase: &str) -> Vec<Finding> {
+pub(super) fn find(scan: &Scan) -> Vec<Finding> {
     let mut findings = Vec::new();
     for shape in &SHAPES {
-        let regex = shape.search.regex_for(lowercase).into_iter();
-        let spans = regex
-            .flat_map(|regex| regex.captures_iter(text.as_bytes()))
-            .filter_map(|groups| Some(groups.get(1)?.range()))
-            .filter(|span| text.get(span.clone()).is_some_and(shape.is_real));
+        let spans = scan.groups(&shape.search).into_iter();
+        let spans = spans.filter(|span| (shape.is_real)(&scan.text[span.clone()]));
         findings.extend(spans.map(|span| Finding {
             kind: shape.kind,
             span,

@@ -2,6 +2,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 
+mod measure;
+
 /// Credentials are put together at run time, so that no scanner takes this file for a leak.
 fn noise(length: usize) -> String {
     let letters = "q7Lm2Vx9Rb4Tz8Kc1Wd5Hn3Jf6Gs0P".chars();
@@ -18,8 +20,25 @@ fn masked(text: &str) -> (String, Vec<(&'static str, usize)>) {
 #[track_caller]
 fn assert_masked(frame: &str, secret: &str, kind: &str) {
     let (text, counts) = masked(&frame.replace('§', secret));
-    assert_eq!(text, frame.replace('§', REDACTED));
+    assert_eq!(text, frame.replace('§', MARKER));
     assert_eq!(counts, [(kind, frame.matches('§').count())], "{frame}");
+}
+
+/// Each line of the key becomes a marker, after its indentation and its sign in a diff.
+#[track_caller]
+fn assert_key_masked(frame: &str, key: &str) {
+    let lines = key.split('\n').map(|line| {
+        let start = line.len() - line.trim_start_matches(['+', ' ']).len();
+        let end = if line.ends_with('\r') { "\r" } else { "" };
+        let marker = if line.is_empty() { "" } else { MARKER };
+        format!("{}{marker}{end}", &line[..start])
+    });
+    let (text, counts) = masked(&frame.replace('§', key));
+    assert_eq!(
+        text,
+        frame.replace('§', &lines.collect::<Vec<_>>().join("\n"))
+    );
+    assert_eq!(counts, [("private key", frame.matches('§').count())]);
 }
 
 fn armoured(label: &str, body: &str) -> String {
@@ -66,14 +85,16 @@ fn private_keys_are_masked_in_every_wrapping() {
             key.replace('\n', "\n+    "),
             key.replace('\n', "\\n\" +\n    \""),
         ] {
-            assert_masked("a\n§\nb §", &wrapped, "private key");
+            assert_key_masked("a\n§\nb §", &wrapped);
         }
         let (cut_short, _) = key.split_once("\nAb").unwrap();
-        assert_masked("§\n\nWhy does it not load?", cut_short, "private key");
+        assert_key_masked("§\n\nWhy does it not load?", cut_short);
+        let (_, without_header) = key.split_once('\n').unwrap();
+        assert_key_masked("$ tail key\n§\n", without_header);
     }
     let pgp = format!("\nComment: work laptop\n{lines}=x1Yz\n");
     let pgp = armoured("PGP PRIVATE KEY BLOCK", &pgp);
-    assert_masked("§", &pgp, "private key");
+    assert_key_masked("§", &pgp);
     for public in [
         armoured("CERTIFICATE", &lines),
         armoured("PUBLIC KEY", &lines),
@@ -94,7 +115,7 @@ fn values_are_masked_by_what_surrounds_them() {
         ("https://host/file?se=2030&sig=§&sp=r", &random, "URL token"),
         ("https://host/a?X-Amz-Signature=§", &random, "URL token"),
         ("https://host/§/mcp", &"3f".repeat(32), "connector secret"),
-        ("deploy --api-key '§' --now", &random, "secret"),
+        ("deploy --api-key '§' --now", &random, "key"),
         ("curl -u me:§ https://host", &random, "password"),
         ("Authorization: Bearer §.", &random, "bearer token"),
         ("Authorization: Basic §", &random, "authorization header"),
@@ -110,6 +131,7 @@ fn values_are_masked_by_what_surrounds_them() {
         ("it fails with password=§.", "hunter2", "password"),
         ("Server=db;Pwd=§;Pooling=true", "P@ssw0rd!", "password"),
         ("db:\n  password: §\r\n", "swordfish", "password"),
+        ("  password: § # rotate", "Xk4vTq9 zLm2Rw", "password"),
         ("password: § # rotate", "password123", "password"),
         ("aws_secret_access_key = §", &random, "key"),
         ("SECRET_KEY = '§'", "k#9(x!v2@m$7q", "secret"),
@@ -167,6 +189,16 @@ fn ordinary_text_and_code_are_untouched() {
         sk-xxxxxxxxxxxxxxxxxxxxxxxx sk-ant-put-your-own-key-here
         docker run -u 1000:1000 --user postgres:postgres --token $TOKEN --secret id=npmrc
         Pass --password instead, as in https://host/a?key=name-of-the-sorting-column
+        def connect(login=None, password=None):
+        Label::DerivedSecret => b"derived", Token::Ident("a0123456789b".into())
+        Plugin::Sha2Password => "caching_sha2_password",
+        You must pass `Utf8Detection::Deny`, or t.pass("tests/pass/*.rs");
+        #define SSL_kPSK 0x00000004u
+        arn:aws:secretsmanager:us-west-2:1:secret:MyDatabase-a1b2c3
+        key = generate_private_key("Ed25519")
+        password = models.CharField(max_length=128)
+        IsPassword = 30019i32, RAW_SECRET = "TRUNCATE"
+        Load the library identified by 'name'.
         commit 9fceb02d0ae598e95dc970b74767f19372d61af8
         password_hash = "5e884898da28047151d0e56f8dc6292773603d0d"
     "#;
@@ -185,12 +217,114 @@ fn a_secret_of_no_shape_is_masked_once_it_is_known() {
     assert_eq!(masked("ollama").0, "ollama");
 }
 
+#[test]
+fn f17_a_password_with_signs_is_masked_whole() {
+    for password in [
+        "Xk4&vTq9zLm2Rw",
+        "Hn7(pWd3sYb8Qe",
+        "!Jc5uNf8gAx1Ko",
+        "Bs6mvRe3zU&m2Gy7pZ",
+        "a;B3,x9$Lq]w",
+        "Summer2031!",
+    ] {
+        for frame in [
+            "db:\n  password: §\n",
+            "db.password=§\r\n",
+            "password = § # rotate",
+            "+      - MYSQL_PASSWORD=§",
+            "app.yml:12:  password: §",
+        ] {
+            assert_masked(frame, password, "password");
+        }
+    }
+}
+
+#[test]
+fn f18_a_value_that_is_masked_once_is_masked_in_every_text() {
+    let mut texts = [
+        "login('me', 'Vq7mZt2xLr9w'); x = 'swordfish'; // swordfish are fish",
+        "password: 'Vq7mZt2xLr9w', password_confirmation: 'Vq7mZt2xLr9w', pwd: 'swordfish'",
+    ]
+    .map(String::from);
+    let mask = Mask::default();
+    mask.apply_to_all(texts.iter_mut().collect());
+    assert_eq!(
+        texts.map(|text| text.replace(MARKER, "§")),
+        [
+            "login('me', '§'); x = '§'; // swordfish are fish",
+            "password: '§', password_confirmation: '§', pwd: '§'"
+        ]
+    );
+    let (other, mut later) = (Mask::default(), "-xVq7mZt2xLr9w".to_owned());
+    other.learn(mask.values());
+    other.apply(&mut later);
+    assert_eq!(later, "-x[REDACTED]");
+    assert!(!format!("{:?}", mask.values()).contains("Vq7"));
+}
+
+#[test]
+fn f19_an_encoded_key_is_masked_and_an_encoded_certificate_is_not() {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    let pem = |label| armoured(label, &format!("\n{}\n", noise(64)));
+    let once = BASE64_STANDARD.encode(pem("RSA PRIVATE KEY"));
+    let der = [b"\x30\x2e\x02\x01\x00\x30\x05\x06", noise(40).as_bytes()].concat();
+    for key in [
+        BASE64_STANDARD.encode(&once),
+        BASE64_STANDARD.encode(&der),
+        hex::encode(pem("PRIVATE KEY")),
+        hex::encode(&der),
+        format!("{}\n  {}\n  {}", &once[..76], &once[76..152], &once[152..]),
+        once,
+    ] {
+        assert_key_masked("blob: §\nnext: 1", &key);
+    }
+    let certificate = format!("ca: {}", BASE64_STANDARD.encode(pem("CERTIFICATE")));
+    assert_eq!(masked(&certificate).0, certificate);
+    let wide: String = "password=hunter2\n"
+        .chars()
+        .flat_map(|c| [c, '\0'])
+        .collect();
+    assert_eq!(masked(&wide).0.replace('\0', ""), "password=[REDACTED]\n");
+}
+
+#[test]
+fn a_text_that_is_cut_anywhere_shows_no_part_of_a_credential() {
+    let secret = noise(36);
+    for frame in [
+        "a ghp_§ b",
+        "password = \"§\";",
+        "redis://:§@host",
+        "<token>§</token>",
+    ] {
+        let text = frame.replace('§', &secret);
+        for cut in 1..text.len() {
+            let mask = Mask::default();
+            let first = mask.part(&text[..cut], 0..cut, true);
+            let both = first + &mask.part(&text, cut..text.len(), false);
+            let shown = |at| both.contains(&secret[at..at + 3]);
+            assert!(!(0..33).any(shown), "{both}");
+        }
+    }
+    for prompt in ["Password: ", ">>> ", "Compiling...", "ready"] {
+        assert_eq!(Mask::default().part(prompt, 0..prompt.len(), true), prompt);
+    }
+}
+
 /// Quadratic work on these would take hours.
 #[test]
 fn repetition_takes_linear_time() {
     let header = format!("-----BEGIN {} KEY-----", "PRIVATE");
-    for piece in ["token=\"", "secret=(", "://a:", "-eyJaaaaaaaaa", &header] {
-        let text = piece.repeat(100_000 / piece.len());
+    let footer = header.replace("BEGIN", "END");
+    for piece in [
+        "token=\"",
+        "secret=(",
+        "://a:",
+        "-eyJaaaaaaaaa",
+        "auth:\n ",
+        &header,
+        &footer,
+    ] {
+        let text = piece.repeat(50_000 / piece.len());
         assert!(masked(&text).0.len() <= 2 * text.len());
     }
 }
@@ -200,10 +334,11 @@ proptest! {
 
     #[test]
     fn a_key_never_survives_and_no_text_panics(
-        around in r#"(password|token|secret|://|Bearer |----|[=:@"'\\ \nb]|é|🙂|a1B2){0,24}"#,
+        around in r#"(password|token|secret|://|Bearer |----|[=:@"'\\ \nb(\[{<>|,\x00-]|é|🙂|a1B2){0,24}"#,
     ) {
         let body = noise(36);
         let (text, _) = masked(&format!("{around} ghp_{body} {around}"));
         prop_assert!(!text.contains(&body));
+        prop_assert_eq!(text.matches('\n').count(), 2 * around.matches('\n').count());
     }
 }

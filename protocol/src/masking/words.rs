@@ -1,26 +1,80 @@
 //! Tells a value that someone keeps secret from a word that stands in for one.
 
-/// Whole values that are keywords, type names or the usual stand-ins.
-const STOCK_VALUES: &str = "admin bar baz boolean bytes bytes32 changeit default disabled empty \
-    enabled false float32 float64 foo foobar guest hidden inherit integer invalid masked missing \
-    none null number object optional postgres provided read required root test true uint16 uint32 \
-    uint64 uint8array undefined unknown unset user value varchar write wrong";
+/// Whole values that are keywords, type names, the usual stand-ins, or a product's default login.
+const STOCK_VALUES: &str = "admin bar baz boolean bytes bytes32 changeit default development \
+    disabled docker empty enabled false float32 float64 foo foobar guest hidden inherit integer \
+    invalid keycloak mariadb masked minioadmin missing mongo mongodb mysql none null number object \
+    optional postgres postgresql production provided rabbitmq read redis required root test \
+    testing true uint16 uint32 uint64 uint8array undefined unknown unset user value varchar \
+    wordpress write wrong";
 /// Parts of a value that ask to be replaced.
 const STAND_IN_PARTS: &str = "xxxx **** ... … change-me change_me changeme dummy example fake \
     placeholder redacted replace sample todo your";
 /// How the name of a variable or a type that holds a credential ends.
 const NAME_ENDINGS: &str =
     "hash here key pass passphrase passwd password pw pwd secret str string token";
+/// Numbers that are part of many names, as in `sha256` and `Ed25519`.
+const NUMBERS_IN_NAMES: &str = "16 32 64 128 192 224 256 384 448 509 512 1305 25519";
+
+pub(super) fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ')
+        .any(|entry| entry.eq_ignore_ascii_case(word))
+}
+
+/// The words and numbers of `snake_case`, `camelCase`, `XMLName2` and their like.
+pub(super) fn split(name: &str) -> Vec<&str> {
+    let (bytes, mut words, mut start) = (name.as_bytes(), Vec::new(), None);
+    for (at, byte) in bytes.iter().enumerate() {
+        if let Some(from) = start {
+            let last = bytes[at - 1];
+            let begins_word = byte.is_ascii_uppercase()
+                && (last.is_ascii_lowercase()
+                    || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase));
+            if !byte.is_ascii_alphanumeric()
+                || byte.is_ascii_digit() != last.is_ascii_digit()
+                || begins_word
+            {
+                words.push(&name[from..at]);
+                start = None;
+            }
+        }
+        if start.is_none() && byte.is_ascii_alphanumeric() {
+            start = Some(at);
+        }
+    }
+    words.extend(start.map(|from| &name[from..]));
+    words
+}
+
+pub(super) fn stretches(value: &str) -> impl Iterator<Item = &str> {
+    value.split(|letter: char| !letter.is_ascii_alphanumeric())
+}
+
+fn is_number(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}
 
 pub(super) fn has_letter_and_digit(value: &str) -> bool {
     value.bytes().any(|byte| byte.is_ascii_digit())
         && value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
+fn has_own_number(value: &str) -> bool {
+    (split(value).iter()).any(|word| is_number(word) && !is_listed(NUMBERS_IN_NAMES, word))
+}
+
+/// What most password rules ask for: more than words, or than a number.
+pub(super) fn is_mixed(value: &str) -> bool {
+    let has_sign = value.contains(['!', '#', '$', '%', '&', '*', '+', '?', '@', '^', '~']);
+    has_letter_and_digit(value) && has_own_number(value)
+        || has_sign && value.contains(char::is_alphanumeric)
+        || looks_generated(value)
+        || is_random(value)
+}
+
 /// Whether some stretch of it is too long, or too mixed, to be a word.
 pub(super) fn looks_generated(value: &str) -> bool {
-    let mut stretches = value.split(|letter: char| !letter.is_ascii_alphanumeric());
-    stretches.any(|stretch| {
+    stretches(value).any(|stretch| {
         let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
         let pairs = stretch.as_bytes().windows(2);
         let turns = pairs.filter(|pair| class(pair[0]) != class(pair[1]));
@@ -32,20 +86,46 @@ pub(super) fn looks_generated(value: &str) -> bool {
     })
 }
 
+/// Stricter than [`looks_generated`]: it is not made of words either, as `Ed25519PrivateKey` is.
+pub(super) fn is_random(value: &str) -> bool {
+    let words = split(value);
+    let length = |words: &[&str]| words.iter().map(|word| word.len()).sum::<usize>();
+    let (sayable, others): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| {
+        word.len() >= 3 && word.contains(|letter| "aeiouyAEIOUY".contains(letter))
+            || is_listed(NUMBERS_IN_NAMES, word)
+    });
+    let numbers = others.iter().filter(|word| is_number(word)).count();
+    length(&words) >= if numbers > 0 { 8 } else { 12 }
+        && others.len() >= 3
+        && numbers < words.len()
+        && (numbers >= 3
+            || length(&others) > length(&sayable)
+            || length(&words) >= 16 && length(&words) < 3 * words.len())
+}
+
+/// A word with a year or the like after it, as people make passwords and programmers no names.
+pub(super) fn is_numbered_word(stretch: &str) -> bool {
+    matches!(split(stretch)[..], [.., word, number] if word.len() >= 3
+        && number.len() >= 2
+        && is_number(number)
+        && !is_listed(NUMBERS_IN_NAMES, number))
+}
+
 /// `${NAME}`, `{{ name }}`, `<name>`, `%s` and their like: filled in by a program or a reader.
 fn is_template(value: &str) -> bool {
-    let enclosed = |open, close| value.starts_with(open) && value.ends_with(close);
+    let is_made_up = is_random(value) && has_letter_and_digit(value);
     let variable = value.strip_prefix(['$', '%', ':']).is_some_and(|name| {
-        let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        (name.bytes()).all(|byte| byte.is_ascii_alphabetic() || b"_.:".contains(&byte))
+        (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"_.:".contains(&byte))
+            && !stretches(name).any(is_numbered_word)
     });
-    variable
-        || ["${", "$(", "{{", "#{", "%(", "%s", "<%", "{}"]
-            .iter()
-            .any(|mark| value.contains(mark))
-        || [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%')]
-            .into_iter()
-            .any(|(open, close)| enclosed(open, close))
+    let has_field = ["${", "$(", "{{", "#{", "%(", "%s", "<%", "{}", "{0}"]
+        .iter()
+        .any(|mark| value.contains(mark));
+    let is_enclosed = [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%'), ('@', '@')]
+        .into_iter()
+        .any(|(open, close)| value.starts_with(open) && value.ends_with(close));
+    (variable || has_field || is_enclosed) && !is_made_up
+        || value.starts_with("${") && value.ends_with('}')
 }
 
 pub(super) fn is_placeholder(value: &str) -> bool {
@@ -54,10 +134,17 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     let name = (lowercase.strip_suffix(|letter: char| letter.is_ascii_digit()))
         .unwrap_or(&lowercase)
         .trim_end_matches([':', '?', '_']);
-    let is_name = NAME_ENDINGS.split(' ').any(|ending| name.ends_with(ending));
+    // `s3cretpass` is a password; `caching_sha2_password` is a name.
+    let is_name = NAME_ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+        && (!has_own_number(name) || name.contains('_') && !stretches(name).any(is_numbered_word));
     let is_stand_in = || (STAND_IN_PARTS.split(' ')).any(|part| lowercase.contains(part));
+    let is_regex = ["[a-z", "[0-9", "a-z]", "0-9]"]
+        .iter()
+        .any(|class| lowercase.contains(class));
     !value.chars().any(char::is_alphanumeric)
+        || value.contains(super::MARKER)
+        || is_regex
         || is_template(value)
-        || STOCK_VALUES.split(' ').any(|stock| stock == lowercase)
+        || is_listed(STOCK_VALUES, value)
         || (value.len() < 32 || !looks_generated(value)) && (is_name || is_stand_in())
 }

@@ -134,14 +134,18 @@ impl Workbench {
             return self.apply_patch(view, caller, patch).await;
         }
         let workdir = input.workdir(&view)?;
+        crate::masks::refuse_marker(input.cmd.iter().chain(input.cmds.iter().flatten()))?;
         let script = Script::of(&view, &input)?;
         self.commands.check_room(&caller.owner)?;
         let process = self.start(view, caller, workdir, script).await?;
         let wait = input.yield_time_ms.unwrap_or(10_000).clamp(250, 30_000);
         self.collect(&process, wait, false, hung_up).await?;
-        Ok(self
-            .commands
-            .report(&process, started, input.max_output_tokens))
+        Ok(self.commands.report(
+            &process,
+            started,
+            input.max_output_tokens,
+            &self.masks.of(&caller.grant),
+        ))
     }
 
     async fn start(
@@ -202,9 +206,12 @@ impl Workbench {
             self.collect(&process, wait.clamp(250, 30_000), false, hung_up)
                 .await?;
         }
-        Ok(self
-            .commands
-            .report(&process, started, input.max_output_tokens))
+        Ok(self.commands.report(
+            &process,
+            started,
+            input.max_output_tokens,
+            &self.masks.of(&caller.grant),
+        ))
     }
 
     /// Runs a command to its end, on the same terms as a model's. Dropping the call ends it.
@@ -223,7 +230,7 @@ impl Workbench {
         let _ending = table::EndOnDrop(&self.commands, &caller.owner);
         let process = self.start(view, caller, workdir, script).await?;
         let _ = tokio::time::timeout(limit, process.settled(false)).await;
-        let taken = process.take(output::BUDGET);
+        let taken = process.take(output::BUDGET, &self.masks.of(&caller.grant));
         // Nothing of it may still write once the call has returned.
         process.end("it ran out of time");
         process.settled(false).await;

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_protocol::Error;
+use handoff_protocol::{Error, masking::Mask};
 use portable_pty::{Child, ChildKiller, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use tokio::sync::watch;
 
@@ -228,10 +228,10 @@ impl Process {
         outcome.expect("send_modify runs its closure")
     }
 
-    pub fn take(&self, budget: usize) -> Taken {
+    pub fn take(&self, budget: usize, mask: &Mask) -> Taken {
         let mut taken = self.change(|state| {
             state.polled_at = Some(Instant::now());
-            state.buffer.take(budget, state.exit_code)
+            state.buffer.take(budget, state.exit_code, mask)
         });
         if let Some(confinement) = &self.confinement {
             if let Some(why) = confinement.exposure() {

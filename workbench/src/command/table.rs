@@ -8,7 +8,7 @@ use std::{
     time::Instant,
 };
 
-use handoff_protocol::{Error, ErrorCode};
+use handoff_protocol::{Error, ErrorCode, masking::Mask};
 
 use super::{launch::Launch, output, process::Process, sandbox::Sandboxes, scratch};
 use crate::{Caller, Done, Result};
@@ -137,11 +137,12 @@ impl Commands {
         process: &Process,
         started: Instant,
         most_tokens: Option<usize>,
+        mask: &Mask,
     ) -> Done {
         let budget = most_tokens.map_or(output::BUDGET, |tokens| {
             tokens.saturating_mul(4).min(output::BUDGET)
         });
-        let taken = process.take(budget);
+        let taken = process.take(budget, mask);
         if taken.exit_code.is_some() {
             self.lock().remove(&process.id);
         }

@@ -6,6 +6,7 @@ use cap_std::fs::Dir;
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, sinks};
+use handoff_protocol::text;
 
 use super::{MOST_FILE_BYTES, MOST_FILES, Mode, Search};
 use crate::{files, policy::show};
@@ -77,18 +78,32 @@ impl Visitor<'_> {
         self.bytes.clear();
         self.bytes.reserve(found.len() as usize + 1);
         file.take(found.len()).read_to_end(&mut self.bytes)?;
-        let sink = sinks::Lossy(|number, line| {
+        if text::is_binary(&self.bytes) {
+            return Ok(());
+        }
+        let decoded = text::decode(&self.bytes);
+        let note = decoded
+            .guess()
+            .map(|name| format!(" [encoding guessed as {name}]"));
+        if !self.search.seeks_marker && self.matcher.is_match(decoded.text.as_bytes()) != Ok(true) {
+            return Ok(());
+        }
+        // The masked text is searched, or one query after another could spell out a credential.
+        let mut masked = decoded.text.into_owned();
+        self.search.mask.apply(&mut masked);
+        let sink = sinks::UTF8(|number, line| {
             let at = self
                 .matcher
                 .find(line.as_bytes())
                 .ok()
                 .flatten()
                 .map_or(0, |hit| hit.start());
-            Ok(self
-                .search
-                .add(show(self.shown, relative), number, excerpt(line, at)))
+            let note = note.as_deref().filter(|_| !line.is_ascii());
+            let row = excerpt(line, at) + note.unwrap_or_default();
+            Ok(self.search.add(show(self.shown, relative), number, row))
         });
-        self.searcher.search_slice(&self.matcher, &self.bytes, sink)
+        self.searcher
+            .search_slice(&self.matcher, masked.as_bytes(), sink)
     }
 }
 

@@ -1,10 +1,16 @@
-//! Applies chunks to one file's bytes. What they do not add or remove stays as it was.
+//! Applies chunks to one file. What they do not add or remove stays as it was.
 
 use std::{borrow::Cow, cell::OnceCell};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use handoff_protocol::{
+    masking::{MARKER, Mask},
+    text,
+};
 
-use super::grammar::{Chunk, Sign};
+use super::{
+    grammar::{Chunk, Sign},
+    masked,
+};
 
 const PASSES: usize = 4;
 /// Bounds the time that a file of like lines can take.
@@ -13,42 +19,37 @@ const MOST_COMPARISONS: usize = 100_000_000;
 const PLAIN_SCANS: usize = 4;
 const MOST_LINES: usize = 2_000_000;
 
-/// `shown` names the file in errors.
-pub fn update(bytes: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, String> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    let (mark, body) = bytes.split_at(mark);
-    if encoding == UTF_8 {
-        return Ok([mark, &update_lines(body, chunks, shown)?].concat());
+/// Gives the new bytes, and the file's encoding if that was guessed. `shown` names it in errors.
+pub fn update(
+    bytes: &[u8],
+    chunks: &[Chunk],
+    shown: &str,
+    mask: &Mask,
+) -> Result<(Vec<u8>, Option<&'static str>), String> {
+    let file = text::decode(bytes);
+    let encoding = file.encoding.name();
+    if !file.is_exact(bytes) {
+        return Err(format!(
+            "{shown} has bytes that are not valid {encoding}, which a patch would change; use a command"
+        ));
     }
-    let text = encoding.decode_without_bom_handling_and_without_replacement(body);
-    let text = text.ok_or_else(|| format!("{shown} is damaged UTF-16"))?;
-    let edited = update_lines(text.as_bytes(), chunks, shown)?;
-    let order = if encoding == UTF_16LE {
-        u16::to_le_bytes
-    } else {
-        u16::to_be_bytes
-    };
-    Ok(mark
-        .iter()
-        .copied()
-        .chain(
-            String::from_utf8_lossy(&edited)
-                .encode_utf16()
-                .flat_map(order),
+    let edited = update_lines(&file.text, chunks, shown, mask)?;
+    let bytes = file.encode(&edited).ok_or_else(|| {
+        let letter = file.unwritable_letter(&edited).unwrap_or_default();
+        format!(
+            "{shown} is not UTF-8, and its encoding is only guessed as {encoding}, so the bytes for {letter:?} are not known. \
+             Use ASCII, an escape sequence or letters that the file already has, or ask the user to convert it to UTF-8"
         )
-        .collect())
+    })?;
+    Ok((bytes, file.guess()))
 }
 
-fn without_ending(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\n")
-        .map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
+fn without_ending(line: &str) -> &str {
+    line.lines().next().unwrap_or_default()
 }
 
 /// A line as each pass compares it, from exact to loose.
-fn loosened(line: &[u8], pass: usize) -> Cow<'_, [u8]> {
-    let Ok(text) = str::from_utf8(line) else {
-        return line.into();
-    };
+fn loosened(line: &str, pass: usize) -> Cow<'_, str> {
     let plain = |letter| match letter {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
         '\u{2018}'..='\u{201b}' => '\'',
@@ -58,27 +59,47 @@ fn loosened(line: &[u8], pass: usize) -> Cow<'_, [u8]> {
     };
     match pass {
         0 => line.into(),
-        1 => text.trim_end().as_bytes().into(),
-        _ if pass == 2 || text.is_ascii() => text.trim().as_bytes().into(),
-        _ => text
-            .trim()
-            .chars()
-            .map(plain)
-            .collect::<String>()
-            .into_bytes()
-            .into(),
+        1 => line.trim_end().into(),
+        _ if pass == 2 || line.is_ascii() => line.trim().into(),
+        _ => line.trim().chars().map(plain).collect(),
     }
 }
 
 struct Seeker<'a> {
-    lines: &'a [&'a [u8]],
-    forms: [OnceCell<Vec<Cow<'a, [u8]>>>; PASSES],
+    lines: &'a [&'a str],
+    forms: [OnceCell<Vec<Cow<'a, str>>>; PASSES],
     /// The lines' numbers, in the order of their forms.
     sorted: [OnceCell<Vec<usize>>; PASSES],
     comparisons: usize,
 }
 
-impl Seeker<'_> {
+impl<'a> Seeker<'a> {
+    fn new(lines: &'a [&'a str]) -> Self {
+        Self {
+            lines,
+            forms: Default::default(),
+            sorted: Default::default(),
+            comparisons: 0,
+        }
+    }
+
+    /// The line `anchor` after line `outer`, but not past the next line that starts as `outer` does:
+    /// a method that one class lacks is not taken from the next.
+    fn seek_within(&self, outer: usize, anchor: &str) -> Option<usize> {
+        let opening = self.lines[outer];
+        let keyword = opening.split_whitespace().next()?;
+        let start = &opening[..opening.len() - opening.trim_start().len() + keyword.len()];
+        let wanted = loosened(anchor, PASSES - 1);
+        let is_wanted = |at: &usize| loosened(self.lines[*at], PASSES - 1) == wanted;
+        let is_sibling = |at: &usize| {
+            let rest = self.lines[*at].strip_prefix(start);
+            rest.is_some_and(|rest| rest.starts_with(' '))
+        };
+        (outer + 1..self.lines.len())
+            .find(|at| is_wanted(at) || is_sibling(at))
+            .filter(is_wanted)
+    }
+
     fn seek(&mut self, block: &[&str], from: usize, at_end: bool) -> Option<usize> {
         let last = self.lines.len().checked_sub(block.len())?;
         let first = if at_end { last.max(from) } else { from };
@@ -89,10 +110,7 @@ impl Seeker<'_> {
                     .map(|line| loosened(without_ending(line), pass))
                     .collect()
             });
-            let block: Vec<_> = block
-                .iter()
-                .map(|line| loosened(line.as_bytes(), pass))
-                .collect();
+            let block: Vec<_> = block.iter().map(|line| loosened(line, pass)).collect();
             let scans = self.comparisons <= PLAIN_SCANS * forms.len() || block.is_empty();
             let fits = |start: &usize| {
                 forms[*start..].iter().zip(&block).all(|(line, wanted)| {
@@ -120,58 +138,110 @@ impl Seeker<'_> {
     }
 }
 
+/// Finds lines as they are, or, if a marker is among them, as the model saw them.
+struct Seekers<'a> {
+    plain: Seeker<'a>,
+    masked: Seeker<'a>,
+}
+
+impl<'a> Seekers<'a> {
+    fn of(&mut self, block: &[&str]) -> &mut Seeker<'a> {
+        match block.iter().any(|line| line.contains(MARKER)) {
+            true => &mut self.masked,
+            false => &mut self.plain,
+        }
+    }
+
+    fn seek(&mut self, block: &[&str], from: usize, at_end: bool) -> Option<usize> {
+        self.of(block).seek(block, from, at_end)
+    }
+
+    /// The line of each of a chunk's anchors. `earlier` are those of the chunk before, which models
+    /// repeat for a second change in one class.
+    fn anchors<'c>(
+        &mut self,
+        chunk: &Chunk<'c>,
+        earlier: &[(&str, usize)],
+        cursor: usize,
+    ) -> Result<Vec<(&'c str, usize)>, &'c str> {
+        let mut found: Vec<(&str, usize)> = Vec::new();
+        for (depth, anchor) in chunk.anchors.iter().copied().enumerate() {
+            let line = match found.last() {
+                Some((_, outer)) => self.of(&[anchor]).seek_within(*outer, anchor),
+                None => self.seek(&[anchor], cursor, false),
+            };
+            let repeated = earlier.get(depth).filter(|(text, _)| *text == anchor);
+            let line = match line {
+                Some(line) if line >= cursor => Some(line),
+                _ => repeated
+                    .map(|(_, line)| *line)
+                    .filter(|_| earlier.starts_with(&found)),
+            };
+            found.push((anchor, line.ok_or(anchor)?));
+        }
+        Ok(found)
+    }
+}
+
 struct Writer<'a> {
-    bytes: Vec<u8>,
-    ending: &'a [u8],
+    text: String,
+    ending: &'a str,
 }
 
 impl Writer<'_> {
-    fn keep(&mut self, lines: &[&[u8]]) {
-        lines
-            .iter()
-            .for_each(|line| self.bytes.extend_from_slice(line));
+    fn keep(&mut self, lines: &[&str]) {
+        self.text.extend(lines.iter().copied());
     }
 
     fn add(&mut self, line: &str) {
-        if self.bytes.last().is_some_and(|last| *last != b'\n') {
-            self.bytes.extend(self.ending);
+        if !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.text += self.ending;
         }
-        self.keep(&[line.as_bytes(), self.ending]);
+        self.keep(&[line, self.ending]);
     }
 }
 
-fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, String> {
-    let lines: Vec<_> = body
-        .split_inclusive(|byte| *byte == b'\n')
-        .take(MOST_LINES + 1)
-        .collect();
+fn update_lines(body: &str, chunks: &[Chunk], shown: &str, mask: &Mask) -> Result<String, String> {
+    let lines: Vec<_> = body.split_inclusive('\n').take(MOST_LINES + 1).collect();
     if lines.len() > MOST_LINES {
         return Err(format!(
             "{shown} has over {MOST_LINES} lines; change it with a command"
         ));
     }
-    let is_crlf = lines.first().is_some_and(|line| line.ends_with(b"\r\n"));
+    let is_crlf = lines.first().is_some_and(|line| line.ends_with("\r\n"));
     let mut out = Writer {
-        bytes: Vec::new(),
-        ending: if is_crlf { b"\r\n" } else { b"\n" },
+        text: String::new(),
+        ending: if is_crlf { "\r\n" } else { "\n" },
     };
-    let mut seeker = Seeker {
-        lines: &lines,
-        forms: Default::default(),
-        sorted: Default::default(),
-        comparisons: 0,
+    let has_marker = |chunk: &Chunk| {
+        let lines = chunk.lines.iter().map(|(_, line)| line);
+        lines
+            .chain(&chunk.anchors)
+            .any(|line| line.contains(MARKER))
     };
-    let (mut cursor, mut appended) = (0, Vec::new());
+    let masked = match chunks.iter().any(has_marker) {
+        true => masked::lines(body, &mask.spans(body)),
+        false => Vec::new(),
+    };
+    let as_seen: Vec<_> = masked.iter().map(|line| line.shown.as_str()).collect();
+    let mut seeker = Seekers {
+        plain: Seeker::new(&lines),
+        masked: Seeker::new(&as_seen),
+    };
+    let (mut cursor, mut appended, mut anchors) = (0, Vec::new(), Vec::new());
     for chunk in chunks {
-        let mut from = cursor;
-        if let Some(anchor) = chunk.anchor {
-            let found = seeker.seek(&[anchor], cursor, false);
+        anchors = seeker.anchors(chunk, &anchors, cursor).map_err(|anchor| {
             let hint = match anchor.starts_with('-') && anchor.ends_with("@@") {
                 true => ". After @@ comes a line of the file, or nothing, but no line numbers",
                 false => "",
             };
-            from = 1 + found
-                .ok_or_else(|| format!("Failed to find context '{anchor}' in {shown}{hint}"))?;
+            format!("Failed to find context '{anchor}' in {shown}{hint}")
+        })?;
+        let mut from = cursor;
+        // A repeated anchor lies behind the cursor, and so is no place to insert at.
+        let anchor = anchors.last().filter(|(_, line)| *line >= cursor);
+        if let Some((anchor, line)) = anchor {
+            from = line + 1;
             // Models often repeat the anchor as the first line of context.
             let old = old_lines(&chunk.lines);
             if old
@@ -181,10 +251,14 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
             {
                 from -= 1;
             }
+        } else if let Some((anchor, _)) = anchors.last()
+            && old_lines(&chunk.lines).is_empty()
+        {
+            return Err(format!("Failed to find context '{anchor}' in {shown}"));
         }
         let mut seek = |part: &[(Sign, &str)]| match old_lines(part) {
             old if !old.is_empty() => seeker.seek(&old, from, chunk.at_end),
-            _ if chunk.anchor.is_some() && !chunk.at_end => Some(from),
+            _ if anchor.is_some() && !chunk.at_end => Some(from),
             _ => None,
         };
         let mut part = &chunk.lines[..];
@@ -199,13 +273,15 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
             start = seek(part);
         }
         match start {
-            None if seeker.comparisons >= MOST_COMPARISONS => {
+            None if seeker.plain.comparisons.max(seeker.masked.comparisons) >= MOST_COMPARISONS => {
                 return Err(format!(
                     "{shown} has too many like lines to search; use fewer chunks, with distinct context"
                 ));
             }
             None if old_lines(part).is_empty() => {
-                appended.extend(part.iter().map(|(_, line)| *line))
+                for (_, line) in part {
+                    appended.push(masked::restore(line, &[], shown)?);
+                }
             }
             None => {
                 return Err(format!(
@@ -216,9 +292,14 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
             Some(start) => {
                 out.keep(&lines[cursor..start]);
                 cursor = start;
+                let old = part.iter().filter(|(sign, _)| *sign != Sign::Add);
+                let removed: Vec<_> = (old.zip(masked.iter().skip(start)))
+                    .filter(|((sign, line), _)| *sign == Sign::Remove && line.contains(MARKER))
+                    .map(|(_, line)| line)
+                    .collect();
                 for (sign, line) in part {
                     match sign {
-                        Sign::Add => out.add(line),
+                        Sign::Add => out.add(&masked::restore(line, &removed, shown)?),
                         Sign::Keep => out.keep(&lines[cursor..=cursor]),
                         Sign::Remove => {}
                     }
@@ -228,8 +309,8 @@ fn update_lines(body: &[u8], chunks: &[Chunk], shown: &str) -> Result<Vec<u8>, S
         }
     }
     out.keep(&lines[cursor..]);
-    appended.into_iter().for_each(|line| out.add(line));
-    Ok(out.bytes)
+    appended.iter().for_each(|line| out.add(line));
+    Ok(out.text)
 }
 
 fn old_lines<'a>(lines: &[(Sign, &'a str)]) -> Vec<&'a str> {

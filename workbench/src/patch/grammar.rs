@@ -31,7 +31,8 @@ pub enum Operation<'a> {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Chunk<'a> {
-    pub anchor: Option<&'a str>,
+    /// The `@@` lines, each after the one before: a class, then its method.
+    pub anchors: Vec<&'a str>,
     pub lines: Vec<(Sign, &'a str)>,
     pub at_end: bool,
 }
@@ -123,14 +124,13 @@ fn chunks<'a>(header: (usize, &'a str), lines: &mut Lines<'a>) -> Result<Vec<Chu
         |(_, line): &(usize, &str)| !line.starts_with("***") || line.trim_end() == END_OF_FILE;
     while let Some(numbered @ (_, line)) = lines.next_if(belongs) {
         if let Some(anchor) = line.strip_prefix("@@") {
-            if chunks.last().is_some_and(|chunk| chunk.lines.is_empty()) {
-                return Err(fault(numbered, "two @@ in a row; keep the nearer one"));
+            if chunks.last().is_none_or(|chunk| !chunk.lines.is_empty()) {
+                chunks.push(Chunk::default());
             }
             let anchor = anchor.strip_prefix(' ').unwrap_or(anchor);
-            chunks.push(Chunk {
-                anchor: Some(anchor).filter(|anchor| !anchor.trim().is_empty()),
-                ..Chunk::default()
-            });
+            if let Some(chunk) = chunks.last_mut().filter(|_| !anchor.trim().is_empty()) {
+                chunk.anchors.push(anchor);
+            }
             opened = numbered;
             continue;
         }

@@ -4,11 +4,12 @@ mod content;
 pub mod edit;
 pub mod grammar;
 mod journal;
+mod masked;
 mod plan;
 
 use std::time::Instant;
 
-use handoff_protocol::{Error, paging};
+use handoff_protocol::{Error, masking::Mask, paging};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,7 +24,7 @@ pub struct Input {
     pub patch: String,
 }
 
-pub fn apply(view: &View, patches: &Patches, id: String, patch: &str) -> Result<Done> {
+pub fn apply(view: &View, mask: &Mask, patches: &Patches, id: String, patch: &str) -> Result<Done> {
     let started = Instant::now();
     let refused = |why: &str| {
         let why = paging::shortened(why, paging::PAGE_WEIGHT / 2);
@@ -32,7 +33,7 @@ pub fn apply(view: &View, patches: &Patches, id: String, patch: &str) -> Result<
     let operations = parse(patch).map_err(|why| refused(&why))?;
     let view = &view.clone().starting_at(&view.start()?);
     let writer = patches.writer();
-    let plan = plan::make(view, &operations).map_err(|error| refused(&error.message))?;
+    let plan = plan::make(view, mask, &operations).map_err(|error| refused(&error.message))?;
     writer.commit(&id, &plan.changes)?;
     let text = format!(
         "Exit code: 0\nWall time: {:.1} seconds\nOutput:\nSuccess. Updated the following files:\n{}",

@@ -3,13 +3,18 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use cap_fs_ext::MetadataExt;
-use handoff_protocol::{Error, secret_files::folded};
+use handoff_protocol::{
+    Error,
+    masking::{MARKER, Mask},
+    secret_files::folded,
+};
 
 use super::{
     content::{Content, MOST_BYTES},
     edit,
     grammar::Operation,
     journal::Change,
+    masked,
 };
 use crate::{
     Result,
@@ -24,13 +29,18 @@ pub struct Plan {
 
 struct Planner<'a> {
     view: &'a View,
+    mask: &'a Mask,
+    /// For the summary: each file whose encoding was guessed.
+    notes: Vec<String>,
     files: BTreeMap<PathBuf, Change>,
     bytes: usize,
 }
 
-pub fn make(view: &View, operations: &[Operation]) -> Result<Plan> {
+pub fn make(view: &View, mask: &Mask, operations: &[Operation]) -> Result<Plan> {
     let mut planner = Planner {
         view,
+        mask,
+        notes: Vec::new(),
         files: BTreeMap::new(),
         bytes: 0,
     };
@@ -65,7 +75,8 @@ pub fn make(view: &View, operations: &[Operation]) -> Result<Plan> {
         .filter(|change| change.before != change.after)
         .collect();
     changes.sort_by_key(|change| change.after.is_some());
-    let summary = rows.into_iter().map(|(_, row)| row + "\n").collect();
+    let rows = rows.into_iter().map(|(_, row)| row).chain(planner.notes);
+    let summary = rows.map(|row| row + "\n").collect();
     Ok(Plan { changes, summary })
 }
 
@@ -74,6 +85,9 @@ impl Planner<'_> {
         match operation {
             Operation::Add { path, lines } => {
                 let spot = self.to_write(path)?;
+                if let Some(line) = lines.iter().find(|line| line.contains(MARKER)) {
+                    return Err(Error::invalid(masked::refusal(line, &spot.shown)));
+                }
                 let file = self.file(&spot)?;
                 let bytes = lines
                     .iter()
@@ -104,15 +118,20 @@ impl Planner<'_> {
                 move_to,
                 chunks,
             } => {
-                let source = self.to_write(path)?;
+                let (source, mask) = (self.to_write(path)?, self.mask);
                 let Some(Content::File { bytes, mode }) = &self.file(&source)?.after else {
                     return Err(Error::invalid(format!(
                         "Failed to read file to update {}: it does not exist",
                         source.shown
                     )));
                 };
-                let bytes = edit::update(bytes, chunks, &source.shown).map_err(Error::invalid)?;
+                let (bytes, guess) =
+                    edit::update(bytes, chunks, &source.shown, mask).map_err(Error::invalid)?;
                 let edited = Some(Content::File { bytes, mode: *mode });
+                self.notes.extend(guess.map(|encoding| {
+                    let name = name(path, &source);
+                    format!("{name} keeps its encoding, which was guessed as {encoding}.")
+                }));
                 let target = move_to.map(|path| self.to_write(path)).transpose()?;
                 match target
                     .as_ref()

@@ -7,7 +7,10 @@ mod text;
 use std::io::{Read, Seek};
 
 use handoff_protocol::{
-    Error, ErrorCode, Timestamp, paging,
+    Error, ErrorCode, Timestamp,
+    masking::Mask,
+    paging,
+    text::{SNIFFED_BYTES, is_binary},
     tools::{Image, Output},
 };
 use schemars::JsonSchema;
@@ -27,7 +30,6 @@ const DEFAULT_BYTES: usize = 256 * 1024;
 const MOST_BYTES: usize = 512 * 1024;
 /// For all the images of one call, whose encoding adds a third.
 const IMAGE_BYTES: u64 = 384 * 1024;
-const SNIFFED_BYTES: u64 = 8192;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,11 +50,12 @@ pub struct Input {
 
 struct Reader<'a> {
     view: &'a View,
+    mask: &'a Mask,
     max_bytes: usize,
     images: Vec<Image>,
 }
 
-pub fn read(view: &View, input: Input) -> Result<Output> {
+pub fn read(view: &View, mask: &Mask, input: Input) -> Result<Output> {
     check_count("The number of paths", input.paths.len(), 1, MOST_PATHS)?;
     let max_bytes = input.max_bytes.unwrap_or(DEFAULT_BYTES);
     check_count("max_bytes", max_bytes, 1, MOST_BYTES)?;
@@ -60,6 +63,7 @@ pub fn read(view: &View, input: Input) -> Result<Output> {
     let (targets, notes) = targets::expand(view, &input.paths, lines);
     let mut reader = Reader {
         view,
+        mask,
         max_bytes,
         images: Vec::new(),
     };
@@ -166,7 +170,7 @@ impl Reader<'_> {
         };
         let mut start = Vec::new();
         (&mut file)
-            .take(SNIFFED_BYTES)
+            .take(SNIFFED_BYTES as u64)
             .read_to_end(&mut start)
             .map_err(failed)?;
         file.rewind().map_err(failed)?;
@@ -178,11 +182,18 @@ impl Reader<'_> {
             self.images.push(image::load(spot)?);
             return Ok(heading("image"));
         }
-        if text::is_binary(&start) {
+        if is_binary(&start) {
             return Ok(heading("binary"));
         }
-        let budget = budget.saturating_sub(paging::weight(&spot.shown) + 200);
-        let part = text::part(file, found.len(), lines, budget, self.max_bytes).map_err(failed)?;
+        let budget = budget.saturating_sub(paging::weight(&spot.shown) + 280);
+        let part = text::part(
+            file,
+            found.len(),
+            lines,
+            (budget, self.max_bytes),
+            self.mask,
+        )
+        .map_err(failed)?;
         Ok(heading(&part.range) + &part.rows)
     }
 }

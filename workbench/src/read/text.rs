@@ -1,33 +1,32 @@
-//! A range of a text file's lines, in the same little memory whatever the file's size.
+//! A range of a text file's lines, masked, in the same little memory whatever the file's size.
 
 use std::{
+    collections::VecDeque,
     io::{self, BufRead, BufReader, Read},
     time::{Duration, Instant},
 };
 
-use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use handoff_protocol::paging;
+use handoff_protocol::{
+    masking::{MARKER, Mask},
+    paging, text,
+};
 
 use super::targets::Lines;
 
 /// Lines are not counted to the end of a larger file.
 const COUNTED_BYTES: u64 = 32 * 1024 * 1024;
 const LONGEST_SEEK: Duration = Duration::from_secs(20);
+/// A larger file's encoding is that of its start.
+const SAMPLED_BYTES: u64 = 2 * 1024 * 1024;
+/// The mask sees this much before a range, and as much from its start. A page is far shorter.
+const CONTEXT_BYTES: usize = 128 * 1024;
 
 pub struct Part {
     /// Such as `lines 1-40 of 90`.
     pub range: String,
     /// Each starts with a line break.
     pub rows: String,
-}
-
-pub fn is_binary(start: &[u8]) -> bool {
-    let controls = start
-        .iter()
-        .filter(|byte| byte.is_ascii_control() && !b"\t\n\r\x0c\x1b".contains(byte));
-    Encoding::for_bom(start).is_none()
-        && (start.contains(&0) || controls.count() * 10 > start.len() * 3)
 }
 
 struct Expiring<R>(R, Instant);
@@ -41,75 +40,95 @@ impl<R: Read> Read for Expiring<R> {
     }
 }
 
+/// Skips up to `count` lines. Gives how many there were, and the end of their text.
+fn skip(reader: &mut impl BufRead, count: u64) -> io::Result<(u64, Vec<u8>)> {
+    let (mut passed, mut end) = (0, VecDeque::new());
+    while passed < count {
+        let bytes = reader.fill_buf()?;
+        if bytes.is_empty() {
+            passed += u64::from(end.back().is_some_and(|last| *last != b'\n'));
+            break;
+        }
+        let (mut rest, length) = (bytes, bytes.len());
+        while passed < count && rest.skip_until(b'\n')? > 0 {
+            passed += u64::from(bytes[length - rest.len() - 1] == b'\n');
+        }
+        let used = length - rest.len();
+        end.extend(&bytes[..used]);
+        end.drain(..end.len().saturating_sub(CONTEXT_BYTES));
+        reader.consume(used);
+    }
+    Ok((passed, end.into()))
+}
+
 pub fn part(
-    file: impl Read,
+    mut file: impl Read,
     size: u64,
     lines: Lines,
-    budget: usize,
-    max_bytes: usize,
+    (budget, max_bytes): (usize, usize),
+    mask: &Mask,
 ) -> io::Result<Part> {
-    let file = Expiring(file, Instant::now() + LONGEST_SEEK);
+    let mut start = Vec::new();
+    (&mut file).take(SAMPLED_BYTES).read_to_end(&mut start)?;
+    let sample = text::decode(&start);
+    let (encoding, guess) = (sample.encoding, sample.guess());
+    let file = Expiring(start.chain(file), Instant::now() + LONGEST_SEEK);
     let decoded = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
+        .encoding(Some(encoding))
         .build(file);
     let mut reader = BufReader::with_capacity(64 * 1024, decoded);
-    let mut passed = 0;
-    while passed + 1 < lines.first && reader.skip_until(b'\n')? > 0 {
-        passed += 1;
-    }
+
+    let (passed, before) = skip(&mut reader, lines.first - 1)?;
+    let mut window = Vec::new();
+    (&mut reader)
+        .take(CONTEXT_BYTES as u64)
+        .read_to_end(&mut window)?;
+    let is_cut = !reader.fill_buf()?.is_empty();
+    // Only their ends can be broken, where they were cut.
+    let [before, shown] = [&before, &window].map(|bytes| String::from_utf8_lossy(bytes));
+    let all = [&*before, &*shown].concat();
+    let shown = mask.part(&all, before.len()..all.len(), is_cut);
 
     let (mut rows, mut last) = (String::new(), passed);
     let (mut weight_left, mut bytes_left) = (budget, max_bytes);
-    // Whether the reader is in the middle of a line.
-    let mut in_line = false;
-    while passed < lines.last {
-        let mut line = Vec::new();
-        let room = weight_left.min(bytes_left) as u64 + 2;
-        if (&mut reader).take(room).read_until(b'\n', &mut line)? == 0 {
-            break;
-        }
-        passed += 1;
-        in_line = !line.ends_with(b"\n") && !reader.fill_buf()?.is_empty();
-        let text = String::from_utf8_lossy(&line);
-        let text = text
-            .strip_suffix('\n')
-            .map_or(&*text, |text| text.strip_suffix('\r').unwrap_or(text));
-        let row = format!("\n{passed}\t{text}");
-        if in_line || paging::weight(&row) > weight_left || text.len() > bytes_left {
+    for (number, line) in (passed + 1..=lines.last).zip(shown.split_inclusive('\n')) {
+        let text = line.lines().next().unwrap_or_default();
+        let row = format!("\n{number}\t{text}");
+        let goes_on = is_cut && !line.ends_with('\n');
+        if goes_on || paging::weight(&row) > weight_left || text.len() > bytes_left {
             if rows.is_empty() {
                 let start =
                     paging::fitting(&text[..text.floor_char_boundary(bytes_left)], weight_left);
                 rows =
-                    format!("\n{passed}\t{start}\n[line {passed} is cut here, as it is too long]");
-                last = passed;
+                    format!("\n{number}\t{start}\n[line {number} is cut here, as it is too long]");
+                last = number;
             }
             break;
         }
         weight_left -= paging::weight(&row);
         bytes_left = bytes_left.saturating_sub(line.len());
         rows += &row;
-        last = passed;
+        last = number;
     }
 
     let mut total = None;
-    if size <= COUNTED_BYTES || reader.fill_buf()?.is_empty() {
-        if in_line {
-            reader.skip_until(b'\n')?;
-        }
-        while reader.skip_until(b'\n')? > 0 {
-            passed += 1;
-        }
-        total = Some(passed);
+    if size <= COUNTED_BYTES || !is_cut {
+        total = Some(passed + skip(&mut window.chain(reader), u64::MAX)?.0);
     }
-    if total.is_none_or(|total| last < total) {
-        rows += &format!("\n[continue from line {}]", last + 1);
-    }
-    let range = match total {
+    let mut range = match total {
         Some(0) => "empty".into(),
         Some(total) if last < lines.first => format!("no line {}, as it has {total}", lines.first),
         Some(total) => format!("lines {}-{last} of {total}", lines.first),
         None => format!("lines {}-{last} of more", lines.first),
     };
+    if let Some(name) = guess {
+        range += &format!(", encoding guessed as {name}");
+    }
+    if rows.contains(MARKER) {
+        range += &format!(", credentials shown as {MARKER}");
+    }
+    if total.is_none_or(|total| last < total) {
+        rows += &format!("\n[continue from line {}]", last + 1);
+    }
     Ok(Part { range, rows })
 }

@@ -5,6 +5,7 @@
 mod confinement;
 mod downloads;
 mod git_view;
+mod masking;
 mod patches;
 mod reading;
 

@@ -54,7 +54,7 @@ fn edited(bytes: &[u8], chunks: &str) -> Result<Vec<u8>, String> {
     let [Operation::Update { chunks, .. }] = &parse(&patch)?[..] else {
         panic!()
     };
-    update(bytes, chunks, "a")
+    update(bytes, chunks, "a", &Default::default()).map(|(bytes, _)| bytes)
 }
 
 #[test]
@@ -100,12 +100,79 @@ fn chunks_change_what_they_name_and_nothing_else() {
         ("@@\n-b\n@@\n-a", "Failed to find expected lines in a:\na"),
         ("-a\n*** End of File", "Failed to find expected lines"),
         ("@@ -1,2 +1,2 @@\n-a", "no line numbers"),
-        ("@@\n@@\n-a", "two @@ in a row"),
+        ("@@ a\n@@ none\n-b", "Failed to find context 'none' in a"),
         ("*** Move to: b", "the update is empty"),
         ("@@\na", "starts with a space"),
     ] {
         assert_has(&edited(b"a\nb\n", chunks).unwrap_err(), why);
     }
+}
+
+#[test]
+fn f30_each_anchor_narrows_the_one_before() {
+    let class = |name: &str, run: &str, stop: &str| {
+        format!(
+            "class {name}:\n    def run(self):\n        {run}\n    def stop(self):\n        {stop}\n"
+        )
+    };
+    let file = |run, stop| {
+        class("A", "x", "x")
+            + &class("B", run, stop)
+            + "class C:\n    def go(self):\n        x\ndef run(self):\n        x\n"
+    };
+    let change = "-        x\n+        y";
+    for (chunks, after) in [
+        (
+            format!("@@ class B:\n@@     def run(self):\n{change}"),
+            file("y", "x"),
+        ),
+        (
+            format!("@@\n@@ class B:\n@@ def run(self):\n{change}"),
+            file("y", "x"),
+        ),
+        (
+            format!("@@ class B:\n@@ def stop(self):\n{change}"),
+            file("x", "y"),
+        ),
+        (
+            format!(
+                "@@ class B:\n@@ def run(self):\n{change}\n@@ class B:\n@@ def stop(self):\n{change}"
+            ),
+            file("y", "y"),
+        ),
+    ] {
+        assert_eq!(
+            edited(file("x", "x").as_bytes(), &chunks),
+            Ok(after.into()),
+            "{chunks}"
+        );
+    }
+    let in_next_class = format!("@@ class B:\n@@ def go(self):\n{change}");
+    let refusal = edited(file("x", "x").as_bytes(), &in_next_class).unwrap_err();
+    assert_has(&refusal, "Failed to find context 'def go(self):'");
+}
+
+#[tokio::test]
+async fn f28_a_patch_never_mixes_two_encodings() {
+    let bench = Bench::new();
+    let before = b"// Gr\xf6\xdfe \xe4ndern\r\nshow('x');\r\n";
+    bench.write("a.js", before);
+    let update = "*** Update File: a.js\n // Größe ändern\n-show('x');";
+    for new in ["show('Öffnen');", "show('日本');"] {
+        let refusal = bench.patch(&format!("{update}\n+{new}")).await.unwrap_err();
+        assert_has(&refusal, "only guessed as windows-1252");
+        assert_eq!(bench.bytes("a.js"), before);
+    }
+    let done = bench.patch(&format!("{update}\n+show('öffnen');")).await;
+    assert_has(&done.unwrap().output.text(), "guessed as windows-1252");
+    assert_eq!(
+        bench.bytes("a.js"),
+        b"// Gr\xf6\xdfe \xe4ndern\r\nshow('\xf6ffnen');\r\n"
+    );
+    assert_has(
+        &edited(b"\xef\xbb\xbfa\n\xff\n", "-a").unwrap_err(),
+        "not valid UTF-8",
+    );
 }
 
 #[tokio::test]

@@ -26,6 +26,23 @@ async fn files_as_people_save_them_read_alike() {
 }
 
 #[tokio::test]
+async fn f29_a_legacy_encoding_is_read_and_searched_and_named_as_a_guess() {
+    let bench = Bench::new();
+    let gbk = b"\xbc\xec\xb2\xe9\xd3\xc3\xbb\xa7\xca\xe4\xc8\xeb\xb5\xc4\xca\xfd\xbe\xdd";
+    bench.write("a.c", [b"int a;\n// ", &gbk[..], b"\n"].concat());
+    let text = bench.read("a.c:2").await.unwrap();
+    assert_has(&text, "lines 2-2 of 2, encoding guessed as GBK, ");
+    assert_has(&text, "2\t// 检查用户输入的数据");
+    let found = bench
+        .text("find", json!({ "query": "用户", "mode": "content" }))
+        .await;
+    assert_has(
+        &found.unwrap(),
+        "a.c:2: // 检查用户输入的数据 [encoding guessed as GBK]",
+    );
+}
+
+#[tokio::test]
 async fn a_long_file_comes_in_pages_that_join_exactly() {
     let bench = Bench::new();
     let lines: Vec<_> = (1..=3000)

@@ -19,7 +19,7 @@ const IN_THE_TAB = [
 ];
 
 /** @type {Record<string, string>} */
-const CONTEXT_NAMES = { objective: 'Objective', currentApproach: 'Current approach', constraints: 'Constraints', relevantFiles: 'Relevant files', gitDiff: 'Diff' };
+const CONTEXT_NAMES = { objective: 'Objective', currentApproach: 'Current approach', guessedEncodings: 'Guessed encodings', constraints: 'Constraints', relevantFiles: 'Relevant files', gitDiff: 'Diff' };
 
 /**
  * The buttons that get a held-up task moving.

@@ -83,6 +83,9 @@ pub fn paginate(
     pages.add_list(context.relevant_files, |page| {
         &mut page.context.relevant_files
     });
+    pages.add_list(context.guessed_encodings, |page| {
+        &mut page.context.guessed_encodings
+    });
     pages.add_text(context.git_diff.as_deref(), |page| {
         &mut page.context.git_diff
     });

@@ -105,6 +105,9 @@ impl Sessions {
             read_only: run.read_only,
             ..NewTask::default()
         };
+        // It may quote the check command, which is stored as the user gave it.
+        self.mask_of(session.workspace.as_ref())
+            .apply(&mut task.prompt);
         let mut by_hand = false;
         if let Where::SameChat { after, url } = &post.place {
             let way = match after {

@@ -65,6 +65,7 @@ pub fn run(home: &Home, bundle: Bundle) -> anyhow::Result<()> {
             "totalTokens": tokens,
             "masked": gathered.masked,
             "skipped": gathered.skipped,
+            "guessedEncodings": gathered.guessed,
         }));
     }
     let masked = gathered
@@ -75,7 +76,11 @@ pub fn run(home: &Home, bundle: Bundle) -> anyhow::Result<()> {
         .skipped
         .iter()
         .map(|skipped| format!("Skipped: {skipped}"));
-    masked.chain(skipped).for_each(terminal::note);
+    let guessed = (gathered.guessed.iter()).map(|guessed| format!("Encoding guessed: {guessed}"));
+    masked
+        .chain(skipped)
+        .chain(guessed)
+        .for_each(terminal::note);
     let plural = if names.len() == 1 { "" } else { "s" };
     let size = format!("{} file{plural}, about {tokens} tokens", names.len());
     if bundle.dry_run {

@@ -1,0 +1,86 @@
+//! One mask for each repository, so that a value that was masked once stays masked for all its chats.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    io::Read,
+    sync::{Mutex, PoisonError},
+};
+
+use handoff_protocol::{
+    Error, limits,
+    masking::{MARKER, Mask},
+    text,
+};
+
+use crate::{Done, Grant, Result, Workbench, blocking, policy::View};
+
+/// Only in memory, as they hold credentials.
+#[derive(Default)]
+pub struct Masks(Mutex<HashMap<Option<String>, Mask>>);
+
+impl Masks {
+    pub fn of(&self, grant: &Grant) -> Mask {
+        let repository = match grant {
+            Grant::Workspace(workspace) => Some(workspace.repository.clone()),
+            Grant::AllRoots => None,
+        };
+        let mut masks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        masks.entry(repository).or_default().clone()
+    }
+}
+
+impl Workbench {
+    /// `paths` start at the workspace. One that this grant cannot read is passed over.
+    pub async fn learn_from_files(&self, grant: &Grant, paths: BTreeSet<String>) {
+        if paths.is_empty() {
+            return;
+        }
+        let (view, mask) = (
+            View::of(grant, self.settings(), &self.parts),
+            self.masks.of(grant),
+        );
+        let learning = blocking(move || {
+            let view = view?;
+            for file in paths.iter().flat_map(|path| view.find(path)?.open_file()) {
+                let mut bytes = Vec::new();
+                if file
+                    .take(limits::FILE_BYTES)
+                    .read_to_end(&mut bytes)
+                    .is_ok()
+                {
+                    mask.learn_from(&text::decode(&bytes).text);
+                }
+            }
+            Ok(())
+        });
+        let _ = learning.await;
+    }
+}
+
+/// The tools mask each file or output whole, before they cut it. This catches a value that a later
+/// part of the same call brought to light, and those in names and errors.
+pub(crate) fn finish(mask: &Mask, outcome: Result<Done>) -> Result<Done> {
+    match outcome {
+        Ok(mut done) => {
+            if let serde_json::Value::String(text) = &mut done.output.body {
+                mask.apply_learned(text);
+            }
+            Ok(done)
+        }
+        Err(Error { code, mut message }) => {
+            mask.apply(&mut message);
+            Err(Error { code, message })
+        }
+    }
+}
+
+/// A command that rewrites a file from what the model saw would replace its credentials.
+pub(crate) fn refuse_marker<'a>(mut commands: impl Iterator<Item = &'a String>) -> Result<()> {
+    match commands.any(|command| command.contains(MARKER)) {
+        false => Ok(()),
+        true => Err(Error::invalid(format!(
+            "The command was not run, as it holds {MARKER}, which stands for a credential that you were not shown. \
+             Change such a file with apply_patch. If you mean the text itself, spell it another way."
+        ))),
+    }
+}

@@ -1,0 +1,69 @@
+//! A file as a model saw it, with markers for its credentials, and what those markers stand for.
+
+use std::ops::Range;
+
+use handoff_protocol::{
+    masking::{MARKER, with_markers},
+    paging::shortened,
+};
+
+/// One line of a file with its ending.
+pub struct MaskedLine<'a> {
+    pub shown: String,
+    /// For each marker in `shown`: where it starts, and what the file has there. A marker that is
+    /// the file's own text stands for itself.
+    values: Vec<(usize, &'a str)>,
+}
+
+/// `spans` are those of `text`'s credentials, in order, and each lies within one line.
+pub fn lines<'a>(text: &'a str, mut spans: &[Range<usize>]) -> Vec<MaskedLine<'a>> {
+    let mut start = 0;
+    let line = |line: &str| {
+        let whole = start..start + line.len();
+        start = whole.end;
+        let own;
+        (own, spans) = spans.split_at(spans.partition_point(|span| span.start < whole.end));
+        let shown = with_markers(text, whole.clone(), own);
+        let (mut own, mut shown_end, mut real_end) = (own.iter().peekable(), 0, whole.start);
+        let value = |(at, _)| {
+            let real = real_end + at - shown_end;
+            let span = own.next_if(|span| span.start == real).cloned();
+            let span = span.unwrap_or(real..real + MARKER.len());
+            (shown_end, real_end) = (at + MARKER.len(), span.end);
+            (at, &text[span])
+        };
+        let values = shown.match_indices(MARKER).map(value).collect();
+        MaskedLine { shown, values }
+    };
+    text.split_inclusive('\n').map(line).collect()
+}
+
+/// An added line, with each marker replaced by the value that followed the same text in one of the
+/// `removed` lines. So a masked line can be moved, indented, or changed after its credential, and a
+/// credential never moves to another name.
+pub fn restore(line: &str, removed: &[&MaskedLine], file: &str) -> Result<String, String> {
+    let (mut restored, mut done) = (String::new(), 0);
+    for (at, _) in line.match_indices(MARKER) {
+        let mut values = removed.iter().flat_map(|old| {
+            let follows = |(start, _): &&(usize, &str)| {
+                old.shown[..*start].trim_start() == line[..at].trim_start()
+            };
+            old.values.iter().filter(follows).map(|(_, value)| *value)
+        });
+        let first = values.next();
+        let only = first.filter(|first| values.all(|other| other == *first));
+        restored += &line[done..at];
+        restored += only.ok_or_else(|| refusal(line, file))?;
+        done = at + MARKER.len();
+    }
+    Ok(restored + &line[done..])
+}
+
+pub fn refusal(line: &str, file: &str) -> String {
+    format!(
+        "this line would write {MARKER} into {file}:\n{}\nThat marker stands for a credential that you were not shown. \
+         Update the file, and keep such a line as context, or change only what follows its marker. \
+         If you mean the text itself, spell it another way",
+        shortened(line, 300)
+    )
+}
