@@ -79,10 +79,17 @@ async fn hundreds_of_hidden_files_stay_hidden() {
             rig.write(&format!("packages/{number}/.env.test"), "marked");
         }
         let (chat, _) = rig.bound_chat("one").await;
-        let script = "cat packages/*/.env.test | wc -c; touch packages/7/new; mv packages/7 seven";
+        let script =
+            "cat packages/*/.env.test | wc -c; touch packages/7/new; mv packages/7 packages/seven";
         let (_, output) = chat.run(script).await;
         assert!(output.starts_with("0\nmv: "), "{output}");
         assert_has(&output, &format!("and {} more", packages - 5));
         assert!(rig.workspace.join("packages/7/new").exists());
+        if can_mount {
+            // A hard link, like a rename, cannot cross a mount.
+            let across = "ln packages/7/new packages/8/new && ! mv packages/7 seven 2>/dev/null && ls -A /.handoff/view";
+            assert_eq!(chat.run(across).await, (0, "".into()));
+            assert!(rig.workspace.join("packages/7/new").exists());
+        }
     }
 }

@@ -184,7 +184,7 @@ async fn cargo_npm_and_git_work_in_a_linked_worktree_outside_the_root() {
         rig.git(git).await;
     }
     let task = Running::start(
-        rig.command(&["ask", "--detach", "test it"])
+        rig.command(&["ask", "--detach", "--write", "test it"])
             .current_dir(&worktree),
     )
     .finish()

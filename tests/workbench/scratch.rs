@@ -44,7 +44,11 @@ async fn scratch_files_take_no_room_from_the_queue_and_go_with_the_daemon() {
     chat.submit(&task, "done").await;
 
     let is_empty = || fs::read_dir(&temporary).unwrap().count() == 0;
-    assert!(!is_empty());
+    let space = fs::read_dir(&temporary).unwrap().next().unwrap().unwrap();
+    let sessions = || fs::read_dir(space.path()).unwrap().count();
+    assert_eq!(sessions(), 1);
+    rig.run(&["sessions", "rm", "last"]).await.ok();
+    assert_eq!(sessions(), 0);
     rig.run(&["stop"]).await.ok();
     assert!(is_empty());
     rig.start_daemon().await;

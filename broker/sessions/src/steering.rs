@@ -110,6 +110,9 @@ impl Sessions {
         self.parts
             .workbench
             .end_commands(id.as_str(), "its session was removed");
+        let (sweep, removed) = (self.parts.workbench.begin_sweep(), id.to_string());
+        let clear_scratch = move || sweep.finish(|owner| !owner.starts_with(&removed));
+        let _ = tokio::task::spawn_blocking(clear_scratch).await;
         let id = id.clone();
         self.delete(move |db| Box::pin(async move { retention::drop_session(db, &id).await }))
             .await

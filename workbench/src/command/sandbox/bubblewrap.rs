@@ -20,7 +20,7 @@ use rustix::{
 use super::{
     Access, Plan, Tool,
     inside::{self, Entrance},
-    mounts::STAND_INS,
+    mounts::{PIN_FOLDERS, STAND_INS},
     trusted_program,
 };
 use crate::files::Place;
@@ -128,6 +128,9 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
         let _ = setrlimit(Resource::Nofile, files);
     } else {
         command.args(MAY_MOUNT);
+        for name in PIN_FOLDERS {
+            fs::create_dir(plan.stand_ins().join(name))?;
+        }
     }
     if plan.network.is_some() {
         command.arg("--share-net");

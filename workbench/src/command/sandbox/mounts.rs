@@ -18,6 +18,8 @@ use super::Access;
 
 /// Where the command's stand-ins are mounted.
 pub const STAND_INS: &str = "/.handoff";
+/// Empty folders among the stand-ins, for [`pin`].
+pub const PIN_FOLDERS: [&str; 2] = ["view", "void"];
 const CAPABILITY_VERSION: u32 = 0x2008_0522;
 
 fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
@@ -78,13 +80,46 @@ fn bind(source: Option<&Path>, target: &Path, write: bool) -> io::Result<()> {
         .map(drop)
 }
 
+/// Keeps folders from being renamed or removed, which Linux refuses for one that has a mount on it
+/// anywhere in the namespace. The mounts go on a second view of the tree, which is then covered:
+/// on the tree itself, they would make renaming a file from one folder to another fail.
+fn pin(folders: &[&PathBuf]) -> io::Result<()> {
+    let [view, void] = PIN_FOLDERS.map(|name| Path::new(STAND_INS).join(name));
+    bind(Some("/".as_ref()), &view, false)?;
+    for folder in folders.iter().rev() {
+        let in_view = view.join(folder.strip_prefix("/").unwrap_or(folder));
+        bind(Some(&void), &in_view, false).map_err(|error| failure(folder, &error))?;
+    }
+    bind(Some(&void), &view, false)
+}
+
+fn failure(path: &Path, error: &io::Error) -> io::Error {
+    let path = path.display();
+    io::Error::other(format!("cannot guard {path}: {error}. Run it again."))
+}
+
 /// Needs `CAP_SYS_ADMIN` in the sandbox's user namespace, and ends by dropping every capability.
 pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
     let workdir = env::current_dir()?;
     // bubblewrap's own mount namespace belongs to a user namespace above this one.
     // SAFETY: it takes only flags, and this process has one thread.
     checked(unsafe { libc::unshare(libc::CLONE_NEWNS) }.into())?;
-    for (path, access) in rules {
+    let is_read_only = |folder: &Path| {
+        matches!(
+            rules.get(folder),
+            Some(Access::Project { write: false, .. })
+        )
+    };
+    // A writable folder in a writable one has a rule only so that it stays where it is.
+    let (pins, mounts): (Vec<_>, Vec<_>) = rules.iter().partition(|(path, access)| {
+        matches!(access, Access::Project { write: true, .. })
+            && !path.parent().is_some_and(is_read_only)
+    });
+    if !pins.is_empty() {
+        let folders: Vec<&PathBuf> = pins.into_iter().map(|(path, _)| path).collect();
+        pin(&folders)?;
+    }
+    for (path, access) in mounts {
         let mounted = match access {
             Access::Project { write, .. } => bind(None, path, *write),
             Access::StandIn { source } => {
@@ -97,10 +132,7 @@ pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
             }
             _ => Err(io::ErrorKind::Unsupported.into()),
         };
-        mounted.map_err(|error| {
-            let path = path.display();
-            io::Error::other(format!("cannot guard {path}: {error}. Run it again."))
-        })?;
+        mounted.map_err(|error| failure(path, &error))?;
     }
     // The old working folder lies under the new mounts.
     env::set_current_dir(workdir)?;

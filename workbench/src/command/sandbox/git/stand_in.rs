@@ -83,8 +83,14 @@ impl<'a> StandIns<'a> {
             let update = git.at(&common, &["update-ref", "--stdin"]);
             git.run(update, updates.as_bytes())?;
         }
-        let mut config = fs::read_to_string(repository.common.join("config")).unwrap_or_default();
-        if !masking::mask(&mut config).is_empty() {
+        let real = fs::read_to_string(repository.common.join("config")).unwrap_or_default();
+        // An extra HTTP header is there to log in, whatever its value looks like.
+        let is_header = |line: &str| line.to_ascii_lowercase().contains("extraheader");
+        let mut config: String = (real.split_inclusive('\n'))
+            .filter(|line| !is_header(line))
+            .collect();
+        masking::mask(&mut config);
+        if config != real {
             let file = self.of(&repository.common)?.join("config");
             // It may be a link, which must not be written through.
             fs::remove_file(&file)?;
