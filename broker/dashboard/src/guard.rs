@@ -30,8 +30,9 @@ const REPLY_HEADERS: [(&str, &str); 6] = [
 ];
 
 /// The parts of the local API that the page uses. The connector's secret is not among them.
-const FORWARDED: [&str; 9] = [
-    "activity", "days", "entries", "resume", "search", "sessions", "status", "tasks", "undo",
+const FORWARDED: [&str; 10] = [
+    "activity", "changes", "days", "entries", "resume", "search", "sessions", "status", "tasks",
+    "undo",
 ];
 
 #[derive(Clone)]
