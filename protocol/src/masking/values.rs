@@ -217,7 +217,9 @@ fn is_in_code(value: &str, operator: &str, after: &str) -> bool {
         || after.trim_start().starts_with(')')
         || spaced && (after.trim_start_matches(' ')).starts_with([';', '{', '}', '=', '|']);
     let chained = after.starts_with(['\r', '\n']) && after.trim_start().starts_with('.');
-    is_identifier && (closed || spaced && chained) && (value.len() < 32 || !is_random(value))
+    // `password=Xk4vTq9zLm2R,` in a list of options looks like a keyword argument, but for its value.
+    let is_drawn = is_random(value) && (value.len() >= 32 || !spaced && looks_generated(value));
+    is_identifier && (closed || spaced && chained) && !is_drawn
 }
 
 fn is_expression(value: &str) -> bool {
