@@ -63,7 +63,9 @@ async fn a_tasks_end_is_the_end_of_its_commands_its_workers_and_its_rights() {
 #[tokio::test]
 async fn a_command_ends_with_its_task_though_the_chat_makes_no_call() {
     let rig = rig();
-    let (chat, task) = rig.bound_chat("one").await;
+    // The task was pasted again, into a second chat.
+    let ((_, task), chat) = (rig.bound_chat("one").await, rig.chat("two").await);
+    chat.fetch(&task).await;
     // macOS has no flock(1).
     let holder = "echo ready; perl -e 'open F, q(>held); flock F, 2; sleep 600'";
     chat.start(holder, false).await;

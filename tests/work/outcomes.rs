@@ -1,9 +1,10 @@
 //! What `last` means, late reports, and tasks for a chat that is busy or blocked.
 
+use handoff_protocol::{Reason, Status};
 use serde_json::json;
 
 use super::{answer, lapsed_job, rig, start_job, take};
-use crate::support::{Api, ApiReply, Era, assert_has};
+use crate::support::{Api, ApiReply, Era, Scene, assert_has};
 
 #[tokio::test]
 async fn last_is_the_job_and_never_its_turn_or_its_judge() {
@@ -80,6 +81,19 @@ async fn a_late_report_is_checked_and_no_turn_follows_it() {
 }
 
 #[tokio::test]
+async fn a_late_verdict_decides_its_job() {
+    let rig = rig();
+    let job = start_job(&rig, &["--goal"]).await;
+    answer(&rig, &rig.chat("one").await, "Turn 1", "Made.").await;
+    rig.set("timeouts.answer", "300ms");
+    let judge = rig.chat("judge").await;
+    let (task, _) = take(&rig, &judge, "Judge").await;
+    rig.run(&["wait", &job]).await.fails(1, "JUDGE_FAILED");
+    judge.submit(task, r#"{"action": "stop"}"#).await;
+    assert_eq!(rig.run(&["wait", &job]).await.ok().stdout, "Made.");
+}
+
+#[tokio::test]
 async fn a_turn_that_outlasts_its_jobs_time_can_still_report() {
     let rig = rig();
     let chat = rig.chat("one").await;
@@ -152,4 +166,23 @@ async fn no_task_is_sent_to_a_blocked_chat() {
     assert_eq!(api.requests().len(), 3);
     rig.run(&["chats", "admit", id]).await.ok();
     follow_up("Fourth").await;
+}
+
+#[tokio::test]
+async fn a_blocked_chat_is_not_reused_and_fails_a_task_that_reaches_it_all_the_same() {
+    let scene = Scene::start(|_| {}).await;
+    scene.set("chat.reuse", "workspace");
+    let first = scene.hand_off("first").await;
+    let address = scene.chat_url(&first).await;
+    scene.run(&["chats", "block", first.as_str()]).await.ok();
+    let second = scene.hand_off("second").await;
+    assert_ne!(scene.chat_url(&second).await, address);
+
+    // With its only task gone, nothing ties the address to the block.
+    scene.run(&["rm", first.as_str()]).await.ok();
+    let third = scene.create_with("third", |task| task.chat = Some(address));
+    let third = third.await;
+    scene
+        .reports(&third, Status::Failed, Reason::ChatBlocked)
+        .await;
 }

@@ -45,7 +45,12 @@ async fn a_clients_variable_holds_for_its_job_its_workers_and_its_retry() {
 
     let checked = read_only(&rig, &["work", "Mend", "--check", "touch new"]).await;
     checked.fails(1, "read-only work runs no command");
-    let (other, _) = rig.bound_chat("other").await;
+    let (other, task) = rig.bound_chat("other").await;
+    let said = read_only(&rig, &["sessions", "say", &task, "Go on."]).await;
+    said.fails(1, "may change things, so nothing was sent");
+    read_only(&rig, &["sessions", "say", "last", "Go on."])
+        .await
+        .ok();
     other.add_file("other", "x").await.unwrap();
 }
 

@@ -43,6 +43,9 @@ impl Client {
 
     /// Every attempt carries the same key, so a lost reply does not say a thing twice.
     pub async fn steer(&self, name: &str, action: &Steer) -> Result<SessionDetail, Error> {
+        if matches!(action, Steer::Say { .. } | Steer::Resume | Steer::Compact) {
+            self.check_stays_read_only(name).await?;
+        }
         let (path, key) = (path(name, "/steer")?, uuid::Uuid::new_v4().to_string());
         self.call(|daemon| {
             daemon

@@ -1,6 +1,7 @@
 //! A client's variables, which a daemon that is already running may not share.
 
 use handoff_protocol::{
+    Error,
     api::{SettingSource, SettingsReport},
     settings::READ_ONLY_VARIABLE,
 };
@@ -15,8 +16,28 @@ pub fn read_only_is_set() -> bool {
 }
 
 impl Client {
+    /// Under the read-only variable, refuses to set a session going that could change things.
+    pub(super) async fn check_stays_read_only(&self, session: &str) -> Result<(), Error> {
+        if !read_only_is_set() {
+            return Ok(());
+        }
+        if let Some(task) = self.session(session).await?.task
+            && self.task(&task).await.is_ok_and(|task| task.read_only)
+        {
+            return Ok(());
+        }
+        let mut settings =
+            (self.status().await?.into_iter()).flat_map(|status| status.settings.settings);
+        match settings.any(|used| used.key == "workbench.read_only" && used.value == "true") {
+            true => Ok(()),
+            false => Err(Error::conflict(format!(
+                "{READ_ONLY_VARIABLE} is set, but this session's work may change things, so nothing was sent. Run `handoff read-only on` first, or unset the variable"
+            ))),
+        }
+    }
+
     /// A sentence for each variable behind `own` that the running daemon does not go by.
-    /// With `asks`, the caller creates a task, which carries read-only mode itself.
+    /// With `asks`, the caller starts work, and this client keeps that read-only itself.
     pub async fn unused_variables(&self, own: &SettingsReport, asks: bool) -> Vec<String> {
         let is_for_daemon = |setting: &&SettingSource| {
             setting.is_from_variable()

@@ -1,7 +1,7 @@
 //! Tells a run at once when a task of its has ended. The driver watches only the live runs, and
 //! a chat that is answering a plain question, or owes a late report, has none.
 
-use std::convert::Infallible;
+use std::{collections::BTreeSet, convert::Infallible};
 
 use handoff_protocol::{SessionId, TaskId, settings::Right};
 use handoff_queue::Heard;
@@ -27,6 +27,8 @@ impl Sessions {
     pub async fn settle_task(&self, task: &TaskId) {
         if let Ok(Some(prime)) = self.prime_to_tell(task).await {
             let _ = self.steer(&prime, |_, _| Ok(())).await;
+            // A chat that took the task over from the first has a session of its own.
+            self.settle_each(self.with_running_commands()).await;
         }
     }
 
@@ -51,13 +53,22 @@ impl Sessions {
 
     /// For news that was missed, as over a restart.
     async fn settle_all_at_rest(&self) -> Result<()> {
-        let mut ids = sessions::with_lapsed_job(&mut *self.store.read().await?).await?;
+        self.settle_each(self.with_running_commands()).await;
+        let lapsed = sessions::with_lapsed_job(&mut *self.store.read().await?).await?;
+        self.settle_each(lapsed).await;
+        Ok(())
+    }
+
+    fn with_running_commands(&self) -> Vec<SessionId> {
         let running = self.parts.workbench.running().into_iter();
-        ids.extend(running.filter_map(|command| command.owner.parse().ok()));
+        let owners: BTreeSet<_> = running.map(|command| command.owner).collect();
+        (owners.iter().filter_map(|owner| owner.parse().ok())).collect()
+    }
+
+    async fn settle_each(&self, ids: Vec<SessionId>) {
         for id in ids {
             let _ = self.steer(&id, |_, _| Ok(())).await;
         }
-        Ok(())
     }
 
     /// The task that a chat answers for `task`: the present turn of a job, or else `task` itself.

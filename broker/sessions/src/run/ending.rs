@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Effect, Job, Now, Order, Progress, Run};
 
-/// A job that failed for want of a report that may still come.
+/// A job that failed for want of a report or verdict that may still come.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Lapsed {
     pub job: Job,
@@ -80,9 +80,9 @@ impl Run {
         match (job, turn) {
             (Progress::Answered(_) | Progress::Withdrawn, _) | (_, Progress::Withdrawn) => {}
             (_, Progress::Answered(_)) if is_idle => {
-                now.event("The job's last turn has been answered late, so it is decided again.");
+                now.event("The job's last task has been answered late, so it is decided again.");
                 self.orders.push(Order::Reopen(lapsed.job.task.clone()));
-                self.job = Some(lapsed.job.with_late_report(lapsed.turn, lapsed.reason, now));
+                self.job = Some(lapsed.job.with_late_answer(lapsed.turn, lapsed.reason, now));
                 self.paused_at = None;
             }
             _ => self.lapsed = Some(lapsed),

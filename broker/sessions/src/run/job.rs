@@ -30,7 +30,7 @@ pub struct Job {
     pub(super) trail: Trail,
     /// Its session is new, so its first step opens a chat.
     is_fresh: bool,
-    /// Why it had failed before its last report came.
+    /// Why it had failed before its last report or verdict came.
     #[serde(default)]
     late: Option<Reason>,
 }
@@ -79,10 +79,11 @@ impl Job {
     }
 
     /// With the time for one verdict on the answer to `turn`, and no more turns.
-    pub(super) fn with_late_report(self, turn: TaskId, failure: Reason, now: &Now) -> Self {
+    pub(super) fn with_late_answer(mut self, turn: TaskId, failure: Reason, now: &Now) -> Self {
+        if !self.is_judging() {
+            (self.phase, self.report) = (Phase::Reported, Some(Piece::AnswerTo(turn)));
+        }
         Self {
-            phase: Phase::Reported,
-            report: Some(Piece::AnswerTo(turn)),
             deadline: now.time.after(now.settings.work.time),
             most_turns: self.turns,
             late: Some(failure),
@@ -324,7 +325,7 @@ impl Run {
         let spent = if now.time >= job.deadline {
             "its time is up".into()
         } else if needs_turn && job.late.is_some() {
-            "no turn follows a late report".into()
+            "no turn follows a late answer".into()
         } else if needs_turn && job.turns >= job.most_turns {
             format!("it has had its {} turns", job.most_turns)
         } else {
@@ -358,7 +359,8 @@ impl Run {
         let is_under_way = self.prime.turn.is_some() || self.awake() > 0;
         let failed = outcome.is_err();
         let mut remarks = Vec::new();
-        if let Some(reason) = job.late {
+        // A late verdict changes nothing about the report.
+        if let Some(reason) = job.late.filter(|reason| *reason != Reason::JudgeFailed) {
             remarks.push(format!(
                 "The last report came after the job had ended with {reason}, and its chat could change nothing from then on."
             ));

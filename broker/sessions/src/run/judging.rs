@@ -8,7 +8,9 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Effect, Job, Now, Order, Piece, Post, Progress, Run, Where, job::Phase, wording};
+use super::{
+    Effect, Job, Lapsed, Now, Order, Piece, Post, Progress, Run, Where, job::Phase, wording,
+};
 use crate::store::sessions;
 
 const MOST_TRIES: u32 = 3;
@@ -185,6 +187,13 @@ impl Run {
             Progress::Queued | Progress::Sent | Progress::Fetched => return,
             Progress::Answered(answer) => answer,
             Progress::Failed(Problem { reason, .. }) => {
+                self.lapsed = self.job.clone().map(|job| Lapsed {
+                    job,
+                    turn: task.clone(),
+                    reason: Reason::JudgeFailed,
+                });
+                // So that the judge's task is not cancelled, and still takes a verdict.
+                (self.job.iter_mut()).for_each(|job| job.phase = Phase::Reported);
                 return self.give_up(
                     Reason::JudgeFailed,
                     &format!("the judge's task {task} ended with {reason}"),

@@ -89,9 +89,17 @@ pub enum Action {
 }
 
 impl Command {
-    /// Whether it creates a task.
+    /// Whether it starts work.
     pub fn asks(&self) -> bool {
-        matches!(self, Self::Sessions(Action::Goal { .. }))
+        matches!(
+            self,
+            Self::Sessions(
+                Action::Goal { .. }
+                    | Action::Say { .. }
+                    | Action::Resume(_)
+                    | Action::Compact { .. }
+            )
+        )
     }
 }
 
