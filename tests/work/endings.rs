@@ -92,9 +92,10 @@ async fn a_task_that_timed_out_takes_its_answer_and_gives_no_rights_back() {
     assert_eq!(rig.run(&["wait", &task]).await.ok().stdout, "Late.");
 
     // Its next task gives them, and so does the user.
-    let next = rig.ask("Go on.").await;
+    let next = rig.run(&["ask", "Go on.", "--write", "--detach"]).await;
+    let next = next.ok().stdout.trim().to_owned();
     chat.fetch(&next).await;
-    chat.run("touch next").await;
+    chat.add_file("next", "x").await.unwrap();
     chat.submit(&next, "Done.").await;
     rig.run(&["sessions", "say", &next, "One more."]).await.ok();
     assert_has(&chat.add_file("more", "x").await.unwrap(), "One more.");

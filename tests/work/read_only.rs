@@ -57,8 +57,9 @@ async fn a_clients_variable_holds_for_its_job_its_workers_and_its_retry() {
 #[tokio::test]
 async fn a_read_only_question_joins_no_other_and_its_chat_cannot_trade_it_for_one() {
     let rig = rig();
-    let writing = rig.ask("Same").await;
-    let asked = read_only(&rig, &["ask", "Same", "--detach"]).await.ok();
+    let same = ["ask", "Same", "--write", "--detach"];
+    let writing = rig.run(&same).await.ok().stdout.trim().to_owned();
+    let asked = read_only(&rig, &same).await.ok();
     assert_ne!(asked.stdout.trim(), writing);
     let chat = rig.chat("one").await;
     chat.fetch(asked.stdout.trim()).await;
@@ -82,8 +83,11 @@ async fn a_daemons_variable_holds_for_its_tasks_and_their_follow_ups_after_it_is
 
     let patch = "*** Begin Patch\n*** Add File: new\n+x\n*** End Patch";
     for (args, writes) in [
-        (&["ask", "Mend", "--follow-up", "last"][..], false),
-        (&["ask", "Mend"], true),
+        (
+            &["ask", "Mend", "--write", "--follow-up", "last"][..],
+            false,
+        ),
+        (&["ask", "Mend", "--write"], true),
     ] {
         api.script(ApiReply::tool("apply_patch", json!({ "patch": patch })));
         api.script(ApiReply::text("Tried."));
