@@ -13,7 +13,7 @@ const PIECES: usize = 4;
 /// A few times what a cancel adds to the logs of both databases.
 const PIECE_BYTES: usize = 256 * 1024;
 
-fn pieces(home: &Home) -> impl DoubleEndedIterator<Item = PathBuf> {
+fn pieces(home: &Home) -> impl DoubleEndedIterator<Item = PathBuf> + ExactSizeIterator {
     let folder = home.path(Kept::Reserve);
     (0..PIECES).map(move |number| folder.join(number.to_string()))
 }
@@ -62,7 +62,15 @@ pub fn refill(home: &Home) {
 
 /// Gives up one piece. `false`: none is left.
 pub fn release(home: &Home) -> bool {
-    pieces(home)
-        .rev()
-        .any(|piece| fs::remove_file(piece).is_ok())
+    release_down_to(home, 0)
+}
+
+/// For what matters less than a stop, for which half of the pieces stay.
+pub fn release_spare(home: &Home) -> bool {
+    release_down_to(home, PIECES / 2)
+}
+
+fn release_down_to(home: &Home, kept: usize) -> bool {
+    let mut spare = pieces(home).skip(kept).rev();
+    spare.any(|piece| fs::remove_file(piece).is_ok())
 }

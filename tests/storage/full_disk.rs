@@ -2,10 +2,10 @@
 
 use std::{fs, io::Write, path::PathBuf};
 
-use handoff_protocol::{Home, Kept};
+use handoff_protocol::{Home, Kept, reserve};
 
 use super::disks::{HANDOFF, can_mount, mounted};
-use crate::support::{Rig, Running, assert_has, word_after};
+use crate::support::{Rig, Running, assert_has, eventually, signal, word_after};
 
 /// A shell that sees the home on a small disk of its own.
 struct SmallDisk {
@@ -96,5 +96,36 @@ async fn the_kill_switch_cancel_and_stop_work_on_a_full_disk() {
         disk.run(&format!("read-only {switch}")).await;
         assert_has(&disk.run("read-only").await, &format!("is {switch}"));
     }
+    disk.run("stop").await;
+}
+
+#[tokio::test]
+async fn a_job_whose_command_keeps_the_disk_full_can_be_cancelled() {
+    let mut rig = Rig::new();
+    if !can_mount(&rig).await {
+        return;
+    }
+    rig.approve(&["read", "write", "command"]);
+    rig.set("workbench.sandbox", false);
+    let filler = rig.home.root().join("filler");
+    let mut disk = SmallDisk::mount(&mut rig).await;
+    let job = disk.start("work --detach fill").await;
+    rig.env.insert("CHATGPT_MCP_HOME", rig.home.root().into());
+    let chat = rig.chat("one").await;
+    chat.fetch(rig.queued("Turn 1").await.task_id).await;
+    let command = format!(
+        "echo $$ > pid; echo ready; until [ -e go ]; do sleep 0.05; done; while :; do cat /dev/zero >> {} 2>/dev/null; sleep 0.01; done",
+        filler.display()
+    );
+    chat.start(&command, false).await;
+    rig.write("go", "");
+    eventually("a full disk", async || {
+        reserve::disk_is_full(&rig.home).then_some(())
+    })
+    .await;
+
+    assert_has(&disk.run(&format!("cancel {job}")).await, "CANCELLED");
+    let pid = fs::read_to_string(rig.workspace.join("pid")).unwrap();
+    assert!(!signal(pid.trim().parse().unwrap(), 0));
     disk.run("stop").await;
 }

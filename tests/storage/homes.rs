@@ -75,14 +75,16 @@ async fn a_frozen_daemon_is_named_and_is_left_nothing_to_do_when_it_thaws() {
     let (pid, ide) = (rig.start_daemon().await.pid, rig.mcp(Era::Discover).await);
     signal(pid as i32, libc::SIGSTOP);
     let create = json!({ "type": "research", "prompt": "question" });
-    let (asked, status, stopped, tool) = tokio::join!(
+    let (asked, status, stopped, switched, tool) = tokio::join!(
         rig.run(&["ask", "question"]),
         rig.run(&["status"]),
         rig.run(&["stop"]),
+        rig.run(&["read-only", "on"]),
         ide.call("handoff_create_task", create),
     );
     signal(pid as i32, libc::SIGCONT);
-    let terminal = [asked, status, stopped].map(|run| run.fails(1, "").stderr);
+    assert!(!switched.stderr.contains("not saved"), "{switched:?}");
+    let terminal = [asked, status, stopped, switched].map(|run| run.fails(1, "").stderr);
     for said in terminal.into_iter().chain([tool.unwrap_err()]) {
         assert_has(&said, "has not responded");
         assert_has(&said, &format!("process {pid}"));

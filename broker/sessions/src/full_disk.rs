@@ -29,7 +29,7 @@ impl Sessions {
     /// A deletion is written to the database's log before it frees anything.
     pub fn make_room_to_remove(&self) {
         if reserve::disk_is_full(&self.parts.home) {
-            reserve::release(&self.parts.home);
+            reserve::release_spare(&self.parts.home);
         }
     }
 

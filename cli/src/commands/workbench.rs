@@ -101,7 +101,8 @@ async fn save(
             "ChatGPT keeps its list of tools. If you have added the app already, open it at chatgpt.com/plugins and press Refresh.",
         );
     }
-    let status = Client::local(home.clone())?.status().await?;
+    let status = Client::local(home.clone())?.status().await;
+    let status = status.context("The setting is saved, but the daemon has not taken it up")?;
     let in_daemon = status.and_then(|status| {
         status
             .settings
@@ -297,8 +298,13 @@ async fn read_only(home: &Home, switch: Option<Switch>) -> anyhow::Result<()> {
         None => settings::load(home)?.settings.workbench.read_only,
         Some(switch) => {
             let saved = save(home, "workbench.read_only", (switch == Switch::On).into()).await;
-            let (settings, in_daemon) = saved
-                .context("The switch is not saved. To end every command now, run `handoff stop`")?;
+            let (settings, in_daemon) = match saved {
+                // The daemon's error, which comes after the saving.
+                Err(error) if error.is::<handoff_protocol::Error>() => return Err(error),
+                saved => saved.context(
+                    "The switch is not saved. To end every command now, run `handoff stop`",
+                )?,
+            };
             let is_on = in_daemon.map_or(settings.read_only, |value| value == "true");
             ensure!(
                 switch == Switch::On || !is_on,

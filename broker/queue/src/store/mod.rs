@@ -88,12 +88,14 @@ impl Store {
     pub async fn compact(&self) -> Result<()> {
         let mut db = self.writer.acquire().await?;
         // `secure_delete` misses the copies that SQLite leaves behind when it moves rows between
-        // pages. A file of format 5 or older also needs one rewrite before it can shrink.
+        // pages. A new or older file also needs one rewrite before it can shrink.
         let sql = "SELECT page_count * page_size <= ? OR auto_vacuum = 0 \
                    FROM pragma_page_count, pragma_page_size, pragma_auto_vacuum";
         let due = sqlx::query_scalar(sql).bind(LARGEST_REWRITTEN);
+        // Not an option of the connection, where it would make each connect a write.
+        let rewrite = sqlx::query("PRAGMA auto_vacuum = FULL; VACUUM");
         if due.fetch_one(&mut *db).await?
-            && let Err(error) = sqlx::query("VACUUM").execute(&mut *db).await
+            && let Err(error) = rewrite.execute(&mut *db).await
         {
             tracing::warn!(%error, "cannot rewrite a database");
         }

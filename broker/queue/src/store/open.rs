@@ -5,10 +5,7 @@ use std::{fs, io, path::Path};
 use handoff_protocol::Error;
 use sqlx::{
     Connection, SqlitePool,
-    sqlite::{
-        SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions,
-        SqliteSynchronous,
-    },
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
 use super::{
@@ -70,10 +67,8 @@ impl Store {
         }
         format.migrate(&mut db).await.map_err(refused)?;
         drop(db);
-        if found > 0 {
-            // If this fails, the next removal does it.
-            let _ = self.compact().await;
-        }
+        // This lets the file shrink from here on. If it fails, the next removal does it.
+        let _ = self.compact().await;
         Ok(())
     }
 
@@ -123,7 +118,6 @@ fn writing(path: &Path) -> SqliteConnectOptions {
         .pragma("fullfsync", "ON")
         // What `handoff rm` removes is overwritten.
         .pragma("secure_delete", "ON")
-        .auto_vacuum(SqliteAutoVacuum::Full)
 }
 
 fn size(path: &Path) -> io::Result<u64> {

@@ -180,8 +180,9 @@ impl Sessions {
                 .retain(|id| after.contains(id) || !before.contains(id));
             self.write(|db| Box::pin(retention::merge_index(db)))
                 .await?;
-            self.prune_snapshots(false).await?;
+            let pruned = self.prune_snapshots(false).await;
             self.store.compact().await?;
+            pruned?;
         }
         Ok(())
     }
