@@ -3,6 +3,7 @@
 mod attachments;
 pub mod chats;
 mod daemon;
+mod pro_notice;
 pub mod request;
 mod tools;
 pub mod workspace;

@@ -91,6 +91,8 @@ pub struct QueueStatus {
     /// What holds the whole queue back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Problem>,
+    #[serde(default)]
+    pub pro: ProUsage,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_only: Vec<PageOnlyModel>,
 }
@@ -100,6 +102,26 @@ pub struct QueueStatus {
 pub struct PageOnlyModel {
     pub model: String,
     pub until: Timestamp,
+}
+
+/// Counts only Handoff's own messages: ChatGPT shows no count of the user's.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProUsage {
+    /// The Pro messages of the last 7 days.
+    pub this_week: u32,
+    /// `chat.pro_per_week`.
+    pub per_week: Option<u32>,
+}
+
+impl std::fmt::Display for ProUsage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} sent in the last 7 days", self.this_week)?;
+        match self.per_week {
+            Some(most) => write!(formatter, ", of at most {most}"),
+            None => Ok(()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -140,6 +162,9 @@ pub struct Diagnosis {
     /// What may well keep a task from working.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
+    /// What a task that names no model or effort would get, as far as that shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selected: Option<crate::ModelChoice>,
     pub selectors: Vec<SelectorMatch>,
     pub outline: String,
 }

@@ -27,6 +27,8 @@ pub enum Kept {
     MacosLabels,
     /// What each patch replaced.
     Patches,
+    /// The user's own model and effort, while a task's are in their place.
+    Picker,
     /// Protected names that appeared while a command ran.
     Quarantine,
     RemoteDaemon,
@@ -86,6 +88,7 @@ impl Home {
             Kept::MacosChats => "data/macos-chats.json",
             Kept::MacosLabels => "macos-labels.toml",
             Kept::Patches => "data/patches",
+            Kept::Picker => "data/picker.json",
             Kept::Quarantine => "data/quarantine",
             Kept::RemoteDaemon => "remote.json",
             Kept::Reserve => "data/reserve",

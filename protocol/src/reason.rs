@@ -65,6 +65,8 @@ reasons! {
         "Close it in the tab that Handoff opened.";
     ChatBusy: "The chat is still writing an earlier reply.",
         "Wait, or stop that reply in ChatGPT.";
+    ChoiceNeeded: "ChatGPT shows two answers, and asks which you prefer.",
+        "Choose one in the tab that Handoff opened.";
     SendGap: "The message is waiting its turn, as messages are sent a set time apart.",
         "Wait, or lower `chat.min_send_gap`.";
     WorkMode: "The chat is in Work mode, which spends the Codex allowance.",
@@ -103,6 +105,8 @@ reasons! {
         "In ChatGPT, add the app under the name in `chat.app` and install it, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
         "Ask again with a choice that your plan offers.";
+    ProLimitReached: "Handoff has sent as many Pro messages in 7 days as `chat.pro_per_week` allows, so nothing was sent.",
+        "Ask with another model or effort; or wait, or raise `chat.pro_per_week`, then run `handoff retry ID`.";
     ChatUnavailable: "ChatGPT cannot open this conversation.",
         "Check that it still exists, or ask again in a new chat.";
     ChatBlocked: "You have blocked the chat that this task goes to.",

@@ -65,6 +65,8 @@ pub struct ChatSettings {
     pub min_send_gap: Duration,
     pub model: Option<String>,
     pub effort: Option<Effort>,
+    /// The most Pro messages that are sent in any 7 days.
+    pub pro_per_week: Option<u32>,
     /// Where new chats start: ChatGPT's home, a Project or a custom GPT.
     pub url: String,
     /// A saved conversation that all tasks share.
@@ -92,6 +94,7 @@ impl Default for ChatSettings {
             min_send_gap: Duration::from_secs(5),
             model: None,
             effort: None,
+            pro_per_week: None,
             url: "https://chatgpt.com/".into(),
             worker_url: None,
             max_tasks_per_chat: 20,

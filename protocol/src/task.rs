@@ -188,7 +188,7 @@ pub enum Effort {
     Pro,
 }
 
-/// Which model answers. What is unset stays as the page has it.
+/// Which model answers. What is unset is as the user has it in ChatGPT.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ModelChoice {
@@ -198,6 +198,15 @@ pub struct ModelChoice {
     pub effort: Option<Effort>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deep_research: bool,
+}
+
+impl ModelChoice {
+    /// Whether a message sent with this choice counts against ChatGPT's Pro allowance.
+    pub fn is_pro(&self) -> bool {
+        let mut words = (self.model.iter())
+            .flat_map(|name| name.split(|letter: char| !letter.is_alphanumeric()));
+        self.effort == Some(Effort::Pro) || words.any(|word| word.eq_ignore_ascii_case("pro"))
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,7 @@ mod obstacle;
 mod overview;
 mod page_only;
 mod parts;
+mod pro_allowance;
 mod removal;
 mod sending;
 pub mod store;

@@ -35,6 +35,7 @@ pub fn effect(reason: Reason) -> Effect {
         PageLoading
         | TunnelNotReady
         | DraftInComposer
+        | ChoiceNeeded
         | DialogInTheWay
         | ChatBusy
         | SendGap
@@ -50,7 +51,7 @@ pub fn effect(reason: Reason) -> Effect {
         | ApiBusy => Effect::HoldsTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Refusal,
-        TaskDamaged => Effect::Final,
+        TaskDamaged | ProLimitReached => Effect::Final,
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
         | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused

@@ -1,7 +1,7 @@
 //! The outbox's durable steps: the fence before a click, and what became of the message.
 
 use handoff_protocol::{
-    AnsweredBy, Error, TaskId,
+    AnsweredBy, Error, Problem, TaskId,
     backend::{ChatPlace, Intent},
     message::MessageKind,
     settings::BackendKind,
@@ -10,7 +10,8 @@ use handoff_protocol::{
 use crate::{
     Queue, Result,
     lifecycle::Event,
-    store::{chats, outbox, outbox::Message, routes, tasks},
+    pro_allowance,
+    store::{chats, outbox, outbox::Message, pro_messages, routes, tasks},
 };
 
 /// The chat that a task is given.
@@ -46,13 +47,14 @@ pub struct Outgoing {
 
 impl Queue {
     /// Makes the intent to send durable. Only after this returns may the click happen.
+    /// An inner error says why the message must not be sent; nothing was stored.
     pub(crate) async fn fence(
         &self,
         id: &TaskId,
         seat: &Seat,
         outgoing: Outgoing,
         intent: &Intent,
-    ) -> Result<Message> {
+    ) -> Result<std::result::Result<Message, Problem>> {
         let (id, seat, intent) = (id.clone(), seat.clone(), intent.clone());
         let settings = self.settings();
         self.write(move |write| {
@@ -60,6 +62,14 @@ impl Queue {
                 let mut task = write.task(&id).await?;
                 if outgoing.first && task.destination(&settings.chat) != seat.backend {
                     return Err(Error::conflict(format!("{id} goes to another backend")).into());
+                }
+                // In this transaction, so that two chats cannot both take the last Pro message.
+                let is_pro = seat.backend.capabilities().chatgpt && intent.selected.is_pro();
+                if is_pro
+                    && let Some(problem) =
+                        pro_allowance::refusal(&mut write.db, &settings.chat, write.now).await?
+                {
+                    return Ok(Err(problem));
                 }
                 write
                     .apply(
@@ -100,7 +110,10 @@ impl Queue {
                     fenced_at: write.now,
                 };
                 outbox::insert(&mut write.db, &id, &message).await?;
-                Ok(message)
+                if is_pro {
+                    pro_messages::add_latest(&mut write.db, &id).await?;
+                }
+                Ok(Ok(message))
             })
         })
         .await
@@ -133,7 +146,8 @@ impl Queue {
                     }
                     tasks::set_chat(&mut write.db, &id, None, None).await?;
                 }
-                outbox::settle_latest(&mut write.db, &id, false).await
+                outbox::settle_latest(&mut write.db, &id, false).await?;
+                pro_messages::remove_void(&mut write.db, &id).await
             })
         })
         .await

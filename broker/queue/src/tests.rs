@@ -8,6 +8,7 @@ mod migration;
 mod model;
 mod order;
 mod outages;
+mod pro_allowance;
 mod races;
 mod rig;
 mod routing;

@@ -72,6 +72,7 @@ impl Queue {
             running,
             workers: self.workers(default) as u32,
             blocked: backends.find_map(|kind| self.in_the_way(kind)),
+            pro: self.pro_usage().await?,
             page_only: self.page_only_models().await?,
         })
     }

@@ -53,6 +53,9 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
         let title = client.aim_at_chat(&mut gathered.task, chat).await?;
         terminal::note(format_args!("In the chat \"{title}\"."));
     }
+    if let Some(notice) = client.pro_notice_for_job(&gathered.task).await? {
+        terminal::note(notice);
+    }
     let created = client.create(&gathered.task).await?;
     if let Some(Err(error)) = client.home().map(settings::load) {
         terminal::note(format_args!(

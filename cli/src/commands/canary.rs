@@ -90,6 +90,14 @@ pub async fn run(client: &Client, canary: Canary) -> anyhow::Result<ExitCode> {
     say(&format_args!(
         "This sends {planned} real {messages} to ChatGPT on your account, one at a time; {needed} must come back right. Ctrl-C stops it."
     ))?;
+    let (sample, how_many) = (
+        question(&canary, &workspace, 1, ""),
+        format!("{planned} Pro {messages}"),
+    );
+    tokio::select! {
+        _ = &mut interrupt => return Ok(ExitCode::from(wait::INTERRUPTED)),
+        notice = client.pro_notice(&sample, &how_many) => notice?.map_or(Ok(()), |notice| say(&notice))?,
+    }
 
     let (mut runs, mut stopped, mut failures) = (Vec::new(), None, 0);
     for number in 1..=planned {

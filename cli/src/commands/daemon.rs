@@ -4,8 +4,9 @@ use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
     Home, Timestamp,
-    api::{ConnectorStatus, DaemonStatus, SettingsReport, TunnelState},
+    api::{ConnectorStatus, DaemonStatus, ProUsage, SettingsReport, TunnelState},
 };
+use handoff_queue::store::pro_messages;
 use serde_json::json;
 
 use crate::{args::Format, settings, terminal, tunnel};
@@ -18,15 +19,29 @@ pub async fn status(client: &Client, format: Format) -> anyhow::Result<()> {
         Some(status) => print_settings(&summary(&status), &status.settings),
         None => {
             let home = client.home().context(NOT_RUNNING)?;
-            let report = settings::load(home).context(NOT_RUNNING)?.report;
+            let resolved = settings::load(home).context(NOT_RUNNING)?;
+            let (report, per_week) = (resolved.report, resolved.settings.chat.pro_per_week);
+            let sent = pro_messages::count_in(&home.database(), Timestamp::now()).await;
+            let pro = sent.map(|this_week| ProUsage {
+                this_week,
+                per_week,
+            });
             if format.json {
                 let SettingsReport {
                     settings, warnings, ..
                 } = report;
-                let status = json!({ "daemon": null, "settings": settings, "warnings": warnings });
+                let mut status =
+                    json!({ "daemon": null, "settings": settings, "warnings": warnings });
+                if let Some(pro) = pro {
+                    status["pro"] = json!(pro);
+                }
                 return terminal::print_json(&status);
             }
-            print_settings(&format!("{NOT_RUNNING}; it starts when needed."), &report)
+            let pro = pro.map_or_else(String::new, |pro| format!("\nPro messages: {pro}."));
+            print_settings(
+                &format!("{NOT_RUNNING}; it starts when needed.{pro}"),
+                &report,
+            )
         }
     }
 }
@@ -54,6 +69,7 @@ fn summary(status: &DaemonStatus) -> String {
             "Queue".into(),
             format!("{queued} queued, {running} running, up to {workers} at once"),
         ],
+        ["Pro".into(), queue.pro.to_string()],
         [
             "Connector".into(),
             format!("port {}, {contact}", connector.port),

@@ -65,6 +65,8 @@ rows! {
         "The model for a task that names none";
     chat.effort []: value::choice::<Effort>,
         "The effort for a task that names none";
+    chat.pro_per_week []: value::count::<u32, 0, 10_000>,
+        "The most Pro messages that Handoff sends in any 7 days";
     chat.url ["CHATGPT_URL"]: value::page_url,
         "Where new chats start";
     chat.worker_url ["CHATGPT_WORKER_URL"]: value::chat_url,

@@ -131,11 +131,14 @@ pub async fn run(
         Some("last") => Some(client.last(&gathered.task.workspace.repository).await?),
         Some(id) => Some(id.parse()?),
     };
+    let pro_notice = client.pro_notice_for_job(&gathered.task).await?;
     let created = client.create(&gathered.task).await?;
     let scoped = conversation.is_some();
     Ok(Output {
         status: StatusOutput::from(&created.task),
-        agent_hint: hint(&created.task, scoped),
+        agent_hint: pro_notice
+            .map_or_else(String::new, |notice| format!("Tell the user: {notice} "))
+            + &hint(&created.task, scoped),
         task_id: created.task.task_id,
         existing: created.existing,
         tell_the_user: created.notes,

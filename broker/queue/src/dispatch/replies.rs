@@ -190,7 +190,9 @@ impl Queue {
             chat.follow(&latest.intent).await;
             let mut open = OpenChat::new(chat);
             let loaded = open.observations.wait_for(|seen| {
-                matches!(seen.turn, TurnState::Ended { .. }) || seen.readiness == Readiness::Gone
+                matches!(seen.turn, TurnState::Ended { .. })
+                    || seen.readiness == Readiness::Gone
+                    || seen.blocked_by() == Some(Reason::ChoiceNeeded)
             });
             let _ = tokio::time::timeout(PAGE_LOAD, loaded).await;
             let seen = open.look();
@@ -202,6 +204,9 @@ impl Queue {
             let reply = match (seen.turn, seen.readiness) {
                 (TurnState::Ended { .. }, _) => {
                     longest_reply(&*open.chat, relevant).await.map(Some)
+                }
+                (_, Readiness::Blocked(problem)) if problem.reason == Reason::ChoiceNeeded => {
+                    Err(problem)
                 }
                 (TurnState::Unseen, Readiness::Blocked(problem)) => Err(problem),
                 (TurnState::Unseen, _) => Err(Problem::with_note(

@@ -180,9 +180,11 @@ impl Lane {
             return Ok(Err(pause));
         }
         self.seat.place.handle = open.look().place.handle;
-        let mut message = self
-            .persist(|| self.queue.fence(&self.id, &self.seat, outgoing, &intent))
-            .await?;
+        let fence = || self.queue.fence(&self.id, &self.seat, outgoing, &intent);
+        let mut message = match self.persist(fence).await? {
+            Ok(message) => message,
+            Err(problem) => return Ok(Err(problem)),
+        };
         self.seat.chat = Some(message.chat);
         // A tool call is the best receipt there is, so do not wait for the page's.
         let proven = |task: &Task| {
@@ -215,6 +217,12 @@ impl Lane {
         open: &OpenChat,
     ) -> Step<Result<Intent, Problem>> {
         let draft = self.draft(outgoing).await?;
+        if self.in_chatgpt()
+            && draft.choice.is_pro()
+            && let Some(problem) = self.persist(|| self.queue.pro_refusal()).await?
+        {
+            return Ok(Err(problem));
+        }
         let slow = Problem::with_note(Reason::PageLoading, "it has not yet taken the message");
         let preparing = self.explain_if_slow(slow, open.chat.prepare(&draft));
         let claiming = async {

@@ -248,6 +248,8 @@ impl Lane {
             (Readiness::Blocked(problem), turn)
                 if !approval
                     && (effect(problem.reason) == Effect::PausesAccount
+                        || problem.reason == Reason::ChoiceNeeded
+                            && self.task.state.status.is_open()
                         || turn == TurnState::Unseen && problem.reason != Reason::ChatBusy) =>
             {
                 Some(problem.clone())

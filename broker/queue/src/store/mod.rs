@@ -18,6 +18,7 @@ pub(crate) mod legacy;
 mod open;
 pub(crate) mod outbox;
 pub(crate) mod overview;
+pub mod pro_messages;
 pub(crate) mod removal;
 pub(crate) mod routes;
 pub(crate) mod tasks;
@@ -47,6 +48,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0006_read_only.sql"),
     include_str!("../../../../migrations/0007_writers.sql"),
     include_str!("../../../../migrations/0008_addenda_and_blobs.sql"),
+    include_str!("../../../../migrations/0009_pro_messages.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

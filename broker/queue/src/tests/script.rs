@@ -44,6 +44,8 @@ pub struct State {
     pub deliveries: VecDeque<Delivery>,
     pub tunnel_down: bool,
     pub drafts: Vec<Draft>,
+    /// What the page has selected. Unset: what the draft names.
+    pub selected: Option<handoff_protocol::ModelChoice>,
     pub forgotten: Vec<String>,
     /// Unset: the browser.
     pub kind: Option<BackendKind>,
@@ -225,6 +227,7 @@ impl Chat for ScriptedChat {
         Ok(Intent {
             line: draft.line.clone(),
             url: self.page.borrow().place.url.clone(),
+            selected: (self.script.state().selected.clone()).unwrap_or(draft.choice.clone()),
             ..Intent::default()
         })
     }

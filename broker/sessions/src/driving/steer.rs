@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use handoff_protocol::{Effort, Reason, SessionId, Status, TaskId};
+use handoff_protocol::{Reason, SessionId, Status, TaskId};
 use handoff_queue::{Glance, Way};
 
 use crate::{
@@ -95,18 +95,11 @@ impl Sessions {
             Some(&view.requested),
             view.answered_by.as_ref().map(|by| &by.selected),
         ];
-        let says_pro = |name: &String| {
-            name.to_lowercase()
-                .split(|letter: char| !letter.is_alphanumeric())
-                .any(|word| word == "pro")
-        };
         Ok(Fact {
             progress,
             has_chat: self.parts.queue.way_to_chat(task).await? != Way::Unknown,
             was_fetched: view.processing_at.is_some(),
-            is_pro: choices.iter().flatten().any(|choice| {
-                choice.effort == Some(Effort::Pro) || choice.model.as_ref().is_some_and(says_pro)
-            }),
+            is_pro: choices.iter().flatten().any(|choice| choice.is_pro()),
             obstacle: view.problem.filter(|_| view.status.is_open()),
         })
     }
