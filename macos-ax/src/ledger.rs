@@ -1,8 +1,9 @@
-//! What must outlive the daemon: the clues to each chat, and which message was never pressed.
+//! What must outlive the daemon: the clues to each chat, which message was never pressed, and
+//! the user's own model and effort.
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
-use handoff_protocol::{Home, Kept, write_private};
+use handoff_protocol::{Home, Kept, ModelChoice, write_private};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
@@ -19,6 +20,8 @@ const MOST_MARKS: usize = 40;
 struct Entries {
     /// The token of a prepared message. It is struck out, durably, before Send is pressed.
     unpressed: Option<String>,
+    /// What the user had selected, while a task's choice is in its place.
+    own_choice: Option<ModelChoice>,
     chats: BTreeMap<String, Clues>,
 }
 
@@ -66,6 +69,14 @@ impl Ledger {
 
     pub async fn is_unpressed(&self, token: &str) -> bool {
         self.entries.lock().await.unpressed.as_deref() == Some(token)
+    }
+
+    pub async fn own_choice(&self) -> Option<ModelChoice> {
+        self.entries.lock().await.own_choice.clone()
+    }
+
+    pub async fn set_own_choice(&self, own: Option<ModelChoice>) -> io::Result<()> {
+        self.change(|entries| entries.own_choice = own).await
     }
 
     pub async fn clues(&self, address: &Address) -> Clues {

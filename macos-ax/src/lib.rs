@@ -77,6 +77,7 @@ impl MacosBackend {
         Ok(Diagnosis {
             problem: view.obstacle(is_leftover).or_else(unseen),
             layout: view.composer.as_ref().map(|_| view.tree.kind.to_string()),
+            selected: Some(model::shown(&view)),
             outline: outline::write(&view),
             ..Diagnosis::default()
         })

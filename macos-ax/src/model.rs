@@ -70,8 +70,36 @@ fn options(view: &View) -> Vec<Index> {
 }
 
 impl Window {
+    /// Selects what a task names, on top of what the user had before any task changed it.
+    pub async fn choose_for_task(&self, named: &ModelChoice) -> Result<ModelChoice, Problem> {
+        let ledger = &self.app.ledger;
+        let unrecorded = |error| Problem::with_note(Reason::StorageFailed, error);
+        if let Err(problem) = self.put_back_own_choice().await
+            && (named.model.is_none() || named.effort.is_none())
+        {
+            return Err(problem.with_fix_then_retry(
+                "An earlier task's choice is still selected. Select the one that you had in the app, or name both a model and an effort",
+            ));
+        }
+        let names_any = named.model.is_some() || named.effort.is_some();
+        if names_any && self.kind == AppKind::Current && ledger.own_choice().await.is_none() {
+            let own = shown(&self.look_fresh(Scope::Chat).await?);
+            ledger.set_own_choice(Some(own)).await.map_err(unrecorded)?;
+        }
+        self.choose(named).await
+    }
+
+    /// After a failure the user's choice stays on record, and the next task tries again.
+    pub async fn put_back_own_choice(&self) -> Result<(), Problem> {
+        if let Some(own) = self.app.ledger.own_choice().await {
+            self.choose(&own).await?;
+            let _ = self.app.ledger.set_own_choice(None).await;
+        }
+        Ok(())
+    }
+
     /// Returns the choice as the app then shows it.
-    pub async fn choose(&self, wanted: &ModelChoice) -> Result<ModelChoice, Problem> {
+    async fn choose(&self, wanted: &ModelChoice) -> Result<ModelChoice, Problem> {
         if wanted.deep_research {
             return Err(
                 refused("Handoff cannot start deep research in the desktop app")

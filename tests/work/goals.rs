@@ -228,3 +228,15 @@ async fn a_brief_has_the_objective_though_the_user_spoke_before_it_was_fetched()
     assert_has(&brief, "## The request\n\nMake it work.");
     assert_has(&brief, "## What was asked since\n\nKeep the API.");
 }
+
+#[tokio::test]
+async fn a_sessions_next_job_does_not_take_the_effort_of_its_last() {
+    let rig = rig();
+    let job = super::start_job(&rig, &["--effort", "pro"]).await;
+    let chat = rig.chat("pro").await;
+    super::answer(&rig, &chat, "Turn 1", "Done.").await;
+    rig.run(&["wait", &job]).await.ok();
+    let again = ["sessions", "goal", &job, "Once more.", "--detach"];
+    rig.run(&again).await.ok();
+    assert_eq!(rig.queued("Turn 1").await.requested.effort, None);
+}

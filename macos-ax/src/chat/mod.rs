@@ -238,6 +238,7 @@ impl Chat for AppChat {
         self.watcher.abort();
         if let Some(_desk) = hands.take() {
             self.shared.take_out().await;
+            let _ = self.shared.window.put_back_own_choice().await;
             self.shared.note_classic_title().await;
             self.shared.window.give_back_focus().await;
             *self.shared.memory() = Memory::default();

@@ -100,7 +100,7 @@ impl Shared {
             memory.followed.take_if(|followed| !followed.receipt);
         }
         self.check(&self.arrive().await?)?;
-        let selected = self.window.choose(&draft.choice).await?;
+        let selected = self.window.choose_for_task(&draft.choice).await?;
 
         let mut view = self.window.look_fresh(Scope::Chat).await?;
         self.check(&view)?;

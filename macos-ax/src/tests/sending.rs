@@ -168,9 +168,13 @@ async fn a_model_is_selected_and_read_back_or_refused() {
         .unwrap();
     assert_eq!(
         high.selected,
-        choosing(Some("5.5"), Some(Effort::High)).choice
+        choosing(Some("5.6 Sol"), Some(Effort::High)).choice
     );
     chat.close().await;
+    // The user's next chat is as they had it.
+    bench
+        .app
+        .alter(|app| assert_eq!((app.model, app.effort), ("5.6 Sol", "Medium")));
 
     let partial = bench.refusal(&choosing(Some("5.6"), None)).await;
     assert!(

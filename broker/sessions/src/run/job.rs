@@ -173,8 +173,8 @@ impl Run {
         if job.is_fresh {
             self.backend = backend;
         }
-        self.choice.model = choice.model.clone().or(self.choice.model.take());
-        self.choice.effort = choice.effort.or(self.choice.effort);
+        // What an earlier job or task named is not this job's.
+        (self.choice.model, self.choice.effort) = (choice.model.clone(), choice.effort);
         now.effects.push(Effect::Own {
             task: task.clone(),
             session: now.session.clone(),
