@@ -3,7 +3,7 @@
 use handoff_markdown::Block;
 use scraper::ElementRef;
 
-use super::markup::{has_class, is_button, is_interface, is_unseen, tag};
+use super::markup::{has_class, is_button, is_interface, is_unseen, tag, whole_code};
 
 const GAP_NOTICE: &str = "[lines missing: the page did not show them]";
 const LONGEST_LABEL: usize = 24;
@@ -16,11 +16,19 @@ pub fn blocks(widget: ElementRef) -> Vec<Block> {
         .or_else(|| header_language(widget, *panes.first()?))
         .unwrap_or_default();
     if panes.is_empty() {
+        let is_diagram = |part: ElementRef| part.attr("data-chatgpt-mermaid-preview").is_some();
+        if widget.descendent_elements().any(is_diagram) {
+            language = "mermaid".into();
+        }
         panes.push(widget);
     }
+    let mut whole = whole_code(widget);
     let block = |pane| {
         let mut text = String::new();
-        push_text(pane, &mut text);
+        match whole.take() {
+            Some(code) => text.push_str(code),
+            None => push_text(pane, &mut text),
+        }
         end_line(&mut text);
         Block::Code {
             language: std::mem::take(&mut language),
@@ -31,9 +39,17 @@ pub fn blocks(widget: ElementRef) -> Vec<Block> {
 }
 
 pub fn has_gap(widget: ElementRef) -> bool {
-    widget
-        .descendent_elements()
-        .any(|part| has_class(part, "cm-gap"))
+    let mut parts = widget.descendent_elements();
+    whole_code(widget).is_none() && parts.any(|part| has_class(part, "cm-gap"))
+}
+
+/// Whether the widget shows its code, and not only a preview of what the code draws.
+pub fn has_source(widget: ElementRef) -> bool {
+    let is_pane = |part: ElementRef| {
+        (tag(part) == "code" || has_class(part, "cm-content"))
+            && !(part.ancestors().filter_map(ElementRef::wrap)).any(|outer| tag(outer) == "svg")
+    };
+    whole_code(widget).is_some() || widget.descendent_elements().any(is_pane)
 }
 
 fn find_panes<'a>(element: ElementRef<'a>, panes: &mut Vec<ElementRef<'a>>) {

@@ -5,11 +5,17 @@ use std::rc::Rc;
 use handoff_markdown::{Align, Mark, Target};
 use scraper::ElementRef;
 
+use super::figure;
+
 pub enum Role {
     /// A control or decoration: not part of what was said.
     Interface,
     /// Interface too, but photos sit inside buttons.
     Button,
+    /// Something that Markdown cannot hold, and what to call it.
+    Figure(&'static str),
+    /// A document that carries its own Markdown.
+    Writing,
     Checkbox(bool),
     Citation,
     CodeBlock,
@@ -50,6 +56,7 @@ const BLOCK_TAGS: &[&str] = &[
     "section",
     "summary",
 ];
+const TEXT_TAGS: &[&str] = &["p", "li", "td", "th", "h1", "h2", "h3", "h4", "h5", "h6"];
 const INTERFACE_TAGS: &[&str] = &[
     "audio", "canvas", "iframe", "noscript", "script", "select", "style", "svg", "template",
     "video",
@@ -72,12 +79,18 @@ pub fn role(element: ElementRef) -> Role {
     if is("type", "checkbox") {
         return Role::Checkbox(element.attr("checked").is_some());
     }
-    if is_interface(element) {
+    if let Some(kind) = figure::kind(element).filter(|_| whole_code(element).is_none()) {
+        Role::Figure(kind)
+    } else if is_interface(element) {
         Role::Interface
+    } else if writing_source(element).is_some() {
+        Role::Writing
     } else if is_citation(element) {
         Role::Citation
-    } else if is_button(element) {
+    } else if is_button(element) && !is_part_of_sentence(element) {
         Role::Button
+    } else if is("data-d-component", "divider") || is("role", "separator") {
+        Role::Rule
     } else if is_maths(element) {
         Role::Maths
     } else if is_code_block(element) {
@@ -137,8 +150,11 @@ fn has_any_class(element: ElementRef, wanted: &[&str]) -> bool {
 
 /// Never content, wherever it stands.
 pub fn is_unseen(element: ElementRef) -> bool {
-    INTERFACE_TAGS.contains(&tag(element))
-        || element.attr("hidden").is_some()
+    INTERFACE_TAGS.contains(&tag(element)) || is_hidden(element)
+}
+
+pub fn is_hidden(element: ElementRef) -> bool {
+    element.attr("hidden").is_some()
         || element.attr("aria-hidden") == Some("true")
         || has_class(element, "sr-only")
 }
@@ -166,6 +182,39 @@ pub fn is_button(element: ElementRef) -> bool {
             && !ancestors(element).any(|parent| matches!(tag(parent), "p" | "li" | "td"))
 }
 
+/// A source badge, or a button with words amid running text, such as the name of a file to download.
+fn is_part_of_sentence(button: ElementRef) -> bool {
+    let block = ancestors(button).find(|parent| {
+        let name = tag(*parent);
+        BLOCK_TAGS.contains(&name) || TEXT_TAGS.contains(&name)
+    });
+    let in_text = block.is_some_and(|block| {
+        TEXT_TAGS.contains(&tag(block)) || block.attr("data-d-component") == Some("text")
+    });
+    in_text && !visible_text(button).trim().is_empty()
+        || button.descendent_elements().any(is_citation)
+}
+
+/// A code block's whole text, which the page keeps for its Copy button.
+pub fn whole_code<'a>(widget: ElementRef<'a>) -> Option<&'a str> {
+    let mut parts = widget.descendent_elements();
+    parts.find_map(|part| {
+        part.attr("data-chatgpt-copy-code")
+            .filter(|code| !code.is_empty())
+    })
+}
+
+/// A writing block's whole text, of which the page may show only the start.
+pub fn writing_source<'a>(card: ElementRef<'a>) -> Option<&'a str> {
+    // Formulas and file links keep a text for copying too.
+    let is_card = match card.attr("data-markdown-copy") {
+        Some(kind) => kind == "rich-block",
+        None => BLOCK_TAGS.contains(&tag(card)),
+    };
+    let source = card.attr("data-markdown-copy-text")?.trim();
+    (is_card && !source.is_empty()).then_some(source)
+}
+
 fn ancestors(element: ElementRef<'_>) -> impl Iterator<Item = ElementRef<'_>> {
     element.ancestors().filter_map(ElementRef::wrap)
 }
@@ -188,7 +237,13 @@ fn is_code_block(element: ElementRef) -> bool {
     .any(|name| matches!(element.attr(name), Some("code-block" | "code_block")));
     // Inline code never holds a newline, so this survives a renamed wrapper.
     let bare = tag(element) == "code" && element.text().any(|text| text.contains('\n'));
-    named || bare || tag(element) == "pre" || has_any_class(element, &["cm-editor", "cm-content"])
+    let holds_source = element.attr("data-chatgpt-copy-code").is_some()
+        || element.attr("data-chatgpt-mermaid-preview").is_some();
+    named
+        || bare
+        || holds_source
+        || tag(element) == "pre"
+        || has_any_class(element, &["cm-editor", "cm-content"])
 }
 
 fn is_maths(element: ElementRef) -> bool {
@@ -231,6 +286,15 @@ pub fn link(anchor: ElementRef) -> Option<Mark> {
     (!is_script).then(|| Mark::Link(Rc::new(target(anchor, url))))
 }
 
+/// A badge has no link, but its favicon's address names the site.
+pub fn site_of_favicon(element: ElementRef) -> Option<Mark> {
+    let (_, query) = element.attr("src")?.split_once('?')?;
+    let mut pairs = url::form_urlencoded::parse(query.as_bytes());
+    let (_, site) = pairs.find(|(name, _)| matches!(&**name, "domain" | "url"))?;
+    let is_address = site.starts_with("https://") || site.starts_with("http://");
+    is_address.then(|| Mark::Link(Rc::new(target(element, &site))))
+}
+
 /// `None` for a favicon.
 pub fn image(element: ElementRef) -> Option<Target> {
     let url = element.attr("src").unwrap_or_default().trim();
@@ -266,13 +330,18 @@ pub fn align(cell: ElementRef) -> Option<Align> {
 
 /// The text that a reader sees, white space untouched.
 pub fn visible_text(element: ElementRef) -> String {
-    let mut text = String::new();
+    visible_pieces(element).concat()
+}
+
+/// The same, as the page divides it.
+pub fn visible_pieces<'a>(element: ElementRef<'a>) -> Vec<&'a str> {
+    let mut pieces = Vec::new();
     for child in element.children() {
         if let Some(piece) = child.value().as_text() {
-            text.push_str(piece);
+            pieces.push(&**piece);
         } else if let Some(child) = ElementRef::wrap(child).filter(|child| !is_unseen(*child)) {
-            text.push_str(&visible_text(child));
+            pieces.extend(visible_pieces(child));
         }
     }
-    text
+    pieces
 }

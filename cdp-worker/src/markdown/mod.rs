@@ -1,6 +1,7 @@
 //! A rendered reply, turned back into Markdown.
 
 mod code;
+mod figure;
 mod markup;
 mod parse;
 mod read;
@@ -25,14 +26,29 @@ pub enum Error {
     PartialCode { partial: String },
 }
 
+#[derive(Debug, PartialEq, Eq)]
+pub struct Converted {
+    /// It has no final newline, and is empty if the reply shows nothing.
+    pub markdown: String,
+    /// `false`: a notice stands in for something that Markdown cannot hold, such as a diagram.
+    pub is_whole: bool,
+}
+
 /// Converts the `outerHTML` of one reply's content elements, concatenated.
-/// The result has no final newline, and is empty if the reply shows nothing.
-pub fn from_html(html: &str) -> Result<String, Error> {
+pub fn convert(html: &str) -> Result<Converted, Error> {
     let document = parse::fragment(html)?;
     let reply = read::reply(document.root_element());
     let markdown = handoff_markdown::document(&reply.blocks);
     if reply.lines_missing {
         return Err(Error::PartialCode { partial: markdown });
     }
-    Ok(markdown)
+    Ok(Converted {
+        markdown,
+        is_whole: !reply.figures_missing,
+    })
+}
+
+/// Only the text of [`convert`].
+pub fn from_html(html: &str) -> Result<String, Error> {
+    convert(html).map(|converted| converted.markdown)
 }

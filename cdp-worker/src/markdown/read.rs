@@ -3,14 +3,15 @@
 use handoff_markdown::{Block, Cell, Flow, Inline, Item, List};
 use scraper::ElementRef;
 
-use super::code;
 use super::markup::{self, Role, tag};
+use super::{code, figure};
 
 const MAX_COLUMN_SPAN: usize = 32;
 
 pub struct Reply {
     pub blocks: Vec<Block>,
     pub lines_missing: bool,
+    pub figures_missing: bool,
 }
 
 pub fn reply(root: ElementRef) -> Reply {
@@ -20,12 +21,14 @@ pub fn reply(root: ElementRef) -> Reply {
     Reply {
         blocks: flow.into_blocks(),
         lines_missing: reader.lines_missing,
+        figures_missing: reader.figures_missing,
     }
 }
 
 #[derive(Default)]
 struct Reader {
     lines_missing: bool,
+    figures_missing: bool,
     /// Whether the nearest container is a list item, and its checkbox if so.
     in_item: bool,
     checked: Option<bool>,
@@ -55,12 +58,10 @@ impl Reader {
             }
             Role::Checkbox(checked) => self.checkbox(checked, flow),
             Role::Citation => citation(element, flow),
-            Role::CodeBlock => {
-                self.lines_missing |= code::has_gap(element);
-                code::blocks(element)
-                    .into_iter()
-                    .for_each(|block| flow.block(block));
-            }
+            Role::Figure(_) if code::has_source(element) => self.code_block(element, flow),
+            Role::Figure(kind) => self.figure(element, kind, flow),
+            Role::Writing => writing(element, flow),
+            Role::CodeBlock => self.code_block(element, flow),
             Role::Code => {
                 let text = markup::visible_text(element).replace(['\n', '\r'], " ");
                 if !text.is_empty() {
@@ -89,6 +90,26 @@ impl Reader {
             }
             Role::Transparent => self.children(element, flow),
         }
+    }
+
+    fn figure(&mut self, element: ElementRef, kind: &str, flow: &mut Flow) {
+        self.figures_missing = true;
+        flow.end_paragraph();
+        flow.text(&figure::notice(element, kind));
+        flow.end_paragraph();
+    }
+
+    fn code_block(&mut self, widget: ElementRef, flow: &mut Flow) {
+        let mut parts = widget.descendent_elements().skip(1);
+        if !code::has_source(widget)
+            && let Some(kind) = parts.find_map(figure::kind)
+        {
+            return self.figure(widget, kind, flow);
+        }
+        self.lines_missing |= code::has_gap(widget);
+        code::blocks(widget)
+            .into_iter()
+            .for_each(|block| flow.block(block));
     }
 
     fn container(&mut self, element: ElementRef, outer: &Flow) -> Flow {
@@ -223,25 +244,50 @@ fn maths(formula: ElementRef, flow: &mut Flow) {
     }
 }
 
-/// Writes a source pill as ` ([name](address))`.
-fn citation(pill: ElementRef, flow: &mut Flow) {
-    let text = one_line(&markup::visible_text(pill));
-    // "+2" counts further sources, whose addresses the page does not hold.
-    let name = match text.rsplit_once('+') {
-        Some((name, count)) if count.parse::<u32>().is_ok() => name.trim_end(),
-        _ => &text,
-    };
-    match pill.descendent_elements().find_map(markup::link) {
-        Some(link) => {
-            flow.text(" (");
-            flow.marked(link, |flow| {
-                flow.text(if name.is_empty() { "source" } else { name })
-            });
-            flow.text(")");
+/// An email's subject stands in the card's header, and may not be in its source.
+fn writing(card: ElementRef, flow: &mut Flow) {
+    let source = markup::writing_source(card).unwrap_or_default();
+    let is_email = card.attr("data-writing-block-variant") == Some("email");
+    let header = card
+        .descendent_elements()
+        .find(|part| is_email && tag(*part) == "header");
+    if let Some(header) = header {
+        let subject = handoff_markdown::document(&reply(header).blocks);
+        if !source.contains(&subject) {
+            flow.block(Block::Source(subject));
         }
-        None if name.is_empty() => {}
-        None => flow.text(&format!(" ({name})")),
     }
+    flow.block(Block::Source(source.into()));
+}
+
+/// Writes a source pill as ` ([name](address), another name)`.
+fn citation(pill: ElementRef, flow: &mut Flow) {
+    // "+2" ends a name, and counts further sources, whose addresses the page does not hold.
+    let mut names = vec![String::new()];
+    for piece in markup::visible_pieces(pill) {
+        let counted = piece
+            .rsplit_once('+')
+            .filter(|(name, count)| count.trim().parse::<u32>().is_ok() && !name.ends_with('+'));
+        if let Some(name) = names.last_mut() {
+            name.push_str(counted.map_or(piece, |(name, _)| name));
+        }
+        names.extend(counted.map(|_| String::new()));
+    }
+    let names = names.iter().map(|name| one_line(name));
+    let mut names = names.filter(|name| !name.is_empty());
+    let parts = || pill.descendent_elements();
+    let link =
+        (parts().find_map(markup::link)).or_else(|| parts().find_map(markup::site_of_favicon));
+    let Some(first) = names.next().or(link.as_ref().map(|_| "source".into())) else {
+        return;
+    };
+    flow.text(" (");
+    match link {
+        Some(link) => flow.marked(link, |flow| flow.text(&first)),
+        None => flow.text(&first),
+    }
+    names.for_each(|name| flow.text(&format!(", {name}")));
+    flow.text(")");
 }
 
 fn one_line(text: &str) -> String {

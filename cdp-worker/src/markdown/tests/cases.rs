@@ -1,6 +1,6 @@
 //! Synthetic HTML, and the exact Markdown expected of it.
 
-use super::super::from_html;
+use super::super::{convert, from_html};
 
 fn check(cases: &[(&str, &str)]) {
     for (html, expected) in cases {
@@ -273,7 +273,7 @@ fn text_stays_text() {
 fn interface_is_dropped() {
     check(&[
         (
-            "<h4 class='sr-only'>ChatGPT said:</h4><p>a<svg><text>x</text></svg></p><style>p{}</style>\
+            "<h4 class='sr-only'>ChatGPT said:</h4><p>a<svg><title>x</title></svg></p><style>p{}</style>\
              <div hidden>x</div><div role='button'>x</div><button>x</button><!-- x -->",
             "a",
         ),
@@ -293,6 +293,91 @@ fn what_the_fuzzer_found() {
         (
             "<a href='/a'><code>]:x</code></a>",
             r"[<code>\]:x</code>](/a)",
+        ),
+    ]);
+}
+
+#[test]
+fn what_markdown_cannot_hold_is_said() {
+    for (html, notice) in [
+        (
+            "<div data-chatgpt-mermaid-preview><button>Expand</button><svg><style>a{}</style>\
+             <text><tspan>Load</tspan><tspan>it</tspan></text>\
+             <foreignObject><p>Save</p></foreignObject></svg></div>",
+            "a diagram. Its labels: Load it; Save",
+        ),
+        ("<div data-chatgpt-mermaid-preview></div>", "a diagram."),
+        (
+            "<div data-markdown-copy='code-block'><div data-code-block-preview-pane='html'>\
+             <iframe></iframe></div></div>",
+            "a diagram.",
+        ),
+        ("<svg><text>42</text></svg>", "a drawing. Its labels: 42"),
+        ("<svg width='600px'><path/></svg>", "a drawing."),
+        ("<canvas></canvas>", "a drawing."),
+        ("<iframe src='/map'></iframe>", "an embedded page."),
+        ("<video></video>", "a video."),
+        ("<audio></audio>", "a recording."),
+        (
+            "<div data-client-defined-widget='chart'><button>Zoom</button></div>",
+            "a widget.",
+        ),
+    ] {
+        let converted = convert(&format!("<p>a</p>{html}<p>b</p>")).unwrap();
+        assert_eq!(
+            converted.markdown,
+            format!("a\n\n[Left out: {notice}]\n\nb")
+        );
+        assert!(!converted.is_whole, "{html}");
+    }
+    let icons = "<svg width='20'><path/></svg><canvas hidden></canvas><p>a</p>";
+    assert!(convert(icons).unwrap().is_whole);
+}
+
+#[test]
+fn a_blocks_own_source_beats_what_it_shows() {
+    check(&[
+        (
+            "<div data-chatgpt-copy-code='a\n\n  b'><div class='cm-content' data-language='c'>\
+             <div class='cm-line'>a</div><div class='cm-gap'></div></div></div>",
+            "```c\na\n\n  b\n```",
+        ),
+        (
+            "<div data-chatgpt-copy-code='graph TD'><div data-chatgpt-mermaid-preview>\
+             <svg><text>A</text></svg></div></div>",
+            "```mermaid\ngraph TD\n```",
+        ),
+        (
+            "<div data-markdown-copy='rich-block' data-markdown-copy-text='# Plan\n\nAll *of* it'>\
+             <header>Writing</header><h1>Plan</h1></div>",
+            "# Plan\n\nAll *of* it",
+        ),
+        (
+            "<div data-markdown-copy='rich-block' data-writing-block-variant='email' \
+             data-markdown-copy-text='Dear Ada'><header>Lunch<button>Copy</button></header></div>",
+            "Lunch\n\nDear Ada",
+        ),
+        (
+            "<section data-markdown-copy-text=''><p>Shown</p></section>",
+            "Shown",
+        ),
+    ]);
+}
+
+#[test]
+fn components_and_buttons_within_the_text_are_kept() {
+    check(&[
+        ("a<div data-d-component='divider'></div>b", "a\n\n---\n\nb"),
+        ("<p>Get <button>all.zip</button>.</p>", "Get all.zip."),
+        (
+            "<div>True.<span role='button'><span data-d-component='badge'>\
+             <img src='https://www.google.com/s2/favicons?domain=https://example.org&amp;sz=32'>\
+             <span>Example</span><span>+1</span></span></span></div>",
+            "True. ([Example](https://example.org))",
+        ),
+        (
+            "True.<a data-testid='chatgpt-citation' href='/c'><i>One</i><i>+2</i><i>C++17</i><i>+2</i></a>",
+            "True. ([One](/c), C++17)",
         ),
     ]);
 }
