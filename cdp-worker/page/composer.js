@@ -4,7 +4,7 @@
 
 /** Where the message was begun, and how the buttons looked while the editor was empty. */
 let begun = { place: '', lastTurn: /** @type {string | undefined} */ (undefined), buttons: /** @type {string[]} */ ([]) };
-/** @type {{token: string, expected: Expected} | null} */
+/** @type {{token: string, expected: Expected, selected: Choice} | null} */
 let sealed = null;
 /** Our click leaves the focus on it, though the page may have made it Stop or Voice since. @type {Element | undefined} */
 let lastSend;
@@ -199,7 +199,7 @@ async function seal(intent, expected, milliseconds, mayAim) {
   const readsBack = () => (requireSamePlace(), !mismatch(expected));
   if (!(await until(readsBack, 1500))) throw new Refusal('SEND_FAILED', mismatch(expected) ?? undefined);
   if (!(await until(sendButton, 2500))) throw new Refusal('UNKNOWN_LAYOUT', 'no button looks like Send');
-  sealed = { token, expected };
+  sealed = { token, expected, selected: intent.selected };
   const button = await until(() => readySendButton(token), milliseconds);
   if (!button) throw new Refusal('SEND_FAILED', 'Send stayed disabled');
   lastSend = button;
@@ -221,6 +221,7 @@ function readySendButton(token) {
   const wrong = sealed?.token === token ? mismatch(sealed.expected) : 'the message was withdrawn';
   if (wrong) throw new Refusal('SEND_FAILED', wrong);
   if (isInWorkMode()) throw new Refusal('SEND_FAILED', 'the composer went into Work mode');
+  if (sealed && hasEffortChanged(sealed.selected)) throw new Refusal('SEND_FAILED', 'the picker went over to another effort');
   const button = sendButton();
   return button && isEnabled(button) && findAll('upload_busy', composer()).length === 0 ? button : undefined;
 }

@@ -21,9 +21,14 @@ function sidebarChats() {
   });
 }
 
+/** A live region has the loading row's role too, but only a screen reader meets it. @param {Element} pane */
+function showsLoading(pane) {
+  return visible(css('list_busy'), pane).some((sign) => isOutsideTurns(sign) && !isWithin(sign, 'composer', 'sidebar_row', 'sidebar_link', 'unseen_text'));
+}
+
 /** Returns once the sidebar lists chats, or has plainly none. @param {number} milliseconds */
 async function awaitSidebar(milliseconds) {
-  const isLoading = () => visible(css('sidebar_pane')).some((pane) => visible(css('list_busy'), pane).length > 0);
+  const isLoading = () => visible(css('sidebar_pane')).some(showsLoading);
   if (await until(() => sidebarChats().length > 0 || (isSettled() && !isLoading()), milliseconds)) {
     if (sidebarChats().length > 0 || [...document.querySelectorAll(css('sidebar_list'))].some((list) => isVisible(list) && !list.querySelector('a'))) return;
     throw new Refusal('UNKNOWN_LAYOUT', 'no list of chats shows; the sidebar may be collapsed');
@@ -35,11 +40,21 @@ function mountedChats() {
   return sidebarChats().map(({ key, url, title }) => ({ key, size: title.length, content: { url, title } }));
 }
 
+/** @param {Element} turn */
+function isFilled(turn) {
+  return !!turn.querySelector('img') || textNodes(turn).length > 0;
+}
+
+/** The places that the page keeps for turns which it has not drawn. */
+function emptySlots() {
+  return visible(css('turn_slot')).filter((slot) => !isFilled(slot));
+}
+
 /** The turns that have content. One reply can span several sections. @returns {(Item & {parts: HTMLElement[]})[]} */
 function filledTurns() {
   /** @type {(Item & {parts: HTMLElement[]})[]} */
   const found = [];
-  for (const element of turns().filter((turn) => turn.querySelector('img') || textNodes(turn).length > 0)) {
+  for (const element of turns().filter(isFilled)) {
     const key = attribute(element, 'turn_id') ?? plain(element.textContent).slice(0, 200);
     const last = found.at(-1);
     if (last?.key === key) last.parts.push(element);
@@ -48,40 +63,56 @@ function filledTurns() {
   return found;
 }
 
-/** @param {Element} part */
-function questionsIn(part) {
-  const inner = findAll('user_message', part);
-  return (inner.length === 0 && part.matches(css('user_message')) ? [part] : inner).map((question) => {
-    const files = findAll('upload_tile', question).map((tile) => `[Attached: ${tile.getAttribute('aria-label') ?? titleOf(tile)}]`);
-    const written = findAll('user_text', question);
-    const texts = written.filter((text) => !written.some((other) => other !== text && other.contains(text))).map((text) => text.textContent);
-    return [...files, ...(texts.length > 0 ? texts : [readable(question, `button,${css('upload_tile')}`)])].join('\n');
-  });
+/**
+ * The unbroken stretch of drawn turns that holds this one, or else the newest stretch. What lies
+ * beyond an empty slot is not known to follow on.
+ * @param {string | null} key
+ */
+function stretchAround(key) {
+  const slots = emptySlots();
+  const slotsBefore = (/** @type {Item} */ turn) => slots.filter((slot) => comesAfter(turn.element, slot)).length;
+  const all = filledTurns();
+  const anchor = all.find((turn) => turn.key === key) ?? all.at(-1);
+  return all.filter((turn) => anchor && slotsBefore(turn) === slotsBefore(anchor));
 }
 
 /**
- * @param {Record<string, number>} sizes What the worker has of each turn; only a fuller one is given again.
- * @param {(string | null)[]} codeBlocks As for `markupOf`.
+ * @param {string | null} oldest The oldest turn that the worker has.
+ * @param {Record<string, number>} sizes What it has of each turn; only a fuller one is given again.
+ * @param {(string | null)[]} codeBlocks As for `replyMarkup`.
  */
-function mountedTurns(sizes, codeBlocks) {
-  return filledTurns().map(({ key, parts }) => {
+function mountedTurns(oldest, sizes, codeBlocks) {
+  return stretchAround(oldest).map(({ key, parts }) => {
     const size = parts.reduce((sum, part) => sum + (part.textContent?.length ?? 0), 0);
     if (size <= sizes[key]) return { key, size };
-    const replyHtml = markupOf(repliesIn(parts), codeBlocks);
-    return { key, size, content: { questions: parts.flatMap(questionsIn), replyHtml, hasFrame: findInAnswer(parts, 'research_frame').length > 0 } };
+    const questions = parts.flatMap((part) => questionsIn(part, codeBlocks));
+    const replyHtml = comparesAnswers(parts) ? null : replyMarkup(parts, codeBlocks);
+    return { key, size, content: { questions, replyHtml, hasFrame: findInAnswer(parts, 'research_frame').length > 0 } };
   });
 }
 
-/** Goes to the newest turn, and says whether its reply is over. */
+/** Goes to the newest turn, and says whether it is drawn and its reply is over. */
 async function showLatestTurn() {
   const scroller = scrollerOf(turns().at(-1));
-  const before = scroller?.scrollTop;
   const latest = () => filledTurns().at(-1);
   const shown = latest()?.key;
-  scroller?.scrollTo({ top: scroller.scrollHeight, behavior: 'instant' });
-  if (scroller?.scrollTop !== before) await until(() => latest()?.key !== shown, PATIENCE_FOR_MORE.fits);
+  const isLast = () => !emptySlots().some((slot) => comesAfter(slot, latest()?.element ?? slot));
+  if (scrollPane(scroller, scroller?.scrollHeight ?? 0)) await until(() => latest()?.key !== shown, PATIENCE_FOR_MORE.fits);
+  await until(isLast, PATIENCE_FOR_MORE.scrolls);
   const parts = latest()?.parts ?? [];
-  return !approvalCard() && turnState({ parts, last: true }, bannerTexts()).state === 'ended';
+  return isLast() && !approvalCard() && turnState({ parts, last: true }, bannerTexts()).state === 'ended';
+}
+
+/**
+ * Says whether the pane moved. The thread takes back a scroll that no turn of the wheel came before.
+ * @param {Element | null} scroller @param {number} distance
+ */
+function scrollPane(scroller, distance) {
+  if (!scroller) return false;
+  const before = scroller.scrollTop;
+  scroller.dispatchEvent(new WheelEvent('wheel', { deltaY: distance, bubbles: true, cancelable: true }));
+  scroller.scrollBy({ top: distance, behavior: 'instant' });
+  return Math.abs(scroller.scrollTop - before) >= 1;
 }
 
 /** @param {Element | null | undefined} element */
@@ -101,7 +132,7 @@ function scrollerOf(element) {
  */
 async function showOlder(list, key, milliseconds) {
   const upwards = list === 'turns';
-  const oldest = () => (upwards ? filledTurns().at(0) : sidebarChats().at(-1));
+  const oldest = () => (upwards ? stretchAround(key).at(0) : sidebarChats().at(-1));
   const edge = oldest();
   if (!edge) return 'stuck';
   if (edge.key !== key) return 'more';
@@ -111,17 +142,22 @@ async function showOlder(list, key, milliseconds) {
     const [item, pane] = [edge.element, scroller ?? edge.element].map((element) => element.getBoundingClientRect());
     return upwards ? item.top - pane.top : pane.bottom - item.bottom;
   };
-  const distance = (scroller?.clientHeight ?? 0) - OVERLAP - room();
-  scroller?.scrollBy({ top: upwards ? -distance : distance, behavior: 'instant' });
+  const distance = Math.max(0, (scroller?.clientHeight ?? 0) - OVERLAP - room());
+  const scrollOn = (/** @type {number} */ length) => scrollPane(scroller, upwards ? -length : length);
+  scrollOn(distance);
 
   const pane = scroller ?? edge.element.closest(upwards ? 'main' : css('sidebar_pane')) ?? edge.element;
   const isPromised = () =>
     (!!scroller && room() > scroller.clientHeight / 2) ||
-    visible(css('list_busy'), pane).some((sign) => isOutsideTurns(sign) && !isWithin(sign, 'composer', 'sidebar_row', 'sidebar_link')) ||
+    showsLoading(pane) ||
+    (upwards && emptySlots().some((slot) => comesAfter(edge.element, slot))) ||
     // A hidden system message can take the first number.
     (upwards && Number(/^conversation-turn-(\d+)$/.exec(attribute(edge.element, 'turn_number') ?? '')?.[1]) > 2);
-  const cameWithin = (/** @type {number} */ patience) => until(() => (oldest()?.key ?? key) !== key, Math.min(patience, milliseconds));
+  const deadline = performance.now() + milliseconds;
+  const cameWithin = (/** @type {number} */ patience) => until(() => (oldest()?.key ?? key) !== key, Math.min(patience, deadline - performance.now()));
   if (await cameWithin(scroller ? PATIENCE_FOR_MORE.scrolls : PATIENCE_FOR_MORE.fits)) return 'more';
-  if (!isPromised()) return milliseconds < PATIENCE_FOR_MORE.scrolls ? 'stuck' : 'end';
-  return (await cameWithin(PATIENCE_FOR_MORE.promised)) ? 'more' : isPromised() ? 'stuck' : 'end';
+  // Only a pane that rests at its far end has shown all that it has. This one is not there, or was pulled back.
+  const isAtEnd = () => !scrollOn(scroller?.clientHeight ?? 0);
+  if ((isPromised() || !isAtEnd()) && (await cameWithin(PATIENCE_FOR_MORE.promised))) return 'more';
+  return performance.now() < deadline && !isPromised() && isAtEnd() ? 'end' : 'stuck';
 }

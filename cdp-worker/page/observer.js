@@ -60,11 +60,6 @@ function snapshot() {
   };
 }
 
-function pickedLabel() {
-  const label = findAll('picker', document, isOutsideTurns).map((button) => readable(button).slice(0, 60)).at(0);
-  return label ? { label, effort: effortNamed(label) } : null;
-}
-
 /** Half an emoji would make the whole protocol message unreadable. @param {unknown} value */
 function serialise(value) {
   return JSON.stringify(value ?? null, (_, part) => (typeof part === 'string' ? part.toWellFormed() : part));
@@ -129,7 +124,9 @@ function endAttempt(intent) {
 /** @type {Record<string, (...parameters: any[]) => unknown>} */
 const steps = {
   snapshot, begin, pasteBody, upload, seal, replyHtml, diagnosis, clearEditor,
-  leaveWorkMode, mentionApp, startResearch, openPicker, closePicker, showModels, chooseModel, chooseEffort,
+  leaveWorkMode, mentionApp, startResearch,
+  beginPicking, openPicker, closePicker, readModel, readEffort, chooseModel, chooseEffort, isSameModel, awaitPickedLabel,
+  pageAge: () => Math.ceil(performance.now()),
   awaitSidebar, mountedChats, showLatestTurn, mountedTurns, showOlder,
   withdraw: endAttempt,
   follow: (intent) => (follow(intent), push()),

@@ -63,6 +63,8 @@ const obstacle = untilPageChanges(() => {
   const covering = open.find((dialog) => editors.length === 0 || dialog.matches('[aria-modal="true"], :modal') || !isReachable(editors[0]));
   if (covering) return { reason: 'DIALOG_IN_THE_WAY', note: describe(covering) };
   if (stopButton() || hasState(turns().slice(-1), 'turn_running')) return { reason: 'CHAT_BUSY' };
+  // A new message would make the choice for the user.
+  if (comparesAnswers(turns().slice(-1))) return { reason: 'CHOICE_NEEDED' };
   return isWorkConversation() ? { reason: 'WORK_MODE' } : null;
 });
 

@@ -1,6 +1,7 @@
 // The conversation: which turn is ours, and how it stands. Turns are known by id, never by count.
 
-/** @typedef {{token: string, line: string, url: string | null, earlierTurns: string[]}} Intent */
+/** @typedef {{model?: string, effort?: string, deepResearch?: boolean}} Choice */
+/** @typedef {{token: string, line: string, url: string | null, earlierTurns: string[], selected: Choice}} Intent */
 
 /** A text longer than these is an answer, whatever words it has. */
 const LONGEST_EXCUSE = 400;
@@ -118,6 +119,7 @@ function turnState({ parts, last }, banners) {
   const marked = hasState(parts, 'turn_running');
   const working = last && (!!stopButton() || (marked && findEditors().some((found) => draftOf(found))));
   const finished = !working && !marked && (hasState(parts, 'turn_complete') || hasActions(parts));
+  if (!working && comparesAnswers(parts)) return { state: 'silent' };
   if (shows('interrupted')) return { state: 'interrupted' };
   if (!(last && stopButton())) {
     if (mentions(cards.join(' '), 'chat_full')) return ended('CHAT_FULL');
@@ -136,26 +138,18 @@ function turnState({ parts, last }, banners) {
   return ended(written.length <= LONGEST_EXCUSE && mentions(written, 'refusal_hint') ? 'CALL_REFUSED' : undefined);
 }
 
-/** The markup of our turn's reply. @param {(string | null)[]} codeBlocks */
-function replyHtml(codeBlocks) {
-  return markupOf(repliesIn(ourTurn()?.parts ?? []), codeBlocks);
-}
-
 /**
- * @param {Element[]} replies
- * @param {(string | null)[]} codeBlocks The full text of each code editor on the page, where known.
+ * Whether the turn shows two answers for a person to choose between. They are known by the button
+ * that chooses, or in any language by standing side by side.
+ * @param {Element[]} parts
  */
-function markupOf(replies, codeBlocks) {
-  const editors = [...document.querySelectorAll(css('code_editor'))];
-  return replies.map((reply) => {
-    const copy = /** @type {Element} */ (reply.cloneNode(true));
-    const copies = copy.querySelectorAll(css('code_editor'));
-    reply.querySelectorAll(css('code_editor')).forEach((editor, index) => {
-      const text = codeBlocks[editors.indexOf(editor)];
-      if (typeof text === 'string') copies[index].textContent = text;
-    });
-    return copy.outerHTML;
-  }).join('');
+function comparesAnswers(parts) {
+  const buttons = parts.flatMap((part) => [...part.querySelectorAll('button')]);
+  const chooses = (/** @type {Element} */ button) => button.matches(css('prefer_answer')) || isLabel(button.textContent, 'prefer_answer');
+  if (buttons.some((button) => chooses(button) && isVisible(button))) return true;
+  const replies = repliesIn(parts);
+  const boxes = replies.length > 1 ? replies.map((reply) => reply.getBoundingClientRect()).filter((box) => box.width > 0) : [];
+  return boxes.some((one) => boxes.some((other) => one.right <= other.left && one.top < other.bottom && other.top < one.bottom));
 }
 
 function researchFrame() {

@@ -21,6 +21,8 @@ const PAGE_SCRIPTS: &[&str] = &[
     include_str!("../page/composer.js"),
     include_str!("../page/mentions.js"),
     include_str!("../page/menus.js"),
+    include_str!("../page/picker.js"),
+    include_str!("../page/messages.js"),
     include_str!("../page/history.js"),
     include_str!("../page/outline.js"),
     include_str!("../page/observer.js"),

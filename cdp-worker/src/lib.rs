@@ -7,6 +7,7 @@ mod history;
 mod knowledge;
 
 pub mod markdown;
+mod picker;
 mod snapshot;
 mod tab;
 mod tabs;
@@ -31,6 +32,8 @@ pub use crate::{
 };
 
 const DIAGNOSIS_LOAD: Duration = Duration::from_secs(20);
+/// How long a stop waits for the user's own model and effort to be put back.
+const LAST_RESTORE: Duration = Duration::from_secs(6);
 
 pub struct BrowserBackend {
     tabs: Arc<Tabs>,
@@ -96,6 +99,7 @@ impl Backend for BrowserBackend {
 
     async fn start(&self, in_use: Vec<ChatPlace>) {
         self.tabs.start(handles(in_use));
+        tokio::spawn(chat::restore_if_due(self.tabs.clone()));
     }
 
     fn expect_task(&self) {
@@ -135,6 +139,7 @@ impl Backend for BrowserBackend {
     }
 
     async fn shut_down(&self, in_use: Vec<ChatPlace>) {
+        let _restored = tokio::time::timeout(LAST_RESTORE, self.tabs.picker.take()).await;
         self.tabs.shut_down(&handles(in_use)).await;
     }
 }

@@ -54,6 +54,7 @@ pub struct Editor {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Picked {
     pub label: String,
+    pub model: Option<String>,
     pub effort: Option<Effort>,
 }
 

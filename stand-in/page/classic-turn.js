@@ -8,6 +8,7 @@ import { STYLE } from './styles.js';
 import {
   actionButton,
   answerContent,
+  answers,
   bubbleText,
   cardsInTurn,
   isThinking,
@@ -51,18 +52,22 @@ function questionSection(bubble) {
 
 /**
  * @param {Turn} turn
+ * @param {Place} place
  * @returns {Section[]}
  */
-function replySections(turn) {
+function replySections(turn, place) {
   const author = {
     'data-message-author-role': 'assistant',
     'data-message-id': turn.replyId,
     'data-message-model-slug': site.settings.modelSlugAttribute ? turn.model : null,
   };
-  const content = answerContent(turn);
+  const message = (/** @type {Turn} */ one) => {
+    const content = answerContent(one);
+    return content.length > 0 && el('div', author, wrap(el('div', { class: 'markdown prose' }, ...content)));
+  };
   const answer = [
     isThinking(turn) && el('div', { style: STYLE.faint }, label('thinking')),
-    content.length > 0 && el('div', author, wrap(el('div', { class: 'markdown prose' }, ...content))),
+    answers(turn, place, message),
     researchFrame(turn),
     ...cardsInTurn(turn),
     showsActionRow(turn) && wrap(classicCopyButton(), actionButton('regenerate', 'regenerate')),
@@ -79,7 +84,7 @@ function replySections(turn) {
 export function classicTurn(turn, place) {
   const sections = [
     ...(place.showsQuestion ? turn.bubbles.map(questionSection) : []),
-    ...(turn.replying ? replySections(turn) : []),
+    ...(turn.replying ? replySections(turn, place) : []),
   ];
   return sections.map(({ role, id, children }, index) => {
     const number = place.number * SECTIONS_PER_TURN + index + 1;

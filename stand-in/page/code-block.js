@@ -1,7 +1,7 @@
 // A fenced code block, in each of the forms that ChatGPT gives it.
 
 import { label } from './labels.js';
-import { el, icon, wrap } from './markup.js';
+import { el, icon, setAttributes, wrap } from './markup.js';
 import { isShell, site } from './state.js';
 import { STYLE } from './styles.js';
 import { forbiddenButton } from './watchdog.js';
@@ -73,16 +73,37 @@ function shellCodeBlock(code, language) {
   const title = el('div', { class: 'truncate' }, language ? displayName(language) : label('plainText'));
   const header = [icon(CODE_ICON), title, forbiddenButton('clickedDecoy', {}, label('copy'))];
   const plain = el('code', { class: 'whitespace-pre! block' }, ...highlighted(code));
-  if (componentReplies) {
-    const attributes = { 'data-d-component': 'code_block', style: STYLE.code };
-    return el('div', attributes, el('div', { style: STYLE.row }, ...header), el('pre', {}, plain));
-  }
-  return el(
+  const block = el(
     'div',
     { 'data-markdown-copy': 'code-block', style: STYLE.code },
     el('div', { 'data-markdown-copy': 'exclude', style: STYLE.row }, ...header),
-    codeBlocks === 'plain' ? wrap(plain) : shellCodeEditor(code, language),
+    codeBlocks === 'plain' ? el(componentReplies ? 'pre' : 'div', {}, plain) : shellCodeEditor(code, language),
   );
+  if (!componentReplies) return block;
+  return el('div', { 'data-client-defined-widget': 'code_block' }, el('div', { 'data-chatgpt-copy-code': code }, block));
+}
+
+/**
+ * A Mermaid diagram is drawn, and its source is nowhere on the page.
+ * @param {string} code Its labels are in square brackets.
+ */
+function diagram(code) {
+  const drawing = icon();
+  setAttributes(drawing, { 'aria-hidden': null, role: 'img', 'aria-label': 'Mermaid diagram' });
+  for (const [, text] of code.matchAll(/\[(.*?)\]/g)) {
+    drawing.appendChild(document.createElementNS(drawing.namespaceURI, 'text')).textContent = text;
+  }
+  const actions = el('div', { 'data-markdown-copy': 'exclude' }, forbiddenButton('clickedDecoy', { 'aria-label': 'Expand diagram' }));
+  return el('div', { 'data-chatgpt-mermaid-preview': '' }, actions, wrap(drawing));
+}
+
+/**
+ * A document in a card, which shows only its first line.
+ * @param {string} source
+ */
+function writingBlock(source) {
+  const card = { 'data-markdown-copy': 'rich-block', 'data-markdown-copy-text': source, style: STYLE.card };
+  return el('div', card, el('header', {}, 'Writing'), el('p', {}, source.split('\n')[0]));
 }
 
 /**
@@ -118,5 +139,7 @@ function classicCodeBlock(code, language) {
  * @param {string} language Empty when the fence names none.
  */
 export function codeBlock(code, language) {
+  if (isShell() && language === 'mermaid') return diagram(code);
+  if (isShell() && language === 'writing') return writingBlock(code);
   return isShell() ? shellCodeBlock(code, language) : classicCodeBlock(code, language);
 }

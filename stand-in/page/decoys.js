@@ -92,7 +92,7 @@ export function hiddenPage(...content) {
 export function staleContent() {
   const bubble = { id: crypto.randomUUID(), parts: [typed('A question on an earlier page')], files: [] };
   const turn = { ...unansweredTurn(bubble), replying: true, awaitsApproval: true };
-  const place = { number: 0, showsQuestion: true, showsProgress: true };
+  const place = { number: 0, showsQuestion: true, showsTwoAnswers: false, showsProgress: true };
   const drawn = shellTurn(turn, place, (attributesAt, ...children) => el('div', attributesAt(0), ...children));
   const list = el(
     'div',

@@ -94,6 +94,17 @@ function componentListItem(source) {
 }
 
 /**
+ * A citation with no link. Only its favicon's address names the site, and here that stays on loopback.
+ * @param {Element} source
+ */
+function sourceBadge(source) {
+  const origin = URL.parse(source.getAttribute('href') ?? '')?.origin;
+  const favicon = el('span', { 'data-d-component': 'favicon' }, el('img', { src: `/s2/favicons?domain=${origin}&sz=32` }));
+  const badge = el('span', { 'data-d-component': 'badge' }, favicon, el('span', {}, source.textContent), el('span', {}, '+1'));
+  return el('span', { 'data-d-component': 'popover-trigger', role: 'button' }, badge);
+}
+
+/**
  * @param {Element} source
  * @returns {Child} Nothing, when components draw it as the shell does.
  */
@@ -103,6 +114,8 @@ function component(source) {
     return el('span', { 'data-d-default-strong': '' }, ...dressChildren(source));
   if (source.localName === 'em')
     return el('span', { 'data-d-font-style': 'italic' }, el('em', {}, ...dressChildren(source)));
+  if (source.localName === 'hr') return el('div', { 'data-d-component': 'divider' });
+  if (source.getAttribute('title') === CITATION_TITLE) return sourceBadge(source);
   if (source.localName === 'p') return el('p', { 'data-d-component': 'text' }, ...dressChildren(source));
   return null;
 }

@@ -8,6 +8,7 @@ import { STYLE } from './styles.js';
 import {
   actionButton,
   answerContent,
+  answers,
   bubbleText,
   cardsInTurn,
   isThinking,
@@ -87,10 +88,11 @@ function answerUnit(turn, positioned) {
 
 /**
  * @param {Turn} turn
+ * @param {Place} place
  * @param {Positioned} positioned
  * @returns {Child[]}
  */
-function shellReply(turn, positioned) {
+function shellReply(turn, place, positioned) {
   const status = {
     'data-markdown-text-style': 'assistant-message',
     'data-markdown-text-tone': 'tertiary',
@@ -100,7 +102,7 @@ function shellReply(turn, positioned) {
     el('span', { hidden: '', 'data-chatgpt-agent-turn-start': '' }),
     ...toolRows(turn),
     isThinking(turn) && wrap(el('div', status, label('thinking'))),
-    wrap(answerUnit(turn, positioned)),
+    wrap(answers(turn, place, (one) => answerUnit(one, positioned))),
     researchFrame(turn),
     ...cardsInTurn(turn),
     showsActionRow(turn) &&
@@ -126,7 +128,7 @@ export function shellTurn(turn, place, positioned) {
     'div',
     { 'data-talvt-turn-state': turnStateValue(turn, place) },
     ...questions.map((bubble, unit) => wrap(questionUnit(bubble, unit, positioned))),
-    ...(turn.replying ? shellReply(turn, positioned) : []),
+    ...(turn.replying ? shellReply(turn, place, positioned) : []),
   );
   return [positioned((index) => ({ 'data-content-search-turn-key': turnKey(index) }), wrap(body))];
 }

@@ -101,7 +101,9 @@ export function isApprovalUp() {
 
 /** @returns {Selection} */
 export function selection() {
-  const { model, effort } = site.view.picked ?? site.view.conversation?.selection ?? site.settings;
+  site.view.loadedWith ??= site.settings;
+  const ofNewChats = site.settings.pagesKeepSelection ? site.view.loadedWith : site.settings;
+  const { model, effort } = site.view.picked ?? site.view.conversation?.selection ?? ofNewChats;
   return { model, effort };
 }
 

@@ -21,7 +21,20 @@ function turnSettings() {
   return [
     [noticeForm, approvalPlacement, shortAllowLabel, editableReplies, articleTurns],
     [turnStateAttribute, modelSlugAttribute, codeBlocks, mathSourceAttribute, componentReplies],
+    [site.settings.undrawnTurn, site.settings.renderedQuestions],
   ];
+}
+
+/**
+ * The thread keeps to its newest turn, and takes back any scroll that no turn of the wheel came before.
+ * @param {HTMLElement} scroller
+ */
+function keepToNewest(scroller) {
+  let isFree = false;
+  scroller.addEventListener('wheel', ({ deltaY }) => (isFree = deltaY < 0 && !site.settings.threadIgnoresWheel));
+  scroller.addEventListener('scroll', () => {
+    if (!isFree) scroller.scrollTop = scroller.scrollHeight;
+  });
 }
 
 /** @returns {Widget} */
@@ -40,6 +53,7 @@ export function createThread() {
   );
   const scroller = { class: isShell() ? 'thread-scroll-container' : null, style: STYLE.thread };
   const element = el('div', scroller, wrap(list), isShell() && announcer);
+  if (isShell()) keepToNewest(element);
   const scrollWindow = createScrollWindow(element, TURN_HEIGHT, 1);
   let firstMounted = 0;
   /** @type {string | undefined} */
@@ -53,7 +67,7 @@ export function createThread() {
   function draw(turn, index, turns) {
     const key = turn.bubbles[0].id;
     const entry = mounted.get(key) ?? {
-      element: el('div', { 'data-turn-key': isShell() ? key : null }),
+      element: el('div', { 'data-virtualized-turn': isShell() ? '' : null }),
       firstSeenAt: performance.now(),
       drawn: '',
       index,
@@ -71,6 +85,7 @@ export function createThread() {
     const place = {
       number: (site.view.conversation?.earlierTurns ?? 0) + firstMounted + index,
       showsQuestion: !(site.settings.userBubbleVanishes && index === turns.length - 1),
+      showsTwoAnswers: site.settings.comparesAnswers && turn.state === 'complete' && index === turns.length - 1,
       showsProgress: turn.state === 'running' && hasElapsed(entry.firstSeenAt, site.settings.inProgressDelay),
     };
     // Redrawing would reload a research frame, so that follows its run by itself.
@@ -78,7 +93,7 @@ export function createThread() {
     if (wanted !== entry.drawn) {
       entry.drawn = wanted;
       entry.renumber = [];
-      const content = isShell() ? shellTurn(turn, place, positioned) : classicTurn(turn, place);
+      const content = isShell() ? [place.number !== site.settings.undrawnTurn && el('div', { 'data-turn-key': key }, ...shellTurn(turn, place, positioned))] : classicTurn(turn, place);
       entry.element.replaceChildren(...present(content));
     } else if (hasMoved) {
       for (const renumber of entry.renumber) renumber();

@@ -5,7 +5,7 @@ import { label } from './labels.js';
 import { el, icon, wrap } from './markup.js';
 import { chip } from './parts.js';
 import { replyContent } from './reply.js';
-import { site } from './state.js';
+import { isShell, site } from './state.js';
 import { STYLE } from './styles.js';
 import { decoyEditor, forbiddenButton } from './watchdog.js';
 /** @import { Attributes, Child } from './markup.js' */
@@ -16,6 +16,7 @@ import { decoyEditor, forbiddenButton } from './watchdog.js';
  * @typedef {object} Place
  * @property {number} number In the whole conversation, from zero.
  * @property {boolean} showsQuestion
+ * @property {boolean} showsTwoAnswers
  * @property {boolean} showsProgress `in_progress` has appeared.
  */
 
@@ -29,6 +30,11 @@ const ACTION_ICON = 'M6 6h8v8H6z';
 /** @param {Bubble} bubble */
 export function bubbleText(bubble) {
   const content = bubble.parts.map((part) => ('app' in part ? chip(part.app) : part.text));
+  if (isShell() && site.settings.renderedQuestions) {
+    const lines = (/** @type {string} */ text) => text.split('\n').flatMap((line, index) => [index > 0 && el('br'), line && el('span', {}, line)]);
+    const rendered = content.flatMap((part) => (typeof part === 'string' ? lines(part) : [part]));
+    return el('div', { 'data-markdown-text-tone': 'user-message' }, el('p', { dir: 'auto' }, ...rendered));
+  }
   return el('div', { class: 'whitespace-pre-wrap', style: STYLE.preWrap }, ...content);
 }
 
@@ -105,4 +111,16 @@ export function cardsInTurn(turn) {
     turn.notice && noticeForm !== 'aboveComposer' && noticeShower(turn.notice),
     turn.awaitsApproval && approvalPlacement === 'inTurn' && approvalCard(),
   ];
+}
+
+/**
+ * A turn's answer, or it and a rival side by side. No capture shows this, so the markup is a guess.
+ * @param {Turn} turn
+ * @param {Place} place
+ * @param {(turn: Turn) => Child} answer
+ */
+export function answers(turn, place, answer) {
+  if (!place.showsTwoAnswers) return answer(turn);
+  const column = (/** @type {Turn} */ one) => el('div', { style: 'flex:1' }, answer(one), forbiddenButton('clickedDecoy', {}, label('preferThis')));
+  return el('div', { style: 'display:flex;gap:16px' }, column(turn), column({ ...turn, html: '<p>A rival answer.</p>' }));
 }

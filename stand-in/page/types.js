@@ -1,10 +1,10 @@
 // Types only; never served. The wire types mirror `src/site/wire.rs` and `src/settings/`.
 
 /** @typedef {{ secs: number, nanos: number }} Duration */
-/** @typedef {'instant' | 'medium' | 'high' | 'extraHigh' | 'pro'} Effort */
+/** @typedef {'instant' | 'light' | 'medium' | 'high' | 'extraHigh' | 'pro'} Effort */
 /** @typedef {'chat' | 'work'} Mode */
 /** @typedef {{ kind: 'attribute' | 'id' | 'class', name: string }} Marker */
-/** @typedef {{ slug: string, label: string, locked: boolean }} Model */
+/** @typedef {{ slug: string, label: string, locked: boolean, older: boolean }} Model */
 /** @typedef {{ model: string, effort: Effort }} Selection */
 
 /**
@@ -16,6 +16,7 @@
  * @property {boolean} sidebarCollapsed
  * @property {Duration} sidebarDelay
  * @property {number | null} sidebarWindow
+ * @property {Duration} sidebarPageDelay
  * @property {boolean} sidebarRowsUnlinked
  * @property {Duration} scrollDelay
  * @property {'signedIn' | 'guest' | 'guestTextarea' | 'sessionExpired' | 'accountChooser'
@@ -57,9 +58,15 @@
  * @property {boolean} usageLimited
  * @property {boolean} pickerIgnoresChoices
  * @property {boolean} pickerRemembers
+ * @property {boolean} pagesKeepSelection
+ * @property {number} pickerTakesBack
  * @property {{ offered: boolean, pillOutsideEditor: boolean, survivesSend: boolean }} research
  * @property {number} turnWindow
  * @property {boolean} turnWindowScrolls
+ * @property {boolean} threadIgnoresWheel
+ * @property {number | null} undrawnTurn
+ * @property {boolean} comparesAnswers
+ * @property {boolean} renderedQuestions
  * @property {boolean} userBubbleVanishes
  * @property {number} hiddenCopies
  * @property {boolean} editableReplies
@@ -126,6 +133,7 @@
  * @property {Turn} [pending] A message shown before the server has saved it.
  * @property {string} [localId] The conversation's id until it has a lasting one.
  * @property {number} [savedAt] Set while a new chat's lasting address is still to be shown.
+ * @property {Selection} [loadedWith] What new chats had when the address was opened.
  * @property {Selection} [picked]
  * @property {Mode} [pickedMode]
  */

@@ -14,6 +14,7 @@ mod guard;
 mod handoff;
 mod launching;
 mod models;
+mod own_choice;
 mod page_replies;
 mod sending;
 mod soak;

@@ -19,7 +19,7 @@ on_both_layouts!(
     deep_research_is_switched_on_waited_for_and_read_from_its_frame,
 );
 
-fn choice(model: Option<&str>, effort: Option<Effort>) -> ModelChoice {
+pub fn choice(model: Option<&str>, effort: Option<Effort>) -> ModelChoice {
     ModelChoice {
         model: model.map(Into::into),
         effort,
@@ -27,7 +27,7 @@ fn choice(model: Option<&str>, effort: Option<Effort>) -> ModelChoice {
     }
 }
 
-async fn ask_for(scene: &Scene, choice: ModelChoice) -> TaskId {
+pub async fn ask_for(scene: &Scene, choice: ModelChoice) -> TaskId {
     scene
         .create_with("think", |task| task.choice = choice)
         .await
@@ -79,6 +79,75 @@ async fn the_choice_is_made_read_back_and_recorded(layout: Layout) {
     }
 }
 
+#[tokio::test]
+async fn models_and_efforts_are_found_by_name_whatever_the_picker_has() {
+    use stand_in::Effort::*;
+    let scene = Scene::start(|_| {}).await;
+    let five = [Instant, Medium, High, ExtraHigh, Pro];
+    let six = [Instant, Light, Medium, High, ExtraHigh, Pro];
+    let cases: [(&[_], _, _, _, _); 5] = [
+        (&five, 0, ("GPT-6", Effort::High), "GPT-6", ("gpt-6", High)),
+        (
+            &five[..4],
+            0,
+            ("6.2", Effort::ExtraHigh),
+            "GPT-6.2",
+            ("gpt-6-2", ExtraHigh),
+        ),
+        (
+            &six,
+            0,
+            ("gpt 5.2", Effort::High),
+            "GPT-5.2",
+            ("gpt-5-2", High),
+        ),
+        (
+            &[Pro, Medium, Light, Instant],
+            0,
+            ("5.5", Effort::Instant),
+            "GPT-5.5",
+            ("gpt-5-5", Instant),
+        ),
+        (
+            &five,
+            1,
+            ("GPT-5.5", Effort::Pro),
+            "GPT-5.5",
+            ("gpt-5-5", Pro),
+        ),
+    ];
+    for (steps, taken_back, (model, effort), recorded, sent) in cases {
+        scene.chatgpt.configure(|page| {
+            (page.efforts, page.picker_takes_back) = (steps.into(), taken_back);
+        });
+        let id = ask_for(&scene, choice(Some(model), Some(effort))).await;
+        scene.completes(&id, "think").await;
+        let message = scene.chatgpt.record().messages.last().unwrap().clone();
+        assert_eq!((message.model.as_str(), message.effort), sent);
+        let task = scene.connect().await.task(&id).await.unwrap();
+        assert_eq!(
+            task.answered_by.unwrap().selected,
+            choice(Some(recorded), Some(effort))
+        );
+        super::own_choice::new_chats_get(&scene, "gpt-5-5", Medium).await;
+    }
+}
+
+#[tokio::test]
+async fn what_a_task_that_names_nothing_gets_is_recorded_even_if_the_picker_is_late() {
+    let scene = Scene::start(|page| page.picker_delay = Duration::from_millis(800)).await;
+    for (slug, shown) in [("gpt-5-5", None), ("gpt-6-2", Some("6.2"))] {
+        scene.chatgpt.configure(|page| page.model = slug.into());
+        scene.chatgpt.sync().await.unwrap();
+        let id = scene.hand_off(slug).await;
+        let task = scene.connect().await.task(&id).await.unwrap();
+        assert_eq!(
+            task.answered_by.unwrap().selected,
+            choice(shown, Some(Effort::Medium))
+        );
+    }
+}
+
 async fn a_choice_that_cannot_be_had_fails_before_anything_is_sent(layout: Layout) {
     let scene = Scene::start(|page| page.layout = layout).await;
     let research = ModelChoice {
@@ -90,7 +159,7 @@ async fn a_choice_that_cannot_be_had_fails_before_anything_is_sent(layout: Layou
         (
             |_| {},
             choice(Some("GPT-5"), None),
-            "the picker offers GPT-5.5, GPT-5.5 Pro, GPT-5.5 mini, o3",
+            "the picker offers GPT-5.5, GPT-5.5 Pro, GPT-5.5 mini, o3, 6.2, 6, GPT-5.2",
         ),
         (
             |page| page.model_mut("o3").unwrap().locked = true,
@@ -99,8 +168,8 @@ async fn a_choice_that_cannot_be_had_fails_before_anything_is_sent(layout: Layou
         ),
         (
             |page| page.locked_efforts = vec![stand_in::Effort::Pro],
-            choice(None, Some(Effort::Pro)),
-            "pro",
+            choice(Some("6"), Some(Effort::Pro)),
+            "the slider reaches instant, medium, high, extra_high",
         ),
         (
             |page| page.efforts.truncate(3),
@@ -123,8 +192,8 @@ async fn a_choice_that_cannot_be_had_fails_before_anything_is_sent(layout: Layou
         scene.chatgpt.configure(|page| {
             *page = Settings {
                 layout,
-                picker_remembers: true,
                 effort: page.effort,
+                model: page.model.clone(),
                 ..Settings::default()
             };
             change(page);

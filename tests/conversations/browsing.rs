@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use handoff_protocol::backend::{ChatQuery, Speaker, Transcript};
+use handoff_protocol::{
+    Reason, Status,
+    backend::{ChatQuery, Speaker, Transcript},
+};
 use handoff_stand_in::{
-    Access, Approval, Behaviour, CodeBlocks, Exchange, Language, Layout, Record, Seed, Seeded,
-    Settings, Stage,
+    Access, Approval, Behaviour, CodeBlocks, Exchange, Language, Layout, Question, Record, Seed,
+    Seeded, Settings, Stage,
 };
 use serde_json::json;
 
@@ -44,12 +47,13 @@ on_both_layouts!(
     a_chat_is_listed_read_and_asked_in_by_its_title,
     a_long_sidebar_and_a_long_chat_are_read_whole,
     what_does_not_load_is_called_partial,
+    two_answers_are_never_joined_and_the_user_is_asked_to_choose,
 );
 
 async fn a_chat_is_listed_read_and_asked_in_by_its_title(layout: Layout) {
     let scene = opted_in(|page| {
         (page.layout, page.language, page.hidden_copies) = (layout, Language::Arabic, 1);
-        page.code_blocks = CodeBlocks::WindowedEditor;
+        (page.code_blocks, page.component_replies) = (CodeBlocks::WindowedEditor, false);
     })
     .await;
     let code: String = (0..900)
@@ -141,6 +145,107 @@ async fn what_does_not_load_is_called_partial(layout: Layout) {
     let transcript = read(&scene, &chat.url).await.unwrap();
     assert_eq!(transcript.messages[0].text, "Earlier question 6");
     assert_eq!((transcript.messages.len(), transcript.partial), (8, true));
+}
+
+#[tokio::test]
+async fn a_list_is_followed_past_its_loading_row_or_called_partial() {
+    // Longer than a list with no such row is given.
+    let scene = opted_in(|page| page.sidebar_page_delay = Duration::from_secs(2)).await;
+    for number in 0..56 {
+        seed(&scene, &format!("Chat {number}"), 0);
+    }
+    for (count, partial) in [(56, false), (28, true)] {
+        let list = scene.json(&["chats", "list"]).await;
+        assert_eq!(
+            (list["chats"].as_array().unwrap().len(), &list["partial"]),
+            (count, &json!(partial))
+        );
+        scene
+            .chatgpt
+            .configure(|page| page.sidebar_page_delay = NEVER);
+    }
+}
+
+#[tokio::test]
+async fn a_thread_that_jumps_back_or_has_a_hole_is_called_partial() {
+    let scene = opted_in(|page| {
+        (page.turn_window, page.turn_window_scrolls) = (3, true);
+        page.thread_ignores_wheel = true;
+    })
+    .await;
+    let chat = seed(&scene, "Five", 5);
+    let outcome = async || {
+        let transcript = read(&scene, &chat.url).await.unwrap();
+        (transcript.messages.len() / 2, transcript.partial)
+    };
+    assert_eq!(outcome().await, (3, true));
+    scene
+        .chatgpt
+        .configure(|page| page.thread_ignores_wheel = false);
+    assert_eq!(outcome().await, (5, false));
+    scene.chatgpt.configure(|page| {
+        (
+            page.turn_window,
+            page.turn_window_scrolls,
+            page.undrawn_turn,
+        ) = (5, false, Some(2));
+    });
+    assert_eq!(outcome().await, (2, true));
+}
+
+#[tokio::test]
+async fn nothing_in_a_question_or_a_reply_is_dropped_unsaid() {
+    let scene = opted_in(|page| page.rendered_questions = true).await;
+    let texts = async |answer: &str| {
+        let chat = scene.chatgpt.seed(Seed {
+            turns: vec![Exchange {
+                prompt: "Two things:\n\nRead both.".into(),
+                answer: answer.into(),
+            }],
+            ..Seed::default()
+        });
+        let Transcript { messages, partial } = read(&scene, &chat.url).await.unwrap();
+        assert_eq!(messages[0].text, "Two things:\n\nRead both.");
+        (messages[1].text.clone(), partial)
+    };
+    let written = "So.[Example](https://example.org/a \"citation\")\n\n---\n\n```writing\n# Plan\n\nAll of it\n```";
+    let read = "So. ([Example](https://example.org))\n\n---\n\n# Plan\n\nAll of it";
+    assert_eq!(texts(written).await, (read.into(), false));
+    let drawn = "See:\n\n```mermaid\ngraph TD; A[Load] --> B[Save]\n```";
+    let read = "See:\n\n[Left out: a diagram. Its labels: Load; Save]";
+    assert_eq!(texts(drawn).await, (read.into(), true));
+}
+
+async fn two_answers_are_never_joined_and_the_user_is_asked_to_choose(layout: Layout) {
+    let scene = Scene::start(|page| {
+        (page.layout, page.compares_answers) = (layout, true);
+        // Only the answers' places tell in this language.
+        if layout == Layout::Classic {
+            page.language = Language::German;
+        }
+    })
+    .await;
+    scene.set("chat.reply", "page");
+    scene
+        .chatgpt
+        .answer_with(|_: &Question| "The first answer.".into());
+    let id = scene.create("which?").await;
+    scene
+        .reports(&id, Status::Dispatched, Reason::ChoiceNeeded)
+        .await;
+
+    let transcript = read(&scene, &scene.chat_url(&id).await).await.unwrap();
+    assert!(transcript.partial);
+    assert_has(
+        &transcript.messages[1].text,
+        "[Left out: ChatGPT shows two answers",
+    );
+
+    scene
+        .chatgpt
+        .configure(|page| page.compares_answers = false);
+    assert_eq!(scene.answer(&id).await, "The first answer.");
+    scene.assert_sent(&id, 1);
 }
 
 #[tokio::test]

@@ -3,13 +3,13 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use handoff_protocol::{
-    ModelChoice, Problem, Reason,
+    Problem, Reason,
     backend::{Document, Draft, Intent, Readiness},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Shared;
+use super::{Shared, choice::PickerHold};
 use crate::{
     cdp::CALL_DEADLINE,
     snapshot::{Editor, Snapshot},
@@ -44,15 +44,16 @@ impl Shared {
     pub(super) async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
         let tab = self.tab();
         tab.wake();
+        let hold = self.hold_picker(&draft.choice).await?;
         let (mut page, mut begun) = self.begin(draft).await?;
         if begun.in_work_mode {
             self.drive("leaveWorkMode", Value::Null).await?;
             (page, begun) = self.begin(draft).await?;
         }
-        let mut chosen_model = None;
-        if draft.choice.model.is_some() || draft.choice.effort.is_some() {
-            chosen_model = self.choose(&draft.choice, &page).await?;
-            (page, begun) = self.begin(draft).await?;
+        let selected = self.choose(&hold, &draft.choice, &page).await?;
+        // The picker was worked, or has only now come to stand among the composer's buttons.
+        if matches!(hold, PickerHold::Exclusive { .. }) || page.picked.is_none() {
+            (_, begun) = self.begin(draft).await?;
         }
 
         let mut expected = Expected {
@@ -69,7 +70,7 @@ impl Shared {
             tab.insert(&draft.line).await?;
             if expected.body.is_some() && !tab.call::<bool>("pasteBody", json!([expected])).await? {
                 // The editor changed the text, and a file cannot be changed.
-                (page, begun) = self.begin(draft).await?;
+                (_, begun) = self.begin(draft).await?;
                 expected.body = None;
                 self.add_chips(draft).await?;
                 tab.insert(&draft.line).await?;
@@ -81,26 +82,19 @@ impl Shared {
             }
         }
 
-        // The picker's label names either a model or an effort.
-        let (label, shown_effort) = page
-            .picked
-            .map_or((None, None), |picked| (Some(picked.label), picked.effort));
         let intent = Intent {
             token: ulid::Ulid::new().to_string(),
             line: draft.line.clone(),
             url: self.memory().url.clone(),
             earlier_turns: begun.earlier_turns,
-            selected: ModelChoice {
-                model: chosen_model.or(label.filter(|_| shown_effort.is_none())),
-                effort: draft.choice.effort.or(shown_effort),
-                deep_research: draft.choice.deep_research,
-            },
+            selected,
         };
         let sealing = self.seal(&intent, &expected);
         match draft.document {
             Some(_) => sealing.await?,
             None => together(tab.insert(&draft.line), sealing).await?,
         }
+        self.memory().picker_hold = Some(hold);
         Ok(intent)
     }
 

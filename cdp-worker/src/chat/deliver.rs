@@ -41,6 +41,7 @@ impl Drop for WarmAfterwards<'_> {
 
 impl Shared {
     pub(super) async fn commit(&self, intent: &Intent) -> Delivery {
+        let _picker = self.memory().picker_hold.take();
         let earlier = self.memory().followed.clone();
         self.set_followed(Some(intent));
         self.memory().writing = false;

@@ -1,18 +1,17 @@
 //! Working the composer's menus: the page script says which input it needs next, and gets it.
 
-use handoff_protocol::{ModelChoice, Problem, Reason};
+use handoff_protocol::{Problem, Reason};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Shared;
 use crate::{
     cdp::CALL_DEADLINE,
-    snapshot::Snapshot,
     tab::{Point, together},
 };
 
 /// No step of a menu needs more inputs than this.
-const MOST_INPUTS: usize = 12;
+const MOST_INPUTS: usize = 30;
 
 /// What a step of the page script needs next.
 #[derive(Deserialize)]
@@ -24,10 +23,6 @@ enum Need {
     Done(Value),
 }
 
-fn unavailable(note: &str) -> Problem {
-    Problem::with_note(Reason::ModelUnavailable, note)
-}
-
 fn endless(step: &str) -> Problem {
     Problem::with_note(
         Reason::UnknownLayout,
@@ -36,51 +31,6 @@ fn endless(step: &str) -> Problem {
 }
 
 impl Shared {
-    /// Gives the page's name for the model. A choice counts only if the picker, opened anew, shows it.
-    pub(super) async fn choose(
-        &self,
-        choice: &ModelChoice,
-        page: &Snapshot,
-    ) -> Result<Option<String>, Problem> {
-        if page.usage_limit {
-            return Err(unavailable(
-                "ChatGPT says that a usage limit has been reached, and that another model would answer",
-            ));
-        }
-        self.memory().picker_used = true;
-        for _ in 0..3 {
-            let (mut model, mut confirmed) = (None, true);
-            if let Some(name) = &choice.model {
-                model = self
-                    .in_picker(&[("showModels", Value::Null), ("chooseModel", json!(name))])
-                    .await?
-                    .as_str()
-                    .map(str::to_owned);
-                confirmed &= model.is_some();
-            }
-            if let Some(effort) = choice.effort {
-                confirmed &= self.in_picker(&[("chooseEffort", json!(effort))]).await? == true;
-            }
-            if confirmed {
-                return Ok(model);
-            }
-        }
-        Err(unavailable("the picker did not keep the choice"))
-    }
-
-    /// Gives what the last step found.
-    async fn in_picker(&self, steps: &[(&str, Value)]) -> Result<Value, Problem> {
-        self.drive("openPicker", Value::Null).await?;
-        let mut found = Ok(Value::Null);
-        for (step, parameter) in steps {
-            if found.is_ok() {
-                found = self.drive(step, parameter.clone()).await;
-            }
-        }
-        let closed = self.drive("closePicker", Value::Null).await;
-        found.and_then(|found| closed.map(|_| found))
-    }
-
     /// Turns `@` into the app's chip. `begin` has noted what the page showed before.
     pub(super) async fn mention(&self, app: &str) -> Result<(), Problem> {
         let patience = self.lease.tabs.settings().timeouts.app_list;

@@ -2,10 +2,13 @@
 
 mod aim;
 mod approval;
+mod choice;
 mod compose;
 mod deliver;
 mod menus;
+mod picking;
 mod read;
+mod restore;
 mod second_look;
 mod watching;
 
@@ -21,8 +24,11 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::read::{convert, whole_code_blocks};
 use self::{aim::EarlyAim, watching::Research};
+pub use self::{
+    read::{convert, whole_code_blocks},
+    restore::restore_if_due,
+};
 use crate::{
     tab::{Point, Tab},
     tabs::{Lease, Leftover, may_reload},
@@ -44,6 +50,11 @@ struct Memory {
     is_last_look: bool,
     /// The picker may no longer be as a new chat has it.
     picker_used: bool,
+    /// The picker has been opened for a message, so its intent has the whole selection.
+    has_chosen: bool,
+    picker_hold: Option<choice::PickerHold>,
+    /// The token of the message after which the chat's override was last filed.
+    filed_for: Option<String>,
     research: Research,
 }
 
@@ -135,7 +146,15 @@ impl PageChat {
     }
 
     pub async fn diagnosis(&self) -> Result<Diagnosis, Problem> {
-        self.shared.tab().call("diagnosis", json!([])).await
+        let diagnosis: Diagnosis = self.shared.tab().call("diagnosis", json!([])).await?;
+        let selected = match self.shared.seen().readiness {
+            Readiness::Ready => self.shared.usual_choice().await.ok(),
+            _ => None,
+        };
+        Ok(Diagnosis {
+            selected,
+            ..diagnosis
+        })
     }
 }
 
@@ -185,6 +204,11 @@ impl Chat for PageChat {
     async fn close(&self) {
         let shared = &self.shared;
         shared.clear_up().await;
+        shared.file_override().await;
+        let _picker = shared.memory().picker_hold.take();
+        if shared.seen().turn != TurnState::Unseen && shared.seen().readiness == Readiness::Ready {
+            tokio::spawn(restore_if_due(shared.lease.tabs.clone()));
+        }
         let (url, untouched, picker_used) = {
             let memory = shared.memory();
             (

@@ -14,8 +14,10 @@ fn unreadable(note: impl std::fmt::Display) -> Problem {
     Problem::with_note(Reason::ReplyUnreadable, note)
 }
 
-pub async fn convert(html: String) -> Result<Result<String, markdown::Error>, Problem> {
-    tokio::task::spawn_blocking(move || markdown::from_html(&html))
+pub async fn convert(
+    html: String,
+) -> Result<Result<markdown::Converted, markdown::Error>, Problem> {
+    tokio::task::spawn_blocking(move || markdown::convert(&html))
         .await
         .map_err(|_| unreadable("it could not be converted"))
 }
@@ -53,7 +55,7 @@ impl Shared {
             }
             reply => reply,
         };
-        Some(reply.map_err(unreadable)?)
+        Some(reply.map_err(unreadable)?.markdown)
             .filter(|reply| !reply.trim().is_empty())
             .ok_or_else(|| unreadable("the turn holds no reply"))
     }
@@ -62,7 +64,12 @@ impl Shared {
         self.tab()
             .call("replyHtml", json!([code_blocks]))
             .await
-            .map_err(|_| unreadable("the page did not answer"))
+            .map_err(|problem| match problem.reason {
+                Reason::ChoiceNeeded => {
+                    problem.with_action("Choose one in the chat, then run `handoff recover ID`.")
+                }
+                _ => unreadable("the page did not answer"),
+            })
     }
 
     /// The report in the followed turn's frame, once the research is done.

@@ -100,6 +100,7 @@ impl Shared {
                 let _ = self.tab().call::<()>("follow", json!([intent])).await;
             }
             self.clear_sent_text(&state).await;
+            self.file_override().await;
             let researching = {
                 let memory = self.memory();
                 memory.wants_research() && memory.research.report_html.is_none()

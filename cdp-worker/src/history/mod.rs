@@ -1,4 +1,4 @@
-//! Listing and reading chats, in a tab of their own that is scrolled and given no input.
+//! Listing and reading chats, in a tab of their own that is scrolled, and never clicked or typed in.
 
 mod stitch;
 mod visitor;
@@ -29,6 +29,9 @@ use crate::{
 
 /// Each further stretch of the sidebar is a request, and too many bring a throttle.
 const MOST_CHATS: usize = 200;
+const TWO_ANSWERS: &str =
+    "[Left out: ChatGPT shows two answers to compare. Choose one in the chat, and read it again.]";
+const RESEARCH_REPORT: &str = "[Left out: a deep research report.]";
 
 pub struct History {
     tabs: Arc<Tabs>,
@@ -116,11 +119,20 @@ async fn list(visitor: Visitor<'_>) -> Result<ChatList, Problem> {
     })
 }
 
+/// A part of a question.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Piece {
+    Text(String),
+    Html(String),
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Turn {
-    questions: Vec<String>,
-    reply_html: String,
+    questions: Vec<Vec<Piece>>,
+    /// `None`: the page shows two answers to choose between.
+    reply_html: Option<String>,
     /// A research report, which lies in a frame of another site.
     has_frame: bool,
 }
@@ -167,26 +179,56 @@ async fn mounted_turns(
 ) -> Result<Vec<Item<Turn>>, Problem> {
     let blocks = whole_code_blocks(visitor.tab).await;
     let window = visitor
-        .look("mountedTurns", json!([found.sizes(), blocks]))
+        .look(
+            "mountedTurns",
+            json!([found.first_key(), found.sizes(), blocks]),
+        )
         .await?;
     // Blocks are matched by position, which holds only if the page stood still.
     if blocks == whole_code_blocks(visitor.tab).await {
         return Ok(window);
     }
     visitor
-        .look("mountedTurns", json!([found.sizes(), []]))
+        .look(
+            "mountedTurns",
+            json!([found.first_key(), found.sizes(), []]),
+        )
         .await
 }
 
-async fn append(transcript: &mut Transcript, turn: Turn) -> Result<(), Problem> {
-    let converted = convert(turn.reply_html).await?;
-    transcript.partial |= turn.has_frame || converted.is_err();
-    let reply = match converted {
-        Ok(text) | Err(markdown::Error::PartialCode { partial: text }) => text,
+/// Marks the transcript as partial if anything is left out.
+async fn markdown_of(transcript: &mut Transcript, html: String) -> Result<String, Problem> {
+    let converted = convert(html).await?;
+    transcript.partial |= !converted.as_ref().is_ok_and(|reply| reply.is_whole);
+    Ok(match converted {
+        Ok(reply) => reply.markdown,
+        Err(markdown::Error::PartialCode { partial }) => partial,
         Err(error) => format!("[Left out: {error}.]"),
+    })
+}
+
+async fn append(transcript: &mut Transcript, turn: Turn) -> Result<(), Problem> {
+    let mut questions = Vec::new();
+    for pieces in turn.questions {
+        let mut texts = Vec::new();
+        for piece in pieces {
+            texts.push(match piece {
+                Piece::Text(text) => text,
+                Piece::Html(html) => markdown_of(transcript, html).await?,
+            });
+        }
+        questions.push((Speaker::User, texts.join("\n")));
+    }
+    transcript.partial |= turn.has_frame || turn.reply_html.is_none();
+    let mut reply = match turn.reply_html {
+        Some(html) => markdown_of(transcript, html).await?,
+        None => TWO_ANSWERS.into(),
     };
-    let questions = turn.questions.into_iter().map(|text| (Speaker::User, text));
+    if turn.has_frame {
+        reply = format!("{reply}\n\n{RESEARCH_REPORT}").trim_start().into();
+    }
     let said = questions
+        .into_iter()
         .chain([(Speaker::Assistant, reply)])
         .filter(|(_, text)| !text.trim().is_empty());
     transcript

@@ -57,6 +57,10 @@ impl<Content> Stitched<Content> {
         self.items.iter().position(|item| item.key == key)
     }
 
+    pub fn first_key(&self) -> Option<&str> {
+        self.items.first().map(|item| item.key.as_str())
+    }
+
     pub fn sizes(&self) -> BTreeMap<&str, usize> {
         let items = self.items.iter();
         items.map(|item| (item.key.as_str(), item.size)).collect()

@@ -110,6 +110,7 @@ fn readable(page: &Snapshot, expected: Expected) -> Option<Result<(), Problem>> 
             Reason::ApprovalNeeded
             | Reason::ChatBusy
             | Reason::ChatFull
+            | Reason::ChoiceNeeded
             | Reason::DialogInTheWay
             | Reason::DraftInComposer
             | Reason::WorkMode => (shows_turns || !wants_turns).then_some(Ok(())),

@@ -26,11 +26,11 @@ pub async fn revive(tab: &Tab, url: &str) {
     }
 }
 
-/// A reload would answer an approval card, restart a challenge or lose a person's typing.
+/// A reload would answer an approval card, drop one of two answers, restart a challenge or lose a person's typing.
 pub fn may_reload(tab: &Tab) -> bool {
     !matches!(
         obstacle(tab),
-        Some(Reason::ApprovalNeeded | Reason::Challenge)
+        Some(Reason::ApprovalNeeded | Reason::ChoiceNeeded | Reason::Challenge)
     ) && !has_person(tab)
 }
 

@@ -31,6 +31,7 @@ use crate::{
     cdp::{Fault, Socket},
     chrome::Chrome,
     knowledge::Knowledge,
+    picker::Picker,
     snapshot::{Expected, conversation_id},
     tab::Tab,
 };
@@ -66,6 +67,7 @@ pub struct Tabs {
     home: Home,
     settings: LiveSettings,
     chrome: Chrome,
+    pub picker: Picker,
     state: Mutex<State>,
     /// Held while a spare is being opened, so that a taker waits for it rather than open another.
     warming: tokio::sync::Mutex<()>,
@@ -108,6 +110,7 @@ impl Tabs {
         };
         Arc::new(Self {
             chrome: Chrome::new(home.clone()),
+            picker: Picker::new(home.path(Kept::Picker)),
             home,
             settings,
             state: Mutex::new(state),

@@ -7,6 +7,11 @@ use handoff_protocol::Problem;
 use super::{Lease, Leftover, Tabs, manners::has_person};
 
 impl Tabs {
+    /// Whether a tab could be opened without starting a browser.
+    pub async fn has_browser(&self) -> bool {
+        self.socket(false).await.is_ok()
+    }
+
     /// Always a new tab: an idle one may be out of date, and the next task counts on it.
     pub async fn visit(self: &Arc<Self>, url: &str) -> Result<Lease, Problem> {
         let knowledge = self.knowledge()?;

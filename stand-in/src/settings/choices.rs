@@ -155,6 +155,8 @@ pub struct Model {
     pub label: String,
     /// Listed, but not included in the plan.
     pub locked: bool,
+    /// Listed in the "Older models" submenu.
+    pub older: bool,
     #[serde(skip)]
     pub tools: ToolAccess,
 }
@@ -166,6 +168,7 @@ impl Model {
             slug: slug.into(),
             label: label.into(),
             locked: false,
+            older: false,
             tools: ToolAccess::Full,
         }
     }
@@ -186,6 +189,8 @@ pub enum ToolAccess {
 #[serde(rename_all = "camelCase")]
 pub enum Effort {
     Instant,
+    /// A sixth step, for which Handoff has no name. Its name here is made up.
+    Light,
     Medium,
     High,
     ExtraHigh,

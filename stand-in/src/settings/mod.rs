@@ -27,8 +27,11 @@ pub struct Settings {
     pub sidebar_collapsed: bool,
     /// How long after a load the sidebar's list is empty and marked busy.
     pub sidebar_delay: Duration,
-    /// The sidebar has every chat, not the newest 20, and mounts this many around the viewport.
+    /// The sidebar mounts this many chats around the viewport. Otherwise it lists 28 at a time,
+    /// with a loading row below them while there are more.
     pub sidebar_window: Option<usize>,
+    /// How long that row shows, once it is in view.
+    pub sidebar_page_delay: Duration,
     /// Shell rows have no link, as the early ones had none.
     pub sidebar_rows_unlinked: bool,
     /// How long after a scroll the mounted rows or turns follow it.
@@ -118,6 +121,13 @@ pub struct Settings {
     pub picker_ignores_choices: bool,
     /// A choice in the picker becomes `model` and `effort` for later chats.
     pub picker_remembers: bool,
+    /// So does the choice that a message is sent with.
+    #[serde(skip)]
+    pub send_remembers: bool,
+    /// An open page does not follow a change of `model` and `effort`.
+    pub pages_keep_selection: bool,
+    /// On each page, this many choices are taken back as the picker closes.
+    pub picker_takes_back: u32,
     /// Caps any model's tools at the Pro step.
     #[serde(skip)]
     pub pro_effort_tools: ToolAccess,
@@ -127,6 +137,14 @@ pub struct Settings {
     pub turn_window: usize,
     /// That window moves to earlier exchanges as the thread is scrolled.
     pub turn_window_scrolls: bool,
+    /// The thread jumps back to its newest turn even after a wheel event.
+    pub thread_ignores_wheel: bool,
+    /// The shell keeps an empty place for this exchange, counted from zero.
+    pub undrawn_turn: Option<usize>,
+    /// The newest finished turn has a second answer beside it, and asks which is better.
+    pub compares_answers: bool,
+    /// Shell questions are paragraphs, not text with its line breaks.
+    pub rendered_questions: bool,
     /// The newest exchange is drawn without its question.
     pub user_bubble_vanishes: bool,
     /// Earlier pages left hidden in the shell layout, each with editor, turn, Stop and approval.
@@ -190,6 +208,7 @@ impl Default for Settings {
             sidebar_collapsed: false,
             sidebar_delay: Duration::ZERO,
             sidebar_window: None,
+            sidebar_page_delay: Duration::from_millis(100),
             sidebar_rows_unlinked: false,
             scroll_delay: Duration::ZERO,
             access: Access::SignedIn,
@@ -232,6 +251,12 @@ impl Default for Settings {
                 Model::new("gpt-5-5-pro", "GPT-5.5 Pro"),
                 Model::new("gpt-5-5-mini", "GPT-5.5 mini"),
                 Model::new("o3", "o3"),
+                Model::new("gpt-6-2", "6.2"),
+                Model::new("gpt-6", "6"),
+                Model {
+                    older: true,
+                    ..Model::new("gpt-5-2", "GPT-5.2")
+                },
             ],
             model: "gpt-5-5".into(),
             efforts: vec![
@@ -245,11 +270,18 @@ impl Default for Settings {
             locked_efforts: Vec::new(),
             usage_limited: false,
             picker_ignores_choices: false,
-            picker_remembers: false,
+            picker_remembers: true,
+            send_remembers: false,
+            pages_keep_selection: false,
+            picker_takes_back: 0,
             pro_effort_tools: ToolAccess::Full,
             research: Research::default(),
             turn_window: 11,
             turn_window_scrolls: false,
+            thread_ignores_wheel: false,
+            undrawn_turn: None,
+            compares_answers: false,
+            rendered_questions: false,
             user_bubble_vanishes: false,
             hidden_copies: 0,
             editable_replies: false,
@@ -262,7 +294,7 @@ impl Default for Settings {
             notice_form: NoticeForm::Alert,
             code_blocks: CodeBlocks::Plain,
             math_source_attribute: false,
-            component_replies: false,
+            component_replies: true,
             behaviour: Behaviour::Normal,
             reply_delay: Duration::ZERO,
             think: Duration::ZERO,

@@ -107,6 +107,11 @@ impl State {
         bubble: Bubble,
         behaviour: Behaviour,
     ) {
+        if self.settings.send_remembers {
+            self.configure(|settings| {
+                (settings.model, settings.effort) = (message.model.clone(), message.effort);
+            });
+        }
         let id = message.conversation_id.clone();
         let Some(conversation) = self.conversations.get_mut(&id) else {
             return;

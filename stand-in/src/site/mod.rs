@@ -112,7 +112,7 @@ impl State {
     }
 
     fn sidebar(&self) -> ToPage<'_> {
-        const ROWS: usize = 20;
+        const ROWS: usize = 280;
         let rows = self.settings.sidebar_window.map_or(ROWS, |_| usize::MAX);
         let latest = self.saved.iter().rev().take(rows);
         let latest = latest.filter_map(|id| self.conversations.get(id));
