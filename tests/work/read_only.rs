@@ -111,9 +111,11 @@ async fn a_daemons_variables_outlast_a_crash_but_not_a_stop() {
     rig.kill_daemon().await;
     rig.daemon_started().await;
     assert_only_reads(&chat).await;
+    assert_has(&rig.run(&["read-only"]).await.ok().stdout, "is on");
 
     rig.run(&["stop"]).await.ok();
     rig.start_daemon().await;
+    assert_has(&read_only(&rig, &["read-only"]).await.ok().stdout, "is off");
     chat.add_file("new", "x").await.unwrap();
 }
 

@@ -295,7 +295,12 @@ async fn set_rights(
 
 async fn read_only(home: &Home, switch: Option<Switch>) -> anyhow::Result<()> {
     let is_on = match switch {
-        None => settings::load(home)?.settings.workbench.read_only,
+        // A running daemon may not have this command's variables.
+        None => match Client::local(home.clone())?.status().await? {
+            Some(status) => (status.settings.settings.iter())
+                .any(|used| used.key == "workbench.read_only" && used.value == "true"),
+            None => settings::load(home)?.settings.workbench.read_only,
+        },
         Some(switch) => {
             let saved = save(home, "workbench.read_only", (switch == Switch::On).into()).await;
             let (settings, in_daemon) = match saved {
