@@ -24,7 +24,11 @@ pub async fn measure() {
         "", "a minute", "p50 / p95 ms", "floor", ""
     );
     for layout in Layout::ALL {
-        let scene = async || Scene::start(|page| page.layout = layout).await;
+        let scene = async || {
+            Scene::start(|page| page.layout = layout)
+                .await
+                .without_mention()
+        };
         let ours = handoffs(&scene().await).await;
         let floor = stand_in_alone(&scene().await).await;
         let [(rate, gaps), (floor_rate, floor_gaps)] = [ours, floor].map(|gaps| {

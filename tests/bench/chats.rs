@@ -24,7 +24,9 @@ pub async fn speed_up(tasks: usize) {
 
 /// From the first create until the IDE has the last answer.
 async fn seconds_to_finish(tasks: usize, chats: u8) -> f64 {
-    let scene = Scene::start(|page| page.think = THINKING).await;
+    let scene = Scene::start(|page| page.think = THINKING)
+        .await
+        .without_mention();
     scene.set("chat.workers", chats);
     // Back to the default, which tests shorten.
     scene.set("timeouts.turn_end", "");

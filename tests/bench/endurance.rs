@@ -22,7 +22,7 @@ pub async fn without_browser(handoffs: usize) {
 
 pub async fn through_browser(handoffs: usize) {
     println!("\n{handoffs} handoffs through the browser, in chats of twenty (goal: flat)");
-    let scene = Scene::start(|_| {}).await;
+    let scene = Scene::start(|_| {}).await.without_mention();
     scene.set("chat.reuse", "workspace");
     scene.connect().await;
     measure(&scene, None, handoffs).await;

@@ -36,7 +36,7 @@ pub async fn measure() {
 }
 
 async fn at_rest() {
-    let scene = Scene::start(|_| {}).await;
+    let scene = Scene::start(|_| {}).await.without_mention();
     scene.connect().await;
     let ide = scene.mcp(Era::Initialize).await;
     for number in 0..HANDOFFS {

@@ -16,7 +16,9 @@ const GOAL: Duration = Duration::from_millis(5);
 
 pub async fn scene(layout: Layout) -> Scene {
     let held = Behaviour::Hold(Stage::BeforeSubmit);
-    Scene::start(|page| (page.layout, page.behaviour) = (layout, held)).await
+    Scene::start(|page| (page.layout, page.behaviour) = (layout, held))
+        .await
+        .without_mention()
 }
 
 pub async fn measure(samples: usize) {

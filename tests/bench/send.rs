@@ -40,7 +40,9 @@ impl Chat {
 /// A real model fetches only after the page has shown the message.
 pub async fn scene(layout: Layout) -> Scene {
     let held = Behaviour::Hold(Stage::BeforeFetch);
-    Scene::start(|page| (page.layout, page.behaviour) = (layout, held)).await
+    Scene::start(|page| (page.layout, page.behaviour) = (layout, held))
+        .await
+        .without_mention()
 }
 
 pub async fn measure(samples: usize, only: Option<Chat>) {

@@ -23,7 +23,6 @@ async fn needing_the_app(change: impl FnOnce(&mut Settings)) -> Scene {
         change(page);
     })
     .await;
-    scene.set("chat.app", "Handoff");
     scene.set("timeouts.app_list", "4s");
     scene
 }

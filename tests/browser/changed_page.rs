@@ -23,7 +23,6 @@ async fn a_handoff_completes_with_any_one_attribute_renamed(layout: Layout) {
             (layout, ChipNeeded::EveryMessage, true)
     })
     .await;
-    scene.set("chat.app", "Handoff");
     // With one worker, a turn whose end is not seen would hold up the next name.
     scene.set("chat.workers", 1);
     scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);

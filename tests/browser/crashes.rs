@@ -73,7 +73,8 @@ async fn kill_at_each_step(layout: Layout, saved: bool) {
     let scene = Scene::start(|page| {
         (page.layout, page.save_late) = (layout, Some(Wait::For(Duration::from_millis(300))))
     })
-    .await;
+    .await
+    .without_mention();
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     scene.set("browser.endpoint", tap.url());
     scene.set("timeouts.save", "1500ms");
@@ -107,7 +108,8 @@ async fn a_message_saved_late_after_a_crash_is_not_sent_again() {
     let mut scene = Scene::start(|page| {
         (page.optimistic_bubble, page.save_late) = (false, Some(Wait::UntilReleased))
     })
-    .await;
+    .await
+    .without_mention();
     scene.pin(Seed::with_turns(1));
     let id = scene.create("late").await;
     scene.sees(|record| record.is_paused(Pause::Save)).await;
@@ -130,7 +132,7 @@ async fn a_message_saved_late_after_a_crash_is_not_sent_again() {
 
 #[tokio::test]
 async fn a_chat_is_found_again_when_its_browser_or_tab_dies() {
-    let mut scene = Scene::start(|_| {}).await;
+    let mut scene = Scene::start(|_| {}).await.without_mention();
     for death in ["browser", "Page.close", "Page.crash"] {
         // Only a worker that sees this turn end can send the reminder.
         scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
@@ -167,7 +169,7 @@ async fn a_chat_is_found_again_when_its_browser_or_tab_dies() {
 
 #[tokio::test]
 async fn a_submit_that_found_the_daemon_dead_is_asked_for_again() {
-    let scene = Scene::start(|_| {}).await;
+    let scene = Scene::start(|_| {}).await.without_mention();
     scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
     let id = scene.create("while away").await;
     scene.sees(|record| !record.paused.is_empty()).await;
@@ -205,7 +207,7 @@ async fn tunnel(public_port: u16, connector_port: u16) {
 
 #[tokio::test]
 async fn a_dead_tunnel_holds_the_send_and_later_the_reminder() {
-    let scene = Scene::start(|_| {}).await;
+    let scene = Scene::start(|_| {}).await.without_mention();
     let public = crate::support::Port::reserve();
     let open_tunnel = || tokio::spawn(tunnel(public.number, scene.connector_port.number));
     scene.set(
@@ -264,7 +266,9 @@ fn fill_disk(scene: &Scene, full: bool) {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_full_disk_sends_nothing_acknowledges_nothing_and_loses_nothing() {
-    let scene = Scene::start(|page| page.editor_delay = Duration::from_secs(3600)).await;
+    let scene = Scene::start(|page| page.editor_delay = Duration::from_secs(3600))
+        .await
+        .without_mention();
     scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
     let id = scene.create("kept").await;
     fill_disk(&scene, true);

@@ -23,7 +23,9 @@ async fn create_and_hold_click(scene: &Scene, tap: &Wiretap, prompt: &str) -> Ta
 }
 
 async fn a_click_that_would_now_do_something_else_is_swallowed(layout: Layout) {
-    let scene = Scene::start(|page| page.layout = layout).await;
+    let scene = Scene::start(|page| page.layout = layout)
+        .await
+        .without_mention();
     let (ours, other) = (
         scene.pin(Seed::with_turns(1)),
         scene.chatgpt.seed(Seed::with_turns(1)),
@@ -78,7 +80,9 @@ async fn a_click_that_would_now_do_something_else_is_swallowed(layout: Layout) {
 }
 
 async fn after_a_click_has_missed_every_chat_aims_behind_the_fence(layout: Layout) {
-    let scene = Scene::start(|page| page.layout = layout).await;
+    let scene = Scene::start(|page| page.layout = layout)
+        .await
+        .without_mention();
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     scene.set("browser.endpoint", tap.url());
 
@@ -113,7 +117,7 @@ const SHOW_DIALOG: &str =
 
 #[tokio::test]
 async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
-    let scene = Scene::start(|_| {}).await;
+    let scene = Scene::start(|_| {}).await.without_mention();
     let ours = scene.pin(Seed::with_turns(1));
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     scene.set("browser.endpoint", tap.url());
@@ -146,7 +150,7 @@ async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
 
 #[tokio::test]
 async fn a_waiting_tab_is_checked_while_its_task_is_stored() {
-    let scene = Scene::start(|_| {}).await;
+    let scene = Scene::start(|_| {}).await.without_mention();
     let tap = Wiretap::start(&scene.chrome.socket_url).await;
     scene.set("browser.endpoint", tap.url());
     let checks_ahead = |call: &serde_json::Value| {

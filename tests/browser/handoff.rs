@@ -114,7 +114,6 @@ async fn a_pinned_chat_takes_every_task_each_with_the_app(layout: Layout) {
         Scene::start(|page| (page.layout, page.chip_needed) = (layout, ChipNeeded::EveryMessage))
             .await;
     let chat = scene.pin(Seed::with_turns(2));
-    scene.set("chat.app", "Handoff");
     let mut ids = Vec::new();
     for prompt in ["one", "two", "three"] {
         ids.push((scene.create(prompt).await, prompt));

@@ -65,10 +65,10 @@ async fn p2_our_own_leftover_is_cleared_and_a_persons_draft_is_kept(layout: Layo
     });
     for prompt in ["after an old leftover", "after a new one"] {
         let id = scene.hand_off(prompt).await;
-        assert_eq!(
-            scene.chatgpt.record().messages.last().unwrap().text,
-            MessageKind::Dispatch.line(&id)
-        );
+        let sent = scene.chatgpt.record().messages.last().unwrap().clone();
+        let (_chip, line) = sent.text.split_once(") ").unwrap();
+        assert_eq!(line, MessageKind::Dispatch.line(&id));
+        assert_eq!(sent.apps, ["Handoff"]);
     }
 
     let page = *scene
@@ -157,7 +157,6 @@ async fn p4_send_is_told_from_voice_and_stop_in_any_language(layout: Layout) {
     })
     .await;
     scene.pin(Seed::with_turns(1));
-    scene.set("chat.app", "Handoff");
     for language in Language::ALL {
         scene.chatgpt.configure(|page| page.language = language);
         scene.chatgpt.sync().await.unwrap();
@@ -313,7 +312,6 @@ async fn p11_an_app_that_is_not_offered_stops_the_send(layout: Layout) {
         page.apps.retain(|app| app != "Handoff");
     })
     .await;
-    scene.set("chat.app", "Handoff");
     scene.set("timeouts.app_list", "1s");
     let id = scene.create("no app").await;
     scene

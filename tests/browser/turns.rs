@@ -37,7 +37,8 @@ const NOTICE_FORMS: [NoticeForm; 4] = [
 async fn p11_a_turn_that_never_fetched_is_reported_and_not_asked_again(layout: Layout) {
     let scene =
         Scene::start(|page| (page.layout, page.chip_needed) = (layout, ChipNeeded::EveryMessage))
-            .await;
+            .await
+            .without_mention();
     let id = scene.create("without the app").await;
     scene
         .reports(&id, Status::TimedOut, Reason::NotFetched)
@@ -269,7 +270,6 @@ async fn one_reminder_follows_a_turn_that_did_not_submit(layout: Layout) {
     let scene =
         Scene::start(|page| (page.layout, page.chip_needed) = (layout, ChipNeeded::EveryMessage))
             .await;
-    scene.set("chat.app", "Handoff");
     scene.chatgpt.script([Behaviour::NeverSubmit]);
     let id = scene.create("forgetful").await;
     assert_eq!(scene.answer(&id).await, answer_to("forgetful"));

@@ -27,6 +27,7 @@ async fn setup_reaches_a_first_answer_and_then_a_real_agent_hands_off_and_is_res
         None => Scene::start(without_the_app).await,
     };
     scene.unset("chat.backend");
+    scene.unset("chat.app");
     fs::create_dir(scene.user_home().join(".claude")).unwrap();
     scene.git(&["init"]).await;
     for (path, text) in FILES {

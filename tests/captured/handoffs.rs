@@ -11,7 +11,6 @@ async fn the_app_is_mentioned_and_the_pickers_ruler_is_not_read() {
     let Some(scene) = scene(|page| page.chip_needed = ChipNeeded::EveryMessage).await else {
         return;
     };
-    scene.set("chat.app", "Handoff");
     let first = scene.hand_off("first").await;
     scene.chat_url(&first).await;
     let second = scene
@@ -62,7 +61,6 @@ async fn a_model_and_an_effort_are_chosen() {
     let Some(scene) = scene(|_| {}).await else {
         return;
     };
-    scene.set("chat.app", "Handoff");
     let id = scene
         .create_with("think", |task| {
             task.choice.model = Some("gpt-5.6 sol".into());

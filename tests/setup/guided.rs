@@ -14,6 +14,7 @@ use crate::{
 async fn newcomer(change: impl FnOnce(&mut Settings)) -> Scene {
     let scene = Scene::start(change).await;
     scene.unset("chat.backend");
+    scene.unset("chat.app");
     fs::create_dir(scene.user_home().join(".cursor")).unwrap();
     scene
 }

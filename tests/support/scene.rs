@@ -88,6 +88,8 @@ impl Scene {
         let chrome = Chrome::new(profile.path().into());
         rig.set("chat.backend", "browser");
         rig.set("chat.url", chatgpt.url());
+        // As setup leaves it.
+        rig.set("chat.app", "Handoff");
         rig.set("browser.endpoint", chrome.endpoint());
         rig.set("timeouts.turn_end", "400ms");
         let api_port = Port::reserve();
@@ -100,6 +102,12 @@ impl Scene {
             _api_port: api_port,
             _profile: profile,
         }
+    }
+
+    /// Messages name no app, so that a send is one insertion and one click.
+    pub fn without_mention(self) -> Self {
+        self.unset("chat.app");
+        self
     }
 
     /// Has every task share one saved chat.
