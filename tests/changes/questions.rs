@@ -7,6 +7,9 @@ use crate::support::{Era, Rig, assert_has};
 
 #[tokio::test]
 async fn a_review_changes_nothing_before_or_after_its_answer() {
+    if !crate::support::has_sandbox() {
+        return;
+    }
     let rig = rig();
     rig.write("a.txt", "one\n");
     let before = tree(&rig.workspace);
