@@ -167,8 +167,9 @@ impl Log {
 
     fn append(&self, line: &[u8]) -> io::Result<()> {
         let removed = self.lock();
-        // A home that has been deleted is not made again for its last lines.
-        if names_any(line, &removed) || !self.home.root().exists() {
+        // A home that is being deleted gets no new file for its last lines.
+        let home_is_whole = || self.home.daemon_lock().exists() && self.home.database().exists();
+        if names_any(line, &removed) || !self.path(0).exists() && !home_is_whole() {
             return Ok(());
         }
         let mut file = self.open()?;
@@ -221,11 +222,16 @@ mod tests {
     use super::*;
 
     fn log_in(folder: &TempDir, file_bytes: u64) -> Log {
+        let home = Home::new(folder.path());
+        for file in [home.daemon_lock(), home.database()] {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, "").unwrap();
+        }
         Log {
             folder: folder.path().join("logs"),
             file_bytes,
             also_stderr: false,
-            home: Home::new(folder.path()),
+            home,
             removed: Arc::default(),
         }
     }
