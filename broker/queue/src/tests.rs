@@ -15,3 +15,4 @@ mod routing;
 mod script;
 mod signals;
 mod storage;
+mod writing;

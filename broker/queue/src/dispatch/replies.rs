@@ -55,7 +55,8 @@ impl Lane {
 
     /// Whether the task is useless without the local tools, which only a fetch gives its chat.
     pub fn needs_connector(&self) -> bool {
-        self.task.header.part.is_some() && self.queue.settings().workbench.is_in_use()
+        let header = &self.task.header;
+        (header.part.is_some() || header.write) && self.queue.settings().workbench.is_in_use()
     }
 
     /// What was asked for, or else what the picker shows.

@@ -90,6 +90,12 @@ impl Machine {
         .await
     }
 
+    pub fn approve_a_root(&self) {
+        self.settings.send_modify(|settings| {
+            Arc::make_mut(settings).workbench.roots = vec![self.home.root().into()];
+        });
+    }
+
     pub fn change(&self, adjust: impl FnOnce(&mut ChatSettings)) {
         self.settings
             .send_modify(|settings| adjust(&mut Arc::make_mut(settings).chat));
