@@ -81,6 +81,21 @@ async fn a_late_report_is_checked_and_no_turn_follows_it() {
 }
 
 #[tokio::test]
+async fn a_late_reports_check_waits_for_the_job_that_has_begun_since() {
+    let rig = rig();
+    let (late, next) = (rig.chat("late").await, rig.chat("next").await);
+    let (job, turn) = lapsed_job(&rig, &late, &["--check", "test -e whole"]).await;
+    start_job(&rig, &[]).await;
+    let (next_turn, _) = take(&rig, &next, "Turn 1").await;
+    late.submit(turn, "Done.").await;
+    assert_eq!(rig.json(&["show", &job]).await["reason"], "CHECKOUT_BUSY");
+    next.add_file("whole", "x").await.unwrap();
+    next.submit(next_turn, "Added.").await;
+    let report = rig.run(&["wait", &job]).await.ok().stdout;
+    assert_has(&report, "The check passed");
+}
+
+#[tokio::test]
 async fn a_late_verdict_decides_its_job() {
     let rig = rig();
     let job = start_job(&rig, &["--goal"]).await;

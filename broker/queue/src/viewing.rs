@@ -125,7 +125,8 @@ impl Queue {
         let Task { header, state, .. } = task;
         let queued = state.status == Status::Queued;
         let by_hand = backend == BackendKind::Manual;
-        let writer = match state.status.is_open() {
+        // Of the tasks that have been reopened, only a job can still change files, by its check.
+        let writer = match state.status.is_open() && (state.outcome == 0 || header.job.is_some()) {
             true => writers::ahead_of(db, &header).await?,
             false => None,
         };

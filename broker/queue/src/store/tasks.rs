@@ -193,9 +193,10 @@ pub async fn open_and_damaged(db: &mut Db) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-/// Oldest first.
+/// Oldest first. One that has ended gives up its place, even if a late fetch or report reopens it.
 pub async fn open_writers(db: &mut Db) -> Result<Vec<crate::Writer>> {
-    let sql = select_tasks!("WHERE t.write AND t.finished_at IS NULL ORDER BY t.seq");
+    let sql =
+        select_tasks!("WHERE t.write AND t.finished_at IS NULL AND t.outcome = 0 ORDER BY t.seq");
     let tasks = decode_all(&sqlx::query(sql).fetch_all(db).await?).into_iter();
     // A damaged task never runs, so it holds up no other.
     let writers = tasks

@@ -34,7 +34,7 @@ const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Watch {
     tasks: HashSet<TaskId>,
-    /// The tasks for which jobs are waiting to begin.
+    /// The tasks for which jobs are waiting, to begin or to run a check.
     writers: HashSet<TaskId>,
     wake_at: Option<Timestamp>,
     /// By job and turn. They are not stored: after a crash a check runs again.
@@ -105,6 +105,13 @@ impl Sessions {
             next.tasks.extend(run.awaited());
             next.wake_at = next.wake_at.into_iter().chain(run.wake_at()).min();
             if let Some((turn, command)) = run.to_check() {
+                // The check of a late report waits for work that has begun in the checkout since.
+                if command.is_some()
+                    && let Ok(Some(writer)) = self.parts.queue.writer_ahead_of(&turn.0).await
+                {
+                    next.writers.insert(writer.task);
+                    continue;
+                }
                 let start = || {
                     AbortOnDropHandle::new(tokio::spawn(self.clone().check(
                         run.author(&view.id, &view.id),
