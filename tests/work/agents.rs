@@ -203,3 +203,21 @@ async fn w11_a_full_worker_says_so_beforehand_and_a_wake_that_fails_frees_its_sl
         "FEATURE_DISABLED",
     );
 }
+
+#[tokio::test]
+async fn a_workers_correction_is_kept_and_reaches_its_prime() {
+    let rig = rig();
+    let ((prime, _), worker) = (rig.bound_chat("prime").await, rig.chat("worker").await);
+    spawn(&prime, &["Look."]).await.unwrap();
+    let (task, _) = take(&rig, &worker, "worker-1").await;
+    worker.submit(&task, "Run X.").await;
+    worker.submit(&task, "Do not run X.").await;
+    let finish = json!({ "action": "finish", "result": "Run Y." });
+    worker.call("agents", finish).await.unwrap();
+    let (text, _) = status(&prime).await;
+    for words in ["Report: Run X.", "report: Do not run X.", "report: Run Y."] {
+        assert_has(&text, words);
+    }
+    let shown = rig.json(&["show", task.as_str()]).await;
+    assert_eq!(shown["addenda"][1]["result"], "Run Y.");
+}

@@ -78,6 +78,26 @@ async fn a_late_report_is_checked_and_no_turn_follows_it() {
     rig.run(&["cancel", &job]).await.ok();
     chat.submit(turn, "Done.").await;
     rig.run(&["wait", &job]).await.fails(1, "CANCELLED");
+    assert_eq!(
+        rig.json(&["show", &job]).await["addenda"][0]["result"],
+        "Done."
+    );
+}
+
+#[tokio::test]
+async fn a_late_report_to_a_job_that_has_completed_is_its_addendum() {
+    let rig = rig();
+    let chat = rig.chat("one").await;
+    let job = start_job(&rig, &[]).await;
+    rig.bind("conversation", &job).await;
+    rig.set("timeouts.answer", "3s");
+    let (turn, _) = take(&rig, &chat, "Turn 1").await;
+    let finished = chat.call("session_finish", json!({ "summary": "Run X." }));
+    finished.await.unwrap();
+    assert_eq!(rig.run(&["wait", &job]).await.ok().stdout, "Run X.");
+    chat.submit(turn, "Do not run X.").await;
+    assert_has(&rig.stop_hook("conversation").await.unwrap(), "addendum");
+    assert_has(&rig.run(&["wait", &job]).await.ok().stdout, "Do not run X.");
 }
 
 #[tokio::test]

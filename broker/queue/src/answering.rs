@@ -123,12 +123,13 @@ impl Queue {
         let written = self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;
-                let is_final = matches!(task.state.status, Status::Completed | Status::Cancelled);
+                let is_final = is_final(&task);
                 let repeated =
                     is_final && contents::has_text(&mut write.db, &id, &answer.result).await?;
                 if !is_final {
                     write.apply(&mut task, &Event::Submit).await?;
                     contents::insert_answer(&mut write.db, &id, &answer, via).await?;
+                    write.pass_on_late_report(&task, answer).await?;
                 } else if !repeated {
                     write.take_addendum(&mut task, answer).await?;
                 }
@@ -155,6 +156,11 @@ impl Queue {
     }
 }
 
+/// No answer can change its outcome any more.
+fn is_final(task: &Task) -> bool {
+    matches!(task.state.status, Status::Completed | Status::Cancelled)
+}
+
 impl Write {
     async fn take_addendum(&mut self, task: &mut Task, answer: Answer) -> store::Result<()> {
         if task.addenda >= limits::ADDENDA {
@@ -170,13 +176,32 @@ impl Write {
         };
         self.add(task, &addendum).await?;
         // Whoever asked a job reads the job, not its turns. An open job gets them as it ends.
-        if let (Some(Part::Step), Some(job)) = (task.header.part, &task.part_of)
-            && let Some(mut job) = tasks::find(&mut self.db, job).await?
-            && !job.state.status.is_open()
-        {
-            self.add(&mut job, &addendum).await?;
+        match self.job_of(task).await? {
+            Some(mut job) if !job.state.status.is_open() => self.add(&mut job, &addendum).await,
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// A job that has failed is decided again by its session. One whose outcome is final is not.
+    async fn pass_on_late_report(&mut self, turn: &Task, answer: Answer) -> store::Result<()> {
+        let Some(mut job) = self.job_of(turn).await?.filter(is_final) else {
+            return Ok(());
+        };
+        if contents::has_text(&mut self.db, &job.header.id, &answer.result).await? {
+            return Ok(());
+        }
+        let addendum = Addendum {
+            answer,
+            added_at: self.now,
+        };
+        self.add(&mut job, &addendum).await
+    }
+
+    async fn job_of(&mut self, turn: &Task) -> store::Result<Option<Task>> {
+        match (turn.header.part, &turn.part_of) {
+            (Some(Part::Step), Some(job)) => tasks::find(&mut self.db, job).await,
+            _ => Ok(None),
+        }
     }
 
     async fn add(&mut self, task: &mut Task, addendum: &Addendum) -> store::Result<()> {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Error, ErrorCode, FileId, Problem, Status, TaskId, Via, paging,
+    Error, ErrorCode, FileId, Problem, Status, TaskId, paging,
     paging::PAGE_WEIGHT,
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
@@ -235,7 +235,7 @@ impl ChatGptTools {
     async fn submit_result(&self, submission: Submission) -> Result<Value, Error> {
         let id = submission.task_id.clone();
         let answer = submission.into_answer();
-        let accepted = self.queue.submit(&id, answer, Via::Mcp).await?;
+        let accepted = self.sessions.submit(&id, answer).await?;
         let note = match accepted.status {
             Status::Cancelled => Some(
                 "The user cancelled this task. Your text is kept for them to read. End your turn.",

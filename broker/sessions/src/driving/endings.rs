@@ -3,8 +3,8 @@
 
 use std::{collections::BTreeSet, convert::Infallible};
 
-use handoff_protocol::{SessionId, TaskId, settings::Right};
-use handoff_queue::Heard;
+use handoff_protocol::{Answer, SessionId, Status, TaskId, Via, settings::Right};
+use handoff_queue::{Accepted, Heard};
 
 use crate::{Result, Sessions, store::sessions};
 
@@ -20,6 +20,31 @@ impl Sessions {
             }
             heard = changes.next().await;
         }
+    }
+
+    /// Takes a chat's answer, and passes a worker's addendum on to its prime.
+    /// Call it on a task that no caller can cancel.
+    pub async fn submit(&self, task: &TaskId, answer: Answer) -> Result<Accepted> {
+        let text = answer.result.clone();
+        let accepted = self.parts.queue.submit(task, answer, Via::Mcp).await?;
+        if accepted.addendum && accepted.status == Status::Completed {
+            // The addendum is stored, and the store has logged any fault.
+            let _ = self.pass_on_addendum(task, &text).await;
+        }
+        Ok(accepted)
+    }
+
+    async fn pass_on_addendum(&self, task: &TaskId, text: &str) -> Result<()> {
+        let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
+        let Some((Some(prime), worker)) = owner.map(|(owner, _)| (owner.view.prime, owner.view.id))
+        else {
+            return Ok(());
+        };
+        let told = self.steer(&prime, |run, now| {
+            run.pass_on_addendum(&worker, task, text, now);
+            Ok(())
+        });
+        told.await
     }
 
     /// If `task` has ended, returns once its commands have been told to end and its job has heard.

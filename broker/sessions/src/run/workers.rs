@@ -105,6 +105,8 @@ impl Run {
             .clone()
             .filter(|turn| now.fact(turn).progress != Progress::Queued)
             .or(worker.late.clone())
+            // What it says after its report is an addendum.
+            .or((worker.member.last.clone()).filter(|_| worker.member.turn.is_none()))
     }
 
     fn check_slots(&self, wanted: usize, now: &Now) -> Result<()> {
@@ -321,7 +323,31 @@ impl Run {
             report,
         )));
         worker.result = Some(paging::shortened(report, RESULT_WEIGHT));
-        let mut text = format!("Report: {}", paging::fitting(report, REPORT_WEIGHT));
+        self.quote_to_prime(index, "Report", report, now);
+    }
+
+    /// The worker of `session` has added `text` to its report on `task`.
+    pub fn pass_on_addendum(
+        &mut self,
+        session: &SessionId,
+        task: &TaskId,
+        text: &str,
+        now: &mut Now,
+    ) {
+        let Some(index) = (self.workers.iter()).position(|worker| worker.session == *session)
+        else {
+            return;
+        };
+        let mut entry = entries::New::of_task(session, EntryKind::Assistant, task, text);
+        // With the report's identity it would count as a repeat of the report.
+        entry.identity = None;
+        now.effects.push(Effect::Log(entry));
+        self.quote_to_prime(index, "Addendum to its report", text, now);
+    }
+
+    fn quote_to_prime(&mut self, index: usize, heading: &str, report: &str, now: &mut Now) {
+        let worker = &self.workers[index];
+        let mut text = format!("{heading}: {}", paging::fitting(report, REPORT_WEIGHT));
         if paging::weight(report) > REPORT_WEIGHT {
             text += &format!(
                 "…\n[The session tool has the rest, under session_id {}.]",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_protocol::{
-    Answer, Effort, Error, ModelChoice, Via,
+    Answer, Effort, Error, ModelChoice, Status,
     limits::{self, check_length},
     sessions::WorkerView,
     settings::Right,
@@ -319,29 +319,25 @@ impl Sessions {
                 let task = self
                     .steer(prime, |run, now| Ok(run.task_of_worker(id, now)))
                     .await?;
-                if let Some(task) = &task {
-                    self.parts
-                        .queue
-                        .submit(
-                            task,
-                            Answer {
-                                result,
-                                metadata: None,
-                            },
-                            Via::Mcp,
-                        )
-                        .await?;
-                }
+                let answer = Answer {
+                    result,
+                    metadata: None,
+                };
+                let accepted = match &task {
+                    Some(task) => Some(self.submit(task, answer).await?),
+                    None => None,
+                };
+                let status = accepted.filter(|new| !new.repeated).map(|new| new.status);
                 let worker = self.steer(prime, |run, now| Ok(me(run, now))).await?;
                 let (name, state) = worker.map(|worker| (worker.id, worker.state)).unzip();
                 Ok(output(
-                    if task.is_some() {
-                        "The prime has your report. End your turn."
-                    } else {
-                        "You have no open task, so nothing more was sent. End your turn."
+                    match status {
+                        Some(Status::Cancelled) => "Your task was cancelled. Your text is kept for the user. End your turn.",
+                        Some(_) => "The prime has your report. End your turn.",
+                        None => "You have no open task, so nothing more was sent. End your turn.",
                     }
                     .into(),
-                    json!({ "self": name, "state": state, "repeat": task.is_none() }),
+                    json!({ "self": name, "state": state, "repeat": status.is_none() }),
                 ))
             }
         }
