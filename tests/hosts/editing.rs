@@ -119,6 +119,18 @@ async fn what_the_user_changes_after_setup_outlives_setup_and_uninstall() {
 }
 
 #[tokio::test]
+async fn setup_adds_the_read_only_variable_to_codexs_earlier_list() {
+    let rig = rig();
+    let codex = rig.user_home().join(".codex/config.toml");
+    setup(&rig, &["--host", "codex"]).await.ok();
+    put(&codex, text(&codex).replace("HANDOFF_READ_ONLY", "MINE"));
+    setup(&rig, &["--host", "codex"]).await.ok();
+    for name in ["HANDOFF_READ_ONLY", "MINE", "XAUTHORITY"] {
+        assert_eq!(text(&codex).matches(name).count(), 1, "{name}");
+    }
+}
+
+#[tokio::test]
 async fn h20_a_file_that_cannot_be_parsed_is_left_alone_and_named_with_its_line() {
     let rig = rig();
     let broken: [(&str, &[u8], &str); 6] = [

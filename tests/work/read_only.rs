@@ -91,9 +91,21 @@ async fn a_daemons_variable_holds_for_its_tasks_and_their_follow_ups_after_it_is
     ] {
         api.script(ApiReply::tool("apply_patch", json!({ "patch": patch })));
         api.script(ApiReply::text("Tried."));
-        rig.run(args).await.ok();
+        let told = rig.run(args).await.ok().stderr;
         assert_eq!(rig.workspace.join("new").exists(), writes);
+        assert_eq!(told.contains("Read-only mode holds"), !writes, "{told}");
     }
+}
+
+#[tokio::test]
+async fn a_goal_in_a_read_only_session_says_that_it_only_reads() {
+    let rig = rig();
+    let job = super::start_job(&rig, &["--read-only"]).await;
+    super::answer(&rig, &rig.chat("one").await, "Turn 1", "Looked.").await;
+    rig.run(&["wait", &job]).await.ok();
+    let goal = ["sessions", "goal", &job, "Mend it.", "--detach"];
+    assert_has(&rig.run(&goal).await.ok().stderr, "Read-only mode holds");
+    assert_eq!(rig.json(&["show", "last"]).await["readOnly"], true);
 }
 
 #[tokio::test]

@@ -298,6 +298,7 @@ async fn create(
     api.daemon.may_take_tasks().map_err(Failure)?;
     api.sessions.check_chat_of(&task).await?;
     api.sessions.take_masked_values(&mut task);
+    task.read_only |= api.sessions.inherits_read_only(&task).await?;
     let notes = api.sessions.check_start(&task).await?;
     let created = api.queue.create(task, request_key(&headers)).await?;
     Ok(Json(Created { notes, ..created }))

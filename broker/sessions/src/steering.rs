@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_protocol::{
-    Error, ErrorCode, SessionId, TaskId, limits,
+    Error, ErrorCode, NewTask, SessionId, TaskId, limits,
     sessions::{
         Access, Entry, EntryKind, EntryQuery, SessionDetail, SessionQuery, SessionView, Steer,
     },
@@ -85,6 +85,19 @@ impl Sessions {
                 return found;
             }
         }
+    }
+
+    /// Whether `task` would continue work that was asked in read-only mode.
+    pub async fn inherits_read_only(&self, task: &NewTask) -> Result<bool> {
+        if let Some(earlier) = &task.follow_up_to {
+            let glance = self.parts.queue.glance(earlier).await?;
+            return Ok(glance.is_some_and(|glance| glance.view.read_only));
+        }
+        let Some(id) = task.job.as_ref().and_then(|job| job.session.as_ref()) else {
+            return Ok(false);
+        };
+        let session = sessions::get(&mut *self.store.read().await?, id).await?;
+        Ok(session.run.read_only)
     }
 
     pub async fn image(&self, entry: i64, index: u32) -> Result<Image> {

@@ -21,12 +21,12 @@ const _: () = assert!(STOP_TIMEOUT_SECONDS * 1000 < i32::MAX as u64);
 /// Codex starts servers with a bare environment, and a daemon started from there opens Chrome and
 /// may need a proxy. Read-only mode must reach the server too.
 const FORWARDED_VARIABLES: [&str; 12] = [
-    handoff_protocol::settings::READ_ONLY_VARIABLE,
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
     "XDG_RUNTIME_DIR",
     "DBUS_SESSION_BUS_ADDRESS",
+    handoff_protocol::settings::READ_ONLY_VARIABLE,
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",

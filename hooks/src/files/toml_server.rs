@@ -94,8 +94,14 @@ pub fn put(text: &str, server: &Server) -> Result<String, Flaw> {
             entry.insert("args", toml_edit::value(Array::from_iter(server.args())));
         }
         for (name, list) in defaults(server) {
-            if !entry.contains_key(name) {
-                entry.insert(name, toml_edit::value(Array::from_iter(list)));
+            let item = entry.entry(name).or_insert(toml_edit::value(Array::new()));
+            // An earlier setup's list lacks the newer names. The user's own stay.
+            if let Some(present) = item.as_array_mut() {
+                for wanted in list {
+                    if !present.iter().any(|value| value.as_str() == Some(wanted)) {
+                        present.push(wanted);
+                    }
+                }
             }
         }
         Ok(())
