@@ -15,14 +15,13 @@ pub struct Decoded<'a> {
     pub has_bom: bool,
 }
 
-/// A byte order mark or valid UTF-8 settles the encoding; chardetng guesses any other. `bytes` may
-/// be only the start of a file.
+/// A byte order mark or valid UTF-8 settles the encoding; chardetng guesses any other.
 pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     let has_bom = Encoding::for_bom(bytes).is_some();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // With no input the detector says UTF-8, and it is slow.
-    if !has_bom && str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some()) {
-        detector.feed(bytes, false);
+    if !has_bom && str::from_utf8(bytes).is_err() {
+        detector.feed(bytes, true);
     }
     let (text, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
     Decoded {
@@ -97,14 +96,14 @@ mod tests {
             assert_eq!(decoded.encode(text).as_ref(), Some(&bytes));
             assert!(!is_binary(&bytes));
         }
-        let cut = "Привет, мир".as_bytes().split_last().unwrap().1;
-        assert_eq!(decode(cut).text, "Привет, ми\u{fffd}");
     }
 
     #[test]
     fn a_legacy_encoding_is_a_named_guess_that_takes_no_new_letter() {
         for (encoding, text) in [
             (WINDOWS_1252, "// Le café est déjà prêt, à côté.\n"),
+            // Its one letter outside ASCII could begin a UTF-8 sequence.
+            (WINDOWS_1252, "// Un bon café"),
             (WINDOWS_1251, "// Проверка входных данных пользователя\n"),
             (SHIFT_JIS, "// ユーザーの入力を確認してから保存します\n"),
             (GBK, "// 检查用户输入的数据然后保存到数据库\n"),

@@ -70,7 +70,13 @@ pub fn part(
 ) -> io::Result<Part> {
     let mut start = Vec::new();
     (&mut file).take(SAMPLED_BYTES).read_to_end(&mut start)?;
-    let sample = text::decode(&start);
+    let is_sampled = size > SAMPLED_BYTES;
+    // A sample that ends inside a letter would not pass for UTF-8.
+    let end = match start.iter().rposition(u8::is_ascii) {
+        Some(last) if is_sampled => last + 1,
+        _ => start.len(),
+    };
+    let sample = text::decode(&start[..end]);
     let (encoding, guess) = (sample.encoding, sample.guess());
     let file = Expiring(start.chain(file), Instant::now() + LONGEST_SEEK);
     let decoded = DecodeReaderBytesBuilder::new()
@@ -123,6 +129,8 @@ pub fn part(
     };
     if let Some(name) = guess {
         range += &format!(", encoding guessed as {name}");
+    } else if is_sampled && rows.contains('\u{fffd}') {
+        range += &format!(", \u{fffd} for bytes that are not {}", encoding.name());
     }
     if rows.contains(MARKER) {
         range += &format!(", credentials shown as {MARKER}");

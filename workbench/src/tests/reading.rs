@@ -43,6 +43,19 @@ async fn f29_a_legacy_encoding_is_read_and_searched_and_named_as_a_guess() {
 }
 
 #[tokio::test]
+async fn f29_no_byte_is_replaced_without_a_word() {
+    let bench = Bench::new();
+    bench.write("short.txt", b"Un bon caf\xe9");
+    assert_has(&bench.read("short.txt").await.unwrap(), "encoding guessed");
+    // The sample that settles the encoding ends inside an `é` here, and before the `£` below.
+    bench.write("utf8.txt", "é\n".repeat(700_000).replacen('\n', "\n\n", 1));
+    assert_has(&bench.read("utf8.txt:3-3").await.unwrap(), "3\té");
+    let start = "a".repeat(2_100_000);
+    bench.write("late.txt", [start.as_bytes(), b"\n\xa35\n"].concat());
+    assert_has(&bench.read("late.txt:2").await.unwrap(), "not UTF-8");
+}
+
+#[tokio::test]
 async fn a_long_file_comes_in_pages_that_join_exactly() {
     let bench = Bench::new();
     let lines: Vec<_> = (1..=3000)
