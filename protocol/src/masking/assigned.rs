@@ -21,9 +21,18 @@ const LONGEST_WORD: usize = 200;
 static PAIRED: Search = Search::new(
     &[],
     concat!(
-        r#"^(?i)(?:\\?["'])?(?:</\w+>)?[\s,:={+-]*"#,
+        r#"^(?i)(?:\\?["'])?(?:</[\w-]+>|(?: [\w:]+="[^"\n]*")*?>?)[\s,:={+-]*"#,
         r#"(?:["']?(?:type|description|sensitive|noecho)["']? *[:=][^\n]*\n[\s+-]*)*"#,
-        r#"(?:\\?["']|<)?(?:(?:parameter|default)?value|default|string)(?:\\?["'])?( *[:=>] *)"#,
+        r#"(?:\\?["']|<)?(?:(?:parameter|default|param-|\w+:)?value|default|string)(?:\\?["'])?( *[:=>] *)"#,
+    ),
+);
+
+/// The same pair with its value first. It ends where the name begins.
+static VALUE_FIRST: Search = Search::new(
+    &[],
+    concat!(
+        r#"(?i)\bvalue"? *[:=] *(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"']+)\r?\n)"#,
+        r#"[\s,]*"?(?:name|key)"? *[:=] *["']?$"#,
     ),
 );
 
@@ -49,6 +58,7 @@ pub(super) fn find(scan: &Scan) -> Vec<Finding> {
         };
         let value = (site.assigned())
             .or_else(|| site.paired())
+            .or_else(|| site.paired_backwards())
             .or_else(|| site.element())
             .or_else(|| site.argument())
             .or_else(|| site.directive());
@@ -165,7 +175,7 @@ impl<'a> Site<'a> {
     fn value(&self, operator: &'a str, rest: &'a str) -> Option<&'a str> {
         // A YAML anchor or tag.
         let tag = word(rest, "");
-        let is_tag = (tag.starts_with('&') || tag == "!!str") && !ends_line(self.after(tag));
+        let is_tag = (tag.starts_with('&') || tag.starts_with("!!")) && !ends_line(self.after(tag));
         let rest = match operator == ": " && is_tag && self.starts_line() {
             true => self.after(tag).trim_start_matches(BLANKS),
             false => rest,
@@ -174,9 +184,14 @@ impl<'a> Site<'a> {
             return self.bare(operator, rest);
         };
         let assigns = operator.trim() == "=";
+        let is_seed =
+            self.name.text.to_lowercase().ends_with("mnemonic") && value.split(' ').count() >= 12;
+        if self.name.needs == Evidence::Word && values::is_spaced_password(value) {
+            return Some(value);
+        }
         let is_phrase = self.name.needs == Evidence::Word
             && values::is_passphrase(value)
-            && match assigns || self.name.text.ends_with("phrase") {
+            && match assigns || is_seed || self.name.text.ends_with("phrase") {
                 true => {
                     value.starts_with(char::is_lowercase)
                         || operator == "=" && self.name.is_uppercase()
@@ -192,8 +207,19 @@ impl<'a> Site<'a> {
         let whole = word(rest, "");
         let is_enclosed = self.before.contains(['(', '{', '"', '\'', '`'])
             || self.before.ends_with(['?', '&', ';']);
+        let is_scrambled = |value: &str| {
+            needs == Evidence::Word && matches!(operator, "=" | ": ") && words::is_scrambled(value)
+        };
+        // ODBC puts braces around a password with signs.
+        if let Some((value, _)) = whole.strip_prefix('{').and_then(|it| it.rsplit_once('}'))
+            && is_scrambled(value)
+        {
+            return Some(value);
+        }
         if !is_enclosed && ends_line(self.after(whole)) {
-            let is_text = self.is_in_settings_file(operator, whole) || !could_be_code(whole);
+            let is_text = self.is_in_settings_file(operator, whole)
+                || !could_be_code(whole)
+                || is_scrambled(whole);
             if is_text && is_credential(whole, needs) {
                 return Some(whole);
             }
@@ -207,23 +233,39 @@ impl<'a> Site<'a> {
         };
         let long = word(rest, stops).trim_end_matches(['.', ',', ':', ';', ')', ']', '}']);
         let short = word(rest, "\"'`\\,;&)]}").trim_end_matches(['.', '?', ':']);
-        let is_short = values::is_bare_credential(short, operator, self.after(short), needs)
+        // A name with a dot is no keyword argument, so a comma does not make it code.
+        let after = match self.after(short) {
+            after if operator == "=" && self.before.ends_with(' ') && self.is_property() => {
+                after.strip_prefix(',').map_or(after, |_| " ")
+            }
+            after => after,
+        };
+        let is_short = values::is_bare_credential(short, operator, after, needs)
             && !(self.name.text.contains('.') && self.after(short).starts_with([';', '}']));
-        let is_long = matches!(operator, "=" | ": ")
-            && long.len() <= 64
+        // In YAML and properties files, a password with spaces runs to the end of its line.
+        let runs_on = needs == Evidence::Word
+            && !is_enclosed
+            && (operator == ": " && self.starts_line()
+                || operator == "=" && self.before.is_empty() && self.is_property());
+        let goes_on = matches!(operator, "=" | ": ")
             && long != short
             && (is_short || words::stretches(long).any(words::is_random))
-            && !could_be_code(long)
-            && is_credential(long, needs);
+            && !could_be_code(long);
+        let is_long =
+            (goes_on || is_scrambled(long)) && long.len() <= 64 && is_credential(long, needs);
         let value = is_long.then_some(long).or(is_short.then_some(short))?;
-        // In YAML, a password with spaces runs to the end of its line.
-        if operator == ": " && needs == Evidence::Word && !is_enclosed && self.starts_line() {
+        if runs_on && !self.after(value).starts_with(';') {
             let line = ahead(rest, 0, LONGEST_WORD).lines().next()?;
             return Some(line.split(" #").next()?.trim_end())
                 .filter(|line| line.len() >= value.len())
                 .or(Some(value));
         }
         Some(value)
+    }
+
+    fn is_property(&self) -> bool {
+        let is_field = strip_any(self.name.text, &["self.", "this."]).is_some();
+        self.name.text.contains('.') && !is_field
     }
 
     /// Whether the line is that of a `.env`, properties or INI file, where no value is code.
@@ -242,10 +284,11 @@ impl<'a> Site<'a> {
                 .lines()
                 .any(is_section)
         };
-        let is_property = self.name.text.contains('.') && !self.name.text.starts_with("self.");
         match operator.trim() {
             "=" if operator == "=" && self.name.is_uppercase() => true,
-            "=" => self.before.is_empty() && (operator == "=" && is_property || in_section()),
+            "=" => {
+                self.before.is_empty() && (operator == "=" && self.is_property() || in_section())
+            }
             ":" => {
                 self.name.is_uppercase()
                     && self.starts_line()
@@ -268,6 +311,23 @@ impl<'a> Site<'a> {
             ":" if quoted(rest).is_none() => self.value(": ", rest)?,
             _ => quoted(rest)?,
         };
+        self.as_paired(value)
+    }
+
+    fn paired_backwards(&self) -> Option<&'a str> {
+        let label = self.before.trim_end_matches(['"', '\'', ' ', ':', '=']);
+        if !["name", "key", "Name", "Key"]
+            .iter()
+            .any(|it| label.ends_with(it))
+        {
+            return None;
+        }
+        let earlier = behind(self.text, span_of(self.text, self.name.text).start, 400);
+        let groups = VALUE_FIRST.regex().captures(earlier.as_bytes())?;
+        self.as_paired(earlier.get(groups.iter().skip(1).flatten().next()?.range())?)
+    }
+
+    fn as_paired(&self, value: &'a str) -> Option<&'a str> {
         // A form's field, or a menu's entry, has a name and a value too.
         let needs = match self.name.is_uppercase() || self.name.text.contains(['.', '_']) {
             true => self.name.needs,
@@ -292,6 +352,11 @@ impl<'a> Site<'a> {
             prefix.is_empty() || prefix.ends_with(':') && !prefix.contains([' ', '/'])
         });
         let (rest, needs) = match is_tag {
+            true if self.after.starts_with(' ') => {
+                let end = ahead(self.after, 0, LONGEST_WORD).find(['>', '\n'])?;
+                let has_contents = self.after[..end].ends_with('"');
+                has_contents.then_some((&self.after[end..], self.at_least(Evidence::Mixed)))?
+            }
             true => (self.after, self.name.needs),
             false if self.is_quoted() => (&self.after[1..], self.at_least(Evidence::Mixed)),
             false => return None,
@@ -315,10 +380,11 @@ impl<'a> Site<'a> {
         let opener = (self.before.trim_end_matches(['"', '\'', '@'])).trim_end();
         let is_first =
             self.is_quoted() && opener.ends_with(['(', '{']) || self.before.ends_with("\"--");
+        let is_erlang_tuple = self.before.ends_with('{');
         let next = match rest.strip_prefix(',') {
-            Some(next) if is_first => {
+            Some(next) if is_first || is_erlang_tuple => {
                 let next = next.trim_start();
-                strip_any(next, &["default=", "default: "]).unwrap_or(next)
+                strip_any(next, &["default=", "default: ", "<<"]).unwrap_or(next)
             }
             Some(_) => return None,
             None if is_first && rest.starts_with('{') => &rest[1..],
@@ -359,12 +425,14 @@ impl<'a> Site<'a> {
             return is_credential(value, needs).then_some(value);
         }
         let whole = word(rest, "\"'`");
-        let is_setting = self.starts_line() && ends_line(self.after(whole));
+        let sets_variable = self.name.is_uppercase()
+            && words::is_listed("env setenv fastcgi_param uwsgi_param", self.before.trim());
+        let is_setting = (self.starts_line() || sets_variable) && ends_line(self.after(whole));
         let value = match is_setting {
             true => whole.trim_end_matches(';'),
             false => whole.trim_end_matches(['.', ',', ':', ';', ')', '?']),
         };
-        let is_certain = is_setting && (is_keyword || self.before.trim() == "ENV");
+        let is_certain = is_setting && (is_keyword || sets_variable);
         let is_likely = match is_setting || is_flag {
             true => !could_be_code(value) || is_flag && words::has_letter_and_digit(value),
             false => {
@@ -376,15 +444,30 @@ impl<'a> Site<'a> {
         ((is_certain || is_likely) && is_credential(value, self.name.needs)).then_some(value)
     }
 
-    /// A YAML block of text, or the entries of a list or table.
+    /// A YAML block of text, or the entries of a list, table or section.
     fn nested(&self) -> Vec<&'a str> {
+        if self.before == "[" && self.after.starts_with(']') && self.name.needs < Evidence::Random {
+            let lines = ahead(self.after, 0, 10 * LONGEST_WORD).lines().skip(1);
+            let section: Vec<_> = lines.take_while(|line| line.contains(" = ")).collect();
+            return blocks::random_values(&section);
+        }
         let Some((_, rest)) = self.operator() else {
             return Vec::new();
         };
         let opener = word(rest, "");
         let is_block = ends_line(self.after(opener)) && self.starts_line();
         let lines = || blocks::under(self.text, self.name.text);
+        // Alone on the next line, as in YAML and a here-document.
+        let next = ahead(rest, 0, LONGEST_WORD).lines().nth(1).map(str::trim);
+        let alone = next.filter(|next| {
+            (opener.is_empty() && is_block || opener.starts_with("<<"))
+                && self.name.needs == Evidence::Word
+                && !next.contains(['=', ':'])
+                && words::is_scrambled(next)
+                && is_credential(next, Evidence::Word)
+        });
         match opener {
+            _ if alone.is_some() => Vec::from_iter(alone),
             "|" | "|-" | "|+" | ">" | ">-" if is_block => {
                 blocks::text_of(self.text, &lines(), self.name.needs)
             }

@@ -9,9 +9,17 @@ use super::{
 };
 
 pub(super) static SECRET_DATA: Search = Search::new(
-    &["kind: secret", "kind: \"secret\"", "\"kind\": \"secret\""],
-    r#"(?m)^[ +-]*"?(data|stringData)"?:[ {]*\r?$"#,
+    &[
+        "kind: secret",
+        "kind: \"secret\"",
+        "kind: 'secret'",
+        "\"kind\": \"secret\"",
+        ONE_LINE_KIND,
+    ],
+    r#"(?m)(?:^[ +-]*|[,{])"?(data|stringData)"?: *(?:\{|#|\r?$)"#,
 );
+/// As `kubectl` writes it in an annotation.
+const ONE_LINE_KIND: &str = r#""kind":"Secret""#;
 /// How far a block is followed.
 const LONGEST_BLOCK: usize = 32 * 1024;
 
@@ -60,7 +68,8 @@ fn entry(line: &str) -> (&str, &str) {
         .iter()
         .find_map(|sign| line.split_once(sign));
     let (name, value) = split.unwrap_or(("", line));
-    (name, quoted(value.trim()).unwrap_or(value.trim()))
+    let bare = value.split(" #").next().unwrap_or(value).trim();
+    (name, quoted(value.trim()).unwrap_or(bare))
 }
 
 /// Under a name such as `api_keys` or `auth`, which also holds other things.
@@ -84,9 +93,27 @@ fn is_in_secret(text: &str, name: &str) -> bool {
             .find(|(name, _)| name.trim_matches('"') == "kind")
             .map(|(_, kind)| kind == "Secret")
     };
+    let line = [
+        behind(text, span.end, LONGEST_BLOCK).lines().next_back(),
+        ahead(text, span.end, LONGEST_BLOCK).lines().next(),
+    ];
+    if line.iter().flatten().any(|it| it.contains(ONE_LINE_KIND)) {
+        return true;
+    }
     says_so(&mut behind(text, span.end, LONGEST_BLOCK).lines().rev())
         .or_else(|| says_so(&mut ahead(text, span.end, LONGEST_BLOCK).lines()))
         .unwrap_or(false)
+}
+
+/// Those between braces on the line of `field`, or else those under it.
+fn entries_of<'a>(text: &'a str, field: &str) -> Vec<&'a str> {
+    let line = ahead(text, span_of(text, field).end, LONGEST_BLOCK)
+        .lines()
+        .next();
+    match line.and_then(|line| line.split_once('{')?.1.split_once('}')) {
+        Some((inline, _)) => inline.split(',').collect(),
+        None => under(text, field),
+    }
 }
 
 /// The values of a Kubernetes Secret, whatever their names.
@@ -100,18 +127,15 @@ pub(super) fn kubernetes_secrets(scan: &Scan) -> Vec<Finding> {
     let values = fields
         .filter(|field| is_in_secret(text, field))
         .flat_map(|field| {
-            let entries = under(text, field).into_iter().map(entry);
+            let entries = entries_of(text, field).into_iter().map(entry);
             entries.filter(move |(name, value)| match field {
                 "data" => {
                     value.len() >= 4
                         && value.chars().all(encoded::is_base64)
                         && !words::is_placeholder(value)
                 }
-                _ => {
-                    !name.is_empty()
-                        && !names::is_descriptor(name)
-                        && is_credential(value, Evidence::Mixed)
-                }
+                _ if name.is_empty() => is_credential(value, Evidence::Random),
+                _ => !names::is_descriptor(name) && is_credential(value, Evidence::Mixed),
             })
         });
     let finding = |(_, value)| Finding {

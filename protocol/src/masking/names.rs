@@ -6,8 +6,9 @@ use super::{
 };
 
 /// Each such name holds one of these.
-pub(super) const KEYWORDS: [&str; 11] = [
+pub(super) const KEYWORDS: [&str; 12] = [
     "pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "salt", "pepper", "mnemonic",
+    "_pat",
 ];
 const LONGEST_NAME: usize = 100;
 
@@ -157,6 +158,7 @@ fn judge_word(previous: &str, word: &str) -> Option<(&'static str, Evidence)> {
         _ if is_listed("auth oauth authorization credential creds pepper", word) => {
             ("secret", Evidence::Generated)
         }
+        _ if word == "pat" && !previous.is_empty() => ("token", Evidence::Random),
         _ if word == "salt" && !previous.is_empty() => ("secret", Evidence::Generated),
         _ => return None,
     })

@@ -3,7 +3,7 @@
 use super::{
     Finding,
     search::{Scan, Search},
-    words,
+    values, words,
 };
 
 struct Shape {
@@ -38,7 +38,7 @@ macro_rules! placed {
     };
 }
 
-static SHAPES: [Shape; 39] = [
+static SHAPES: [Shape; 49] = [
     provider!("Anthropic key", ["sk-ant-"], r"sk-ant-[\w-]{20,}"),
     provider!(
         "OpenAI key",
@@ -150,8 +150,8 @@ static SHAPES: [Shape; 39] = [
     ),
     placed!(
         "URL password",
-        ["://"],
-        r#"://[^\s/:?#\[\]"'`]*:([^\s/"'`\\]+)@[\w\[$<{]"#,
+        ["://", ":\\/\\/"],
+        r#":(?://|\\/\\/)[^\s/:?#\[\]"'`]*:([^\s/"'`\\]+)@[\w\[$<{]"#,
         |value| value.len() > 2 && is_chosen(value) && !is_port_and_more(value)
     ),
     placed!(
@@ -237,18 +237,99 @@ static SHAPES: [Shape; 39] = [
         ),
         is_mixed
     ),
+    // A login as `user:password`: in a setting, in HAProxy, and in Postfix's `sasl_passwd`.
+    placed!(
+        "password",
+        ["auth", "credentials", "userpwd", "]:"],
+        concat!(
+            r#"(?m)(?:(?i:auth|auth.user.info|credentials|userpwd)["']?(?: *[:=,] *| +)["']?"#,
+            r#"|^\[[\w.-]+\]:[0-9]+[ \t]+)[\w.@-]+:([^\s"'`/:\\][^\s"'`/\\]{5,})"#,
+        ),
+        |value| is_chosen(value) && !values::could_be_code(value)
+    ),
+    placed!(
+        "password",
+        ["--password-stdin", "sudo -s", "--with-token"],
+        concat!(
+            r#"\becho (?:-n )?(?:'([^'\n]{4,})'|"([^"\n]{4,})"|([^\s"'`|]{4,})) *\|"#,
+            r"[^\n|]{0,200}?(?:--password-stdin|sudo -S|--with-token)",
+        ),
+        is_chosen
+    ),
+    // PHP's database drivers take it third.
+    placed!(
+        "password",
+        ["mysql", "pdo("],
+        r#"\b(?:mysqli?_connect|mysqli|PDO)\( *(?:[^\n(),]{1,200}, *){2}(?:'([^'\s]{4,})'|"([^"\s]{4,})")"#,
+        is_chosen
+    ),
+    placed!(
+        "token",
+        ["client(", "sonar.login"],
+        r#"Client\((?:[^\n(),]{1,200}, *)?["']([A-Za-z0-9]{32,})["']\)|sonar\.login[=:] ?(\w{32,})"#,
+        is_generated
+    ),
+    // WildFly, OpenVPN and PgBouncer.
+    placed!(
+        "password",
+        ["clear-text=", "<auth-user-pass>", "\" \"md5", "\" \"scram-"],
+        concat!(
+            r#"\bclear-text="([^"\n]{4,})"|<auth-user-pass>\s+\S+\s+([^\s<]\S{3,})"#,
+            r#"|" "(md5[0-9a-f]{32}|SCRAM-SHA-256\$[\w$:+/=]{40,})""#,
+        ),
+        is_chosen
+    ),
+    // Terraform's state and outputs.
+    placed!(
+        "secret",
+        ["\"sensitive\": true"],
+        concat!(
+            r#""value": "((?:[^"\\\n]|\\.)+)",\s*"type": "string",\s*"sensitive": true"#,
+            r#"|"sensitive": true,\s*(?:"type": "string",\s*)?"value": "((?:[^"\\\n]|\\.)+)""#,
+        ),
+        is_chosen
+    ),
+    placed!(
+        "password",
+        ["\"random_password\""],
+        r#""type": "random_password"[^\]]*?"result": "((?:[^"\\\n]|\\.)+)""#,
+        is_chosen
+    ),
+    placed!(
+        "URL token",
+        ["infura.io/", "alchemy.com/"],
+        r"(?:infura\.io/(?:ws/)?v3|alchemy\.com/v2)/([\w-]{20,})",
+        is_generated
+    ),
+    // A wallet's key in Hardhat's settings.
+    placed!(
+        "private key",
+        ["accounts: ["],
+        r#"accounts: \[\s*["'`](?:0x)?([0-9a-fA-F]{64})["'`]"#,
+        is_generated
+    ),
+    // A generated password with a `/` that nobody escaped.
+    placed!(
+        "URL password",
+        ["://"],
+        r#"://[\w.-]+:([A-Za-z][^\s"'`\\@]*)@\w"#,
+        |value| words::is_scrambled(value) && is_chosen(value)
+    ),
     // .netrc
     placed!(
         "password",
-        ["machine "],
-        r#"\bmachine +\S+\s+login +\S+\s+password +"?([^\s{"]\S{2,}[^\s"'])"#,
+        ["machine ", "login "],
+        concat!(
+            r"(?m)(?:(?:\bmachine +\S+|^default)\s+login +\S+|^machine +\S+)",
+            r#"\s+password +"?([^\s{"]\S{2,}[^\s"'])"#,
+        ),
         is_chosen
     ),
     // .pgpass
     placed!(
         "password",
-        [":5432:", ":6432:", ":*:"],
-        r"(?m)^[\w.*-]+:(?:[56]432|\*):[\w*-]+:[\w.@*-]+:(\S{4,})\r?$",
+        [":543", ":6432:", ":*:"],
+        r"(?m)^[\w.*-]+:(?:543[0-9]|6432|\*):[\w*-]+:[\w.@*-]+:(\S{4,})\r?$",
         is_chosen
     ),
     // .htpasswd and /etc/shadow

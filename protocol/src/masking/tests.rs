@@ -199,6 +199,11 @@ fn ordinary_text_and_code_are_untouched() {
         password = models.CharField(max_length=128)
         IsPassword = 30019i32, RAW_SECRET = "TRUNCATE"
         Load the library identified by 'name'.
+        password=b64d(s1[i:j]) secret: Hmac<Sha256>, secret: x25519::SharedSecret,
+        "password": "At least 8 characters", auth: image:v1.2.3, auth=crate::oauth2
+        The default password is blank, and the default login and password differ.
+        echo "$TOKEN" | docker login --password-stdin
+        [{"value": "build2031", "name": "RELEASE"}, {"name": "DB_PASSWORD"}]
         commit 9fceb02d0ae598e95dc970b74767f19372d61af8
         password_hash = "5e884898da28047151d0e56f8dc6292773603d0d"
     "#;
@@ -236,6 +241,73 @@ fn f17_a_password_with_signs_is_masked_whole() {
         ] {
             assert_masked(frame, password, "password");
         }
+    }
+}
+
+#[test]
+fn f17_a_generated_password_that_reads_like_code_is_masked_whole() {
+    for password in [
+        "Tr0ub4dor(3)x",
+        "Xk4<vTq9>zLm2Rw",
+        "Xk4::vTq9zLm2Rw",
+        "Xk4->vTq9zLm2Rw",
+        "Xk4.vTq9.zLm2Rw",
+        "Hn7(pWd3sYb8Qe",
+    ] {
+        for frame in [
+            "  password: §\n",
+            "DB_PASSWORD=§",
+            "{user: shop, password: §, port: 1}",
+            "\"Server=db;User Id=sa;Password=§;\"",
+            "Driver={x};PWD={§};",
+            "mysql --password=§ shop",
+        ] {
+            assert_masked(frame, password, "password");
+        }
+    }
+    for frame in ["\"password\": \"§\",", "db.password=§\n"] {
+        assert_masked(frame, "Blue Moon 1984!", "password");
+    }
+}
+
+#[test]
+fn a_password_is_masked_in_the_rarer_syntaxes_too() {
+    for frame in [
+        "password:\n  §\n",
+        "password = <<EOT\n§\nEOT",
+        "password: !!binary §",
+        "<password encrypted=\"false\">§</password>",
+        "<add value=\"§\" key=\"DbPassword\"/>",
+        "- value: §\n  name: DB_PASSWORD",
+        "<setting name=\"Password\" serializeAs=\"String\">\n <value>§</value>",
+        "<param-name>password</param-name>\n<param-value>§</param-value>",
+        "<meta-data android:name=\"DB_PASSWORD\" android:value=\"§\"/>",
+        "{default_password, <<\"§\">>},",
+        "fastcgi_param DB_PASSWORD §;",
+        "machine a.test\n  password §\n  login me",
+        "default login me password §",
+        "db:5433:shop:shop:§",
+        "<auth-user-pass>\nshop\n§\n</auth-user-pass>",
+        "new PDO($dsn, 'shop', '§');",
+        "\"type\": \"random_password\", \"instances\": [{\"result\": \"§\"}]",
+    ] {
+        assert_masked(frame, &noise(14), "password");
+    }
+    assert_masked("mysql:\\/\\/shop:§@db", &noise(14), "URL password");
+    assert_masked("mysql://shop:§@db", "Xk4vTq/9zLm2Rw", "URL password");
+    assert_masked("GITHUB_PAT=§", &noise(40), "token");
+}
+
+#[test]
+fn f19_a_kubernetes_secret_is_masked_in_any_layout() {
+    for frame in [
+        "kind: Secret # shop\ndata: # base64\n  a: § # rotate",
+        "kind: 'Secret'\ndata: {a: §}",
+        r#"{"apiVersion":"v1","data":{"a":"§"},"kind":"Secret"}"#,
+        "kind: Secret\nstringData:\n  a: |\n    §",
+        "\"value\": \"§\",\n\"type\": \"string\",\n\"sensitive\": true",
+    ] {
+        assert_masked(frame, &noise(20), "secret");
     }
 }
 

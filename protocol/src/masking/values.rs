@@ -90,6 +90,17 @@ pub(super) fn is_passphrase(value: &str) -> bool {
         && !words::is_placeholder(value)
 }
 
+/// A few words that end in a year, or a generated password with a space in it.
+pub(super) fn is_spaced_password(value: &str) -> bool {
+    let end = value.trim_end_matches(|letter: char| letter.is_ascii_punctuation());
+    let digits = end.len() - end.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let spaces = value.matches(' ').count();
+    let is_dated = digits == 4 && value.starts_with(char::is_alphabetic) && spaces <= 3;
+    (is_dated && !value.contains(['(', ',', '=', ':']) || spaces == 1 && words::is_scrambled(value))
+        && spaces > 0
+        && !words::is_placeholder(value)
+}
+
 /// A translation or a rule, as in `"password": "Kennwort"` and `'password' => 'required|min:8'`.
 pub(super) fn is_label(value: &str) -> bool {
     let mut letters = value.chars();

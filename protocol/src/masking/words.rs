@@ -103,6 +103,19 @@ pub(super) fn is_random(value: &str) -> bool {
             || length(&words) >= 16 && length(&words) < 3 * words.len())
 }
 
+/// What a password generator makes. With so few words in it, it is no code, whatever its signs.
+pub(super) fn is_scrambled(value: &str) -> bool {
+    let has = |wanted: fn(&u8) -> bool| value.as_bytes().iter().any(wanted);
+    let (parts, letters) = (split(value), stretches(value).map(str::len).sum::<usize>());
+    has(u8::is_ascii_uppercase)
+        && has(u8::is_ascii_lowercase)
+        && has_own_number(value)
+        && is_random(value)
+        && letters * 2 <= parts.len() * 5
+        && stretches(value).any(|stretch| split(stretch).len() >= 3)
+        && !value.contains(['"', '\''])
+}
+
 /// A word with a year or the like after it, as people make passwords and programmers no names.
 pub(super) fn is_numbered_word(stretch: &str) -> bool {
     matches!(split(stretch)[..], [.., word, number] if word.len() >= 3
