@@ -186,6 +186,10 @@ impl Chat for ApiChat {
         }
         let task = task_in(&draft.line);
         let host = shared.tools.get().filter(|_| settings.api.tools);
+        let briefing = match host.zip(task.as_ref()) {
+            Some((host, task)) => host.briefing(task).await,
+            None => None,
+        };
         let toolbox = host.zip(task.clone()).map(|(host, task)| {
             Toolbox::new(
                 host.clone(),
@@ -218,6 +222,7 @@ impl Chat for ApiChat {
                 model,
                 model_was_named: named.is_some(),
                 tools: toolbox.is_some(),
+                briefing,
                 ..Turn::default()
             },
             earlier,

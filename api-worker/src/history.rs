@@ -26,6 +26,9 @@ pub struct Turn {
     /// A task named the model, so follow-ups keep it.
     pub model_was_named: bool,
     pub tools: bool,
+    /// Where and what the tools may do.
+    #[serde(default)]
+    pub briefing: Option<String>,
     /// The model's messages and the tools' results, as they go back on the wire.
     pub exchange: Vec<Value>,
     pub reply_model: Option<String>,
@@ -79,7 +82,9 @@ impl Turn {
                 message("user", &MessageKind::Dispatch.line(task))
             }
             (_, Some(document)) if tools => {
-                message("user", &format!("{}\n\n{document}", self.line))
+                let parts = [Some(&self.line), self.briefing.as_ref(), Some(document)];
+                let parts = parts.into_iter().flatten().map(String::as_str);
+                message("user", &Vec::from_iter(parts).join("\n\n"))
             }
             _ => message("user", self.question()),
         }

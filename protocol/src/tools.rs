@@ -199,6 +199,11 @@ pub trait ToolHost: Send + Sync + 'static {
 
     fn tools(&self) -> Vec<ToolSpec>;
 
+    /// Where and what the tools may do for this task, for a model that is given it without a fetch.
+    async fn briefing(&self, _task: &TaskId) -> Option<String> {
+        None
+    }
+
     /// The error is given to the model as a tool error.
     async fn call(&self, call: ToolCall) -> Result<Output, Error>;
 }

@@ -200,7 +200,8 @@ async fn on_a_full_disk_nothing_is_changed_and_a_late_snapshot_still_undoes() {
     let Some(_daemon) = confined_daemon(&rig, &mount).await else {
         return;
     };
-    let noise = "head -c 2000000 /dev/urandom > noise";
+    // It would fit, but leave too little room.
+    let noise = "head -c 700000 /dev/urandom > noise";
     sh(&rig, &format!("echo 1 > a; {noise}")).await;
     let (chat, task) = rig.bound_chat("one").await;
     assert_has(

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{commit_all, rig, start_job, take, text, tree};
-use crate::support::{Era, Rig, assert_has};
+use crate::support::{Api, ApiReply, Era, Rig, assert_has};
 
 #[tokio::test]
 async fn a_review_changes_nothing_before_or_after_its_answer() {
@@ -138,5 +138,25 @@ async fn a_first_turn_is_told_of_its_rights_uncommitted_work_and_git() {
         assert_eq!(prompt.contains("uncommitted work"), is_dirty, "{prompt}");
         rig.run(&["cancel", &job]).await.ok();
         rig.write("a.txt", "two\n");
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_is_given_its_task_whole_is_told_what_it_may_do() {
+    let rig = rig();
+    let api = Api::start(&rig).await;
+    rig.set("chat.backend", "api");
+    let asks: [(&[&str], _); 3] = [
+        (&["ask", "Review it"], "You cannot change files"),
+        (&["ask", "Mend it", "--write"], "Your rights: read, write"),
+        (&["work", "Mend it all"], "Your rights: read, write"),
+    ];
+    for (number, (words, rights)) in (1..).zip(asks) {
+        api.script(ApiReply::text("Done."));
+        rig.run(words).await.ok();
+        let said = api.request(number).await.said_by("user").pop().unwrap();
+        assert_has(&said, "Your folder is /workspace.");
+        assert_has(&said, rights);
+        assert_eq!(said.contains("You cannot change"), number == 1, "{said}");
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use handoff_protocol::Kept;
 
 use super::{commit_all, numbered, replace, rig, sh, start_job, take, text, tree};
-use crate::support::{assert_has, word_after};
+use crate::support::{assert_has, has_sandbox, word_after};
 
 #[tokio::test]
 async fn uncommitted_untracked_and_ignored_files_come_back_and_an_undo_can_be_undone() {
@@ -121,6 +121,9 @@ async fn a_conflict_changes_nothing_and_leaves_two_ways_on() {
         .fails(1, "now in");
     assert_eq!(tree(&rig.workspace), before);
     assert_eq!(text(&rig, "../saved/src/a.txt"), "one\n");
+    let mistyped = ["undo", &task, "--keep", "src/a.txt", "--keep", "src/b.txt"];
+    rig.run(&mistyped).await.fails(1, "src/b.txt");
+    assert_eq!(tree(&rig.workspace), before);
     rig.run(&["undo", &task, "--keep", "src/a.txt"]).await.ok();
     assert_eq!(
         [text(&rig, "src/a.txt"), text(&rig, "b.txt")],
@@ -177,9 +180,32 @@ async fn snapshots_go_with_their_task_or_session_and_spare_the_others() {
     rig.run(&["rm", &first]).await.ok();
     assert!(stored() < 50_000);
     rig.run(&["undo", &second]).await.ok();
+    // The session's row stays for its block.
+    rig.run(&["chats", "block", &second]).await.ok();
     rig.run(&["sessions", "rm", &second]).await.ok();
     assert_eq!(stored(), 0);
     rig.run(&["diff", &second])
         .await
         .fails(1, "its record is gone");
+}
+
+#[tokio::test]
+async fn what_a_running_command_cannot_write_is_the_users() {
+    if !has_sandbox() {
+        return;
+    }
+    let rig = rig();
+    let own = [".env", ".husky/pre-commit"];
+    own.iter().for_each(|name| rig.write(name, "one\n"));
+    sh(&rig, "ln -s nowhere .env.link").await;
+    let (chat, task) = rig.bound_chat("one").await;
+    let command = "echo chat > .env.local; rm .env.link; echo ready; sleep 600";
+    chat.start(command, false).await;
+    sh(&rig, "echo user | tee -a .env .husky/pre-commit").await;
+    chat.submit(&task, "Done.").await;
+    let listed = rig.json(&["wait", &task]).await["changes"]["files"].take();
+    let paths = listed.as_array().unwrap().iter().map(|file| &file["path"]);
+    assert_eq!(Vec::from_iter(paths), [".env.link", ".env.local"]);
+    rig.run(&["undo", &task]).await.ok();
+    assert_eq!(own.map(|name| text(&rig, name)), ["one\nuser\n"; 2]);
 }

@@ -10,7 +10,10 @@ use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::{Result, files, policy::View};
+use crate::{
+    Result, files,
+    policy::{Spot, View},
+};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const MOST_REDIRECTS: usize = 3;
@@ -56,6 +59,12 @@ pub struct Input {
     path: String,
 }
 
+impl Input {
+    pub fn destination(&self, view: &View) -> Result<Spot> {
+        view.find_to_change(&self.path, false)
+    }
+}
+
 fn failed(why: impl std::fmt::Display) -> Error {
     Error::conflict(format!(
         "The download failed, and nothing was saved: {why}."
@@ -77,7 +86,7 @@ pub async fn download(
     input: Input,
 ) -> Result<Output> {
     let view = permit()?;
-    let spot = view.find_to_change(&input.path, false)?;
+    let spot = input.destination(&view)?;
     let exists = || {
         Error::conflict(format!(
             "{} exists already; choose another name.",

@@ -159,3 +159,24 @@ pub fn size_in_words(bytes: u64) -> String {
         _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
     }
 }
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn free_bytes(folder: &Path) -> u64 {
+    #[cfg(unix)]
+    if let Ok(disk) = rustix::fs::statvfs(folder)
+        && disk.f_blocks > 0
+    {
+        return disk.f_bavail.saturating_mul(disk.f_frsize);
+    }
+    u64::MAX
+}
+
+/// Passes over a program in a root, which a model could have written, and a link to or from there.
+pub fn trusted_program(name: &str, roots: &[PathBuf]) -> Option<PathBuf> {
+    let is_outside = |path: &Path| {
+        (path.canonicalize()).is_ok_and(|real| !roots.iter().any(|root| real.starts_with(root)))
+    };
+    (which::which_all(name).ok()?).find(|path| {
+        path.is_absolute() && is_outside(path) && path.parent().is_some_and(is_outside)
+    })
+}

@@ -1,15 +1,55 @@
 //! Where a call may change files, so that a snapshot can be taken first.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use handoff_protocol::{settings::Right, tools::ToolCall};
+use handoff_protocol::{
+    secret_files::{folded, may_be_public},
+    settings::Right,
+    tools::ToolCall,
+};
 
-use crate::{Caller, Grant, Result, Workbench, patch, policy::View, specs};
+use crate::{
+    Caller, Grant, Result, Workbench, download, patch,
+    policy::{Guard, PACKAGE_FOLDERS, View},
+    specs,
+};
 
 pub struct Footprint {
     pub folders: Vec<PathBuf>,
-    /// For a patch, the files that it names. Any other call may change anything in `folders`.
-    pub patch: Option<Vec<PathBuf>>,
+    pub writes: Writes,
+}
+
+pub enum Writes {
+    /// The files that it names.
+    Patch(Vec<PathBuf>),
+    /// A command or a download, during which others may change files too.
+    Lasting(Scope),
+}
+
+/// What a command or a download is able to change.
+#[derive(Clone)]
+pub enum Scope {
+    Anything,
+    Sandbox(std::sync::Arc<Guard>),
+    File(PathBuf),
+}
+
+impl Scope {
+    /// `false`: a change to `path` is surely someone else's.
+    /// `was_file`: it was a regular file when the call began.
+    pub fn may_change(&self, path: &Path, was_file: bool) -> bool {
+        let name = folded(path);
+        match self {
+            Self::Anything => true,
+            Self::File(file) => Path::new(&folded(file)).starts_with(name),
+            Self::Sandbox(_) if name.split('/').any(|part| PACKAGE_FOLDERS.contains(&part)) => true,
+            Self::Sandbox(guard) => {
+                // A command can make a key file, or make one of a certificate.
+                let was_hidden = || was_file && !may_be_public(&name) && guard.hides(path, false);
+                !(guard.freezes(path) || was_hidden())
+            }
+        }
+    }
 }
 
 fn folders(view: &View) -> Vec<PathBuf> {
@@ -19,40 +59,62 @@ fn folders(view: &View) -> Vec<PathBuf> {
 impl Workbench {
     /// `None`: the call can change no file. It fails as the call would, if that is not permitted.
     pub fn footprint(&self, caller: &Caller, call: &ToolCall) -> Result<Option<Footprint>> {
-        let (view, patch) = match call.name.as_str() {
-            specs::DOWNLOAD => (self.permit(caller, Right::Download)?, None),
+        let of_patch = |view: View, patch: String| Footprint {
+            folders: folders(&view),
+            writes: Writes::Patch(patch::paths(&view, &patch)),
+        };
+        let lasting = |(folders, scope)| Footprint {
+            folders,
+            writes: Writes::Lasting(scope),
+        };
+        Ok(match call.name.as_str() {
+            specs::DOWNLOAD => {
+                let view = self.permit(caller, Right::Download)?;
+                let file = call.input::<download::Input>()?.destination(&view)?;
+                Some(lasting((folders(&view), Scope::File(file.place.path()))))
+            }
             specs::APPLY_PATCH => {
                 let (view, patch::Input { patch }) =
                     (self.permit(caller, Right::Write)?, call.input()?);
-                (view, Some(patch))
+                Some(of_patch(view, patch))
             }
             specs::EXEC => {
                 let view = self.permit(caller, Right::Command)?;
                 match self.patch_in_command(&view, caller, &call.input()?)? {
-                    Some((view, patch)) => (view, Some(patch)),
-                    None => return self.command_footprint(caller),
+                    Some((view, patch)) => Some(of_patch(view, patch)),
+                    None => self.command_footprint(caller)?.map(lasting),
                 }
             }
-            _ => return Ok(None),
-        };
-        Ok(Some(Footprint {
-            patch: patch.map(|patch| patch::paths(&view, &patch)),
-            folders: folders(&view),
-        }))
+            _ => None,
+        })
     }
 
-    /// `None`: its commands can write only to scratch.
-    pub fn command_footprint(&self, caller: &Caller) -> Result<Option<Footprint>> {
+    /// The folders and the scope of the caller's commands. `None`: they can write only to scratch.
+    pub fn command_footprint(&self, caller: &Caller) -> Result<Option<(Vec<PathBuf>, Scope)>> {
         let view = self.permit(caller, Right::Command)?;
-        Ok(view.commands_can_write().then(|| Footprint {
-            folders: folders(&view),
-            patch: None,
-        }))
+        let scope = match view.settings.workbench.sandbox {
+            true => Scope::Sandbox(view.guard.clone().into()),
+            false => Scope::Anything,
+        };
+        Ok(view.commands_can_write().then(|| (folders(&view), scope)))
     }
 
     /// The folders that a chat with this grant could change.
     pub fn writable_folders(&self, grant: &Grant) -> Result<Vec<PathBuf>> {
         let view = View::of(grant, self.settings(), &self.parts)?;
         Ok(folders(&view.in_own_checkout(grant)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_download_changes_only_its_file() {
+        let scope = Scope::File("/project/Docs/a.pdf".into());
+        let may_change = |path: &str| scope.may_change(Path::new(path), false);
+        let paths = ["/project/docs/a.pdf", "/project/docs", "/project/docs/a"];
+        assert_eq!(paths.map(may_change), [true, true, false]);
     }
 }

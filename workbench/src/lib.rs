@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::{
     command::{Checked, Running, Sweep, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
-    footprint::Footprint,
+    footprint::{Footprint, Scope, Writes},
     masks::Masks,
     patch::Patches,
     policy::{

@@ -10,7 +10,7 @@ use std::{
 
 use super::walk::{self, Entry, Visitor};
 use crate::{
-    files::{Place, size_in_words},
+    files::{Place, free_bytes, size_in_words},
     policy::SCRATCH_PREFIX,
 };
 
@@ -87,17 +87,6 @@ fn unlock_all(folder: &Path) {
         walk::unlock(&parent, name)?;
         walk::walk(&Place::at(folder).open_root()?, folder, &mut unlock)
     });
-}
-
-#[cfg_attr(not(unix), allow(unused_variables))]
-fn free_bytes(folder: &Path) -> u64 {
-    #[cfg(unix)]
-    if let Ok(disk) = rustix::fs::statvfs(folder)
-        && disk.f_blocks > 0
-    {
-        return disk.f_bavail.saturating_mul(disk.f_frsize);
-    }
-    u64::MAX
 }
 
 /// The disk space that one command may take.

@@ -79,7 +79,7 @@ pub fn save(repository: &Repository, snapshot: &str, listing: &Listing) -> io::R
     bytes[..CHECKSUM_BYTES].copy_from_slice(&checksum);
     // The earlier cache stays until this one is whole: it names the paths to keep in sight.
     let draft = repository.path.join("tmp_cache");
-    fs::write(&draft, bytes)?;
+    fs::write(&draft, bytes).inspect_err(|_| _ = fs::remove_file(&draft))?;
     fs::rename(draft, path(repository))
 }
 

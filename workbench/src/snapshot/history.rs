@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet, hash_map::Entry},
     fs, io,
+    path::Path,
 };
+
+use handoff_protocol::secret_files::folded;
 
 use super::{
     Step,
@@ -39,24 +42,34 @@ fn push<T: PartialEq>(all: &mut Deltas<T>, name: Name, mut delta: Delta<T>) {
     }
 }
 
+/// A patch may spell a name in another letter case than the disk has it.
+fn folded_with_parents(paths: &[String]) -> HashSet<String> {
+    let names = paths.iter().map(String::as_bytes);
+    let names = names.flat_map(|name| parents(name).chain([name]));
+    names.map(fold).collect()
+}
+
+fn fold(name: &[u8]) -> String {
+    folded(Path::new(&shown(name)))
+}
+
 impl Step {
     /// Takes a path, and whether the step added it.
     fn filter(&self) -> impl Fn(&[u8], bool) -> bool {
-        let with_parents = |path: &'_ String| {
-            let parents = parents(path.as_bytes()).map(shown);
-            Vec::from_iter(parents.chain([path.clone()]))
-        };
-        let only: Option<HashSet<String>> =
-            (self.only.as_ref()).map(|only| only.iter().flat_map(with_parents).collect());
+        let only = self.only.as_deref().map(folded_with_parents);
+        let named = folded_with_parents(&self.named);
+        let except: HashSet<_> = self.except.iter().map(String::as_bytes).collect();
         move |name, is_new| {
             let shown = shown(name);
-            let lies_in = |path: &str| is_below(shown.as_bytes(), path.as_bytes());
+            let name = shown.as_bytes();
             // Such a path may have been there all along, unseen.
-            let was_unseen = || self.before.left_out.iter().any(|left| lies_in(&left.path));
-            only.as_ref().is_none_or(|only| only.contains(&shown))
-                && !(self.except.iter())
-                    .any(|path| path.is_empty() || *path == shown || lies_in(path))
-                && (self.is_exact || !is_new || !was_unseen())
+            let was_unseen = || {
+                (self.before.left_out.iter()).any(|left| is_below(name, left.path.as_bytes()))
+                    && !named.contains(&fold(name))
+            };
+            let is_excepted = (parents(name).chain([name, &[]])).any(|path| except.contains(path));
+            only.as_ref().is_none_or(|only| only.contains(&fold(name)))
+                && !(is_excepted || is_new && was_unseen())
         }
     }
 }
@@ -89,6 +102,19 @@ impl History {
             }
         }
         Ok(history)
+    }
+
+    /// Each path that changed, folders too, with whether it was a regular file at first.
+    pub fn paths(&self) -> BTreeMap<&Name, bool> {
+        let modes = self.modes.iter().map(|(name, deltas)| {
+            let before = deltas.first().and_then(|delta| delta.before);
+            (name, matches!(before, Some(Mode::File(_))))
+        });
+        let contents = self.contents.iter().map(|(name, deltas)| {
+            let before = deltas.first().and_then(|delta| delta.before.as_ref());
+            (name, before.is_some_and(|blob| !blob.is_link()))
+        });
+        modes.chain(contents).collect()
     }
 }
 

@@ -46,9 +46,8 @@ pub struct Snapshot {
 pub struct Step {
     pub before: Snapshot,
     pub after: String,
-    /// Both snapshots were told of every path that it changed, so they hold those even in a folder
-    /// that is left out.
-    pub is_exact: bool,
+    /// Both snapshots were told of these paths, so they hold them even in a folder that is left out.
+    pub named: Vec<String>,
     /// Only changes to these files count.
     pub only: Option<Vec<String>>,
     /// Changes at or below these paths do not count.
@@ -77,9 +76,7 @@ impl Snapshots {
     /// It runs outside the sandbox, so it must not be a program that a chat could have written.
     pub fn git(&self) -> io::Result<PathBuf> {
         let roots = self.settings.borrow().workbench.roots.clone();
-        let found = which::which_all("git").into_iter().flatten();
-        (found.filter(|git| git.is_absolute()))
-            .find(|git| !roots.iter().any(|root| git.starts_with(root)))
+        (crate::files::trusted_program("git", &roots))
             .ok_or_else(|| io::Error::other("git is not on the daemon's PATH; install it"))
     }
 
@@ -117,6 +114,14 @@ impl Snapshots {
         list().map_err(|error| cannot("list the changes in", folder, &error))
     }
 
+    /// Each path that `steps` changed, folders too, with whether it was a regular file before.
+    pub fn paths(&self, folder: &Path, steps: &[Step]) -> Result<Vec<(String, bool)>> {
+        let history = (self.repository(folder)).and_then(|store| History::of(&store, steps));
+        let history = history.map_err(|error| cannot("list the changes in", folder, &error))?;
+        let shown = |(name, was_file): (&layout::Name, bool)| (layout::shown(name), was_file);
+        Ok(history.paths().into_iter().map(shown).collect())
+    }
+
     /// The same change, as `git apply` takes it.
     pub fn patch(&self, folder: &Path, prefix: &str, steps: &[Step]) -> Result<Vec<u8>> {
         let patch = || {
@@ -128,11 +133,7 @@ impl Snapshots {
 
     /// Takes a snapshot, and works out from it how to take `steps` back. It changes nothing.
     pub fn plan_undo(&self, folder: &Path, steps: &[Step]) -> Result<UndoPlan> {
-        let plan = || {
-            let repository = self.repository(folder)?;
-            let history = History::of(&repository, steps)?;
-            UndoPlan::make(repository, self.source(folder), &history)
-        };
+        let plan = || UndoPlan::make(self.repository(folder)?, self.source(folder), steps);
         plan().map_err(|error| cannot("prepare an undo in", folder, &error))
     }
 

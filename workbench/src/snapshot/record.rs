@@ -20,10 +20,13 @@ use super::{
     layout::{GIT_FILE, Mode, Name, content_path, mode_path, shown, to_path},
     scan::{self, Found, Scan, Source},
 };
-use crate::files::{Place, open_beneath, size_in_words};
+use crate::files::{Place, free_bytes, open_beneath, size_in_words};
 
 /// A file up to this size is read in one go, so that it may change size meanwhile.
 const SMALL_BYTES: u64 = 8 << 20;
+/// About what a path takes in the cache and in git's trees.
+const BYTES_PER_PATH: u64 = 128;
+const SPARE_BYTES: u64 = 64 << 20;
 
 pub fn survey(repository: &Repository, source: Source) -> io::Result<Vec<LeftOut>> {
     let mut scan = scan::scan(&repository.git, source, &[], None)?;
@@ -55,7 +58,8 @@ pub fn record(
     let id = match base {
         Some(base) if gone.is_empty() && changed.is_empty() => base,
         base => {
-            check_size(changed.iter().filter_map(|name| scan.get(name)))?;
+            let bytes = check_size(changed.iter().filter_map(|name| scan.get(name)))?;
+            check_room(repository, bytes + BYTES_PER_PATH * scan.len() as u64)?;
             if base.is_none() {
                 repository.create()?;
             }
@@ -114,10 +118,24 @@ fn compare(earlier: &Listing, scan: &Scan) -> (Vec<Name>, Vec<Name>) {
     (gone, changed)
 }
 
-fn check_size<'a>(found: impl Iterator<Item = &'a Found>) -> io::Result<()> {
+/// A snapshot must not take the last of the disk, which the databases need to stop work.
+fn check_room(repository: &Repository, bytes: u64) -> io::Result<()> {
+    let there = repository.path.ancestors().find(|folder| folder.exists());
+    let free = there.map_or(u64::MAX, free_bytes);
+    match bytes <= free - (free / 2).min(SPARE_BYTES) {
+        true => Ok(()),
+        false => Err(io::Error::new(
+            io::ErrorKind::StorageFull,
+            "the disk is full, or would be",
+        )),
+    }
+}
+
+/// Gives the size.
+fn check_size<'a>(found: impl Iterator<Item = &'a Found>) -> io::Result<u64> {
     let files = found.filter(|found| matches!(found.mode, Mode::File(_)));
     match files.map(|found| found.size).sum() {
-        ..=SNAPSHOT_BYTES => Ok(()),
+        total @ ..=SNAPSHOT_BYTES => Ok(total),
         total => Err(io::Error::other(format!(
             "it has {} to save, and the most is {}. List data and build output in .gitignore, or approve a smaller folder",
             size_in_words(total),

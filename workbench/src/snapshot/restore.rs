@@ -12,7 +12,7 @@ use super::{
 use crate::files::{self, Place};
 
 /// A file while it is being written. The name is fixed, so a second try clears what a crash left.
-pub const DRAFT: &str = ".handoff-undo.part";
+const DRAFT: &str = ".handoff-undo.part";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {

@@ -18,7 +18,6 @@ use super::{
     cache::Listing,
     ignored::{Rules, tracked_in},
     layout::{Mode, Name, below, is_below, parents, to_name, to_path},
-    restore::DRAFT,
 };
 use crate::files::Place;
 
@@ -115,10 +114,7 @@ impl Scanner<'_> {
                 [] => part.as_encoded_bytes().to_vec(),
                 _ => [name, b"/", part.as_encoded_bytes()].concat(),
             };
-            if part.eq_ignore_ascii_case(".git")
-                || part == DRAFT
-                || self.home.as_ref() == Some(&name)
-            {
+            if part.eq_ignore_ascii_case(".git") || self.home.as_ref() == Some(&name) {
                 continue;
             }
             let metadata = match entry.metadata() {

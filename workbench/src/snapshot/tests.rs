@@ -61,7 +61,7 @@ impl Folder {
         Step {
             before,
             after: self.snapshots.record(&self.path, &[], true).unwrap().id,
-            is_exact: false,
+            named: Vec::new(),
             only: None,
             except: Vec::new(),
         }
@@ -342,4 +342,50 @@ fn uncommitted_work_is_noticed_without_a_write_to_the_repository() {
     assert_eq!(folder.state(), before);
     fs::set_permissions(folder.path.join("f"), fs::Permissions::from_mode(0o755)).unwrap();
     assert!(has_uncommitted_work(&git, &folder.path));
+}
+
+#[test]
+fn a_folder_that_a_patch_brings_into_sight_is_not_taken_for_new() {
+    let folder = Folder::with("echo data/ > .gitignore; mkdir data; echo 1 > data/mine");
+    let big = fs::File::create(folder.path.join("data/big")).unwrap();
+    big.set_len(limits::SNAPSHOT_FILE_BYTES + 1).unwrap();
+    // As for a patch while a command is running.
+    let mut step = folder.step("rm .gitignore");
+    step.named = vec![".gitignore".into()];
+    let steps = [step];
+    assert_eq!(
+        folder.list(&steps),
+        ["deleted .gitignore (+0 -1)", "changed data/ (no copy)"]
+    );
+    folder.undo(&steps);
+    assert!(folder.path.join("data/mine").exists());
+}
+
+#[test]
+fn an_undo_does_not_delete_a_left_out_folder_that_was_renamed() {
+    let folder =
+        Folder::with("echo data/ > .gitignore; mkdir data; seq 5001 | (cd data; xargs touch)");
+    let steps = [folder.step("mv data dataset; echo 1 > other")];
+    let plan = folder.snapshots.plan_undo(&folder.path, &steps).unwrap();
+    assert_eq!(plan.paths(), ["other"]);
+    assert_eq!(plan.without_copy(), ["dataset", "data"]);
+}
+
+#[test]
+fn a_patch_counts_in_any_letter_case_and_the_name_of_a_draft_hides_nothing() {
+    let folder = Folder::with("mkdir docs; echo 1 > docs/README.md");
+    let original = folder.state();
+    let mut patch = folder.step("echo 2 > docs/README.md");
+    patch.only = Some(vec!["Docs/readme.md".into()]);
+    let command = folder.step("mkdir docs/.handoff-undo.part; echo 1 > docs/.handoff-undo.part/f");
+    let steps = [patch, command];
+    assert_eq!(
+        folder.list(&steps),
+        [
+            "added docs/.handoff-undo.part/f (+1 -0)",
+            "changed docs/README.md (+1 -1)"
+        ]
+    );
+    folder.undo(&steps);
+    assert_eq!(folder.state(), original);
 }

@@ -1,18 +1,22 @@
 //! Works out what each path must become to take some steps back, and where that is not possible.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     io,
     path::{Path, PathBuf},
 };
 
-use handoff_protocol::Error;
+use handoff_protocol::{
+    Error,
+    changes::Omission,
+    limits::{IGNORED_FOLDER_BYTES, IGNORED_FOLDER_FILES},
+};
 
 use super::{
-    Snapshot,
+    Snapshot, Step,
     git::{Repository, unexpected},
     history::{History, Reverted, blob, revert, revert_mode},
-    layout::{Blob, GIT_PROGRAM, Key, Mode, Name, below, parents, shown},
+    layout::{Blob, GIT_PROGRAM, Key, Mode, Name, below, is_below, parents, shown},
     record::record,
     restore::{self, Target},
     scan::{Scan, Source},
@@ -32,13 +36,9 @@ pub struct UndoPlan {
 }
 
 impl UndoPlan {
-    pub(super) fn make(
-        repository: Repository,
-        source: Source,
-        history: &History,
-    ) -> io::Result<Self> {
-        let names = history.contents.keys().chain(history.modes.keys());
-        let names: Vec<Name> = (names.collect::<BTreeSet<_>>().into_iter().cloned()).collect();
+    pub(super) fn make(repository: Repository, source: Source, steps: &[Step]) -> io::Result<Self> {
+        let history = &History::of(&repository, steps)?;
+        let mut names: Vec<Name> = history.paths().into_keys().cloned().collect();
         let (before, scan) = record(&repository, source, &names, false)?;
         let contents = contents_of(&repository, &before.id)?;
         let mut plan = Self {
@@ -50,6 +50,10 @@ impl UndoPlan {
             conflicts: BTreeMap::new(),
             without_copy: Vec::new(),
         };
+        for folder in plan.folders_perhaps_moved(steps, history) {
+            names.retain(|name| *name != folder && !is_below(name, &folder));
+            plan.without_copy.push(folder);
+        }
         for name in names {
             plan.decide(name.clone(), contents.get(&name).cloned(), history)?;
         }
@@ -59,6 +63,27 @@ impl UndoPlan {
 
     fn mode(&self, name: &[u8]) -> Option<Mode> {
         self.scan.get(name).map(|found| found.mode)
+    }
+
+    /// If a folder that was left out has gone or shrunk, a new one of that size may be the same
+    /// folder under another name. Deleting it would leave the user with neither.
+    fn folders_perhaps_moved(&self, steps: &[Step], history: &History) -> Vec<Name> {
+        let has_lost_one = (steps.iter().flat_map(|step| &step.before.left_out)).any(|left| {
+            left.why == Omission::LargeFolder
+                && self.mode(left.path.as_bytes()) != Some(Mode::LeftOut)
+        });
+        let is_large = |folder: &Name| {
+            let sizes = || self.scan.range(below(folder)).map(|(_, found)| found.size);
+            sizes().count() > IGNORED_FOLDER_FILES || sizes().sum::<u64>() > IGNORED_FOLDER_BYTES
+        };
+        let mut folders: Vec<Name> = Vec::new();
+        for (name, deltas) in history.modes.iter().filter(|_| has_lost_one) {
+            let is_new = deltas.first().is_some_and(|delta| delta.before.is_none());
+            if is_new && !folders.iter().any(|outer| is_below(name, outer)) && is_large(name) {
+                folders.push(name.clone());
+            }
+        }
+        folders
     }
 
     fn decide(&mut self, name: Name, content: Option<Blob>, history: &History) -> io::Result<()> {

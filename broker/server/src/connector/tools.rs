@@ -21,6 +21,7 @@ const INSTRUCTIONS: &str = "Handoff carries a question from the user's coding ag
     When a message has TASK_ID=<id>, call handoff_get_task with that id, and again for each nextPage. \
     Read its files with handoff_read_file. Then call handoff_submit_result once with your complete answer in Markdown. \
     The agent receives only what you submit, not what you write in the chat.";
+const FOLDER_NOTE: &str = "The user lets you use this folder with the local tools, such as read and find. Relative paths start there.";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -118,6 +119,11 @@ impl ToolHost for ChatGptTools {
         [of_tasks, self.sessions.tools(App::Core)].concat()
     }
 
+    async fn briefing(&self, task: &TaskId) -> Option<String> {
+        let (folder, rights) = self.sessions.folder_and_rights(task).await?;
+        Some(format!("Your folder is {folder}. {FOLDER_NOTE} {rights}"))
+    }
+
     async fn call(&self, call: ToolCall) -> Result<Output, Error> {
         if !call.name.starts_with("handoff_") {
             return self.sessions.call(App::Core, call).await;
@@ -180,7 +186,7 @@ impl ChatGptTools {
             "status": task.status,
             "followUpTo": task.follow_up_to,
             "workspacePath": begun.workspace,
-            "workspaceNote": begun.workspace.as_ref().map(|_| format!("The user lets you use this folder with the local tools, such as read and find. Relative paths start there. {}", begun.rights)),
+            "workspaceNote": begun.workspace.as_ref().map(|_| format!("{FOLDER_NOTE} {}", begun.rights)),
             "prompt": page.prompt,
             "context": page.context,
             "files": page.files,

@@ -5,6 +5,7 @@
 //! when the last of those has ended. What changes between steps is the user's, and is never listed
 //! or undone.
 
+mod activities;
 mod outcome;
 mod start;
 mod timeline;
@@ -17,7 +18,7 @@ use std::{
 
 use handoff_workbench::{self as workbench, Snapshots};
 
-pub use self::timeline::Timeline;
+pub use self::activities::Timeline;
 use crate::{Result, Sessions, failed_inside, store::steps::Step};
 
 impl Sessions {
@@ -42,7 +43,7 @@ fn between_snapshots(step: &Step) -> Option<workbench::Step> {
     Some(workbench::Step {
         before: step.before.clone(),
         after: step.after.clone()?,
-        is_exact: step.cause.paths.is_some(),
+        named: step.cause.paths.clone().unwrap_or_default(),
         only: step.cause.paths.clone().filter(|_| !step.cause.commands),
         except: step.others.clone(),
     })

@@ -21,7 +21,8 @@ use crate::{
 /// An answer does not wait longer for its list, as when another folder is getting its first snapshot.
 const LONGEST_LISTING: Duration = Duration::from_secs(15);
 const JUDGE_BUDGET: usize = 10_000;
-const CLOSED_LATE: &str = "A crash or a full disk delayed a snapshot after a command, so edits that you made meanwhile are included.";
+const CLOSED_LATE: &str =
+    "A crash or a full disk delayed a snapshot, so edits that you made meanwhile are included.";
 
 /// The steps that an id stands for, with every one of them closed if that is possible.
 pub(super) struct Selection<'a> {
@@ -98,10 +99,9 @@ impl Sessions {
             undone_by: (made().all(|step| step.undone_by.is_some()))
                 .then(|| made().next_back()?.undone_by.clone())
                 .flatten(),
-            problem: problem.map(|error| error.message).or_else(|| {
-                (made().any(|step| step.closed_late && step.cause.commands))
-                    .then(|| CLOSED_LATE.into())
-            }),
+            problem: problem
+                .map(|error| error.message)
+                .or_else(|| (made().any(|step| step.closed_late)).then(|| CLOSED_LATE.into())),
             ..Changes::default()
         };
         for (folder, steps) in by_folder(&steps) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use handoff_protocol::{
-    Error, NewTask,
+    Error, NewTask, TaskId,
     changes::{LeftOut, some_of},
     settings::Right,
 };
@@ -94,6 +94,30 @@ impl Sessions {
             }));
         }
         Ok(notes)
+    }
+
+    /// For a task that no chat has fetched: its folder, as the chat knows it, and its rights there.
+    pub async fn folder_and_rights(&self, task: &TaskId) -> Option<(String, String)> {
+        let view = self.parts.queue.glance(task).await.ok()??.view;
+        let mut db = self.store.read().await.ok()?;
+        let (grant, standing) = match sessions::of_task(&mut db, task).await.ok()? {
+            // A job's turn or a worker's task has the rights of its run.
+            Some((owner, true)) => {
+                let prime = owner.view.prime.as_ref().unwrap_or(&owner.view.id);
+                let run = sessions::get(&mut db, prime).await.ok()?.run;
+                (self.grant_of(&owner.view).ok()?, run.standing_at_work())
+            }
+            _ => (
+                Grant::Workspace(view.workspace),
+                Standing::of_work(view.read_only, view.write),
+            ),
+        };
+        drop(db);
+        let folder = self.parts.workbench.start_folder(&grant).ok()?;
+        Some((
+            folder,
+            self.describe_rights(&grant, standing, view.write).await,
+        ))
     }
 
     /// Tells a chat which rights it has. With `at_start`, also what to take care of in its folders.

@@ -5,64 +5,26 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Error, ErrorCode, checkouts_overlap, settings::Right, tools::ToolCall};
-use handoff_workbench::{self as workbench, Done, Footprint, is_linked_worktree};
+use handoff_protocol::{Error, ErrorCode, settings::Right, tools::ToolCall};
+use handoff_workbench::{self as workbench, Done, Footprint, Scope, Writes};
 use tokio::sync::MutexGuard;
 use tokio_util::sync::CancellationToken;
 
-use super::{relative, start::check_all_can_be_saved};
+use super::{
+    activities::{Activity, Timeline, overlap},
+    between_snapshots, relative,
+    start::check_all_can_be_saved,
+};
 use crate::{
     Result, Sessions,
     store::{
         Db,
-        steps::{self, Author, Cause},
+        steps::{self, Author, Cause, Step},
     },
 };
 
 /// Work that has ended needs a moment for its commands to die and its last snapshot.
 const HANDOVER: Duration = Duration::from_secs(10);
-
-/// Who may be changing files now. Its lock is held for every use of the snapshots.
-#[derive(Default)]
-pub struct Timeline(Vec<Activity>);
-
-/// The commands and downloads of one chat, or a job's check.
-struct Activity {
-    owner: String,
-    author: Author,
-    folders: Vec<PathBuf>,
-    /// Calls that have not returned. A command may outlive its call.
-    calls: usize,
-}
-
-impl Timeline {
-    /// The latest to have begun something in exactly this folder.
-    fn author_in(&self, folder: &Path) -> Option<&Author> {
-        let is_there = |activity: &&Activity| activity.folders.iter().any(|own| own == folder);
-        Some(&self.0.iter().rfind(is_there)?.author)
-    }
-
-    /// Work other than `work` that may be changing files in `folder`.
-    pub(super) fn rival(&self, folder: &Path, work: Option<&str>) -> Option<&str> {
-        let others = (self.0.iter()).filter(|activity| Some(&*activity.author.work) != work);
-        let mut there =
-            others.filter(|activity| activity.folders.iter().any(|own| overlap(own, folder)));
-        Some(&there.next()?.author.work)
-    }
-
-    fn continuation(&self, folder: &Path) -> Option<(Author, Cause)> {
-        let cause = Cause {
-            commands: true,
-            ..Cause::default()
-        };
-        Some((self.author_in(folder)?.clone(), cause))
-    }
-}
-
-fn overlap(one: &Path, other: &Path) -> bool {
-    let [one, other] = [one, other].map(|folder| (folder, is_linked_worktree(folder)));
-    checkouts_overlap(one, other)
-}
 
 fn not_begun(error: Error) -> Error {
     Error::conflict(format!(
@@ -85,13 +47,17 @@ impl Sessions {
             None => workbench.call(&without_write(holder), call, hung_up).await,
             Some(Footprint {
                 folders,
-                patch: Some(files),
+                writes: Writes::Patch(files),
             }) => {
                 let patching = self.patch_in_a_step(author, holder, call, folders, files, hung_up);
                 return patching.await;
             }
-            Some(Footprint { folders, .. }) => {
-                self.begin_activity(author, &holder.owner, folders).await?;
+            Some(Footprint {
+                folders,
+                writes: Writes::Lasting(scope),
+            }) => {
+                self.begin_activity(author, &holder.owner, folders, scope)
+                    .await?;
                 let outcome = match hung_up.is_cancelled() {
                     true => Err(gave_up()),
                     false => workbench.call(holder, call, hung_up).await,
@@ -119,8 +85,9 @@ impl Sessions {
         crate::to_the_end(async move {
             let workbench = &this.parts.workbench;
             let holder = match workbench.command_footprint(&holder)? {
-                Some(Footprint { folders, .. }) => {
-                    this.begin_activity(author, &holder.owner, folders).await?;
+                Some((folders, scope)) => {
+                    this.begin_activity(author, &holder.owner, folders, scope)
+                        .await?;
                     holder
                 }
                 None => without_write(&holder),
@@ -162,8 +129,7 @@ impl Sessions {
                     commands: timeline.author_in(folder).is_some(),
                     undo: None,
                 };
-                let is_late = !cause.commands;
-                let opened = self.mark(folder, Some((author.clone(), cause)), is_late);
+                let opened = self.mark(&timeline, folder, Some((author.clone(), cause)), false);
                 opened.await.map_err(not_begun)?;
             }
             match hung_up.is_cancelled() {
@@ -228,20 +194,22 @@ impl Sessions {
         author: Author,
         owner: &str,
         folders: Vec<PathBuf>,
+        scope: Scope,
     ) -> Result<()> {
         let mut timeline = self.take_turn(&author, &folders).await?;
+        let mut began = Vec::new();
         for (index, folder) in folders.iter().enumerate() {
             let cause = Cause {
                 commands: true,
                 ..Cause::default()
             };
-            let is_late = timeline.author_in(folder).is_none();
-            if let Err(error) = self
-                .mark(folder, Some((author.clone(), cause)), is_late)
-                .await
-            {
-                self.cut_steps(&timeline, &folders[..index]).await;
-                return Err(not_begun(error));
+            let next = Some((author.clone(), cause));
+            match self.mark(&timeline, folder, next, false).await {
+                Ok(snapshot) => began.extend(snapshot),
+                Err(error) => {
+                    self.cut_steps(&timeline, &folders[..index]).await;
+                    return Err(not_begun(error));
+                }
             }
         }
         let mut activity = Activity {
@@ -249,9 +217,12 @@ impl Sessions {
             author,
             folders,
             calls: 1,
+            scopes: vec![(scope, began)],
+            has_ended: false,
         };
         for earlier in timeline.0.extract_if(.., |earlier| earlier.owner == owner) {
             activity.calls += earlier.calls;
+            activity.scopes.extend(earlier.scopes);
             activity.folders.extend(earlier.folders);
         }
         activity.folders.sort();
@@ -288,8 +259,9 @@ impl Sessions {
         if timeline.0[at].calls > 0 || self.parts.workbench.has_commands(owner) {
             return false;
         }
-        let Activity { folders, .. } = timeline.0.remove(at);
-        self.cut_steps(timeline, &folders).await;
+        timeline.0[at].has_ended = true;
+        self.cut_steps(timeline, &timeline.0[at].folders).await;
+        timeline.0.remove(at);
         // Also if no step could be closed: others wait for this activity to go.
         self.changed.send_replace(());
         true
@@ -300,7 +272,7 @@ impl Sessions {
     pub(super) async fn cut_steps(&self, timeline: &Timeline, folders: &[PathBuf]) {
         for folder in folders {
             if let Err(error) = self
-                .mark(folder, timeline.continuation(folder), false)
+                .mark(timeline, folder, timeline.continuation(folder), true)
                 .await
             {
                 tracing::warn!(error = error.message, "a step cannot be closed");
@@ -324,8 +296,7 @@ impl Sessions {
     /// Closes the folder's step, if it has one, so that all up to now is between snapshots.
     pub(super) async fn bring_up_to_date(&self, timeline: &Timeline, folder: &Path) -> Result<()> {
         let next = timeline.continuation(folder);
-        let is_late = next.is_none();
-        self.mark(folder, next, is_late).await
+        self.mark(timeline, folder, next, false).await.map(drop)
     }
 
     /// Gives the lock once the commands of `work`, which has ended, are gone.
@@ -339,20 +310,22 @@ impl Sessions {
         drop(self.lock_when(|timeline| timeline.0.is_empty()).await);
     }
 
-    /// Takes one snapshot, which closes the folder's open step and opens the `next`.
-    /// `is_late`: a step that is open should have been closed before. The caller holds the lock.
+    /// Takes one snapshot, which closes the folder's open step and opens the `next`, and gives its
+    /// id. `is_due`: what the open step was for has ended just now.
     async fn mark(
         &self,
+        timeline: &Timeline,
         folder: &Path,
         next: Option<(Author, Cause)>,
-        is_late: bool,
-    ) -> Result<()> {
+        is_due: bool,
+    ) -> Result<Option<String>> {
+        let is_late = !is_due && timeline.author_in(folder).is_none();
         let name = folder.to_string_lossy().into_owned();
         let mut db = self.store.read().await?;
         let open = (steps::open(&mut db).await?.into_iter()).find(|step| step.folder == folder);
         let is_first = match &next {
             Some((author, _)) => !steps::any_of_work(&mut db, &author.work, &name).await?,
-            None if open.is_none() => return Ok(()),
+            None if open.is_none() => return Ok(None),
             None => false,
         };
         drop(db);
@@ -368,9 +341,15 @@ impl Sessions {
         if is_first {
             check_all_can_be_saved(folder, &snapshot.left_out)?;
         }
+        let others = match &open {
+            Some(open) => self.changed_by_others(timeline, open, &snapshot.id).await?,
+            None => Vec::new(),
+        };
+        let id = snapshot.id.clone();
         let written = self.write(move |db| {
             Box::pin(async move {
                 if let Some(open) = open {
+                    steps::set_others(db, open.number, &[open.others, others].concat()).await?;
                     steps::close(db, open.number, &snapshot.id, is_late).await?;
                 }
                 if let Some(next) = &next {
@@ -379,7 +358,35 @@ impl Sessions {
                 set_worktrees_apart(db).await
             })
         });
-        written.await
+        written.await.map(|()| Some(id))
+    }
+
+    /// The paths that changed during a step, up to `after`, though nothing in it could write there.
+    async fn changed_by_others(
+        &self,
+        timeline: &Timeline,
+        open: &Step,
+        after: &str,
+    ) -> Result<Vec<String>> {
+        let step = between_snapshots(&Step {
+            after: Some(after.into()),
+            ..open.clone()
+        });
+        let (Some(step), Some(scopes)) = (step, timeline.scopes_during(open)) else {
+            return Ok(Vec::new());
+        };
+        let folder = open.folder.clone();
+        let listing = self.with_snapshots(move |all| {
+            let mut paths = all.paths(&folder, &[step])?;
+            paths.retain(|(path, was_file)| {
+                let path = folder.join(path);
+                !(scopes.iter()).any(|(scope, began_with_it)| {
+                    scope.may_change(&path, *was_file && *began_with_it)
+                })
+            });
+            Ok(paths.into_iter().map(|(path, _)| path).collect())
+        });
+        listing.await
     }
 
     /// Deletes the snapshots that no step needs any more.
@@ -391,7 +398,7 @@ impl Sessions {
 }
 
 /// A checkout's snapshots also hold a worktree inside it, where other work may be going on.
-async fn set_worktrees_apart(db: &mut Db) -> crate::store::Result<()> {
+pub(super) async fn set_worktrees_apart(db: &mut Db) -> crate::store::Result<()> {
     let open = steps::open(db).await?;
     for outer in &open {
         let inner = (open.iter()).filter(|inner| inner.author.work != outer.author.work);

@@ -16,6 +16,7 @@ use super::{
     Timeline, by_folder,
     outcome::{Selection, no_snapshot},
     relative,
+    timeline::set_worktrees_apart,
 };
 use crate::{
     Result, Sessions,
@@ -192,6 +193,7 @@ impl Sessions {
             .filter(|step| !step.is_empty())
             .cloned()
             .collect();
+        self.check_kept(&changed, &request.keep).await?;
         for (folder, mut steps) in by_folder(&changed) {
             if let Some(work) = timeline.rival(&folder, None) {
                 return Err(Error::conflict(format!(
@@ -200,7 +202,9 @@ impl Sessions {
                 )));
             }
             self.bring_up_to_date(timeline, &folder).await?;
-            let kept = (request.keep.iter()).filter_map(|path| relative(Path::new(path), &folder));
+            let kept = (request.keep.iter()).filter_map(|path| {
+                relative(Path::new(path), &folder).or(folder.starts_with(path).then(String::new))
+            });
             let kept: Vec<_> = kept.collect();
             steps
                 .iter_mut()
@@ -232,6 +236,28 @@ impl Sessions {
         )))
     }
 
+    /// A mistyped path would otherwise take back the very file that was to be kept.
+    async fn check_kept(&self, steps: &[Step], keep: &[String]) -> Result<()> {
+        let (folders, mut unknown) = (by_folder(steps), keep.to_vec());
+        let checked = self.with_snapshots(move |all| {
+            for (folder, steps) in &folders {
+                if !unknown.is_empty() {
+                    for (path, _) in all.paths(folder, steps)? {
+                        unknown.retain(|kept| !folder.join(&path).starts_with(kept));
+                    }
+                }
+            }
+            match unknown.is_empty() {
+                true => Ok(()),
+                false => Err(Error::invalid(format!(
+                    "Nothing was undone, as `--keep` names what this work did not change: {}. Give each path from the current folder.",
+                    some_of(&unknown)
+                ))),
+            }
+        });
+        checked.await
+    }
+
     /// The undo is a step of its own, so it can be undone, and the next daemon can finish it.
     async fn apply(
         &self,
@@ -253,9 +279,10 @@ impl Sessions {
             );
             let (before, pending) = (plan.before.clone(), request.clone());
             let opened = self.write(move |db| {
-                Box::pin(
-                    async move { steps::insert(db, &step, &name, &before, Some(&pending)).await },
-                )
+                Box::pin(async move {
+                    steps::insert(db, &step, &name, &before, Some(&pending)).await?;
+                    set_worktrees_apart(db).await
+                })
             });
             opened.await?;
             let applied = self.with_snapshots(move |_| plan.apply()).await;

@@ -20,6 +20,16 @@ pub async fn drop_older_than(db: &mut Db, cut: Timestamp) -> Result<u64> {
             ")"
         ),
         concat!(
+            "DELETE FROM steps WHERE session IN (SELECT id FROM sessions WHERE updated_at < ? AND ",
+            is_idle!(),
+            ")"
+        ),
+        concat!(
+            "UPDATE tasks SET has_steps = 0 WHERE has_steps AND session IN (SELECT id FROM sessions WHERE updated_at < ? AND ",
+            is_idle!(),
+            ")"
+        ),
+        concat!(
             "DELETE FROM sessions WHERE updated_at < ? AND NOT blocked AND ",
             is_idle!()
         ),
@@ -55,6 +65,8 @@ pub async fn fit(db: &mut Db, session_bytes: i64, total_bytes: i64) -> Result<u6
 pub async fn drop_session(db: &mut Db, id: &SessionId) -> Result<u64> {
     for sql in [
         "DELETE FROM entries WHERE session IN (SELECT id FROM sessions WHERE id = ?1 OR prime = ?1)",
+        "DELETE FROM steps WHERE session = ?1",
+        "UPDATE tasks SET has_steps = 0 WHERE session = ?1",
         "DELETE FROM sessions WHERE (id = ?1 OR prime = ?1) AND NOT blocked",
     ] {
         sqlx::query(sql).bind(id.as_str()).execute(&mut *db).await?;

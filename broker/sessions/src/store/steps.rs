@@ -40,6 +40,7 @@ pub struct Step {
     pub author: Author,
     pub cause: Cause,
     pub folder: PathBuf,
+    /// Paths at and below which the changes are someone else's.
     pub others: Vec<String>,
     pub before: Snapshot,
     pub after: Option<String>,

@@ -52,6 +52,7 @@ use super::{
 };
 use crate::{
     Caller, Result, Workbench,
+    files::trusted_program,
     policy::{Spot, View},
 };
 
@@ -95,14 +96,6 @@ pub fn problem(roots: &[PathBuf], network: bool) -> Option<String> {
 fn find_tool(roots: &[PathBuf], network: bool) -> std::result::Result<Tool, String> {
     system::find(roots, network).map_err(|why| {
         format!("{why} Commands are refused until then, or until the user runs `handoff config set workbench.sandbox false`.")
-    })
-}
-
-/// Passes over a program in a root, which a model could have written.
-fn trusted_program(name: &str, roots: &[PathBuf]) -> Option<PathBuf> {
-    which::which_all(name).ok()?.find(|path| {
-        path.canonicalize()
-            .is_ok_and(|real| !roots.iter().any(|root| real.starts_with(root)))
     })
 }
 
