@@ -46,6 +46,30 @@ async fn a_certificate_is_shown_and_a_hidden_file_that_a_command_opens_is_named(
 }
 
 #[tokio::test]
+async fn a_hidden_file_that_fails_a_command_without_being_opened_is_named() {
+    if !has_sandbox() {
+        return;
+    }
+    let rig = Rig::new();
+    rig.approve(&ALL);
+    rig.write("build/.env", "A=1");
+    rig.write("tls/server.key", "key");
+    let (chat, _) = rig.bound_chat("one").await;
+    for command in [
+        "rm -r build",
+        "echo A=2 > build/.env",
+        "test -s build/.env || { echo 'Fill in ./build/.env.'; exit 1; }",
+    ] {
+        let (code, output) = chat.run(command).await;
+        assert_ne!(code, 0, "{command}");
+        assert_has(&output, "build/.env. They seem empty");
+        assert!(!output.contains("server.key"), "{output}");
+    }
+    let unrelated = chat.run("echo process.env; false").await;
+    assert_eq!(unrelated, (1, "process.env\n".into()));
+}
+
+#[tokio::test]
 async fn a_hidden_file_that_an_editor_replaces_does_not_reach_the_chat() {
     if !has_sandbox() {
         return;

@@ -238,7 +238,9 @@ impl Process {
                 self.end(&why);
                 taken.text = format!("[Handoff withholds this output: {why}. Run it again.]");
             }
-            for note in confinement.take_notes() {
+            let has_failed = taken.exit_code.is_some_and(|code| code != 0);
+            let notes = confinement.take_notes(has_failed.then_some(taken.text.as_str()));
+            for note in notes {
                 taken.text += &format!("\n[Handoff: {note}]");
             }
         }

@@ -154,10 +154,11 @@ impl Confinement {
         report.notes.extend(notes);
     }
 
-    /// What the model has not yet been told.
-    pub fn take_notes(&self) -> Vec<String> {
+    /// What the model has not yet been told. `failure` is the last output of a command that failed.
+    pub fn take_notes(&self, failure: Option<&str>) -> Vec<String> {
         let mut report = lock(&self.report);
         let met = report.hidden.note(false);
-        report.notes.drain(..).chain(met).collect()
+        let named = failure.and_then(|output| report.hidden.note_from_output(output));
+        report.notes.drain(..).chain(met).chain(named).collect()
     }
 }

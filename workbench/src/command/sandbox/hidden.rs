@@ -102,13 +102,33 @@ impl HiddenFiles {
             None if has_failed => ("it may have needed", (0..self.files.len()).collect()),
             None => return None,
         };
+        self.describe(lead, indexes)
+    }
+
+    /// Names the hidden files that a failed command's output speaks of. One that it tried to write,
+    /// remove or only measure was never opened.
+    pub fn note_from_output(&mut self, output: &str) -> Option<String> {
+        let names: BTreeSet<_> = (self.files.iter())
+            .filter_map(|file| file.path.file_name())
+            .collect();
+        let paths: BTreeSet<_> = output
+            .split(|letter: char| letter.is_whitespace() || "\"'`‘’:,()".contains(letter))
+            .map(|word| Path::new(word.trim_start_matches("./").trim_end_matches('.')))
+            .filter(|path| path.file_name().is_some_and(|name| names.contains(name)))
+            .collect();
+        let is_meant = |index: &usize| paths.iter().any(|it| self.files[*index].path.ends_with(it));
+        let indexes = (0..self.files.len()).filter(is_meant).collect();
+        self.describe("it may have needed", indexes)
+    }
+
+    fn describe(&mut self, lead: &str, indexes: Vec<usize>) -> Option<String> {
         let names: Vec<_> = (indexes.into_iter())
             .filter(|index| self.named.insert(*index))
             .filter_map(|index| Some(self.files.get(index)?.shown.clone()))
             .collect();
         (!names.is_empty()).then(|| {
             format!(
-                "files that may hold secrets are hidden from this command, and {lead} {}. They seem empty or unreadable here, but are intact. If one is harmless, the user can list it in `workbench.reveal`.",
+                "files that may hold secrets are hidden from this command, and {lead} {}. They seem empty or unreadable here, and cannot be changed or removed, but are intact. If one is harmless, the user can list it in `workbench.reveal`.",
                 listed(names, ", ")
             )
         })
@@ -116,7 +136,7 @@ impl HiddenFiles {
 
     /// The command has ended. Closing a watch takes the kernel milliseconds, so it is not awaited.
     pub fn close(&mut self) {
-        self.files.clear();
+        self.files.iter_mut().for_each(|file| file.identity = None);
         #[cfg(target_os = "linux")]
         if let Some(openings) = self.openings.take() {
             let _ = std::thread::Builder::new().spawn(move || drop(openings));
