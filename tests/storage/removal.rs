@@ -91,6 +91,27 @@ async fn a_job_goes_with_its_turns_workers_record_and_patches() {
 }
 
 #[tokio::test]
+async fn a_job_takes_what_was_said_to_it_before_any_fetch_and_leaves_the_next_jobs() {
+    let rig = Rig::new();
+    rig.approve(&["read", "write"]);
+    let start = async |args: &[&str]| rig.run(args).await.ok().stdout.trim().to_owned();
+    let first = start(&["work", "One", "--detach"]).await;
+    rig.queued("Turn 1").await;
+    rig.run(&["sessions", "say", &first, "okapi"]).await.ok();
+    rig.run(&["cancel", &first]).await.ok();
+    let second = start(&["sessions", "goal", &first, "Two", "--detach"]).await;
+    rig.queued("Turn 1").await;
+    rig.run(&["sessions", "say", &second, "walrus"]).await.ok();
+    rig.run(&["cancel", &second]).await.ok();
+
+    rig.run(&["rm", &first]).await.ok();
+    assert_eq!(traces(&rig, &["okapi"]), [""; 0]);
+    assert_ne!(traces(&rig, &["walrus"]), [""; 0]);
+    rig.run(&["rm", &second]).await.ok();
+    assert_eq!(traces(&rig, &["walrus"]), [""; 0]);
+}
+
+#[tokio::test]
 async fn of_the_tasks_in_one_chat_only_the_one_named_goes() {
     let rig = Rig::new();
     rig.approve(&["read"]);

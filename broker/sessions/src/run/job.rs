@@ -180,10 +180,14 @@ impl Run {
             session: now.session.clone(),
             posted: false,
         });
-        now.event(format!(
+        let began = format!(
             "A job began: {}, with at most {} turns.",
             job.mode, job.most_turns
-        ));
+        );
+        // The task marks where the job's share of the record begins, for its removal.
+        let mut entry = entries::New::text(&now.session, EntryKind::Event, began);
+        entry.task = Some(task.clone());
+        now.effects.push(Effect::Log(entry));
         (self.job, self.last_job, self.paused_at) = (Some(job), Some(task.clone()), None);
         (self.lapsed, self.only_reads) = (None, false);
         None

@@ -57,7 +57,8 @@ pub async fn delete(db: &mut Db, removal: &Removal, sessions: &[SessionId]) -> R
     Ok(count)
 }
 
-/// The task's share runs from its question to the next thing that the user asked there. In a chat
+/// The task's share runs from its question, or a job's start, to the next thing that the user
+/// asked there. In a chat
 /// that the user began by hand it ends with the task. A session that has nothing else goes whole.
 async fn delete_in_session(
     db: &mut Db,
@@ -66,12 +67,12 @@ async fn delete_in_session(
     removal: &Removal,
 ) -> Result<u64> {
     let sql = concat!(
-        "WITH own AS (SELECT min(number) AS first FROM entries WHERE session = ?2 AND kind = 'user' AND task IN ",
+        "WITH own AS (SELECT min(number) AS first FROM entries WHERE session = ?2 AND kind IN ('user', 'event') AND task IN ",
         removed!(),
         ") SELECT first, (SELECT min(number) FROM entries WHERE session = ?2 AND number > coalesce(first, 0) \
-             AND iif(kind != 'user', FALSE, iif(task IS NULL, identity IS NULL AND at > ?3, task NOT IN ",
+             AND iif(task IS NULL, kind = 'user' AND identity IS NULL AND at > ?3, kind IN ('user', 'event') AND task NOT IN ",
         removed!(),
-        "))), (SELECT access IN ('task', 'judge') FROM sessions WHERE id = ?2) IS TRUE, \
+        ")), (SELECT access IN ('task', 'judge') FROM sessions WHERE id = ?2) IS TRUE, \
          EXISTS (SELECT 1 FROM tasks WHERE session = ?2 AND id NOT IN ",
         removed!(),
         ") OR EXISTS (SELECT 1 FROM entries WHERE session = ?2 AND kind = 'user' AND number < first) FROM own"
