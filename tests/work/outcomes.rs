@@ -42,6 +42,19 @@ async fn last_is_the_job_and_never_its_turn_or_its_judge() {
 }
 
 #[tokio::test]
+async fn a_job_that_waits_for_its_checkout_takes_no_answer_and_lends_last_to_no_other() {
+    let rig = rig();
+    start_job(&rig, &[]).await;
+    rig.queued("Turn 1").await;
+    let waiting = start_job(&rig, &["--check", "false"]).await;
+    let answered = rig.run_with_stdin(&["answer", "last"], "Done.").await;
+    answered.fails(1, "no turn open");
+    let stopped = rig.run(&["sessions", "stop", "last"]).await;
+    stopped.fails(1, &format!("{waiting}, is waiting for its checkout"));
+    assert_eq!(rig.json(&["show", "last"]).await["reason"], "CHECKOUT_BUSY");
+}
+
+#[tokio::test]
 async fn a_late_report_reaches_the_job_and_its_agent_also_after_a_restart() {
     let rig = rig();
     let chat = rig.chat("one").await;

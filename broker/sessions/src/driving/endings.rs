@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, convert::Infallible};
 
-use handoff_protocol::{Answer, SessionId, Status, TaskId, Via, settings::Right};
+use handoff_protocol::{Answer, Error, SessionId, Status, TaskId, Via, settings::Right};
 use handoff_queue::{Accepted, Heard};
 
 use crate::{Result, Sessions, store::sessions};
@@ -103,14 +103,24 @@ impl Sessions {
             return Ok(task);
         }
         // The driver may not have come to a new job yet.
-        if self.parts.queue.open_jobs().await?.contains(&task) {
+        let is_open = self.parts.queue.open_jobs().await?.contains(&task);
+        if is_open {
             self.adopt(&task).await?;
         }
         let owner = sessions::of_task(&mut *self.store.read().await?, &task).await?;
-        let Some((owner, _)) = owner else {
-            return Ok(task);
+        let turn = match owner {
+            Some((owner, _)) => {
+                let turn = self.steer(&owner.view.id, |run, _| Ok(run.turn_of_job(&task)));
+                turn.await?
+            }
+            None => None,
         };
-        let turn = self.steer(&owner.view.id, |run, _| Ok(run.turn_of_job(&task)));
-        Ok(turn.await?.unwrap_or(task))
+        match turn {
+            // An answer to the job itself would complete it unchecked.
+            None if is_open => Err(Error::conflict(format!(
+                "{task} is a job with no turn open just now. `handoff show {task}` says what it waits for; run this again when it has one."
+            ))),
+            turn => Ok(turn.unwrap_or(task)),
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
+    Reason,
     backend::ChatQuery,
     sessions::{Access, EntryQuery, SessionQuery, Steer},
 };
@@ -113,6 +114,15 @@ async fn named(client: &Client, id: String) -> anyhow::Result<String> {
         return Ok(id);
     }
     let here = place::repository()?;
+    // The session at work is not that of a task which is still waiting for it.
+    if let Ok(last) = client.last(&here).await
+        && let Some(problem) = client.task(&last).await?.problem
+        && problem.reason == Reason::CheckoutBusy
+    {
+        anyhow::bail!(
+            "The latest task, {last}, is waiting for its checkout. Pass a session's id from `handoff sessions list`, or run `handoff cancel {last}`"
+        );
+    }
     let mut latest = client
         .sessions(&SessionQuery {
             limit: Some(1_000),
