@@ -211,7 +211,6 @@ impl Pair {
                 let retry = handoff_protocol::api::Retry {
                     manual,
                     read_only: false,
-                    write: false,
                 };
                 let created = accepted(queue.retry(id, retry, None).await);
                 assert_eq!(created.is_some(), !task.is_open());
