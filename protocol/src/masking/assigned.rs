@@ -233,9 +233,11 @@ impl<'a> Site<'a> {
         };
         let long = word(rest, stops).trim_end_matches(['.', ',', ':', ';', ')', ']', '}']);
         let short = word(rest, "\"'`\\,;&)]}").trim_end_matches(['.', '?', ':']);
-        // A name with a dot is no keyword argument, so a comma does not make it code.
+        // In a command's list of options, a comma does not make it a keyword argument.
+        let is_option = self.before.ends_with(' ') && self.is_property()
+            || self.before.ends_with(',') && !is_enclosed;
         let after = match self.after(short) {
-            after if operator == "=" && self.before.ends_with(' ') && self.is_property() => {
+            after if operator == "=" && is_option && !short.contains('_') => {
                 after.strip_prefix(',').map_or(after, |_| " ")
             }
             after => after,

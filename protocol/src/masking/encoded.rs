@@ -1,10 +1,10 @@
-//! Credentials inside base64, hex or UTF-16, and private keys that have no PEM lines around them.
+//! Credentials inside base64, hex, UTF-16 or coloured text, and private keys without PEM lines.
 
 use std::ops::Range;
 
 use base64::{Engine, alphabet::STANDARD, engine};
 
-use super::{Finding, find_plain};
+use super::{Finding, find_plain, search::Search};
 
 /// Shorter base64 holds too little to be known for a credential.
 const SHORTEST: usize = 24;
@@ -76,7 +76,7 @@ fn wrapped(text: &str, first: Range<usize>) -> Vec<Range<usize>> {
 }
 
 pub(super) fn find(text: &str) -> Vec<Finding> {
-    let (bytes, mut findings, mut start) = (text.as_bytes(), utf16(text), 0);
+    let (bytes, mut findings, mut start) = (text.as_bytes(), interrupted(text), 0);
     while start < bytes.len() {
         let mut end = run_end(bytes, start);
         if end - start >= SHORTEST {
@@ -137,19 +137,24 @@ fn is_private_key(bytes: &[u8]) -> bool {
     )
 }
 
-/// `cat` of a UTF-16 file gives its letters with a NUL between them, which a model reads with ease.
-fn utf16(text: &str) -> Vec<Finding> {
-    if !text.contains('\0') {
+/// A model reads with ease past a terminal's colours, and past the NULs between UTF-16's letters.
+fn interrupted(text: &str) -> Vec<Finding> {
+    static GAPS: Search = Search::new(&[], r"\x00+|\x1b\[[0-9;]*[mK]");
+    if !text.contains('\0') && !text.contains('\x1b') {
         return Vec::new();
     }
-    let places: Vec<_> = (0..text.len())
-        .filter(|at| text.as_bytes()[*at] != 0)
-        .collect();
+    let (mut plain, mut places, mut done) = (String::new(), Vec::new(), 0);
+    let gaps = GAPS.regex().find_iter(text.as_bytes());
+    for (start, end) in (gaps.map(|gap| (gap.start(), gap.end()))).chain([(text.len(), text.len())])
+    {
+        plain += &text[done..start];
+        places.extend(done..start);
+        done = end;
+    }
     let widen = |Finding { kind, span }| {
         let span: Range<usize> = span;
         let span = *places.get(span.start)?..places.get(span.end.checked_sub(1)?)? + 1;
         Some(Finding { kind, span })
     };
-    let findings = find_plain(&text.replace('\0', ""));
-    findings.into_iter().filter_map(widen).collect()
+    find_plain(&plain).into_iter().filter_map(widen).collect()
 }

@@ -104,6 +104,10 @@ fn judge(name: &str) -> Option<(&'static str, Evidence)> {
     let words = meaningful_words(name);
     let (last, earlier) = words.split_last()?;
     let previous = earlier.last().map_or("", String::as_str);
+    // Vault's name for a role's password.
+    if (previous, last.as_str()) == ("secret", "id") {
+        return Some(("secret", Evidence::Random));
+    }
     if is_listed(DESCRIPTORS, last) || words.iter().any(|word| is_listed("pub public", word)) {
         return None;
     }
@@ -134,7 +138,7 @@ fn judge_word(previous: &str, word: &str) -> Option<(&'static str, Evidence)> {
         joined => Some(joined),
     };
     Some(match (before("key"), before("token")) {
-        _ if ends_in("password passwd passphrase") || is_listed("pwd mnemonic", word) => {
+        _ if ends_in("password passwd passphrase") || is_listed("pwd mnemonic authtok", word) => {
             ("password", Evidence::Word)
         }
         _ if is_listed(
@@ -144,10 +148,12 @@ fn judge_word(previous: &str, word: &str) -> Option<(&'static str, Evidence)> {
         {
             ("password", Evidence::Word)
         }
-        _ if word == "pass" && is_listed("admin auth db mail root smtp user", previous) => {
+        _ if before("pass")
+            .is_some_and(|of| is_listed("admin auth db ftp mail root smtp user", of)) =>
+        {
             ("password", Evidence::Word)
         }
-        _ if is_listed("pass pw psk passcode dbpass", word) => ("password", Evidence::Mixed),
+        _ if is_listed("pass pw psk passcode", word) => ("password", Evidence::Mixed),
         _ if ends_in("secret") => ("secret", Evidence::Word),
         (Some("secret"), _) | (_, Some("secret")) => ("secret", Evidence::Word),
         (Some(other), _) | (_, Some(other)) if is_listed(OTHER_KEYS, other) => return None,
@@ -159,7 +165,7 @@ fn judge_word(previous: &str, word: &str) -> Option<(&'static str, Evidence)> {
             ("secret", Evidence::Generated)
         }
         _ if word == "pat" && !previous.is_empty() => ("token", Evidence::Random),
-        _ if word == "salt" && !previous.is_empty() => ("secret", Evidence::Generated),
+        _ if before("salt").is_some_and(|of| !of.is_empty()) => ("secret", Evidence::Generated),
         _ => return None,
     })
 }

@@ -38,7 +38,7 @@ macro_rules! placed {
     };
 }
 
-static SHAPES: [Shape; 49] = [
+static SHAPES: [Shape; 52] = [
     provider!("Anthropic key", ["sk-ant-"], r"sk-ant-[\w-]{20,}"),
     provider!(
         "OpenAI key",
@@ -233,7 +233,7 @@ static SHAPES: [Shape; 49] = [
         ],
         concat!(
             r"(?:[aA]uth=?|Credentials?|getConnection|\.login|PasswordAuthentication)\(",
-            r#"(?:[^\n(),]{1,200}, *){1,2}(?:'([^'\s]{6,})'|"([^"\s]{6,})")[).]"#,
+            r#"(?:[^\n(),]{1,200}, *){1,3}(?:'([^'\s]{6,})'|"([^"\s]{6,})")[).]"#,
         ),
         is_mixed
     ),
@@ -256,11 +256,11 @@ static SHAPES: [Shape; 49] = [
         ),
         is_chosen
     ),
-    // PHP's database drivers take it third.
+    // PHP's and Perl's database drivers take it third.
     placed!(
         "password",
-        ["mysql", "pdo("],
-        r#"\b(?:mysqli?_connect|mysqli|PDO)\( *(?:[^\n(),]{1,200}, *){2}(?:'([^'\s]{4,})'|"([^"\s]{4,})")"#,
+        ["mysql", "pdo(", "dbi->"],
+        r#"\b(?:mysqli?_connect|mysqli|PDO|DBI->connect)\( *(?:[^\n(),]{1,200}, *){2}(?:'([^'\s]{4,})'|"([^"\s]{4,})")"#,
         is_chosen
     ),
     placed!(
@@ -278,6 +278,35 @@ static SHAPES: [Shape; 49] = [
             r#"|" "(md5[0-9a-f]{32}|SCRAM-SHA-256\$[\w$:+/=]{40,})""#,
         ),
         is_chosen
+    ),
+    // Neo4j, Subversion's login cache, and a login to Redis.
+    placed!(
+        "password",
+        ["neo4j/", "password\nv ", "auth("],
+        r#"NEO4J_AUTH[=:] ?["']?neo4j/([^\s"']{4,})|\bpassword\nV [0-9]+\n(.+)|[.:]auth\(["']([^\s"']{12,})["']\)"#,
+        is_mixed
+    ),
+    // Consul, Nomad and Vault.
+    placed!(
+        "key",
+        [
+            "encrypt",
+            "initial_management",
+            "unseal key",
+            "recovery key"
+        ],
+        concat!(
+            r#"\b(?:encrypt|initial_management)"? *[:=] *"([\w+/-]{22,}=*)""#,
+            r"|(?:Unseal|Recovery) Key [0-9]+: ([\w+/]{40,}=*)",
+        ),
+        is_generated
+    ),
+    // davfs2's `secrets`.
+    placed!(
+        "password",
+        ["://"],
+        r"(?m)^https?://\S+[ \t]+[\w.@-]+[ \t]+(\S{8,})\r?$",
+        |value| words::is_random(value) && !value.contains('/')
     ),
     // Terraform's state and outputs.
     placed!(

@@ -253,6 +253,7 @@ fn f17_a_generated_password_that_reads_like_code_is_masked_whole() {
         "Xk4->vTq9zLm2Rw",
         "Xk4.vTq9.zLm2Rw",
         "Hn7(pWd3sYb8Qe",
+        "0xJm4GWt7Zp2",
     ] {
         for frame in [
             "  password: §\n",
@@ -296,6 +297,19 @@ fn a_password_is_masked_in_the_rarer_syntaxes_too() {
     assert_masked("mysql:\\/\\/shop:§@db", &noise(14), "URL password");
     assert_masked("mysql://shop:§@db", "Xk4vTq/9zLm2Rw", "URL password");
     assert_masked("GITHUB_PAT=§", &noise(40), "token");
+}
+
+#[test]
+fn colours_hide_no_credential() {
+    let secret = noise(36);
+    for frame in [
+        "\x1b[32mghp_§\x1b[m",
+        "\x1b[01;31m\x1b[Kpassword\x1b[m\x1b[K: §\n",
+        "\x1b[34;1m\"token\"\x1b[0m: \x1b[0;32m\"§\"\x1b[0m",
+    ] {
+        let (text, _) = masked(&frame.replace('§', &secret));
+        assert!(text.contains(MARKER) && !text.contains("q7L"), "{text:?}");
+    }
 }
 
 #[test]

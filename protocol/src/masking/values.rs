@@ -37,7 +37,15 @@ pub(super) fn quoted(text: &str) -> Option<&str> {
 
 /// For a value that is known to be text and not code.
 pub(super) fn is_credential(value: &str, needs: Evidence) -> bool {
-    let is_number = value.starts_with("0x") && value.len() <= 18
+    let digits = value
+        .strip_prefix("0x")
+        .map(|it| it.trim_end_matches(['u', 'U', 'l', 'L']));
+    let is_hex = |digits: &str| {
+        digits
+            .bytes()
+            .all(|it| it.is_ascii_hexdigit() || b"_iu".contains(&it))
+    };
+    let is_number = digits.is_some_and(is_hex) && value.len() <= 18
         || words::is_listed(
             "i32 u32 i64 u64",
             value.trim_start_matches(char::is_numeric),

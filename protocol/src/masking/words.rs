@@ -100,6 +100,7 @@ pub(super) fn is_random(value: &str) -> bool {
         && numbers < words.len()
         && (numbers >= 3
             || length(&others) > length(&sayable)
+            || stretches(value).count() == 1 && others.len() >= 5 && length(&others) >= 12
             || length(&words) >= 16 && length(&words) < 3 * words.len())
 }
 
