@@ -92,7 +92,9 @@ async fn a_second_answer_is_an_addendum_that_reaches_the_user_and_the_agent() {
     let call = json!({ "name": "get_chatgpt_response_tool", "arguments": { "taskId": id } });
     let mut texts = vec![tool_text(&ide.request("tools/call", call).await).unwrap()];
     for command in ["wait", "show"] {
-        texts.push(rig.run(&[command, &id]).await.ok().stdout);
+        let said = rig.run(&[command, &id]).await.ok();
+        assert_eq!(said.stdout == "Run X", command == "wait");
+        texts.push(said.stdout + &said.stderr);
         let task = rig.json(&[command, &id]).await;
         assert_eq!(
             [&task["result"], &task["addenda"][0]["result"]],

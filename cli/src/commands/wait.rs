@@ -144,7 +144,11 @@ fn print_outcome(
     if format.json {
         print_json(task, answer.as_ref(), extra)?;
     } else if let Some(answer) = answer {
-        terminal::print_exact(&(answer.result.clone() + &task.addenda_text()))?;
+        terminal::print_exact(&answer.result)?;
+        // On stderr, so that a piped answer stays byte for byte.
+        if !task.addenda.is_empty() {
+            terminal::note(task.addenda_text().trim_end());
+        }
     }
     if let Some(warning) = task.answered_by.as_ref().and_then(AnsweredBy::warning) {
         terminal::note(format_args!("warning: {warning}"));
