@@ -17,6 +17,8 @@ CREATE TABLE steps (
     commands    INTEGER NOT NULL,
     -- Worktrees inside the folder in which other work was going on.
     others      TEXT NOT NULL DEFAULT '[]', -- json
+    -- What the sandbox took away during it, in sentences for the user.
+    warnings    TEXT NOT NULL DEFAULT '[]', -- json
     left_out    TEXT NOT NULL, -- json
     before      TEXT NOT NULL,
     -- Unset while it is open.

@@ -119,6 +119,9 @@ pub struct Changes {
     /// Changes inside these are not known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<LeftOut>,
+    /// What the sandbox took away meanwhile, in whole sentences.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The undo that took all of it back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undone_by: Option<String>,

@@ -160,3 +160,26 @@ async fn an_admitted_chats_changes_go_by_its_session() {
     rig.run(&["undo", &session]).await.ok();
     assert_eq!(super::text(&rig, "a.txt"), "one\n");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_protected_file_that_was_taken_away_is_named_in_the_outcome() {
+    let rig = rig();
+    if !crate::support::has_sandbox() {
+        return;
+    }
+    sh(&rig, "echo 1 > .mcp.json; chmod 640 .mcp.json").await;
+    let original = tree(&rig.workspace);
+    let (chat, task) = rig.bound_chat("one").await;
+    let mut waiting = rig.spawn(&["wait", &task]);
+    chat.start("echo ready; sleep 600", false).await;
+    sh(&rig, "echo 2 > new; mv new .mcp.json").await;
+    waiting.says("While a chat's command ran").await;
+    chat.submit(&task, "Done.").await;
+    waiting.finish().await.ok();
+    assert_has(
+        &rig.run(&["show", &task]).await.ok().stdout,
+        ".mcp.json was replaced",
+    );
+    assert_eq!(tree(&rig.workspace), original);
+}

@@ -151,6 +151,16 @@ pub fn inherit(_: &File, _: u32, _: Option<cap_std::fs::Metadata>) -> io::Result
     Ok(())
 }
 
+#[cfg(unix)]
+pub fn permissions(metadata: &cap_std::fs::Metadata) -> u32 {
+    cap_std::fs::MetadataExt::mode(metadata) & 0o7777
+}
+
+#[cfg(not(unix))]
+pub fn permissions(metadata: &cap_std::fs::Metadata) -> u32 {
+    if metadata.is_dir() { 0o755 } else { 0o644 }
+}
+
 pub fn size_in_words(bytes: u64) -> String {
     match bytes {
         ..1024 => format!("{bytes} B"),

@@ -25,7 +25,7 @@ use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
-    command::{Checked, Running, Sweep, keeper, sandbox_problem},
+    command::{Checked, Running, Sweep, Warning, keeper, sandbox_problem},
     download::{HostRule, openai_hosts},
     footprint::{Footprint, Scope, Writes},
     masks::Masks,
@@ -109,7 +109,7 @@ pub struct Workbench {
     pub snapshots: Arc<Snapshots>,
     pub masks: Masks,
     commands: Commands,
-    warnings: Mutex<mpsc::UnboundedReceiver<String>>,
+    warnings: Mutex<mpsc::UnboundedReceiver<Warning>>,
 }
 
 impl Workbench {
@@ -132,7 +132,7 @@ impl Workbench {
     }
 
     /// Waits for the next thing that the user must hear of at once, such as a file moved aside.
-    pub async fn next_warning(&self) -> Option<String> {
+    pub async fn next_warning(&self) -> Option<Warning> {
         self.warnings.lock().await.recv().await
     }
 

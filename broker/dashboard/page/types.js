@@ -15,7 +15,7 @@
  *   path: string, change: 'added' | 'changed' | 'deleted', lines?: { added: number, removed: number },
  *   ignored: boolean, hasCopy: boolean,
  * }} FileChange
- * @typedef {{ files: FileChange[], leftOut?: { path: string }[], undoneBy?: string, problem?: string }} Changes
+ * @typedef {{ files: FileChange[], leftOut?: { path: string }[], undoneBy?: string, warnings?: string[], problem?: string }} Changes
  * @typedef {{ fileId: string, relativePath: string, size: number }} FileInfo
  * @typedef {{ prompt: string, files: FileInfo[], context: Record<string, string | string[]> }} Question
  * @typedef {{ needUser: Task[], open: Task[], pausedUntil?: string }} Activity

@@ -173,7 +173,7 @@ fn list(changes: &Changes, most: usize) -> String {
             some_of(&changes.left_out)
         ));
     }
-    lines.extend(changes.problem.clone());
+    lines.extend(changes.warnings.iter().chain(&changes.problem).cloned());
     lines.join("\n")
 }
 

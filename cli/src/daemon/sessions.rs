@@ -32,7 +32,6 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
         agents: handoff_hooks::files::guarded(),
         download_hosts: handoff_workbench::openai_hosts,
     });
-    tokio::spawn(show_warnings(workbench.clone(), settings.clone()));
     let own = home.clone();
     Sessions::open(handoff_sessions::Parts {
         home: home.clone(),
@@ -47,14 +46,6 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
         clock: Arc::new(Timestamp::now),
     })
     .await
-}
-
-async fn show_warnings(workbench: Arc<Workbench>, settings: LiveSettings) {
-    while let Some(warning) = workbench.next_warning().await {
-        if settings.borrow().daemon.notifications {
-            notifications::show("Handoff guarded a protected file", &warning).await;
-        }
-    }
 }
 
 fn workers_browser(home: &Home, Settings { browser, .. }: &Settings) -> Browser {

@@ -76,8 +76,9 @@ impl ChangedFiles {
                 " `handoff diff {id}` prints the change, and the user can take it back with `handoff undo {id}`."
             ),
         };
-        let problem = (changes.problem.as_ref())
-            .map(|problem| format!(" {}", paging::shortened(problem, 300)));
+        let warnings = Vec::from_iter(changes.problem.iter().chain(&changes.warnings).cloned());
+        let problem = (!warnings.is_empty())
+            .then(|| format!(" {}", paging::shortened(&warnings.join(" "), 600)));
         Self {
             summary: format!(
                 "{}, by Handoff's own snapshots.{next}{}",

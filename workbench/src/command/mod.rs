@@ -27,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::{launch::Terms, process::Process, script::Script};
 pub use self::{
+    sandbox::Warning,
     sandbox::{Sandboxes, problem as sandbox_problem},
     sweep::Sweep,
     table::{Commands, Running},

@@ -19,7 +19,7 @@ use super::{
     ignored::{Rules, tracked_in},
     layout::{Mode, Name, below, is_below, parents, to_name, to_path},
 };
-use crate::files::Place;
+use crate::files::{Place, permissions};
 
 const DEEPEST: usize = 128;
 /// The coarsest clock of a common file system, which is FAT's.
@@ -249,14 +249,4 @@ fn changed_at(metadata: &Metadata) -> Option<SystemTime> {
 #[cfg(not(unix))]
 fn changed_at(metadata: &Metadata) -> Option<SystemTime> {
     metadata.modified().ok().map(|time| time.into_std())
-}
-
-#[cfg(unix)]
-fn permissions(metadata: &Metadata) -> u32 {
-    cap_std::fs::MetadataExt::mode(metadata) & 0o7777
-}
-
-#[cfg(not(unix))]
-fn permissions(metadata: &Metadata) -> u32 {
-    if metadata.is_dir() { 0o755 } else { 0o644 }
 }

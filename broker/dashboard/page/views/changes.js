@@ -42,7 +42,7 @@ async function patchBlock(id) {
  * @param {string} id
  * @param {Changes} changes
  */
-export function changesCard(id, { files, leftOut, undoneBy, problem }) {
+export function changesCard(id, { files, leftOut, undoneBy, warnings = [], problem }) {
   const action = undoneBy
     ? h('div', 'actions', badge('Undone', 'idle'), button('Bring them back', () => undo({ work: undoneBy })))
     : files.length > 0 && button('Undo all changes', () => undo({ work: id }));
@@ -50,6 +50,7 @@ export function changesCard(id, { files, leftOut, undoneBy, problem }) {
     files.length === 0 && !problem && 'No file was changed.',
     files.length > MOST_ROWS && `And ${files.length - MOST_ROWS} more.`,
     leftOut && `Not in the snapshots: ${leftOut.map(({ path }) => plainName(path)).join(', ')}.`,
+    ...warnings,
     problem,
   ];
   return card('Changed files', action,

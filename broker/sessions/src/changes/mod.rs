@@ -10,6 +10,7 @@ mod outcome;
 mod start;
 mod timeline;
 mod undo;
+mod warnings;
 
 use std::{
     collections::BTreeMap,

@@ -96,6 +96,10 @@ impl Sessions {
         };
         let mut changes = Changes {
             folder: base.display().to_string(),
+            warnings: steps
+                .iter()
+                .flat_map(|step| step.warnings.clone())
+                .collect(),
             undone_by: (made().all(|step| step.undone_by.is_some()))
                 .then(|| made().next_back()?.undone_by.clone())
                 .flatten(),

@@ -45,6 +45,7 @@ impl Sessions {
     pub async fn drive(&self) -> Infallible {
         tokio::select! {
             never = self.keep_moving() => never,
+            never = self.pass_on_warnings() => never,
             never = self.follow_endings() => never,
             never = async {
                 // The store has logged any fault. A step that stays open is closed when it is next needed.

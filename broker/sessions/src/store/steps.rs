@@ -42,6 +42,7 @@ pub struct Step {
     pub folder: PathBuf,
     /// Paths at and below which the changes are someone else's.
     pub others: Vec<String>,
+    pub warnings: Vec<String>,
     pub before: Snapshot,
     pub after: Option<String>,
     pub closed_late: bool,
@@ -73,6 +74,7 @@ fn decode(row: &SqliteRow) -> Result<Step> {
         },
         folder: row.try_get::<String, _>("folder")?.into(),
         others: from_json(row, "others")?,
+        warnings: from_json(row, "warnings")?,
         before: Snapshot {
             id: row.try_get("before")?,
             left_out: from_json(row, "left_out")?,
@@ -142,6 +144,18 @@ pub async fn set_others(db: &mut Db, number: i64, others: &[String]) -> Result<(
     let query = sqlx::query("UPDATE steps SET others = ? WHERE number = ?");
     let query = query.bind(to_json(&others)).bind(number);
     Ok(query.execute(db).await.map(drop)?)
+}
+
+/// Adds it to the folder's latest step of commands. Gives that step's session.
+pub async fn add_warning(db: &mut Db, folder: &str, text: &str) -> Result<Option<SessionId>> {
+    let sql = "UPDATE steps SET warnings = json_insert(warnings, '$[#]', ?) \
+               WHERE number = (SELECT max(number) FROM steps WHERE folder = ? AND commands) RETURNING session";
+    let rows = sqlx::query(sql)
+        .bind(text)
+        .bind(folder)
+        .fetch_all(db)
+        .await?;
+    rows.first().map(|row| parsed(row, "session")).transpose()
 }
 
 /// The undos that a crash cut short.

@@ -75,7 +75,7 @@ pub struct Prepared {
 
 impl Sandboxes {
     /// Tidies up after a daemon that was killed. `warnings` are for the user.
-    pub fn open(home: &Home, warnings: mpsc::UnboundedSender<String>) -> Self {
+    pub fn open(home: &Home, warnings: mpsc::UnboundedSender<Warning>) -> Self {
         let records = home.path(Kept::Scratch);
         let sandboxes = Self {
             placeholders: Arc::new(Placeholders::open(records.join("placeholders.json"))),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     command::walk::{self, Entry},
-    files::{Place, open_beneath},
+    files::{self, Place, open_beneath},
     policy::Protected,
 };
 
@@ -32,7 +32,8 @@ pub struct Identity {
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Content {
-    File(Vec<u8>),
+    /// With its mode.
+    File(Vec<u8>, u32),
     Link(PathBuf),
 }
 
@@ -81,11 +82,11 @@ fn content_of(entry: &Entry) -> Option<Content> {
     if entry.kind.is_symlink() {
         return (entry.parent.read_link_contents(entry.name()).ok()).map(Content::Link);
     }
-    (entry.metadata().ok()).filter(|found| found.is_file() && found.len() <= MOST_KEPT_BYTES)?;
+    let found = (entry.metadata().ok()).filter(|it| it.is_file() && it.len() <= MOST_KEPT_BYTES)?;
     let (file, mut bytes) = (open_beneath(entry.parent, entry.name().as_ref()), vec![]);
     let mut file = file.ok()?.take(MOST_KEPT_BYTES + 1);
     file.read_to_end(&mut bytes).ok()?;
-    Some(Content::File(bytes))
+    Some(Content::File(bytes, files::permissions(&found)))
 }
 
 impl Baseline {
@@ -194,13 +195,14 @@ impl Baseline {
     pub fn restore(&self, parent: &Dir, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default();
         match self.contents.get(path) {
-            Some(Content::File(bytes)) => {
-                let mut options = OpenOptions::new();
-                options.write(true).create_new(true);
-                // It may hold a token.
-                #[cfg(unix)]
-                cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
-                (parent.open_with(name, &options)).is_ok_and(|mut it| it.write_all(bytes).is_ok())
+            Some(Content::File(bytes, mode)) => {
+                let write = || {
+                    let options = OpenOptions::new().write(true).create_new(true).clone();
+                    let mut file = parent.open_with(name, &options)?.into_std();
+                    files::inherit(&file, *mode, None)?;
+                    file.write_all(bytes)
+                };
+                write().is_ok()
             }
             #[cfg(unix)]
             Some(Content::Link(target)) => parent.symlink_contents(target, name).is_ok(),

@@ -35,12 +35,19 @@ const LEDGER: &str = "ledger";
 /// What a keeper has left for the next daemon to tell the user.
 const WARNING: &str = "warning";
 
+/// Tells the user what was taken away.
+#[derive(Serialize, Deserialize)]
+pub struct Warning {
+    pub folder: PathBuf,
+    pub text: String,
+}
+
 pub struct Quarantine {
     /// Holds a ledger for each command that may write.
     ledgers: PathBuf,
     destination: PathBuf,
     watches: Mutex<Vec<Weak<Watch>>>,
-    warnings: mpsc::UnboundedSender<String>,
+    warnings: mpsc::UnboundedSender<Warning>,
 }
 
 /// All that a search needs. It is saved, so that the search survives the daemon.
@@ -59,7 +66,7 @@ pub struct Watch {
     ledger: Ledger,
     /// A handle finds a folder even after the user has renamed it.
     tops: Vec<Option<Dir>>,
-    warnings: Option<mpsc::UnboundedSender<String>>,
+    warnings: Option<mpsc::UnboundedSender<Warning>>,
     report: Mutex<Report>,
 }
 
@@ -77,7 +84,7 @@ impl Quarantine {
     pub fn open(
         ledgers: PathBuf,
         destination: PathBuf,
-        warnings: mpsc::UnboundedSender<String>,
+        warnings: mpsc::UnboundedSender<Warning>,
     ) -> Self {
         let files = |kind: &'static str| {
             let all = fs::read_dir(&ledgers).into_iter().flatten().flatten();
@@ -89,7 +96,8 @@ impl Quarantine {
                 watch.finish_alone(&Occasion::Recovering(watch.ledger.began - SLACK..until));
             }
         }
-        for warning in files(WARNING).filter_map(|file| fs::read_to_string(file).ok()) {
+        let read = |file| serde_json::from_slice(&fs::read(file).ok()?).ok();
+        for warning in files(WARNING).filter_map(read) {
             warn(&warnings, warning);
         }
         Self {
@@ -131,14 +139,18 @@ impl Quarantine {
     }
 }
 
-fn warn(warnings: &mpsc::UnboundedSender<String>, warning: String) {
-    tracing::warn!("{warning}");
+fn warn(warnings: &mpsc::UnboundedSender<Warning>, warning: Warning) {
+    tracing::warn!("{}", warning.text);
     // An error only says that nobody is listening.
     let _ = warnings.send(warning);
 }
 
 impl Watch {
-    fn new(file: PathBuf, ledger: Ledger, warnings: Option<mpsc::UnboundedSender<String>>) -> Self {
+    fn new(
+        file: PathBuf,
+        ledger: Ledger,
+        warnings: Option<mpsc::UnboundedSender<Warning>>,
+    ) -> Self {
         let tops = ledger.baselines.iter();
         Self {
             tops: tops.map(|it| it.top.open_folder().ok()).collect(),
@@ -185,10 +197,12 @@ impl Watch {
             report.count += 1;
             report.is_breached |= (found.iter())
                 .any(|(_, it)| matches!(it, Outcome::Stuck(_) | Outcome::RepositoryReplaced));
-            let warning = format!(
+            let folder = baseline.top.path();
+            let text = format!(
                 "While a chat's command ran in {}, {words}. If you made that yourself, move it back.",
-                baseline.top.path().display()
+                folder.display()
             );
+            let warning = Warning { folder, text };
             for (path, outcome) in &found {
                 tracing::info!(?path, ?outcome, "a protected name changed");
             }
@@ -196,7 +210,10 @@ impl Watch {
                 Some(warnings) => warn(warnings, warning),
                 None => {
                     let name = format!("{:08x}.{WARNING}", rand::random::<u32>());
-                    let _ = fs::write(self.file.with_file_name(name), warning);
+                    let _ = fs::write(
+                        self.file.with_file_name(name),
+                        serde_json::to_vec(&warning).unwrap_or_default(),
+                    );
                 }
             }
             report.notes.push(format!(
