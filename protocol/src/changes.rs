@@ -212,6 +212,9 @@ pub struct Undone {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<String>,
     pub files: Vec<String>,
+    /// Those of `files` that no patch named. They changed while a command ran, perhaps by the user's hand.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub during_commands: Vec<String>,
     /// What was changed but has no copy, and so stays as it is.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without_copy: Vec<String>,

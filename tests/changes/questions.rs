@@ -56,7 +56,7 @@ async fn a_review_changes_nothing_before_or_after_its_answer() {
     chat.add_file("b.txt", "x").await.unwrap_err();
     assert_eq!(tree(&rig.workspace), before);
     assert_eq!(rig.json(&["wait", &task]).await.get("changes"), None);
-    rig.run(&["diff", &task]).await.fails(1, "could only read");
+    rig.run(&["diff", &task]).await.fails(1, "can only read");
 }
 
 #[tokio::test]

@@ -62,7 +62,11 @@ async fn a_patch_is_undone_with_its_formatting_and_without_the_users_line() {
     assert_eq!(text(&rig, "other"), "x\n");
     rig.run(&["undo", &patch]).await.fails(1, "undone already");
     chat.submit(&task, "Done.").await;
-    rig.run(&["undo", &task]).await.ok();
+    let said = rig.run(&["undo", &task]).await.ok().stderr;
+    assert!(
+        said.contains("/other. If you saved") && !said.contains("a.txt"),
+        "{said}"
+    );
     assert_eq!(text(&rig, "a.txt"), numbered(20) + "user\n");
     assert!(!rig.workspace.join("other").exists());
     rig.run(&["undo"]).await.fails(1, "No patch");

@@ -63,7 +63,7 @@ pub async fn diff(client: &Client, diff: Diff) -> anyhow::Result<()> {
         let task = client.task(&task).await?;
         ensure!(
             task.write,
-            "{id} could only read, so it changed no file. Changing files takes `handoff work` or `handoff ask --write`"
+            "{id} changed no file. A question can only read: changing files takes `handoff work` or `handoff ask --write`"
         );
     }
     let changes = changes.with_context(|| {
@@ -133,6 +133,12 @@ pub async fn undo(client: &Client, undo: TakeBack) -> anyhow::Result<()> {
     }
     if let Some(id) = undone.undo {
         terminal::note(format_args!("`handoff undo {id}` brings it back."));
+        if !undone.during_commands.is_empty() {
+            terminal::note(format_args!(
+                "These changed while a command ran, so Handoff cannot tell by whose hand: {}. If you saved one yourself just then, bring it back, and undo again with `--keep PATH`.",
+                some_of(&undone.during_commands)
+            ));
+        }
     }
     Ok(())
 }

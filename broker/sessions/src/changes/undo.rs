@@ -35,6 +35,16 @@ fn whole_paths(plans: &Plans, of: fn(&UndoPlan) -> Vec<String>) -> Vec<String> {
     plans.iter().flat_map(in_folder).collect()
 }
 
+/// The `files` that no patch or undo among `steps` names.
+fn unnamed(files: &[String], steps: &[Step]) -> Vec<String> {
+    let named = steps
+        .iter()
+        .flat_map(|step| (step.cause.paths.iter().flatten()).map(|path| step.folder.join(path)));
+    let named: std::collections::HashSet<_> = named.collect();
+    let unnamed = files.iter().filter(|file| !named.contains(Path::new(file)));
+    unnamed.cloned().collect()
+}
+
 impl Sessions {
     /// Call it on a task that no caller can cancel.
     pub async fn undo(&self, mut request: Undo) -> Result<Undone> {
@@ -136,10 +146,12 @@ impl Sessions {
             _ => named.clone(),
         };
         let plans = self.plan(&timeline, &steps, &request).await?;
+        let files = whole_paths(&plans, UndoPlan::files);
         let undone = Undone {
+            during_commands: unnamed(&files, &steps),
             undo: Some(id.clone()),
             patch: request.patch.clone(),
-            files: whole_paths(&plans, UndoPlan::files),
+            files,
             without_copy: whole_paths(&plans, UndoPlan::without_copy),
         };
         let is_empty = plans.iter().all(|(_, plan)| plan.paths().is_empty());
