@@ -260,6 +260,9 @@ pub struct PasteRequest {
 pub struct Paste {
     pub task: TaskView,
     pub text: String,
+    /// It is a later turn or message of a chat, and makes no sense in a new one.
+    #[serde(default)]
+    pub continues_chat: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

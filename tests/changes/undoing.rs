@@ -82,6 +82,13 @@ async fn one_turn_is_undone_by_its_number_or_its_id() {
     );
     let mut turns = Vec::new();
     for number in 1..=3 {
+        rig.queued(&format!("Turn {number}")).await;
+        let advice = rig.run(&["paste", &job]).await.ok().stderr;
+        assert_eq!(
+            advice.contains("a new ChatGPT chat"),
+            number == 1,
+            "{advice}"
+        );
         let (turn, _) = take(&rig, &chat, &format!("Turn {number}")).await;
         replace(
             &chat,

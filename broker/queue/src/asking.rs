@@ -160,6 +160,7 @@ impl Queue {
         Ok(Paste {
             task: self.task(id).await?,
             text,
+            continues_chat: false,
         })
     }
 
@@ -179,7 +180,7 @@ async fn take_in_hand(write: &mut Write, id: &TaskId) -> store::Result<()> {
     let mut task = write.task(id).await?;
     if task.header.job.is_some() {
         return Err(Error::conflict(format!(
-            "{id} is a job, which is sent in steps. `handoff list` shows them."
+            "{id} is a job, and has no turn to send just now. `handoff show {id}` says what it waits for."
         ))
         .into());
     }

@@ -391,7 +391,9 @@ async fn paste(
     Body(request): Body<PasteRequest>,
 ) -> Reply<Paste> {
     let id = turn_of(&api, id).await?;
-    reply(api.queue.paste(&id, request.whole).await)
+    let mut paste = api.queue.paste(&id, request.whole).await?;
+    paste.continues_chat = api.sessions.continues_a_chat(&id).await?;
+    Ok(Json(paste))
 }
 
 async fn answer(

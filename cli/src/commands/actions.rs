@@ -147,6 +147,12 @@ async fn print_paste(
         (true, Some(earlier)) => format!(
             "Paste this into the same ChatGPT chat as {earlier}, then pass its reply to `handoff answer {id}`."
         ),
+        (true, None) if paste.continues_chat => format!(
+            "Paste this into the ChatGPT chat that is doing this work, then pass its reply to `handoff answer {id}`."
+        ),
+        (false, None) if paste.continues_chat => {
+            "Paste this into the ChatGPT chat that is doing this work.".into()
+        }
         (true, None) => {
             format!("Paste this into ChatGPT, then pass its reply to `handoff answer {id}`.")
         }

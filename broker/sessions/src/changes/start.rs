@@ -31,7 +31,13 @@ impl Sessions {
         if !task.write && task.job.is_none() {
             return Ok(Vec::new());
         }
+        let has_check = task.job.as_ref().is_some_and(|job| job.check.is_some());
         if task.read_only || settings.read_only {
+            if has_check {
+                return Err(Error::conflict(
+                    "This job was not started: read-only work runs no command, so it can have no check. Leave the check out; or unset HANDOFF_READ_ONLY, and run `handoff read-only off`.",
+                ));
+            }
             return Ok(vec![
                 "Read-only mode holds for this work, so it can change nothing.".into(),
             ]);
@@ -48,7 +54,6 @@ impl Sessions {
             }
         };
         let folders = self.parts.workbench.writable_folders(&grant);
-        let has_check = task.job.as_ref().is_some_and(|job| job.check.is_some());
         let needed = [Right::Write]
             .into_iter()
             .chain(has_check.then_some(Right::Command));

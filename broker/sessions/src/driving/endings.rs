@@ -96,6 +96,15 @@ impl Sessions {
         }
     }
 
+    /// Whether a session has posted `task` for a chat that has begun.
+    pub async fn continues_a_chat(&self, task: &TaskId) -> Result<bool> {
+        let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
+        Ok(owner.is_some_and(|(owner, posted)| {
+            let moving = owner.run.moving.as_ref();
+            posted && owner.view.calls > 0 && !moving.is_some_and(|moving| moving.opens_with(task))
+        }))
+    }
+
     /// The task that a chat answers for `task`: the present turn of a job, or else `task` itself.
     pub async fn turn_of(&self, task: TaskId) -> Result<TaskId> {
         let glance = self.parts.queue.glance(&task).await?;

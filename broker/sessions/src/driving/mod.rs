@@ -132,9 +132,22 @@ impl Sessions {
     /// Begins a new job, or else gives the task in its checkout for which it must wait.
     async fn adopt(&self, task: &TaskId) -> Result<Option<TaskId>> {
         match self.parts.queue.writer_ahead_of(task).await? {
-            Some(writer) => Ok(Some(writer.task)),
-            None => self.give_session(task).await.map(|()| None),
+            Some(writer) if !self.is_for_session_of(task, &writer.task).await? => {
+                Ok(Some(writer.task))
+            }
+            _ => self.give_session(task).await.map(|()| None),
         }
+    }
+
+    /// A second job for a session does not wait for the first. It is refused.
+    async fn is_for_session_of(&self, job: &TaskId, other: &TaskId) -> Result<bool> {
+        let glance = self.parts.queue.glance(job).await?;
+        let wanted = glance.and_then(|glance| glance.job?.session);
+        let owner = sessions::of_task(&mut *self.store.read().await?, other).await?;
+        Ok(
+            owner
+                .is_some_and(|(owner, _)| owner.run.job.is_some() && Some(owner.view.id) == wanted),
+        )
     }
 
     async fn give_session(&self, task: &TaskId) -> Result<()> {

@@ -57,7 +57,7 @@ impl Move {
         }
     }
 
-    pub(super) fn opens_with(&self, task: &TaskId) -> bool {
+    pub fn opens_with(&self, task: &TaskId) -> bool {
         matches!(&self.stage, Stage::Opening(own) | Stage::Claimed(own) if own == task)
     }
 
