@@ -279,7 +279,12 @@ async fn cancelling_ends_a_task_and_needs_no_announcement() {
         assert_eq!(cancelled.unwrap()["status"], "CANCELLED");
     }
     assert_eq!(rig.stop_hook("chat").await, None);
-    assert!(rig.connector().await.submit(&id, "too late").await.is_err());
+    let late = rig.connector().await.submit(&id, "too late").await.unwrap();
+    assert_eq!(
+        (&late["status"], &late["addendum"]),
+        (&json!("CANCELLED"), &json!(true))
+    );
+    assert_eq!(rig.stop_hook("chat").await, None);
 }
 
 #[tokio::test]

@@ -53,7 +53,7 @@ pub fn refill(home: &Home) {
         return;
     }
     for piece in pieces(home).filter(|piece| !piece.exists()) {
-        if fs::write(&piece, noise(PIECE_BYTES)).is_err() || disk_is_full(home) {
+        if crate::write_private(&piece, &noise(PIECE_BYTES)).is_err() || disk_is_full(home) {
             let _ = fs::remove_file(piece);
             return;
         }

@@ -104,8 +104,8 @@ async fn an_endless_head_or_body_is_cut_off() {
     let chunk = format!("10000\r\n{spaces}\r\n");
     for (opening, piece, refusal) in [
         (format!("POST {path} HTTP/1.1\r\nLong: a"), &spaces, "431"),
-        (head(&path, chunked), &chunk, "The request is too large"),
-        (head(&desktop, chunked), &chunk, "The request is too large"),
+        (head(&path, chunked), &chunk, "413 Payload Too Large"),
+        (head(&desktop, chunked), &chunk, "413 Payload Too Large"),
         (head(&path, "Content-Length: 99000000000"), &spaces, "413"),
         (head("/wrong/mcp", chunked), &chunk, "Not found"),
     ] {

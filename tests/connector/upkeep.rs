@@ -59,7 +59,7 @@ async fn no_secret_or_content_shows_in_the_log_or_the_arguments() {
     let fetch = json!({ "name": "handoff_get_task", "arguments": { "taskId": id }, "_meta": meta });
     chatgpt.request("tools/call", fetch).await;
     chatgpt.submit(&id, "private-answer").await.unwrap();
-    chatgpt.submit(&id, "private-other").await.unwrap_err();
+    chatgpt.submit(&id, "private-other").await.unwrap();
     chatgpt.submit("private-id", "answer").await.unwrap_err();
     for request in [
         http().get(format!(

@@ -23,6 +23,7 @@ fn patch(body: &str) -> Value {
 async fn a_call_past_a_limit_is_refused() {
     let (rig, chat) = at_work().await;
     let daemon = rig.daemon();
+    rig.write(".gitignore", "huge.*\n");
     make_huge(rig.workspace.join("huge.log"), &b"a line\n".repeat(2_000));
     make_huge(rig.workspace.join("huge.png"), b"\x89PNG\r\n\x1a\n");
     rig.write("lines", "\n".repeat(2_000_001));

@@ -291,7 +291,7 @@ async fn a_chat_begun_by_hand_is_read_and_spoken_to_once_the_user_points_at_it()
 #[tokio::test]
 async fn a_turn_that_was_never_sent_does_not_cut_a_session_off_from_its_chat() {
     let scene = Scene::start(|_| {}).await;
-    scene.approve(&["read"]);
+    scene.approve(&["read", "write"]);
     scene.set("chat.reply", "page");
     let job = scene
         .create_with("Begin.", |task| task.job = Some(JobPlan::default()))

@@ -59,7 +59,9 @@ async fn the_model_finds_a_failing_test_mends_it_and_undo_restores_the_tree() {
             .unwrap();
         Some(test(&hands).await)
     });
-    let task = scene.create("Mend the failing test.").await;
+    let task = scene
+        .create_with("Mend the failing test.", |task| task.write = true)
+        .await;
     assert_has(&scene.answer(&task).await, "1 passed");
     let source = || std::fs::read_to_string(scene.workspace.join("src/lib.rs")).unwrap();
     assert_eq!(source(), BROKEN.replace("a - b", "a + b"));

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use handoff_cdp_worker::{debugging_ports, own_profiles, profiles};
 use handoff_protocol::{
     Error, Home, Timestamp,
-    settings::{BrowserEndpoint, LiveSettings, Settings},
+    settings::{BrowserEndpoint, Settings},
 };
 use handoff_queue::Queue;
 use handoff_sessions::{Browser, Sessions};
 use handoff_workbench::{Private, Workbench};
 
-use super::notifications;
 use crate::settings::Reloading;
 
 pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Result<Sessions, Error> {

@@ -32,7 +32,6 @@ use tokio::sync::mpsc;
 
 #[cfg(target_os = "linux")]
 use self::bubblewrap as system;
-pub use self::confinement::{CHECK_EVERY, Confinement};
 #[cfg(target_os = "linux")]
 pub use self::inside::{ENTER, enter};
 #[cfg(target_os = "macos")]
@@ -45,6 +44,10 @@ use self::{
     placeholders::{Held, Placeholders},
     plan::{Access, Plan, Tool},
     quarantine::{Occasion, Quarantine, Watch},
+};
+pub use self::{
+    confinement::{CHECK_EVERY, Confinement},
+    quarantine::Warning,
 };
 use super::{
     launch::Terms,
