@@ -241,6 +241,9 @@ pub trait Chat: Send + Sync {
     /// Sends the prepared message, and follows it. At most once for an intent.
     async fn commit(&self, intent: &Intent) -> Delivery;
 
+    /// The prepared message will not be sent for now: takes it out, and puts the user's own model and effort back.
+    async fn abandon(&self) {}
+
     /// Makes observations speak of this message.
     async fn follow(&self, intent: &Intent);
 

@@ -118,6 +118,22 @@ async fn a_cancelled_task_leaves_the_picker_as_it_was() {
 }
 
 #[tokio::test]
+async fn a_task_that_waits_out_a_throttle_leaves_the_picker_as_it_was() {
+    let scene = Scene::start(|_| {}).await;
+    let id = stall_pro(&scene).await;
+    scene.chatgpt.configure(|page| page.throttled = true);
+    let is_paused = async || {
+        let status = scene.json(&["status"]).await.to_string();
+        status.contains("RATE_LIMITED").then_some(())
+    };
+    eventually("the pause", is_paused).await;
+    scene.chatgpt.configure(|page| page.throttled = false);
+    scene.set("chat.min_send_gap", "0s");
+    new_chats_get(&scene, "gpt-5-5", Medium).await;
+    scene.assert_sent(&id, 0);
+}
+
+#[tokio::test]
 async fn the_next_daemon_puts_back_what_a_crash_left() {
     let scene = Scene::start(|_| {}).await;
     let id = stall_pro(&scene).await;

@@ -176,6 +176,11 @@ impl Chat for PageChat {
         self.shared.commit(intent).await
     }
 
+    async fn abandon(&self) {
+        let _picker = self.shared.memory().picker_hold.take();
+        self.shared.clear_up().await;
+    }
+
     async fn follow(&self, intent: &Intent) {
         self.shared.follow(Some(intent)).await;
     }

@@ -228,6 +228,14 @@ impl Chat for AppChat {
         self.shared.exclusively(self.shared.stop()).await;
     }
 
+    async fn abandon(&self) {
+        let undo = async {
+            self.shared.take_out().await;
+            let _ = self.shared.window.put_back_own_choice().await;
+        };
+        self.shared.exclusively(undo).await;
+    }
+
     async fn read_reply(&self) -> Result<String, Problem> {
         let reply = self.shared.exclusively(self.shared.read_reply()).await;
         reply.unwrap_or_else(|| Err(problems::unreadable("the chat was closed")))

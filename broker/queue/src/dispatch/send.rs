@@ -177,6 +177,9 @@ impl Lane {
         let slot = self.while_wanted(outgoing, turn).await?;
         self.show(None);
         if let Some(pause) = self.pause() {
+            // A pause can last for hours, and the user's own chats would have the task's effort.
+            drop(slot);
+            open.chat.abandon().await;
             return Ok(Err(pause));
         }
         self.seat.place.handle = open.look().place.handle;

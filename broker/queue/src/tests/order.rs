@@ -211,6 +211,7 @@ async fn a_throttle_holds_back_a_message_that_was_already_prepared() {
     rig.script.block(Some(RateLimited));
     rig.pass(MINUTE).await;
     assert_eq!(rig.standing(&prepared).await, (Queued, Some(RateLimited)));
+    assert_eq!(rig.script.state().abandoned, 1);
     assert_eq!(rig.script.order(), [sent]);
 }
 

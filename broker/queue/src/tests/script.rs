@@ -50,6 +50,7 @@ pub struct State {
     /// Unset: the browser.
     pub kind: Option<BackendKind>,
     pub stops: usize,
+    pub abandoned: usize,
     pub refreshes: usize,
     /// Chats that were handed out and not yet closed.
     pub in_use: usize,
@@ -270,6 +271,10 @@ impl Chat for ScriptedChat {
             "the page is read only by the user's choice"
         );
         Ok("the model's reply".into())
+    }
+
+    async fn abandon(&self) {
+        self.script.state().abandoned += 1;
     }
 
     async fn close(&self) {
