@@ -69,7 +69,8 @@ async function awaitPickedLabel() {
 /** Whether the button has gone over to another effort than the one recorded for the message. @param {Choice} selected */
 function hasEffortChanged({ model, effort, deepResearch }) {
   const picked = pickedLabel();
-  if (!effort || deepResearch || !picked?.effort) return false;
+  // A picker that could not be read before may turn out to be on Pro, which must be counted.
+  if (deepResearch || !picked?.effort || (!effort && picked.effort !== 'pro')) return false;
   // A button that shows only the model "5.5 Pro" does not speak of the effort.
   return picked.effort !== effort && !isSameModel(picked.label, model ?? '');
 }

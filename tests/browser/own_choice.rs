@@ -1,5 +1,7 @@
 //! One task's model and effort never become another task's, or the user's; Pro messages are counted.
 
+use std::time::Duration;
+
 use handoff_protocol::{Effort, Reason, Status, TaskId};
 use handoff_stand_in::{
     Effort::{self as Step, High, Instant, Light, Medium, Pro},
@@ -170,6 +172,27 @@ async fn an_effort_that_changes_before_the_click_is_not_sent_under_the_old_name(
     scene.set("chat.min_send_gap", "0s");
     assert_eq!(sent_with(&scene, &id).await.1, Pro);
     assert_eq!(scene.json(&["status"]).await["pro"]["thisWeek"], 1);
+}
+
+#[tokio::test]
+async fn a_picker_that_shows_pro_only_after_the_message_was_written_is_held_to_the_limit() {
+    let scene = Scene::start(|page| page.picker_delay = Duration::from_secs(3_600)).await;
+    scene.set("chat.pro_per_week", 0);
+    scene.hand_off("starts the gap").await;
+    scene.set("chat.min_send_gap", "1h");
+    let id = scene.create("waits").await;
+    scene
+        .reports(&id, Status::Dispatching, Reason::SendGap)
+        .await;
+    scene
+        .chatgpt
+        .configure(|page| (page.effort, page.picker_delay) = (Pro, Duration::ZERO));
+    scene.chatgpt.sync().await.unwrap();
+    scene.set("chat.min_send_gap", "0s");
+    scene
+        .reports(&id, Status::Failed, Reason::ProLimitReached)
+        .await;
+    scene.assert_sent(&id, 0);
 }
 
 #[tokio::test]
