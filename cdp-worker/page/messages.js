@@ -42,7 +42,7 @@ function copyWithWholeCode(element, codeBlocks) {
   return copy;
 }
 
-/** @typedef {{text: string} | {html: string}} Piece */
+/** @typedef {{text: string} | {html: string} | {attached: string}} Piece */
 
 /** Each question in a part of a turn. @param {Element} part @param {(string | null)[]} codeBlocks */
 function questionsIn(part, codeBlocks) {
@@ -57,9 +57,11 @@ function questionsIn(part, codeBlocks) {
 function piecesOf(node, codeBlocks) {
   if (node instanceof Text) return node.data.trim() ? [{ text: node.data.trim() }] : [];
   if (!(node instanceof Element) || !isSeen(node) || node.matches(`script, style, svg, ${css('turn_actions')}`)) return [];
-  if (node.matches(css('upload_tile'))) return [{ text: `[Attached: ${node.getAttribute('aria-label') ?? titleOf(node)}]` }];
-  if (isPicture(node)) return [{ text: `[Attached: ${node.getAttribute('alt') || 'a picture'}]` }];
-  if (node.matches('button[aria-expanded]') || (node.localName === 'button' && isLabelled(node, 'show_more'))) return [];
+  if (node.matches(css('upload_tile'))) return [{ attached: node.getAttribute('aria-label') ?? titleOf(node) }];
+  if (isPicture(node)) return [{ attached: node.getAttribute('alt') || 'a picture' }];
+  // A button that unfolds the question is not part of it, but one that opens an attachment holds it.
+  const unfolds = node.matches('button[aria-expanded]') || (node.localName === 'button' && isLabelled(node, 'show_more'));
+  if (unfolds && !node.querySelector(`img, ${css('upload_tile')}`)) return [];
   const isTyped = node.matches(css('user_text'));
   if (node.matches(`${css('user_markdown')}, p, pre, ul, ol, table`) || (isTyped && node.querySelector('br, p, pre, img'))) {
     const copy = copyWithWholeCode(node, codeBlocks);

@@ -38,10 +38,13 @@ export function bubbleText(bubble) {
   return el('div', { class: 'whitespace-pre-wrap', style: STYLE.preWrap }, ...content);
 }
 
+/** No capture shows a sent attachment, so this button around it is a guess. */
+const OPENS_PREVIEW = { type: 'button', 'aria-haspopup': 'dialog', 'aria-expanded': 'false' };
+
 /** @param {Bubble} bubble */
 export function sentFiles(bubble) {
   return bubble.files.map((name) =>
-    el('div', { role: 'group', 'aria-label': name, style: STYLE.bubble }, name),
+    el('button', OPENS_PREVIEW, el('div', { role: 'group', 'aria-label': name, style: STYLE.bubble }, name)),
   );
 }
 

@@ -216,6 +216,18 @@ async fn nothing_in_a_question_or_a_reply_is_dropped_unsaid() {
     assert_eq!(texts(drawn).await, (read.into(), true));
 }
 
+#[tokio::test]
+async fn a_chat_with_an_attachment_names_it_and_is_partial() {
+    let scene = Scene::start(|_| {}).await;
+    scene.set("chat.reply", "page");
+    scene.chatgpt.answer_with(|_: &Question| "Read.".into());
+    let id = scene.create(&"A long question. ".repeat(500)).await;
+    scene.answer(&id).await;
+    let transcript = read(&scene, &scene.chat_url(&id).await).await.unwrap();
+    assert_has(&transcript.messages[0].text, "[Attached: ");
+    assert!(transcript.partial);
+}
+
 async fn two_answers_are_never_joined_and_the_user_is_asked_to_choose(layout: Layout) {
     let scene = Scene::start(|page| {
         (page.layout, page.compares_answers) = (layout, true);

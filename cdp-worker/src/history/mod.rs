@@ -125,6 +125,8 @@ async fn list(visitor: Visitor<'_>) -> Result<ChatList, Problem> {
 enum Piece {
     Text(String),
     Html(String),
+    /// The name of a file or a picture, whose content the page does not show.
+    Attached(String),
 }
 
 #[derive(Deserialize)]
@@ -214,6 +216,10 @@ async fn append(transcript: &mut Transcript, turn: Turn) -> Result<(), Problem> 
         for piece in pieces {
             texts.push(match piece {
                 Piece::Text(text) => text,
+                Piece::Attached(name) => {
+                    transcript.partial = true;
+                    format!("[Attached: {name}]")
+                }
                 Piece::Html(html) => markdown_of(transcript, html).await?,
             });
         }
