@@ -22,6 +22,8 @@ struct Entries {
     unpressed: Option<String>,
     /// What the user had selected, while a task's choice is in its place.
     own_choice: Option<ModelChoice>,
+    /// What that task left selected, once it is known.
+    task_choice: Option<ModelChoice>,
     chats: BTreeMap<String, Clues>,
 }
 
@@ -76,7 +78,17 @@ impl Ledger {
     }
 
     pub async fn set_own_choice(&self, own: Option<ModelChoice>) -> io::Result<()> {
-        self.change(|entries| entries.own_choice = own).await
+        self.change(|entries| (entries.own_choice, entries.task_choice) = (own, None))
+            .await
+    }
+
+    pub async fn task_choice(&self) -> Option<ModelChoice> {
+        self.entries.lock().await.task_choice.clone()
+    }
+
+    pub async fn set_task_choice(&self, left: ModelChoice) -> io::Result<()> {
+        self.change(|entries| entries.task_choice = Some(left))
+            .await
     }
 
     pub async fn clues(&self, address: &Address) -> Clues {

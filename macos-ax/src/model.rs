@@ -78,7 +78,7 @@ impl Window {
             && (named.model.is_none() || named.effort.is_none())
         {
             return Err(problem.with_fix_then_retry(
-                "An earlier task's choice is still selected. Select the one that you had in the app, or name both a model and an effort",
+                "An earlier task's choice is still selected. Select another in the app, or name both a model and an effort",
             ));
         }
         let names_any = named.model.is_some() || named.effort.is_some();
@@ -86,16 +86,36 @@ impl Window {
             let own = shown(&self.look_fresh(Scope::Chat).await?);
             ledger.set_own_choice(Some(own)).await.map_err(unrecorded)?;
         }
-        self.choose(named).await
+        let chosen = self.choose(named).await;
+        if names_any && let Ok(view) = self.look_fresh(Scope::Chat).await {
+            let _ = ledger.set_task_choice(shown(&view)).await;
+        }
+        chosen
     }
 
     /// After a failure the user's choice stays on record, and the next task tries again.
     pub async fn put_back_own_choice(&self) -> Result<(), Problem> {
         if let Some(own) = self.app.ledger.own_choice().await {
-            self.choose(&own).await?;
+            // The app may no longer offer what the user had, and then they choose anew.
+            if let Err(problem) = self.choose(&own).await
+                && self.may_show_task_choice(&own).await?
+            {
+                return Err(problem);
+            }
             let _ = self.app.ledger.set_own_choice(None).await;
         }
         Ok(())
+    }
+
+    /// Whether a model or effort that a task put in place of `own` may still be selected.
+    async fn may_show_task_choice(&self, own: &ModelChoice) -> Result<bool, Problem> {
+        let Some(left) = self.app.ledger.task_choice().await else {
+            return Ok(true);
+        };
+        let now = shown(&self.look_fresh(Scope::Chat).await?);
+        Ok(now == ModelChoice::default()
+            || (left.model != own.model && left.model == now.model)
+            || (left.effort != own.effort && left.effort == now.effort))
     }
 
     /// Returns the choice as the app then shows it.

@@ -194,6 +194,21 @@ async fn a_model_is_selected_and_read_back_or_refused() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_model_that_cannot_be_put_back_holds_tasks_only_until_the_user_chooses_anew() {
+    let bench = Bench::new(AppKind::Current);
+    bench.app.alter(|app| app.model = "5.1 Retired");
+    let mut naming = dispatch();
+    naming.choice.model = Some("5.5".into());
+    bench.prepared(&naming).await.0.close().await;
+    let problem = bench.refusal(&dispatch()).await;
+    assert_eq!(problem.reason, Reason::ModelUnavailable);
+
+    bench.app.alter(|app| app.model = "5.6 Sol Mini");
+    let (_chat, intent) = bench.prepared(&dispatch()).await;
+    assert_eq!(intent.selected.model.as_deref(), Some("5.6 Sol Mini"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn only_our_own_turn_is_stopped() {
     for kind in BOTH {
         let bench = Bench::new(kind);
