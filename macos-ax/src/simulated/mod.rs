@@ -143,6 +143,17 @@ impl SimulatedApp {
         self.world().alter(change);
     }
 
+    /// The model and the effort.
+    pub fn selection(&self) -> (&'static str, &'static str) {
+        let world = self.world();
+        (world.model, world.effort)
+    }
+
+    /// As the user would.
+    pub fn select_model(&self, name: &'static str) {
+        self.world().model = name;
+    }
+
     /// The bundle that has the focus, and how often the app has been raised.
     pub fn focus(&self) -> (String, usize) {
         let world = self.world();

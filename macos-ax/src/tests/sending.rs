@@ -172,9 +172,7 @@ async fn a_model_is_selected_and_read_back_or_refused() {
     );
     chat.close().await;
     // The user's next chat is as they had it.
-    bench
-        .app
-        .alter(|app| assert_eq!((app.model, app.effort), ("5.6 Sol", "Medium")));
+    assert_eq!(bench.app.selection(), ("5.6 Sol", "Medium"));
 
     let partial = bench.refusal(&choosing(Some("5.6"), None)).await;
     assert!(
@@ -196,14 +194,14 @@ async fn a_model_is_selected_and_read_back_or_refused() {
 #[tokio::test(start_paused = true)]
 async fn a_model_that_cannot_be_put_back_holds_tasks_only_until_the_user_chooses_anew() {
     let bench = Bench::new(AppKind::Current);
-    bench.app.alter(|app| app.model = "5.1 Retired");
+    bench.app.select_model("5.1 Retired");
     let mut naming = dispatch();
     naming.choice.model = Some("5.5".into());
     bench.prepared(&naming).await.0.close().await;
     let problem = bench.refusal(&dispatch()).await;
     assert_eq!(problem.reason, Reason::ModelUnavailable);
 
-    bench.app.alter(|app| app.model = "5.6 Sol Mini");
+    bench.app.select_model("5.6 Sol Mini");
     let (_chat, intent) = bench.prepared(&dispatch()).await;
     assert_eq!(intent.selected.model.as_deref(), Some("5.6 Sol Mini"));
 }
