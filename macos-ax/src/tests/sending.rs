@@ -181,7 +181,7 @@ async fn a_model_is_selected_and_read_back_or_refused() {
     );
     let pro = bench.refusal(&choosing(None, Some(Effort::Pro))).await;
     bench.app.alter(|app| app.ignores_model = true);
-    let ignored = bench.refusal(&choosing(Some("5.6 Sol"), None)).await;
+    let ignored = bench.refusal(&choosing(Some("5.5"), None)).await;
     let classic = Bench::new(AppKind::Classic)
         .refusal(&choosing(Some("Thinking"), None))
         .await;
