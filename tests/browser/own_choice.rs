@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use handoff_protocol::{Effort, Reason, Status, TaskId};
 use handoff_stand_in::{
+    Behaviour,
     Effort::{self as Step, High, Instant, Light, Medium, Pro},
-    Seed, Settings,
+    Seed, Settings, Stage,
 };
 use serde_json::json;
 
@@ -47,6 +48,10 @@ async fn ask_pro(scene: &Scene) -> TaskId {
 /// Leaves a Pro task written and waiting for its turn to be sent.
 async fn stall_pro(scene: &Scene) -> TaskId {
     scene.hand_off("starts the gap").await;
+    stall_pro_in_gap(scene).await
+}
+
+async fn stall_pro_in_gap(scene: &Scene) -> TaskId {
     scene.set("chat.min_send_gap", "1h");
     let id = ask_pro(scene).await;
     scene
@@ -122,7 +127,13 @@ async fn a_cancelled_task_leaves_the_picker_as_it_was() {
 #[tokio::test]
 async fn a_task_that_waits_out_a_throttle_leaves_the_picker_as_it_was() {
     let scene = Scene::start(|_| {}).await;
-    let id = stall_pro(&scene).await;
+    // Only a chat with a running turn is watched for a throttle.
+    scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
+    let running = scene.create("starts the gap").await;
+    scene
+        .reaches(&running, |task| task.status == Status::Processing)
+        .await;
+    let id = stall_pro_in_gap(&scene).await;
     scene.chatgpt.configure(|page| page.throttled = true);
     let is_paused = async || {
         let status = scene.json(&["status"]).await.to_string();
