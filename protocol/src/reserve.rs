@@ -43,7 +43,10 @@ pub fn disk_is_full(home: &Home) -> bool {
 }
 
 pub fn create(home: &Home) {
-    let _ = fs::create_dir(home.path(Kept::Reserve));
+    let builder = &mut fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+    let _ = builder.create(home.path(Kept::Reserve));
     refill(home);
 }
 

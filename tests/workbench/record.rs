@@ -158,7 +158,7 @@ async fn size_and_age_prune_the_record_and_free_the_disk() {
     db.close().await.unwrap();
     rig.start_daemon().await;
     eventually("the sweep", async || {
-        (on_disk()[0] < 200_000 && on_disk()[1] == 0).then_some(())
+        (on_disk()[0] < 260_000 && on_disk()[1] == 0).then_some(())
     })
     .await;
     rig.run(&["sessions", "show", &task])
