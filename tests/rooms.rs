@@ -163,6 +163,7 @@ const RULES: [Rule; 6] = [
         places: &[
             "api-worker/",
             "broker/queue/src/dispatch/fallback.rs",
+            "broker/sessions/src/changes/start.rs",
             "broker/sessions/src/run/judging.rs",
             "cli/src/doctor/facts.rs",
             "cli/src/setup/choices.rs",

@@ -173,7 +173,7 @@ async fn auto_rescues_an_answer_that_was_written_but_not_submitted(layout: Layou
         &scene.run(&["status"]).await.ok().stdout,
         "skip the connector",
     );
-    scene.approve(&["read"]);
+    scene.approve(&["read", "write"]);
     assert_eq!(scene.json(&["work", "do it"]).await["via"], "mcp");
     scene.run(&["resume", "--connector"]).await.ok();
     assert!(scene.json(&["status"]).await["pageOnly"].is_null());

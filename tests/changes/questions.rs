@@ -118,6 +118,10 @@ async fn a_job_that_lacks_a_right_is_refused_with_the_command_that_gives_it() {
     rig.run(&["work", "Mend it"])
         .await
         .fails(1, "run `handoff allow write`");
+    rig.approve(&["read", "write"]);
+    rig.set("api.tools", false);
+    let refused = rig.run(&["work", "Mend it", "--backend", "api"]).await;
+    refused.fails(1, "`handoff config set api.tools true`");
     assert_eq!(rig.json(&["list"]).await, json!([]));
 
     start_job(&rig, "Only look", &["--read-only"]).await;

@@ -5,7 +5,7 @@ use std::path::Path;
 use handoff_protocol::{
     Error, NewTask, TaskId,
     changes::{LeftOut, some_of},
-    settings::Right,
+    settings::{BackendKind, Right},
 };
 use handoff_workbench::{Grant, has_uncommitted_work, sandbox_problem};
 
@@ -73,6 +73,16 @@ impl Sessions {
                     "Your settings let it change no file until you run `{commands}`."
                 )]),
             };
+        }
+        let all = self.settings();
+        let is_fresh_job = task.job.as_ref().is_some_and(|job| job.session.is_none());
+        if is_fresh_job
+            && task.backend.unwrap_or(all.chat.backend) == BackendKind::Api
+            && !all.api.tools
+        {
+            return Err(Error::conflict(
+                "This job was not started, as the API's model gets no tools to do it with. Run `handoff config set api.tools true`.",
+            ));
         }
         if has_check && settings.sandbox {
             let (roots, network) = (
