@@ -9,7 +9,8 @@ use std::{
 /// Writes past the test harness, which hides what a passing test prints.
 pub fn say_skipped(what: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(io::stderr(), "SKIPPED in {test}: {what}").unwrap();
+    let line = format!("SKIPPED in {test}: {what}\n");
+    io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// Says so if commands cannot be confined here. Ubuntu and most containers deny bubblewrap its
