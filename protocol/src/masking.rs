@@ -7,10 +7,13 @@ mod encoded;
 mod known;
 mod learned;
 mod names;
+mod places;
 mod private_keys;
+mod providers;
 mod search;
 mod shapes;
 mod values;
+mod views;
 mod words;
 
 use std::{
@@ -163,18 +166,17 @@ pub fn mask_json(value: &mut Value) {
 }
 
 fn find(text: &str) -> Vec<Finding> {
-    let mut findings = find_plain(text);
-    findings.extend(encoded::find(text));
-    findings
+    views::find(text, find_as_written)
 }
 
-fn find_plain(text: &str) -> Vec<Finding> {
+fn find_as_written(text: &str) -> Vec<Finding> {
     let scan = Scan::of(text);
     let mut findings = private_keys::find(&scan);
     findings.extend(shapes::find(&scan));
     findings.extend(assigned::find(&scan));
     findings.extend(blocks::kubernetes_secrets(&scan));
     findings.extend(known::find(text));
+    findings.extend(encoded::find(text));
     findings
 }
 

@@ -157,7 +157,8 @@ impl<'a> Site<'a> {
             let is_default = self.after(value).starts_with('}') && !value.starts_with(['?', '+']);
             return (is_default && is_credential(value, self.name.needs)).then_some(value);
         }
-        self.value(operator, rest).or_else(|| {
+        let value = self.value(operator, rest).or_else(|| self.only_item(rest));
+        value.or_else(|| {
             let is_in_call = |c: char| c.is_ascii_alphanumeric() || "_.:![]<".contains(c);
             let inner = rest.trim_start_matches(is_in_call).strip_prefix('(');
             let needs = match inner {
@@ -172,6 +173,63 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// `["value"]`, where a list is more often one of rules or field names.
+    fn only_item(&self, rest: &'a str) -> Option<&'a str> {
+        let value = quoted(rest.strip_prefix('[')?.trim_start())?;
+        let is_alone = self.after(value)[1..].trim_start().starts_with(']');
+        let is_made_up = words::is_random(value)
+            || words::is_mixed(value) && value.contains(char::is_uppercase)
+            || words::stretches(value).any(words::is_numbered_word);
+        (self.name.needs == Evidence::Word
+            && is_alone
+            && is_made_up
+            && is_credential(value, self.name.needs))
+        .then_some(value)
+    }
+
+    /// For a value that is known to be text, so that it cannot be a variable's name.
+    fn is_literal_credential(&self, value: &str) -> bool {
+        let is_chosen = self.name.needs == Evidence::Word
+            && (self.name.kind == "password" || self.name.is_uppercase());
+        is_credential(value, self.name.needs)
+            || is_chosen && words::only_ends_like_name(value, self.name.text)
+    }
+
+    /// A password without quotes that reads like a number, a call or a sentence.
+    fn unquoted_password(&self, operator: &str, rest: &'a str) -> Option<&'a str> {
+        if self.name.needs != Evidence::Word {
+            return None;
+        }
+        let number = word(rest, ",;})").trim_end_matches('\\');
+        // Error codes have such names too, as in `"WRONG_PASSWORD": 1045`.
+        let is_number = match words::split(self.name.text).len() {
+            1 => number.len() >= 4 && (self.is_quoted() || self.name.kind == "password"),
+            _ => number.len() >= 6 && (self.is_quoted() || operator.trim() == ":"),
+        };
+        let after = self.after(number);
+        if is_number
+            && number.bytes().all(|byte| byte.is_ascii_digit())
+            && (ends_line(after) || after.trim_start().starts_with([',', '}']))
+        {
+            return Some(number);
+        }
+        let first = word(rest, ",;}\"'");
+        if values::is_word_with_bracketed_number(first) {
+            return Some(first);
+        }
+        let line = ahead(rest, 0, LONGEST_WORD).lines().next()?;
+        let line = line.split(" #").next()?.trim_end();
+        let expects_phrase = self.name.is_of_phrase();
+        // In a shell, a command may follow `NAME=value`.
+        let runs_on = expects_phrase || !self.name.is_uppercase() || operator != "=";
+        let is_phrase = runs_on && values::is_word_list(line, expects_phrase);
+        let is_word = operator == ": "
+            && self.name.kind == "password"
+            && line.bytes().all(|byte| byte.is_ascii_lowercase())
+            && words::only_ends_like_name(line, self.name.text);
+        (self.starts_line() && (is_phrase || is_word)).then_some(line)
+    }
+
     fn value(&self, operator: &'a str, rest: &'a str) -> Option<&'a str> {
         // A YAML anchor or tag.
         let tag = word(rest, "");
@@ -181,7 +239,7 @@ impl<'a> Site<'a> {
             false => rest,
         };
         let Some(value) = quoted(rest) else {
-            return self.bare(operator, rest);
+            return (self.unquoted_password(operator, rest)).or_else(|| self.bare(operator, rest));
         };
         let assigns = operator.trim() == "=";
         let is_seed =
@@ -191,15 +249,15 @@ impl<'a> Site<'a> {
         }
         let is_phrase = self.name.needs == Evidence::Word
             && values::is_passphrase(value)
-            && match assigns || is_seed || self.name.text.ends_with("phrase") {
+            && match assigns || is_seed || self.name.text.to_lowercase().ends_with("phrase") {
                 true => {
                     value.starts_with(char::is_lowercase)
                         || operator == "=" && self.name.is_uppercase()
                 }
-                false => false,
+                false => value.split(' ').count() >= 4 && values::is_word_list(value, false),
             };
         let is_label = !assigns && values::is_label(value);
-        (is_phrase || !is_label && is_credential(value, self.name.needs)).then_some(value)
+        (is_phrase || !is_label && self.is_literal_credential(value)).then_some(value)
     }
 
     fn bare(&self, operator: &'a str, rest: &'a str) -> Option<&'a str> {
@@ -217,10 +275,10 @@ impl<'a> Site<'a> {
             return Some(value);
         }
         if !is_enclosed && ends_line(self.after(whole)) {
-            let is_text = self.is_in_settings_file(operator, whole)
-                || !could_be_code(whole)
-                || is_scrambled(whole);
-            if is_text && is_credential(whole, needs) {
+            let is_text = !could_be_code(whole) || is_scrambled(whole);
+            if self.is_in_settings_file(operator, whole) && self.is_literal_credential(whole)
+                || is_text && is_credential(whole, needs)
+            {
                 return Some(whole);
             }
         }
@@ -407,7 +465,9 @@ impl<'a> Site<'a> {
 
     /// `requirepass value`, `ENV NAME value`, `--password value`, `storePassword "value"`.
     fn directive(&self) -> Option<&'a str> {
-        let start = self.after.strip_prefix('"').unwrap_or(self.after);
+        // Robot Framework puts two or more spaces after `${NAME}`.
+        let is_variable = self.before == "${" && self.after.starts_with("}  ");
+        let start = &self.after[usize::from(is_variable || self.after.starts_with('"'))..];
         let rest = start.strip_prefix(BLANKS)?.trim_start_matches(BLANKS);
         let rest = rest.strip_prefix("is ").unwrap_or(rest);
         let is_flag =
@@ -429,7 +489,8 @@ impl<'a> Site<'a> {
         let whole = word(rest, "\"'`");
         let sets_variable = self.name.is_uppercase()
             && words::is_listed("env setenv fastcgi_param uwsgi_param", self.before.trim());
-        let is_setting = (self.starts_line() || sets_variable) && ends_line(self.after(whole));
+        let is_setting =
+            (self.starts_line() || sets_variable || is_variable) && ends_line(self.after(whole));
         let value = match is_setting {
             true => whole.trim_end_matches(';'),
             false => whole.trim_end_matches(['.', ',', ':', ';', ')', '?']),

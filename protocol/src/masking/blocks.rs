@@ -9,13 +9,7 @@ use super::{
 };
 
 pub(super) static SECRET_DATA: Search = Search::new(
-    &[
-        "kind: secret",
-        "kind: \"secret\"",
-        "kind: 'secret'",
-        "\"kind\": \"secret\"",
-        ONE_LINE_KIND,
-    ],
+    &["data:", "data\":"],
     r#"(?m)(?:^[ +-]*|[,{])"?(data|stringData)"?: *(?:\{|#|\r?$)"#,
 );
 /// As `kubectl` writes it in an annotation.
@@ -82,8 +76,8 @@ pub(super) fn random_values<'a>(entries: &[&'a str]) -> Vec<&'a str> {
         .collect()
 }
 
-/// Whether the object that has the field `name` also has `kind: Secret`.
-fn is_in_secret(text: &str, name: &str) -> bool {
+/// Whether the object that has the field `name` also has `kind: Secret`. `None`: it shows no kind.
+fn is_in_secret(text: &str, name: &str) -> Option<bool> {
     let (column, span) = (column(text, name), span_of(text, name));
     let says_so = |lines: &mut dyn Iterator<Item = &str>| {
         (lines.skip(1).filter(|line| !is_blank(line)))
@@ -98,11 +92,10 @@ fn is_in_secret(text: &str, name: &str) -> bool {
         ahead(text, span.end, LONGEST_BLOCK).lines().next(),
     ];
     if line.iter().flatten().any(|it| it.contains(ONE_LINE_KIND)) {
-        return true;
+        return Some(true);
     }
     says_so(&mut behind(text, span.end, LONGEST_BLOCK).lines().rev())
         .or_else(|| says_so(&mut ahead(text, span.end, LONGEST_BLOCK).lines()))
-        .unwrap_or(false)
 }
 
 /// Those between braces on the line of `field`, or else those under it.
@@ -116,6 +109,13 @@ fn entries_of<'a>(text: &'a str, field: &str) -> Vec<&'a str> {
     }
 }
 
+fn is_encoded_word(value: &str) -> bool {
+    let is_word = |plain: String| plain.trim_end().bytes().all(|byte| byte.is_ascii_graphic());
+    value.len() >= 8
+        && value.len().is_multiple_of(4)
+        && encoded::base64_text(value).is_some_and(is_word)
+}
+
 /// The values of a Kubernetes Secret, whatever their names.
 pub(super) fn kubernetes_secrets(scan: &Scan) -> Vec<Finding> {
     let text = scan.text;
@@ -125,10 +125,13 @@ pub(super) fn kubernetes_secrets(scan: &Scan) -> Vec<Finding> {
         .take(1000)
         .map(|span| &text[span]);
     let values = fields
-        .filter(|field| is_in_secret(text, field))
-        .flat_map(|field| {
+        .map(|field| (field, is_in_secret(text, field)))
+        .filter(|(_, is_secret)| *is_secret != Some(false))
+        .flat_map(|(field, is_secret)| {
             let entries = entries_of(text, field).into_iter().map(entry);
             entries.filter(move |(name, value)| match field {
+                // `grep` or a diff's hunk may have left out the kind.
+                _ if is_secret.is_none() => field == "data" && is_encoded_word(value),
                 "data" => {
                     value.len() >= 4
                         && value.chars().all(encoded::is_base64)

@@ -1,10 +1,10 @@
-//! Credentials inside base64, hex, UTF-16 or coloured text, and private keys without PEM lines.
+//! Credentials inside base64 or hex, and private keys without PEM lines.
 
 use std::ops::Range;
 
 use base64::{Engine, alphabet::STANDARD, engine};
 
-use super::{Finding, find_plain, search::Search};
+use super::{Finding, find_as_written};
 
 /// Shorter base64 holds too little to be known for a credential.
 const SHORTEST: usize = 24;
@@ -76,7 +76,7 @@ fn wrapped(text: &str, first: Range<usize>) -> Vec<Range<usize>> {
 }
 
 pub(super) fn find(text: &str) -> Vec<Finding> {
-    let (bytes, mut findings, mut start) = (text.as_bytes(), interrupted(text), 0);
+    let (bytes, mut findings, mut start) = (text.as_bytes(), Vec::new(), 0);
     while start < bytes.len() {
         let mut end = run_end(bytes, start);
         if end - start >= SHORTEST {
@@ -115,8 +115,7 @@ fn kind_within(bytes: &[u8]) -> Option<&'static str> {
     }
     let text = as_text(bytes)?;
     // Each level is shorter by a quarter, and SEARCHED bounds the first.
-    let inner = find_plain(text).into_iter().chain(find(text));
-    inner.map(|finding| finding.kind).next()
+    find_as_written(text).first().map(|finding| finding.kind)
 }
 
 /// By its first bytes: OpenSSH, a Java keystore, or DER of PKCS #1, #8, #12 or SEC 1. Each of
@@ -135,26 +134,4 @@ fn is_private_key(bytes: &[u8]) -> bool {
             | [2, 1, 1, 4, ..]
             | [2, 1, 3, 0x30, 0x80..=0x82, ..]
     )
-}
-
-/// A model reads with ease past a terminal's colours, and past the NULs between UTF-16's letters.
-fn interrupted(text: &str) -> Vec<Finding> {
-    static GAPS: Search = Search::new(&[], r"\x00+|\x1b\[[0-9;]*[mK]");
-    if !text.contains('\0') && !text.contains('\x1b') {
-        return Vec::new();
-    }
-    let (mut plain, mut places, mut done) = (String::new(), Vec::new(), 0);
-    let gaps = GAPS.regex().find_iter(text.as_bytes());
-    for (start, end) in (gaps.map(|gap| (gap.start(), gap.end()))).chain([(text.len(), text.len())])
-    {
-        plain += &text[done..start];
-        places.extend(done..start);
-        done = end;
-    }
-    let widen = |Finding { kind, span }| {
-        let span: Range<usize> = span;
-        let span = *places.get(span.start)?..places.get(span.end.checked_sub(1)?)? + 1;
-        Some(Finding { kind, span })
-    };
-    find_plain(&plain).into_iter().filter_map(widen).collect()
 }

@@ -55,6 +55,12 @@ impl Name<'_> {
     pub fn is_uppercase(&self) -> bool {
         !self.text.contains(char::is_lowercase)
     }
+
+    /// Whether its value is expected to be several words.
+    pub fn is_of_phrase(&self) -> bool {
+        let name = self.text.to_lowercase();
+        name.ends_with("phrase") || name.ends_with("mnemonic")
+    }
 }
 
 fn is_in_name(letter: char) -> bool {
@@ -153,6 +159,13 @@ fn judge_word(previous: &str, word: &str) -> Option<(&'static str, Evidence)> {
         {
             ("password", Evidence::Word)
         }
+        _ if matches!(
+            (previous, word),
+            ("pass", "phrase" | "word") | ("bind", "credential")
+        ) =>
+        {
+            ("password", Evidence::Word)
+        }
         _ if is_listed("pass pw psk passcode", word) => ("password", Evidence::Mixed),
         _ if ends_in("secret") => ("secret", Evidence::Word),
         (Some("secret"), _) | (_, Some("secret")) => ("secret", Evidence::Word),
@@ -165,7 +178,7 @@ fn judge_word(previous: &str, word: &str) -> Option<(&'static str, Evidence)> {
             ("secret", Evidence::Generated)
         }
         _ if word == "pat" && !previous.is_empty() => ("token", Evidence::Random),
-        _ if before("salt").is_some_and(|of| !of.is_empty()) => ("secret", Evidence::Generated),
+        _ if ends_in("salt") => ("secret", Evidence::Generated),
         _ => return None,
     })
 }

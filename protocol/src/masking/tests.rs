@@ -2,6 +2,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 
+mod gutters;
 mod measure;
 
 /// Credentials are put together at run time, so that no scanner takes this file for a leak.
@@ -204,6 +205,20 @@ fn ordinary_text_and_code_are_untouched() {
         The default password is blank, and the default login and password differ.
         echo "$TOKEN" | docker login --password-stdin
         [{"value": "build2031", "name": "RELEASE"}, {"name": "DB_PASSWORD"}]
+        password: String(255)
+        password = generate(20)
+        password = argv[1]
+        password: the one that opens it
+        passphrase: used to decrypt a key
+        password = first if given else second
+        NEW_PASSWORD = "newPassword", PROXY_PASSWORD = "ProxyPassword"
+        DB_PASSWORD=password
+        existingSecret: shop-tls-secret
+        secret: SharedSecret
+        {"WRONG_PASSWORD": 1045, "password": ["required", "min:12"]}
+        salt = os.urandom(16)
+        rocommunity public
+        ldapsearch -W -b dc=shop -w "$PASSWORD"
         commit 9fceb02d0ae598e95dc970b74767f19372d61af8
         password_hash = "5e884898da28047151d0e56f8dc6292773603d0d"
     "#;
@@ -288,6 +303,8 @@ fn a_password_is_masked_in_the_rarer_syntaxes_too() {
         "machine a.test\n  password §\n  login me",
         "default login me password §",
         "db:5433:shop:shop:§",
+        "ldapmodify -D cn=shop \\\n  -w '§' -f a.ldif",
+        "echo 'shop:§' | sudo chpasswd",
         "<auth-user-pass>\nshop\n§\n</auth-user-pass>",
         "new PDO($dsn, 'shop', '§');",
         "\"type\": \"random_password\", \"instances\": [{\"result\": \"§\"}]",
@@ -297,6 +314,66 @@ fn a_password_is_masked_in_the_rarer_syntaxes_too() {
     assert_masked("mysql:\\/\\/shop:§@db", &noise(14), "URL password");
     assert_masked("mysql://shop:§@db", "Xk4vTq/9zLm2Rw", "URL password");
     assert_masked("GITHUB_PAT=§", &noise(40), "token");
+}
+
+#[test]
+fn a_password_that_reads_like_a_name_a_call_or_a_sentence_is_masked() {
+    let (env, yaml, ini) = (
+        "DB_PASSWORD=§\n",
+        "db:\n  password: §\n",
+        "[db]\npassword = §",
+    );
+    let (json, code) = ("{\"password\": \"§\"}", "password = '§'");
+    let phrases = [
+        "passphrase: § # old",
+        "pass_phrase=§\r\n",
+        "GPG_PASSPHRASE=§",
+    ];
+    let numbers = [
+        "{\"password\": §}",
+        "{\"dbPassword\":§,\"a\":1}",
+        "['password' => §,",
+        yaml,
+    ];
+    let cases: [(&[&str], &[&str]); 7] = [
+        (
+            &["SuperSecret", "topsecret", "monkey", "my-strong-password"],
+            &[env, yaml, ini, json, code],
+        ),
+        (&["MyDogsPassword"], &[env, ini, json, code]),
+        (
+            &["Summer(2031)", "tiger[1987]!", "Rocket(77)"],
+            &[env, yaml, ini, "{user: shop, password: §}"],
+        ),
+        (&["correct horse battery staple"], &[yaml, ini, json]),
+        (
+            &["correct horse battery staple", "The cat sat on 2 mats"],
+            &phrases,
+        ),
+        (&["83920174"], &numbers),
+        (&["4821"], &["{\"password\": §}", yaml]),
+    ];
+    for (passwords, frames) in cases {
+        for password in passwords {
+            (frames.iter()).for_each(|frame| assert_masked(frame, password, "password"));
+        }
+    }
+}
+
+#[test]
+fn wordpress_keys_and_salts_are_masked() {
+    for (name, kind) in [
+        ("AUTH_KEY", "key"),
+        ("LOGGED_IN_KEY", "key"),
+        ("NONCE_KEY", "key"),
+        ("NONCE_SALT", "secret"),
+    ] {
+        let frame = format!("define( '{name}',   '§' );");
+        assert_masked(&frame, "a|9-Xq{2 Lz+7#mR~vK4^tB8;nW1=pY6", kind);
+        assert_masked(&frame, &" <%r7 ${Gk}`x://Q2m...[e]4Tz|9wB".repeat(2), kind);
+        let unset = frame.replace('§', "put your unique phrase here");
+        assert_eq!(masked(&unset).0, unset);
+    }
 }
 
 #[test]
@@ -407,6 +484,7 @@ fn repetition_takes_linear_time() {
         "://a:",
         "-eyJaaaaaaaaa",
         "auth:\n ",
+        "a.b:1:+key-\n",
         &header,
         &footer,
     ] {

@@ -1,5 +1,7 @@
 //! Whether the value given to a credential's name is the credential, or code, a label or a path.
 
+use std::collections::HashSet;
+
 use super::{
     names::Evidence,
     words::{self, has_letter_and_digit, is_random, looks_generated, stretches},
@@ -7,6 +9,12 @@ use super::{
 
 /// Bounds the work for each name.
 const LONGEST_LITERAL: usize = 8192;
+/// Words that describe a parameter, or make an expression.
+const DESCRIBING: &str = "as await bool bytes decrypt default else empty encrypt encrypted \
+    encryption if key must none null optional required see should str string use used user value";
+/// Few sentences do without one of these.
+const JOINING: &str = "a an and are at be by can for from in is it new no not of on or that the \
+    this to when will with you";
 
 /// The contents of the string literal that `text` starts with, if that ends on its line.
 pub(super) fn quoted(text: &str) -> Option<&str> {
@@ -50,11 +58,11 @@ pub(super) fn is_credential(value: &str, needs: Evidence) -> bool {
             "i32 u32 i64 u64",
             value.trim_start_matches(char::is_numeric),
         );
+    if is_salt(value) {
+        return true;
+    }
     if value.len() < 4 || is_number || words::is_placeholder(value) || is_location(value) {
         return false;
-    }
-    if needs < Evidence::Random && is_salt(value) {
-        return true;
     }
     !value.contains(char::is_whitespace)
         && match needs {
@@ -75,12 +83,17 @@ pub(super) fn is_credential(value: &str, needs: Evidence) -> bool {
 /// Drawn from all of ASCII, spaces included, as WordPress's keys are.
 fn is_salt(value: &str) -> bool {
     let count = |wanted: fn(&u8) -> bool| value.bytes().filter(wanted).count();
-    let signs: std::collections::HashSet<_> =
-        (value.bytes().filter(u8::is_ascii_punctuation)).collect();
-    (40..=128).contains(&value.len())
-        && signs.len() >= 8
+    let signs = || HashSet::<u8>::from_iter(value.bytes().filter(u8::is_ascii_punctuation));
+    (24..=128).contains(&value.len())
+        && signs().len() >= 4
         && count(u8::is_ascii_whitespace) <= 5
-        && count(u8::is_ascii_uppercase) >= 6
+        && count(u8::is_ascii_uppercase) >= 3
+        && count(u8::is_ascii_lowercase) >= 3
+        && count(u8::is_ascii_alphanumeric) * 2 <= words::split(value).len() * 5
+        && stretches(value).any(|stretch| words::split(stretch).len() >= 3)
+        && !value.contains(['"', '\''])
+        && !value.contains("a-z")
+        && !value.contains(super::MARKER)
         && !value.contains('\\')
         && !value.contains("(?:")
         && is_random(value)
@@ -96,6 +109,40 @@ pub(super) fn is_passphrase(value: &str) -> bool {
             .iter()
             .any(|word| lowercase.contains(word))
         && !words::is_placeholder(value)
+}
+
+/// Three or more words that are no description. Unless a phrase is expected, no sentence either.
+pub(super) fn is_word_list(value: &str, expects_phrase: bool) -> bool {
+    let has = |list| value.split(' ').any(|word| words::is_listed(list, word));
+    value.split(' ').count() >= 3
+        && is_passphrase(value)
+        && !has(DESCRIBING)
+        && (expects_phrase
+            || !has(JOINING) && value.bytes().all(|it| matches!(it, b'a'..=b'z' | b' ')))
+}
+
+/// `Summer(2031)`, but not a call or a type with a size, such as `String(255)`.
+pub(super) fn is_word_with_bracketed_number(value: &str) -> bool {
+    let Some((word, rest)) = value.split_once(['(', '[']) else {
+        return false;
+    };
+    let Some((digits, end)) = rest.split_once([')', ']']) else {
+        return false;
+    };
+    let is_size = |number: u32| number < 10 || number.is_multiple_of(4) || number.is_multiple_of(5);
+    let is_chosen = |number: u32| match number {
+        1900..2100 => !matches!(number, 2000 | 2048),
+        _ => word.starts_with(char::is_uppercase) && !is_size(number),
+    };
+    matches!(words::split(word)[..], [only] if only == word && word.len() >= 3)
+        && !words::is_listed(
+            "array binary buffer bytes char some string text varchar",
+            word,
+        )
+        && digits.parse().is_ok_and(is_chosen)
+        && end
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || "!#$%&*@".contains(letter))
 }
 
 /// A few words that end in a year, or a generated password with a space in it.
@@ -209,6 +256,9 @@ pub(super) fn is_bare_credential(
     if needs > Evidence::Word {
         return is_random(value) && looks_generated(value)
             || needs == Evidence::Mixed && (is_yaml || operator == "=") && value.contains('-');
+    }
+    if is_yaml && words::is_praised(value) {
+        return true;
     }
     if value.contains('_') && !looks_generated(value) {
         return is_yaml && has_letter_and_digit(value)

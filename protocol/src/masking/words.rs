@@ -13,6 +13,13 @@ const STAND_IN_PARTS: &str = "xxxx **** ... … change-me change_me changeme dum
 /// How the name of a variable or a type that holds a credential ends.
 const NAME_ENDINGS: &str =
     "hash here key pass passphrase passwd password pw pwd secret str string token";
+/// What stands before such an ending in a name, and tells nothing of a password.
+const NAME_WORDS: &str = "a access account admin api app auth bad client confirm current database \
+    db default enter forgot hashed incorrect input invalid jwt key mail master my mysql new no old \
+    pass plain postgres private proxy public raw redis reset root secret server smtp some ssh store \
+    test the user valid wrong";
+/// What people put before such an ending in a password, as in `SuperSecret`.
+const PRAISE: &str = "super top very mega ultra strong mysecret mysuper myvery mystrong";
 /// Numbers that are part of many names, as in `sha256` and `Ed25519`.
 const NUMBERS_IN_NAMES: &str = "16 32 64 128 192 224 256 384 448 509 512 1305 25519";
 
@@ -142,6 +149,48 @@ fn is_template(value: &str) -> bool {
         || value.starts_with("${") && value.ends_with('}')
 }
 
+/// The lowercase letters and digits of `value` before one of [`NAME_ENDINGS`].
+fn stem(value: &str) -> Option<String> {
+    let letters = stretches(value).collect::<String>().to_lowercase();
+    let stems = NAME_ENDINGS
+        .split(' ')
+        .filter_map(|ending| letters.strip_suffix(ending));
+    stems.min_by_key(|stem| stem.len()).map(str::to_owned)
+}
+
+/// `SuperSecret` or `my-strong-password`, but not `superuser_password`.
+pub(super) fn is_praised(value: &str) -> bool {
+    let is_praise = |stem: String| {
+        (PRAISE.split(' ').filter_map(|word| stem.strip_prefix(word)))
+            .any(|rest| rest.is_empty() || is_listed("secret secure strong long", rest))
+    };
+    stem(value).is_some_and(is_praise)
+}
+
+/// `monkey` or `MyDogsPassword`: it ends as a name does, but is not made of the words of `name`,
+/// nor of those that names usually have.
+pub(super) fn only_ends_like_name(value: &str, name: &str) -> bool {
+    let Some(stem) = stem(value) else {
+        return false;
+    };
+    let name = stretches(name).collect::<String>().to_lowercase();
+    let is_usual = |word: &&str| is_listed(NAME_WORDS, word) || name.contains(&word.to_lowercase());
+    let words = split(value);
+    let is_name = is_usual(&stem.as_str())
+        || words.len() > 1 && words[..words.len() - 1].iter().all(is_usual);
+    !is_name
+        && value.chars().all(char::is_alphanumeric)
+        && value.contains(char::is_lowercase)
+        && !is_stand_in(&value.to_lowercase())
+        && !words
+            .last()
+            .is_some_and(|last| is_listed("here hash str string", last))
+}
+
+fn is_stand_in(lowercase: &str) -> bool {
+    (STAND_IN_PARTS.split(' ')).any(|part| lowercase.contains(part))
+}
+
 pub(super) fn is_placeholder(value: &str) -> bool {
     let lowercase = value.to_lowercase();
     // `password2` is a form's second field; `password123` is somebody's password.
@@ -150,8 +199,8 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         .trim_end_matches([':', '?', '_']);
     // `s3cretpass` is a password; `caching_sha2_password` is a name.
     let is_name = NAME_ENDINGS.split(' ').any(|ending| name.ends_with(ending))
-        && (!has_own_number(name) || name.contains('_') && !stretches(name).any(is_numbered_word));
-    let is_stand_in = || (STAND_IN_PARTS.split(' ')).any(|part| lowercase.contains(part));
+        && (!has_own_number(name) || name.contains('_') && !stretches(name).any(is_numbered_word))
+        && !is_praised(value);
     let is_regex = ["[a-z", "[0-9", "a-z]", "0-9]"]
         .iter()
         .any(|class| lowercase.contains(class));
@@ -160,5 +209,5 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         || is_regex
         || is_template(value)
         || is_listed(STOCK_VALUES, value)
-        || (value.len() < 32 || !looks_generated(value)) && (is_name || is_stand_in())
+        || (value.len() < 32 || !looks_generated(value)) && (is_name || is_stand_in(&lowercase))
 }

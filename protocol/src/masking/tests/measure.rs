@@ -7,6 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::*;
 
+const SETS: [&str; 2] = ["tuning", "more_tools"];
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
 /// Makes up credentials, the same ones for the same seed.
@@ -108,14 +109,15 @@ fn tally(set: &str, seeds: u64) -> Tally {
 
 #[test]
 fn the_settings_files_of_common_tools_are_masked() {
-    let tally = tally("tuning", 1);
-    assert_eq!((tally.missed, tally.damaged), (vec![], vec![]));
+    for tally in SETS.map(|name| tally(name, 1)) {
+        assert_eq!((tally.missed, tally.damaged), (vec![], vec![]));
+    }
 }
 
 #[test]
 #[ignore = "a measurement"]
 fn misses() {
-    for name in ["tuning", "held_out"] {
+    for name in SETS {
         let tally = tally(name, 20);
         tally
             .missed
