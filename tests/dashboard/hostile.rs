@@ -25,7 +25,7 @@ async fn markdown_file_names_and_command_output_stay_text() {
         "</code></pre><script>window.ran = 1</script>",
     );
     let asked = rig
-        .run(&["ask", "--detach", "-f", "src", MARKUP])
+        .run(&["ask", "--write", "--detach", "-f", "src", MARKUP])
         .await
         .ok();
     let (task, chat) = (asked.stdout.trim(), rig.chat("hostile").await);

@@ -110,7 +110,7 @@ async fn a_late_report_to_a_job_that_has_completed_is_its_addendum() {
     assert_eq!(rig.run(&["wait", &job]).await.ok().stdout, "Run X.");
     chat.submit(turn, "Do not run X.").await;
     assert_has(&rig.stop_hook("conversation").await.unwrap(), "addendum");
-    assert_has(&rig.run(&["wait", &job]).await.ok().stdout, "Do not run X.");
+    assert_has(&rig.run(&["wait", &job]).await.ok().stderr, "Do not run X.");
 }
 
 #[tokio::test]
