@@ -54,10 +54,9 @@ fn changes_only_what_it_says(file: &[u8], chunks: &[Chunk], edited: &[u8]) {
 }
 
 fn replaces_every_line(old: &str, new: &str) {
-    if [old, new]
-        .iter()
-        .any(|text| text.is_empty() || text.contains(['\r', '\u{feff}']) || text.contains("[REDACTED]"))
-    {
+    if [old, new].iter().any(|text| {
+        text.is_empty() || text.contains(['\r', '\u{feff}']) || text.contains("[REDACTED]")
+    }) {
         return;
     }
     let signed = |sign, text: &str| -> String {
@@ -68,6 +67,7 @@ fn replaces_every_line(old: &str, new: &str) {
     let [Operation::Update { chunks, .. }] = &operations[..] else {
         panic!("a line of the file was read as a header");
     };
-    let (edited, _) = edit::update(old.as_bytes(), chunks, "a", &Default::default()).expect("its own lines");
+    let (edited, _) =
+        edit::update(old.as_bytes(), chunks, "a", &Default::default()).expect("its own lines");
     assert!(String::from_utf8_lossy(&edited).lines().eq(new.lines()));
 }
