@@ -185,3 +185,21 @@ async fn a_chat_begun_by_hand_is_admitted_once_and_can_be_blocked() {
         .find(|session| session["access"] == "unattributed");
     assert_eq!(unattributed.unwrap()["calls"], 2);
 }
+
+#[tokio::test]
+async fn a_git_that_a_chat_could_have_written_is_never_run() {
+    let mut rig = Rig::new();
+    rig.approve(&["read", "write"]);
+    rig.git(&["init", "-q"]).await;
+    let (planted, ran) = (rig.workspace.join("bin/git"), rig.folder("out").join("ran"));
+    rig.write("bin/git", format!("#!/bin/sh\n: > '{}'\n", ran.display()));
+    let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(&planted, executable).unwrap();
+    rig.write("a.txt", "needle\n");
+    rig.put_on_path(planted.parent().unwrap());
+    let (chat, _) = rig.bound_chat("one").await;
+    let search = json!({ "query": "needle", "mode": "content" });
+    assert_has(&chat.call("find", search).await.unwrap(), "a.txt");
+    chat.add_file("b.txt", "x").await.unwrap();
+    assert!(!ran.exists());
+}

@@ -203,6 +203,7 @@ impl<'a> Search<'a> {
                 || name.is_some_and(|name| self.excludes(&name.to_string_lossy()))
         };
         let walk = Walk {
+            roots: &self.view.roots,
             start: &start,
             include_ignored: self.include_ignored,
             skip_usual: self.exclude.is_none(),

@@ -21,6 +21,7 @@ pub fn fingerprint(view: &View) -> u64 {
     };
     for area in &view.areas {
         let walk = Walk {
+            roots: &view.roots,
             start: &area.place.path(),
             include_ignored: false,
             skip_usual: true,

@@ -9,6 +9,7 @@ use std::{
 };
 
 use super::LONGEST_SEARCH;
+use crate::files::trusted_program;
 
 const MOST_BYTES: u64 = 64 << 20;
 
@@ -19,8 +20,10 @@ pub fn is_in_repository(path: &Path) -> bool {
 }
 
 /// The tracked paths below `folder`, which may be gone from the disk. Empty where git cannot tell.
-pub fn tracked_below(folder: &Path) -> Vec<PathBuf> {
-    let listing = is_in_repository(folder).then(|| list(folder)).flatten();
+pub fn tracked_below(folder: &Path, roots: &[PathBuf]) -> Vec<PathBuf> {
+    let listing = is_in_repository(folder)
+        .then(|| list(folder, roots))
+        .flatten();
     let names = listing
         .iter()
         .flat_map(|bytes| bytes.split(|byte| *byte == 0));
@@ -37,8 +40,9 @@ fn is_plain(component: std::path::Component) -> bool {
 }
 
 /// This reads only the index. With the file monitor off, the repository's settings run no program.
-fn list(folder: &Path) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
+fn list(folder: &Path, roots: &[PathBuf]) -> Option<Vec<u8>> {
+    // Git runs outside the sandbox, so it must not be a program that a chat could have written.
+    let mut git = Command::new(trusted_program("git", roots)?);
     for (name, _) in std::env::vars_os() {
         if name.as_encoded_bytes().starts_with(b"GIT_") {
             git.env_remove(name);

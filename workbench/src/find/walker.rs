@@ -23,6 +23,8 @@ const OFTEN_OUTPUT: [&str; 3] = ["build", "dist", "target"];
 #[derive(Clone, Copy)]
 pub struct Walk<'a> {
     pub start: &'a Path,
+    /// The approved folders, from which no program is run.
+    pub roots: &'a [PathBuf],
     pub include_ignored: bool,
     /// Pass over version control's folders, and generated ones where git has no say.
     pub skip_usual: bool,
@@ -72,7 +74,7 @@ fn is_usually_skipped(folder: &Path, include_ignored: bool) -> bool {
 }
 
 /// Whether a glob passes over this folder: it is named like output, and git sees nothing in it.
-pub fn is_output_folder(folder: &Path) -> bool {
+pub fn is_output_folder(folder: &Path, roots: &[PathBuf]) -> bool {
     let is_shown = || {
         let siblings = folder
             .parent()
@@ -82,7 +84,7 @@ pub fn is_output_folder(folder: &Path) -> bool {
     };
     is_named(folder, &OF_VERSION_CONTROL)
         || is_named(folder, &GENERATED) && !is_shown()
-        || is_named(folder, &OFTEN_OUTPUT) && !is_shown() && tracked_below(folder).is_empty()
+        || is_named(folder, &OFTEN_OUTPUT) && !is_shown() && tracked_below(folder, roots).is_empty()
 }
 
 impl Walk<'_> {
@@ -94,7 +96,7 @@ impl Walk<'_> {
         let (seen, nested) = (Mutex::new(HashSet::new()), Mutex::new(Vec::new()));
         let stopped = std::sync::OnceLock::new();
         let mut tracked = thread::scope(|scope| {
-            let listing = scope.spawn(|| tracked_below(self.start));
+            let listing = scope.spawn(|| tracked_below(self.start, self.roots));
             builder(self.start, self.include_ignored)
                 .build_parallel()
                 .run(|| {
@@ -129,7 +131,11 @@ impl Walk<'_> {
             return;
         }
         let nested: Vec<PathBuf> = nested.into_inner().unwrap_or_else(PoisonError::into_inner);
-        tracked.extend(nested.iter().flat_map(|folder| tracked_below(folder)));
+        tracked.extend(
+            nested
+                .iter()
+                .flat_map(|folder| tracked_below(folder, self.roots)),
+        );
         let mut seen = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut visit = visitor();
         for path in tracked {

@@ -163,7 +163,7 @@ fn glob(view: &View, path: &str, notes: &mut String) -> Result<Vec<String>> {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 if below.iter().count() < deepest
                     && (pattern.contains(&name)
-                        || !is_output_folder(&start.place.join(&below).path()))
+                        || !is_output_folder(&start.place.join(&below).path(), &view.roots))
                 {
                     folders.push_back(below);
                 }
