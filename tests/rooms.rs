@@ -1,4 +1,4 @@
-//! Holds the code to `docs/architecture.md`: which room depends on which, and the house rules.
+//! Holds the code to `docs/dev/architecture.md`: which room depends on which, and the house rules.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -38,7 +38,7 @@ fn dependencies(room: &str) -> BTreeSet<String> {
 
 #[test]
 fn each_room_depends_on_what_the_table_says_and_no_more() {
-    let page = read("docs/architecture.md");
+    let page = read("docs/dev/architecture.md");
     let (_, table) = page.split_once("| Depends on |\n").unwrap();
     let rows = table.lines().skip(1).take_while(|row| !row.is_empty());
     let rooms = rooms();

@@ -24,7 +24,7 @@ pub struct Page {
 
 impl Page {
     pub fn all() -> Vec<Self> {
-        let folders = ["", "docs/", "stand-in/"].into_iter();
+        let folders = ["", "docs/", "docs/dev/", "stand-in/"].into_iter();
         let names = folders.flat_map(|folder| {
             let files = root().join(folder).read_dir().unwrap();
             files.map(move |file| format!("{folder}{}", file.unwrap().file_name().display()))
