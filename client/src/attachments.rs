@@ -121,6 +121,7 @@ fn snapshot(file: &Candidate, guessed: &mut Vec<Guessed>) -> Result<Attachment, 
         size: bytes.len() as u64,
         sha256: sha256(&bytes),
         content: [if keeps_bom { "\u{feff}" } else { "" }, &decoded.text].concat(),
+        ..Attachment::default()
     })
 }
 

@@ -93,6 +93,7 @@ fn attach_long_diff(task: &mut NewTask) {
             size: diff.len() as u64,
             sha256: attachments::sha256(diff.as_bytes()),
             content: diff,
+            ..Attachment::default()
         });
     }
 }

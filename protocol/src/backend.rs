@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    ModelChoice, Problem, Reason, TaskId, Usage,
+    Media, ModelChoice, Problem, Reason, TaskId, Usage,
     api::Diagnosis,
     settings::{BackendKind, Capabilities},
 };
@@ -99,6 +99,18 @@ pub struct Draft {
     pub choice: ModelChoice,
     /// Follows the line, or is uploaded when long.
     pub document: Option<Document>,
+    /// Only of the types that the backend's [`Capabilities`] allow.
+    pub uploads: Vec<Upload>,
+}
+
+/// An image or a PDF that goes with a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Upload {
+    /// A plain file name that no other upload of the message has, with its type's extension.
+    pub name: String,
+    pub media: Media,
+    /// A PDF's text, for a model that turns out to refuse the file. Empty for an image or a scan.
+    pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

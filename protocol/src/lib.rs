@@ -2,6 +2,7 @@
 
 mod agent_files;
 pub mod api;
+mod attachment;
 pub mod backend;
 pub mod changes;
 pub mod deny;
@@ -27,6 +28,7 @@ mod time;
 pub mod tools;
 
 pub use agent_files::AgentFiles;
+pub use attachment::{Attachment, FileDetails, FileInfo, LineRange, Media, MediaType};
 pub use error::{Error, ErrorCode};
 pub use home::{Home, Kept, write_private};
 pub use ids::{FileId, SessionId, TaskId};

@@ -7,7 +7,10 @@ use std::{
     path::Path,
 };
 
-use crate::{Answer, Error, ErrorCode, NewTask, TaskContext, Via, Workspace, sessions::JobPlan};
+use crate::{
+    Answer, Attachment, Error, ErrorCode, MediaType, NewTask, TaskContext, Via, Workspace,
+    sessions::JobPlan,
+};
 
 pub const PROMPT: usize = 100_000;
 pub const TITLE: usize = 200;
@@ -173,8 +176,7 @@ impl NewTask {
         self.workspace.check()?;
         self.context.check()?;
         self.job.as_ref().map_or(Ok(()), JobPlan::check)?;
-        // The size is the caller's word, and decoding at most triples it.
-        let sizes = (self.files.iter()).map(|file| file.size.max(file.content.len() as u64 / 3));
+        let sizes = self.files.iter().map(Attachment::counted_bytes);
         let bytes = sizes.fold(0, u64::saturating_add);
         if self.files.len() > FILES || bytes > FILE_BYTES {
             return Err(too_large(format!(
@@ -182,10 +184,38 @@ impl NewTask {
                 self.files.len()
             )));
         }
-        self.files.iter().try_for_each(|file| {
-            check_length("a file's path", &file.relative_path, PATH)?;
-            check_length("a file's hash", &file.sha256, PATH)
-        })
+        self.files.iter().try_for_each(Attachment::check)
+    }
+}
+
+impl Attachment {
+    /// What counts against [`FILE_BYTES`]: a whole text file's size, and else what is sent.
+    pub fn counted_bytes(&self) -> u64 {
+        let text = self.content.len() as u64;
+        match &self.media {
+            Some(media) => text + media.data.len() as u64,
+            None if self.details.lines.is_some() || self.details.extracted => text,
+            // The size is the caller's word, and decoding at most triples it.
+            None => self.size.max(text / 3),
+        }
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        check_length("a file's path", &self.relative_path, PATH)?;
+        check_length("a file's hash", &self.sha256, PATH)?;
+        check_optional("a file's note", &self.details.note, PATH)?;
+        let path = &self.relative_path;
+        if (self.details.lines).is_some_and(|lines| lines.first == 0 || lines.last < lines.first) {
+            return Err(Error::invalid(format!(
+                "the lines of {path} must start at 1 or later, and end at or after their start"
+            )));
+        }
+        if self.media.is_some() && self.media_type() == MediaType::Text {
+            return Err(Error::invalid(format!(
+                "{path} has text as its media; put text in `content`"
+            )));
+        }
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
 use crate::{
-    FileId, Problem, TaskId, Timestamp, masking::MaskedValues, sessions::JobPlan,
+    Attachment, FileInfo, Problem, TaskId, Timestamp, masking::MaskedValues, sessions::JobPlan,
     settings::BackendKind,
 };
 
@@ -140,29 +140,6 @@ pub fn checkouts_overlap(one: (&Path, bool), other: (&Path, bool)) -> bool {
         inner == outer || inner.starts_with(outer) && !is_linked
     };
     holds(one, other) || holds(other, one)
-}
-
-/// A file as it was when the task was created.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Attachment {
-    /// With `/` between folders.
-    pub relative_path: String,
-    /// Size and hash are of the file on disk, before decoding and masking.
-    pub size: u64,
-    pub sha256: String,
-    pub content: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct FileInfo {
-    pub file_id: FileId,
-    pub display_name: String,
-    pub relative_path: String,
-    pub size: u64,
-    pub sha256: String,
-    pub media_type: String,
 }
 
 #[derive(

@@ -25,6 +25,7 @@ impl Attached {
                 size: content.len() as u64,
                 sha256: "0".repeat(64),
                 content: content.into(),
+                ..Attachment::default()
             }],
             ..NewTask::default()
         };

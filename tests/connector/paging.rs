@@ -42,6 +42,7 @@ fn file(relative_path: String) -> Attachment {
         size: limits::FILE_BYTES / limits::FILES as u64,
         sha256: "0".repeat(64),
         content: String::new(),
+        ..Attachment::default()
     }
 }
 

@@ -59,6 +59,7 @@ async fn the_local_api_does_not_take_a_clients_word_for_a_size() {
         size,
         sha256: String::new(),
         content: content.into(),
+        ..Attachment::default()
     };
     for (task, refusal) in [
         (task("a".repeat(4_097), vec![]), "workspace.root"),

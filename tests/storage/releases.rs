@@ -208,6 +208,7 @@ async fn bring_a_task_to_each_status(scene: &Scene) {
             size: content.len() as u64,
             sha256: hex::encode(Sha256::digest(&content)),
             content,
+            ..Attachment::default()
         }];
     })
     .await;

@@ -167,6 +167,7 @@ async fn retries_take_no_more_room_and_the_room_comes_back() {
             size: BYTES,
             sha256: String::new(),
             content: "a".repeat(BYTES as usize),
+            ..Attachment::default()
         }],
         ..NewTask::default()
     };

@@ -60,6 +60,7 @@ mod tests {
             size: 0,
             sha256: String::new(),
             content: "```\nx\n```".into(),
+            ..Attachment::default()
         };
         assert_eq!(
             compose(&question, &[file]),

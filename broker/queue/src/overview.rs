@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_protocol::{
-    Error, ErrorCode, FileId, Reason, TaskId, TaskView,
+    Error, ErrorCode, FileId, Media, Reason, TaskId, TaskView,
     api::{Activity, Day, DayQuery, FileText, TaskSearch},
     backend::ChatPlace,
 };
@@ -67,6 +67,12 @@ impl Queue {
             text: whole_characters.unwrap_or_default().into(),
             partial: found.total > FILE_BYTES.into(),
         })
+    }
+
+    /// The image or PDF itself. `None`: the task has no such file, or it is only text.
+    pub async fn file_media(&self, id: &TaskId, file: &FileId) -> Result<Option<Media>> {
+        let read = files::media(&mut *self.store.read().await?, id, file).await;
+        self.fail_if_damaged(id, read).await
     }
 
     pub async fn bring_forward(&self, id: &TaskId) -> Result<()> {

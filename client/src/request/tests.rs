@@ -60,6 +60,7 @@ fn every_field_is_masked_and_the_hash_is_of_the_file_on_disk() {
         size: 82,
         sha256: attachments::sha256(on_disk.as_bytes()),
         content: "[REDACTED]\r\n[REDACTED]".into(),
+        ..Attachment::default()
     };
     assert_eq!(task.files, [expected]);
     assert_eq!(

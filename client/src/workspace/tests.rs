@@ -127,7 +127,8 @@ fn edits_and_deletions_since_asking_are_found() {
         relative_path: name.into(),
         size: name.len() as u64,
         sha256: attachments::sha256(name.as_bytes()),
-        media_type: "text/plain".into(),
+        media_type: Default::default(),
+        details: Default::default(),
     });
     let changed = changed_files(&describe(&project.root).unwrap(), &files);
     let expected = serde_json::json!([

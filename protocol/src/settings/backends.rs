@@ -5,7 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use crate::backend::{API_SCHEME, APP_SCHEME};
+use crate::{
+    MediaType,
+    backend::{API_SCHEME, APP_SCHEME},
+};
 
 #[derive(
     Debug,
@@ -40,10 +43,26 @@ pub struct Capabilities {
     /// It works in ChatGPT's web page: `chat.url` and `chat.worker_url` apply, a turn may only seem
     /// finished, and reading chats takes the user's opt-in.
     pub web_page: bool,
+    /// A message can carry images, as [`crate::backend::Draft::uploads`]. The connector can give
+    /// them to ChatGPT without this.
+    pub images: bool,
+    /// A message can carry PDF files in the same way. Without this a PDF goes as its text.
+    pub pdfs: bool,
     /// How many of its chats can work at once.
     pub most_chats: usize,
     /// How the addresses of its chats begin, where they are not the site's.
     pub scheme: Option<&'static str>,
+}
+
+impl Capabilities {
+    /// Whether a message can carry a file of this type as an upload.
+    pub fn uploads(&self, media_type: MediaType) -> bool {
+        match media_type {
+            MediaType::Png | MediaType::Jpeg => self.images,
+            MediaType::Pdf => self.pdfs,
+            MediaType::Text => false,
+        }
+    }
 }
 
 /// What the terminal says of a backend.
@@ -62,12 +81,16 @@ impl BackendKind {
         const CHATGPT: Capabilities = Capabilities {
             chatgpt: true,
             web_page: false,
+            images: false,
+            pdfs: false,
             most_chats: usize::MAX,
             scheme: None,
         };
         match self {
             Self::Browser => Capabilities {
                 web_page: true,
+                images: true,
+                pdfs: true,
                 ..CHATGPT
             },
             Self::Macos => Capabilities {
@@ -78,6 +101,8 @@ impl BackendKind {
             Self::Api => Capabilities {
                 chatgpt: false,
                 web_page: false,
+                images: true,
+                pdfs: true,
                 // As many as `chat.workers` can ask for.
                 most_chats: 8,
                 scheme: Some(API_SCHEME),

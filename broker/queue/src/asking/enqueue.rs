@@ -142,7 +142,7 @@ fn fingerprint(task: &NewTask) -> String {
     let files: Vec<_> = task
         .files
         .iter()
-        .map(|file| (&file.relative_path, &file.sha256))
+        .map(|file| (&file.relative_path, &file.sha256, file.details.lines))
         .collect();
     let identity = serde_json::json!([
         task.kind,

@@ -22,6 +22,8 @@ pub async fn insert_question(db: &mut Db, id: &TaskId, task: &NewTask) -> Result
             size: file.size,
             sha256: &file.sha256,
             content: &file.content,
+            media: file.media.as_ref(),
+            details: &file.details,
         };
         files::insert(db, id, file).await?;
     }

@@ -1,10 +1,13 @@
 //! A task's attachments. Equal texts are stored once, as a blob. A blob is in pieces, so that
-//! reading a part costs the same in any size of file.
+//! reading a part costs the same in any size of file. Equal images and PDFs are stored once too.
 
-use handoff_protocol::{Attachment, Error, ErrorCode, FileId, FileInfo, TaskId};
+use handoff_protocol::{
+    Attachment, Error, ErrorCode, FileDetails, FileId, FileInfo, Media, MediaType, TaskId,
+};
+use sha2::{Digest, Sha256};
 use sqlx::{Row, sqlite::SqliteRow};
 
-use super::{Db, Fault, Result, parsed};
+use super::{Db, Fault, Result, from_json, parsed, to_json};
 
 /// Readers do not depend on it.
 pub const PIECE_BYTES: usize = 64 * 1024;
@@ -16,6 +19,8 @@ pub struct NewFile<'a> {
     pub size: u64,
     pub sha256: &'a str,
     pub content: &'a str,
+    pub media: Option<&'a Media>,
+    pub details: &'a FileDetails,
 }
 
 /// `false`: its id or its position is taken, and nothing was written.
@@ -32,7 +37,11 @@ pub async fn insert(db: &mut Db, task: &TaskId, file: NewFile<'_>) -> Result<boo
         Some(blob) => blob,
         None => insert_blob(db, file.content).await?,
     };
-    sqlx::query("INSERT INTO files (id, task, position, relative_path, size, sha256, stored_bytes, blob) VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+    let (media_type, digest) = match file.media {
+        Some(media) => (media.media_type, Some(insert_media(db, media).await?)),
+        None => (MediaType::Text, None),
+    };
+    sqlx::query("INSERT INTO files (id, task, position, relative_path, size, sha256, stored_bytes, blob, media_type, media, details) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
         .bind(file.id.as_str())
         .bind(task.as_str())
         .bind(file.position)
@@ -41,6 +50,9 @@ pub async fn insert(db: &mut Db, task: &TaskId, file: NewFile<'_>) -> Result<boo
         .bind(file.sha256)
         .bind(file.content.len() as i64)
         .bind(blob)
+        .bind(media_type.to_string())
+        .bind(digest)
+        .bind(to_json(file.details))
         .execute(&mut *db)
         .await?;
     let count = sqlx::query("UPDATE questions SET files = files + 1 WHERE task = ?");
@@ -89,6 +101,33 @@ async fn blob_text(db: &mut Db, blob: i64) -> Result<String> {
     Ok(pieces.fetch_all(db).await?.concat())
 }
 
+/// Returns its digest. A damaged copy is mended, so that the new task does not share the damage.
+async fn insert_media(db: &mut Db, media: &Media) -> Result<Vec<u8>> {
+    let digest = Sha256::digest(&media.data).to_vec();
+    let sql =
+        "INSERT INTO media VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2 WHERE data != ?2";
+    let insert = sqlx::query(sql).bind(&digest).bind(&*media.data);
+    insert.execute(db).await?;
+    Ok(digest)
+}
+
+/// The image or PDF itself. `None`: the task has no such file, or it is only text.
+pub async fn media(db: &mut Db, task: &TaskId, file: &FileId) -> Result<Option<Media>> {
+    let sql = "SELECT media_type, media, data FROM files LEFT JOIN media ON digest = files.media \
+               WHERE id = ? AND task = ? AND files.media IS NOT NULL";
+    let query = sqlx::query(sql).bind(file.as_str()).bind(task.as_str());
+    let Some(row) = query.fetch_optional(db).await? else {
+        return Ok(None);
+    };
+    let digest: &[u8] = row.try_get("media")?;
+    let data: Option<&[u8]> = row.try_get("data")?;
+    let data = data.filter(|data| Sha256::digest(data)[..] == *digest);
+    Ok(Some(Media {
+        media_type: parsed(&row, "media_type")?,
+        data: data.ok_or_else(lost_piece)?.into(),
+    }))
+}
+
 fn info(row: &SqliteRow) -> Result<FileInfo> {
     let relative_path: String = row.try_get("relative_path")?;
     Ok(FileInfo {
@@ -97,12 +136,13 @@ fn info(row: &SqliteRow) -> Result<FileInfo> {
         relative_path,
         size: row.try_get("size")?,
         sha256: row.try_get("sha256")?,
-        media_type: "text/plain".into(),
+        media_type: parsed(row, "media_type")?,
+        details: from_json(row, "details")?,
     })
 }
 
 pub async fn list(db: &mut Db, task: &TaskId) -> Result<Vec<FileInfo>> {
-    let sql = "SELECT id, relative_path, size, sha256 FROM files WHERE task = +? ORDER BY position";
+    let sql = "SELECT id, relative_path, size, sha256, media_type, details FROM files WHERE task = +? ORDER BY position";
     let rows = sqlx::query(sql).bind(task.as_str()).fetch_all(db).await?;
     rows.iter().map(info).collect()
 }
@@ -123,7 +163,8 @@ fn lost_piece() -> Fault {
 /// Looks at the pieces' lengths alone, which SQLite knows without reading them.
 pub async fn check_lengths(db: &mut Db, task: &TaskId) -> Result<()> {
     let sql = "SELECT EXISTS (SELECT 1 FROM files f WHERE task = ? \
-               AND stored_bytes IS NOT (SELECT coalesce(sum(octet_length(text)), 0) FROM file_pieces WHERE blob = f.blob))";
+               AND (stored_bytes IS NOT (SELECT coalesce(sum(octet_length(text)), 0) FROM file_pieces WHERE blob = f.blob) \
+               OR f.media IS NOT (SELECT digest FROM media WHERE digest = f.media)))";
     match sqlx::query_scalar(sql)
         .bind(task.as_str())
         .fetch_one(db)
@@ -135,19 +176,21 @@ pub async fn check_lengths(db: &mut Db, task: &TaskId) -> Result<()> {
 }
 
 pub async fn whole(db: &mut Db, task: &TaskId) -> Result<Vec<Attachment>> {
-    let sql = "SELECT relative_path, size, sha256, blob, stored_bytes FROM files WHERE task = ? ORDER BY position";
-    let files = sqlx::query_as::<_, (_, _, _, i64, u64)>(sql).bind(task.as_str());
+    let query = sqlx::query("SELECT * FROM files WHERE task = ? ORDER BY position");
     let mut attachments = Vec::new();
-    for (relative_path, size, sha256, blob, total) in files.fetch_all(&mut *db).await? {
-        let content = blob_text(db, blob).await?;
-        if content.len() as u64 != total {
+    for row in query.bind(task.as_str()).fetch_all(&mut *db).await? {
+        let content = blob_text(db, row.try_get("blob")?).await?;
+        if content.len() as u64 != row.try_get::<u64, _>("stored_bytes")? {
             return Err(lost_piece());
         }
+        let info = info(&row)?;
         attachments.push(Attachment {
-            relative_path,
-            size,
-            sha256,
+            media: media(db, task, &info.file_id).await?,
+            relative_path: info.relative_path,
+            size: info.size,
+            sha256: info.sha256,
             content,
+            details: info.details,
         });
     }
     Ok(attachments)

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::Path};
 
-use handoff_protocol::{Error, Status, TaskId, Timestamp, import::OldFile};
+use handoff_protocol::{Error, FileDetails, Status, TaskId, Timestamp, import::OldFile};
 use sqlx::{Column, ConnectOptions, Connection, Row, sqlite::SqliteConnectOptions};
 
 use super::{Db, Result, Salvage, files, files::NewFile};
@@ -124,6 +124,8 @@ pub async fn add_files(db: &mut Db, task: &TaskId, files: &[OldFile]) -> Result<
             size: file.size,
             sha256: &file.sha256,
             content,
+            media: None,
+            details: &FileDetails::default(),
         };
         added |= files::insert(db, task, file).await?;
     }

@@ -49,6 +49,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0007_writers.sql"),
     include_str!("../../../../migrations/0008_addenda_and_blobs.sql"),
     include_str!("../../../../migrations/0009_pro_messages.sql"),
+    include_str!("../../../../migrations/0010_media.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

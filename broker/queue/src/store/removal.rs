@@ -38,10 +38,15 @@ pub async fn delete(db: &mut Db, task: &Task) -> Result<()> {
         .map(drop)?)
 }
 
-/// Deletes the text that no file has any more.
+/// Deletes the text, images and PDFs that no file has any more.
 pub async fn delete_unused_blobs(db: &mut Db) -> Result<()> {
-    let sql = "DELETE FROM file_pieces WHERE blob IN (SELECT blob FROM file_pieces EXCEPT SELECT blob FROM files)";
-    Ok(sqlx::query(sql).execute(db).await.map(drop)?)
+    for sql in [
+        "DELETE FROM file_pieces WHERE blob IN (SELECT blob FROM file_pieces EXCEPT SELECT blob FROM files)",
+        "DELETE FROM media WHERE digest IN (SELECT digest FROM media EXCEPT SELECT media FROM files)",
+    ] {
+        sqlx::query(sql).execute(&mut *db).await?;
+    }
+    Ok(())
 }
 
 pub async fn was_removed(db: &mut Db, id: &TaskId) -> Result<bool> {

@@ -33,6 +33,7 @@ fn with_file() -> NewTask {
             size: content.len() as u64,
             sha256: "0".repeat(64),
             content,
+            ..Attachment::default()
         }],
         ..question("damaged")
     }

@@ -20,6 +20,7 @@ async fn attach(rig: &Rig, contents: &[String]) -> TaskId {
             size: content.len() as u64,
             sha256: "0".repeat(64),
             content: content.clone(),
+            ..Attachment::default()
         })
         .collect();
     rig.create(task).await
