@@ -1,4 +1,4 @@
-//! `download_artifact`. An address is a credential, so no error repeats one.
+//! The `download_artifact` tool. A download URL is a credential, so no error message includes one.
 
 use std::{io::Write, time::Duration};
 
@@ -18,7 +18,7 @@ use crate::{
 const DEADLINE: Duration = Duration::from_secs(30);
 const MOST_REDIRECTS: usize = 3;
 
-/// Whether a file may be fetched from this address.
+/// Says whether a file may be downloaded from a URL.
 pub type HostRule = fn(&Url) -> bool;
 
 pub fn openai_hosts(url: &Url) -> bool {
@@ -71,7 +71,7 @@ fn failed(why: impl std::fmt::Display) -> Error {
     ))
 }
 
-/// Removes its file when dropped.
+/// A partly downloaded file, which is removed when dropped.
 struct Draft<'a>(&'a Dir, String);
 
 impl Drop for Draft<'_> {
@@ -145,9 +145,10 @@ pub async fn download(
             "it has {size} bytes, not the {declared} that were declared"
         )));
     }
-    // The user may have switched it off meanwhile.
+    // The user may have denied downloads during the transfer.
     permit()?;
-    // Unlike a rename, a link never replaces a file that has appeared since. Some disks have none.
+    // A hard link, unlike a rename, never replaces a file that has appeared meanwhile. Rename only
+    // on a disk without hard links.
     let name = spot.place.name();
     if folder.hard_link(&draft.1, &folder, name).is_err() {
         if folder.symlink_metadata(name).is_ok() {

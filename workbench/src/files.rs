@@ -1,5 +1,5 @@
-//! Opens files from a handle on their root, following no link. A link that is swapped in after a
-//! path was judged makes the call fail, and cannot lead it elsewhere.
+//! File access that starts from a handle on a root and follows no link. If a link is swapped in
+//! after a path was checked, the call fails instead of reaching another file.
 
 use std::{
     ffi::OsStr,
@@ -43,7 +43,7 @@ impl Place {
         self.relative.file_name().unwrap_or(".".as_ref())
     }
 
-    /// `None` for the root.
+    /// The parent folder, or `None` for the root.
     pub fn parent(&self) -> Option<Self> {
         Some(Self::at(&self.root).join(self.relative.parent()?))
     }
@@ -87,7 +87,7 @@ fn descend(folder: Dir, relative: &Path) -> io::Result<Dir> {
         .try_fold(folder, |folder, name| folder.open_dir_nofollow(name))
 }
 
-/// Does not wait, as opening a pipe would.
+/// Opens without blocking, because opening a named pipe would otherwise wait for a writer.
 fn open_in(folder: &Dir, name: &OsStr) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).follow(FollowSymlinks::No).nonblock(true);
@@ -101,8 +101,8 @@ fn regular(file: File) -> io::Result<File> {
     }
 }
 
-/// As [`Place::open_file`], for many files: in one system call where there is one for it. The caller
-/// checks that it is a regular file.
+/// Like [`Place::open_file`], but faster for many files: one system call where `openat2` exists.
+/// The caller must check that the result is a regular file.
 pub fn open_beneath(folder: &Dir, relative: &Path) -> io::Result<File> {
     #[cfg(target_os = "linux")]
     {
@@ -140,7 +140,7 @@ pub fn inherit(file: &File, mode: u32, old: Option<cap_std::fs::Metadata>) -> io
 
     use cap_std::fs::MetadataExt;
     if let Some(old) = old {
-        // Only some users may give a file away.
+        // Only privileged users may change a file's owner.
         let _ = fchown(file, Some(old.uid()), Some(old.gid()));
     }
     file.set_permissions(std::fs::Permissions::from_mode(mode))
@@ -181,7 +181,8 @@ pub fn free_bytes(folder: &Path) -> u64 {
     u64::MAX
 }
 
-/// Passes over a program in a root, which a model could have written, and a link to or from there.
+/// Finds a program on `PATH` that is safe to run outside the sandbox. It skips programs in a root,
+/// and links into or out of one, because a model could have written them.
 pub fn trusted_program(name: &str, roots: &[PathBuf]) -> Option<PathBuf> {
     let is_outside = |path: &Path| {
         (path.canonicalize()).is_ok_and(|real| !roots.iter().any(|root| real.starts_with(root)))

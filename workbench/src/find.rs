@@ -1,4 +1,4 @@
-//! `find`.
+//! The `find` tool.
 
 mod fingerprint;
 mod tracked;
@@ -68,22 +68,23 @@ pub struct Input {
 struct Search<'a> {
     view: &'a View,
     mask: &'a Mask,
-    /// The query may match a marker, and so a file that it does not match unmasked.
+    /// The query may match the mask's marker, so a file can match after masking although it does
+    /// not before.
     seeks_marker: bool,
     mode: Mode,
     matcher: RegexMatcher,
-    /// For a name with wildcards.
+    /// The query as a glob, if it is a name with wildcards.
     name_glob: Option<GlobSet>,
     by_path: bool,
     include: Option<GlobSet>,
-    /// Unset: the usual ones.
+    /// The folder names to skip, or `None` for the defaults.
     exclude: Option<Vec<String>>,
     include_ignored: bool,
     most: usize,
     deadline: Instant,
     scanned: AtomicUsize,
     too_large: AtomicUsize,
-    /// Path, line number and row.
+    /// Each hit's path, line number and text.
     hits: Mutex<Vec<(String, u64, String)>>,
     truncated: OnceLock<&'static str>,
 }
@@ -111,7 +112,7 @@ pub fn find(view: &View, mask: &Mask, input: Input) -> Result<Output> {
                         .is_some_and(|parent| parent.starts_with(other.place.path()))
                 })
             };
-            // A worktree inside its repository comes first, and is searched in its place.
+            // If the first area is a worktree inside its repository, search only the worktree.
             let inner = view
                 .areas
                 .first()
@@ -182,7 +183,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The walk goes by plain paths, so whatever it finds is opened again from a handle.
+    /// Searches below `start`. The walker uses plain paths, so each file that it finds is reopened
+    /// from a handle.
     fn walk(&self, start: &Spot) -> Result<()> {
         start.found.as_ref().ok_or_else(|| start.missing())?;
         let (top, shown) = match start.is_folder() {
@@ -197,7 +199,8 @@ impl<'a> Search<'a> {
         let start = start.place.path();
         let excludes = |path: &Path, is_folder: bool| {
             let name = path.file_name().filter(|_| is_folder && path != start);
-            // A tree of folders alone must not outlast the search either.
+            // Check the deadline here too, because a tree with only folders never reaches the
+            // visitor.
             is_folder && self.is_over()
                 || self.view.guard.hides(path, is_folder)
                 || name.is_some_and(|name| self.excludes(&name.to_string_lossy()))
@@ -244,7 +247,7 @@ impl<'a> Search<'a> {
             })
     }
 
-    /// Says whether there is room for more.
+    /// Adds a hit. Returns `false` if the limit had already been reached.
     fn add(&self, path: String, line: u64, text: String) -> bool {
         let mut hits = self.hits.lock().unwrap_or_else(PoisonError::into_inner);
         if hits.len() == self.most {

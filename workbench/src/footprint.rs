@@ -1,4 +1,4 @@
-//! Where a call may change files, so that a snapshot can be taken first.
+//! Works out which files a call may change, so that a snapshot can be taken first.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub struct Footprint {
 }
 
 pub enum Writes {
-    /// The files that it names.
+    /// A patch, with the files that it names.
     Patch(Vec<PathBuf>),
     /// A command or a download, during which others may change files too.
     Lasting(Scope),
@@ -35,8 +35,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// `false`: a change to `path` is surely someone else's.
-    /// `was_file`: it was a regular file when the call began.
+    /// Whether the call could have changed `path`. If not, a change there is certainly someone
+    /// else's. `was_file` says that the path was a regular file when the call began.
     pub fn may_change(&self, path: &Path, was_file: bool) -> bool {
         let name = folded(path);
         match self {
@@ -44,7 +44,8 @@ impl Scope {
             Self::File(file) => Path::new(&folded(file)).starts_with(name),
             Self::Sandbox(_) if name.split('/').any(|part| PACKAGE_FOLDERS.contains(&part)) => true,
             Self::Sandbox(guard) => {
-                // A command can make a key file, or make one of a certificate.
+                // Only a file that was already hidden is out of reach. A command can create a key
+                // file, or add a key to a certificate.
                 let was_hidden = || was_file && !may_be_public(&name) && guard.hides(path, false);
                 !(guard.freezes(path) || was_hidden())
             }
@@ -57,7 +58,8 @@ fn folders(view: &View) -> Vec<PathBuf> {
 }
 
 impl Workbench {
-    /// `None`: the call can change no file. It fails as the call would, if that is not permitted.
+    /// Returns what a call may change, or `None` if it can change no file. Fails as the call would
+    /// if it is not permitted.
     pub fn footprint(&self, caller: &Caller, call: &ToolCall) -> Result<Option<Footprint>> {
         let of_patch = |view: View, patch: String| Footprint {
             folders: folders(&view),
@@ -89,7 +91,8 @@ impl Workbench {
         })
     }
 
-    /// The folders and the scope of the caller's commands. `None`: they can write only to scratch.
+    /// The folders and scope that the caller's commands may change, or `None` if they can write
+    /// only to scratch space.
     pub fn command_footprint(&self, caller: &Caller) -> Result<Option<(Vec<PathBuf>, Scope)>> {
         let view = self.permit(caller, Right::Command)?;
         let scope = match view.settings.workbench.sandbox {

@@ -43,7 +43,8 @@ use self::{
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// What else on this machine holds the user's logins.
+/// Other folders and ports on this machine that give access to the user's logins, which chats must
+/// not reach.
 #[derive(Debug, Default)]
 pub struct Private {
     pub folders: Vec<PathBuf>,
@@ -55,21 +56,24 @@ pub struct Parts {
     pub user_home: Option<PathBuf>,
     pub settings: LiveSettings,
     pub private: Box<dyn Fn(&Settings) -> Private + Send + Sync>,
-    /// What to guard of each coding agent.
+    /// The files of each coding agent that must be hidden or protected.
     pub agents: Vec<AgentFiles>,
     pub download_hosts: HostRule,
 }
 
-/// Whose call it is.
+/// The caller of a tool, with its rights.
 #[derive(Debug, Clone)]
 pub struct Caller {
     pub grant: Grant,
     pub withheld: Withheld,
-    /// Owns the commands that it starts. Letters, digits, `_` and `-` only.
+    /// The name that owns the commands this call starts. It may contain only letters, digits, `_`
+    /// and `-`.
     pub owner: String,
-    /// From before its grant was looked up, so that a stop since then is not missed.
+    /// When the call began. Taken before the grant is looked up, so that a later stop is not
+    /// missed.
     pub began: Instant,
-    /// The id of the patch, should the call apply one. It can be recorded beforehand.
+    /// The id for any patch that the call applies. It is chosen in advance so that it can be
+    /// recorded first.
     pub patch: String,
 }
 
@@ -88,7 +92,7 @@ impl Caller {
 #[derive(Debug, Default)]
 pub struct Done {
     pub output: Output,
-    /// What [`Patches::undo`] takes.
+    /// The id of the patch that was applied, for [`Patches::undo`].
     pub patch: Option<String>,
     /// A command ended with a code other than 0.
     pub exited_badly: bool,
@@ -113,7 +117,7 @@ pub struct Workbench {
 }
 
 impl Workbench {
-    /// Takes back whatever a killed daemon left half done.
+    /// Opens the workbench, and rolls back whatever a killed daemon left half done.
     pub fn open(parts: Parts) -> Arc<Self> {
         let (warn, warnings) = mpsc::unbounded_channel();
         let workbench = Arc::new(Self {
@@ -131,7 +135,7 @@ impl Workbench {
         workbench
     }
 
-    /// Waits for the next thing that the user must hear of at once, such as a file moved aside.
+    /// Waits for the next urgent message for the user, such as that a file was quarantined.
     pub async fn next_warning(&self) -> Option<Warning> {
         self.warnings.lock().await.recv().await
     }
@@ -140,7 +144,7 @@ impl Workbench {
         self.parts.settings.borrow().clone()
     }
 
-    /// The one policy check. No tool can touch a file without the view that it gives.
+    /// The single policy check. A tool can reach files only through the view that this returns.
     fn permit(&self, caller: &Caller, right: Right) -> Result<View> {
         let settings = self.settings();
         allows(&settings.workbench, right)?;
@@ -163,13 +167,13 @@ impl Workbench {
         }
     }
 
-    /// The folder in which a chat with this grant starts, as the chat knows it.
+    /// The folder in which a chat with this grant starts, as the path that the chat uses.
     pub fn start_folder(&self, grant: &Grant) -> Result<String> {
         let view = View::of(grant, self.settings(), &self.parts)?;
         Ok(view.start()?.shown)
     }
 
-    /// The parts of the roots that a chat with this grant has now.
+    /// The approved folders that a chat with this grant can reach now.
     pub fn reach(&self, grant: &Grant) -> Vec<PathBuf> {
         let view = View::of(grant, self.settings(), &self.parts);
         view.into_iter()
@@ -178,13 +182,14 @@ impl Workbench {
             .collect()
     }
 
-    /// Differs once a file that git does not ignore has changed.
+    /// A hash that changes when any file that git does not ignore changes.
     pub async fn fingerprint(&self, grant: &Grant) -> Option<u64> {
         let view = View::of(grant, self.settings(), &self.parts).ok()?;
         blocking(move || Ok(find::fingerprint(&view))).await.ok()
     }
 
-    /// Once the caller has `hung_up`, a wait for output ends and takes none.
+    /// Runs a tool call. If `hung_up` is cancelled, a wait for output ends and leaves the output
+    /// unread.
     pub async fn call(
         self: &Arc<Self>,
         caller: &Caller,
@@ -233,7 +238,8 @@ impl Workbench {
                 return self.exec(view, caller, call.input()?, hung_up).await;
             }
             specs::WRITE_STDIN => {
-                // How a command ended can be read even after the right to run one has.
+                // This skips `permit`, so that a chat can read how a command ended even after
+                // losing the right to run one.
                 let settings = self.settings();
                 allows(&settings.workbench, Right::Command)?;
                 View::of(&caller.grant, settings, &self.parts)?;

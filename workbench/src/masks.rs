@@ -14,7 +14,7 @@ use handoff_protocol::{
 
 use crate::{Done, Grant, Result, Workbench, blocking, policy::View};
 
-/// Only in memory, as they hold credentials.
+/// The masks by repository. They hold credentials, so they are kept only in memory.
 #[derive(Default)]
 pub struct Masks(Mutex<HashMap<Option<String>, Mask>>);
 
@@ -30,7 +30,8 @@ impl Masks {
 }
 
 impl Workbench {
-    /// `paths` start at the workspace. One that this grant cannot read is passed over.
+    /// Teaches the grant's mask the credentials in these files. `paths` are relative to the
+    /// workspace, and any that the grant cannot read are skipped.
     pub async fn learn_from_files(&self, grant: &Grant, paths: BTreeSet<String>) {
         if paths.is_empty() {
             return;
@@ -57,8 +58,8 @@ impl Workbench {
     }
 }
 
-/// The tools mask each file or output whole, before they cut it. This catches a value that a later
-/// part of the same call brought to light, and those in names and errors.
+/// Masks a finished result once more. Tools mask each file or output before cutting it; this
+/// catches values learned later in the same call, and values in names and errors.
 pub(crate) fn finish(mask: &Mask, outcome: Result<Done>) -> Result<Done> {
     match outcome {
         Ok(mut done) => {
@@ -74,7 +75,8 @@ pub(crate) fn finish(mask: &Mask, outcome: Result<Done>) -> Result<Done> {
     }
 }
 
-/// A command that rewrites a file from what the model saw would replace its credentials.
+/// Refuses a command that contains the mask's marker. If it rewrote a file from masked text, it
+/// would destroy the file's credentials.
 pub(crate) fn refuse_marker<'a>(mut commands: impl Iterator<Item = &'a String>) -> Result<()> {
     match commands.any(|command| command.contains(MARKER)) {
         false => Ok(()),

@@ -1,4 +1,5 @@
-//! The tools as the model sees them. ChatGPT caches names and schemas, so they may only be added to.
+//! The tools' names, descriptions and schemas. ChatGPT caches names and schemas, so only add to
+//! them.
 
 use handoff_protocol::tools::{Effect, ToolSpec};
 use serde_json::json;

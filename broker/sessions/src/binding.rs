@@ -1,5 +1,5 @@
-//! Which session a call belongs to, and what its chat is granted. A chat is known only by the name
-//! that ChatGPT gives it, and never guessed from timing.
+//! Decides which session a tool call belongs to. A chat is identified only by the name that ChatGPT
+//! gives it, never guessed from timing.
 
 mod blocks;
 mod task_calls;
@@ -26,7 +26,7 @@ use crate::{
 
 const UNATTRIBUTED: &str = "unattributed";
 
-/// `None`: the call names no chat.
+/// The hash of the calling chat's name, or `None` if the call names no chat.
 fn chat_key(call: &ToolCall) -> Option<String> {
     let named = call
         .meta
@@ -40,12 +40,13 @@ fn chat_key(call: &ToolCall) -> Option<String> {
     Some(hex::encode(Sha256::digest(name)))
 }
 
-/// Whose call it is.
+/// The chat that made a tool call, with its session.
 pub struct Caller {
     pub session: Session,
-    /// Its session has moved on to another chat.
+    /// Whether the session has moved to another chat and left this one behind.
     retired: bool,
-    /// The session that it serves, or else itself. It has that one's rights and no more.
+    /// The main session that a worker or judge serves, or else `session` itself. The caller never
+    /// has more rights than this session.
     pub prime: Session,
 }
 
@@ -58,7 +59,8 @@ impl Caller {
         self.session.view.access != Access::Unattributed
     }
 
-    /// Whether it has rights apart from any task, by the user's word or by `workbench.unbound`.
+    /// Whether the caller has rights without a task, because the user admitted it or
+    /// `workbench.unbound` allows that.
     pub fn is_admitted(&self) -> bool {
         self.prime.view.access != Access::Task
     }
@@ -101,7 +103,8 @@ impl Sessions {
         }))
     }
 
-    /// A backend that makes the calls itself says which task they serve, in place of a fetch.
+    /// Binds the chat to the task named in `call.serves`. A backend that makes tool calls itself
+    /// names its task there instead of fetching it.
     pub(crate) async fn attend_served(&self, call: &ToolCall) -> Result<()> {
         match &call.serves {
             Some(serving) => self.attend(call, &serving.task).await,
@@ -185,11 +188,12 @@ impl Sessions {
                     .await?;
                 owner.view.id
             }
-            // An old task's id is no way in.
+            // Fetching a completed or cancelled task grants no access.
             _ if matches!(glance.view.status, Status::Cancelled | Status::Completed) => {
                 return Ok(());
             }
-            // Another chat's task is taken over only by a chat that has none, as when it is pasted again.
+            // A chat that already has a task gains no access by fetching another chat's task. A
+            // chat with none may take the task over, as when the user pastes it again.
             (Some((owner, _)), _) if !is_free || owner.view.blocked => return Ok(()),
             (_, Some(known)) if !known.is_prime() => return Ok(()),
             (_, known) => self.attend_asked(key, known, &glance).await?,
@@ -205,7 +209,8 @@ impl Sessions {
         .map(drop)
     }
 
-    /// Such a task never begins a session, whichever call comes first.
+    /// Binds a chat to a task that a session posted. Such a task already has its session, so none
+    /// is created.
     async fn attend_posted(
         &self,
         key: String,
@@ -228,7 +233,8 @@ impl Sessions {
         claim.await
     }
 
-    /// A chat that tasks share keeps its session for as long as they come from one workspace.
+    /// Binds a chat to a task that the user or an agent asked. A chat shared by several tasks keeps
+    /// one session while they all come from the same workspace.
     async fn attend_asked(
         &self,
         key: String,
@@ -252,7 +258,8 @@ impl Sessions {
             }
         };
         let take_up = self.steer(&id, |run, now| {
-            // A task that has ended gives no right to change things, though its answer is still taken.
+            // A task that has ended grants no right to change things, though its answer is still
+            // accepted.
             if !glance.has_ended {
                 run.take_up(task, glance.backend);
             }
@@ -281,7 +288,8 @@ impl Sessions {
         Err(Error::conflict(refusal))
     }
 
-    /// The chat's half of the policy check. The settings' half is the workbench's.
+    /// Returns the folders that the caller may use, and notifies the user the first time that a
+    /// chat needs admission. The workbench checks the settings separately.
     pub(crate) async fn grant(&self, caller: &Caller) -> Result<Grant> {
         caller.check_blocked()?;
         if caller.retired {

@@ -1,4 +1,5 @@
-//! The way of every call to a local tool: whose it is, whether it may, the tool, the record.
+//! Handles a call to a local tool: identifies the caller, checks its rights, runs the tool and
+//! records the result.
 
 use std::{panic::AssertUnwindSafe, time::Instant};
 
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Result, Sessions, binding::Caller, failed_inside, store::sessions, to_the_end, tools};
 
-/// A result and what rides on it.
+/// The size limit for a tool result together with the messages attached to it.
 const WHOLE_RESULT: usize = paging::PAGE_WEIGHT + 2_000;
 
 /// The two apps that the user adds to ChatGPT.
@@ -58,7 +59,8 @@ fn digest(call: &ToolCall) -> String {
 }
 
 impl Sessions {
-    /// ChatGPT keeps the list, so it does not follow the switches; each call does.
+    /// Lists an app's tools. ChatGPT caches the list, so it ignores the user's current rights,
+    /// which each call checks instead.
     pub fn tools(&self, app: App) -> Vec<ToolSpec> {
         match app == App::Desktop || self.settings().workbench.is_in_use() {
             true => app.tools(),
@@ -66,7 +68,8 @@ impl Sessions {
         }
     }
 
-    /// It runs on a task of its own, so that its real result is recorded even if the caller hangs up.
+    /// Runs a tool call in its own async task, so that the result is recorded even if the caller
+    /// disconnects.
     pub async fn call(&self, app: App, call: ToolCall) -> Result<Output> {
         let effect = app
             .effect_of(&call.name)
@@ -84,7 +87,8 @@ impl Sessions {
         hung_up: &CancellationToken,
     ) -> Result<Output> {
         (self.parts.catch_up)().await;
-        // This may end the chat's earlier work, which must not count as a stop of this call.
+        // Binding may end the chat's earlier work. It comes before `began`, so that this call does
+        // not count as stopped.
         self.attend_served(call).await?;
         let began = Instant::now();
         let caller = self.caller(call).await?;
@@ -97,7 +101,8 @@ impl Sessions {
                     withheld,
                     ..workbench::Caller::new(grant, id.to_string(), began)
                 };
-                // Nothing is changed that the record does not know of.
+                // A call that can change things is recorded before it runs, so the record misses no
+                // change.
                 if effect != Effect::ReadOnly {
                     let mut entry = self.entry_of_call(id, call, None, None);
                     entry
@@ -124,7 +129,8 @@ impl Sessions {
         outcome.map(|done| done.output)
     }
 
-    /// Where the caller may work, and which rights it lacks now.
+    /// Checks that the caller may use the app. Returns its grant and the rights that it lacks at
+    /// the moment.
     async fn admit(&self, app: App, caller: &Caller, call: &ToolCall) -> Result<(Grant, Withheld)> {
         let settings = &self.settings().workbench;
         workbench::switched_on(settings, false)?;
@@ -145,7 +151,7 @@ impl Sessions {
             )));
         }
         let grant = self.grant(caller).await?;
-        // How its commands ended can still be read.
+        // A stopped chat may still call `write_stdin`, to read how its commands ended.
         if caller.prime.run.stopped && call.name != "write_stdin" {
             return Err(Error::conflict(format!(
                 "STOPPED: The user has stopped this work. End your turn. They can let it go on with `handoff sessions resume {}`.",
@@ -232,7 +238,7 @@ impl Sessions {
         let this = self.clone();
         let work = tokio::task::spawn_blocking(move || {
             let permit = |need| {
-                // A batch that ends by itself lets go of its buttons and keys.
+                // Failing the batch at shutdown lets it release the buttons and keys that it holds.
                 if this.closing.is_cancelled() {
                     return Err(Error::unavailable("Handoff is stopping."));
                 }
@@ -260,7 +266,7 @@ impl Sessions {
         work.await.map_err(|_| failed_inside())?
     }
 
-    /// What waits for the chat rides on its results.
+    /// Attaches the chat's waiting messages and command reminders to a tool result.
     async fn add_notes(&self, caller: &Caller, outcome: &mut Result<Done>) {
         let id = &caller.session.view.id;
         let mut notes = self.parts.workbench.reminders(id.as_str());
@@ -278,7 +284,7 @@ impl Sessions {
             let offer = self.steer(&caller.prime.view.id, |run, now| {
                 Ok(run.offer(id, WHOLE_RESULT.saturating_sub(used), now))
             });
-            // What cannot be marked as offered waits for the next call.
+            // If the offer cannot be saved, the messages wait for the next call.
             notes.extend(offer.await.unwrap_or_default());
         }
         if notes.is_empty() {

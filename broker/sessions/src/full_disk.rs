@@ -10,8 +10,9 @@ const COMMANDS_END_WITHIN: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 impl Sessions {
-    /// Call before a stop is stored. `name` is a session's id or a task's. On a full disk its
-    /// commands end first, as they may be what fills it, and then some of the reserve is freed.
+    /// Frees space on a full disk so that a stop can be stored. `name` is a session id or task id.
+    /// The session's commands end first, as they may be filling the disk; then part of the reserve
+    /// is released.
     pub async fn make_room_to_stop(&self, name: &str) {
         if !reserve::disk_is_full(&self.parts.home) {
             return;
@@ -26,14 +27,15 @@ impl Sessions {
         reserve::release(&self.parts.home);
     }
 
-    /// A deletion is written to the database's log before it frees anything.
+    /// Frees space on a full disk for a removal, because SQLite logs a deletion before it frees
+    /// anything.
     pub fn make_room_to_remove(&self) {
         if reserve::disk_is_full(&self.parts.home) {
             reserve::release_spare(&self.parts.home);
         }
     }
 
-    /// Those of the session's chat, and its check.
+    /// Ends the commands of the session's chat and its check, and waits briefly for them to exit.
     pub(crate) async fn end_commands_and_wait(&self, session: &SessionId, why: &str) {
         let workbench = &self.parts.workbench;
         let owners = || {

@@ -1,4 +1,5 @@
-//! Local sessions: which chat may do what, the record of what it did, and work that outlives it.
+//! Local sessions: what each chat may do, the record of what it did, and work that continues across
+//! chats.
 
 mod binding;
 mod calls;
@@ -45,7 +46,7 @@ pub struct Parts {
     pub catch_up: Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
     pub queue: Queue,
     pub workbench: Arc<Workbench>,
-    /// The worker's, which the desktop tools leave alone.
+    /// Describes the CDP backend's browser, which the desktop tools must not touch.
     pub browser: Box<dyn Fn(&Settings) -> Browser + Send + Sync>,
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
 }
@@ -63,19 +64,19 @@ pub struct Shared {
     opened_at: Timestamp,
     /// Held from reading a run until it is saved and its orders are carried out.
     steering: Mutex<()>,
-    /// Held while it is decided which session a chat has.
+    /// Held while deciding which session a chat belongs to.
     binding: Mutex<()>,
-    /// Never held while waiting for `steering`.
+    /// Never hold this while waiting for `run_lock`, or the two could deadlock.
     timeline: Mutex<changes::Timeline>,
-    /// A run has changed, so the driver looks again.
+    /// Wakes the driver when a run has changed.
     stirred: Notify,
     changed: watch::Sender<()>,
-    /// How much the record has grown since it was last pruned.
+    /// The bytes added to the record since it was last pruned.
     grown: AtomicU64,
     overgrown: Notify,
-    /// What recent cursors of the `session` tool were searching for.
+    /// The `session` tool's recent queries. Its cursors hold only their digests.
     searches: std::sync::Mutex<VecDeque<String>>,
-    /// The tasks from whose attached files the masks have learned.
+    /// The tasks whose attached files have already been scanned for values to mask.
     learned_tasks: Mutex<std::collections::HashSet<handoff_protocol::TaskId>>,
 }
 
@@ -88,7 +89,8 @@ impl Deref for Sessions {
 }
 
 impl Sessions {
-    /// The caller holds the home's lock. Nothing moves by itself until [`Sessions::drive`] runs.
+    /// Opens the sessions database. The caller must hold the home's lock. Runs advance only while
+    /// [`Sessions::drive`] is running.
     pub async fn open(parts: Parts) -> Result<Self> {
         let (path, backups) = (
             parts.home.sessions_database(),
@@ -116,7 +118,7 @@ impl Sessions {
         Ok(sessions)
     }
 
-    /// Marks a change whenever a session or its record may have changed.
+    /// Notifies whenever a session or its record may have changed.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -128,7 +130,7 @@ impl Sessions {
         self.close_timeline().await;
     }
 
-    /// Returns once its database is found deleted or replaced.
+    /// Returns when the sessions database is found to be deleted or replaced.
     pub async fn lost(&self) {
         self.store.lost().await;
     }
@@ -145,7 +147,7 @@ impl Sessions {
         self.parts.settings.borrow().clone()
     }
 
-    /// One durable transaction.
+    /// Runs `work` in one durable transaction.
     async fn write<T>(
         &self,
         work: impl for<'a> FnOnce(&'a mut Db) -> BoxFuture<'a, store::Result<T>>,
@@ -165,7 +167,7 @@ impl Sessions {
     }
 }
 
-/// Runs `work` on a task of its own, so that a caller that hangs up cannot cut it short.
+/// Runs `work` in its own async task, so that it finishes even if the caller disconnects.
 pub async fn to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {

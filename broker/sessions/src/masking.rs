@@ -1,4 +1,5 @@
-//! Gives a repository's mask what a task's client masked, and applies it to what sessions send.
+//! Teaches a repository's mask the values that a task's client masked, and applies that mask to
+//! what sessions send.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,8 @@ impl Sessions {
         self.parts.workbench.masks.of(&grant)
     }
 
-    /// A mask lives in memory, so after a restart it learns again from the files that were attached.
+    /// Scans the attached files of the caller's tasks for values to mask. Masks live only in
+    /// memory, so they must be rebuilt after a restart.
     pub(crate) async fn learn_from_attached(&self, caller: &Caller, grant: &Grant) -> Result<()> {
         let session = &caller.prime.view.id;
         let tasks = sessions::tasks_of(&mut *self.store.read().await?, session).await?;
@@ -32,7 +34,8 @@ impl Sessions {
         Ok(())
     }
 
-    /// Before the task is stored, so that they are not.
+    /// Moves a task's masked values into its repository's mask. Call this before storing the task,
+    /// so that the values never reach the disk.
     pub fn take_masked_values(&self, task: &mut NewTask) {
         let values = std::mem::take(&mut task.masked_values);
         self.mask_of(Some(&task.workspace)).learn(values);

@@ -1,4 +1,4 @@
-//! Takes a task that is being removed out of the sessions that worked on it.
+//! Deletes a removed task from the sessions that worked on it.
 
 use handoff_protocol::{ErrorCode, SessionId};
 use handoff_queue::Removal;
@@ -8,7 +8,8 @@ use crate::{Result, Sessions, store::removal};
 impl Sessions {
     pub(crate) async fn remove_from_record(&self, removal: &Removal) -> Result<()> {
         let involved = removal::sessions_of(&mut *self.store.read().await?, &removal.tasks).await?;
-        // This also brings each run up to date, so that it records nothing of the task later.
+        // This also brings each run up to date, so that it cannot record anything about the task
+        // later.
         for (_, prime) in &involved {
             let steered = self.steer(prime, |run, _| {
                 run.forget(&removal.tasks);

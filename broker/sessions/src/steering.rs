@@ -1,4 +1,4 @@
-//! What the user can see of sessions, and do to them.
+//! The operations with which the user lists, reads, steers and removes sessions.
 
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ impl Sessions {
         Ok(found.into_iter().map(|session| session.view).collect())
     }
 
-    /// Takes a session's id, or that of one of its tasks.
+    /// Finds a session by its own id or by the id of one of its tasks.
     pub async fn resolve(&self, name: &str) -> Result<SessionId> {
         let Ok(task) = name.parse::<TaskId>() else {
             return name.parse();
@@ -70,7 +70,8 @@ impl Sessions {
         Ok(entries::list(&mut db, id, query).await?)
     }
 
-    /// Waits as the query says for the session that `name` stands for, and for an entry of it.
+    /// Lists the entries of the session `name`. Waits up to `query.wait_ms` for the session to
+    /// exist and have a matching entry.
     pub async fn await_entries(&self, name: &str, query: &EntryQuery) -> Result<Vec<Entry>> {
         let wait = Duration::from_millis(query.wait_ms.unwrap_or(0).into());
         let (mut changes, until) = (self.changes(), tokio::time::Instant::now() + wait);
@@ -131,7 +132,7 @@ impl Sessions {
             .await
     }
 
-    /// A request that is repeated with the same `key` is carried out once.
+    /// Applies a user's command to a session. A retry with the same `key` has no further effect.
     pub async fn act(
         &self,
         id: &SessionId,
@@ -197,7 +198,7 @@ impl Sessions {
                 "Calls that name no chat cannot be admitted. To let them in, set `workbench.unbound` to \"allow\".",
             ));
         }
-        // Lifting a block gives a task's chat no more than it had.
+        // Lifting a block only restores what a task's chat had before. It does not admit the chat.
         let outlives_its_task =
             view.access == Access::Task && view.prime.is_none() && !view.blocked;
         if !blocked && (view.access == Access::Unbound || outlives_its_task) {

@@ -1,4 +1,5 @@
-//! A command's variables. Only known ones are passed on, as any other may hold a secret.
+//! A command's environment. Only known variables are passed on, because any other may hold a
+//! secret.
 
 use std::{collections::BTreeMap, env, ffi::OsString};
 
@@ -8,9 +9,10 @@ const INHERITED: &str = "HOME LOGNAME PATH SHELL TMPDIR TZ USER \
     ASDF_DATA_DIR CARGO_HOME CONDA_PREFIX DEVELOPER_DIR GOPATH GOROOT JAVA_HOME NVM_DIR PYENV_ROOT RUSTUP_HOME RUSTUP_TOOLCHAIN SDKROOT VOLTA_HOME \
     CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE SSL_CERT_DIR SSL_CERT_FILE \
     APPDATA COMSPEC LOCALAPPDATA PATHEXT PROGRAMDATA PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERPROFILE WINDIR";
-/// Passed on unless they hold a password.
+/// Proxy variables, which are passed on unless they contain a password.
 const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
-/// What a login shell's profile may have dropped from `PATH`.
+/// The variable that holds the daemon's `PATH`, to restore entries that a login shell's profile
+/// drops.
 pub const ORIGINAL_PATH: &str = "HANDOFF_PATH";
 
 pub fn inherited(more: &[String]) -> BTreeMap<OsString, OsString> {

@@ -1,6 +1,6 @@
-//! The keeper: this program, run as the parent of one command. It ends the command's whole tree
-//! when the command exits, when it is told to, or when the daemon dies. It then tidies up in
-//! the daemon's place.
+//! The keeper: this same binary, run as the parent of one command. It kills the command's whole
+//! process tree when the command exits, when the daemon tells it to, or when the daemon dies. If
+//! the daemon has died, it also cleans up the sandbox.
 
 use std::{
     env,
@@ -14,11 +14,12 @@ use super::sandbox;
 
 const KEEP: &str = "--keep-command";
 const NO_SANDBOX: &str = "-";
-/// As a shell's, for a command that it cannot run.
+/// The exit code that a shell uses for a command that it cannot run.
 const CANNOT_RUN: u8 = 126;
 pub(super) const KILLED: u8 = 137;
 
-/// On Linux it is the running program even after an upgrade has replaced the file.
+/// The path of this binary. On Linux it names the running binary even after an upgrade has replaced
+/// the file.
 pub(super) fn program() -> io::Result<PathBuf> {
     match cfg!(target_os = "linux") {
         true => Ok(format!("/proc/{}/exe", std::process::id()).into()),
@@ -34,7 +35,8 @@ pub(super) fn arguments(plan: Option<PathBuf>, command: Vec<OsString>) -> Vec<Os
         .collect()
 }
 
-/// Call this first in `main`. `None`: the program was not started as a keeper.
+/// Runs the keeper if the program was started as one, and otherwise returns `None`. Call this first
+/// in `main`.
 pub fn run_if_called() -> Option<ExitCode> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
@@ -82,9 +84,9 @@ mod system {
 
     use super::{KILLED, sandbox::Cleanup};
 
-    /// Only a confined command has a `cleanup`.
+    /// Runs `command` and returns its exit code. Only a sandboxed command has a `cleanup`.
     pub fn keep(command: Command, daemon: &str, cleanup: Option<Cleanup>) -> io::Result<u8> {
-        // In a terminal it leads a session already.
+        // This fails harmlessly in a terminal, where the keeper already leads a session.
         let _ = process::setsid();
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -94,7 +96,7 @@ mod system {
                 signal(SignalKind::hangup())?,
                 signal(SignalKind::terminate())?,
             );
-            // These are meant for the command.
+            // SIGINT and SIGQUIT are meant for the command, so the keeper must survive them.
             let (mut interrupt, _passed_over) = (
                 signal(SignalKind::interrupt())?,
                 signal(SignalKind::quit())?,
@@ -111,7 +113,7 @@ mod system {
                 return Ok(KILLED);
             }
             let mut child = tokio::process::Command::from(command).spawn()?;
-            // bubblewrap has a process group of its own.
+            // bubblewrap runs in its own process group, so SIGINT has to be forwarded to it.
             let group = (child.id())
                 .filter(|_| cfg!(target_os = "linux") && cleanup.is_some())
                 .and_then(|id| process::Pid::from_raw(id as i32));
@@ -122,7 +124,7 @@ mod system {
                     _ = hang_up.recv() => break None,
                     _ = terminate.recv() => break None,
                     _ = daemon_died.recv() => is_alone = true,
-                    // Only Linux says when.
+                    // Only Linux signals the parent's death, so other systems poll.
                     () = tokio::time::sleep(Duration::from_secs(1)) => is_alone = is_orphan(),
                     _ = interrupt.recv() => {
                         let _ = group.map(|group| process::kill_process_group(group, Signal::INT));
@@ -136,7 +138,7 @@ mod system {
             if is_alone || is_orphan() {
                 cleanup.into_iter().for_each(Cleanup::run);
             }
-            // The keeper is in the group, so this comes last.
+            // This kills the keeper too, so it comes last.
             if cfg!(not(target_os = "linux")) && status.is_none() {
                 let _ = process::kill_current_process_group(Signal::KILL);
             }
@@ -146,7 +148,11 @@ mod system {
         })
     }
 
-    /// As a subreaper, it inherits the children of each one that it ends.
+    /// Kills all descendants, a generation at a time. The keeper is a subreaper, so it inherits the
+    /// children of each process that it kills.
+    ///
+    /// It signals only its own unreaped children, whose ids cannot be reused. A library's snapshot
+    /// of the whole tree, such as `sysinfo` gives, could miss a new fork or name a reused id.
     #[cfg(target_os = "linux")]
     async fn end_all(_exited: bool) {
         use process::{Pid, WaitOptions};
@@ -175,7 +181,8 @@ mod system {
         }
     }
 
-    /// The keeper is in the group, so it can survive, to pass the exit code on, only a polite signal.
+    /// Sends SIGTERM to the process group. The keeper is in that group, and SIGKILL would keep it
+    /// from returning the exit code.
     #[cfg(not(target_os = "linux"))]
     async fn end_all(exited: bool) {
         let _ = process::kill_current_process_group(Signal::TERM);
@@ -192,7 +199,8 @@ mod system {
 
     use windows_sys::Win32::System::{JobObjects::*, Threading::*};
 
-    /// The job's one handle closes when the keeper ends, which ends every process in it.
+    /// Runs `command` in a job object. Its only handle closes when the keeper exits, which kills
+    /// every process in the job.
     pub fn keep(
         mut command: Command,
         daemon: &str,
@@ -221,7 +229,8 @@ mod system {
             unsafe { WaitForSingleObject(OpenProcess(PROCESS_SYNCHRONIZE, 0, daemon), INFINITE) };
             std::process::exit(1);
         });
-        // A code can be wider than the byte that `main` returns.
+        // Exit directly, because a Windows exit code can be wider than the byte that `main`
+        // returns.
         std::process::exit(command.status()?.code().unwrap_or(1))
     }
 }

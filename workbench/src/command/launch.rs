@@ -1,4 +1,5 @@
-//! All that starting a command takes, worked out from the policy.
+//! Works out from the policy how to start a command: its program, arguments, environment and
+//! sandbox.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,13 +21,14 @@ use crate::{
     policy::{Spot, View, allows},
 };
 
-/// What a command was let do when it started. A sandbox cannot be narrowed afterwards.
+/// What a command was allowed when it started. A sandbox cannot be narrowed later, so the command
+/// is ended if the settings come to allow less.
 #[derive(Debug, Clone)]
 pub struct Terms {
     areas: Vec<PathBuf>,
     pub sandbox: bool,
     pub write: bool,
-    /// The ports that stay closed. `None`: there is no network.
+    /// The ports that the command cannot reach, or `None` if it has no network.
     pub network: Option<BTreeSet<u16>>,
     denied: Vec<String>,
     revealed: Vec<String>,
@@ -69,7 +71,7 @@ impl Terms {
     }
 }
 
-/// Kept until the command has ended.
+/// Everything needed to start a command. It is kept until the command has ended.
 pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,

@@ -1,4 +1,4 @@
-//! `exec_command` and `write_stdin`.
+//! The `exec_command` and `write_stdin` tools.
 
 mod environment;
 pub mod keeper;
@@ -36,7 +36,7 @@ use crate::{Caller, Done, Result, Workbench, blocking, check_count, policy::View
 
 const MOST_COMMANDS: usize = 20;
 const MOST_INPUT_BYTES: usize = 100_000;
-/// ChatGPT gives a call up after about a minute.
+/// The longest wait for output. ChatGPT abandons a tool call after about a minute.
 const LONGEST_POLL_MS: u64 = 50_000;
 const INTERRUPT: &str = "\u{3}";
 
@@ -75,10 +75,10 @@ pub struct StdinInput {
     max_output_tokens: Option<usize>,
 }
 
-/// How a command of the user's own went.
+/// The result of a check command that the user supplied.
 #[derive(Debug)]
 pub struct Checked {
-    /// `None`: it ran out of time.
+    /// `None` if the command timed out.
     pub exit_code: Option<u32>,
     pub output: String,
 }
@@ -104,7 +104,7 @@ impl ExecInput {
 }
 
 impl Workbench {
-    /// A command that only runs `apply_patch` is a patch. Gives it with the view for it.
+    /// If the command only runs `apply_patch`, returns its patch and the view to apply it in.
     pub(crate) fn patch_in_command(
         &self,
         view: &View,
@@ -160,7 +160,7 @@ impl Workbench {
         blocking(move || {
             let launch = launch::prepare(&this, &view, &caller, &workdir, script)?;
             let process = this.commands.start(caller, launch)?;
-            // The settings may have changed while it was starting.
+            // The settings may have changed while the command was starting.
             this.end_if_forbidden(&process);
             Ok(process)
         })
@@ -215,7 +215,8 @@ impl Workbench {
         ))
     }
 
-    /// Runs a command to its end, on the same terms as a model's. Dropping the call ends it.
+    /// Runs a check command to completion, under the same policy as a model's command. Dropping the
+    /// future ends the command.
     pub async fn check(
         self: &Arc<Self>,
         caller: &Caller,
@@ -232,7 +233,7 @@ impl Workbench {
         let process = self.start(view, caller, workdir, script).await?;
         let _ = tokio::time::timeout(limit, process.settled(false)).await;
         let taken = process.take(output::BUDGET, &self.masks.of(&caller.grant));
-        // Nothing of it may still write once the call has returned.
+        // Make sure that none of its processes can still write after this call returns.
         process.end("it ran out of time");
         process.settled(false).await;
         Ok(Checked {
@@ -241,7 +242,7 @@ impl Workbench {
         })
     }
 
-    /// What the owner should know of its commands, as lines to add to another result.
+    /// Reminders about the owner's unread or unpolled commands, to attach to another tool result.
     pub fn reminders(&self, owner: &str) -> Vec<String> {
         self.commands.reminders(owner)
     }
@@ -254,7 +255,7 @@ impl Workbench {
         self.running().iter().any(|command| command.owner == owner)
     }
 
-    /// Returns once the commands that the owner has now have ended.
+    /// Waits until the owner's current commands have ended.
     pub async fn commands_ended(&self, owner: &str) {
         for process in self.commands.all() {
             if process.caller.owner == owner {
@@ -263,12 +264,12 @@ impl Workbench {
         }
     }
 
-    /// Their output can still be read.
+    /// Ends the owner's commands. Their output can still be read.
     pub fn end_commands(&self, owner: &str, why: &str) {
         self.commands.end(owner, why);
     }
 
-    /// Returns once every command has ended.
+    /// Ends every command, waits for them to exit and removes the scratch space.
     pub async fn close(&self) {
         let all = self.commands.all();
         all.iter()
@@ -289,7 +290,8 @@ impl Workbench {
     }
 }
 
-/// Ends each command as soon as it could no longer be started as it was.
+/// Watches the settings and private ports, and ends any command that has more access than they now
+/// allow.
 pub async fn enforce(workbench: Weak<Workbench>, mut settings: LiveSettings) {
     let mut ports = ports::private();
     loop {

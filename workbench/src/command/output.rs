@@ -1,13 +1,15 @@
-//! A command's output: its start and its end, in fixed memory.
+//! Buffers the start and end of a command's output in a fixed amount of memory.
 
 use std::{collections::VecDeque, time::Duration};
 
 use handoff_protocol::{masking::Mask, paging, tools::Output};
 use serde_json::json;
 
-/// Half a page, as a reply carries the output as text and as a field.
+/// The most output in one reply. It is half a page, because a reply carries the output twice: as
+/// text and as a field.
 pub const BUDGET: usize = paging::PAGE_WEIGHT / 2;
-/// At each end: what a reply can show, and more for the mask to see of a key that is cut there.
+/// The bytes kept at each end: what a reply can show, plus context so that the mask recognises a
+/// key that is cut there.
 const KEPT: usize = BUDGET + CONTEXT;
 const CONTEXT: usize = 16 * 1024;
 const NOT_UTF8: &str = "\n[This output is not UTF-8, so \u{fffd} stands for some bytes. `read` decodes files in other encodings.]";
@@ -17,7 +19,7 @@ pub struct Buffer {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     omitted: u64,
-    /// The end of what was taken before, in which a credential may have begun.
+    /// The end of the previously taken output, kept because a credential may have begun in it.
     taken: String,
 }
 
@@ -42,7 +44,8 @@ impl Buffer {
         self.omitted += (skipped.len() + surplus) as u64;
     }
 
-    /// Masked. A character that has arrived only in part is left for the next time.
+    /// Takes the buffered output, masked. An incomplete UTF-8 character at the end is kept for the
+    /// next call.
     pub fn take(&mut self, budget: usize, exit_code: Option<u32>, mask: &Mask) -> Taken {
         let Self {
             head: mut bytes,
@@ -97,7 +100,7 @@ impl Buffer {
     }
 }
 
-/// How many bytes at the end start a character that they do not finish.
+/// The length of the incomplete UTF-8 character at the end of `bytes`, or 0.
 fn unfinished(bytes: &[u8]) -> usize {
     let is_start = |count: &usize| {
         let rest = str::from_utf8(&bytes[bytes.len() - count..]);

@@ -21,18 +21,19 @@ use super::{
 };
 use crate::{Caller, Result};
 
-/// The keeper ends all that a command left, which closes the pipe. This is for what escapes it.
+/// How long to wait for the output pipe to close after the keeper exits. It stays open only if a
+/// process escaped the keeper.
 const PIPE_CLOSES: Duration = Duration::from_secs(2);
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 struct State {
     buffer: Buffer,
-    /// Its process id may be another's by now.
+    /// The keeper has been reaped, so its process id may now belong to another process.
     reaped: bool,
     exit_code: Option<u32>,
     ended_because: Option<String>,
-    /// Unset once its owner has been reminded of it.
+    /// When the output was last read. Unset once the owner has been reminded of the command.
     polled_at: Option<Instant>,
 }
 
@@ -103,7 +104,8 @@ fn spawn(launch: &Launch) -> io::Result<Spawned> {
     })
 }
 
-/// Typing blocks while the command does not read, so it has a thread.
+/// Starts a thread that writes input to the terminal, because a write blocks while the command is
+/// not reading.
 fn keyboard(terminal: &dyn MasterPty) -> io::Result<mpsc::SyncSender<String>> {
     let mut keys = terminal.take_writer().map_err(io::Error::other)?;
     let (sender, typed) = mpsc::sync_channel::<String>(16);
@@ -115,7 +117,8 @@ fn keyboard(terminal: &dyn MasterPty) -> io::Result<mpsc::SyncSender<String>> {
     Ok(sender)
 }
 
-/// Linux tells the keeper when the thread that started it ends, so this one lives as long as it.
+/// Spawns the keeper and waits for it. Linux sends the parent-death signal when the spawning thread
+/// ends, so this thread must live as long as the keeper.
 fn attend(
     launch: Launch,
     state: watch::Sender<State>,
@@ -247,7 +250,7 @@ impl Process {
         taken
     }
 
-    /// True once for each long stretch without a poll.
+    /// Returns true once after each long stretch without a poll.
     pub fn is_newly_forgotten(&self) -> bool {
         self.change(|state| {
             state
@@ -261,7 +264,7 @@ impl Process {
         self.change(|state| {
             if !state.reaped {
                 state.ended_because.get_or_insert_with(|| why.into());
-                // It may have ended just now.
+                // The keeper may have exited just now.
                 let _ = self
                     .controls
                     .killer

@@ -1,7 +1,7 @@
-//! Commands' scratch space, and how much of a disk they may take.
+//! Commands' scratch space, and the limits on their disk use.
 //!
-//! It lies in the system's temporary folder: that is often another disk than the queue's, and on
-//! macOS its short path leaves room for the name of a Unix socket.
+//! Scratch space is in the system's temporary folder. That is often on a different disk from the
+//! queue, and on macOS its short path leaves room for a Unix socket's name.
 
 use std::{
     env, fs, io,
@@ -14,21 +14,22 @@ use crate::{
     policy::SCRATCH_PREFIX,
 };
 
-/// For one session.
+/// The most scratch space for one session.
 const MOST_BYTES: u64 = 4 << 30;
-/// What commands leave free on the disk of Handoff's home.
+/// The space that commands must leave free on the disk of Handoff's home.
 const RESERVE: u64 = 512 << 20;
-/// An entry counts as at least this, so that a million empty files are not free.
+/// Every entry counts as at least this size, so that many empty files also reach the limit.
 const BLOCK: u64 = 4096;
 
 pub struct Scratch {
     pub folder: PathBuf,
-    /// In the home. It names `folder`, for the daemon after one that is killed.
+    /// A file in the home that names `folder`, so that the next daemon can remove it after a crash.
     record: PathBuf,
 }
 
 impl Scratch {
-    /// No command outlives a daemon, so an earlier daemon's scratch space is cleared.
+    /// Chooses a new scratch folder, and removes the previous daemon's. No command outlives its
+    /// daemon, so that one is unused.
     pub fn open(record: PathBuf) -> Self {
         let earlier = PathBuf::from(fs::read_to_string(&record).unwrap_or_default());
         let name = earlier.file_name().unwrap_or_default().to_string_lossy();
@@ -47,7 +48,8 @@ impl Scratch {
         }
     }
 
-    /// Called for each command, as the system may tidy its temporary folder at any time.
+    /// Creates the folder if it is missing. This runs for each command, because the system may
+    /// clean its temporary folder at any time.
     pub fn create(&self) -> io::Result<()> {
         if !self.folder.exists() {
             self.record.parent().map(fs::create_dir_all).transpose()?;
@@ -89,7 +91,7 @@ fn unlock_all(folder: &Path) {
     });
 }
 
-/// The disk space that one command may take.
+/// Limits the disk space that one command may use.
 pub struct Quota {
     scratch: PathBuf,
     home: PathBuf,
@@ -98,13 +100,14 @@ pub struct Quota {
 
 struct Size {
     bytes: u64,
-    /// A running test may have locked a folder on purpose.
+    /// Whether to unlock folders to measure them. Not done while the command runs, because a test
+    /// may have locked one on purpose.
     unlocks: bool,
 }
 
 impl Visitor for Size {
     fn visit(&mut self, entry: &Entry) -> bool {
-        // A sparse file is longer than the room that it takes.
+        // Count blocks, because a sparse file's length exceeds the space that it uses.
         #[cfg(unix)]
         let bytes = |found| cap_std::fs::MetadataExt::blocks(&found) * 512;
         #[cfg(not(unix))]
@@ -121,14 +124,16 @@ impl Visitor for Size {
 impl Quota {
     pub fn new(scratch: PathBuf, home: PathBuf) -> Self {
         Self {
-            // On a disk that is nearly full, a command that takes little can still run.
+            // Halve the reserve on a nearly full disk, so that a command that writes little can
+            // still run.
             reserve: RESERVE.min(free_bytes(&home) / 2),
             scratch,
             home,
         }
     }
 
-    /// Why the command must end for the queue's sake. It costs one system call.
+    /// Returns a reason if the disk of Handoff's home is too full for the command to continue. This
+    /// is cheap: one system call.
     pub fn starves_queue(&self) -> Option<String> {
         (free_bytes(&self.home) < self.reserve).then(|| {
             let reserve = size_in_words(self.reserve);
@@ -136,7 +141,7 @@ impl Quota {
         })
     }
 
-    /// Why the scratch folder is too large.
+    /// Returns a reason if the scratch folder is over its limit.
     pub fn excess(&self, has_ended: bool) -> Option<String> {
         let mut size = Size {
             bytes: 0,
@@ -152,7 +157,8 @@ impl Quota {
         })
     }
 
-    /// The folder itself stays, as the session's other commands have it mounted.
+    /// Empties the scratch folder but keeps it, because the session's other commands have it
+    /// mounted.
     pub fn empty_scratch(&self) {
         for child in fs::read_dir(&self.scratch).into_iter().flatten().flatten() {
             if fs::remove_file(child.path()).is_err() {

@@ -1,4 +1,4 @@
-//! From a call's command text to a shell and its arguments.
+//! Turns a call's command text into a shell and its arguments.
 
 use std::{
     env,
@@ -11,12 +11,13 @@ use handoff_protocol::{Error, paging};
 use super::{ExecInput, MOST_COMMANDS, MOST_INPUT_BYTES, environment::ORIGINAL_PATH};
 use crate::{Result, check_count, policy::View};
 
-/// Every user of the machine can read a process's arguments, but not its variables.
+/// The variable that carries the command's text. Every user of the machine can read a process's
+/// arguments, but not its environment.
 const TEXT: &str = "HANDOFF_COMMAND";
 
 pub struct Script {
     pub words: Vec<OsString>,
-    /// What the words need in their environment.
+    /// An environment variable that `words` relies on.
     pub variable: Option<(OsString, OsString)>,
     pub tty: bool,
 }
@@ -43,7 +44,8 @@ fn dialect(shell: &Path) -> Dialect {
     }
 }
 
-/// Models write for a POSIX shell, so a user's fish is passed over.
+/// Finds the shell to use. Models write POSIX syntax, so a user's other shell, such as fish, is
+/// skipped.
 fn shell(named: Option<&str>) -> Result<PathBuf> {
     let usual = if cfg!(windows) {
         ["pwsh", "powershell"]
@@ -102,9 +104,10 @@ impl Script {
             (Dialect::Cmd, _) => &["/c"],
             _ => &["-c"],
         };
-        // On Windows `bash` may be WSL's, which gets no variables.
+        // On Windows, `bash` may be WSL's, which does not inherit variables.
         let variable = (dialect == Dialect::Posix && !cfg!(windows)).then(|| {
-            // Without the `:?`, a profile that clears it would make every command succeed.
+            // Without the `:?`, a profile that clears the variable would make every command
+            // succeed.
             let run = format!("eval \"unset {TEXT}; ${{{TEXT}:?}}\"");
             (TEXT.into(), std::mem::replace(&mut text, run).into())
         });
@@ -120,7 +123,8 @@ impl Script {
     }
 }
 
-/// The marker is random, so that no output passes for a frame.
+/// Joins several commands into one script that prints a header and an exit code for each. The
+/// marker is random, so that no output can imitate those lines.
 fn framed(commands: &[String], dialect: Dialect) -> Result<String> {
     let (count, marker) = (commands.len(), format!("{:08x}", rand::random::<u32>()));
     let frames = (1..).zip(commands).map(|(number, command)| {
@@ -160,9 +164,10 @@ fn framed(commands: &[String], dialect: Dialect) -> Result<String> {
     }
 }
 
-/// A command sees the disk's own paths.
+/// Refuses a command that uses a root's virtual path, such as `/app`, because commands see only
+/// real paths.
 fn check_paths(view: &View, command: &str) -> Result<()> {
-    // A here-document is text, such as a Dockerfile.
+    // Skip a here-document, which is data such as a Dockerfile.
     let command = command.split("<<").next().unwrap_or(command);
     let words =
         command.split(|letter: char| letter.is_whitespace() || "'\"=;()<>|&".contains(letter));

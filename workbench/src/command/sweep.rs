@@ -1,17 +1,18 @@
-//! Dropping what the commands of finished sessions have left.
+//! Removes what the commands of finished sessions have left behind.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use crate::Workbench;
 
-/// Takes only owners that were there at its start, so a session that begins meanwhile is safe.
+/// One cleanup. It considers only the owners that existed when it began, so a session that starts
+/// meanwhile is safe.
 pub struct Sweep {
     workbench: Arc<Workbench>,
     known: BTreeSet<String>,
 }
 
 impl Workbench {
-    /// Call before finding out who is still wanted.
+    /// Begins a sweep. Call this before working out which owners to keep.
     pub fn begin_sweep(self: &Arc<Self>) -> Sweep {
         Sweep {
             workbench: self.clone(),

@@ -1,4 +1,4 @@
-//! The commands that are running, or whose end has not been read.
+//! The table of commands that are running, or whose exit has not been reported yet.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -29,7 +29,7 @@ pub struct Running {
     pub id: u32,
 }
 
-/// Ends and forgets an owner's commands.
+/// Ends and forgets an owner's commands when dropped.
 pub struct EndOnDrop<'a>(pub &'a Commands, pub &'a str);
 
 impl Drop for EndOnDrop<'_> {
@@ -123,7 +123,7 @@ impl Commands {
         Ok(process)
     }
 
-    /// Another owner's is as unknown as one that never was.
+    /// Finds one of the owner's commands. Another owner's id gets the same error as an unknown one.
     pub(super) fn find(&self, owner: &str, id: u32) -> Result<Arc<Process>> {
         self.of(owner).find(|process| process.id == id).ok_or_else(|| {
             let message = format!("Unknown session ID {id}: its exit has been reported, or Handoff has restarted since. Run the command again if you need to.");
@@ -131,7 +131,8 @@ impl Commands {
         })
     }
 
-    /// Reporting the exit frees the id.
+    /// Takes a command's new output as a tool result. Once its exit is reported, the command is
+    /// forgotten.
     pub(super) fn report(
         &self,
         process: &Process,
@@ -192,7 +193,8 @@ impl Commands {
         }
     }
 
-    /// Those that have a scratch folder. A name with a dot is a running command's own.
+    /// The owners that have a scratch folder. Names that start with a dot are running commands' own
+    /// folders.
     fn scratch_owners(&self) -> BTreeSet<String> {
         let folders = fs::read_dir(self.scratch("")).into_iter().flatten();
         (folders.flatten())
@@ -201,7 +203,7 @@ impl Commands {
             .collect()
     }
 
-    /// Those that have a command, an unread result or a scratch folder.
+    /// The owners that have a command, an unread result or a scratch folder.
     pub(super) fn owners(&self) -> BTreeSet<String> {
         let mut owners = self.scratch_owners();
         owners.extend(

@@ -1,5 +1,5 @@
-//! Walks a folder that a command may be changing. It goes from handle to handle, so neither a link
-//! that is swapped in nor a very long path leads it astray.
+//! Walks a folder that a command may be changing. It opens each folder from its parent's handle, so
+//! it is safe from swapped-in links and from very long paths.
 
 use std::{
     ffi::OsStr,
@@ -13,7 +13,7 @@ use handoff_protocol::secret_files::folded;
 
 use crate::policy::PACKAGE_FOLDERS;
 
-/// Each level takes a file descriptor.
+/// The deepest level to enter. Each level holds a file descriptor.
 const MOST_DEPTH: usize = 100;
 
 pub struct Entry<'a> {
@@ -21,16 +21,16 @@ pub struct Entry<'a> {
     pub path: &'a Path,
     pub folded: &'a str,
     pub kind: FileType,
-    /// Below a folder such as `node_modules`.
+    /// Whether the entry is below a package folder such as `node_modules`.
     pub in_package: bool,
     depth: usize,
 }
 
 pub trait Visitor {
-    /// Returns whether to enter it, if it is a folder.
+    /// Visits an entry. For a folder, returns whether to enter it.
     fn visit(&mut self, entry: &Entry) -> bool;
 
-    /// Whether to lift the permissions of a folder that cannot be listed, while it is walked.
+    /// Whether to grant access temporarily to a folder that cannot be listed.
     fn unlocks(&self, _folder: &Entry) -> bool {
         false
     }
@@ -62,7 +62,7 @@ impl Entry<'_> {
     }
 }
 
-/// Gives its owner every right to a folder.
+/// Gives a folder's owner read, write and execute permission.
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub fn unlock(parent: &Dir, name: &OsStr) -> io::Result<()> {
     #[cfg(unix)]
@@ -77,8 +77,8 @@ pub fn unlock(parent: &Dir, name: &OsStr) -> io::Result<()> {
     Ok(())
 }
 
-/// `path` is what the entries' paths begin with. Returns `false` if a folder went away under the
-/// walk, which may then have missed it in its new place.
+/// Walks `top`, whose path is `path`. Returns `false` if a folder disappeared during the walk,
+/// which may then have missed it in its new place.
 pub fn walk(top: &Dir, path: &Path, visitor: &mut impl Visitor) -> io::Result<bool> {
     let top = Entry {
         parent: top,
@@ -95,7 +95,7 @@ fn list(folder: &Dir, own: &Entry, visitor: &mut impl Visitor) -> io::Result<boo
     let children = folder.entries()?.map(|child| {
         let child = child?;
         let kind = match child.file_type()? {
-            // Some file systems do not say.
+            // Some file systems do not report an entry's type in the listing.
             kind if kind == FileType::unknown() => {
                 (child.metadata()).map_or(kind, |found| found.file_type())
             }

@@ -1,4 +1,4 @@
-//! A number that changes when any file of a chat's that git sees does.
+//! A hash that changes whenever a file in a chat's folders does, unless git ignores the file.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},

@@ -1,4 +1,5 @@
-//! Asks git which files it tracks. No ignore rule or folder name hides one of those.
+//! Asks git which files it tracks. These are searched whatever the ignore rules or folder names
+//! say.
 
 use std::{
     io::Read,
@@ -19,7 +20,8 @@ pub fn is_in_repository(path: &Path) -> bool {
     path.ancestors().any(|folder| is_gits(folder.join(".git")))
 }
 
-/// The tracked paths below `folder`, which may be gone from the disk. Empty where git cannot tell.
+/// The tracked paths below `folder`, including any that are missing from the disk. Empty if git
+/// cannot list them.
 pub fn tracked_below(folder: &Path, roots: &[PathBuf]) -> Vec<PathBuf> {
     let listing = is_in_repository(folder)
         .then(|| list(folder, roots))

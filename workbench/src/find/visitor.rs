@@ -13,7 +13,7 @@ use crate::{files, policy::show};
 
 const HIT_CHARACTERS: usize = 300;
 
-/// One thread's share of a walk.
+/// Matches files for one thread of a walk.
 pub(super) struct Visitor<'a> {
     pub(super) search: &'a Search<'a>,
     pub(super) folder: &'a Dir,
@@ -25,7 +25,7 @@ pub(super) struct Visitor<'a> {
 }
 
 impl Visitor<'_> {
-    /// Says whether the search goes on.
+    /// Matches one file. Returns whether the search should continue.
     pub(super) fn visit(&mut self, file: &Path) -> bool {
         let search = self.search;
         if search.is_over() {
@@ -88,7 +88,8 @@ impl Visitor<'_> {
         if !self.search.seeks_marker && self.matcher.is_match(decoded.text.as_bytes()) != Ok(true) {
             return Ok(());
         }
-        // The masked text is searched, or one query after another could spell out a credential.
+        // Search the masked text, or a series of queries could reveal a credential letter by
+        // letter.
         let mut masked = decoded.text.into_owned();
         self.search.mask.apply(&mut masked);
         let sink = sinks::UTF8(|number, line| {
@@ -107,7 +108,7 @@ impl Visitor<'_> {
     }
 }
 
-/// A long line is shown around its match.
+/// Shortens a long line to the part around its match.
 fn excerpt(line: &str, at: usize) -> String {
     let line = line.trim_end();
     if line.chars().nth(HIT_CHARACTERS).is_none() {

@@ -1,4 +1,4 @@
-//! A walk of the files that git sees: all that it tracks, and the others that it does not ignore.
+//! Walks the files that git sees: all tracked files, and untracked ones that are not ignored.
 
 use std::{
     collections::HashSet,
@@ -16,7 +16,8 @@ use super::{
 };
 
 const OF_VERSION_CONTROL: [&str; 3] = [".git", ".hg", ".svn"];
-/// Passed over where git has no say. A name that sources have too, such as `build`, is not here.
+/// Folders skipped when git's ignore rules do not apply. Names that source folders also use, such
+/// as `build`, are not listed.
 const GENERATED: [&str; 4] = [".next", ".venv", "__pycache__", "node_modules"];
 const OFTEN_OUTPUT: [&str; 3] = ["build", "dist", "target"];
 
@@ -26,13 +27,16 @@ pub struct Walk<'a> {
     /// The approved folders, from which no program is run.
     pub roots: &'a [PathBuf],
     pub include_ignored: bool,
-    /// Pass over version control's folders, and generated ones where git has no say.
+    /// Skip version control folders, and also generated folders when git's ignore rules do not
+    /// apply.
     pub skip_usual: bool,
-    /// Given a path and whether it is a folder. It leaves out even what git tracks.
+    /// Takes a path and whether it is a folder, and says whether to skip it. This applies even to
+    /// tracked files.
     pub excludes: &'a (dyn Fn(&Path, bool) -> bool + Sync),
 }
 
-/// The walker reads these by plain path, and would wait on a pipe or never finish a device.
+/// Whether an ignore file is huge or not a regular file. The walker would block on a pipe, and
+/// never finish reading a device.
 fn has_odd_ignore_file(folder: &Path) -> bool {
     let is_odd = |name| {
         folder.join(name).metadata().is_ok_and(|found| {
@@ -73,7 +77,8 @@ fn is_usually_skipped(folder: &Path, include_ignored: bool) -> bool {
             && (include_ignored || !is_in_repository(folder))
 }
 
-/// Whether a glob passes over this folder: it is named like output, and git sees nothing in it.
+/// Whether a glob should skip this folder, because it is named like build output and git sees
+/// nothing in it.
 pub fn is_output_folder(folder: &Path, roots: &[PathBuf]) -> bool {
     let is_shown = || {
         let siblings = folder
@@ -88,7 +93,8 @@ pub fn is_output_folder(folder: &Path, roots: &[PathBuf]) -> bool {
 }
 
 impl Walk<'_> {
-    /// Gives each file once to a visitor, which says whether to go on. Each thread makes its own.
+    /// Passes each file once to a visitor, which returns whether to continue. `visitor` makes one
+    /// for each thread.
     pub fn run<Visit>(self, visitor: impl Fn() -> Visit)
     where
         Visit: FnMut(&Path) -> bool + Send,

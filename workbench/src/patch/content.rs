@@ -1,4 +1,4 @@
-//! What one file holds: reading that, and replacing it in one step.
+//! Reads one file's content, and replaces it atomically.
 
 use std::{
     io::{self, Read, Write},
@@ -20,7 +20,7 @@ pub enum Content {
     File {
         #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
         bytes: Vec<u8>,
-        /// Unset: as for any new file.
+        /// The permissions, or `None` for the defaults of a new file.
         mode: Option<u32>,
     },
     Link(PathBuf),
@@ -71,7 +71,7 @@ pub fn draft_name(id: &str) -> String {
     format!(".handoff-{id}.part")
 }
 
-/// In one step. It never writes through a link, hard or soft.
+/// Replaces or removes a file atomically. It never writes through a hard or symbolic link.
 pub fn put(id: &str, place: &Place, content: Option<&Content>) -> io::Result<()> {
     let folder = (place.parent().ok_or(io::ErrorKind::IsADirectory)?).make_folder()?;
     let (name, draft) = (Path::new(place.name()), draft_name(id));

@@ -1,4 +1,4 @@
-//! Applies chunks to one file. What they do not add or remove stays as it was.
+//! Applies a patch's chunks to one file. All other bytes stay as they were.
 
 use std::{borrow::Cow, cell::OnceCell};
 
@@ -13,13 +13,15 @@ use super::{
 };
 
 const PASSES: usize = 4;
-/// Bounds the time that a file of like lines can take.
+/// Limits the time spent on a file with many similar lines.
 const MOST_COMPARISONS: usize = 100_000_000;
-/// After so many readings of the file it is sorted, or each loose chunk would read it again.
+/// After this many linear scans, the lines are sorted into an index. Otherwise every inexact chunk
+/// would scan the whole file again.
 const PLAIN_SCANS: usize = 4;
 const MOST_LINES: usize = 2_000_000;
 
-/// Gives the new bytes, and the file's encoding if that was guessed. `shown` names it in errors.
+/// Returns the new bytes, and the file's encoding if it was guessed. `shown` names the file in
+/// errors.
 pub fn update(
     bytes: &[u8],
     chunks: &[Chunk],
@@ -48,7 +50,8 @@ fn without_ending(line: &str) -> &str {
     line.lines().next().unwrap_or_default()
 }
 
-/// A line as each pass compares it, from exact to loose.
+/// Normalises a line for one pass of the search. Pass 0 is exact, and each later pass is more
+/// lenient.
 fn loosened(line: &str, pass: usize) -> Cow<'_, str> {
     let plain = |letter| match letter {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
@@ -68,7 +71,7 @@ fn loosened(line: &str, pass: usize) -> Cow<'_, str> {
 struct Seeker<'a> {
     lines: &'a [&'a str],
     forms: [OnceCell<Vec<Cow<'a, str>>>; PASSES],
-    /// The lines' numbers, in the order of their forms.
+    /// For each pass, the line numbers sorted by normalised text.
     sorted: [OnceCell<Vec<usize>>; PASSES],
     comparisons: usize,
 }
@@ -83,8 +86,8 @@ impl<'a> Seeker<'a> {
         }
     }
 
-    /// The line `anchor` after line `outer`, but not past the next line that starts as `outer` does:
-    /// a method that one class lacks is not taken from the next.
+    /// Finds `anchor` after line `outer`, stopping at the next line with `outer`'s indent and
+    /// keyword. So a method missing from one class is not matched in the next class.
     fn seek_within(&self, outer: usize, anchor: &str) -> Option<usize> {
         let opening = self.lines[outer];
         let keyword = opening.split_whitespace().next()?;
@@ -138,7 +141,7 @@ impl<'a> Seeker<'a> {
     }
 }
 
-/// Finds lines as they are, or, if a marker is among them, as the model saw them.
+/// Searches the real lines, or the masked lines if the text to find contains the mask's marker.
 struct Seekers<'a> {
     plain: Seeker<'a>,
     masked: Seeker<'a>,
@@ -156,8 +159,8 @@ impl<'a> Seekers<'a> {
         self.of(block).seek(block, from, at_end)
     }
 
-    /// The line of each of a chunk's anchors. `earlier` are those of the chunk before, which models
-    /// repeat for a second change in one class.
+    /// Finds the line of each of a chunk's anchors. `earlier` holds the previous chunk's anchors,
+    /// which models repeat for a second change in the same class.
     fn anchors<'c>(
         &mut self,
         chunk: &Chunk<'c>,
@@ -238,7 +241,7 @@ fn update_lines(body: &str, chunks: &[Chunk], shown: &str, mask: &Mask) -> Resul
             format!("Failed to find context '{anchor}' in {shown}{hint}")
         })?;
         let mut from = cursor;
-        // A repeated anchor lies behind the cursor, and so is no place to insert at.
+        // A repeated anchor lies before the cursor, so it cannot be the place to insert at.
         let anchor = anchors.last().filter(|(_, line)| *line >= cursor);
         if let Some((anchor, line)) = anchor {
             from = line + 1;
@@ -263,7 +266,8 @@ fn update_lines(body: &str, chunks: &[Chunk], shown: &str, mask: &Mask) -> Resul
         };
         let mut part = &chunk.lines[..];
         let mut start = seek(part);
-        // A blank line before the next header reads as context.
+        // A blank line before the next header was parsed as context, so try again without trailing
+        // blank lines.
         let filled = part
             .iter()
             .rposition(|line| *line != (Sign::Keep, ""))

@@ -1,4 +1,4 @@
-//! The patch format.
+//! Parses the patch format.
 
 use std::{iter::Peekable, vec::IntoIter};
 
@@ -31,7 +31,7 @@ pub enum Operation<'a> {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Chunk<'a> {
-    /// The `@@` lines, each after the one before: a class, then its method.
+    /// The `@@` lines, outermost first, such as a class and then its method.
     pub anchors: Vec<&'a str>,
     pub lines: Vec<(Sign, &'a str)>,
     pub at_end: bool,
@@ -44,7 +44,7 @@ pub enum Sign {
     Add,
 }
 
-/// Each with its number.
+/// The patch's lines, each with its line number.
 type Lines<'a> = Peekable<IntoIter<(usize, &'a str)>>;
 
 fn fault((number, line): (usize, &str), what: &str) -> String {
@@ -92,7 +92,7 @@ pub fn parse(patch: &str) -> Result<Vec<Operation<'_>>, String> {
     }
 }
 
-/// What lies between the two markers.
+/// The lines between `*** Begin Patch` and `*** End Patch`.
 fn body(patch: &str) -> Result<Lines<'_>, String> {
     let patch = patch.trim_start_matches('\u{feff}').trim();
     let all: Vec<_> = (1..).zip(patch.lines()).collect();

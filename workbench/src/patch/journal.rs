@@ -1,7 +1,7 @@
-//! Writes a patch so that it happens whole or not at all, and can be undone.
+//! Writes a patch atomically, in a way that can be undone.
 //!
-//! What a patch replaces is on disk before its first write, in a file whose ending says how far it
-//! got. Taking a patch back is repeatable, so the next daemon finishes whatever was cut short.
+//! Before the first write, the old contents are saved in a journal file, whose extension records
+//! how far the patch got. Rolling back is idempotent, so the next daemon can finish after a crash.
 
 use std::{
     fs, io,
@@ -18,7 +18,7 @@ use crate::{
     files::{self, Place},
 };
 
-/// Being written, or being taken back.
+/// The journal's extension while its patch is being written or rolled back.
 const UNSETTLED: &str = "unsettled";
 const APPLIED: &str = "applied";
 
@@ -39,7 +39,7 @@ struct Entry {
 }
 
 impl Entry {
-    /// Fails if it cannot tell.
+    /// Whether the file still holds what the patch wrote. Fails if that cannot be determined.
     fn is_as_patched(&self) -> io::Result<bool> {
         use io::ErrorKind::{InvalidInput, NotADirectory};
         self.place.open_root()?;
@@ -53,7 +53,7 @@ impl Entry {
 #[derive(Serialize, Deserialize)]
 struct Journal {
     entries: Vec<Entry>,
-    /// Outermost first.
+    /// The folders that the patch creates, outermost first.
     new_folders: Vec<Place>,
 }
 
@@ -62,7 +62,7 @@ pub struct Patches {
     writing: Mutex<()>,
 }
 
-/// The sole right to change files by patch.
+/// The lock that lets one patch at a time change files.
 pub struct Writer<'a> {
     patches: &'a Patches,
     _alone: MutexGuard<'a, ()>,
@@ -128,7 +128,7 @@ impl Patches {
             .map(|folder| files::flush(&folder))
     }
 
-    /// Spares a file that someone else has changed meanwhile.
+    /// Rolls a patch back, skipping any file that someone else has changed since.
     fn take_back(&self, id: &str, journal: &Journal) -> io::Result<()> {
         for entry in journal.entries.iter().rev() {
             if let Ok(folder) = entry.place.open_parent() {
@@ -139,7 +139,7 @@ impl Patches {
             }
         }
         for folder in journal.new_folders.iter().rev() {
-            // It stays if it holds anything.
+            // This fails, as intended, if the folder is not empty.
             let _ = folder
                 .open_parent()
                 .and_then(|parent| parent.remove_dir(folder.name()));
@@ -148,7 +148,7 @@ impl Patches {
         self.flush()
     }
 
-    /// The bytes that undoing it takes. `None`: it is undone, or too old.
+    /// The size in bytes of a patch's journal, or `None` if it has been undone or pruned.
     pub fn size(&self, id: &str) -> Option<u64> {
         Some(fs::metadata(self.path(id, APPLIED)).ok()?.len())
     }
@@ -163,14 +163,14 @@ impl Patches {
         })
     }
 
-    /// Deletes what undoing a patch takes, for all that are not `wanted`.
+    /// Deletes the journals of all patches that are not `wanted`.
     pub fn retain(&self, wanted: impl Fn(&str) -> bool) {
         for id in self.ids(APPLIED).into_iter().filter(|id| !wanted(id)) {
             let _ = fs::remove_file(self.path(&id, APPLIED));
         }
     }
 
-    /// Gives the paths that it restored.
+    /// Undoes a patch, and returns the restored paths.
     pub fn undo(&self, id: &str) -> Result<Vec<PathBuf>> {
         let _writer = self.writer();
         let journal = self.load(id, APPLIED).map_err(|_| {
@@ -305,7 +305,7 @@ mod tests {
                 .iter()
                 .for_each(|change| put("p_1", &change.place, change.after.as_ref()).unwrap());
             fs::write(root.path().join(draft_name("p_1")), "half").unwrap();
-            // With its root out of reach, the journal waits for a later start.
+            // While its root is missing, the journal is kept for a later start.
             let away = root.path().with_extension("away");
             fs::rename(root.path(), &away).unwrap();
             Patches::open(kept.path().into());

@@ -1,4 +1,5 @@
-//! A file as a model saw it, with markers for its credentials, and what those markers stand for.
+//! Maps a file's masked text, as the model saw it, back to the credentials that the markers
+//! replace.
 
 use std::ops::Range;
 
@@ -10,12 +11,12 @@ use handoff_protocol::{
 /// One line of a file with its ending.
 pub struct MaskedLine<'a> {
     pub shown: String,
-    /// For each marker in `shown`: where it starts, and what the file has there. A marker that is
-    /// the file's own text stands for itself.
+    /// The offset of each marker in `shown`, with the file's real text there. A marker that the
+    /// file really contains maps to itself.
     values: Vec<(usize, &'a str)>,
 }
 
-/// `spans` are those of `text`'s credentials, in order, and each lies within one line.
+/// Splits `text` into masked lines. `spans` are its credentials, in order, each within one line.
 pub fn lines<'a>(text: &'a str, mut spans: &[Range<usize>]) -> Vec<MaskedLine<'a>> {
     let mut start = 0;
     let line = |line: &str| {
@@ -38,9 +39,9 @@ pub fn lines<'a>(text: &'a str, mut spans: &[Range<usize>]) -> Vec<MaskedLine<'a
     text.split_inclusive('\n').map(line).collect()
 }
 
-/// An added line, with each marker replaced by the value that followed the same text in one of the
-/// `removed` lines. So a masked line can be moved, indented, or changed after its credential, and a
-/// credential never moves to another name.
+/// Restores the credentials in an added line. Each marker becomes the value that followed the same
+/// text in one of the `removed` lines. So a masked line can be moved, indented or changed after its
+/// credential, but a credential never moves to another name.
 pub fn restore(line: &str, removed: &[&MaskedLine], file: &str) -> Result<String, String> {
     let (mut restored, mut done) = (String::new(), 0);
     for (at, _) in line.match_indices(MARKER) {

@@ -1,4 +1,4 @@
-//! `apply_patch`: parse, plan in memory, then write under a journal.
+//! The `apply_patch` tool: parses the patch, plans it in memory, then writes it under a journal.
 
 mod content;
 pub mod edit;
@@ -47,7 +47,7 @@ pub fn apply(view: &View, mask: &Mask, patches: &Patches, id: String, patch: &st
     })
 }
 
-/// The files that `patch` may write, by their own names and by those of the links that lead to them.
+/// The files that `patch` may write. For a link, both the link and its target are listed.
 pub fn paths(view: &View, patch: &str) -> Vec<std::path::PathBuf> {
     let (Ok(operations), Ok(start)) = (parse(patch), view.start()) else {
         return Vec::new();

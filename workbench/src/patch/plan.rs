@@ -1,4 +1,4 @@
-//! Runs a patch's operations in memory, each seeing those before it.
+//! Applies a patch's operations in memory, each on the result of those before it.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -22,7 +22,8 @@ use crate::{
 };
 
 pub struct Plan {
-    /// Removals first, so that a name is free before one that differs only in case takes it.
+    /// The changes, removals first, so that a name is free before a name that differs only in case
+    /// is written.
     pub changes: Vec<Change>,
     pub summary: String,
 }
@@ -30,7 +31,7 @@ pub struct Plan {
 struct Planner<'a> {
     view: &'a View,
     mask: &'a Mask,
-    /// For the summary: each file whose encoding was guessed.
+    /// Lines for the summary about each file whose encoding was guessed.
     notes: Vec<String>,
     files: BTreeMap<PathBuf, Change>,
     bytes: usize,
@@ -156,7 +157,8 @@ impl Planner<'_> {
         }
     }
 
-    /// Follows a link, unless an earlier operation has dealt with the link itself.
+    /// Resolves a path to write. It follows a link, unless an earlier operation changed the link
+    /// itself.
     fn to_write(&self, path: &str) -> Result<Spot> {
         let (area, relative) = self.view.split(path)?;
         if let Some(above) = area
@@ -216,7 +218,8 @@ impl Planner<'_> {
     }
 }
 
-/// A native path is not repeated.
+/// The name to show for a file. An absolute path is shown in the chat's form, so that no real path
+/// is echoed.
 fn name(path: &str, spot: &Spot) -> String {
     match std::path::Path::new(path).has_root() {
         true => spot.shown.clone(),
@@ -224,7 +227,8 @@ fn name(path: &str, spot: &Spot) -> String {
     }
 }
 
-/// Whether the two are one entry of a folder, on a disk that ignores letter case or accents' form.
+/// Whether both paths name the same directory entry, on a disk that ignores letter case or Unicode
+/// normalisation.
 fn is_respelt(source: &Spot, target: &Spot) -> bool {
     let (Some(old), Some(new)) = (&source.found, &target.found) else {
         return false;

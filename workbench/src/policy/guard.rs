@@ -1,4 +1,4 @@
-//! What stays out of sight, or out of reach, even inside a root.
+//! Decides which paths are hidden or write-protected even inside a root.
 
 use std::path::{Path, PathBuf};
 
@@ -12,16 +12,18 @@ use handoff_protocol::{
 use super::{Area, Protected, link_chain, named_git_folder, protected::holds, shared_git_folder};
 use crate::{Parts, files::Place};
 
-/// Git's places in which a file makes it run a program, as the coding agents have theirs.
+/// The places where a file makes git run a program. Each coding agent has a similar list.
 const GIT: AgentFiles = AgentFiles {
     folders: &[".git", ".githooks", ".husky"],
     others: &[],
     often_linked: &[".git/hooks"],
     logins: &[],
 };
-/// What these hold is published, and sample keys there are no secret.
+/// Folders of installed packages. Their contents are published, so sample keys in them are not
+/// secrets.
 pub const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
-/// Begins the name of the commands' scratch space, which lies in a root if `TMPDIR` does.
+/// The prefix of the scratch folder's name. That folder is hidden, as it lies inside a root if
+/// `TMPDIR` does.
 pub const SCRATCH_PREFIX: &str = "handoff-tmp-";
 const LOGINS_IN_HOME: [&str; 11] = [
     ".aws",
@@ -39,9 +41,9 @@ const LOGINS_IN_HOME: [&str; 11] = [
 
 #[derive(Debug, Clone)]
 pub struct Guard {
-    /// Hidden, with all that they hold. Links are resolved.
+    /// Paths that are hidden with all their contents. Links are resolved.
     pub private: Vec<PathBuf>,
-    /// Of git and each coding agent.
+    /// The protected files of git and each coding agent.
     programs: Vec<AgentFiles>,
     folded_private: Vec<String>,
     denied_names: Vec<String>,
@@ -49,7 +51,7 @@ pub struct Guard {
     reveal: GlobSet,
 }
 
-/// A certificate or a public key that goes by a key file's name.
+/// Whether a file that is named like a key file holds only certificates or public keys.
 fn is_public(path: &Path) -> bool {
     let file = path.canonicalize().ok().and_then(|real| {
         let file = Place::at(real.parent()?).join(real.file_name()?);
@@ -58,7 +60,7 @@ fn is_public(path: &Path) -> bool {
     file.is_some_and(secret_files::holds_only_public_keys)
 }
 
-/// Where the links among a folder's protected files lead.
+/// The targets of the links among a folder's protected files.
 fn linked_from(top: &Path, programs: &[AgentFiles]) -> Vec<PathBuf> {
     let named = (programs.iter())
         .flat_map(|files| [files.folders, files.others, files.often_linked])
@@ -77,7 +79,8 @@ fn linked_from(top: &Path, programs: &[AgentFiles]) -> Vec<PathBuf> {
     paths.flat_map(|path| link_chain(&path)).collect()
 }
 
-/// Git's folders that go by another name than `.git`. A bare repository may hold its checkouts.
+/// The git folders that are not named `.git`. If a bare repository contains a chat's checkout, only
+/// its sensitive parts are listed.
 fn git_folders(top: &Path, holds_an_area: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     let folders = [named_git_folder(top), shared_git_folder(top)]
         .into_iter()
@@ -100,7 +103,8 @@ impl Guard {
         let logins = (programs.iter().flat_map(|files| files.logins))
             .chain(&LOGINS_IN_HOME)
             .filter_map(|name| Some(real(parts.user_home.as_ref()?.join(name))));
-        // A root such as ~/.config/nvim was approved with open eyes.
+        // Do not hide a login folder that contains a root, such as ~/.config/nvim. The user
+        // approved that root on purpose.
         let logins = logins.filter(|folder| {
             !areas
                 .iter()
@@ -162,7 +166,7 @@ impl Guard {
             .copied()
     }
 
-    /// `whole` is absolute, and has no link in it.
+    /// Whether a path is hidden from chats. `whole` must be absolute and contain no link.
     pub fn hides(&self, whole: &Path, is_folder: bool) -> bool {
         let path = folded(whole);
         let has_name = |names: &dyn Fn(&str) -> bool| path.split('/').any(names);
@@ -188,7 +192,7 @@ impl Guard {
         is_secret && !is_harmless()
     }
 
-    /// Whether a change here could make something run outside the sandbox.
+    /// Whether a path is write-protected, because changing it could run code outside the sandbox.
     pub fn freezes(&self, path: &Path) -> bool {
         self.protected.covers(&folded(path))
     }

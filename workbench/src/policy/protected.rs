@@ -11,11 +11,11 @@ pub const MOST_LINKS: usize = 40;
 pub struct Protected {
     /// Protected in any folder.
     pub names: Vec<String>,
-    /// Whole paths, folded.
+    /// Protected absolute paths, case-folded.
     paths: Vec<String>,
 }
 
-/// Whether `path` is `folder` or lies in it. Both are folded.
+/// Whether `path` is `folder` or lies in it. Both must be case-folded.
 pub(super) fn holds(folder: &str, path: &str) -> bool {
     (path.strip_prefix(folder)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
@@ -26,7 +26,7 @@ impl Protected {
         Self { names, paths }
     }
 
-    /// Returns whether the path was not protected before.
+    /// Protects a path. Returns whether it was unprotected before.
     pub fn add(&mut self, path: &Path) -> bool {
         let path = folded(path);
         let is_new = !self.covers(&path);
@@ -36,7 +36,7 @@ impl Protected {
         is_new
     }
 
-    /// `path` is whole and folded.
+    /// Whether a path is protected. `path` must be absolute and case-folded.
     pub fn covers(&self, path: &str) -> bool {
         let begins = |rest: &str, name: &String| {
             // Agents keep their checkouts in `worktrees`, and those are ordinary projects.
@@ -47,15 +47,15 @@ impl Protected {
             || self.paths.iter().any(|place| holds(place, path))
     }
 
-    /// For a link called `.github`, the `hooks` that is protected wherever the link leads.
+    /// The rest of a protected name that starts with `folded_name`. For a link called `.github`
+    /// this is `hooks`, which is protected wherever the link leads.
     pub fn rest_after(&self, folded_name: &str) -> Option<&str> {
         (self.names.iter()).find_map(|name| name.strip_prefix(folded_name)?.strip_prefix('/'))
     }
 }
 
-/// The links that `path` passes through, and then where it ends: at its target, or at the first
-/// name that does not exist. Whoever can change one of these decides what `path` holds.
-/// Empty if there is no link on the way.
+/// The links that `path` passes through, followed by its final target or the first name that does
+/// not exist. Changing any of them changes what `path` holds. Empty if the path has no link.
 pub fn link_chain(path: &Path) -> Vec<PathBuf> {
     let (mut chain, mut at, mut rest) = (Vec::new(), PathBuf::new(), path.to_owned());
     loop {

@@ -8,13 +8,13 @@ const RESERVED: &str = "skills";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Root {
-    /// Without its slash.
+    /// The name that chats use, without the leading slash.
     pub name: String,
     pub path: PathBuf,
 }
 
 impl Root {
-    /// Where it is on disk, or why it cannot be used.
+    /// The root's real path, or why it cannot be used.
     pub fn locate(&self) -> Result<PathBuf, &'static str> {
         match self.path.symlink_metadata() {
             Ok(found) if found.is_symlink() => Err("is a link now, and must be approved again"),
@@ -61,7 +61,7 @@ fn stem(path: &Path) -> String {
     }
 }
 
-/// The error completes a sentence that starts with the setting's name.
+/// Validates the list of roots. The error completes a sentence that starts with the setting's name.
 pub fn check_roots(paths: &[PathBuf]) -> Result<(), String> {
     if paths.len() > MOST_ROOTS {
         return Err(format!(

@@ -1,4 +1,5 @@
-//! The part of the disk that one call may touch, and the way from a model's path to a place in it.
+//! A view: the part of the disk that one call may touch. It resolves a model's paths to places
+//! within that part.
 
 mod areas;
 mod spelling;
@@ -26,12 +27,12 @@ use self::{
 use super::{Grant, Guard, disabled, named_roots, protected::MOST_LINKS};
 use crate::{Parts, Result, files::Place};
 
-/// Where a path leads, with no link left in it.
+/// A resolved path, with no link left in it.
 #[derive(Debug)]
 pub struct Spot {
     pub shown: String,
     pub place: Place,
-    /// `None`: nothing is there yet.
+    /// The entry's metadata, or `None` if it does not exist yet.
     pub found: Option<Metadata>,
     /// The deepest folder on the way that exists.
     pub nearest: String,
@@ -41,7 +42,7 @@ pub struct Spot {
 pub struct View {
     pub settings: Arc<Settings>,
     pub areas: Vec<Area>,
-    /// Every root, the ones that this chat does not have too.
+    /// Every root, including those that this chat cannot reach.
     pub roots: Vec<PathBuf>,
     pub guard: Guard,
     /// Where relative paths start.
@@ -96,7 +97,8 @@ impl View {
         })
     }
 
-    /// A task from a linked worktree can read its repository too, but changes only the worktree.
+    /// Narrows the view to the task's own checkout. A task from a linked worktree can read its
+    /// repository, but can change only the worktree.
     pub fn in_own_checkout(mut self, grant: &Grant) -> Self {
         if let Grant::Workspace(workspace) = grant {
             let checkout = real(workspace.checkout());
@@ -106,7 +108,7 @@ impl View {
         self
     }
 
-    /// Whether a command could change a file in its areas.
+    /// Whether a command could change a file in this view.
     pub fn commands_can_write(&self) -> bool {
         let settings = &self.settings.workbench;
         !settings.sandbox
@@ -115,13 +117,13 @@ impl View {
                 .contains(&handoff_protocol::settings::Right::Write)
     }
 
-    /// With relative paths starting at `folder`.
+    /// The same view, with relative paths starting at `folder`.
     pub fn starting_at(mut self, folder: &Spot) -> Self {
         self.base = Some(folder.shown.clone());
         self
     }
 
-    /// The workspace, or else the first root.
+    /// The folder to start in: the workspace, or else the first root.
     pub fn start(&self) -> Result<Spot> {
         let first = self.areas.first().map(|area| &area.shown);
         self.find(self.base.as_ref().or(first).map_or("/", String::as_str))
@@ -149,7 +151,8 @@ impl View {
                 )));
             }
         };
-        // Of nested areas the innermost, and a native path before a name that only looks like one.
+        // Prefer the innermost of nested areas, and a real path over a root's name that looks the
+        // same.
         let rests = self.areas.iter().flat_map(|area| {
             let spellings = [
                 area.place.path(),
@@ -168,12 +171,13 @@ impl View {
             })
     }
 
-    /// Follows links, as long as they stay in their area.
+    /// Resolves a path, following links that stay within its area.
     pub fn find(&self, path: &str) -> Result<Spot> {
         self.walk(path, true)
     }
 
-    /// For something that is to be written. With `follow` off, a link at the end is itself meant.
+    /// Resolves a path to write, and fails if it is protected. Unless `follow` is set, a final link
+    /// is not followed.
     pub fn find_to_change(&self, path: &str, follow: bool) -> Result<Spot> {
         let (area, relative) = self.split(path)?;
         let spot = self.walk(path, follow)?;
@@ -293,7 +297,7 @@ impl Spot {
         self.found.as_ref().is_some_and(Metadata::is_dir)
     }
 
-    /// Never a pipe, a socket or a device.
+    /// Opens the file. Fails for a pipe, socket or device.
     pub fn open_file(&self) -> Result<std::fs::File> {
         match &self.found {
             None => Err(self.missing()),

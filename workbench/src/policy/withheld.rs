@@ -24,7 +24,7 @@ impl Withheld {
         }
     }
 
-    /// The settings as they are for this caller. Its sandbox is drawn up from these.
+    /// The settings without the withheld rights. The caller's sandbox is built from these.
     pub(crate) fn narrow(&self, mut settings: Arc<Settings>) -> Arc<Settings> {
         if !self.rights.is_empty() {
             let allowed = &mut Arc::make_mut(&mut settings).workbench.allow;

@@ -19,13 +19,13 @@ pub fn shared_git_folder(checkout: &Path) -> Option<PathBuf> {
     (linked_back && shared.join("objects").is_dir()).then(|| shared.into())
 }
 
-/// Whether the nearest checkout that holds `folder` is one.
+/// Whether the nearest checkout that contains `folder` is a linked worktree.
 pub fn is_linked_worktree(folder: &Path) -> bool {
     let checkout = folder.ancestors().find(|top| top.join(".git").exists());
     checkout.and_then(shared_git_folder).is_some()
 }
 
-/// What a `.git` that is a file points at.
+/// The folder that a `.git` file points to.
 pub fn named_git_folder(checkout: &Path) -> Option<PathBuf> {
     follow(checkout, ".git", "gitdir:")
 }
@@ -53,7 +53,7 @@ pub fn outside_git_folders(checkout: &Path) -> Vec<PathBuf> {
         _ if own != common => shared_git_folder(checkout).is_some_and(|shared| shared == common),
         _ if common.starts_with(checkout) => true,
         Some(named) => (common.join(named).canonicalize()).is_ok_and(|named| named == checkout),
-        // A folder called `.git` is the checkout's that holds it.
+        // A git folder named `.git` belongs to the checkout that contains it, not to this one.
         None => setting("bare") == Some("false") && !common.ends_with(".git"),
     };
     if !belongs_here {

@@ -1,4 +1,4 @@
-//! Images. Each is decoded in full first, as a broken one ends ChatGPT's turn.
+//! Reads images. Each is fully decoded first, because a corrupt image ends ChatGPT's turn.
 
 use std::io::{Cursor, Read};
 

@@ -1,4 +1,4 @@
-//! `read` and `view_image`.
+//! The `read` and `view_image` tools.
 
 mod image;
 mod targets;
@@ -28,7 +28,7 @@ const MOST_PATHS: usize = 20;
 const MOST_ENTRIES: usize = 200;
 const DEFAULT_BYTES: usize = 256 * 1024;
 const MOST_BYTES: usize = 512 * 1024;
-/// For all the images of one call, whose encoding adds a third.
+/// The limit for all the images of one `read` call. Base64 adds a third to it.
 const IMAGE_BYTES: u64 = 384 * 1024;
 
 #[derive(Deserialize, JsonSchema)]
@@ -68,7 +68,7 @@ pub fn read(view: &View, mask: &Mask, input: Input) -> Result<Output> {
         images: Vec::new(),
     };
 
-    // Small ones first, so that what they leave of the page goes to the large ones.
+    // Read small files first, so that the large ones get the rest of the page.
     let mut order: Vec<_> = targets.iter().enumerate().collect();
     order.sort_by_key(|(_, target)| target.size());
     let mut left = paging::PAGE_WEIGHT.saturating_sub(paging::weight(&notes));

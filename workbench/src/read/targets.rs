@@ -1,4 +1,4 @@
-//! From the paths of a call, with their globs and line ranges, to the things to read.
+//! Expands a call's paths, with their globs and line ranges, into the targets to read.
 
 use std::{
     collections::VecDeque,
@@ -20,10 +20,10 @@ use crate::{
 const MOST_TARGETS: usize = 40;
 const MOST_MATCHES: usize = 20;
 const MOST_SCANNED: usize = 5000;
-/// Bounds the memory for a folder of any size.
+/// The most entries read from one folder, which limits memory use.
 const MOST_LISTED: usize = 50_000;
 
-/// Counted from 1, with both ends.
+/// An inclusive range of lines, counted from 1.
 #[derive(Debug, Clone, Copy)]
 pub struct Lines {
     pub first: u64,
@@ -56,7 +56,7 @@ impl Target {
     }
 }
 
-/// Also gives a line for each cap that was hit.
+/// Returns the targets, and a note for each limit that was reached.
 pub fn expand(view: &View, paths: &[String], usual: Lines) -> (Vec<Target>, String) {
     let (mut targets, mut notes) = (Vec::new(), String::new());
     for asked in paths {
@@ -100,7 +100,7 @@ fn without_range(path: &str) -> Option<(&str, u64, Option<u64>)> {
     })
 }
 
-/// By name, and without what is hidden.
+/// A folder's entries, sorted by name, without the hidden ones.
 pub fn entries(view: &View, place: &Place) -> io::Result<Vec<(String, DirEntry)>> {
     let path = place.path();
     let mut entries = Vec::new();
@@ -126,7 +126,7 @@ fn glob(view: &View, path: &str, notes: &mut String) -> Result<Vec<String>> {
         .take_while(|name| !name.contains(['*', '?']))
         .count();
     let start = view.find(&area.show(&relative.iter().take(fixed).collect::<PathBuf>()))?;
-    // Brackets are common in real names, such as `[id].tsx`.
+    // Only `*` and `?` are wildcards, because brackets are common in real names such as `[id].tsx`.
     let pattern: String = names[fixed..]
         .join("/")
         .chars()

@@ -1,4 +1,4 @@
-//! A range of a text file's lines, masked, in the same little memory whatever the file's size.
+//! Reads a range of a text file's lines, masked, in a fixed amount of memory.
 
 use std::{
     collections::VecDeque,
@@ -14,18 +14,18 @@ use handoff_protocol::{
 
 use super::targets::Lines;
 
-/// Lines are not counted to the end of a larger file.
+/// The total number of lines is not counted for a file larger than this.
 const COUNTED_BYTES: u64 = 32 * 1024 * 1024;
 const LONGEST_SEEK: Duration = Duration::from_secs(20);
-/// A larger file's encoding is that of its start.
+/// The encoding of a file larger than this is guessed from its start.
 const SAMPLED_BYTES: u64 = 2 * 1024 * 1024;
-/// The mask sees this much before a range, and as much from its start. A page is far shorter.
+/// The mask sees this many bytes on each side of a range's start. A page is far shorter.
 const CONTEXT_BYTES: usize = 128 * 1024;
 
 pub struct Part {
-    /// Such as `lines 1-40 of 90`.
+    /// A description such as `lines 1-40 of 90`.
     pub range: String,
-    /// Each starts with a line break.
+    /// The numbered lines, each preceded by a line break.
     pub rows: String,
 }
 
@@ -40,7 +40,7 @@ impl<R: Read> Read for Expiring<R> {
     }
 }
 
-/// Skips up to `count` lines. Gives how many there were, and the end of their text.
+/// Skips up to `count` lines. Returns how many were skipped, and the end of their text.
 fn skip(reader: &mut impl BufRead, count: u64) -> io::Result<(u64, Vec<u8>)> {
     let (mut passed, mut end) = (0, VecDeque::new());
     while passed < count {
@@ -71,7 +71,8 @@ pub fn part(
     let mut start = Vec::new();
     (&mut file).take(SAMPLED_BYTES).read_to_end(&mut start)?;
     let is_sampled = size > SAMPLED_BYTES;
-    // A sample that ends inside a letter would not pass for UTF-8.
+    // Cut the sample after an ASCII byte, because one that ends inside a character is not valid
+    // UTF-8.
     let end = match start.iter().rposition(u8::is_ascii) {
         Some(last) if is_sampled => last + 1,
         _ => start.len(),
@@ -90,7 +91,7 @@ pub fn part(
         .take(CONTEXT_BYTES as u64)
         .read_to_end(&mut window)?;
     let is_cut = !reader.fill_buf()?.is_empty();
-    // Only their ends can be broken, where they were cut.
+    // The text is already decoded, so only a character at a cut can be invalid.
     let [before, shown] = [&before, &window].map(|bytes| String::from_utf8_lossy(bytes));
     let all = [&*before, &*shown].concat();
     let shown = mask.part(&all, before.len()..all.len(), is_cut);

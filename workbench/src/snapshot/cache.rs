@@ -1,5 +1,5 @@
-//! How each path looked at the latest snapshot, so that the next one reads only what has changed.
-//! It is only a cache: without it, every file is read again.
+//! Caches each path's metadata at the latest snapshot, so that the next snapshot reads only changed
+//! files. Without the cache, every file is read again.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -13,10 +13,10 @@ use super::{git::Repository, layout::Name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Seen {
-    /// Of its size, times, mode and inode.
+    /// A hash of the entry's size, times, mode and inode.
     pub stamp: u64,
     pub has_content: bool,
-    /// It changed so recently that another change might leave its times as they are.
+    /// The entry changed so recently that another change might leave its times the same.
     pub is_racy: bool,
     pub is_left_out: bool,
 }
@@ -34,7 +34,7 @@ fn path(repository: &Repository) -> PathBuf {
     repository.path.join("handoff-cache")
 }
 
-/// The checksum finds a file that a crash cut short, which spares it a flush.
+/// Loads the cache. Its checksum detects a file truncated by a crash, so saving needs no fsync.
 pub fn load(repository: &Repository) -> Option<Cache> {
     let bytes = fs::read(path(repository)).ok()?;
     let (checksum, body) = bytes.split_at_checked(CHECKSUM_BYTES)?;
@@ -77,13 +77,14 @@ pub fn save(repository: &Repository, snapshot: &str, listing: &Listing) -> io::R
     }
     let checksum = Sha256::digest(&bytes[CHECKSUM_BYTES..]);
     bytes[..CHECKSUM_BYTES].copy_from_slice(&checksum);
-    // The earlier cache stays until this one is whole: it names the paths to keep in sight.
+    // Keep the old cache until the new one is complete, because it lists the paths that snapshots
+    // must keep tracking.
     let draft = repository.path.join("tmp_cache");
     fs::write(&draft, bytes).inspect_err(|_| _ = fs::remove_file(&draft))?;
     fs::rename(draft, path(repository))
 }
 
-/// A cache must not outlive its snapshot.
+/// Deletes the cache if its snapshot is not among the `wanted` ones.
 pub fn drop_unless(repository: &Repository, wanted: &HashSet<String>) -> io::Result<()> {
     match load(repository) {
         Some(cache) if !wanted.contains(&cache.snapshot) => fs::remove_file(path(repository)),

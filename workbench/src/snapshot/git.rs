@@ -1,4 +1,4 @@
-//! Git's plumbing commands, run on a repository of Handoff's own.
+//! Runs git's plumbing commands on one of Handoff's own snapshot repositories.
 
 use std::{
     collections::HashSet,
@@ -19,7 +19,7 @@ const CONFIG: [&str; 7] = [
     "core.ignoreCase=false",
     "core.protectHFS=false",
     "core.protectNTFS=false",
-    // One pack takes one flush, where loose objects take one each.
+    // Always write a pack, which needs one fsync where loose objects need one each.
     "fastimport.unpackLimit=0",
 ];
 
@@ -40,7 +40,7 @@ impl Repository {
         builder.recursive(true).create(&self.path)?;
         self.clear_leftovers();
         self.run(&["init", "--quiet", "--bare", "--template="], b"")?;
-        // Git does not flush these, and takes a folder with an empty HEAD for no repository.
+        // Git does not fsync these, and it does not recognise a repository whose HEAD is empty.
         for name in ["HEAD", "config"] {
             (fs::File::options().write(true).open(self.path.join(name)))?.sync_all()?;
         }
@@ -56,7 +56,8 @@ impl Repository {
         }
     }
 
-    /// The user's variables and configuration could redirect git, or make it run their programs.
+    /// A git command with a clean environment, because the user's variables and configuration could
+    /// redirect git or make it run programs.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.git);
         let needed = ["PATH", "SYSTEMROOT", "DEVELOPER_DIR"].into_iter();
@@ -101,7 +102,7 @@ impl Repository {
         }
     }
 
-    /// Returns once what `write` gave is durable.
+    /// Runs `git fast-import`, and returns once everything that `write` sent is durable.
     pub fn import<T>(&self, write: impl FnOnce(&mut Import) -> io::Result<T>) -> io::Result<T> {
         let arguments = ["fast-import", "--quiet", "--done", "--force", "--depth=0"];
         let imported = self.converse(&arguments, |pipes| {
@@ -123,7 +124,7 @@ impl Repository {
         self.converse(&["cat-file", "--batch"], |pipes| read(&mut Blobs(pipes)))
     }
 
-    /// What a git that failed or was killed leaves behind: half a pack, a lock or a crash report.
+    /// Removes what a failed or killed git leaves behind: partial packs, locks and crash reports.
     fn clear_leftovers(&self) {
         for folder in [".", "objects/pack", SNAPSHOT_REFS] {
             for entry in (fs::read_dir(self.path.join(folder)).into_iter())
@@ -142,11 +143,11 @@ impl Repository {
         }
     }
 
-    /// Deletes the other snapshots, and gives their room back.
+    /// Deletes the snapshots that are not `wanted`, and frees their space.
     pub fn retain(&self, wanted: &HashSet<String>, compact: bool) -> io::Result<()> {
         self.clear_leftovers();
         let mut has_lost_one = false;
-        // The refs are never packed, and deleting a file works on a full disk.
+        // Delete the ref files directly, which works on a full disk. The refs are never packed.
         for entry in (fs::read_dir(self.path.join(SNAPSHOT_REFS)).into_iter())
             .flatten()
             .flatten()
@@ -209,7 +210,7 @@ impl Pipes {
         })
     }
 
-    /// Sends a line, and gives the third word of the line that comes back.
+    /// Sends a line, and returns the third word of the reply.
     fn ask(&mut self, request: &str) -> io::Result<String> {
         writeln!(self.input, "{request}")?;
         self.input.flush()?;
@@ -222,14 +223,14 @@ impl Pipes {
     }
 }
 
-/// `git cat-file --batch`.
+/// A running `git cat-file --batch`.
 pub struct Blobs(Pipes);
 
 impl Blobs {
     pub fn copy(&mut self, id: &str, to: &mut impl Write) -> io::Result<()> {
         let size: u64 = self.0.ask(id)?.parse().map_err(|_| unexpected())?;
         io::copy(&mut (&mut self.0.output).take(size), to)?;
-        // The line end after the blob, which is missing if the blob was cut short.
+        // Read the newline after the blob. It is missing if the blob was truncated.
         self.0.output.read_exact(&mut [0])
     }
 
@@ -239,7 +240,7 @@ impl Blobs {
     }
 }
 
-/// `git fast-import`.
+/// A running `git fast-import`.
 pub struct Import(Pipes);
 
 impl Import {
@@ -251,7 +252,7 @@ impl Import {
         base.map_or(Ok(()), |base| self.put_stored(b"", 0o40_000, base))
     }
 
-    /// Gives the tree's id. One that is not `kept` lasts until the next clean-up.
+    /// Ends the tree and returns its id. Unless it is `kept`, the next cleanup deletes it.
     pub fn end(&mut self, kept: bool) -> io::Result<String> {
         let id = self.0.ask("\nls :1 \"\"")?;
         if kept {

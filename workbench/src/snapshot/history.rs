@@ -1,4 +1,4 @@
-//! What some steps did to each path, and the three-way merge that takes it back.
+//! The history of each path over some steps, and the three-way merge that reverts it.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet, hash_map::Entry},
@@ -20,7 +20,8 @@ pub struct Delta<T> {
     pub after: Option<T>,
 }
 
-/// Each path's changes in order. Two are apart only where someone else changed it between them.
+/// Each path's changes in order. Consecutive changes are merged, unless someone else changed the
+/// path between them.
 type Deltas<T> = BTreeMap<Name, Vec<Delta<T>>>;
 
 #[derive(Default)]
@@ -42,7 +43,8 @@ fn push<T: PartialEq>(all: &mut Deltas<T>, name: Name, mut delta: Delta<T>) {
     }
 }
 
-/// A patch may spell a name in another letter case than the disk has it.
+/// The paths and their parent folders, case-folded, because a patch may use a different letter case
+/// from the disk.
 fn folded_with_parents(paths: &[String]) -> HashSet<String> {
     let names = paths.iter().map(String::as_bytes);
     let names = names.flat_map(|name| parents(name).chain([name]));
@@ -54,7 +56,8 @@ fn fold(name: &[u8]) -> String {
 }
 
 impl Step {
-    /// Takes a path, and whether the step added it.
+    /// A predicate for the changes that belong to this step. It takes a path and whether the step
+    /// added it.
     fn filter(&self) -> impl Fn(&[u8], bool) -> bool {
         let only = self.only.as_deref().map(folded_with_parents);
         let named = folded_with_parents(&self.named);
@@ -62,7 +65,7 @@ impl Step {
         move |name, is_new| {
             let shown = shown(name);
             let name = shown.as_bytes();
-            // Such a path may have been there all along, unseen.
+            // A path in a folder that was left out only looks new: it may have existed all along.
             let was_unseen = || {
                 (self.before.left_out.iter()).any(|left| is_below(name, left.path.as_bytes()))
                     && !named.contains(&fold(name))
@@ -118,7 +121,7 @@ impl History {
     }
 }
 
-/// The few distinct blobs under `modes/`.
+/// A cache of the few distinct blobs under `modes/`.
 #[derive(Default)]
 struct Modes(HashMap<String, Mode>);
 
@@ -136,7 +139,7 @@ impl Modes {
 
 type Changes = Vec<(Key, Delta<Blob>)>;
 
-/// One list for each step, from one `git diff-tree`.
+/// Lists each step's changes, using a single `git diff-tree`.
 fn compare(repository: &Repository, steps: &[&Step]) -> io::Result<Vec<Changes>> {
     let pair = |step: &&Step| format!("{} {}\n", step.before.id, step.after);
     let pairs: Vec<String> = steps.iter().map(pair).collect();
@@ -145,7 +148,7 @@ fn compare(repository: &Repository, steps: &[&Step]) -> io::Result<Vec<Changes>>
     let mut rest = &output[..];
     let mut all = Vec::new();
     for pair in pairs {
-        // Git passes over a tree that it cannot read.
+        // Git silently skips a tree that it cannot read, so check that each pair is echoed.
         rest = rest.strip_prefix(pair.as_bytes()).ok_or_else(unexpected)?;
         let mut changes = Vec::new();
         while let Some(entry) = rest.strip_prefix(b":") {
@@ -167,7 +170,8 @@ fn compare(repository: &Repository, steps: &[&Step]) -> io::Result<Vec<Changes>>
     Ok(all)
 }
 
-/// `None` for the zeros by which git says that there is none.
+/// Parses one side of a diff. Returns `None` for the zero mode, which means that the file is
+/// absent.
 pub fn blob(git_mode: &str, id: &str) -> Option<Blob> {
     let git_mode = u32::from_str_radix(git_mode, 8).ok()?;
     (git_mode != 0).then(|| Blob {
@@ -181,7 +185,7 @@ pub enum Reverted {
     Conflict,
 }
 
-/// Takes `deltas` out of `current`, and keeps whatever else has changed in it.
+/// Reverts `deltas` in `current`, keeping any other changes made to it.
 pub fn revert(
     repository: &Repository,
     mut current: Option<Blob>,
@@ -208,7 +212,8 @@ pub fn revert(
     Ok(Reverted::To(current))
 }
 
-/// Takes ours, the base and theirs. `None`: they conflict, or are not text.
+/// Merges `[ours, base, theirs]`, and returns the new blob's id. Returns `None` if they conflict or
+/// are not text.
 fn merge(repository: &Repository, sides: [&Blob; 3]) -> io::Result<Option<String>> {
     let names = ["tmp_ours", "tmp_base", "tmp_theirs"];
     let merge = || {
@@ -234,7 +239,7 @@ fn merge(repository: &Repository, sides: [&Blob; 3]) -> io::Result<Option<String
     merged
 }
 
-/// A mode that someone else has set since stays.
+/// Reverts changes of mode, but keeps a mode that someone else has set since.
 pub fn revert_mode(current: Option<Mode>, deltas: &[Delta<Mode>]) -> Option<Mode> {
     (deltas.iter().rev()).fold(current, |current, delta| match current == delta.after {
         true => delta.before,

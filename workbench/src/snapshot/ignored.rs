@@ -1,4 +1,5 @@
-//! What the user's own repository says of a folder. It is only ever read.
+//! Reads the ignore rules and status of the user's own repository. It never writes to that
+//! repository.
 
 use std::{
     path::Path,
@@ -20,7 +21,8 @@ const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 pub struct Rules(Vec<Arc<Gitignore>>);
 
 impl Rules {
-    /// Those from above `folder`. Without a repository there are none, but its own still count.
+    /// The rules from the folders above `folder`. Outside a repository there are none, though the
+    /// folder's own ignore files still apply.
     pub fn above(folder: &Path) -> Self {
         let Some(top) = folder.ancestors().find(|top| top.join(".git").exists()) else {
             return Self::default();
@@ -38,7 +40,7 @@ impl Rules {
 
     fn with(&self, folder: &Path, file: &Path) -> Self {
         let mut rules = self.clone();
-        // Reading a pipe of that name would never end.
+        // Read only a regular file, because reading a pipe would never end.
         if file.symlink_metadata().is_ok_and(|found| found.is_file()) {
             let mut builder = GitignoreBuilder::new(folder);
             builder.add(file);
@@ -56,7 +58,7 @@ impl Rules {
     }
 }
 
-/// Answers for many paths of one folder. It is quickest when they come in order.
+/// Says whether paths in one folder are ignored. It is fastest when they are asked in sorted order.
 pub struct Ignored<'a> {
     folder: &'a Path,
     /// The rules in the folder, then in each folder on the way to the latest path.
@@ -90,7 +92,8 @@ impl<'a> Ignored<'a> {
     }
 }
 
-/// `None`: the folder is in no repository.
+/// Runs git on `paths` in the user's repository. Returns `None` if git fails, as it does outside a
+/// repository.
 fn ask_git(git: &Path, folder: &Path, arguments: &[&str], paths: &[&Name]) -> Option<Vec<u8>> {
     let mut command = Command::new(git);
     for (name, _) in std::env::vars_os() {
@@ -119,7 +122,7 @@ fn ask_git(git: &Path, folder: &Path, arguments: &[&str], paths: &[&Name]) -> Op
     output.status.success().then_some(output.stdout)
 }
 
-/// The files in these ignored folders that git tracks all the same.
+/// The files that git tracks inside these ignored folders.
 pub fn tracked_in(git: &Path, folder: &Path, folders: &[&Name]) -> Vec<Name> {
     let list = |some| ask_git(git, folder, &["ls-files", "-z"], some).unwrap_or_default();
     let listed: Vec<u8> = folders.chunks(100).flat_map(list).collect();

@@ -1,8 +1,8 @@
-//! How a folder is laid out in a git tree.
+//! How a folder is stored as a git tree.
 //!
-//! `files/` holds the files and links, as git would. Git keeps neither empty folders nor full modes,
-//! so `modes/` has a short blob for every path. There `a/b` is `da/fb`, which lets a folder have
-//! both a blob and children.
+//! `files/` holds the files and links, as git would store them. Git keeps neither empty folders nor
+//! full modes, so `modes/` has a short blob for every path. There `a/b` is stored as `da/fb`, so
+//! that a folder can have both a blob and children.
 
 use std::{
     fmt,
@@ -40,7 +40,7 @@ pub enum Mode {
     Folder(u32),
     /// A large ignored folder.
     LeftOut,
-    /// Too large or unreadable. The number changes when the file does.
+    /// A file that is too large or unreadable. The number changes when the file does.
     Unsaved(u64),
 }
 
@@ -127,7 +127,7 @@ pub fn parents(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     slashes.map(|at| &name[..at])
 }
 
-/// The names that lie in `folder`, as a range of a sorted map. `0` follows `/`.
+/// The names inside `folder`, as a range of a sorted map. `0` is the byte after `/`.
 pub fn below(folder: &[u8]) -> std::ops::Range<Name> {
     [folder, b"/"].concat()..[folder, b"0"].concat()
 }

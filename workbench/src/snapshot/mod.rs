@@ -1,8 +1,8 @@
-//! Snapshots of the folders that chats may change, and what follows from two of them: a list of
-//! changes, a patch and an undo.
+//! Takes snapshots of the folders that chats may change, and derives from them a list of changes, a
+//! patch or an undo.
 //!
 //! Each folder has a bare git repository in Handoff's home. A snapshot is a tree in it, laid out as
-//! [`layout`] describes. The caller runs one operation at a time.
+//! [`layout`] describes. The caller must run one operation at a time.
 
 mod cache;
 mod git;
@@ -36,7 +36,7 @@ use crate::Result;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Snapshot {
-    /// The id of its git tree.
+    /// The id of the snapshot's git tree.
     pub id: String,
     pub left_out: Vec<LeftOut>,
 }
@@ -46,7 +46,7 @@ pub struct Snapshot {
 pub struct Step {
     pub before: Snapshot,
     pub after: String,
-    /// Both snapshots were told of these paths, so they hold them even in a folder that is left out.
+    /// Paths that both snapshots were asked to include, even inside a folder that is left out.
     pub named: Vec<String>,
     /// Only changes to these files count.
     pub only: Option<Vec<String>>,
@@ -73,21 +73,23 @@ impl Snapshots {
         Ok(Repository::at(self.location(folder), self.git()?))
     }
 
-    /// It runs outside the sandbox, so it must not be a program that a chat could have written.
+    /// Finds git. It runs outside the sandbox, so it must not be a program that a chat could have
+    /// written.
     pub fn git(&self) -> io::Result<PathBuf> {
         let roots = self.settings.borrow().workbench.roots.clone();
         (crate::files::trusted_program("git", &roots))
             .ok_or_else(|| io::Error::other("git is not on the daemon's PATH; install it"))
     }
 
-    /// What a snapshot would leave out. It stores nothing.
+    /// Lists what a snapshot would leave out, without storing anything.
     pub fn survey(&self, folder: &Path) -> Result<Vec<LeftOut>> {
         let survey = || record::survey(&self.repository(folder)?, self.source(folder));
         survey().map_err(|error| cannot("take a snapshot of", folder, &error))
     }
 
-    /// Returns once the snapshot is durable. It holds the `named` paths wherever they lie.
-    /// `continues`: it will be compared with the one before, so it loses sight of no path of that one.
+    /// Takes a snapshot, and returns once it is durable. The `named` paths are included even in a
+    /// folder that is left out. Set `continues` if it will be compared with the previous snapshot,
+    /// so that it covers all of that one's paths.
     pub fn record(&self, folder: &Path, named: &[String], continues: bool) -> Result<Snapshot> {
         let named: Vec<_> = named.iter().map(|path| path.as_bytes().to_vec()).collect();
         let source = self.source(folder);
@@ -122,7 +124,7 @@ impl Snapshots {
         Ok(history.paths().into_iter().map(shown).collect())
     }
 
-    /// The same change, as `git apply` takes it.
+    /// The net change of `steps`, as a patch for `git apply`.
     pub fn patch(&self, folder: &Path, prefix: &str, steps: &[Step]) -> Result<Vec<u8>> {
         let patch = || {
             let repository = self.repository(folder)?;
@@ -131,14 +133,14 @@ impl Snapshots {
         patch().map_err(|error| cannot("print the changes in", folder, &error))
     }
 
-    /// Takes a snapshot, and works out from it how to take `steps` back. It changes nothing.
+    /// Takes a snapshot and plans how to undo `steps`. It changes no file in the folder.
     pub fn plan_undo(&self, folder: &Path, steps: &[Step]) -> Result<UndoPlan> {
         let plan = || UndoPlan::make(self.repository(folder)?, self.source(folder), steps);
         plan().map_err(|error| cannot("prepare an undo in", folder, &error))
     }
 
-    /// Deletes every snapshot but the `wanted`, by folder. With `compact`, it also merges the packs
-    /// of repositories that lost none.
+    /// Deletes every snapshot except the `wanted` ones. With `compact`, it also repacks the
+    /// repositories from which nothing was deleted.
     pub fn retain(&self, wanted: &HashMap<PathBuf, HashSet<String>>, compact: bool) -> Result<()> {
         let wanted: HashMap<_, _> = (wanted.iter())
             .map(|(folder, ids)| (self.location(folder), ids))
@@ -153,7 +155,7 @@ impl Snapshots {
             }
         };
         let found = fs::read_dir(&stores).into_iter().flatten().flatten();
-        // One repository's trouble does not spare the others.
+        // Process every repository, even if an earlier one fails.
         let outcomes: Vec<_> = found.map(|entry| retain(entry.path())).collect();
         (outcomes.into_iter().collect::<io::Result<()>>())
             .map_err(|error| cannot("delete the snapshots in", &stores, &error))

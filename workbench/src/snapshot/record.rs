@@ -1,4 +1,4 @@
-//! Writes a snapshot: the one before it, and what has changed since.
+//! Writes a snapshot, as the previous one plus what has changed since.
 
 use std::{
     fs::File,
@@ -22,9 +22,10 @@ use super::{
 };
 use crate::files::{Place, free_bytes, open_beneath, size_in_words};
 
-/// A file up to this size is read in one go, so that it may change size meanwhile.
+/// A file up to this size is read into memory first, so it does not matter if its size changes
+/// meanwhile.
 const SMALL_BYTES: u64 = 8 << 20;
-/// About what a path takes in the cache and in git's trees.
+/// Roughly the space that one path takes in the cache and in git's trees.
 const BYTES_PER_PATH: u64 = 128;
 const SPARE_BYTES: u64 = 64 << 20;
 
@@ -67,7 +68,7 @@ pub fn record(
                 import.begin(base.as_deref())?;
                 let folder = source.folder.as_os_str().as_encoded_bytes();
                 import.put(b"folder", GIT_FILE, folder)?;
-                // First all deletions, as a file may have taken a folder's place.
+                // Delete first, because a file may have replaced a folder.
                 for name in gone.iter().chain(&changed) {
                     if let Some(seen) = earlier.get(name) {
                         import.delete(&mode_path(name))?;
@@ -118,7 +119,7 @@ fn compare(earlier: &Listing, scan: &Scan) -> (Vec<Name>, Vec<Name>) {
     (gone, changed)
 }
 
-/// A snapshot must not take the last of the disk, which the databases need to stop work.
+/// Fails if the snapshot would nearly fill the disk. The databases need some space to stop work.
 fn check_room(repository: &Repository, bytes: u64) -> io::Result<()> {
     let there = repository.path.ancestors().find(|folder| folder.exists());
     let free = there.map_or(u64::MAX, free_bytes);
@@ -131,7 +132,7 @@ fn check_room(repository: &Repository, bytes: u64) -> io::Result<()> {
     }
 }
 
-/// Gives the size.
+/// Returns the files' total size, or fails if it is over the limit.
 fn check_size<'a>(found: impl Iterator<Item = &'a Found>) -> io::Result<u64> {
     let files = found.filter(|found| matches!(found.mode, Mode::File(_)));
     match files.map(|found| found.size).sum() {
@@ -144,7 +145,7 @@ fn check_size<'a>(found: impl Iterator<Item = &'a Found>) -> io::Result<u64> {
     }
 }
 
-/// Fails with `NotFound` if anything but a regular file has taken its place.
+/// Opens a regular file. Fails with `NotFound` if anything else has replaced it.
 fn open(top: &Dir, name: &[u8]) -> io::Result<File> {
     let file = open_beneath(top, &to_path(name))?;
     match file.metadata()?.is_file() {
@@ -153,7 +154,8 @@ fn open(top: &Dir, name: &[u8]) -> io::Result<File> {
     }
 }
 
-/// Also corrects `scan` for a file that turns out to be gone or unreadable.
+/// Writes one path to the snapshot, and corrects `scan` if the file turns out to be gone or
+/// unreadable.
 fn write(
     import: &mut Import,
     folder: &Path,

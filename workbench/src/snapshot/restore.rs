@@ -11,12 +11,13 @@ use super::{
 };
 use crate::files::{self, Place};
 
-/// A file while it is being written. The name is fixed, so a second try clears what a crash left.
+/// The temporary name of a file being written. It is fixed, so that a second attempt removes what a
+/// crash left.
 const DRAFT: &str = ".handoff-undo.part";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
-    /// A link has no mode.
+    /// A file, or a link if `mode` is `None`.
     File {
         id: String,
         mode: Option<u32>,
@@ -25,7 +26,7 @@ pub enum Target {
     Absent,
 }
 
-/// `scan` is the folder as it was when `targets` were worked out.
+/// Makes each path match its target. `scan` is the folder's state when `targets` were computed.
 pub fn apply(
     repository: &Repository,
     folder: &Path,
@@ -55,7 +56,8 @@ pub fn apply(
         let removed = match (mode(name), target) {
             (None, _) | (Some(Mode::Folder(_)), Target::Folder(_)) => Ok(()),
             (Some(Mode::Folder(_)), _) => match remove(&place(name), Dir::remove_dir) {
-                // It holds what no snapshot lists, such as a socket or a repository.
+                // Keep a folder that holds something no snapshot lists, such as a socket or a
+                // repository.
                 Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => Ok(()),
                 removed => removed,
             },

@@ -1,4 +1,4 @@
-//! Lists what a snapshot holds, without reading any file.
+//! Lists the paths that a snapshot will hold, without reading any file.
 
 use std::{
     collections::BTreeMap,
@@ -45,14 +45,15 @@ pub type Scan = BTreeMap<Name, Found>;
 struct Scanner<'a> {
     folder: &'a Path,
     home: Option<Name>,
-    /// The snapshot that this one continues.
+    /// The listing of the previous snapshot, if this one continues it.
     earlier: Option<&'a Listing>,
     /// A change after this time may share its timestamp with the next.
     recent: SystemTime,
     found: Vec<(Name, Found)>,
 }
 
-/// Of a folder that is left out, it keeps the `named` paths, the tracked ones and the `earlier` ones.
+/// Scans a folder. Inside a folder that is left out, it still lists the `named` paths, tracked
+/// files and paths in `earlier`.
 pub fn scan(
     git: &Path,
     Source { folder, home }: Source,
@@ -97,7 +98,7 @@ pub fn look_at(folder: &Path, name: &[u8]) -> Option<Metadata> {
 }
 
 impl Scanner<'_> {
-    /// `rules` is `None` inside an ignored folder.
+    /// Lists a folder recursively. `rules` is `None` inside an ignored folder.
     fn walk(
         &mut self,
         folder: &Dir,
@@ -137,7 +138,7 @@ impl Scanner<'_> {
                         self.found.truncate(start);
                         found.mode = Mode::Unsaved(0);
                     }
-                    // It was removed or replaced just now.
+                    // The folder was removed or replaced just now.
                     Err(_) if !folder.symlink_metadata(&part).is_ok_and(|now| now.is_dir()) => {
                         continue;
                     }
@@ -154,7 +155,8 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    /// Says whether it did. `rules` comes with whether they ignore this folder.
+    /// Walks a subfolder, or returns `false` if it is left out. `rules` is paired with whether they
+    /// ignore this folder.
     fn enter(
         &mut self,
         folder: &Dir,
@@ -179,7 +181,7 @@ impl Scanner<'_> {
         self.walk(folder, name, rules, depth).map(|()| true)
     }
 
-    /// `None` for a pipe, a socket or a device.
+    /// Describes an entry. Returns `None` for a pipe, socket or device.
     fn describe(&self, metadata: &Metadata) -> Option<Found> {
         let (stamp, size) = (stamp(metadata), metadata.len());
         let mode = match () {
@@ -199,7 +201,7 @@ impl Scanner<'_> {
     }
 }
 
-/// Stops counting files and bytes at the first limit.
+/// Whether an ignored folder is over the limit of files or bytes. Counting stops as soon as it is.
 fn is_large(folder: &Dir, count: &mut (usize, u64), depth: usize) -> bool {
     (folder.entries().into_iter().flatten().flatten()).any(|entry| {
         let Ok(metadata) = entry.metadata() else {
@@ -215,7 +217,8 @@ fn is_large(folder: &Dir, count: &mut (usize, u64), depth: usize) -> bool {
     })
 }
 
-/// Its number is stored, so it must not depend on a hash function that may change.
+/// The mode of a file that has no copy. Its number is stored, so it must not depend on a hash
+/// function that may change.
 pub fn unsaved(metadata: &Metadata) -> Mode {
     let modified = metadata.modified().ok();
     let since =

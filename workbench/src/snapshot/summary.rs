@@ -28,7 +28,7 @@ fn ends<T: Clone>(deltas: &[Delta<T>]) -> Delta<T> {
     }
 }
 
-/// Each file as the steps left it, beside the same file without them.
+/// Pairs each file as the steps left it with the same file as it would be without them.
 fn net(repository: &Repository, history: &History) -> io::Result<Net> {
     let is_unsaved = |name: &[u8]| {
         let deltas = history.modes.get(name);
@@ -36,12 +36,12 @@ fn net(repository: &Repository, history: &History) -> io::Result<Net> {
     };
     let mut net = Net::new();
     for (name, deltas) in &history.contents {
-        // Such a file is not gone. It only cannot be read.
+        // Such a file has not been deleted. The snapshot just has no copy of it.
         if is_unsaved(name) || parents(name).any(is_unsaved) {
             continue;
         }
         let mut delta = ends(deltas);
-        // Where someone else's edit cannot be told apart, it shows as part of the change.
+        // If someone else's edit cannot be separated, it is shown as part of the change.
         if let Reverted::To(before) = revert(repository, delta.after.clone(), deltas)? {
             delta.before = before;
         }
@@ -69,7 +69,7 @@ fn trees(repository: &Repository, prefix: &str, net: &Net) -> io::Result<[String
     })
 }
 
-/// `None` for a binary file.
+/// The lines added and removed in each file, or `None` for a binary file.
 fn count_lines(repository: &Repository, net: &Net) -> io::Result<BTreeMap<Name, Option<Lines>>> {
     if net.is_empty() {
         return Ok(BTreeMap::new());

@@ -349,7 +349,7 @@ fn a_folder_that_a_patch_brings_into_sight_is_not_taken_for_new() {
     let folder = Folder::with("echo data/ > .gitignore; mkdir data; echo 1 > data/mine");
     let big = fs::File::create(folder.path.join("data/big")).unwrap();
     big.set_len(limits::SNAPSHOT_FILE_BYTES + 1).unwrap();
-    // As for a patch while a command is running.
+    // This is how a patch is recorded while a command is running.
     let mut step = folder.step("rm .gitignore");
     step.named = vec![".gitignore".into()];
     let steps = [step];

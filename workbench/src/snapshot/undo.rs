@@ -1,4 +1,4 @@
-//! Works out what each path must become to take some steps back, and where that is not possible.
+//! Plans an undo: what each path must become, and which paths conflict.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -26,11 +26,11 @@ use crate::Result;
 pub struct UndoPlan {
     repository: Repository,
     folder: PathBuf,
-    /// The folder as the plan found it.
+    /// The snapshot taken when the plan was made.
     pub before: Snapshot,
     scan: Scan,
     targets: BTreeMap<Name, Target>,
-    /// Each with its file as it was before the steps, if there was one.
+    /// The conflicting paths, each with its file from before the steps, if there was one.
     conflicts: BTreeMap<Name, Target>,
     without_copy: Vec<Name>,
 }
@@ -65,8 +65,8 @@ impl UndoPlan {
         self.scan.get(name).map(|found| found.mode)
     }
 
-    /// If a folder that was left out has gone or shrunk, a new one of that size may be the same
-    /// folder under another name. Deleting it would leave the user with neither.
+    /// New large folders that may be a left-out folder under another name, because one has gone or
+    /// shrunk. The undo keeps them, since it has no copy with which to restore the original.
     fn folders_perhaps_moved(&self, steps: &[Step], history: &History) -> Vec<Name> {
         let has_lost_one = (steps.iter().flat_map(|step| &step.before.left_out)).any(|left| {
             left.why == Omission::LargeFolder
@@ -96,7 +96,8 @@ impl UndoPlan {
             .flatten()
             .any(Mode::has_no_copy);
         let target = match revert(&self.repository, content.clone(), contents)? {
-            // Replacing it could not be undone.
+            // The current file has no copy, so overwriting it could not be undone. That is a
+            // conflict.
             Reverted::To(Some(_)) if mode.is_some_and(Mode::has_no_copy) => None,
             Reverted::To(Some(blob)) => Some(Target::file(blob, old_mode.or(mode))),
             Reverted::To(None) if lacks_copy => {
@@ -132,7 +133,8 @@ impl UndoPlan {
         (self.conflicts).insert(name, original.unwrap_or(Target::Absent));
     }
 
-    /// A folder stays while it holds anything, and a file cannot go where a folder stays.
+    /// Keeps each folder that still holds anything. A file that would replace such a folder becomes
+    /// a conflict.
     fn spare_folders_in_use(&mut self, history: &History) {
         // Innermost first, as a folder that stays keeps its parent too.
         for name in self.targets.keys().rev().cloned().collect::<Vec<_>>() {
@@ -160,7 +162,7 @@ impl UndoPlan {
         }
     }
 
-    /// The files that it would write or delete.
+    /// The files that the undo would write or delete.
     pub fn files(&self) -> Vec<String> {
         let is_file = |(name, target): &(&Name, &Target)| {
             matches!(target, Target::File { .. })
@@ -170,7 +172,7 @@ impl UndoPlan {
         files.map(|(name, _)| shown(name)).collect()
     }
 
-    /// Every path that it would change, folders too.
+    /// Every path that the undo would change, including folders.
     pub fn paths(&self) -> Vec<String> {
         self.targets.keys().map(|name| shown(name)).collect()
     }
@@ -179,12 +181,14 @@ impl UndoPlan {
         self.conflicts.keys().map(|name| shown(name)).collect()
     }
 
-    /// What the steps changed but no snapshot holds. It stays as it is.
+    /// The paths that the steps changed but that no snapshot holds. The undo leaves them as they
+    /// are.
     pub fn without_copy(&self) -> Vec<String> {
         self.without_copy.iter().map(|name| shown(name)).collect()
     }
 
-    /// Each file is replaced in one step. If this is cut short, a new plan finishes it.
+    /// Applies the plan, replacing each file atomically. If this is interrupted, a new plan
+    /// finishes the undo.
     pub fn apply(&self) -> Result<()> {
         let applied = restore::apply(&self.repository, &self.folder, &self.scan, &self.targets);
         applied.map_err(|error| {

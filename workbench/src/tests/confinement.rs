@@ -5,7 +5,7 @@ use handoff_protocol::Workspace;
 use super::*;
 
 impl Bench {
-    /// No tool reads or changes anything by this path.
+    /// Asserts that no tool reads or changes anything through this path.
     async fn refuses(&self, path: &str, why: &str) {
         let before = (tree(&self.root), tree(&self.outside));
         assert_has(&self.read(path).await.unwrap_err(), why);

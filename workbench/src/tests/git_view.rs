@@ -1,4 +1,4 @@
-//! Git's view of the tree decides what `find`, a glob and the fingerprint take in.
+//! Tests that git's view of the tree decides what `find`, globs and the fingerprint include.
 
 use std::process::Command;
 

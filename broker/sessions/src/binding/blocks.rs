@@ -1,4 +1,5 @@
-//! A task for a blocked chat ends with that reason, rather than wait for a fetch that is refused.
+//! Fails the tasks of a blocked chat at once. Otherwise they would wait for a fetch that is always
+//! refused.
 
 use handoff_protocol::{Error, NewTask, Problem, Reason, SessionId, sessions::SessionView};
 use handoff_queue::Glance;
@@ -15,7 +16,8 @@ impl Sessions {
     /// Refuses a task that would go to a blocked chat.
     pub async fn check_chat_of(&self, task: &NewTask) -> Result<()> {
         let mut earlier = self.parts.queue.predecessors(task).await?.into_iter();
-        // Only a task that its chat has made a call for has a session.
+        // A task has a session only once its chat has made a call for it, so look further back
+        // until one has.
         let owner = loop {
             let Some(id) = earlier.next() else {
                 return Ok(());
@@ -36,12 +38,13 @@ impl Sessions {
         }
     }
 
-    /// Call before the session's own turn is cancelled, which would let the next task into its chat.
+    /// Stops the queue from sending to a blocked session's chats. Call this before cancelling the
+    /// session's turn, because that would let the next task into the chat.
     pub(crate) async fn close_chats_of(&self, session: &SessionView) -> Result<()> {
         let queue = &self.parts.queue;
         let tasks = sessions::tasks_of(&mut *self.store.read().await?, &session.id).await?;
         queue.close_chats_of(tasks.clone()).await?;
-        // A worker or a judge has no run of its own to stop.
+        // A worker or judge has no run that would end its tasks, so they are failed here.
         for task in tasks.iter().filter(|_| session.prime.is_some()) {
             if (queue.glance(task).await?).is_some_and(|glance| !glance.has_ended) {
                 queue
@@ -52,12 +55,13 @@ impl Sessions {
         Ok(())
     }
 
-    /// A blocked chat has asked for a task. If Handoff sent it there, no other chat will.
+    /// Fails a task that a blocked chat tried to fetch, if Handoff sent it to that chat. No other
+    /// chat would fetch it.
     pub(super) async fn fail_in_blocked_chat(&self, session: &SessionId, glance: &Glance) {
         if glance.fenced && glance.view.processing_at.is_none() {
             let failing =
                 (self.parts.queue).conclude(&glance.view.task_id, Err(blocked(session)), None);
-            // At worst the task times out.
+            // If this fails, the task times out instead.
             let _ = failing.await;
         }
     }

@@ -16,12 +16,13 @@ const SUBMIT: &str = "handoff_submit_result";
 
 /// A call to one of the tools that fetch and answer tasks.
 pub struct TaskCall {
-    /// `None`: the record cannot be written, which must not cost an answer.
+    /// `None` if the sessions database cannot be written. The call still goes ahead, so that no
+    /// answer is lost.
     caller: Option<Caller>,
     task: Option<TaskId>,
-    /// Where the task's workspace is, as the chat knows it.
+    /// The task's workspace, as the path that the chat uses for it.
     pub workspace: Option<String>,
-    /// What the chat may do there.
+    /// A description, for the chat, of what it may do in the workspace.
     pub rights: String,
 }
 
@@ -116,7 +117,7 @@ impl Sessions {
                 entries::New::of_task(id, EntryKind::Assistant, task, answer)
             }),
         );
-        // The store has logged why.
+        // The store has already logged any error.
         let _ = self.record(new).await;
         if let (Some(_), Some(task)) = (answer, &begun.task) {
             self.settle_task(task).await;

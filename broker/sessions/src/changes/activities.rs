@@ -1,4 +1,4 @@
-//! Who may be changing files at this moment, and which ones.
+//! Tracks the commands and downloads that may be changing files right now.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,8 @@ use handoff_workbench::{Scope, is_linked_worktree};
 
 use crate::store::steps::{Author, Cause, Step};
 
-/// Its lock is held for every use of the snapshots.
+/// The activities in progress. The mutex around this value also serialises every use of the
+/// snapshots.
 #[derive(Default)]
 pub struct Timeline(pub(super) Vec<Activity>);
 
@@ -16,11 +17,11 @@ pub(super) struct Activity {
     pub owner: String,
     pub author: Author,
     pub folders: Vec<PathBuf>,
-    /// Calls that have not returned. A command may outlive its call.
+    /// The number of calls that have not returned. A command may outlive its call.
     pub calls: usize,
-    /// Each call's scope, with the ids of the snapshots that were taken as it began.
+    /// What each call may change, with the ids of the snapshots taken when it began.
     pub scopes: Vec<(Scope, Vec<String>)>,
-    /// Only its last snapshot is left to take.
+    /// Whether the activity has finished and only its closing snapshot remains to be taken.
     pub has_ended: bool,
 }
 
@@ -29,13 +30,13 @@ impl Timeline {
         (self.0.iter()).filter(move |activity| activity.folders.iter().any(|own| own == folder))
     }
 
-    /// The latest to have begun something in exactly this folder.
+    /// The author of the newest unfinished activity in exactly this folder.
     pub(super) fn author_in(&self, folder: &Path) -> Option<Author> {
         let latest = self.in_folder(folder).rfind(|own| !own.has_ended);
         latest.map(|activity| activity.author.clone())
     }
 
-    /// Work other than `work` that may be changing files in `folder`.
+    /// The id of any work other than `work` that may be changing files in `folder`.
     pub(super) fn rival(&self, folder: &Path, work: Option<&str>) -> Option<&str> {
         let others = (self.0.iter()).filter(|activity| Some(&*activity.author.work) != work);
         let mut there =
@@ -51,8 +52,8 @@ impl Timeline {
         Some((self.author_in(folder)?, cause))
     }
 
-    /// The scopes of all that ran during an open step, each with whether it began with the step.
-    /// `None`: any change may be the step's, as after a crash.
+    /// The scopes of the calls that ran during an open step, each with whether the call began with
+    /// the step. `None` means that any change may belong to the step, as after a crash.
     pub(super) fn scopes_during(&self, step: &Step) -> Option<Vec<(Scope, bool)>> {
         let all = (self.in_folder(&step.folder)).flat_map(|activity| &activity.scopes);
         let scopes: Vec<_> = all

@@ -1,9 +1,9 @@
-//! What work changes on disk: snapshots around each call, the list and the patch of an outcome,
-//! and undo.
+//! Records what work changes on disk: takes snapshots around each call, lists and prints the
+//! changes, and undoes them.
 //!
-//! A folder's time is cut into steps. One opens before a patch, a download or a command, and closes
-//! when the last of those has ended. What changes between steps is the user's, and is never listed
-//! or undone.
+//! A folder's history is divided into steps. A step opens before a patch, download or command, and
+//! closes when the last of them has ended. Changes made between steps are the user's, and are never
+//! listed or undone.
 
 mod activities;
 mod outcome;
@@ -33,13 +33,13 @@ impl Sessions {
     }
 }
 
-/// `path` as a snapshot of `folder` names it.
+/// `path` relative to `folder`, with `/` separators, as snapshots store it.
 fn relative(path: &Path, folder: &Path) -> Option<String> {
     let parts = path.strip_prefix(folder).ok()?.iter();
     Some(Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/"))
 }
 
-/// `None` while it is open.
+/// Converts a stored step to the workbench's form. Returns `None` if the step is still open.
 fn between_snapshots(step: &Step) -> Option<workbench::Step> {
     Some(workbench::Step {
         before: step.before.clone(),
@@ -50,7 +50,7 @@ fn between_snapshots(step: &Step) -> Option<workbench::Step> {
     })
 }
 
-/// Each folder's steps, in order.
+/// Groups the closed steps by folder, keeping their order.
 fn by_folder(steps: &[Step]) -> BTreeMap<PathBuf, Vec<workbench::Step>> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for step in steps {

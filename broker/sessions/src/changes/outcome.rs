@@ -1,4 +1,4 @@
-//! What a piece of work changed, as a list and as a patch.
+//! Reports what a piece of work changed, as a list of files and as a patch.
 
 use std::{
     path::{Path, PathBuf},
@@ -18,22 +18,23 @@ use crate::{
     to_the_end,
 };
 
-/// An answer does not wait longer for its list, as when another folder is getting its first snapshot.
+/// The longest that an answer waits for its list of changes. Listing can be slow while another
+/// folder gets its first snapshot.
 const LONGEST_LISTING: Duration = Duration::from_secs(15);
 const JUDGE_BUDGET: usize = 10_000;
 const CLOSED_LATE: &str =
     "A crash or a full disk delayed a snapshot, so edits that you made meanwhile are included.";
 
-/// The steps that an id stands for, with every one of them closed if that is possible.
+/// The steps that belong to an id, all closed if possible.
 pub(super) struct Selection<'a> {
     pub steps: Vec<Step>,
-    /// Why one is still open.
+    /// The error that kept a step open, if any.
     pub problem: Option<Error>,
     pub timeline: MutexGuard<'a, Timeline>,
 }
 
 impl Sessions {
-    /// `None`: it has no steps.
+    /// Loads and closes the steps that belong to `id`. Returns `None` if there are none.
     pub(super) async fn select(
         &self,
         id: &str,
@@ -68,7 +69,8 @@ impl Sessions {
         Ok(glance.is_none_or(|glance| !glance.view.status.is_open()))
     }
 
-    /// `None`: it could change nothing, or its record is gone.
+    /// Lists the changes of `id`. Returns `None` if that work could not change files, or its record
+    /// is gone.
     pub async fn changes_of(&self, id: &str, turn: Option<u32>) -> Result<Option<Changes>> {
         let Some(Selection {
             steps,
@@ -131,7 +133,8 @@ impl Sessions {
         Ok(Some(changes))
     }
 
-    /// For a task's outcome. No trouble with the list may keep its answer from the user.
+    /// Lists the changes to show with a task's answer. Errors are reported inside the list, so that
+    /// they never withhold the answer.
     pub async fn changes_for_outcome(&self, task: &TaskView) -> Option<Changes> {
         let (this, id) = (self.clone(), task.task_id.clone());
         if task.status.is_open() {
@@ -185,7 +188,8 @@ impl Sessions {
         Ok(patch)
     }
 
-    /// Where paths start: the checkout, or else the folder that holds all that were changed.
+    /// The folder that listed paths are relative to: the checkout, or else the nearest folder that
+    /// contains every changed folder.
     async fn base_of(&self, steps: &[Step]) -> Result<PathBuf> {
         let Some(first) = steps.first() else {
             return Ok(PathBuf::new());
@@ -203,7 +207,7 @@ impl Sessions {
     }
 }
 
-/// The work as it was left. An undo that came afterwards is no part of its outcome.
+/// Drops trailing undo steps, because a later undo is not part of the work's outcome.
 fn as_done(id: &str, mut steps: Vec<Step>) -> Vec<Step> {
     let is_later_undo = |step: &mut Step| step.cause.undo.as_ref().is_some_and(|undo| undo != id);
     while steps.pop_if(is_later_undo).is_some() {}

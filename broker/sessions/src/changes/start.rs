@@ -1,4 +1,4 @@
-//! Before work begins: whether it can, and what the user and the chat should know.
+//! Checks whether work can start, and tells the user and the chat what they need to know first.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use handoff_workbench::{Grant, has_uncommitted_work, sandbox_problem};
 
 use crate::{Result, Sessions, run::Standing, store::sessions};
 
-/// What git ignores may be left out. Anything else must be in the snapshot.
+/// Fails if a snapshot would leave out a file that git does not ignore.
 pub(super) fn check_all_can_be_saved(folder: &Path, left_out: &[LeftOut]) -> Result<()> {
     let unsaved: Vec<_> = left_out.iter().filter(|left| !left.ignored).collect();
     match unsaved.is_empty() {
@@ -25,7 +25,8 @@ pub(super) fn check_all_can_be_saved(folder: &Path, left_out: &[LeftOut]) -> Res
 }
 
 impl Sessions {
-    /// Refuses work that lacks a right that it needs, or could not be undone. Gives notes for the user.
+    /// Refuses work that lacks a right it needs, or that could not be undone. Returns notes for the
+    /// user.
     pub async fn check_start(&self, task: &NewTask) -> Result<Vec<String>> {
         let settings = &self.settings().workbench;
         if !task.write && task.job.is_none() {
@@ -46,7 +47,8 @@ impl Sessions {
             None => Grant::Workspace(task.workspace.clone()),
             Some(session) => {
                 let session = sessions::get(&mut *self.store.read().await?, session).await?;
-                // Until its chat is admitted, nothing can be said of its folders.
+                // The session's folders are unknown until its chat is admitted, so there is nothing
+                // to check.
                 match self.grant_of(&session.view) {
                     Ok(grant) => grant,
                     Err(_) => return Ok(Vec::new()),
@@ -111,7 +113,7 @@ impl Sessions {
         Ok(notes)
     }
 
-    /// For a task that no chat has fetched: its folder, as the chat knows it, and its rights there.
+    /// Describes the start folder and the rights of a task that no chat has fetched yet.
     pub async fn folder_and_rights(&self, task: &TaskId) -> Option<(String, String)> {
         let view = self.parts.queue.glance(task).await.ok()??.view;
         let mut db = self.store.read().await.ok()?;
@@ -135,7 +137,8 @@ impl Sessions {
         ))
     }
 
-    /// Tells a chat which rights it has. With `at_start`, also what to take care of in its folders.
+    /// Describes a chat's rights for it. With `at_start`, also warns of uncommitted work and of
+    /// files that snapshots leave out.
     pub(crate) async fn describe_rights(
         &self,
         grant: &Grant,

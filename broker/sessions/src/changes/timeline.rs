@@ -1,4 +1,5 @@
-//! Opens a step before anything can change, and closes it when nothing more can.
+//! Opens a step before a call can change files, and closes it once the call and its commands have
+//! ended.
 
 use std::{
     path::{Path, PathBuf},
@@ -23,7 +24,8 @@ use crate::{
     },
 };
 
-/// Work that has ended needs a moment for its commands to die and its last snapshot.
+/// How long to wait for ended work to release a folder: its commands must exit and its last
+/// snapshot must be taken.
 const HANDOVER: Duration = Duration::from_secs(10);
 
 fn not_begun(error: Error) -> Error {
@@ -66,14 +68,16 @@ impl Sessions {
                 return outcome;
             }
         };
-        // The chat has heard that its command has exited, so the user's next edit is their own.
+        // The chat may now know that its command has exited. Close the step before replying, so
+        // that the user's next edit is not counted as the chat's.
         if call.name == "write_stdin" {
             self.settle_activity(&holder.owner).await;
         }
         outcome
     }
 
-    /// Runs a job's check, whose changes are the job's too. Dropping the call ends it.
+    /// Runs a job's check command, whose changes count as the job's. Dropping the future ends the
+    /// command.
     pub(crate) async fn check_with_snapshots(
         &self,
         author: Author,
@@ -107,7 +111,8 @@ impl Sessions {
         .await
     }
 
-    /// The lock is held throughout, so that the step holds this patch and no other.
+    /// Applies a patch in a step of its own. The timeline stays locked throughout, so the step
+    /// contains no other patch.
     async fn patch_in_a_step(
         &self,
         author: Author,
@@ -142,7 +147,8 @@ impl Sessions {
         outcome
     }
 
-    /// One writer in a checkout. Gives the lock once no other work can change `folders`.
+    /// Locks the timeline once no other work can change `folders`, because a checkout has one
+    /// writer at a time.
     async fn take_turn(
         &self,
         author: &Author,
@@ -151,7 +157,7 @@ impl Sessions {
         let queue = &self.parts.queue;
         let writer = match author.work.parse() {
             Ok(task) => queue.writer_ahead_of(&task).await?,
-            // A chat with no task of its own waits for every task.
+            // A chat without a task of its own yields to every task that may write there.
             Err(_) => (queue.open_writers().await?.into_iter()).find(|writer| {
                 let checkout = Path::new(writer.workspace.checkout());
                 folders.iter().any(|folder| overlap(folder, checkout))
@@ -175,7 +181,7 @@ impl Sessions {
         rival(&timeline).map_or(Ok(timeline), Err)
     }
 
-    /// Gives the lock once `is_ready`, or when that has not come in time.
+    /// Locks the timeline once `is_ready` holds, or after [`HANDOVER`] if it never does.
     async fn lock_when(&self, is_ready: impl Fn(&Timeline) -> bool) -> MutexGuard<'_, Timeline> {
         let (mut changes, until) = (self.changes(), tokio::time::Instant::now() + HANDOVER);
         loop {
@@ -188,7 +194,8 @@ impl Sessions {
         }
     }
 
-    /// Call [`Sessions::end_activity`] after it, unless it fails.
+    /// Opens a step in each folder for a command or download. If this succeeds, call
+    /// [`Sessions::end_activity`] afterwards.
     pub(super) async fn begin_activity(
         &self,
         author: Author,
@@ -231,7 +238,8 @@ impl Sessions {
         Ok(())
     }
 
-    /// The call has returned. The step stays open for as long as a command of the owner's runs.
+    /// Notes that a call has returned. Its step stays open while any of the owner's commands still
+    /// runs.
     pub(super) async fn end_activity(&self, owner: &str) {
         let mut timeline = self.timeline.lock().await;
         for activity in timeline.0.iter_mut().filter(|own| own.owner == owner) {
@@ -251,7 +259,8 @@ impl Sessions {
             .await;
     }
 
-    /// Says whether the owner has no activity now.
+    /// Ends the owner's activity if nothing of it is running. Returns whether the owner now has no
+    /// activity.
     async fn close_if_idle(&self, timeline: &mut Timeline, owner: &str) -> bool {
         let Some(at) = timeline.0.iter().position(|own| own.owner == owner) else {
             return true;
@@ -262,13 +271,14 @@ impl Sessions {
         timeline.0[at].has_ended = true;
         self.cut_steps(timeline, &timeline.0[at].folders).await;
         timeline.0.remove(at);
-        // Also if no step could be closed: others wait for this activity to go.
+        // Notify even if no step could be closed, because other work waits for this activity to
+        // end.
         self.changed.send_replace(());
         true
     }
 
-    /// Closes the steps of these folders, and opens the next for whatever still runs there.
-    /// One that cannot be closed stays open, and is closed when it is next needed.
+    /// Closes the open steps of `folders`, and opens new ones for whatever still runs there. A step
+    /// that cannot be closed stays open until it is next needed.
     pub(super) async fn cut_steps(&self, timeline: &Timeline, folders: &[PathBuf]) {
         for folder in folders {
             if let Err(error) = self
@@ -280,7 +290,7 @@ impl Sessions {
         }
     }
 
-    /// A turn has ended, perhaps with a command still running.
+    /// Closes a session's open steps at the end of a turn, even if a command is still running.
     pub(crate) async fn cut_steps_of(&self, session: &handoff_protocol::SessionId) {
         let open = async { steps::open(&mut *self.store.read().await?).await };
         let mut open = open.await.unwrap_or_default();
@@ -293,25 +303,27 @@ impl Sessions {
         }
     }
 
-    /// Closes the folder's step, if it has one, so that all up to now is between snapshots.
+    /// Closes the folder's open step, if any, so that every change so far lies between two
+    /// snapshots.
     pub(super) async fn bring_up_to_date(&self, timeline: &Timeline, folder: &Path) -> Result<()> {
         let next = timeline.continuation(folder);
         self.mark(timeline, folder, next, false).await.map(drop)
     }
 
-    /// Gives the lock once the commands of `work`, which has ended, are gone.
+    /// Locks the timeline once the commands of `work`, which has ended, have exited.
     pub(super) async fn lock_after(&self, work: &str) -> MutexGuard<'_, Timeline> {
         let is_over = |timeline: &Timeline| timeline.0.iter().all(|own| own.author.work != work);
         self.lock_when(is_over).await
     }
 
-    /// Returns once the commands that are ending have had their last snapshot.
+    /// Waits until the commands that are exiting have had their closing snapshots.
     pub(crate) async fn close_timeline(&self) {
         drop(self.lock_when(|timeline| timeline.0.is_empty()).await);
     }
 
-    /// Takes one snapshot, which closes the folder's open step and opens the `next`, and gives its
-    /// id. `is_due`: what the open step was for has ended just now.
+    /// Takes one snapshot that both closes the folder's open step and opens `next`, and returns its
+    /// id. `is_due` says that the open step's call has only just ended, so the step is not closed
+    /// late.
     async fn mark(
         &self,
         timeline: &Timeline,
@@ -361,7 +373,8 @@ impl Sessions {
         written.await.map(|()| Some(id))
     }
 
-    /// The paths that changed during a step, up to `after`, though nothing in it could write there.
+    /// The paths that changed between a step's start and `after`, but that nothing in the step
+    /// could write to.
     async fn changed_by_others(
         &self,
         timeline: &Timeline,
@@ -397,7 +410,8 @@ impl Sessions {
     }
 }
 
-/// A checkout's snapshots also hold a worktree inside it, where other work may be going on.
+/// Excludes from each open step any nested worktree in which other work has a step open. A
+/// checkout's snapshots include such worktrees, but their changes belong to the other work.
 pub(super) async fn set_worktrees_apart(db: &mut Db) -> crate::store::Result<()> {
     let open = steps::open(db).await?;
     for outer in &open {
@@ -414,14 +428,16 @@ pub(super) async fn set_worktrees_apart(db: &mut Db) -> crate::store::Result<()>
     Ok(())
 }
 
-/// For a call that gets no snapshot, in case the user allows `write` at this very moment.
+/// Withholds `write` from a call that gets no snapshot, in case the user allows `write` while the
+/// call is starting.
 pub(super) fn without_write(holder: &workbench::Caller) -> workbench::Caller {
     let mut holder = holder.clone();
     holder.withheld.rights.push(Right::Write);
     holder
 }
 
-/// The chat would never hear that the call had run.
+/// The error for a call whose caller has disconnected. It is not run, because the chat would never
+/// learn that it had.
 fn gave_up() -> Error {
     Error::new(
         ErrorCode::Conflict,

@@ -1,4 +1,4 @@
-//! Takes back a piece of work, one of its turns, a patch or an earlier undo.
+//! Undoes a piece of work, one of its turns, a patch or an earlier undo.
 
 use std::{
     path::{Path, PathBuf},
@@ -46,7 +46,7 @@ fn unnamed(files: &[String], steps: &[Step]) -> Vec<String> {
 }
 
 impl Sessions {
-    /// Call it on a task that no caller can cancel.
+    /// Carries out an undo. This is not cancel-safe, so call it through [`crate::to_the_end`].
     pub async fn undo(&self, mut request: Undo) -> Result<Undone> {
         if request.work.is_none() {
             request.patch = Some(self.patch_to_undo(&request).await?);
@@ -166,7 +166,8 @@ impl Sessions {
         if !is_empty {
             self.apply(&timeline, &id, &author, &request, plans).await?;
         }
-        // A patch's later commands, or the files that were kept, are still there to undo.
+        // Mark only the steps that were undone completely. Commands after a patch, and files named
+        // by `--keep`, can still be undone later.
         steps.retain(|step| match &request.work {
             Some(_) => request.keep.is_empty(),
             None => step.cause.patch == request.patch,
@@ -197,7 +198,7 @@ impl Sessions {
         }
     }
 
-    /// Fails, with nothing changed, if any folder has a conflict.
+    /// Plans the undo for each folder. Fails, with nothing changed, if any folder has a conflict.
     async fn plan(&self, timeline: &Timeline, steps: &[Step], request: &Undo) -> Result<Plans> {
         let mut plans = Plans::new();
         let changed: Vec<_> = steps
@@ -248,7 +249,8 @@ impl Sessions {
         )))
     }
 
-    /// A mistyped path would otherwise take back the very file that was to be kept.
+    /// Fails if `--keep` names a path that the work did not change. A typo would otherwise undo the
+    /// very file that the user meant to keep.
     async fn check_kept(&self, steps: &[Step], keep: &[String]) -> Result<()> {
         let (folders, mut unknown) = (by_folder(steps), keep.to_vec());
         let checked = self.with_snapshots(move |all| {
@@ -270,7 +272,8 @@ impl Sessions {
         checked.await
     }
 
-    /// The undo is a step of its own, so it can be undone, and the next daemon can finish it.
+    /// Applies the plans as steps of their own, so that the undo can be undone, and the next daemon
+    /// can finish it after a crash.
     async fn apply(
         &self,
         timeline: &Timeline,
@@ -300,7 +303,7 @@ impl Sessions {
             let applied = self.with_snapshots(move |_| plan.apply()).await;
             self.cut_steps(timeline, &[folder]).await;
             if let Err(error) = applied {
-                // The user has been told, so no later daemon changes their files unasked.
+                // The user sees this error, so a later daemon must not finish the undo on its own.
                 let id = id.to_owned();
                 let _ = (self
                     .write(move |db| Box::pin(async move { steps::clear_pending(db, &id).await })))
@@ -311,7 +314,7 @@ impl Sessions {
         Ok(())
     }
 
-    /// For a patch that was stored before there were snapshots.
+    /// Undoes a patch that has no step, because it was stored by a version without snapshots.
     async fn undo_from_journal(&self, patch: String) -> Result<Undone> {
         let (patches, id) = (self.parts.workbench.patches.clone(), patch.clone());
         let files = self.with_snapshots(move |_| patches.undo(&id)).await?;
@@ -342,12 +345,13 @@ impl Sessions {
     }
 }
 
-/// The patch, and what commands did to its files before the next patch, such as formatting them.
+/// Selects a patch's steps, plus what commands did to the same files before the next patch, such as
+/// formatting them.
 fn of_patch(patch: &str, steps: Vec<Step>) -> Vec<Step> {
     let is_it = |step: &Step| step.cause.patch.as_deref() == Some(patch);
     let own: Vec<_> = steps.iter().filter(|step| is_it(step)).cloned().collect();
     let from_patch = steps.into_iter().skip_while(|step| !is_it(step));
-    // A patch that was refused changed nothing.
+    // A refused patch changed nothing, so it does not count as the next patch.
     let until_next =
         from_patch.take_while(|step| is_it(step) || step.cause.paths.is_none() || step.is_empty());
     let narrowed = |mut step: Step| {
@@ -358,7 +362,8 @@ fn of_patch(patch: &str, steps: Vec<Step>) -> Vec<Step> {
     until_next.filter_map(narrowed).collect()
 }
 
-/// An undo's step belongs to what it undoes, so that a later undo of all of that takes it into account.
+/// The author of an undo's step is the work that it undoes. A later undo of that whole work then
+/// takes this one into account.
 fn author_of_undo(steps: &[Step], request: &Undo, work: &str) -> Option<Author> {
     let mut author = steps.first()?.author.clone();
     let is_whole = request.work.is_some() && request.turn.is_none();

@@ -1,4 +1,5 @@
-//! Tells the user of a protected file that the sandbox took away, which may have been their own.
+//! Tells the user when the sandbox quarantines a protected file, because the file may have been
+//! their own.
 
 use std::convert::Infallible;
 
@@ -11,7 +12,7 @@ use crate::{
 };
 
 impl Sessions {
-    /// Each goes into a notification, the work's record and its list of changes.
+    /// Sends each warning to a notification, the session's record and the work's list of changes.
     pub(crate) async fn pass_on_warnings(&self) -> Infallible {
         while let Some(Warning { folder, text }) = self.parts.workbench.next_warning().await {
             self.parts
@@ -33,7 +34,7 @@ impl Sessions {
                     .await
                 })
             });
-            // The log has the warning, and why it could not be stored.
+            // The log already has the warning, and any error from storing it.
             let _ = noted.await;
         }
         std::future::pending().await

@@ -1,5 +1,5 @@
-//! Tells a run at once when a task of its has ended. The driver watches only the live runs, and
-//! a chat that is answering a plain question, or owes a late report, has none.
+//! Tells a run at once when one of its tasks has ended. The driver watches only live runs, so it
+//! misses a chat that answers a plain question or still owes a late report.
 
 use std::{collections::BTreeSet, convert::Infallible};
 
@@ -12,7 +12,8 @@ impl Sessions {
     pub(super) async fn follow_endings(&self) -> Infallible {
         let (mut changes, mut heard) = (self.parts.queue.changes(), Heard::Anything);
         loop {
-            // The store has logged any fault. Rights do not depend on this: each call looks for itself.
+            // The store logs any error. Rights do not depend on this loop, because each tool call
+            // checks its task again.
             match heard {
                 Heard::Task(task) => self.settle_task(&task).await,
                 Heard::Anything => drop(self.settle_all_at_rest().await),
@@ -22,13 +23,13 @@ impl Sessions {
         }
     }
 
-    /// Takes a chat's answer, and passes a worker's addendum on to its prime.
-    /// Call it on a task that no caller can cancel.
+    /// Accepts a chat's answer, and forwards a worker's addendum to its prime. This is not
+    /// cancel-safe, so call it through [`crate::to_the_end`].
     pub async fn submit(&self, task: &TaskId, answer: Answer) -> Result<Accepted> {
         let text = answer.result.clone();
         let accepted = self.parts.queue.submit(task, answer, Via::Mcp).await?;
         if accepted.addendum && accepted.status == Status::Completed {
-            // The addendum is stored, and the store has logged any fault.
+            // The addendum is already stored, and the store logs any error.
             let _ = self.pass_on_addendum(task, &text).await;
         }
         Ok(accepted)
@@ -47,12 +48,13 @@ impl Sessions {
         told.await
     }
 
-    /// If `task` has ended, returns once its commands have been told to end and its job has heard.
-    /// Call it on a task that no caller can cancel.
+    /// If `task` has ended, ends its commands and tells its job. This is not cancel-safe, so call
+    /// it through [`crate::to_the_end`].
     pub async fn settle_task(&self, task: &TaskId) {
         if let Ok(Some(prime)) = self.prime_to_tell(task).await {
             let _ = self.steer(&prime, |_, _| Ok(())).await;
-            // A chat that took the task over from the first has a session of its own.
+            // A second chat that took the task over has its own session, whose commands must end
+            // too.
             self.settle_each(self.with_running_commands()).await;
         }
     }
@@ -62,7 +64,7 @@ impl Sessions {
         let Some((owner, _)) = owner else {
             return Ok(None);
         };
-        // With no local tools a plain question leaves nothing to end, which spares it a commit.
+        // Without local tools, a plain question leaves nothing to end, so skip the commit.
         let matters = owner.view.at_work
             || owner.view.prime.is_some()
             || owner.run.lapsed_turn().is_some()
@@ -76,7 +78,7 @@ impl Sessions {
         Ok(has_ended.then(|| owner.view.prime.unwrap_or(owner.view.id)))
     }
 
-    /// For news that was missed, as over a restart.
+    /// Catches up on task endings that were missed, as over a restart.
     async fn settle_all_at_rest(&self) -> Result<()> {
         self.settle_each(self.with_running_commands()).await;
         let lapsed = sessions::with_lapsed_job(&mut *self.store.read().await?).await?;
@@ -96,7 +98,7 @@ impl Sessions {
         }
     }
 
-    /// Whether a session has posted `task` for a chat that has begun.
+    /// Whether a session posted `task` to a chat that already exists.
     pub async fn continues_a_chat(&self, task: &TaskId) -> Result<bool> {
         let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
         Ok(owner.is_some_and(|(owner, posted)| {
@@ -105,13 +107,13 @@ impl Sessions {
         }))
     }
 
-    /// The task that a chat answers for `task`: the present turn of a job, or else `task` itself.
+    /// The task that a chat must answer for `task`: a job's current turn, or else `task` itself.
     pub async fn turn_of(&self, task: TaskId) -> Result<TaskId> {
         let glance = self.parts.queue.glance(&task).await?;
         if glance.is_none_or(|glance| glance.job.is_none()) {
             return Ok(task);
         }
-        // The driver may not have come to a new job yet.
+        // The driver may not have started a new job yet.
         let is_open = self.parts.queue.open_jobs().await?.contains(&task);
         if is_open {
             self.adopt(&task).await?;
@@ -125,7 +127,7 @@ impl Sessions {
             None => None,
         };
         match turn {
-            // An answer to the job itself would complete it unchecked.
+            // Answering the job's own task would complete it without its check.
             None if is_open => Err(Error::conflict(format!(
                 "{task} is a job with no turn open just now. `handoff show {task}` says what it waits for; run this again when it has one."
             ))),

@@ -1,4 +1,5 @@
-//! Keeps every run moving: wakes on what the queue says, and on the runs' own deadlines.
+//! The driver: advances every live run when the queue reports a change or one of the run's
+//! deadlines passes.
 
 mod endings;
 mod orders;
@@ -34,10 +35,11 @@ const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Watch {
     tasks: HashSet<TaskId>,
-    /// The tasks for which jobs are waiting, to begin or to run a check.
+    /// The writing tasks that jobs are waiting for, before they can start or run a check.
     writers: HashSet<TaskId>,
     wake_at: Option<Timestamp>,
-    /// By job and turn. They are not stored: after a crash a check runs again.
+    /// The running checks, by job and turn. They are not stored, so a check runs again after a
+    /// crash.
     checks: HashMap<(TaskId, u32), AbortOnDropHandle<()>>,
 }
 
@@ -48,7 +50,8 @@ impl Sessions {
             never = self.pass_on_warnings() => never,
             never = self.follow_endings() => never,
             never = async {
-                // The store has logged any fault. A step that stays open is closed when it is next needed.
+                // The store logs any error. A step that stays open is closed when it is next
+                // needed.
                 let _ = self.recover_steps().await;
                 self.keep_pruned().await
             } => never,
@@ -97,7 +100,7 @@ impl Sessions {
         for sessions::Session { view, .. } in live {
             let run = match self.steer(&view.id, |run, _| Ok(run.clone())).await {
                 Ok(run) => run,
-                // One session's trouble does not hold up the others.
+                // An error in one session must not hold up the others.
                 Err(error) => {
                     fault = Err(error);
                     continue;
@@ -106,7 +109,8 @@ impl Sessions {
             next.tasks.extend(run.awaited());
             next.wake_at = next.wake_at.into_iter().chain(run.wake_at()).min();
             if let Some((turn, command)) = run.to_check() {
-                // The check of a late report waits for work that has begun in the checkout since.
+                // The check of a late report waits for any other work that has since started in the
+                // checkout.
                 if command.is_some()
                     && let Ok(Some(writer)) = self.parts.queue.writer_ahead_of(&turn.0).await
                 {
@@ -129,7 +133,7 @@ impl Sessions {
         fault
     }
 
-    /// Begins a new job, or else gives the task in its checkout for which it must wait.
+    /// Starts a new job. If another task is writing in its checkout, returns that task instead.
     async fn adopt(&self, task: &TaskId) -> Result<Option<TaskId>> {
         match self.parts.queue.writer_ahead_of(task).await? {
             Some(writer) if !self.is_for_session_of(task, &writer.task).await? => {
@@ -139,7 +143,8 @@ impl Sessions {
         }
     }
 
-    /// A second job for a session does not wait for the first. It is refused.
+    /// Whether `job` asks for the session that is running `other`. Such a job is refused at once
+    /// instead of waiting.
     async fn is_for_session_of(&self, job: &TaskId, other: &TaskId) -> Result<bool> {
         let glance = self.parts.queue.glance(job).await?;
         let wanted = glance.and_then(|glance| glance.job?.session);
@@ -160,7 +165,7 @@ impl Sessions {
         else {
             return Ok(());
         };
-        // A request may adopt a job while the driver does.
+        // A request and the driver may try to start the same job at once.
         let alone = self.binding.lock().await;
         let known = sessions::of_task(&mut *self.store.read().await?, task).await?;
         let id = match known
@@ -227,7 +232,7 @@ impl Sessions {
     ) {
         let workbench = &self.parts.workbench;
         let grant = self.grant_of(&session);
-        // Before the check, which may write files of its own.
+        // Take the fingerprint first, because the check may write files itself.
         let before = match &grant {
             Ok(grant) => workbench.fingerprint(grant).await,
             Err(_) => None,
@@ -280,12 +285,13 @@ impl Sessions {
                 }
             }
         });
-        // Its session may be gone.
+        // The session may have been removed meanwhile.
         let _ = report.await;
     }
 }
 
-/// Apart from the chat, which is not to see or end it.
+/// The owner of a session's check command. It differs from the chat's owner name, so the chat can
+/// neither see nor end the check.
 fn check_owner(session: &SessionId) -> String {
     format!("{session}-check")
 }

@@ -1,4 +1,4 @@
-//! Carries out a run's orders in the queue. Each can be repeated.
+//! Executes a run's orders against the queue. Every order is idempotent.
 
 use handoff_protocol::{ErrorCode, NewTask, Problem, Reason, TaskId, sessions::SessionView};
 use handoff_queue::{Part, Way};
@@ -9,7 +9,8 @@ use crate::{
 };
 
 impl Sessions {
-    /// Gives the tasks that the queue would not take.
+    /// Executes and clears the run's orders. Returns a failure for each task that the queue
+    /// refused.
     pub(super) async fn carry_out(
         &self,
         session: &SessionView,
@@ -54,7 +55,7 @@ impl Sessions {
                     let problem = Problem::with_note(Reason::SendFailed, error.message);
                     refused.push((post.task, Progress::Failed(problem).into()));
                 }
-                // The task has ended, or is gone.
+                // The order succeeded, or its task has already ended or been removed.
                 _ => {}
             }
         }
@@ -105,7 +106,7 @@ impl Sessions {
             read_only: run.read_only,
             ..NewTask::default()
         };
-        // It may quote the check command, which is stored as the user gave it.
+        // The prompt may quote the check command, which is stored unmasked.
         self.mask_of(session.workspace.as_ref())
             .apply(&mut task.prompt);
         let mut by_hand = false;

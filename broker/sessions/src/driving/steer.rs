@@ -1,4 +1,5 @@
-//! The one way to change a run: look, decide, save in one transaction, then carry out its orders.
+//! The only way to change a run: read the queue's state, decide, save in one transaction, then
+//! execute the orders.
 
 use std::collections::HashMap;
 
@@ -12,7 +13,8 @@ use crate::{
 };
 
 impl Sessions {
-    /// An error from `change` changes nothing. Call it on a task that no caller can cancel.
+    /// Applies `change` to a session's run and saves it. If `change` fails, nothing is saved. This
+    /// is not cancel-safe, so call it through [`crate::to_the_end`].
     pub(crate) async fn steer<T>(
         &self,
         id: &SessionId,
@@ -24,7 +26,7 @@ impl Sessions {
         let value = change(&mut run, &mut now)?;
         run.advance(&mut now);
         if self.save(&before, &run, now).await? {
-            // The change is durable. If its orders cannot be carried out now, the driver does that.
+            // The change is durable. If its orders fail now, the driver retries them.
             let _ = self.settle(id).await;
         }
         Ok(value)
@@ -104,7 +106,7 @@ impl Sessions {
         })
     }
 
-    /// Says whether there was anything to save.
+    /// Saves the run with its effects. Returns whether there was anything to save.
     async fn save(&self, before: &Run, run: &Run, now: Now) -> Result<bool> {
         if before == run && now.effects.is_empty() {
             return Ok(false);
@@ -115,7 +117,7 @@ impl Sessions {
             effects,
             ..
         } = now;
-        // Before the write, which a full disk would refuse.
+        // End commands before the write, so that they end even if the disk is full.
         for effect in &effects {
             if let Effect::EndCommands(owner) = effect {
                 (self.parts.workbench).end_commands(owner.as_str(), "its work has ended");

@@ -1,4 +1,4 @@
-//! An account of a session, from its record alone.
+//! Builds a summary of a session from its record alone.
 
 use handoff_protocol::{
     SessionId, paging,
@@ -13,7 +13,7 @@ use crate::{
 
 const BUDGET: usize = RECORD_BRIEF_TOKENS as usize * 4;
 
-/// The newest that fit, oldest first.
+/// A section with the newest items that fit the budget, oldest first.
 fn section(heading: &str, items: impl DoubleEndedIterator<Item = String>, budget: usize) -> String {
     let mut used = 0;
     let fits = |item: &String| {
@@ -48,7 +48,8 @@ impl Sessions {
             entries::first_question(&mut db, id).await?,
             &session.run.job,
         ) {
-            // A job's objective is recorded when it is fetched, and the user may speak before that.
+            // A job's objective enters the record only when it is fetched, so a user's message may
+            // come first. Use the job's prompt then.
             (None | Some((_, false)), Some(job))
                 if let Ok(question) = self.parts.queue.question(&job.task).await =>
             {

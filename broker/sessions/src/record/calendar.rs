@@ -1,14 +1,16 @@
-//! The time by which the record ages. A clock that is wrong for a while must not wipe it.
+//! The date used to expire the record. A clock that is briefly wrong must not wipe the record.
 
 use std::time::Duration;
 
 use handoff_protocol::Timestamp;
 use tokio::time::Instant;
 
-/// A longer step between two sweeps is a long absence or a wrong clock, and only time tells which.
+/// A longer gap between two prunings means either a long absence or a wrong clock. The new date is
+/// trusted only once it has lasted.
 const LEAP: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const BELIEVED_AFTER: Duration = super::PRUNE_EVERY;
-/// Lets the record age even if no daemon lives long enough to believe the clock.
+/// How far the date advances while a jump is in doubt, so that the record still ages if no daemon
+/// runs long enough to trust the clock.
 const CONCEDED: Duration = Duration::from_secs(2 * 24 * 60 * 60);
 
 #[derive(Default)]
@@ -17,7 +19,8 @@ pub struct Calendar {
 }
 
 impl Calendar {
-    /// `now`, or about the time of the last sweep while a leap is in doubt.
+    /// Returns `now`, or roughly the time of the last pruning while a jump of the clock is in
+    /// doubt.
     pub fn today(&mut self, swept_at: Option<Timestamp>, now: Timestamp) -> Timestamp {
         let leapt_from = swept_at.filter(|then| now.since(*then) > LEAP);
         match (leapt_from, self.doubted_since) {

@@ -29,7 +29,7 @@ pub fn estimate_tokens(text: &str) -> u64 {
     (text.chars().count() as u64).div_ceil(4)
 }
 
-/// The argument that says most about a call.
+/// The argument that best describes a call, for its headline.
 fn subject(arguments: &Value) -> String {
     let words = |value: &Value| match value {
         Value::String(text) => text.clone(),
@@ -67,7 +67,7 @@ fn subject(arguments: &Value) -> String {
 }
 
 impl Sessions {
-    /// `None` for `outcome`: the call is about to run.
+    /// Builds the record's entry for a tool call. `outcome` is `None` if the call has not run yet.
     pub(crate) fn entry_of_call(
         &self,
         session: &SessionId,
@@ -80,7 +80,7 @@ impl Sessions {
             *address = "[not recorded, as it is a credential]".into();
         }
         masking::mask_json(&mut arguments);
-        // After masking, as a credential that is cut short is no longer known for one.
+        // Shorten only after masking, because a truncated credential is no longer recognised.
         let headline = entries::headline(&format!("{} {}", call.name, subject(&arguments)));
         let arguments = arguments.to_string();
         let done = outcome.and_then(|outcome| outcome.as_ref().ok());
@@ -124,7 +124,7 @@ impl Sessions {
         }
     }
 
-    /// Gives the number of the last.
+    /// Adds entries to the record, and returns the last one's number.
     pub(crate) async fn record(&self, new: Vec<entries::New>) -> Result<Option<i64>> {
         let (now, bytes) = (self.now(), new.iter().map(entries::New::bytes).sum());
         let number = self.write(move |db| {
@@ -166,7 +166,7 @@ impl Sessions {
             .collect())
     }
 
-    /// `work` says how much it deleted. The disk gets the room back.
+    /// Runs a deletion, which returns how many rows it removed, and then frees the disk space.
     pub(crate) async fn delete<Work>(&self, work: Work) -> Result<()>
     where
         Work: for<'a> FnOnce(&'a mut Db) -> BoxFuture<'a, store::Result<u64>> + Send + 'static,
@@ -197,7 +197,7 @@ impl Sessions {
         let (caps, now) = (self.settings().record, calendar.today(swept_at, self.now()));
         let pruning = self.delete(move |db| {
             Box::pin(async move {
-                // Most starts are then spared a commit.
+                // Store the time only when it is stale, which saves most starts a commit.
                 if !swept_at.is_some_and(|then| now.is_within(PRUNE_EVERY, then)) {
                     retention::set_swept_at(db, now).await?;
                 }
@@ -233,7 +233,7 @@ impl Sessions {
         let (mut settings, mut calendar) = (self.parts.settings.clone(), Calendar::default());
         loop {
             let caps = self.settings().record;
-            // The store has logged why; the next round tries again.
+            // The store logs any error, and the next round tries again.
             let _ = self.prune(&mut calendar).await;
             let changed = async {
                 while settings.changed().await.is_ok() {

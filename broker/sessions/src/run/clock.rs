@@ -1,11 +1,12 @@
-//! Keeps a run's deadlines near when the wall clock is set back.
+//! Shifts a run's deadlines when the wall clock is set back, so that they do not move into the far
+//! future.
 
 use handoff_protocol::Timestamp;
 
 use super::Run;
 
 impl Run {
-    /// As it is stored at this time.
+    /// A copy of the run to store, stamped with `time`.
     pub fn dated(&self, time: Timestamp) -> Self {
         Self {
             saved_at: Some(time),
@@ -13,7 +14,7 @@ impl Run {
         }
     }
 
-    /// Each deadline stays as far off as it was when the run was saved.
+    /// If the clock has gone back since the run was saved, moves every deadline back by as much.
     pub(super) fn follow_clock(&mut self, now: Timestamp) {
         let Some(saved_at) = self.saved_at.filter(|saved_at| now < *saved_at) else {
             return;

@@ -1,4 +1,4 @@
-//! What the user can tell a run.
+//! The commands with which the user steers a run.
 
 use handoff_protocol::{Error, sessions::Steer};
 
@@ -72,7 +72,8 @@ impl Run {
         Ok(())
     }
 
-    /// A turn that was waiting for a tool result to ride on can now be sent.
+    /// Gives the run its chat's URL. A turn that could only be announced in a tool result is posted
+    /// again, so that it is sent to the chat.
     fn attach(&mut self, url: &str, now: &mut Now) {
         (self.url, self.wakes_on_reports) = (Some(url.into()), true);
         if let Some(stuck) = self.task_to_point_at(now).and(self.prime.turn.clone()) {

@@ -1,11 +1,11 @@
-//! How a run's work ends, and what a report that comes after the end does to its job.
+//! How a run's work ends, and how a report that arrives after the end reopens its job.
 
 use handoff_protocol::{Reason, TaskId};
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Job, Now, Order, Progress, Run};
 
-/// A job that failed for want of a report or verdict that may still come.
+/// A job that failed because a report or verdict was missing, which may still arrive.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Lapsed {
     pub job: Job,
@@ -14,7 +14,8 @@ pub(super) struct Lapsed {
 }
 
 impl Run {
-    /// The work has ended, whichever way. Every task and job of the prime ends through here.
+    /// Cleans up after work that has ended for any reason. Every task and job of the prime ends
+    /// through this function.
     pub(super) fn end_work(&mut self, now: &mut Now) {
         self.drop_job();
         self.withdraw_turn();
@@ -27,7 +28,7 @@ impl Run {
         now.effects.push(Effect::EndCommands(now.session.clone()));
     }
 
-    /// Ends work that is unfinished. Nothing that was waiting may start it again.
+    /// Ends unfinished work, and drops the waiting messages so that they cannot restart it.
     pub(super) fn wind_up(&mut self, now: &mut Now) {
         let unsent = self.prime.drop_users_notes();
         if unsent > 0 {
@@ -38,15 +39,15 @@ impl Run {
         self.cut_short = true;
     }
 
-    /// A turn that was no part of a job has this outcome.
+    /// Handles the outcome of a turn that was not part of a job.
     pub(super) fn lone_turn_ended(&mut self, progress: &Progress, now: &mut Now) {
-        // An attached chat hears its workers' reports in turns to come.
+        // An attached chat gets its workers' reports in later turns, so its work goes on.
         let awaits_reports = self.wakes_on_reports && !self.turn_is_asked && self.awake() > 0;
         match progress {
             Progress::Answered(_) if awaits_reports => {}
             Progress::Answered(_) => self.end_work(now),
             Progress::Withdrawn => self.wind_up(now),
-            // A message or a move that the user asked for is new work, and goes ahead.
+            // Unlike `wind_up`, keep a message or move that the user asked for: it is new work.
             _ => {
                 self.end_work(now);
                 self.cut_short = true;
@@ -54,12 +55,12 @@ impl Run {
         }
     }
 
-    /// The tasks by which a job that has failed may yet be decided again.
+    /// The tasks whose late answer could reopen a failed job.
     pub(super) fn lapsed_tasks(&self) -> impl Iterator<Item = &TaskId> {
         (self.lapsed.iter()).flat_map(|lapsed| [&lapsed.job.task, &lapsed.turn])
     }
 
-    /// Drops what it still holds of tasks that are being removed.
+    /// Drops the run's references to tasks that are being removed.
     pub fn forget(&mut self, removed: &[TaskId]) {
         self.lapsed
             .take_if(|lapsed| removed.contains(&lapsed.job.task));
@@ -70,7 +71,8 @@ impl Run {
         self.lapsed.as_ref().map(|lapsed| &lapsed.turn)
     }
 
-    /// A late report is checked or judged like any other, but no turn follows it.
+    /// Reopens a failed job when its late report arrives. The report is checked or judged as usual,
+    /// but no further turn follows.
     pub(super) fn observe_lapsed_job(&mut self, now: &mut Now) {
         let Some(lapsed) = self.lapsed.take() else {
             return;

@@ -1,4 +1,4 @@
-//! Messages that wait for a chat. They ride on its tool results, or make its next task.
+//! Messages waiting for a chat. They are attached to its tool results, or become its next task.
 
 use std::time::Duration;
 
@@ -12,23 +12,25 @@ use crate::Result;
 
 const USER: &str = "the user";
 pub(super) const HANDOFF: &str = "Handoff";
-/// ChatGPT repeats a call whose reply it lost.
+/// An identical call within this time counts as a retry, because ChatGPT repeats a call whose reply
+/// it lost.
 const REPEATS_WITHIN: Duration = Duration::from_secs(120);
 const MOST_WAITING: usize = 64;
 
-/// One chat of a run.
+/// One chat of a run: the prime or a worker.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Member {
-    /// Its open task.
+    /// The task that the chat has not answered yet.
     pub turn: Option<TaskId>,
-    /// The latest task of its present chat.
+    /// The latest task sent to the current chat.
     pub last: Option<TaskId>,
     pub inbox: Vec<Note>,
-    /// Sums up the notes on its latest result. Nothing shows whether a result arrived, so the next
-    /// result or task has these, and a chat that lost one finds out.
+    /// Summaries of the messages attached to the chat's latest tool result. Nothing proves that a
+    /// result arrived, so the next result or task repeats these.
     pub recaps: Vec<String>,
-    /// Its latest call, if that started workers or sent messages.
+    /// The digest and time of the chat's latest call, if it spawned workers or sent messages. Used
+    /// to detect retries.
     pub request: Option<(String, Timestamp)>,
 }
 
@@ -37,7 +39,8 @@ pub struct Note {
     number: u32,
     from: String,
     text: String,
-    /// The daemon that put it in a result. The chat's next call to that daemon shows that it arrived.
+    /// The start time of the daemon that attached this message to a result. The chat's next call to
+    /// the same daemon counts as receipt.
     offered_by: Option<Timestamp>,
 }
 
@@ -46,7 +49,8 @@ impl Note {
         [USER, HANDOFF].contains(&self.from.as_str()) && self.offered_by.is_none()
     }
 
-    /// An instruction is quoted again. A worker's news is only named, as the prime can look it up.
+    /// The summary to send in case this message was lost. An instruction is quoted in full. A
+    /// worker's message is only named, because the prime can look it up.
     fn recap(&self) -> String {
         let (number, from) = (self.number, &self.from);
         let opening =
@@ -82,12 +86,13 @@ impl Member {
             .filter(move |note| note.offered_by != Some(daemon))
     }
 
-    /// Such a note begins a turn if it must.
+    /// Whether an undelivered message from the user or Handoff is waiting. Such a message starts a
+    /// turn if none is open.
     pub(super) fn has_users_note(&self) -> bool {
         self.inbox.iter().any(Note::begins_a_turn)
     }
 
-    /// Gives how many there were.
+    /// Drops the messages that would start a turn, and returns how many there were.
     pub(super) fn drop_users_notes(&mut self) -> usize {
         (self.inbox.extract_if(.., |note| note.begins_a_turn())).count()
     }
@@ -176,7 +181,8 @@ impl Run {
         }
     }
 
-    /// The line for a task that Handoff cannot type into its chat.
+    /// The dispatch line for a task that Handoff cannot send to its chat, to be attached to a tool
+    /// result instead.
     pub fn task_to_point_at(&self, now: &Now) -> Option<String> {
         let turn = self.prime.turn.as_ref().filter(|_| !self.turn_is_asked)?;
         let fact = now.fact(turn);
@@ -186,7 +192,7 @@ impl Run {
         (by_hand && fact.progress == Progress::Queued).then(|| MessageKind::Dispatch.line(turn))
     }
 
-    /// As many messages as weigh at most `room`, in order.
+    /// Returns the waiting messages that fit in `room`, in order, and marks them as offered.
     pub fn offer(&mut self, session: &SessionId, mut room: usize, now: &Now) -> Vec<String> {
         let is_prime = *session == now.session;
         let mut offered: Vec<_> = self
@@ -194,7 +200,7 @@ impl Run {
             .filter(|_| is_prime)
             .into_iter()
             .collect();
-        // What reaches a chat that is being left would be lost with it.
+        // Hold messages back during a move, because the new chat would never see them.
         let is_leaving = is_prime && self.moving.is_some();
         let Some(member) = self.member(session, now).filter(|_| !is_leaving) else {
             return Vec::new();

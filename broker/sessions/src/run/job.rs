@@ -1,4 +1,4 @@
-//! A job: a task that is answered in steps, within a budget of turns and time.
+//! A job: a task that is answered over several turns, within a budget of turns and time.
 
 use std::time::Duration;
 
@@ -23,24 +23,24 @@ pub struct Job {
     pub(super) turns: u32,
     most_turns: u32,
     pub(super) phase: Phase,
-    /// The latest turn's.
+    /// The latest turn's report.
     pub(super) report: Option<Piece>,
-    /// What the turn under way gave `session_finish`.
+    /// The summary that the current turn passed to `session_finish`.
     summary: Option<String>,
     pub(super) trail: Trail,
-    /// Its session is new, so its first step opens a chat.
+    /// Whether the job has a new session, so that its first turn opens a new chat.
     is_fresh: bool,
-    /// Why it had failed before its last report or verdict came.
+    /// For a reopened job, the reason it had failed before the late report or verdict arrived.
     #[serde(default)]
     late: Option<Reason>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Phase {
-    /// The next step's message is known.
+    /// The next turn is ready to be sent, with this message.
     Due(String),
     Working,
-    /// Its workers may still be at work.
+    /// The prime has reported. Its workers may still be running.
     Reported,
     Checking,
     Judging {
@@ -71,14 +71,15 @@ impl Job {
         }
     }
 
-    /// For an ordinary task whose chat is moving.
+    /// Turns an ordinary task into a job, because its chat is moving.
     pub(super) fn carrying(task: TaskId, now: &Now) -> Self {
         let mut job = Self::new(task, &JobPlan::default(), now);
         job.begin_step();
         job
     }
 
-    /// With the time for one verdict on the answer to `turn`, and no more turns.
+    /// Reopens the job with the late answer to `turn`. It gets time for one verdict, but no more
+    /// turns.
     pub(super) fn with_late_answer(mut self, turn: TaskId, failure: Reason, now: &Now) -> Self {
         if !self.is_judging() {
             (self.phase, self.report) = (Phase::Reported, Some(Piece::AnswerTo(turn)));
@@ -131,7 +132,7 @@ impl Job {
         }
     }
 
-    /// For a chat that has not heard of it.
+    /// The job's objective, terms and next message, for a new chat that knows nothing of it.
     pub(super) fn restated(&self) -> Vec<Piece> {
         let next = match &self.phase {
             Phase::Due(message) => message,
@@ -152,7 +153,8 @@ impl Job {
 }
 
 impl Run {
-    /// Gives the problem if the job cannot be done here. `unfit`: its check could never run.
+    /// Starts a job, or returns why it cannot run in this session. `unfit` is the reason that its
+    /// check could never run, if any.
     pub fn start_job(
         &mut self,
         task: &TaskId,
@@ -173,7 +175,7 @@ impl Run {
         if job.is_fresh {
             self.backend = backend;
         }
-        // What an earlier job or task named is not this job's.
+        // Overwrite both, so that the job does not inherit an earlier task's model or effort.
         (self.choice.model, self.choice.effort) = (choice.model.clone(), choice.effort);
         now.effects.push(Effect::Own {
             task: task.clone(),
@@ -184,7 +186,7 @@ impl Run {
             "A job began: {}, with at most {} turns.",
             job.mode, job.most_turns
         );
-        // The task marks where the job's share of the record begins, for its removal.
+        // Tagging the entry marks where the job's part of the record begins, which removal needs.
         let mut entry = entries::New::text(&now.session, EntryKind::Event, began);
         entry.task = Some(task.clone());
         now.effects.push(Effect::Log(entry));
@@ -233,7 +235,8 @@ impl Run {
     }
 
     pub fn sum_up(&mut self, summary: &str, now: &mut Now) {
-        // A chat that is held calls again with the same words.
+        // A chat that was told HELD calls again with the same summary. The identity keeps it from
+        // being recorded twice.
         let mut entry = entries::New::text(&now.session, EntryKind::Assistant, summary);
         entry.identity = Some(format!("summary {:?} {}", self.prime.last, entry.text));
         now.effects.push(Effect::Log(entry));
@@ -247,7 +250,7 @@ impl Run {
     pub(super) fn observe_job(&mut self, now: &mut Now) {
         let Some(job) = &self.job else { return };
         match now.fact(&job.task).progress {
-            // The old chat answered it after all.
+            // The chat that was being left has answered the task after all.
             Progress::Answered(_) => self.end_work(now),
             Progress::Failed(_) | Progress::Withdrawn => {
                 now.event("The job was cancelled.");
@@ -277,7 +280,7 @@ impl Run {
                 job.carry_on();
                 self.move_without_brief(now);
             }
-            // Nothing is sent again, as the step may have run.
+            // The turn may have run, so it is not sent again.
             Progress::Failed(problem) => {
                 let action = format!(
                     "Look at its chat. To carry on from there, run `handoff sessions goal {}` with the objective.",
@@ -323,7 +326,8 @@ impl Run {
             Phase::Reported => job.phase = Phase::Checking,
             _ => {}
         }
-        // A move counts as a turn, but one that is cut short by it gets to finish.
+        // A move counts as a turn. A turn within the budget that a move interrupts may still finish
+        // in the new chat.
         let needs_turn = job.is_due()
             || job.phase == Phase::Working && self.moving.is_some() && job.turns > job.most_turns;
         let spent = if now.time >= job.deadline {
@@ -338,7 +342,8 @@ impl Run {
         self.give_up(Reason::BudgetSpent, &spent, now);
     }
 
-    /// A loop has no other way to end.
+    /// Ends the job without meeting its goal. For a loop this is the normal end, so it counts as
+    /// success.
     pub(super) fn give_up(&mut self, reason: Reason, why: &str, now: &mut Now) {
         now.event(format!("Decision: stop, as {why}."));
         let Some(job) = &self.job else { return };
@@ -357,13 +362,13 @@ impl Run {
         self.end_job(outcome, now);
     }
 
-    /// `Ok` holds what to add to the last report.
+    /// Concludes the job. An `Ok` outcome holds the text to append to the last report.
     pub(super) fn end_job(&mut self, mut outcome: Result<String, Problem>, now: &mut Now) {
         let Some(job) = self.job.clone() else { return };
         let is_under_way = self.prime.turn.is_some() || self.awake() > 0;
         let failed = outcome.is_err();
         let mut remarks = Vec::new();
-        // A late verdict changes nothing about the report.
+        // If only the verdict was late, the report itself needs no remark.
         if let Some(reason) = job.late.filter(|reason| *reason != Reason::JudgeFailed) {
             remarks.push(format!(
                 "The last report came after the job had ended with {reason}, and its chat could change nothing from then on."
@@ -381,7 +386,8 @@ impl Run {
                 Err(problem) => problem.detail += &format!(" {remark}"),
             }
         }
-        // A cancelled turn would take no report, so one that the chat is working on fails instead.
+        // Fail the turn that the chat is working on instead of cancelling it, because a failed task
+        // still accepts a late report.
         let is_fetched = |turn: &mut TaskId| now.fact(turn).progress == Progress::Fetched;
         if !self.turn_is_asked
             && let Some(turn) = self.prime.turn.take_if(is_fetched)

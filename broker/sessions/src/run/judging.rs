@@ -1,4 +1,5 @@
-//! After a turn of a goal or a loop: the check or the judge, and whether anything still changes.
+//! Decides after each turn whether a goal or loop continues, from the check or the judge, and from
+//! whether anything changed.
 
 use handoff_protocol::{
     Problem, Reason, TaskId, paging,
@@ -18,14 +19,14 @@ const MOST_STILL_TURNS: u32 = 3;
 
 #[derive(Debug, Clone)]
 pub struct Findings {
-    /// Fingerprints of the files, on either side of the check.
+    /// Fingerprints of the files before and after the check.
     pub files_before: Option<u64>,
     pub files_after: Option<u64>,
-    /// The check's exit code, unless it ran out of time, and output; or why it could not run.
+    /// The check's exit code (`None` on timeout) and output, or why it could not run.
     pub checked: Option<Result<(Option<u32>, String), String>>,
 }
 
-/// What the last turn left, to compare the next with.
+/// What the previous turn produced, to detect turns that change nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trail {
@@ -58,7 +59,7 @@ struct Verdict {
     reply: String,
 }
 
-/// Models wrap JSON in thoughts, fences and pleasantries.
+/// Finds the verdict in a judge's answer. Models wrap JSON in reasoning, code fences and prose.
 fn verdict_in(answer: &str) -> Option<Verdict> {
     let answer = answer.rsplit("</think>").next()?;
     let starts = answer.match_indices('{').take(20);
@@ -75,7 +76,7 @@ fn verdict_in(answer: &str) -> Option<Verdict> {
 }
 
 impl Run {
-    /// The turn that awaits [`Run::checked`], and the command for it.
+    /// The turn that is waiting for [`Run::checked`], and its check command if it has one.
     pub fn to_check(&self) -> Option<((TaskId, u32), Option<String>)> {
         let job = self
             .job
@@ -129,7 +130,8 @@ impl Run {
         let Some(job) = &mut self.job else { return };
         let trail = &mut job.trail;
         let reply_changed = std::mem::replace(&mut trail.reply, digest(&message)) != trail.reply;
-        // Work that a check measures is in the files. Other work may be all words.
+        // With a check, only changed files count as progress. Without one, the work may be all
+        // text, so a new report and reply count too.
         let has_moved =
             trail.files_changed || job.check.is_none() && trail.report_changed && reply_changed;
         trail.still_turns = if has_moved { 0 } else { trail.still_turns + 1 };
@@ -192,7 +194,8 @@ impl Run {
                     turn: task.clone(),
                     reason: Reason::JudgeFailed,
                 });
-                // So that the judge's task is not cancelled, and still takes a verdict.
+                // Leave the judging phase first, so that the judge's task is not cancelled and can
+                // still accept a late verdict.
                 (self.job.iter_mut()).for_each(|job| job.phase = Phase::Reported);
                 return self.give_up(
                     Reason::JudgeFailed,

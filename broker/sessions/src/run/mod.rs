@@ -1,7 +1,9 @@
-//! A session's work over time, as a pure state machine: its turn, workers, job and move.
+//! A run: a session's work over time, as a pure state machine over its turn, workers, job and move.
 //!
-//! It is stored whole, with the orders that it has for the queue. An order names its task's id
-//! before the task exists, so that carrying it out twice makes one task.
+//! A run is stored as one value, together with its pending orders for the queue. An order fixes its
+//! task's id before the task exists, so executing it twice creates one task.
+//!
+//! The field and variant names here are stored as JSON, so renaming one needs a migration.
 
 mod clock;
 mod commands;
@@ -37,44 +39,50 @@ use crate::store::entries;
 #[serde(default)]
 pub struct Run {
     pub prime: Member,
-    /// The address of a chat that the user began by hand.
+    /// The URL of a chat that the user began by hand.
     pub url: Option<String>,
     pub backend: Option<BackendKind>,
     pub job: Option<Job>,
     pub moving: Option<Move>,
     pub moves: u32,
     pub paused_at: Option<Timestamp>,
-    /// The user stopped it in mid-turn. Its chat may not have heard, and gets no tools until its next turn or message.
+    /// The user stopped the run during a turn. The chat may not know, so it gets no tools until its
+    /// next turn or message.
     pub stopped: bool,
-    /// Its present work was asked in read-only mode.
+    /// The current work was asked in read-only mode.
     pub read_only: bool,
-    /// The latest task that the user asked of it is a question, with no right to change files.
+    /// The latest task asked of the session is a question, with no right to change files.
     pub only_reads: bool,
-    /// Its latest work ended unfinished. Even an admitted chat changes nothing until it is told to go on.
+    /// The latest work ended unfinished. Even an admitted chat can change nothing until the user
+    /// tells it to continue.
     cut_short: bool,
-    /// The user has told a chat that Handoff cannot send a task to to go on. This stands in for that task.
+    /// The user told the chat to continue, but Handoff cannot send it a task. This flag gives it
+    /// the rights that such a task would.
     told_to_go_on: bool,
     lapsed: Option<Lapsed>,
     pub orders: Vec<Order>,
     choice: ModelChoice,
     workers: Vec<Worker>,
-    /// The prime's open turn is a task that somebody else asked.
+    /// The prime's open turn is a task from the user or an agent, not one that the run posted.
     turn_is_asked: bool,
     last_job: Option<TaskId>,
-    /// No automatic move starts below this many tokens, so that one cannot follow another at once.
+    /// No automatic move starts below this many tokens, so that one move cannot follow another at
+    /// once.
     stay_below: u64,
-    /// No asker is waiting for its answers, so a report may begin a turn.
+    /// A worker's report may start a new turn. Set for an attached chat, where no agent waits for
+    /// an answer.
     wakes_on_reports: bool,
-    /// Turns that reports began since the user last spoke.
+    /// The number of turns started since the user's last message.
     unprompted: u32,
     notes: u32,
-    /// The key of the user's latest command, which a client may repeat.
+    /// The idempotency key of the user's latest command, which a client may retry.
     last_command: Option<String>,
     saved_at: Option<Timestamp>,
 }
 
 impl Run {
-    /// Whether it can move without a call or a command.
+    /// Whether the run can advance without a tool call or a user's command, so that the driver must
+    /// watch it.
     pub fn is_live(&self) -> bool {
         let has_own_turn =
             self.prime.turn.is_some() && (!self.turn_is_asked || self.prime.has_users_note());
@@ -85,13 +93,13 @@ impl Run {
             || !self.orders.is_empty()
     }
 
-    /// The task that somebody asked, and that its work is for.
+    /// The task from the user or an agent that the run is working for.
     pub fn asked(&self) -> Option<&TaskId> {
         let turn = self.prime.turn.as_ref().filter(|_| self.turn_is_asked);
         self.job.as_ref().map(|job| &job.task).or(turn)
     }
 
-    /// The tasks whose progress matters.
+    /// The tasks whose progress the run depends on.
     pub fn awaited(&self) -> impl Iterator<Item = TaskId> {
         let of_job = self.job.iter().flat_map(Job::awaited);
         let of_workers = self.workers.iter().flat_map(Worker::awaited);
@@ -119,7 +127,7 @@ impl Run {
             .min()
     }
 
-    /// Why its job is not moving.
+    /// Why the run's job is waiting, if it is.
     pub fn obstacle(&self, now: &Now) -> Option<Problem> {
         let job = self.job.as_ref()?;
         let held = self
@@ -134,7 +142,7 @@ impl Run {
         self.paused_at.map(|_| paused()).or(held)
     }
 
-    /// Does all that is due. Doing it again changes nothing.
+    /// Makes every transition that is due. Calling it again changes nothing.
     pub fn advance(&mut self, now: &mut Now) {
         self.follow_clock(now.time);
         self.observe_job(now);
@@ -182,13 +190,14 @@ impl Run {
                 .is_some_and(|last| now.fact(last).has_chat)
     }
 
-    /// The chat has fetched an open task that somebody else asked.
+    /// Makes an open task from the user or an agent the prime's turn, when its chat fetches it.
     pub fn take_up(&mut self, asked: &TaskView, backend: Option<BackendKind>) {
         let (task, choice) = (&asked.task_id, &asked.requested);
         if self.job.is_none() && (self.prime.turn.is_none() || self.turn_is_asked) {
-            // Fetching another task is no way out of a read-only one that is still open.
+            // A chat cannot escape an open read-only task by fetching another task.
             self.read_only = asked.read_only || self.read_only && self.prime.turn.is_some();
-            // Nor does a chat that is answering a question gain the rights of another task.
+            // Likewise, a chat that is answering a question does not gain another task's right to
+            // write.
             self.only_reads = !asked.write || self.only_reads && self.prime.turn.is_some();
             (self.prime.turn, self.prime.last) = (Some(task.clone()), Some(task.clone()));
             (self.turn_is_asked, self.backend) = (true, backend);
@@ -199,7 +208,8 @@ impl Run {
         }
     }
 
-    /// A chat is fetching a task that this run posted. Says whether that makes it a present chat.
+    /// Handles a chat's fetch of a task that this run posted. Returns whether that chat is now one
+    /// of the run's current chats.
     pub fn claim(&mut self, task: &TaskId, now: &mut Now) -> bool {
         if self
             .moving
@@ -217,7 +227,7 @@ impl Run {
             .any(|own| own == task)
     }
 
-    /// A chat is calling a local tool. Gives the refusal, if it is to pause.
+    /// Handles a chat's call to a local tool. Returns a refusal if the chat must pause for a move.
     pub fn on_call(
         &mut self,
         member: &SessionId,
@@ -232,7 +242,7 @@ impl Run {
         if *member != now.session {
             return None;
         }
-        // A fresh chat would carry on with work that has ended.
+        // Do not move once the work has ended, or the new chat would continue it.
         if standing != Standing::Ended {
             self.move_if_full(now);
         }
@@ -267,7 +277,7 @@ impl Run {
         }
     }
 
-    /// Sends the prime whatever waits for it, once its chat is free.
+    /// Posts the prime's next turn, with its waiting messages, once its chat is free.
     fn begin_turn(&mut self, now: &mut Now) {
         if self.prime.turn.is_some() || self.moving.is_some() || self.paused_at.is_some() {
             return;
@@ -308,7 +318,8 @@ impl Run {
         self.job.iter_mut().for_each(Job::begin_step);
     }
 
-    /// Ends the prime's turn, unless somebody else is waiting for its answer.
+    /// Ends the prime's turn, and cancels its task unless the user or an agent is waiting for the
+    /// answer.
     fn withdraw_turn(&mut self) {
         if let Some(turn) = self.prime.turn.take().filter(|_| !self.turn_is_asked) {
             self.orders.push(Order::Cancel(turn));

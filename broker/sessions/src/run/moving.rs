@@ -1,4 +1,5 @@
-//! Compact & Resume: a brief from the old chat, a task in a fresh one, and the rebinding.
+//! Moves a session to a new chat: asks the old chat for a brief, sends it to a new chat, and binds
+//! the session to that chat.
 
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Effect, Job, Now, Order, Piece, Post, Progress, Run, Where, inbox::HANDOFF, wording};
 
-/// The most that a brief from the record has.
+/// The most tokens in a brief built from the record.
 pub const RECORD_BRIEF_TOKENS: u64 = 6_000;
 const BY_REQUEST: Duration = Duration::from_secs(20 * 60);
 const AUTOMATIC: Duration = Duration::from_secs(6 * 60 * 60);
@@ -15,7 +16,8 @@ const AUTOMATIC: Duration = Duration::from_secs(6 * 60 * 60);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Move {
     stage: Stage,
-    /// The one deadline. Halfway to it, the record stands in for a brief that has not come.
+    /// When the move is given up. If the chat has written no brief by `halfway`, one is built from
+    /// the record.
     pub(super) deadline: Timestamp,
     pub(super) halfway: Timestamp,
     pub(super) automatic: bool,
@@ -29,7 +31,8 @@ enum Stage {
     Asking(TaskId),
     Briefed(Vec<Piece>),
     Opening(TaskId),
-    /// Past the deadline, but the message may have gone: it is left to its own outcome.
+    /// The deadline has passed, but the message may have been sent, so the move waits for that
+    /// task's outcome.
     Claimed(TaskId),
 }
 
@@ -79,7 +82,7 @@ impl Move {
 }
 
 impl Run {
-    /// Says whether it began a move.
+    /// Starts a move if the chat has reached its token limit. Returns whether it did.
     pub(super) fn move_if_full(&mut self, now: &mut Now) -> bool {
         let is_pro = self
             .prime
@@ -97,7 +100,8 @@ impl Run {
         is_due
     }
 
-    /// The request waits in the queue for the turn to end. A chat that is calling tools hears of it sooner.
+    /// Asks the chat for a brief. The request waits in the queue until the turn ends, but a chat
+    /// that calls a tool is told at once.
     pub(super) fn begin_move(&mut self, automatic: bool, now: &mut Now) {
         let why = if automatic {
             "it is full"
@@ -120,7 +124,7 @@ impl Run {
         self.moving = Some(Move::new(Stage::Asking(task), automatic, now));
     }
 
-    /// For a chat that can write nothing more.
+    /// Starts a move for a chat that is too full to write a brief.
     pub(super) fn move_without_brief(&mut self, now: &mut Now) {
         if self.moving.is_none() {
             now.event("Moving to a fresh chat, as ChatGPT says that this one is full.");
@@ -128,7 +132,8 @@ impl Run {
         }
     }
 
-    /// A chat that never pauses is made to.
+    /// Returns the refusal for a tool call during a move. It makes a chat that never pauses end its
+    /// turn.
     pub(super) fn refuse_during_move(&mut self, now: &Now) -> Option<String> {
         self.interrupt(now);
         Some(match &self.moving.as_ref()?.stage {
@@ -137,7 +142,8 @@ impl Run {
         })
     }
 
-    /// The open task will be answered from the fresh chat, so it must outlast this turn.
+    /// Takes over the open task from the old chat. The new chat will answer it, so it must stay
+    /// open when this turn ends.
     fn interrupt(&mut self, now: &Now) {
         let Some(moving) = &mut self.moving else {
             return;
@@ -192,7 +198,7 @@ impl Run {
             (_, Some(task), Progress::Fetched | Progress::Answered(_)) => {
                 self.commit_move(task, now)
             }
-            // A slow tab may fetch it yet.
+            // A slow tab may still fetch the task, so wait until the deadline.
             (_, _, Progress::Failed(problem))
                 if !is_late
                     && matches!(problem.reason, Reason::DeliveryUnknown | Reason::NotFetched) => {}
@@ -245,7 +251,8 @@ impl Run {
             .for_each(|moving| moving.stage = Stage::Opening(task.clone()));
     }
 
-    /// All that the session has stays with it, so only its chat changes.
+    /// Completes the move. Only the chat changes: the session keeps its folders, commands and
+    /// workers.
     pub(super) fn commit_move(&mut self, task: TaskId, now: &mut Now) {
         let Some(moving) = self.moving.take() else {
             return;
@@ -261,7 +268,7 @@ impl Run {
         now.event("Moved to a fresh chat. The old one has no tools now.");
     }
 
-    /// The work goes on where it was.
+    /// Gives up the move, and lets the work continue in the old chat.
     pub(super) fn fail_move(&mut self, why: &str, now: &mut Now) {
         let was_told_to_stop = self
             .moving

@@ -1,4 +1,4 @@
-//! What a run's chats may do now.
+//! What each chat of a run may do at the moment.
 
 use handoff_protocol::{SessionId, settings::Right};
 use handoff_workbench::Withheld;
@@ -8,13 +8,13 @@ use crate::store::steps::Author;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
-    /// It has all that its grant and the settings allow.
+    /// The chat may do all that its grant and the settings allow.
     Open,
-    /// Its task is a question, which did not ask to change anything.
+    /// The chat's task is a question, which did not ask to change anything.
     Question,
-    /// Its work was asked in read-only mode.
+    /// The chat's work was asked in read-only mode.
     ReadOnly,
-    /// Its job goes on, but the chat has answered its latest task.
+    /// The job continues, but the chat has answered its latest task.
     BetweenTurns,
     Ended,
 }
@@ -28,7 +28,8 @@ impl Standing {
         }
     }
 
-    /// `prime` is the session that the user would admit. `sandbox`: commands are confined.
+    /// The rights that a chat with this standing lacks, and the refusal to give it. `prime` is the
+    /// session that the user could admit. `sandbox` says whether commands are sandboxed.
     pub fn withheld(self, prime: &SessionId, sandbox: bool) -> Withheld {
         let refusal = match self {
             Self::Open => return Withheld::default(),
@@ -49,7 +50,8 @@ impl Standing {
         let mut rights: Vec<_> = Right::that_change_things().collect();
         match self {
             Self::Open => rights.clear(),
-            // A confined command without `write` can write only to scratch.
+            // A sandboxed command without `write` can write only to its scratch folder, so it is
+            // safe to allow.
             Self::Question if sandbox => {
                 rights.retain(|right| ![Right::Command, Right::Network].contains(right))
             }
@@ -69,7 +71,7 @@ impl Member {
 }
 
 impl Run {
-    /// Whose change it is, if the chat of `member` changes a file now.
+    /// The author of any change that the chat of `member` makes now.
     pub fn author(&self, prime: &SessionId, member: &SessionId) -> Author {
         let asked = self.prime.turn.as_ref().filter(|_| self.turn_is_asked);
         let work = self.job.as_ref().map(|job| &job.task).or(asked);
@@ -84,7 +86,7 @@ impl Run {
         }
     }
 
-    /// What its present work may do while it is under way.
+    /// The standing of the run's current work while a task is open.
     pub fn standing_at_work(&self) -> Standing {
         Standing::of_work(self.read_only, !self.only_reads)
     }

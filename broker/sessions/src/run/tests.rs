@@ -1,4 +1,4 @@
-//! What holds for a run, over generated steps and chosen ones.
+//! Tests of a run's invariants, over generated and hand-picked steps.
 
 #![allow(clippy::unwrap_used)]
 
@@ -201,6 +201,6 @@ fn every_turn_brief_and_resume_has_the_jobs_model_and_an_unread_turn_moves_along
             .iter()
             .all(|task| task.post.as_ref().unwrap().choice == world.run.choice)
     );
-    // W8: only the move's own deadline ends it.
+    // Only the move's own deadline ends it, not the unknown delivery.
     assert!(world.run.moving.is_some());
 }

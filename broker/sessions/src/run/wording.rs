@@ -1,4 +1,5 @@
-//! What a run says to its chats. It is fetched as a task or rides on a tool result, and is never typed.
+//! The text that a run gives its chats. It is fetched as a task or attached to a tool result, never
+//! typed into the page.
 
 use handoff_protocol::{TaskId, sessions::JobMode};
 

@@ -1,4 +1,5 @@
-//! Worker chats. A worker's job and each wake-up is a task, and its answer is its report.
+//! Workers: helper chats that the prime spawns. Each assignment or wake-up is a task, and its
+//! answer is the worker's report.
 
 use handoff_protocol::{
     Error, ModelChoice, Problem, Reason, SessionId, TaskId, Timestamp, paging,
@@ -25,13 +26,13 @@ pub struct Worker {
     pub(super) member: Member,
     state: WorkerState,
     choice: ModelChoice,
-    /// When its open task is withdrawn if something still keeps it from being sent.
+    /// When the worker's queued task is cancelled if a problem still keeps it from being sent.
     pub(super) start_by: Option<Timestamp>,
-    /// In a row.
+    /// The number of consecutive tasks that failed.
     failures: u32,
     reason: Option<Reason>,
     result: Option<String>,
-    /// A task that was given up on, whose answer may still come.
+    /// A failed task whose answer may still arrive.
     late: Option<TaskId>,
 }
 
@@ -67,7 +68,7 @@ impl Run {
             .count()
     }
 
-    /// What the prime must know before it waits for its workers.
+    /// A warning for the prime if its workers cannot start until it ends its turn.
     pub fn seat_warning(&self, now: &Now) -> Option<&'static str> {
         (now.has_one_seat && self.prime.turn.is_some() && self.awake() > 0)
             .then_some(wording::ONE_SEAT)
@@ -93,7 +94,7 @@ impl Run {
         self.workers.iter().map(view).collect()
     }
 
-    /// The task that a worker's report answers. `None`: it has reported already.
+    /// The task that a worker's report answers, or `None` if it has no task to answer.
     pub fn task_of_worker(&self, session: &SessionId, now: &Now) -> Option<TaskId> {
         let worker = self
             .workers
@@ -105,7 +106,7 @@ impl Run {
             .clone()
             .filter(|turn| now.fact(turn).progress != Progress::Queued)
             .or(worker.late.clone())
-            // What it says after its report is an addendum.
+            // Anything that a worker submits after its report is an addendum to its last task.
             .or((worker.member.last.clone()).filter(|_| worker.member.turn.is_none()))
     }
 
@@ -129,7 +130,7 @@ impl Run {
         }
     }
 
-    /// Gives the new workers' names.
+    /// Starts workers, and returns their names.
     pub fn spawn(
         &mut self,
         hires: Vec<Hire>,
@@ -194,7 +195,7 @@ impl Run {
         });
     }
 
-    /// All or nothing. Gives the names of those that it wakes.
+    /// Queues all the messages or none. Returns the names of the workers that they wake.
     pub fn message(
         &mut self,
         from: &SessionId,
@@ -268,7 +269,7 @@ impl Run {
             };
             let fact = now.fact(&turn);
             let problem = match fact.progress {
-                // From here on the queue has deadlines of its own.
+                // Once the task is sent, the queue's own deadlines apply.
                 Progress::Sent => {
                     worker.start_by = None;
                     continue;
@@ -280,7 +281,8 @@ impl Run {
                 Progress::Queued if worker.start_by.is_some_and(|start_by| now.time < start_by) => {
                     continue;
                 }
-                // It only waits for a seat, for the send gap, or for a throttle to end.
+                // The task is only waiting for a free chat, the send gap or a rate limit, so extend
+                // its deadline.
                 Progress::Queued
                     if worker.start_by.is_none()
                         || fact.obstacle.as_ref().is_none_or(|problem| {
@@ -326,7 +328,7 @@ impl Run {
         self.quote_to_prime(index, "Report", report, now);
     }
 
-    /// The worker of `session` has added `text` to its report on `task`.
+    /// Tells the prime that the worker of `session` has added `text` to its report on `task`.
     pub fn pass_on_addendum(
         &mut self,
         session: &SessionId,
@@ -339,7 +341,7 @@ impl Run {
             return;
         };
         let mut entry = entries::New::of_task(session, EntryKind::Assistant, task, text);
-        // With the report's identity it would count as a repeat of the report.
+        // With the report's identity, the entry would be dropped as a duplicate of the report.
         entry.identity = None;
         now.effects.push(Effect::Log(entry));
         self.quote_to_prime(index, "Addendum to its report", text, now);
@@ -358,7 +360,8 @@ impl Run {
         self.tell_prime(&name, text, now);
     }
 
-    /// Every task of a worker ends here, which frees its slot unless more is waiting for it.
+    /// Handles the end of every worker task. The worker's slot is freed unless more messages are
+    /// waiting for it.
     fn rest(&mut self, index: usize, problem: Option<Problem>, now: &mut Now) {
         let worker = &mut self.workers[index];
         let has_mail = worker.member.waiting(now).next().is_some();
@@ -436,7 +439,7 @@ impl Run {
         }
     }
 
-    /// Drops what is left of the workers whose last task is among those `removed`.
+    /// Clears the state of each worker whose last task is among `removed`.
     pub(super) fn forget_workers(&mut self, removed: &[TaskId]) {
         for worker in &mut self.workers {
             if (worker.member.last.as_ref()).is_some_and(|last| removed.contains(last)) {

@@ -1,4 +1,4 @@
-//! What a run is told of the queue, and what it asks of it.
+//! A run's inputs and outputs: facts about its tasks, orders for the queue, and effects to store.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -33,19 +33,20 @@ pub struct Post {
     pub for_worker: bool,
     pub choice: ModelChoice,
     pub backend: Option<BackendKind>,
-    /// The task whose files and context it has too.
+    /// The task whose files and context this task also gets.
     pub files_of: Option<TaskId>,
 }
 
-/// Long texts are named, not copied.
+/// One part of a prompt or result. Long texts are stored as references and resolved when the order
+/// is executed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Piece {
     Text(String),
     QuestionOf(TaskId),
     AnswerTo(TaskId),
-    /// The brief that the record gives.
+    /// A brief built from the session's record.
     Record,
-    /// What the chat may do, and what to take care of in its folders.
+    /// The chat's rights, with warnings about its folders.
     Rights,
     /// The files that this job has changed.
     ChangesOf(TaskId),
@@ -54,7 +55,7 @@ pub enum Piece {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Where {
     FreshChat,
-    /// With no way to reach it, the chat is told in a tool result.
+    /// The current chat. If Handoff cannot send to it, the task is announced in a tool result.
     SameChat {
         after: Option<TaskId>,
         url: Option<String>,
@@ -65,7 +66,7 @@ pub enum Where {
 pub enum Progress {
     #[default]
     Queued,
-    /// Or perhaps sent.
+    /// The message was sent, or may have been.
     Sent,
     Fetched,
     Answered(String),
@@ -73,7 +74,7 @@ pub enum Progress {
     Withdrawn,
 }
 
-/// What the queue says of a task.
+/// A task's state in the queue, as a run sees it.
 #[derive(Debug, Clone, Default)]
 pub struct Fact {
     pub progress: Progress,
@@ -92,7 +93,8 @@ impl From<Progress> for Fact {
     }
 }
 
-/// What happens along with saving a run: in its transaction, but for the last two.
+/// A side effect of saving a run. All but `EndCommands` and `ReadMessages` happen in the same
+/// transaction.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
     Log(entries::New),
@@ -112,18 +114,19 @@ pub enum Effect {
     ReadMessages,
 }
 
-/// All that a run knows of the world, and what it wants done there.
+/// The context of one decision: everything that a run may read, and the effects that it produces.
 pub struct Now {
     pub time: Timestamp,
     /// When this daemon started.
     pub daemon: Timestamp,
     pub session: SessionId,
     pub settings: Arc<Settings>,
-    /// A task that is not here has only just been posted.
+    /// The state of each awaited task. A missing task has only just been posted, and counts as
+    /// queued.
     pub facts: HashMap<TaskId, Fact>,
     pub tokens: HashMap<SessionId, u64>,
     pub others_have_workers: bool,
-    /// No worker can start until the prime's turn has ended.
+    /// Only one chat can work at a time, so no worker starts until the prime's turn has ended.
     pub has_one_seat: bool,
     pub effects: Vec<Effect>,
 }

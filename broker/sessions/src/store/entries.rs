@@ -1,4 +1,4 @@
-//! The record.
+//! Stores the entries of each session's record.
 
 use handoff_protocol::{
     SessionId, TaskId, Timestamp, masking, paging,
@@ -20,7 +20,7 @@ pub struct New {
     pub call: Option<Call>,
     pub task: Option<TaskId>,
     pub identity: Option<String>,
-    /// What it adds to the chat's estimate.
+    /// The tokens that this entry adds to the chat's estimated size.
     pub tokens: u64,
 }
 
@@ -29,10 +29,10 @@ pub struct Call {
     pub tool: String,
     pub arguments: String,
     pub outcome: Outcome,
-    /// With the size of what undoing it takes.
+    /// The id of the call's patch, and the size in bytes of its undo journal.
     pub patch: Option<(String, u64)>,
     pub images: Vec<Image>,
-    /// The entry that was made when the call began.
+    /// The number of the entry recorded when the call began, which this one replaces.
     pub replaces: Option<i64>,
 }
 
@@ -42,7 +42,8 @@ pub fn headline(text: &str) -> String {
 }
 
 impl New {
-    /// Every entry begins here, so that none keeps a credential.
+    /// Creates an entry with masked text. Every entry is built from this, so none stores a
+    /// credential.
     pub fn text(session: &SessionId, kind: EntryKind, text: impl Into<String>) -> Self {
         let mut text = text.into();
         masking::mask(&mut text);
@@ -58,7 +59,8 @@ impl New {
         }
     }
 
-    /// A task's question or answer, which is recorded once however often it is met.
+    /// An entry for a task's question or answer. Its identity ensures that it is recorded only
+    /// once.
     pub fn of_task(session: &SessionId, kind: EntryKind, task: &TaskId, text: &str) -> Self {
         Self {
             task: Some(task.clone()),
@@ -77,7 +79,7 @@ impl New {
     }
 }
 
-/// Gives its number. `None`: it is there already.
+/// Inserts an entry and returns its number, or `None` if one with the same identity exists.
 pub async fn insert(db: &mut Db, new: &New, now: Timestamp) -> Result<Option<i64>> {
     let call = new.call.as_ref();
     let replaces = call.and_then(|call| call.replaces);
@@ -133,7 +135,7 @@ pub async fn insert(db: &mut Db, new: &New, now: Timestamp) -> Result<Option<i64
 
 fn decode(row: &SqliteRow) -> Result<Entry> {
     let outcome = parsed_optional(row, "outcome")?;
-    // Until then it is only the id that a patch would have.
+    // While the call runs, the patch id is only reserved, so it is not shown.
     let patch = row
         .try_get::<Option<String>, _>("patch")?
         .filter(|_| outcome != Some(Outcome::Running));
@@ -152,7 +154,7 @@ fn decode(row: &SqliteRow) -> Result<Entry> {
     })
 }
 
-/// Oldest first.
+/// Lists a session's entries, oldest first.
 pub async fn list(db: &mut Db, session: &SessionId, query: &EntryQuery) -> Result<Vec<Entry>> {
     let sql = match query.after {
         Some(_) => {
@@ -174,7 +176,7 @@ pub async fn list(db: &mut Db, session: &SessionId, query: &EntryQuery) -> Resul
     Ok(entries)
 }
 
-/// Its text, and whether a task brought it.
+/// The text of the session's first user entry, and whether it came from a task.
 pub async fn first_question(db: &mut Db, session: &SessionId) -> Result<Option<(String, bool)>> {
     let sql = "SELECT text, task IS NOT NULL FROM entries WHERE session = ? AND kind = 'user' \
                ORDER BY number LIMIT 1";
@@ -191,13 +193,13 @@ pub async fn image(db: &mut Db, entry: i64, position: u32) -> Result<Option<Imag
     Ok(found.map(|(media_type, bytes)| Image { media_type, bytes }))
 }
 
-/// Those that are not undone, newest first.
+/// The ids of the patches that have not been undone, newest first.
 pub async fn patches(db: &mut Db) -> Result<Vec<String>> {
     let sql = "SELECT patch FROM entries WHERE patch IS NOT NULL AND NOT undone AND outcome != 'running' ORDER BY number DESC";
     Ok(sqlx::query_scalar(sql).fetch_all(db).await?)
 }
 
-/// Gives the session whose patch it was.
+/// Marks a patch as undone, and returns its session.
 pub async fn mark_undone(db: &mut Db, patch: &str) -> Result<Option<SessionId>> {
     let rows = sqlx::query("UPDATE entries SET undone = 1 WHERE patch = ? RETURNING session")
         .bind(patch)
@@ -206,7 +208,8 @@ pub async fn mark_undone(db: &mut Db, patch: &str) -> Result<Option<SessionId>> 
     rows.first().map(|row| parsed(row, "session")).transpose()
 }
 
-/// A call keeps its patch if that was `applied` before the daemon ended.
+/// Marks the calls that were running when the last daemon ended. A call keeps its patch id only if
+/// the patch was `applied`.
 pub async fn mark_interrupted(db: &mut Db, applied: impl Fn(&str) -> bool) -> Result<()> {
     let running = sqlx::query_as::<_, (i64, Option<String>)>(
         "SELECT number, patch FROM entries WHERE outcome = 'running'",

@@ -1,5 +1,5 @@
-//! The sessions' own SQLite file, so that a large record never holds up the queue. No other module
-//! here writes SQL.
+//! The sessions database. It is separate from the queue's, so that a large record never holds up
+//! the queue. No other module of this crate writes SQL.
 
 pub mod entries;
 pub mod removal;
@@ -9,14 +9,15 @@ pub mod steps;
 
 pub use handoff_queue::store::{Db, Result, Salvage, from_json, parsed, parsed_optional, to_json};
 
-/// In order, and only ever added to.
+/// The schema's migrations, in order. Add new ones, and never edit an existing one.
 pub const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/sessions/0001_sessions.sql"),
     include_str!("../../../../migrations/sessions/0002_sweeps.sql"),
     include_str!("../../../../migrations/sessions/0003_steps.sql"),
 ];
 
-/// Each word as a prefix, and never as FTS5's own syntax. `None`: there is no word to find.
+/// Builds an FTS5 query that matches each word as a prefix, with none of the input read as FTS5
+/// syntax. Returns `None` if there are no words.
 fn words_query(query: &str) -> Option<String> {
     let words = query
         .split(|letter: char| !letter.is_alphanumeric())

@@ -1,5 +1,5 @@
-//! Deleting a task's share of the record. In each statement `?1` is a JSON list of the task's id
-//! and its parts'.
+//! Deletes a task's part of the record. In each statement, `?1` is a JSON list with the ids of the
+//! task and its parts.
 
 use handoff_protocol::{SessionId, TaskId};
 use handoff_queue::Removal;
@@ -12,7 +12,8 @@ macro_rules! removed {
     };
 }
 
-/// Each session that posted or fetched one of the tasks, with its prime or else itself.
+/// Each session that posted or fetched one of the tasks, paired with its prime, or with itself if
+/// it has none.
 pub async fn sessions_of(db: &mut Db, tasks: &[TaskId]) -> Result<Vec<(SessionId, SessionId)>> {
     let sql = concat!(
         "SELECT id, coalesce(prime, id) AS prime FROM sessions WHERE id IN (SELECT session FROM tasks WHERE id IN ",
@@ -27,7 +28,7 @@ pub async fn sessions_of(db: &mut Db, tasks: &[TaskId]) -> Result<Vec<(SessionId
         .collect()
 }
 
-/// Gives how many rows went.
+/// Deletes the tasks' steps and entries, and returns the number of rows affected.
 pub async fn delete(db: &mut Db, removal: &Removal, sessions: &[SessionId]) -> Result<u64> {
     let tasks = to_json(&removal.tasks);
     let mut count = 0;
@@ -35,7 +36,8 @@ pub async fn delete(db: &mut Db, removal: &Removal, sessions: &[SessionId]) -> R
         count += super::steps::drop_work(db, task).await?;
     }
     for session in sessions {
-        // What other chats read of its record.
+        // Also delete the copies that other chats made by reading this record with the `session`
+        // tool.
         let sql = "DELETE FROM entries WHERE tool = 'session' AND instr(arguments || text, ?) > 0";
         count += sqlx::query(sql)
             .bind(session.as_str())
@@ -57,9 +59,9 @@ pub async fn delete(db: &mut Db, removal: &Removal, sessions: &[SessionId]) -> R
     Ok(count)
 }
 
-/// The task's share runs from its question, or a job's start, to the next thing that the user
-/// asked there. In a chat
-/// that the user began by hand it ends with the task. A session that has nothing else goes whole.
+/// Deletes a task's entries from one session. They run from its question, or its job's start, to
+/// the user's next request. In a chat that the user began by hand, they end when the task ended. A
+/// session with no other entries is deleted too.
 async fn delete_in_session(
     db: &mut Db,
     tasks: &str,
@@ -112,7 +114,7 @@ async fn delete_in_session(
         count += retitle.execute(&mut *db).await?.rows_affected();
     }
     if is_all {
-        // A block outlasts its record.
+        // A blocked session's row is kept, so that the chat stays blocked.
         for sql in [
             "UPDATE sessions SET run = NULL, live = 0 WHERE id = ?",
             "DELETE FROM sessions WHERE id = ? AND NOT blocked",
@@ -126,7 +128,7 @@ async fn delete_in_session(
     Ok(count)
 }
 
-/// Those of `sessions` that are not there, or hold nothing.
+/// Those of `sessions` that no longer exist or are empty.
 pub async fn gone(db: &mut Db, sessions: &[SessionId]) -> Result<Vec<SessionId>> {
     let sql = "SELECT value AS id FROM json_each(?) WHERE value NOT IN (SELECT id FROM sessions WHERE live OR bytes > 0)";
     let rows = sqlx::query(sql)

@@ -1,10 +1,10 @@
-//! Deleting from the record.
+//! Prunes the record by age and by size.
 
 use handoff_protocol::{SessionId, Timestamp};
 
 use super::{Db, Result};
 
-/// A block must outlast its record, and a worker stays as long as its prime is at work.
+/// An SQL condition for sessions that may be pruned: neither the session nor its prime is live.
 macro_rules! is_idle {
     () => {
         "NOT live AND coalesce(prime, '') NOT IN (SELECT id FROM sessions WHERE live)"
@@ -43,7 +43,8 @@ pub async fn drop_older_than(db: &mut Db, cut: Timestamp) -> Result<u64> {
     Ok(count)
 }
 
-/// The oldest entries go first, down to nine tenths of a cap, so that this is seldom needed.
+/// Deletes the oldest entries of whatever exceeds a size cap. It goes down to 90% of the cap, so
+/// that it is seldom needed.
 pub async fn fit(db: &mut Db, session_bytes: i64, total_bytes: i64) -> Result<u64> {
     let each = "DELETE FROM entries WHERE number IN (SELECT number FROM ( \
                     SELECT number, sum(bytes) OVER (PARTITION BY session ORDER BY number DESC) AS newer FROM entries \
@@ -61,7 +62,8 @@ pub async fn fit(db: &mut Db, session_bytes: i64, total_bytes: i64) -> Result<u6
     Ok(count)
 }
 
-/// A blocked session keeps its block.
+/// Deletes a session with its workers. A blocked session's row is kept, so that the chat stays
+/// blocked.
 pub async fn drop_session(db: &mut Db, id: &SessionId) -> Result<u64> {
     for sql in [
         "DELETE FROM entries WHERE session IN (SELECT id FROM sessions WHERE id = ?1 OR prime = ?1)",
@@ -74,7 +76,7 @@ pub async fn drop_session(db: &mut Db, id: &SessionId) -> Result<u64> {
     Ok(1)
 }
 
-/// Until its parts are merged, the index still holds the words of what was deleted.
+/// Merges the full-text index, which keeps the words of deleted entries until then.
 pub async fn merge_index(db: &mut Db) -> Result<()> {
     Ok(sqlx::query("INSERT INTO words (words) VALUES ('optimize')")
         .execute(db)

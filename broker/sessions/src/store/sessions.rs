@@ -16,11 +16,12 @@ pub struct Session {
     pub number: i64,
     pub view: SessionView,
     pub run: Run,
-    /// Every folder that its calls could reach.
+    /// Every folder that the session's calls have had access to.
     pub reach: Vec<PathBuf>,
 }
 
-/// A damaged session reads as blocked and idle: its job fails, and other sessions go on.
+/// Decodes a row. A damaged session reads as blocked and idle, so its job fails and other sessions
+/// are unaffected.
 fn decode(row: &SqliteRow) -> Result<Session> {
     let id = parsed(row, "id")?;
     let mut row = Salvage::new(row);
@@ -73,7 +74,7 @@ pub async fn numbered(db: &mut Db, number: i64) -> Result<Option<Session>> {
     row.as_ref().map(decode).transpose()
 }
 
-/// Also says whether the chat is retired.
+/// A chat's session, and whether the session has moved on from that chat.
 pub async fn of_chat(db: &mut Db, key: &str) -> Result<Option<(Session, bool)>> {
     let sql =
         "SELECT s.*, c.retired FROM chats c JOIN sessions s ON s.id = c.session WHERE c.key = +?";
@@ -82,7 +83,7 @@ pub async fn of_chat(db: &mut Db, key: &str) -> Result<Option<(Session, bool)>> 
         .transpose()
 }
 
-/// Also says whether the session posted the task.
+/// A task's session, and whether that session posted the task.
 pub async fn of_task(db: &mut Db, task: &TaskId) -> Result<Option<(Session, bool)>> {
     let sql =
         "SELECT s.*, t.posted FROM tasks t JOIN sessions s ON s.id = t.session WHERE t.id = +?";
@@ -104,7 +105,7 @@ pub async fn live(db: &mut Db) -> Result<Vec<Session>> {
         .collect()
 }
 
-/// The prime and those that serve it.
+/// The ids and token counts of a prime and its workers and judges.
 pub async fn family(db: &mut Db, prime: &SessionId) -> Result<Vec<(SessionId, u64)>> {
     let sql = "SELECT id, tokens FROM sessions WHERE id = ?1 OR prime = ?1";
     let rows = sqlx::query(sql).bind(prime.as_str()).fetch_all(db).await?;
@@ -117,7 +118,8 @@ pub async fn family(db: &mut Db, prime: &SessionId) -> Result<Vec<(SessionId, u6
 pub struct Filter<'a> {
     pub words: Option<&'a str>,
     pub repository: Option<&'a str>,
-    /// Orders by number, so that pages stay put; otherwise the latest change comes first.
+    /// Lists only sessions numbered below this, ordered by number so that pages are stable. If
+    /// unset, the latest change comes first.
     pub below: Option<i64>,
     pub limit: u32,
 }
@@ -192,7 +194,7 @@ pub async fn bind_chat(db: &mut Db, key: &str, session: &SessionId, retired: boo
     Ok(query.bind(retired).execute(db).await.map(drop)?)
 }
 
-/// A task stays with its first session.
+/// Binds a task to a session, unless it already has one.
 pub async fn bind_task(
     db: &mut Db,
     task: &TaskId,
@@ -207,7 +209,7 @@ pub async fn bind_task(
     Ok(query.bind(posted).execute(db).await.map(drop)?)
 }
 
-/// The session's chats so far lose their tools, and its count of tokens starts again.
+/// Retires the session's chats, which lose their tools, and resets its token count.
 pub async fn retire_chats(db: &mut Db, id: &SessionId) -> Result<()> {
     for sql in [
         "UPDATE chats SET retired = 1 WHERE session = ?",
@@ -266,14 +268,14 @@ pub async fn widen_reach(db: &mut Db, id: &SessionId, more: &[PathBuf]) -> Resul
         .map(drop)?)
 }
 
-/// Those whose job has failed, and would still take a report.
+/// The sessions whose failed job would still accept a late report.
 pub async fn with_lapsed_job(db: &mut Db) -> Result<Vec<SessionId>> {
     let sql = "SELECT id FROM sessions WHERE instr(run, '\"lapsed\":{')";
     let rows = sqlx::query(sql).fetch_all(db).await?;
     rows.iter().map(|row| parsed(row, "id")).collect()
 }
 
-/// The tasks of a session and of those that serve it.
+/// The tasks of a session and of its workers and judges.
 pub async fn tasks_of(db: &mut Db, id: &SessionId) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks WHERE session IN (SELECT id FROM sessions WHERE id = ?1 OR prime = ?1)";
     let rows = sqlx::query(sql).bind(id.as_str()).fetch_all(db).await?;

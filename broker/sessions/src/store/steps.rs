@@ -11,25 +11,25 @@ use sqlx::{Row, sqlite::SqliteRow};
 
 use super::{Db, Result, from_json, parsed, parsed_optional, to_json};
 
-/// Whose change it is.
+/// Who a change is attributed to.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Author {
-    /// The prime's, also for what its workers do.
+    /// The prime's session, even for a change that a worker made.
     pub session: SessionId,
     /// The id of the task that the user asked, or of the session if there is none.
     pub work: String,
     /// The task that the chat was answering.
     pub task: Option<TaskId>,
-    /// 0 outside a job.
+    /// The job's turn, or 0 outside a job.
     pub turn: u32,
 }
 
-/// What makes the change.
+/// What made a step's changes.
 #[derive(Debug, Clone, Default)]
 pub struct Cause {
     pub patch: Option<String>,
     pub undo: Option<String>,
-    /// Of the patch or the undo, relative to the folder.
+    /// The paths that the patch or undo names, relative to the folder.
     pub paths: Option<Vec<String>>,
     pub commands: bool,
 }
@@ -40,7 +40,7 @@ pub struct Step {
     pub author: Author,
     pub cause: Cause,
     pub folder: PathBuf,
-    /// Paths at and below which the changes are someone else's.
+    /// Changes at or below these paths were made by someone else.
     pub others: Vec<String>,
     pub warnings: Vec<String>,
     pub before: Snapshot,
@@ -85,7 +85,7 @@ fn decode(row: &SqliteRow) -> Result<Step> {
     })
 }
 
-/// Those of a task, a turn, a session, a patch or an undo, oldest first.
+/// The steps of a task, turn, session, patch or undo, oldest first.
 pub async fn of(db: &mut Db, id: &str) -> Result<Vec<Step>> {
     let sql = "SELECT * FROM steps WHERE work = ?1 OR task = ?1 OR session = ?1 OR patch = ?1 OR undo = ?1 ORDER BY number";
     let rows = sqlx::query(sql).bind(id).fetch_all(db).await?;
@@ -101,7 +101,7 @@ pub async fn any_of_work(db: &mut Db, work: &str, folder: &str) -> Result<bool> 
         .await?)
 }
 
-/// A folder has one at most.
+/// All open steps. A folder has at most one.
 pub async fn open(db: &mut Db) -> Result<Vec<Step>> {
     let rows = sqlx::query("SELECT * FROM steps WHERE after IS NULL");
     rows.fetch_all(db).await?.iter().map(decode).collect()
@@ -146,7 +146,7 @@ pub async fn set_others(db: &mut Db, number: i64, others: &[String]) -> Result<(
     Ok(query.execute(db).await.map(drop)?)
 }
 
-/// Adds it to the folder's latest step of commands. Gives that step's session.
+/// Adds a warning to the folder's latest step that ran commands, and returns that step's session.
 pub async fn add_warning(db: &mut Db, folder: &str, text: &str) -> Result<Option<SessionId>> {
     let sql = "UPDATE steps SET warnings = json_insert(warnings, '$[#]', ?) \
                WHERE number = (SELECT max(number) FROM steps WHERE folder = ? AND commands) RETURNING session";
@@ -172,7 +172,8 @@ pub async fn clear_pending(db: &mut Db, undo: &str) -> Result<()> {
     Ok(query.bind(undo).execute(db).await.map(drop)?)
 }
 
-/// Notes that `undo` has taken these steps back. What they had undone themselves stands again.
+/// Records that `undo` has undone these steps. If one of them was itself an undo, the steps that it
+/// undid count as applied again.
 pub async fn mark_undone(db: &mut Db, steps: &[Step], undo: &str) -> Result<()> {
     let numbers = to_json(&Vec::from_iter(steps.iter().map(|step| step.number)));
     let sessions = to_json(&Vec::from_iter(

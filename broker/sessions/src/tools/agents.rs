@@ -1,4 +1,4 @@
-//! `agents`.
+//! The `agents` tool, with which a chat spawns workers and exchanges messages with them.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ use crate::{
 };
 
 const LONGEST_WAIT: u64 = 50;
-/// Of the sleeping ones, only the latest are listed.
+/// Status lists this many of the newest workers, plus any older ones that are awake.
 const MOST_LISTED: usize = 16;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -250,7 +250,7 @@ impl Sessions {
             Action::Finish => ("finish", &["result"]),
         };
         super::check_fields(action, &given, own)?;
-        // A report is taken even after the switch is off.
+        // A worker's report is accepted even after the user has denied `agents`.
         if !matches!(input.action, Action::Finish) {
             let allowed = handoff_workbench::allows(&self.settings().workbench, Right::Agents);
             allowed.map_err(|error| {
@@ -314,7 +314,7 @@ impl Sessions {
             )),
             Action::Finish => {
                 let result = input.result.unwrap_or_default();
-                // A report is an answer, which is kept at any length.
+                // A report is an answer, so it has no length limit.
                 check_present("result", &result)?;
                 let task = self
                     .steer(prime, |run, now| Ok(run.task_of_worker(id, now)))

@@ -7,9 +7,10 @@ use crate::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cursor {
-    /// Sessions numbered below this, that match the query with this digest.
+    /// The next page of a search: sessions numbered below `below` that match the query with this
+    /// digest.
     Search { below: i64, query: i64 },
-    /// A session's entries before this one. `include` has a bit for each kind.
+    /// A session's entries before `entry`. `include` has one bit for each kind of entry.
     Older {
         session: i64,
         include: i64,

@@ -1,4 +1,4 @@
-//! `session_finish`.
+//! The `session_finish` tool, with which a chat sums up its turn and collects waiting messages.
 
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ fn has_news(run: &Run, now: &Now) -> bool {
     run.prime.waiting(now).next().is_some() || run.task_to_point_at(now).is_some()
 }
 
-/// Whether something is coming that only a tool result could bring.
+/// Whether a report or verdict is still to come that only a tool result could deliver.
 fn expects_news(run: &Run, now: &Now) -> bool {
     let is_judging = run.job.as_ref().is_some_and(|job| job.is_judging());
     run.moving.is_none()

@@ -1,4 +1,4 @@
-//! The tools that are about sessions. ChatGPT caches names and schemas, so they may only be added to.
+//! The tools for sessions and workers. ChatGPT caches tool names and schemas, so only add to them.
 
 mod agents;
 mod cursor;
@@ -57,7 +57,7 @@ fn check_identity(caller: &Caller) -> Result<()> {
     }
 }
 
-/// A field of another action is a sign that the model meant that one.
+/// Rejects a field that belongs to another action, because the model probably meant that action.
 fn check_fields(action: &str, given: &[(&str, bool)], own: &[&str]) -> Result<()> {
     match given
         .iter()
@@ -71,7 +71,7 @@ fn check_fields(action: &str, given: &[(&str, bool)], own: &[&str]) -> Result<()
 }
 
 impl Sessions {
-    /// Returns once the run `is_ready`, or the time is up.
+    /// Waits until `is_ready` holds for the run, `limit` passes or the caller disconnects.
     async fn hold(
         &self,
         id: &SessionId,

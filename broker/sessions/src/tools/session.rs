@@ -1,4 +1,4 @@
-//! `session`.
+//! The `session` tool, with which a chat searches and reads the record.
 
 use std::{path::PathBuf, sync::PoisonError};
 
@@ -173,7 +173,8 @@ impl Sessions {
         Ok(text.into())
     }
 
-    /// A record shows files, so it is closed once a folder that its chat had is no longer approved.
+    /// Whether the caller may read a session's record. A record contains file contents, so it is
+    /// hidden once any folder that its chat could reach is no longer approved.
     fn may_see(
         &self,
         caller: &Caller,

@@ -25,7 +25,8 @@ use super::{
 };
 use crate::files::Place;
 
-/// bubblewrap's own first process would keep a view of the project without the inner mounts.
+/// The isolation flags. `--as-pid-1` is needed because bubblewrap's own init process would keep a
+/// view of the project without the inner mounts.
 const ISOLATION: [&str; 5] = [
     "--unshare-all",
     "--die-with-parent",
@@ -33,9 +34,10 @@ const ISOLATION: [&str; 5] = [
     "--cap-drop",
     "ALL",
 ];
-/// For the inner mounts. It holds in the sandbox's own namespace, and ends before the command starts.
+/// Lets the sandbox's first process make the inner mounts. The capability applies only in the
+/// sandbox's namespace, and is dropped before the command starts.
 const MAY_MOUNT: [&str; 3] = ["--unshare-user", "--cap-add", "CAP_SYS_ADMIN"];
-/// In a namespace of its own, a command could rename what is mounted here.
+/// Forbids nested user namespaces, in which a command could rename this sandbox's mount points.
 const NO_NESTING: [&str; 2] = ["--unshare-user", "--disable-userns"];
 
 pub fn find(roots: &[PathBuf], network: bool) -> Result<Tool, String> {
@@ -67,7 +69,8 @@ pub fn find(roots: &[PathBuf], network: bool) -> Result<Tool, String> {
         format!("bubblewrap does not work here ({why}). The user can update it, and let it use user namespaces.")
     })?;
     let can_stop_nesting = try_with(&NO_NESTING).is_ok();
-    // It takes Linux 5.12, and a security policy that lets bubblewrap pass a capability on.
+    // Making the inner mounts needs Linux 5.12, and a security policy that lets bubblewrap pass on
+    // a capability.
     let can_mount = {
         let nesting = if can_stop_nesting {
             &NO_NESTING[..]
@@ -99,7 +102,7 @@ pub fn find(roots: &[PathBuf], network: bool) -> Result<Tool, String> {
     Ok(FOUND.get_or_init(|| tool).clone())
 }
 
-/// Left open for bubblewrap, which closes it.
+/// Lets bubblewrap inherit `file`, and returns its descriptor number. bubblewrap closes it.
 fn passed(file: impl Into<OwnedFd>) -> io::Result<String> {
     let file = file.into();
     fcntl_setfd(&file, FdFlags::empty())?;
@@ -121,7 +124,7 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
         command.args(NO_NESTING);
     }
     if plan.inner.is_empty() {
-        // Each rule may take a file descriptor.
+        // Each rule may need a file descriptor, so raise the limit.
         let mut files = getrlimit(Resource::Nofile);
         let needed = plan.rules.len() as u64 + 256;
         files.current = files.current.map(|current| current.max(needed));
@@ -142,7 +145,7 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
         .arg(plan.stand_ins())
         .arg(STAND_INS);
 
-    // Read-only once all that goes in them is mounted.
+    // The folders to remount read-only once everything inside them is mounted.
     let mut shells = vec![PathBuf::from("/")];
     for (path, access) in &plan.rules {
         if let Some(name) = path
@@ -194,9 +197,11 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
     command
         .args([&this_program, inside::ENTER, &entrance])
         .args(words);
-    // In the keeper's group, a command could stop or kill the keeper.
+    // In the keeper's process group, a command could stop or kill the keeper.
     command.process_group(0);
-    // Ctrl-C is for the command, which bubblewrap would otherwise take down unasked.
+    // bubblewrap must ignore Ctrl-C, or it would die and kill the command, which may want to handle
+    // it.
+    //
     // SAFETY: `signal` may be called between fork and exec, and installs no handler.
     unsafe {
         command.pre_exec(|| {

@@ -1,4 +1,4 @@
-//! What the daemon does for a confined command while it runs, and when it has ended.
+//! Supervises a sandboxed command while it runs, and cleans up when it has ended.
 
 use std::{
     path::PathBuf,
@@ -13,13 +13,14 @@ use super::{
 };
 use crate::command::scratch::{self, Quota};
 
-/// How often [`Confinement::check`] is called. A disk sends no event as it fills.
+/// How often [`Confinement::check`] is called. It polls because a disk sends no event as it fills.
 pub const CHECK_EVERY: Duration = Duration::from_millis(50);
 const SEARCH_EVERY: Duration = Duration::from_millis(250);
-/// In a large folder, the pause after a search is this many times as long as the search.
+/// The pause after a search is at least this many times the search's duration, which limits the
+/// load in a large folder.
 const PAUSE_FACTOR: u32 = 10;
 
-/// Holds the plan and the stand-ins of one command, and is removed when dropped.
+/// The folder with one command's plan and stand-ins. It is removed when dropped.
 pub struct OwnFolder(pub PathBuf);
 
 impl Drop for OwnFolder {
@@ -30,7 +31,7 @@ impl Drop for OwnFolder {
 
 pub struct Confinement {
     quota: Quota,
-    /// `None` once the command has ended. It is locked for the whole of a search.
+    /// `None` once the command has ended. The lock is held throughout a search.
     running: Mutex<Option<Running>>,
     report: Mutex<Report>,
 }
@@ -46,7 +47,7 @@ struct Running {
 struct Report {
     hidden: HiddenFiles,
     notes: Vec<String>,
-    /// A hidden file that has become readable.
+    /// The name of a hidden file that has become readable, if any.
     uncovered: Option<String>,
 }
 
@@ -55,7 +56,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Drop for Running {
-    /// Also for a command that never started, whose ledger must not outlive it.
+    /// Removes the ledger, which must not be left behind even if the command never started.
     fn drop(&mut self) {
         if let Some(watch) = &self.watch {
             let _ = std::fs::remove_file(&watch.file);
@@ -90,7 +91,8 @@ impl Confinement {
         }
     }
 
-    /// Why the command must end now.
+    /// Checks disk use, protected names and hidden files. Returns a reason if the command must end
+    /// now.
     pub fn check(&self) -> Option<String> {
         let mut running = lock(&self.running);
         let (running, began) = (running.as_mut()?, Instant::now());
@@ -117,7 +119,8 @@ impl Confinement {
         exposure
     }
 
-    /// Why the command must end, and its unread output must be dropped.
+    /// Returns a reason if a hidden file has become readable. The command must then end, and its
+    /// unread output be dropped.
     pub fn exposure(&self) -> Option<String> {
         let mut report = lock(&self.report);
         if report.uncovered.is_none() {
@@ -129,7 +132,7 @@ impl Confinement {
         ))
     }
 
-    /// Call once every process of the command is gone.
+    /// Does the last checks and cleans up. Call this once every process of the command has exited.
     pub fn finish(&self, has_failed: bool) {
         let Some(running) = lock(&self.running).take() else {
             return;
@@ -154,7 +157,8 @@ impl Confinement {
         report.notes.extend(notes);
     }
 
-    /// What the model has not yet been told. `failure` is the last output of a command that failed.
+    /// Takes the notes that the model has not seen yet. `failure` is the last output of a command
+    /// that failed.
     pub fn take_notes(&self, failure: Option<&str>) -> Vec<String> {
         let mut report = lock(&self.report);
         let met = report.hidden.note(false);

@@ -1,4 +1,4 @@
-//! The hidden files of one command: which it has met, and whether each is still hidden.
+//! Tracks the files hidden from one command: which it has opened, and whether each is still hidden.
 
 use std::{
     collections::BTreeSet,
@@ -11,10 +11,11 @@ use super::{Access, Plan, listed, printable};
 
 pub struct HiddenFiles {
     files: Vec<HiddenFile>,
-    /// Reports each stand-in that is opened. `None`: this system cannot.
+    /// An inotify watch that reports each stand-in that is opened, or `None` if one is not
+    /// available.
     #[cfg(target_os = "linux")]
     openings: Option<std::os::fd::OwnedFd>,
-    /// The files that the model has been told of, by their index.
+    /// The indexes of the files that the model has been told about.
     named: BTreeSet<usize>,
 }
 
@@ -24,7 +25,8 @@ struct HiddenFile {
     identity: Option<(u64, Option<SystemTime>)>,
 }
 
-/// `None` where hiding goes by path, and so holds for a file that is replaced.
+/// A file's inode and birth time. `None` on systems that hide by path, where a replaced file stays
+/// hidden.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 fn identity(path: &Path) -> Option<(u64, Option<SystemTime>)> {
     #[cfg(target_os = "linux")]
@@ -69,7 +71,8 @@ impl HiddenFiles {
         })
     }
 
-    /// Saving a file by renaming another over it, as editors do, lifts the mount that hides it.
+    /// A hidden file that has been replaced, if any. Editors save by renaming a new file over the
+    /// old one, which removes the mount that hid it.
     pub fn uncovered(&self) -> Option<&str> {
         let is_replaced = |file: &&HiddenFile| {
             file.identity.is_some()
@@ -94,8 +97,8 @@ impl HiddenFiles {
         None
     }
 
-    /// Names the hidden files that the command has newly met. Where the system does not say which
-    /// those are, a command that `has_failed` is told of all.
+    /// A note that names the hidden files that the command has opened since the last note. If the
+    /// system cannot report that, a command that `has_failed` is told about all of them.
     pub fn note(&mut self, has_failed: bool) -> Option<String> {
         let (lead, indexes) = match self.opened() {
             Some(opened) => ("it opened", opened),
@@ -105,8 +108,8 @@ impl HiddenFiles {
         self.describe(lead, indexes)
     }
 
-    /// Names the hidden files that a failed command's output speaks of. One that it tried to write,
-    /// remove or only measure was never opened.
+    /// A note that names the hidden files mentioned in a failed command's output. This covers files
+    /// that it tried to write, remove or stat, which `note` misses because they were never opened.
     pub fn note_from_output(&mut self, output: &str) -> Option<String> {
         let names: BTreeSet<_> = (self.files.iter())
             .filter_map(|file| file.path.file_name())
@@ -134,7 +137,8 @@ impl HiddenFiles {
         })
     }
 
-    /// The command has ended. Closing a watch takes the kernel milliseconds, so it is not awaited.
+    /// Stops watching once the command has ended. Closing an inotify watch takes milliseconds, so
+    /// another thread does it.
     pub fn close(&mut self) {
         self.files.iter_mut().for_each(|file| file.identity = None);
         #[cfg(target_os = "linux")]

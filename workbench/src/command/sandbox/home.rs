@@ -1,4 +1,4 @@
-//! A confined command's `$HOME` and temporary files, which lie in its scratch folder.
+//! A sandboxed command's `$HOME` and temporary files, which are in its scratch folder.
 
 use std::{
     collections::BTreeMap,
@@ -11,9 +11,9 @@ use super::{Access, Plan, toolchains};
 use crate::files::Place;
 
 pub struct CommandHome {
-    /// In the scratch folder.
+    /// The home folder's name within the scratch folder.
     name: &'static str,
-    /// The user's download caches cannot be written to, so the command fills its own.
+    /// Whether the command needs download caches of its own, because it cannot write to the user's.
     has_own_caches: bool,
 }
 
@@ -27,7 +27,7 @@ impl CommandHome {
         }
     }
 
-    /// `scratch` is as the command sees it.
+    /// The variables that point at this home. `scratch` is the path that the command sees.
     pub fn variables(&self, scratch: &Path) -> Vec<(OsString, OsString)> {
         let home = scratch.join(self.name);
         let mut variables = vec![
@@ -47,7 +47,7 @@ impl CommandHome {
             .collect()
     }
 
-    /// Replaces a file in one step, as the session's other commands may be reading it.
+    /// Replaces a file atomically, because the session's other commands may be reading it.
     pub fn write(&self, scratch: &Path, name: &str, text: &str) -> io::Result<()> {
         let scratch = Place::at(scratch).open_folder()?;
         let path = Path::new(self.name).join(name);
@@ -57,7 +57,7 @@ impl CommandHome {
         scratch.rename(draft, &scratch, path)
     }
 
-    /// Programs look for their toolchains in `$HOME`.
+    /// Links the user's toolchains into this home, because programs look for them in `$HOME`.
     pub fn link_toolchains(
         &self,
         scratch: &Path,
@@ -80,7 +80,8 @@ impl CommandHome {
                 continue;
             };
             let link = Path::new(self.name).join(name);
-            // It is there from an earlier command, or lies below one that is.
+            // Errors are ignored: an earlier command may have made this link, or one to a parent
+            // folder.
             let _ = link.parent().map(|folder| scratch.create_dir_all(folder));
             #[cfg(unix)]
             let _ = scratch.symlink_contents(target, link);
@@ -95,7 +96,7 @@ mod tests {
 
     use super::*;
 
-    /// As on a Mac: `/tmp` cannot be written to, and the scratch folder keeps its own path.
+    /// Simulates macOS, where `/tmp` is not writable and the scratch folder keeps its own path.
     #[test]
     fn a_here_document_in_zsh_does_not_empty_its_file() -> io::Result<()> {
         let (Ok(zsh), Ok(bwrap)) = (which::which("zsh"), which::which("bwrap")) else {

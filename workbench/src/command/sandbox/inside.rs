@@ -1,4 +1,5 @@
-//! The first process inside bubblewrap. It takes the last steps, and then waits for the command.
+//! The first process inside bubblewrap. It finishes setting up the sandbox, then runs the command
+//! and waits for it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -28,7 +29,7 @@ const IPPROTO_SMC: i32 = 256;
 
 #[derive(Serialize, Deserialize)]
 pub struct Entrance {
-    /// `None`: there is no network.
+    /// The ports that the command cannot reach, or `None` if it has no network.
     pub closed_ports: Option<BTreeSet<u16>>,
     pub mounts: Option<BTreeMap<PathBuf, super::Access>>,
 }
@@ -46,13 +47,13 @@ pub fn enter(entrance: &OsStr, words: &[OsString]) -> io::Result<u8> {
     }
     forbid_calls().map_err(io::Error::other)?;
     withhold_descriptors()?;
-    // Or the command could reach this program's file and descriptors through /proc/1.
+    // Otherwise the command could reach this process's binary and descriptors through /proc/1.
     process::set_dumpable_behavior(process::DumpableBehavior::NotDumpable)?;
     process::set_parent_process_death_signal(Some(process::Signal::KILL))?;
     let mut command = keeper::plain(words)?;
     // SAFETY: this process has one thread, and `take_terminal` only makes system calls.
     let command = unsafe { command.pre_exec(take_terminal) }.spawn()?.id();
-    // As the first process, it inherits every orphan. When it exits, the kernel ends the rest.
+    // As PID 1, this process reaps every orphan. When it exits, the kernel kills all the others.
     loop {
         match process::wait(process::WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid.as_raw_nonzero().get() as u32 == command => {
@@ -65,7 +66,8 @@ pub fn enter(entrance: &OsStr, words: &[OsString]) -> io::Result<u8> {
     }
 }
 
-/// The scope keeps out the display and the session bus, whose abstract sockets come with a network.
+/// The Landlock ruleset for a command with network. Its scope blocks abstract sockets, which would
+/// otherwise expose the display and the session bus.
 fn network_rules() -> Result<RulesetCreated, RulesetError> {
     let rules = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     rules
@@ -78,7 +80,7 @@ pub fn can_close_ports() -> bool {
     network_rules().is_ok()
 }
 
-/// Landlock can only list what is open.
+/// Blocks the `closed` ports. Landlock has only allow rules, so every other port is listed.
 fn close_ports(closed: &BTreeSet<u16>) -> Result<(), RulesetError> {
     let open = (0..=u16::MAX).filter(|port| !closed.contains(port));
     let rules = open.map(|port| {
@@ -90,7 +92,8 @@ fn close_ports(closed: &BTreeSet<u16>) -> Result<(), RulesetError> {
     network_rules()?.add_rules(rules)?.restrict_self().map(drop)
 }
 
-/// Ways to a TCP port that Landlock does not see, and the kernel's own store of keys.
+/// Blocks the system calls that reach a TCP port without Landlock's checks, and those for the
+/// kernel's keyring.
 fn forbid_calls() -> Result<(), seccompiler::Error> {
     let rule = |argument, test, value: i32| {
         SeccompRule::new(vec![SeccompCondition::new(
@@ -136,7 +139,8 @@ fn forbid_calls() -> Result<(), seccompiler::Error> {
     seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
 }
 
-/// Leaves the command no handle on anything outside.
+/// Marks every descriptor above stderr close-on-exec, so that the command inherits no handle to
+/// anything outside.
 #[allow(unsafe_code)]
 fn withhold_descriptors() -> io::Result<()> {
     let open = fs::read_dir("/proc/self/fd")?.flatten();
@@ -150,7 +154,7 @@ fn withhold_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-/// Gives the command Ctrl-C and its terminal.
+/// Restores Ctrl-C for the command, and makes it the terminal's foreground process group.
 #[allow(unsafe_code)]
 fn take_terminal() -> io::Result<()> {
     // SAFETY: it installs no handler.

@@ -1,4 +1,4 @@
-//! The OS sandbox. The daemon draws up a [`Plan`], and the keeper has the system enforce it.
+//! The OS sandbox. The daemon builds a [`Plan`], and the keeper has the system enforce it.
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
@@ -61,7 +61,7 @@ use crate::{
 
 const MOST_LISTED: usize = 5;
 
-/// What all confined commands share.
+/// The state that all sandboxed commands share.
 pub struct Sandboxes {
     pub scratch: Scratch,
     placeholders: Arc<Placeholders>,
@@ -69,7 +69,7 @@ pub struct Sandboxes {
     histories: Histories,
 }
 
-/// What a keeper needs to start a confined command, and the daemon to see it through.
+/// What the keeper needs to start a sandboxed command, and what the daemon needs to supervise it.
 pub struct Prepared {
     pub plan_file: PathBuf,
     pub environment: Vec<(OsString, OsString)>,
@@ -77,7 +77,8 @@ pub struct Prepared {
 }
 
 impl Sandboxes {
-    /// Tidies up after a daemon that was killed. `warnings` are for the user.
+    /// Sets up the shared state, and cleans up after a daemon that was killed. `warnings` receives
+    /// messages for the user.
     pub fn open(home: &Home, warnings: mpsc::UnboundedSender<Warning>) -> Self {
         let records = home.path(Kept::Scratch);
         let sandboxes = Self {
@@ -91,7 +92,7 @@ impl Sandboxes {
     }
 }
 
-/// Why commands cannot be confined on this machine, and the remedy.
+/// Why commands cannot be sandboxed on this machine, with the remedy, or `None` if they can.
 pub fn problem(roots: &[PathBuf], network: bool) -> Option<String> {
     find_tool(roots, network).err()
 }
@@ -102,7 +103,8 @@ fn find_tool(roots: &[PathBuf], network: bool) -> std::result::Result<Tool, Stri
     })
 }
 
-/// A name that a command chose must not pass for a line of Handoff's.
+/// A path as one short line. A command chooses file names, and one must not pass for a line that
+/// Handoff wrote.
 fn printable(path: &Path) -> String {
     let path = (path.to_string_lossy()).replace(char::is_control, "\u{fffd}");
     paging::shortened(&path, 200)
@@ -133,7 +135,7 @@ pub fn prepare(
     let shared = &workbench.commands.sandboxes;
     let user_home = workbench.parts.user_home.as_deref();
     shared.scratch.create().map_err(on_disk)?;
-    // No owner's name begins with a dot.
+    // The leading dot keeps this name apart from the owners' scratch folders.
     let own_folder = (shared.scratch.folder).join(format!(".{:016x}", rand::random::<u64>()));
     let mut plan = Plan {
         rules: toolchains::rules(view, user_home, terms.network.is_some()),
@@ -147,7 +149,8 @@ pub fn prepare(
     };
     let own_folder = OwnFolder(own_folder);
     plan.create_folders().map_err(on_disk)?;
-    // A command may have made anything of its home; it then has no toolchain, and that is all.
+    // An earlier command may have broken its home folder. This one then merely lacks its
+    // toolchains.
     let _ = CommandHome::of(&plan).link_toolchains(&plan.scratch, user_home, &plan.rules);
 
     let tops = project::tops(view, workdir)?;
@@ -172,7 +175,7 @@ pub fn prepare(
     })
 }
 
-/// What a keeper does in the place of a daemon that has died.
+/// The cleanup that a keeper does if the daemon has died.
 #[cfg_attr(windows, allow(dead_code))]
 pub struct Cleanup {
     watch: Option<Watch>,
@@ -189,7 +192,7 @@ impl Cleanup {
     }
 }
 
-/// For the keeper.
+/// Builds the sandboxed command from a saved plan. The keeper calls this.
 pub fn command(plan_file: &Path, words: &[OsString]) -> io::Result<(Command, Cleanup)> {
     let plan: Plan = serde_json::from_slice(&fs::read(plan_file)?)?;
     let cleanup = Cleanup {

@@ -1,5 +1,5 @@
-//! Makes the mounts within a project, inside bubblewrap. bubblewrap reads the whole mount table
-//! for each mount that it makes, which takes seconds for a few hundred.
+//! Makes the mounts within a project, from inside bubblewrap. bubblewrap could make them, but it
+//! rereads the whole mount table for each, which takes seconds for a few hundred.
 
 #![allow(unsafe_code)]
 
@@ -29,7 +29,7 @@ fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
     }
 }
 
-/// Follows no link, so another command cannot lead a mount elsewhere.
+/// Opens a path without following any link, so that another command cannot redirect a mount.
 fn open(path: &Path) -> io::Result<OwnedFd> {
     let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let rules = ResolveFlags::NO_SYMLINKS;
@@ -69,7 +69,8 @@ fn bind(source: Option<&Path>, target: &Path, write: bool) -> io::Result<()> {
             size_of_val(&attributes),
         )
     });
-    // What is read-only outside the sandbox stays so.
+    // Making a mount writable may fail, because what is read-only outside the sandbox stays
+    // read-only.
     if !write {
         set?;
     }
@@ -80,9 +81,9 @@ fn bind(source: Option<&Path>, target: &Path, write: bool) -> io::Result<()> {
         .map(drop)
 }
 
-/// Keeps folders from being renamed or removed, which Linux refuses for one that has a mount on it
-/// anywhere in the namespace. The mounts go on a second view of the tree, which is then covered:
-/// on the tree itself, they would make renaming a file from one folder to another fail.
+/// Keeps folders from being renamed or removed. Linux refuses both for a folder that is a mount
+/// point anywhere in the namespace. The mounts go on a second, covered view of the tree, because on
+/// the real tree they would make renames between folders fail.
 fn pin(folders: &[&PathBuf]) -> io::Result<()> {
     let [view, void] = PIN_FOLDERS.map(|name| Path::new(STAND_INS).join(name));
     bind(Some("/".as_ref()), &view, false)?;
@@ -98,11 +99,13 @@ fn failure(path: &Path, error: &io::Error) -> io::Error {
     io::Error::other(format!("cannot guard {path}: {error}. Run it again."))
 }
 
-/// Needs `CAP_SYS_ADMIN` in the sandbox's user namespace, and ends by dropping every capability.
+/// Makes the mounts, then drops every capability. Needs `CAP_SYS_ADMIN` in the sandbox's user
+/// namespace.
 pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
     let workdir = env::current_dir()?;
-    // bubblewrap's own mount namespace belongs to a user namespace above this one.
-    // SAFETY: it takes only flags, and this process has one thread.
+    // A new mount namespace is needed, because bubblewrap's belongs to a parent user namespace.
+    //
+    // SAFETY: the call takes only flags, and this process has one thread.
     checked(unsafe { libc::unshare(libc::CLONE_NEWNS) }.into())?;
     let is_read_only = |folder: &Path| {
         matches!(
@@ -110,7 +113,8 @@ pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
             Some(Access::Project { write: false, .. })
         )
     };
-    // A writable folder in a writable one has a rule only so that it stays where it is.
+    // A writable folder inside a writable one needs no mount. Its rule only keeps it from being
+    // renamed.
     let (pins, mounts): (Vec<_>, Vec<_>) = rules.iter().partition(|(path, access)| {
         matches!(access, Access::Project { write: true, .. })
             && !path.parent().is_some_and(is_read_only)
@@ -125,7 +129,8 @@ pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
             Access::StandIn { source } => {
                 let source = Path::new(STAND_INS).join(source.file_name().unwrap_or_default());
                 match bind(Some(&source), path, false) {
-                    // A socket or a temporary key has gone, and needs no hiding.
+                    // The file, such as a socket or temporary key, has been removed and needs no
+                    // hiding.
                     Err(_) if !path.exists() && path.parent().is_some_and(Path::exists) => Ok(()),
                     mounted => mounted,
                 }
@@ -134,7 +139,7 @@ pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
         };
         mounted.map_err(|error| failure(path, &error))?;
     }
-    // The old working folder lies under the new mounts.
+    // Enter the working folder again, because the new mounts cover the old one.
     env::set_current_dir(workdir)?;
     let (header, none) = ([CAPABILITY_VERSION, 0], [0_u32; 6]);
     // SAFETY: both arrays have the layout that this version of the call reads.

@@ -1,5 +1,6 @@
-//! A sandbox can only freeze what exists. So while commands run, an empty folder stands wherever
-//! one must not create git's or an IDE's. Git shows no empty folder.
+//! Placeholders: empty folders that stand where a command must not create git's or an IDE's
+//! folders. A sandbox can make only existing paths read-only. They exist only while commands run,
+//! and git does not show empty folders.
 
 use std::{
     collections::BTreeMap,
@@ -13,21 +14,22 @@ use cap_std::fs::Dir;
 use crate::files::Place;
 
 pub struct Placeholders {
-    /// Lists them, for the daemon after one that is killed.
+    /// The file that lists the placeholders, so that the next daemon can remove them after a crash.
     ledger: PathBuf,
     users: Mutex<BTreeMap<Place, Placeholder>>,
 }
 
 struct Placeholder {
-    /// Removing it would lift its rule in the sandboxes of all the commands that need it.
+    /// How many commands need this placeholder. Removing it early would lift its rule in all their
+    /// sandboxes.
     commands: usize,
-    /// A handle finds it even after the user has renamed a folder above.
+    /// A handle to the parent, which stays valid if the user renames a folder above it.
     parent: Dir,
 }
 
 pub struct Held(Arc<Placeholders>, Vec<Place>);
 
-/// It stays if anything has been put in it.
+/// Removes a placeholder, unless something has been put in it.
 pub fn remove(place: &Place) {
     let _ = place
         .open_parent()
@@ -50,7 +52,8 @@ impl Placeholders {
         self.users.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Where one cannot be made, the quarantine still finds what a command puts there.
+    /// Creates the `wanted` placeholders and keeps them until the result is dropped. If one cannot
+    /// be created, the quarantine still catches what a command puts there.
     pub fn hold(self: &Arc<Self>, wanted: Vec<Place>) -> Held {
         let mut users = self.lock();
         let mut held = Vec::new();
@@ -58,7 +61,8 @@ impl Placeholders {
             .into_iter()
             .flat_map(|place| place.parent().into_iter().chain([place]))
         {
-            // One that is in use may have been removed, as by the user's `git clean`.
+            // Create it even if it is in use, because the user may have removed it, as with
+            // `git clean`.
             let is_ours = |parent: &Dir| {
                 parent.create_dir(place.name()).is_ok() || users.contains_key(&place)
             };
@@ -72,7 +76,8 @@ impl Placeholders {
         Held(self.clone(), held)
     }
 
-    /// Without the ledger, a crash leaves some empty folders.
+    /// Saves the ledger. Errors are ignored, because at worst a crash then leaves some empty
+    /// folders.
     fn save(&self, users: &BTreeMap<Place, Placeholder>) {
         let _ = self.ledger.parent().map(fs::create_dir_all);
         let _ = serde_json::to_vec(&users.keys().collect::<Vec<_>>())
@@ -85,7 +90,7 @@ impl Held {
         &self.1
     }
 
-    /// Whether this command or another has a placeholder there.
+    /// Whether any command has a placeholder at `path`.
     pub fn any_stands_at(&self, path: &Path) -> bool {
         self.0.lock().keys().any(|place| place.path() == path)
     }

@@ -1,4 +1,4 @@
-//! The rules of one command's sandbox, in terms that fit every system.
+//! The rules of one command's sandbox, independent of the operating system.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,13 +15,13 @@ use crate::files::Place;
 /// What a command may do at a path and below it, up to the next rule.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
-    /// The system's own, or a toolchain's.
+    /// Read-only, for the system's files and toolchains.
     Read,
-    /// Writes are thrown away, or fail where the system cannot do that.
+    /// Readable. Writes are discarded, or fail if the system has no overlays.
     Cache,
-    /// Starts empty, and is thrown away.
+    /// Starts empty, and is discarded afterwards.
     Blank,
-    /// In a root. It cannot be renamed either.
+    /// A path inside an approved root. The path itself cannot be renamed.
     Project {
         place: Place,
         write: bool,
@@ -29,7 +29,7 @@ pub enum Access {
     Hidden {
         is_folder: bool,
     },
-    /// Hidden behind a read-only file or folder of Handoff's. Only on Linux.
+    /// Covered by a read-only file or folder that Handoff made. Linux only.
     StandIn {
         source: PathBuf,
     },
@@ -37,19 +37,21 @@ pub enum Access {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
-    /// In this order a folder comes before what it holds. Where no rule applies, there is nothing.
+    /// The rules by path, so a folder comes before its contents. A path that no rule covers is
+    /// invisible.
     pub rules: BTreeMap<PathBuf, Access>,
     /// The rules within the chat's folders, of which there may be thousands.
     pub inner: BTreeMap<PathBuf, Access>,
-    /// Names that nothing new may take, where the system can forbid that.
+    /// Names that a command may not create, on systems that can enforce that.
     pub protected_names: Vec<String>,
     pub scratch: PathBuf,
-    /// For what Handoff makes for this one command, which cannot write there.
+    /// Where Handoff keeps the files that it makes for this command. The command cannot write
+    /// there.
     pub own_folder: PathBuf,
     pub workdir: PathBuf,
-    /// The ports that stay closed. `None`: there is no network.
+    /// The ports that the command cannot reach, or `None` if it has no network.
     pub network: Option<BTreeSet<u16>>,
-    /// The saved watch on the folders that the command may write to.
+    /// The quarantine's ledger file, if the command may write to any folder.
     pub ledger: Option<PathBuf>,
     pub tool: Tool,
 }
@@ -60,7 +62,7 @@ pub struct Tool {
     pub path: PathBuf,
     pub has_overlays: bool,
     pub can_stop_nesting: bool,
-    /// Handoff can make the inner mounts itself.
+    /// Whether Handoff can make the inner mounts itself.
     pub can_mount: bool,
 }
 
@@ -74,7 +76,7 @@ impl Plan {
         [home, git::variables(scratch)].concat()
     }
 
-    /// Holds what takes the place of hidden files.
+    /// The folder of stand-ins, the empty files and folders that cover hidden ones.
     pub fn stand_ins(&self) -> PathBuf {
         self.own_folder.join("stand-ins")
     }
@@ -101,7 +103,7 @@ impl Plan {
         matches!(self.rule_at(path), Some(Access::Project { .. }))
     }
 
-    /// Returns the file for the keeper.
+    /// Writes the plan to a file for the keeper, and returns its path.
     pub fn save(mut self) -> io::Result<PathBuf> {
         if !self.tool.can_mount {
             for (path, access) in std::mem::take(&mut self.inner) {

@@ -1,4 +1,4 @@
-//! The rules for a chat's own folders, from a look at what is in them now.
+//! Builds the sandbox rules for a chat's folders from their current contents.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -17,17 +17,18 @@ use crate::{
 
 /// Linux allows 100,000 mounts.
 const MOST_INNER_RULES: usize = 40_000;
-/// Where each rule is on the sandbox program's command line. bubblewrap takes 9,000 arguments.
+/// The limit when every rule is a command-line argument. bubblewrap accepts 9,000 arguments.
 const MOST_ARGUMENT_RULES: usize = 2_500;
 
 pub struct Project {
-    /// One for each folder that the command may write to.
+    /// A baseline for each folder that the command may write to.
     pub baselines: Vec<Baseline>,
     /// The checkouts that the command starts in, or that hold a hidden file.
     pub checkouts: BTreeSet<PathBuf>,
 }
 
-/// The chat's folders, its workspace, and the checkout that the command starts in.
+/// The top folders to guard: the chat's folders, its workspace, and the checkout that the command
+/// starts in.
 pub fn tops(view: &View, workdir: &Spot) -> Result<Vec<Place>> {
     let is_ours = |place: &Place| {
         view.areas
@@ -54,7 +55,7 @@ pub fn add_rules(
         baselines: Vec::new(),
         checkouts: tops.iter().map(Place::path).collect(),
     };
-    // Seatbelt's rule for protected names covers links.
+    // On macOS, Seatbelt's rule for protected names also keeps links from being removed.
     let links_are_fixed = plan.tool.can_mount || cfg!(target_os = "macos");
     for area in &view.areas {
         let (top, place) = (area.place.path(), area.place.clone());
@@ -97,7 +98,8 @@ fn add_inner_rules(plan: &mut Plan, survey: &Survey, write: bool) {
         let Ok(relative) = path.strip_prefix(&top_path) else {
             continue;
         };
-        // Renaming a folder above would take the file out from under the next command's rule.
+        // Pin every folder above the file. Renaming one would move the file away from the rule that
+        // guards it.
         for folder in relative.ancestors().skip(1).filter(|_| write) {
             let place = top.join(folder);
             let write = !protected.covers(&folded(&place.path()));

@@ -1,8 +1,8 @@
 //! The sandbox on macOS.
 //!
-//! Of two rules for one operation, Seatbelt takes the later. But a rule that names an operation
-//! (`file-read-data`) beats any that names its family (`file-read*`), wherever it stands. So rules
-//! that must override each other name the same operations.
+//! Of two rules for one operation, Seatbelt applies the later. But a rule that names an operation
+//! (`file-read-data`) beats any rule that names its family (`file-read*`), whatever the order. So
+//! rules that must override each other name the same operations.
 
 use std::{
     ffi::OsString,
@@ -14,8 +14,9 @@ use std::{
 use super::{Access, Plan};
 use crate::policy::PACKAGE_FOLDERS;
 
-/// The `pty` extension limits a command to the terminals that it opened itself. Apple's bash and
-/// `mktemp` may ignore `TMPDIR`, so their own names are open, in folders that cannot be listed.
+/// The rules for every command. The `pty` extension limits a command to the terminals that it
+/// opened. Apple's bash and `mktemp` may ignore `TMPDIR`, so their file names are allowed in the
+/// system's temporary folders, which cannot be listed.
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-fork process-exec sysctl-read pseudo-tty ipc-posix-sem)
@@ -54,7 +55,7 @@ pub fn find(_: &[PathBuf], _: bool) -> Result<super::Tool, String> {
     }
 }
 
-/// Paths are parameters, so that no name can be read as a rule.
+/// A Seatbelt profile. Paths are passed as parameters, so that no file name can be read as a rule.
 struct Profile {
     text: String,
     paths: Vec<PathBuf>,
@@ -71,7 +72,7 @@ impl Profile {
         self.text += &format!("({verdict} {operations} {filter})\n");
     }
 
-    /// Returns the path's parameter.
+    /// Adds the rules for a path, and returns the parameter that stands for it.
     fn grant(&mut self, path: &Path, read: bool, write: bool) -> String {
         let path = self.parameter(path);
         for (is_allowed, operations) in [(read, READING), (write, WRITING)] {
@@ -97,7 +98,8 @@ impl Profile {
                 Access::Hidden { .. } | Access::StandIn { .. } => profile.grant(path, false, false),
             };
         }
-        // Packages ship such names, and an install must not fail on one.
+        // Package folders are exempt, because packages contain protected names and an install must
+        // not fail on them.
         let (protected, packages) = (
             any_name(plan.protected_names.iter().map(String::as_str)),
             any_name(PACKAGE_FOLDERS),
@@ -129,7 +131,8 @@ impl Profile {
     }
 }
 
-/// A pattern for a slash and one of the names, in any letter case, as a Mac's disk ignores it.
+/// A regular expression for a slash followed by one of the names. It ignores letter case, as a
+/// Mac's disk does.
 fn any_name<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let letter = |letter: char| match letter {
         '.' => "[.]".into(),

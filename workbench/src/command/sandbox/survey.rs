@@ -1,4 +1,4 @@
-//! A look through one of a chat's folders before a command: what to hide, and what to protect.
+//! Scans one of a chat's folders before a command, to find what to hide and what to protect.
 
 use std::{
     collections::BTreeMap,
@@ -25,7 +25,7 @@ pub enum Special {
 }
 
 pub struct Survey {
-    /// Only the outermost of each.
+    /// The hidden and protected entries. Entries inside one of them are not listed.
     pub special: BTreeMap<PathBuf, Special>,
     pub checkouts: Vec<PathBuf>,
     pub baseline: Baseline,
@@ -36,15 +36,16 @@ struct Surveyor<'a> {
     guard: &'a Guard,
     write: bool,
     quarantine: &'a Quarantine,
-    /// Hidden and protected files that have a second name, by their inode.
+    /// Hidden and protected files that have another hard link, by inode.
     hard_linked: BTreeMap<u64, Special>,
-    /// This pass has learnt something that changes what it has already passed.
+    /// This pass found something that affects entries it had already visited, so another pass is
+    /// needed.
     is_outdated: bool,
     /// A running command may have made one of the protected entries.
     is_tainted: bool,
 }
 
-/// Protected entries are looked for only if the command may `write`.
+/// Scans an area. Protected entries are looked for only if the command may `write`.
 pub fn survey(
     area: &Area,
     guard: &Guard,
@@ -111,7 +112,7 @@ impl Surveyor<'_> {
         special.copied().filter(|_| found.nlink() > 1)
     }
 
-    /// Also protects what the entry leads to, if it is a link or a `.git` file.
+    /// Protects an entry, and also its target if it is a link or a `.git` file.
     fn protect(&mut self, entry: &Entry) {
         let (is_link, baseline) = (entry.kind.is_symlink(), &mut self.survey.baseline);
         baseline.record(entry);
@@ -162,7 +163,8 @@ impl Visitor for Surveyor<'_> {
         }
         let second_name = self.as_second_name(entry);
         let hidden = Special::Hidden { is_folder };
-        // A socket leads to a program outside.
+        // Sockets and other special files are hidden too, because a socket reaches a program
+        // outside the sandbox.
         if self.guard.hides(entry.path, is_folder)
             || !is_folder && !entry.kind.is_file()
             || second_name == Some(hidden)
@@ -184,7 +186,8 @@ impl Visitor for Surveyor<'_> {
         true
     }
 
-    /// A command could make it readable again, and find nothing in it guarded.
+    /// Hides a folder that cannot be listed. Otherwise a command could make it readable and find
+    /// its contents unguarded.
     fn unlisted(&mut self, folder: &Entry, _: &io::Error) {
         self.mark(folder, Special::Hidden { is_folder: true });
     }

@@ -25,7 +25,7 @@ pub fn cargo_home(user_home: Option<&Path>) -> Option<PathBuf> {
     (env::var_os("CARGO_HOME").map(PathBuf::from)).or_else(|| Some(user_home?.join(".cargo")))
 }
 
-/// Apple's `git`, `cc` and `python3` only start the tools of the Xcode that is selected.
+/// The selected Xcode on macOS. Apple's `git`, `cc` and `python3` are shims that start its tools.
 fn selected_xcode() -> Option<PathBuf> {
     if !cfg!(target_os = "macos") {
         return None;
@@ -35,7 +35,8 @@ fn selected_xcode() -> Option<PathBuf> {
     Some(bundle_of(Path::new(folder.trim_end())).into())
 }
 
-/// Xcode's tools load frameworks from beside their developer folder.
+/// The app bundle that contains a developer folder, because Xcode's tools load frameworks from
+/// elsewhere in it.
 fn bundle_of(folder: &Path) -> &Path {
     (folder.ancestors())
         .find(|above| above.extension().is_some_and(|ending| ending == "app"))
@@ -79,7 +80,8 @@ pub fn rules(view: &View, user_home: Option<&Path>, network: bool) -> BTreeMap<P
     let caches = in_home(CACHES_IN_HOME).chain(of_cargo("git registry"));
     let wanted: BTreeMap<_, _> = (read.map(|path| (path, Access::Read)))
         .chain(caches.map(|path| (path, Access::Cache)))
-        // Cargo locks files here, beside its credentials.
+        // Cargo's home must be writable for its lock files, but it holds credentials, so it starts
+        // empty.
         .chain(cargo.iter().map(|path| (path.clone(), Access::Blank)))
         .collect();
 
@@ -90,7 +92,8 @@ pub fn rules(view: &View, user_home: Option<&Path>, network: bool) -> BTreeMap<P
         let Some(real) = path.canonicalize().ok().filter(|_| is_plain) else {
             continue;
         };
-        // A toolchain in a root is the project's, and is seen on the project's terms or not at all.
+        // Never expose a root, a private folder, `/tmp`, `/` or a home folder this way. A toolchain
+        // inside a root follows the project's rules.
         let is_barred = view
             .roots
             .iter()

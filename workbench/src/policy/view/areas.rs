@@ -1,4 +1,4 @@
-//! The folders that a chat has: what the roots hold of its workspace.
+//! Areas: the parts of a chat's workspace that lie within the approved roots.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -6,15 +6,16 @@ use handoff_protocol::Workspace;
 
 use crate::{files::Place, policy::shared_git_folder};
 
-/// A folder that the chat has, with all below it.
+/// A folder that the chat can reach, with everything below it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Area {
-    /// As the chat knows it.
+    /// The path that the chat uses.
     pub shown: String,
     pub place: Place,
-    /// As the settings spell it.
+    /// The path as written in the settings.
     pub(super) spelt: PathBuf,
-    /// The folder in a root that it is, or stands in for.
+    /// The approved folder that this area is. For a worktree outside the roots, the matching folder
+    /// of its repository.
     pub approved: PathBuf,
 }
 
@@ -32,7 +33,7 @@ impl Area {
         show(&self.shown, relative)
     }
 
-    /// What this area and `folder` have in common.
+    /// The intersection of this area and `folder`.
     pub(super) fn within(&self, folder: &Path) -> Option<Self> {
         let real = self.place.path();
         match folder.strip_prefix(&real) {
@@ -42,7 +43,8 @@ impl Area {
     }
 }
 
-/// A name must not pass for another row of a result, so control characters are replaced.
+/// Joins a path for display. Control characters are replaced, so that a name cannot pass for
+/// another row of a result.
 pub fn show(top: &str, relative: &Path) -> String {
     relative.iter().fold(top.into(), |shown, name| {
         format!(
@@ -58,8 +60,8 @@ pub(super) fn real(path: &str) -> PathBuf {
         .unwrap_or_else(|_| path.into())
 }
 
-/// A repository has what the roots hold of it. A worktree that lies outside them takes the place of
-/// its repository.
+/// The parts of a workspace's repository that lie within the roots. A worktree outside the roots is
+/// approved in place of its repository.
 pub(super) fn areas_of(workspace: &Workspace, roots: &[Area]) -> Vec<Area> {
     let held = |folder: &Path| -> Vec<Area> {
         let is_plain =

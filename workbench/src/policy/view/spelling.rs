@@ -1,4 +1,4 @@
-//! The paths that are refused for their spelling alone.
+//! Refuses malformed paths before the disk is consulted.
 
 use std::path::{Component, Path};
 

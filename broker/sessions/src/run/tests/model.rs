@@ -11,7 +11,7 @@ use crate::{Result, run::*};
 
 #[derive(Debug, Clone)]
 pub enum Step {
-    /// Moves one open task a stage on.
+    /// Advances one open task by one stage.
     Progress(usize),
     Fail(usize, Reason),
     /// The prime calls a tool that adds this many tokens.
@@ -24,13 +24,13 @@ pub enum Step {
     },
     Wait(u64),
     User(Steer),
-    /// The daemon dies after this many of the next orders, and before it has saved that.
+    /// The daemon dies after executing this many of the next orders, before it saves the run.
     Crash(usize),
 }
 
 pub struct Task {
     pub id: TaskId,
-    /// `None`: the job.
+    /// `None` for the job's own task.
     pub post: Option<Post>,
     pub progress: Progress,
     carried: bool,
@@ -63,7 +63,7 @@ pub struct World {
     crash_after: Option<usize>,
     pub outcomes: usize,
     rebinds: u32,
-    /// The reports that were submitted, and all that the prime was told.
+    /// The reports that workers submitted. `told` is everything that the prime was told.
     pub reports: Vec<String>,
     pub told: Vec<String>,
     pub was_stopped: bool,
@@ -229,7 +229,7 @@ impl World {
         }
     }
 
-    /// A carried task's chat has ended its turn, so nothing more comes of it.
+    /// Picks an open task that a chat can still answer. A session-owned task has no such chat.
     pub fn open_task(&self, pick: usize) -> Option<TaskId> {
         let open: Vec<_> = self
             .tasks

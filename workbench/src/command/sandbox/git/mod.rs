@@ -1,4 +1,4 @@
-//! Makes git's read commands work in the sandbox, without their showing a hidden file.
+//! Makes git's read commands work in the sandbox without revealing a hidden file.
 
 mod program;
 mod secrets;

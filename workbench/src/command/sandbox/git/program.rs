@@ -1,4 +1,4 @@
-//! Runs git in the daemon, outside the sandbox, in a way that lets a repository start no program.
+//! Runs git in the daemon on a repository's git folder alone, to find and hide its secrets.
 
 use std::{
     env, fs,
@@ -16,7 +16,7 @@ const DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Git {
     program: PathBuf,
-    /// Empty. As the work tree, it gives a filter no file to run on.
+    /// An empty folder used as the work tree, so that no filter has a file to run on.
     empty: PathBuf,
 }
 
@@ -32,7 +32,7 @@ impl Git {
         Ok(trusted_program("git", roots).map(|program| Self { program, empty }))
     }
 
-    /// Git in no repository, with the user's own settings.
+    /// A git command outside any repository, with the user's own settings.
     pub fn outside(&self) -> Command {
         self.at(&self.empty, &[])
     }

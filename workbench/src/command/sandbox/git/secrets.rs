@@ -13,9 +13,9 @@ use crate::policy::Guard;
 
 pub struct Repository {
     pub checkout: PathBuf,
-    /// The git folder with the index.
+    /// The checkout's own git folder, which holds the index.
     pub own: PathBuf,
-    /// The git folder with the objects and refs.
+    /// The common git folder, which holds the objects and refs.
     pub common: PathBuf,
 }
 
@@ -27,14 +27,14 @@ pub struct Secrets {
     pub blobs: BTreeSet<String>,
 }
 
-/// What is known of each repository's history, so that only new commits are read.
+/// A cache of each repository's history, so that only new commits are read.
 #[derive(Default)]
 pub struct Histories(Mutex<BTreeMap<PathBuf, History>>);
 
 #[derive(Default, Clone)]
 struct History {
     tips: BTreeSet<String>,
-    /// Each object that has a secret file's name, with that path.
+    /// The id and path of each object that is named like a secret file.
     objects: BTreeSet<(String, String)>,
 }
 
@@ -109,7 +109,8 @@ pub fn find(git: &Git, repository: &Repository, guard: &Guard, histories: &Histo
         }
     }
 
-    // A `.env` may be a copy of `.env.example`, or empty; neither is a secret.
+    // Skip a blob that a visible file shares, or that is empty. A `.env` that copies `.env.example`
+    // is no secret.
     let asked: String = (candidates.iter())
         .filter(|object| !visible.contains(object.as_str()))
         .map(|object| format!("{object}\n"))

@@ -1,4 +1,4 @@
-//! Git's settings for a confined command, which cannot read the user's own.
+//! Git's settings for a sandboxed command, which cannot read the user's own.
 
 use std::{ffi::OsString, path::Path};
 
@@ -9,12 +9,13 @@ use crate::command::sandbox::{Access, Plan, home::CommandHome};
 const CARRIED: &str =
     r"^(core\.(autocrlf|eol|excludesfile|attributesfile)|filter\.lfs\..*|safe\.directory)$";
 
-/// Settings that override a repository's. `scratch` is as the command sees it.
+/// Environment variables that override a repository's settings. `scratch` is the path that the
+/// command sees.
 pub fn variables(scratch: &Path) -> Vec<(OsString, OsString)> {
     let settings: [(&str, OsString); 3] = [
-        // To compare a file, LFS stores a copy of it, and `.git` is read-only.
+        // LFS stores a copy of a file to compare it, which fails in the read-only `.git`.
         ("lfs.storage", scratch.join(".lfs").into()),
-        // The monitor's socket is out of reach.
+        // The file monitor's socket cannot be reached from the sandbox.
         ("core.fsmonitor", "".into()),
         ("core.useReplaceRefs", "true".into()),
     ];
@@ -45,11 +46,12 @@ pub fn carry_over(git: &Git, plan: &mut Plan) {
         let value = (value.replace('\\', r"\\").replace('"', "\\\"")).replace('\n', r"\n");
         config += &format!("[{section}]\n{key} = \"{value}\"\n");
     }
-    // A command may have made anything of its home; git then has its defaults.
+    // An earlier command may have broken its home folder. Git then uses its defaults.
     let _ = CommandHome::of(plan).write(&plan.scratch, ".config/git/config", &config);
 }
 
-/// Where there are no mounts, this keeps hidden files' lines out of diffs, logs and `git grep`.
+/// Marks hidden files as binary, which keeps their lines out of diffs, logs and `git grep`. Used on
+/// systems without mounts.
 pub fn mark_as_binary(plan: &Plan) {
     let hidden = (plan.inner.iter()).filter(|(_, it)| matches!(it, Access::Hidden { .. }));
     let names = hidden.filter_map(|(path, _)| path.file_name()?.to_str());

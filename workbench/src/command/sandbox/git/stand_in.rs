@@ -1,8 +1,8 @@
-//! The git folder that a command sees on Linux, when the real one would show it a secret.
+//! The git folder that a command sees on Linux when the real one would reveal a secret.
 //!
-//! It is a copy of the folder's small files, with the large folders mounted into it. In the copy,
-//! the index takes hidden files as unchanged, `git replace` refs give a notice for their contents,
-//! and the config is masked.
+//! It is a copy of the real folder's small files, with the large folders mounted into it. In the
+//! copy, the index marks hidden files as unchanged, `git replace` refs swap their contents for a
+//! notice, and the config is masked.
 
 use std::{
     collections::BTreeMap,
@@ -28,11 +28,11 @@ const REAL_OBJECTS: &str = "objects.real";
 pub struct StandIns<'a> {
     git: &'a Git,
     plan: &'a mut Plan,
-    /// Each real git folder's copy.
+    /// Maps each real git folder to its copy.
     made: BTreeMap<PathBuf, PathBuf>,
 }
 
-/// Git renames and removes its files at any time.
+/// Ignores a missing file, because git may rename or remove its files at any time.
 fn unless_gone(result: io::Result<()>) -> io::Result<()> {
     result.or_else(|error| match error.kind() {
         io::ErrorKind::NotFound => Ok(()),
@@ -50,7 +50,8 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         }
     } else if found.is_file() && from.extension().is_none_or(|ending| ending != "lock") {
         fs::copy(from, to)?;
-        // Git compares the index's time with its files', to see which it must read again.
+        // Keep the time, because git compares the index's time with each file's to decide what to
+        // read again.
         fs::File::open(to)?.set_modified(found.modified()?)?;
     } else if found.is_symlink() {
         #[cfg(unix)]
@@ -84,7 +85,7 @@ impl<'a> StandIns<'a> {
             git.run(update, updates.as_bytes())?;
         }
         let real = fs::read_to_string(repository.common.join("config")).unwrap_or_default();
-        // An extra HTTP header is there to log in, whatever its value looks like.
+        // An extra HTTP header is nearly always a credential, whatever its value looks like.
         let is_header = |line: &str| line.to_ascii_lowercase().contains("extraheader");
         let mut config: String = (real.split_inclusive('\n'))
             .filter(|line| !is_header(line))
@@ -92,7 +93,8 @@ impl<'a> StandIns<'a> {
         masking::mask(&mut config);
         if config != real {
             let file = self.of(&repository.common)?.join("config");
-            // It may be a link, which must not be written through.
+            // Remove the file first: it may be a link, and writing through it would change the real
+            // config.
             fs::remove_file(&file)?;
             fs::write(file, config)?;
         }

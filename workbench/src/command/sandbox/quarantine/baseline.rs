@@ -1,4 +1,4 @@
-//! The protected entries that a folder had when a command began, by which new ones are known.
+//! Records a folder's protected entries when a command starts, so that new ones can be recognised.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,24 +20,25 @@ use crate::{
 
 const MOST_KEPT_BYTES: u64 = 256 * 1024;
 
-/// Tells one file or folder from any other, whatever it is called.
+/// Identifies a file or folder independently of its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Identity {
     inode: u64,
-    /// An inode's number is soon used again.
+    /// The birth time, needed because inode numbers are soon reused.
     born: Option<SystemTime>,
-    /// Only where the sandbox does not keep a command from changing it.
+    /// The change time, set only for entries that the sandbox cannot make read-only.
     changed: Option<SystemTime>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Content {
-    /// With its mode.
+    /// A file's bytes and mode.
     File(Vec<u8>, u32),
     Link(PathBuf),
 }
 
-/// Paths are whole, and as they were when the command began.
+/// A folder's protected entries when a command started. Paths are absolute, as they were at that
+/// time.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Baseline {
     pub top: Place,
@@ -50,9 +51,10 @@ pub struct Baseline {
     contents: BTreeMap<PathBuf, Content>,
     /// `.git` folders that held a repository.
     repositories: BTreeSet<PathBuf>,
-    /// On overlayfs a folder is born again when it is first written to.
+    /// Whether birth times can be trusted. On overlayfs, a folder gets a new one when it is first
+    /// written to.
     has_birth_times: bool,
-    /// The sandbox keeps a command from removing a protected link.
+    /// Whether the sandbox keeps a command from removing a protected link.
     links_are_fixed: bool,
 }
 
@@ -158,7 +160,8 @@ impl Baseline {
         }
     }
 
-    /// As [`Self::reaches`], for all the folders above an entry that another walk has found.
+    /// Whether the command could have created an entry that another walk found. Like
+    /// [`Self::reaches`], but checks every folder above the entry.
     pub fn could_have_made(&self, entry: &Entry) -> bool {
         let covers = |path: &Path| self.protected.covers(&folded(path));
         let is_new_checkout = |folder: &Path| {
@@ -173,10 +176,10 @@ impl Baseline {
             && above.all(|folder| !self.closed.contains(folder) && !is_new_checkout(folder))
     }
 
-    /// Whether the entry is protected, and was not there like this when the command began.
+    /// Whether the entry is protected, and is new or has changed since the command started.
     pub fn is_new(&self, entry: &Entry) -> bool {
         let is_saved_unchanged = || {
-            // Through a second name, a command could change it after this look.
+            // A second hard link would let a command change the file after this check.
             let has_one_name = entry.metadata().is_ok_and(|found| found.nlink() == 1);
             let before = self.contents.get(entry.path);
             has_one_name && before.is_some() && before == content_of(entry).as_ref()
@@ -186,7 +189,8 @@ impl Baseline {
             && !is_saved_unchanged()
     }
 
-    /// Only the user can have replaced a repository, and it is never moved.
+    /// Whether the entry replaces a repository's `.git` folder. Only the user can have done that,
+    /// so it is never quarantined.
     pub fn is_repository(&self, entry: &Entry) -> bool {
         entry.kind.is_dir() && self.repositories.contains(entry.path)
     }

@@ -1,8 +1,8 @@
-//! Takes away the protected names that appear while a command may write.
+//! Quarantines files that appear under protected names while a command may write.
 //!
-//! A sandbox can make a path read-only only if it exists. So the folder is searched while the
-//! command runs and when it has ended. The system does not say who made a file, and it may have
-//! been the user, so nothing is deleted: it is moved to the home, and the user is told.
+//! A sandbox can make a path read-only only if it exists, so the folder is searched while the
+//! command runs and after it ends. The system does not say who made a file, and it may have been
+//! the user. So nothing is deleted: the file is moved to Handoff's home, and the user is told.
 
 mod baseline;
 mod search;
@@ -29,13 +29,13 @@ use self::{
 use super::{listed, placeholders};
 use crate::{command::walk::Entry, files::Place};
 
-/// Allows for coarse file times, and for a search that is late.
+/// A margin for coarse file times and for a search that starts late.
 const SLACK: Duration = Duration::from_secs(5);
 const LEDGER: &str = "ledger";
-/// What a keeper has left for the next daemon to tell the user.
+/// The extension of a file in which a keeper leaves a warning for the next daemon.
 const WARNING: &str = "warning";
 
-/// Tells the user what was taken away.
+/// A message that tells the user what was quarantined.
 #[derive(Serialize, Deserialize)]
 pub struct Warning {
     pub folder: PathBuf,
@@ -43,14 +43,15 @@ pub struct Warning {
 }
 
 pub struct Quarantine {
-    /// Holds a ledger for each command that may write.
+    /// The folder with a ledger for each command that may write.
     ledgers: PathBuf,
     destination: PathBuf,
     watches: Mutex<Vec<Weak<Watch>>>,
     warnings: mpsc::UnboundedSender<Warning>,
 }
 
-/// All that a search needs. It is saved, so that the search survives the daemon.
+/// Everything that a search needs. It is saved, so that a keeper or the next daemon can search
+/// after a crash.
 #[derive(Serialize, Deserialize)]
 struct Ledger {
     baselines: Vec<Baseline>,
@@ -59,12 +60,13 @@ struct Ledger {
     began: SystemTime,
 }
 
-/// The watch on one command's folders.
+/// Watches one command's folders for new protected entries.
 pub struct Watch {
-    /// The ledger's. Its modification time is the latest at which the command may still run.
+    /// The ledger file. Its modification time is the latest time at which the command may still be
+    /// running.
     pub file: PathBuf,
     ledger: Ledger,
-    /// A handle finds a folder even after the user has renamed it.
+    /// A handle to each folder, which stays valid if the user renames the folder.
     tops: Vec<Option<Dir>>,
     warnings: Option<mpsc::UnboundedSender<Warning>>,
     report: Mutex<Report>,
@@ -72,7 +74,7 @@ pub struct Watch {
 
 #[derive(Default)]
 struct Report {
-    /// For the model, and not yet given to it.
+    /// Notes that the model has not been given yet.
     notes: Vec<String>,
     /// How many searches have found something.
     count: usize,
@@ -141,7 +143,7 @@ impl Quarantine {
 
 fn warn(warnings: &mpsc::UnboundedSender<Warning>, warning: Warning) {
     tracing::warn!("{}", warning.text);
-    // An error only says that nobody is listening.
+    // Sending fails only if nobody is listening.
     let _ = warnings.send(warning);
 }
 
@@ -170,13 +172,14 @@ impl Watch {
         self.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Records that the command may run for that much longer.
+    /// Records that the command may run for `time` longer.
     pub fn extend(&self, time: Duration) {
         let ledger = File::options().append(true).open(&self.file);
         let _ = ledger.and_then(|ledger| ledger.set_modified(SystemTime::now() + time + SLACK));
     }
 
-    /// Whether a search would take the entry away. A new command must not count it as the user's.
+    /// Whether a search would quarantine the entry. A new command must not take such an entry for
+    /// the user's.
     pub fn objects_to(&self, entry: &Entry) -> bool {
         let objects = |baseline: &Baseline| {
             baseline.could_have_made(entry)
@@ -222,7 +225,8 @@ impl Watch {
         }
     }
 
-    /// Whether the command must end, as taking things away does not keep the folder clean.
+    /// Whether the command must end, because protected entries keep appearing or one could not be
+    /// quarantined.
     pub fn is_defied(&self) -> bool {
         let report = self.report();
         report.is_breached || report.count > 1
@@ -232,15 +236,15 @@ impl Watch {
         std::mem::take(&mut self.report().notes)
     }
 
-    /// The last search. The command has ended.
+    /// Makes the last search, after the command has ended, and removes the ledger.
     pub fn finish(&self, occasion: &Occasion) {
         self.search(occasion);
         let _ = fs::remove_file(&self.file);
     }
 
-    /// As [`Self::finish`], when the daemon that began the watch is dead.
+    /// Like [`Self::finish`], for when the daemon that started the watch has died.
     pub fn finish_alone(&self, occasion: &Occasion) {
-        // The keeper and the next daemon may both get here.
+        // Lock the ledger, because the keeper and the next daemon may both get here.
         let lock = File::open(&self.file).and_then(|ledger| ledger.lock().map(|()| ledger));
         if matches!(occasion, Occasion::Recovering(_)) && !self.file.exists() {
             return;

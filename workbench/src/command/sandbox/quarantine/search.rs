@@ -17,7 +17,8 @@ use crate::{
     policy::PACKAGE_FOLDERS,
 };
 
-/// A search is repeated while it moves something, or is disturbed.
+/// A search is repeated, up to this many times, while it quarantines something or folders move
+/// during it.
 const MOST_PASSES: usize = 5;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -32,11 +33,11 @@ pub enum Outcome {
 pub type Finding = (PathBuf, Outcome);
 
 pub enum Occasion<'a> {
-    /// Packages that are being installed, and empty folders, are left until the end.
+    /// The command is running. Package folders and empty folders are left until it ends.
     Running,
-    /// Holds the test for another command's placeholder.
+    /// The command has ended. The function says whether a path is another command's placeholder.
     Ended(&'a dyn Fn(&Path) -> bool),
-    /// Later, after a crash. Holds the time in which the command may have run.
+    /// A later daemon is recovering from a crash. The range is when the command may have run.
     Recovering(Range<SystemTime>),
 }
 
@@ -63,7 +64,7 @@ pub fn search(
     for _ in 0..MOST_PASSES {
         let before = search.found.len();
         let is_whole = walk::walk(top, &path, &mut search).unwrap_or_else(|_| {
-            // The command has locked the top folder itself.
+            // The command has removed the top folder's permissions, so restore them and try again.
             let parent = Place::at(path.parent().unwrap_or(&path)).open_root();
             let _ = parent.and_then(|it| walk::unlock(&it, path.file_name().unwrap_or_default()));
             false
@@ -107,7 +108,8 @@ impl Search<'_> {
         let moved = self.move_aside(entry).or_else(|_| {
             let _ = walk::unlock(entry.parent, ".".as_ref());
             let _ = walk::unlock(entry.parent, entry.name());
-            // The home may be on another disk, which a copy could fill.
+            // If the home is on another disk, rename the entry in place, because a copy could fill
+            // that disk.
             self.move_aside(entry).or_else(|_| rename_in_place(entry))
         });
         let outcome = match moved {
@@ -121,7 +123,7 @@ impl Search<'_> {
         self.note(entry.path, outcome);
     }
 
-    /// Each entry gets a folder of its own, so that none overwrites an earlier one.
+    /// Moves an entry to the quarantine, into a new folder so that it overwrites no earlier one.
     fn move_aside(&self, entry: &Entry) -> io::Result<PathBuf> {
         let folder = (self.destination).join(format!("{:08x}", rand::random::<u32>()));
         fs::create_dir_all(&folder)?;
@@ -153,7 +155,8 @@ impl Visitor for Search<'_> {
         entry.kind.is_dir() && !waits && self.baseline.reaches(entry)
     }
 
-    /// A running test may have locked a folder on purpose; nothing in it can be used meanwhile.
+    /// While the command runs, leave alone a folder that cannot be entered. A test may have locked
+    /// it on purpose, and nothing in it can be used meanwhile.
     #[cfg(unix)]
     fn unlocks(&self, folder: &Entry) -> bool {
         use cap_std::fs::MetadataExt;
@@ -161,7 +164,7 @@ impl Visitor for Search<'_> {
             || folder.metadata().is_ok_and(|it| it.mode() & 0o100 != 0)
     }
 
-    /// What is nested too deep to search may hold anything.
+    /// Quarantines a folder that is nested too deeply to search, because it could hide anything.
     fn unlisted(&mut self, folder: &Entry, error: &io::Error) {
         let is_renamed = folder.folded_name().contains(".quarantined-");
         if error.kind() == io::ErrorKind::InvalidFilename && !is_renamed && !self.spares(folder) {

@@ -1,4 +1,5 @@
-//! The profile's logic, on a model of Seatbelt that follows public reports. No Mac has checked it.
+//! Tests the profile against a model of Seatbelt built from public reports. No Mac has checked the
+//! model.
 
 #![allow(clippy::unwrap_used)]
 
@@ -157,7 +158,7 @@ fn sockets_terminals_and_services_are_open_as_far_as_tools_need() {
         ("sysctl-read", "kern.proc.pid.7", [true, true]),
         ("sysctl-read", "kern.proc.pgrp.7", [true, true]),
         ("sysctl-read", "kern.procargs2", [false, false]),
-        // The model's command has opened the first, and the user the second.
+        // In this model, the command opened the first terminal and the user opened the second.
         ("file-write-data", "/dev/ttys009", [true, true]),
         ("file-read-data", "/dev/ttys001", [false, false]),
         ("file-write-create", "/private/var/tmp/sh-thd-1", [true; 2]),
