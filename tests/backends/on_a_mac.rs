@@ -11,7 +11,7 @@ use handoff_protocol::{
     backend::Link,
     settings::{BackendKind, ReplyMode},
 };
-use handoff_queue::{Parts, Queue};
+use handoff_queue::{Dependencies, Queue};
 use handoff_server::{connector::Control, local};
 use handoff_sessions::Sessions;
 use handoff_workbench::Workbench;
@@ -92,7 +92,7 @@ impl Mac {
         let Remote::App(app, rig) = &world.remote else {
             unreachable!()
         };
-        let queue = Queue::open(Parts {
+        let queue = Queue::open(Dependencies {
             home: rig.home.clone(),
             settings: world.settings(),
             backends: vec![world.backend()],

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use handoff_protocol::{Problem, Reason, Timestamp};
 
-/// After a back-off, one chat works alone for this long; a throttle within it backs off longer.
-const CAUTION: Duration = Duration::from_secs(30 * 60);
-/// A pause runs on while the machine sleeps, but a timer does not, and nothing announces the wake.
+/// After a back-off, only one chat works for this long. Another throttle in that time makes the
+/// next back-off longer.
+const RECOVERY: Duration = Duration::from_secs(30 * 60);
+/// The longest timer for a pause. Timers stand still while the machine sleeps, but a pause runs on,
+/// and no event says that the machine woke.
 const LONGEST_TIMER: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -29,24 +31,28 @@ impl Account {
         })
     }
 
-    fn cautious(&self, now: Timestamp) -> bool {
-        self.throttles > 0 && now < self.throttled_until.after(CAUTION)
+    fn is_recovering(&self, now: Timestamp) -> bool {
+        self.throttles > 0 && now < self.throttled_until.after(RECOVERY)
     }
 
-    pub fn workers(&self, configured: usize, now: Timestamp) -> usize {
-        if self.cautious(now) { 1 } else { configured }
+    pub fn chat_limit(&self, configured: usize, now: Timestamp) -> usize {
+        if self.is_recovering(now) {
+            1
+        } else {
+            configured
+        }
     }
 
-    /// How long until the pause or the number of workers may have changed by itself.
+    /// How long until the pause or the limit on chats may have changed by itself.
     pub fn next_change(&self, now: Timestamp) -> Option<Duration> {
-        let ends = [self.throttled_until, self.throttled_until.after(CAUTION)];
+        let ends = [self.throttled_until, self.throttled_until.after(RECOVERY)];
         ends.into_iter()
             .find(|end| *end > now)
             .map(|end| end.since(now).min(LONGEST_TIMER))
     }
 
-    /// A clock that was set back must not make a pause last longer than the longest.
-    pub fn within_reach(self, backoff: &[Duration], now: Timestamp) -> Self {
+    /// Limits the pause to the longest back-off, which it could exceed after the clock is set back.
+    pub fn capped(self, backoff: &[Duration], now: Timestamp) -> Self {
         let latest = now.after(backoff.iter().max().copied().unwrap_or_default());
         Self {
             throttled_until: self.throttled_until.min(latest),
@@ -54,12 +60,12 @@ impl Account {
         }
     }
 
-    /// Several chats report the same throttle; it counts once.
+    /// Starts the next back-off, unless one is running: several chats may report the same throttle.
     pub fn throttled(self, backoff: &[Duration], now: Timestamp) -> Self {
         if now < self.throttled_until {
             return self;
         }
-        let earlier = if self.cautious(now) {
+        let earlier = if self.is_recovering(now) {
             self.throttles
         } else {
             0
@@ -97,6 +103,9 @@ mod tests {
             Some(Reason::RateLimited)
         );
         assert_eq!(account.pause(minute(118)), None);
-        assert_eq!([147, 148].map(|at| account.workers(4, minute(at))), [1, 4]);
+        assert_eq!(
+            [147, 148].map(|at| account.chat_limit(4, minute(at))),
+            [1, 4]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, PoisonError},
 };
 
 use handoff_protocol::{
@@ -10,26 +10,27 @@ use handoff_protocol::{
     api::{Announcement, HookWait},
     limits,
 };
-use tokio::sync::oneshot::{self, error::TryRecvError};
+use tokio::{sync::oneshot, time::Instant};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Queue, Result,
-    dispatch::outage::Start,
+    Change, Queue, Result,
+    dispatch::outage::Checkpoint,
+    next_change,
     store::{self, bindings, tasks, tasks::Task},
     transition::Write,
     viewing,
 };
 
-/// A conversation's pending tasks, when there is an outcome among them or none is left.
-type News = Result<Vec<Task>>;
-
 struct Waiter {
+    /// When the hook started, by the wall clock.
     since: Timestamp,
-    entered: Start,
-    reply: oneshot::Sender<News>,
+    entered: Checkpoint,
+    /// Cancelled when the hook leaves, or when a newer one replaces it.
+    ended: CancellationToken,
 }
 
-/// The newest stop hook of each conversation; an older one belongs to a turn that is over.
+/// The newest stop hook of each conversation. An older hook belongs to a turn that is over.
 #[derive(Default)]
 pub struct Waiters(Mutex<HashMap<String, Waiter>>);
 
@@ -38,65 +39,32 @@ fn is_open(task: &Task) -> bool {
 }
 
 impl Waiters {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Waiter>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The channel closes when the hook is displaced. `None`: a newer hook is waiting.
+    /// Returns a token that is cancelled when a newer hook replaces this one, or `None` if a newer
+    /// hook is waiting already.
     fn enter(
         &self,
         queue: &Queue,
         conversation: &str,
         since: Timestamp,
-    ) -> Option<oneshot::Receiver<News>> {
-        let mut waiters = self.lock();
-        waiters.retain(|_, waiter| !waiter.reply.is_closed());
+    ) -> Option<CancellationToken> {
+        let mut waiters = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        waiters.retain(|_, waiter| !waiter.ended.is_cancelled());
         if waiters
             .get(conversation)
             .is_some_and(|newest| newest.since > since && !newest.entered.was_set_back(queue))
         {
             return None;
         }
-        let (reply, news) = oneshot::channel();
+        let ended = CancellationToken::new();
         let waiter = Waiter {
             since,
-            entered: Start::now(queue),
-            reply,
+            entered: Checkpoint::now(queue),
+            ended: ended.clone(),
         };
-        waiters.insert(conversation.into(), waiter);
-        Some(news)
-    }
-
-    fn has(&self, conversation: &str) -> bool {
-        (self.lock().get(conversation)).is_some_and(|waiter| !waiter.reply.is_closed())
-    }
-
-    /// Counts the announcements in the write that brings the outcomes, which spares a commit.
-    pub async fn gather(&self, write: &mut Write) -> store::Result<Vec<(String, News)>> {
-        let mut all = Vec::new();
-        for conversation in write.conversations.clone() {
-            if !self.has(&conversation) {
-                continue;
-            }
-            match take_pending(write, &conversation).await {
-                Ok(pending) if !pending.is_empty() && pending.iter().all(is_open) => {}
-                Err(fault) if fault.0.code == ErrorCode::Unavailable => return Err(fault),
-                // Told at once, as a bad page also fails the commit. The next try has no hook to serve.
-                Err(fault) => self.tell(vec![(conversation, Err(fault.into()))]),
-                Ok(pending) => all.push((conversation, Ok(pending))),
-            }
+        if let Some(older) = waiters.insert(conversation.into(), waiter) {
+            older.ended.cancel();
         }
-        Ok(all)
-    }
-
-    /// Once that write is durable.
-    pub fn tell(&self, all: Vec<(String, News)>) {
-        for (conversation, news) in all {
-            if let Some(waiter) = self.lock().remove(&conversation) {
-                // An error only says that the hook has gone.
-                let _ = waiter.reply.send(news);
-            }
-        }
+        Some(ended)
     }
 }
 
@@ -117,11 +85,11 @@ impl Queue {
                         .await?
                         .is_empty()
                 {
-                    tasks::line_up(&mut write.db, &id, &conversation).await?;
+                    tasks::assign_round(&mut write.db, &id, &conversation).await?;
                     write.touch(&id);
                 }
                 bindings::bind(&mut write.db, &conversation, &id, true).await?;
-                write.reckon(&id).await
+                write.update_bindings(&id).await
             })
         })
         .await
@@ -135,7 +103,7 @@ impl Queue {
                 let task = write.task(&id).await?;
                 if (task.state.status, task.addenda) == (status, addenda) && !status.is_open() {
                     tasks::set_outcome_fetched(&mut write.db, &id).await?;
-                    write.reckon(&id).await?;
+                    write.update_bindings(&id).await?;
                 }
                 Ok(())
             })
@@ -143,41 +111,55 @@ impl Queue {
         .await
     }
 
+    /// Waits until the conversation has an outcome to hear of or no open task, or until the hook's
+    /// time is up.
     pub async fn await_announcement(&self, hook: &HookWait) -> Result<Announcement> {
         let deadline = viewing::wait_deadline(hook.wait_ms);
-        let conversation = hook.conversation.trim().to_owned();
-        let Some(mut news) = self.hook_waiters.enter(self, &conversation, hook.since) else {
+        let conversation = hook.conversation.trim();
+        let Some(replaced) = self.hook_waiters.enter(self, conversation, hook.since) else {
             return Ok(Announcement::default());
         };
-        // What is there already reaches the hook in the same way as what comes later.
-        let (touched, (began, mut has_begun)) = (vec![conversation.clone()], oneshot::channel());
-        self.write(move |write| {
-            let _ = began.send(());
-            write.touch_conversations(touched);
-            Box::pin(async { Ok(()) })
-        })
-        .await
-        .map_err(
-            |error| match (self.closing.is_cancelled(), has_begun.try_recv()) {
-                (true, _) => viewing::closing(),
-                // The IDE is not held until the disk has room: its next stop hears the outcome.
-                (false, Ok(())) => Error::new(ErrorCode::Internal, error.message),
-                // Another program has the database, and the hook tries again.
-                (false, Err(_)) => error,
-            },
-        )?;
-        if news.is_empty() {
+        let _leave = replaced.clone().drop_guard();
+        let mut changes = self.changes.subscribe();
+        let is_ours =
+            |change: &Change| matches!(change, Change::Conversation(name) if name == conversation);
+        let has_nothing_yet = |pending: &[Task]| {
+            !pending.is_empty() && pending.iter().all(is_open) && Instant::now() < deadline
+        };
+        let mut pending = self.announce_pending(conversation).await?;
+        if has_nothing_yet(&pending) {
             tracing::info!("hook waiting");
         }
-        let pending = tokio::select! {
-            biased;
-            news = &mut news => news.unwrap_or(Ok(Vec::new())),
-            () = self.closing.cancelled() => Err(viewing::closing()),
-            () = tokio::time::sleep_until(deadline) => {
-                self.write(move |write| Box::pin(last_look(write, conversation, news))).await
+        while has_nothing_yet(&pending) {
+            tokio::select! {
+                biased;
+                () = replaced.cancelled() => return Ok(Announcement::default()),
+                () = self.closing.cancelled() => return Err(viewing::closing()),
+                _ = next_change(&mut changes, is_ours) => {}
+                () = tokio::time::sleep_until(deadline) => {}
             }
-        };
-        self.announcement(pending?).await
+            pending = self.announce_pending(conversation).await?;
+        }
+        self.announcement(pending).await
+    }
+
+    /// Runs [`take_pending`] in a write of its own. The error's code tells the hook whether to retry.
+    async fn announce_pending(&self, conversation: &str) -> Result<Vec<Task>> {
+        let (conversation, (began, mut has_begun)) = (conversation.to_owned(), oneshot::channel());
+        let written = self.write(move |write| {
+            let _ = began.send(());
+            Box::pin(take_pending(write, conversation))
+        });
+        written.await.map_err(
+            |error| match (self.closing.is_cancelled(), has_begun.try_recv()) {
+                (true, _) => viewing::closing(),
+                // The write itself failed, as on a full disk. The hook lets the IDE go on, and the
+                // IDE's next stop hears the outcome.
+                (false, Ok(())) => Error::new(ErrorCode::Internal, error.message),
+                // Another program has locked the database, so the hook tries again.
+                (false, Err(_)) => error,
+            },
+        )
     }
 
     async fn announcement(&self, pending: Vec<Task>) -> Result<Announcement> {
@@ -195,26 +177,17 @@ impl Queue {
     }
 }
 
-/// Inside a write, so that no news is on its way meanwhile.
-async fn last_look(
-    write: &mut Write,
-    conversation: String,
-    mut news: oneshot::Receiver<News>,
-) -> store::Result<Vec<Task>> {
-    match news.try_recv() {
-        Ok(news) => Ok(news?),
-        Err(TryRecvError::Closed) => Ok(Vec::new()),
-        Err(TryRecvError::Empty) => take_pending(write, &conversation).await,
-    }
-}
-
 /// The conversation's pending tasks, with each outcome among them counted as announced.
-async fn take_pending(write: &mut Write, conversation: &str) -> store::Result<Vec<Task>> {
-    let pending = tasks::pending(&mut write.db, conversation).await?;
+async fn take_pending(write: &mut Write, conversation: String) -> store::Result<Vec<Task>> {
+    let pending = tasks::pending(&mut write.db, &conversation).await?;
     for task in pending.iter().filter(|task| !is_open(task)) {
         let id = &task.header.id;
-        bindings::count_announcement(&mut write.db, conversation, id, task.state.outcome).await?;
-        write.reckon(id).await?;
+        bindings::count_announcement(&mut write.db, &conversation, id, task.state.outcome).await?;
+        write.update_bindings(id).await?;
+    }
+    if pending.is_empty() {
+        // This removes a marker file that a failed commit left behind.
+        write.touch_conversations(vec![conversation]);
     }
     Ok(pending)
 }

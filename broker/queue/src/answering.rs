@@ -18,7 +18,7 @@ use crate::{
 pub struct FetchedTask {
     pub kind: TaskType,
     pub status: Status,
-    /// We had stopped waiting, and would still take an answer.
+    /// The task had timed out, but an answer is still accepted.
     pub late: bool,
     pub follow_up_to: Option<TaskId>,
     pub question: Question,
@@ -34,17 +34,17 @@ pub struct FilePart {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Accepted {
-    /// The same text was already in.
+    /// The same text had been submitted before.
     pub repeated: bool,
     pub late: bool,
-    /// It is kept beside the task's outcome, which stays as it was.
+    /// The text was stored as an addendum, and the task's outcome is unchanged.
     pub addendum: bool,
     pub status: Status,
 }
 
 impl Queue {
     pub async fn fetch(&self, id: &TaskId) -> Result<FetchedTask> {
-        // The refusal's own words name a folder, which is not the answerer's to know.
+        // The deny list's error names a folder, which the model must not learn.
         self.check_allowed(id)
             .await
             .map_err(|error| withheld(id, error))?;
@@ -144,7 +144,8 @@ impl Queue {
         self.note_failed_call(written.await)
     }
 
-    /// A call that failed on our side is an outage: ChatGPT is asked again.
+    /// Counts a tool call that Handoff could not serve. That is an outage, after which ChatGPT is
+    /// reminded.
     fn note_failed_call<T>(&self, outcome: Result<T>) -> Result<T> {
         if outcome
             .as_ref()
@@ -156,7 +157,7 @@ impl Queue {
     }
 }
 
-/// No answer can change its outcome any more.
+/// Whether the task's outcome can no longer change.
 fn is_final(task: &Task) -> bool {
     matches!(task.state.status, Status::Completed | Status::Cancelled)
 }
@@ -175,14 +176,16 @@ impl Write {
             added_at: self.now,
         };
         self.add(task, &addendum).await?;
-        // Whoever asked a job reads the job, not its turns. An open job gets them as it ends.
+        // The asker reads the job, not its turns, so the job gets the addendum too. An open job
+        // gets it when it ends.
         match self.job_of(task).await? {
             Some(mut job) if !job.state.status.is_open() => self.add(&mut job, &addendum).await,
             _ => Ok(()),
         }
     }
 
-    /// A job that has failed is decided again by its session. One whose outcome is final is not.
+    /// Adds a turn's late answer to its job as an addendum, if the job's outcome is final. A failed
+    /// job is decided again by its session instead.
     async fn pass_on_late_report(&mut self, turn: &Task, answer: Answer) -> store::Result<()> {
         let Some(mut job) = self.job_of(turn).await?.filter(is_final) else {
             return Ok(());

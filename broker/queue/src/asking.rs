@@ -1,4 +1,4 @@
-//! What an asker can do to a task: create, retry, cancel, remove, or take it in hand.
+//! What an asker can do with a task: create it, retry it, cancel it, or send it by hand.
 
 mod enqueue;
 
@@ -35,7 +35,7 @@ impl Queue {
                     "Both a chat and a task to follow up are given; pass one of them.",
                 ));
             }
-            // An address means nothing to another backend.
+            // A chat's address belongs to one backend, so the task must stay on it.
             task.backend.get_or_insert(self.settings().chat.backend);
         }
         self.enqueue(Request {
@@ -114,7 +114,6 @@ impl Queue {
                 Error::conflict(format!("{} {}", problem.detail, problem.action))
             };
             backend.check_system().map_err(refusal)?;
-            backend.expect_task();
         }
         let is_job = request.task.job.is_some();
         request.manual |= is_job;
@@ -122,7 +121,7 @@ impl Queue {
             .write(move |write| Box::pin(enqueue(write, request)))
             .await?;
         tracing::info!(task = %id, existing, "task asked");
-        reserve::refill(&self.parts.home);
+        reserve::refill(&self.deps.home);
         if is_job {
             self.publish(Change::JobAsked);
         }
@@ -143,7 +142,7 @@ impl Queue {
         self.check_intact(id).await?;
         self.check_allowed(id).await?;
         let owned = id.clone();
-        self.write(move |write| Box::pin(async move { take_in_hand(write, &owned).await }))
+        self.write(move |write| Box::pin(async move { make_manual(write, &owned).await }))
             .await?;
         let text = if whole {
             self.document(id).await?
@@ -176,7 +175,7 @@ impl Queue {
     }
 }
 
-async fn take_in_hand(write: &mut Write, id: &TaskId) -> store::Result<()> {
+async fn make_manual(write: &mut Write, id: &TaskId) -> store::Result<()> {
     let mut task = write.task(id).await?;
     if task.header.job.is_some() {
         return Err(Error::conflict(format!(

@@ -1,4 +1,4 @@
-//! Which backend a task goes to, and what holds for all tasks on one.
+//! Which backend a task goes to, and the limits that apply to all tasks on a backend.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use handoff_protocol::{
 use crate::{Queue, Result, store::tasks::Task};
 
 impl Task {
-    /// The backend that it waits for while it is queued.
+    /// The backend that the task waits for while it is queued.
     pub fn destination(&self, chat: &ChatSettings) -> BackendKind {
         // With the manual backend, nothing is automated unless the asker names another.
         let by_hand = chat.backend == BackendKind::Manual && self.header.backend.is_none();
@@ -28,12 +28,13 @@ impl Task {
             || !self.manual && (self.state.status.is_open() || self.chat.is_some())
     }
 
-    /// Whether it makes sense in one particular chat only.
+    /// Whether the task must go to one particular chat.
     pub fn continues_a_chat(&self) -> bool {
         self.header.follow_up_to.is_some() || self.header.in_chat.is_some()
     }
 
-    /// What the asker named, and for the rest the settings, which name things in ChatGPT's picker.
+    /// The model and effort that the asker named. The settings fill the gaps for ChatGPT only, as
+    /// they name entries in its picker.
     pub fn choice(&self, chat: &ChatSettings, backend: &dyn Backend) -> ModelChoice {
         let mut choice = self.header.requested.clone();
         if backend.capabilities().chatgpt {
@@ -46,7 +47,7 @@ impl Task {
 
 impl Queue {
     pub fn backend(&self, kind: BackendKind) -> Result<Arc<dyn Backend>> {
-        let mut backends = self.parts.backends.iter();
+        let mut backends = self.deps.backends.iter();
         let found = backends.find(|backend| backend.kind() == kind).cloned();
         found.ok_or_else(|| {
             Error::conflict(format!(
@@ -55,7 +56,8 @@ impl Queue {
         })
     }
 
-    /// Unless `kind` says otherwise, of the backend in the settings; by hand, of the default one.
+    /// Diagnoses `kind`, or else the backend in the settings. For `manual`, it diagnoses the
+    /// default backend.
     pub async fn diagnose(&self, kind: Option<BackendKind>) -> Result<Diagnosis> {
         let kind = match kind.unwrap_or(self.settings().chat.backend) {
             BackendKind::Manual => ChatSettings::default().backend,
@@ -64,33 +66,34 @@ impl Queue {
         Ok(self.backend(kind)?.diagnose().await)
     }
 
-    /// Why nothing may be done in the user's account just now, if this backend would.
+    /// The account's pause, if there is one and this backend uses the ChatGPT account.
     pub(crate) fn pause_of(&self, kind: BackendKind) -> Option<Problem> {
         self.pause().filter(|_| kind.capabilities().chatgpt)
     }
 
-    /// What is in the way of every task on this backend.
+    /// The problem that stops every task on this backend.
     pub(crate) fn blocker(&self, kind: BackendKind) -> Option<Problem> {
         self.pause_of(kind)
-            .or_else(|| self.holds.blocking(kind).map(|(_, problem)| problem))
+            .or_else(|| self.wait_reasons.blocking(kind).map(|(_, problem)| problem))
     }
 
-    /// As the user is told it. The scheduler must keep trying a read that fails.
-    pub(crate) fn in_the_way(&self, kind: BackendKind) -> Option<Problem> {
-        let unreadable = self.holds.unreadable.borrow().clone();
+    /// The blocker that users see, which includes a failing read of the queue. The scheduler
+    /// ignores that one, so that it keeps trying.
+    pub(crate) fn shown_blocker(&self, kind: BackendKind) -> Option<Problem> {
+        let unreadable = self.wait_reasons.unreadable.borrow().clone();
         unreadable.or_else(|| self.blocker(kind))
     }
 
-    /// How many of its chats may work at once now.
-    pub(crate) fn workers(&self, kind: BackendKind) -> usize {
-        self.at_most(kind, self.settings().chat.workers)
+    /// How many chats may work at once on this backend now.
+    pub(crate) fn chat_limit(&self, kind: BackendKind) -> usize {
+        self.limit_chats(kind, self.settings().chat.workers)
     }
 
-    /// As many of `workers` as the backend, and a recent throttle, allow.
-    pub(crate) fn at_most(&self, kind: BackendKind, mut workers: usize) -> usize {
+    /// Limits a number of chats to what the backend and a recent throttle allow.
+    pub(crate) fn limit_chats(&self, kind: BackendKind, mut chats: usize) -> usize {
         if kind.capabilities().chatgpt {
-            workers = self.account.borrow().workers(workers, self.now());
+            chats = self.account.borrow().chat_limit(chats, self.now());
         }
-        workers.min(kind.capabilities().most_chats)
+        chats.min(kind.capabilities().most_chats)
     }
 }

@@ -26,13 +26,15 @@ impl Queue {
         };
         let problem = Problem::with_note(Reason::TaskDamaged, cause);
         match self.apply(id, Event::Fail(problem.clone())).await {
-            // Such as that it has been removed meanwhile. A conflict only says that it had ended.
+            // For example, the task was removed meanwhile. A conflict only means that it had ended
+            // already.
             Err(error) if error.code != ErrorCode::Conflict => Err(error),
             _ => Err(refusal(id, &problem)),
         }
     }
 
-    /// Gives the question, unless any of the task is lost. Call before sending or handing it over.
+    /// Gives the question, or fails the task if any of it is lost. Call this before the task is
+    /// sent or fetched.
     pub(crate) async fn check_intact(&self, id: &TaskId) -> Result<Question> {
         if let Some(damage) = self.stored(id).await?.damage {
             return Err(refusal(id, &damage.problem));
@@ -45,7 +47,7 @@ impl Queue {
         self.fail_if_damaged(id, read.await).await
     }
 
-    /// Stores the end that a damaged task was read with.
+    /// A damaged task is read as ended. This stores that state, if it is not stored yet.
     pub(crate) async fn end_if_damaged(&self, task: Task) -> Result<Task> {
         if task.damage.as_ref().is_none_or(|damage| damage.is_stored) {
             return Ok(task);
@@ -73,7 +75,7 @@ impl Queue {
         .await
     }
 
-    /// For those that no queue or list would come across.
+    /// Ends the damaged tasks that no scheduling or listing would come across.
     pub(crate) async fn end_damaged_tasks(&self) -> Result<()> {
         let mut db = self.store.read().await?;
         for seq in damage::without_id(&mut db).await? {

@@ -1,4 +1,4 @@
-//! Keeps the deny list, also for tasks that were asked before their repository was put on it.
+//! Enforces the deny list, also for tasks that were asked before their repository was put on it.
 
 use handoff_protocol::{TaskId, deny};
 
@@ -12,7 +12,7 @@ impl Queue {
             return Ok(());
         }
         let task = self.stored(id).await?;
-        // Its workspace may be what was lost.
+        // A damaged task may have lost its workspace, so the list cannot be checked.
         if let Some(found) = &task.damage {
             return Err(damage::refusal(id, &found.problem));
         }

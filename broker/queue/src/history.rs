@@ -19,7 +19,7 @@ If you accept that, run `handoff config set chat.reply auto`. For the API's chat
 impl Queue {
     pub async fn list_chats(&self, query: &ChatQuery) -> Result<ChatList> {
         let backend = self.backend_of(query)?;
-        let mut list = self.consult(&*backend, backend.list_chats()).await?;
+        let mut list = self.ask_backend(&*backend, backend.list_chats()).await?;
         for chat in &mut list.chats {
             chat.title = one_line(&chat.title);
         }
@@ -56,14 +56,14 @@ impl Queue {
         let chat = self.find_chat(query).await?;
         let backend = self.backend(chat.backend)?;
         let reading = backend.read_chat(&chat.summary.url);
-        let transcript = self.consult(&*backend, reading).await?;
+        let transcript = self.ask_backend(&*backend, reading).await?;
         Ok(ReadChat { chat, transcript })
     }
 
     fn backend_of(&self, query: &ChatQuery) -> Result<Arc<dyn Backend>> {
         // A title may begin like an address, but has spaces.
         let chat = query.chat.trim();
-        let mut kinds = self.parts.backends.iter().map(|backend| backend.kind());
+        let mut kinds = self.deps.backends.iter().map(|backend| backend.kind());
         let owner = kinds.find(|kind| {
             let scheme = kind.capabilities().scheme;
             scheme.is_some_and(|scheme| chat.starts_with(scheme) && !chat.contains(' '))
@@ -72,8 +72,9 @@ impl Queue {
         self.backend(named.unwrap_or(self.settings().chat.backend))
     }
 
-    /// Does `work` if the user allows it and the account is not paused, and heeds what it runs into.
-    async fn consult<Found>(
+    /// Runs `work` if the user allows it and the account is not paused. A throttle that it meets
+    /// pauses the account.
+    async fn ask_backend<Found>(
         &self,
         backend: &dyn Backend,
         work: impl Future<Output = std::result::Result<Found, Problem>>,
@@ -89,13 +90,14 @@ impl Queue {
         if let Err(problem) = &outcome
             && backend.capabilities().chatgpt
         {
-            self.heed(problem.reason).await;
+            self.pause_if_limited(problem.reason).await;
         }
         outcome.map_err(refusal)
     }
 }
 
-/// Not `Unavailable`, which a client repeats at once: each try would load the page again.
+/// Gives a `Conflict`. A client would retry `Unavailable` at once, and each try would load the page
+/// again.
 fn refusal(problem: Problem) -> Error {
     let problem = match problem.awaits_a_task_id() {
         true => problem.with_action("Try again; if it fails again, run `handoff doctor`."),
@@ -114,7 +116,7 @@ fn one_line(title: &str) -> String {
     title.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The one chat that fits `name` most closely. The first of several is never taken.
+/// The chat that fits `name` best. Several equal fits are an error.
 fn choose<'a>(list: &'a ChatList, name: &str) -> Result<&'a ChatSummary> {
     let title = one_line(name);
     let folded = title.to_lowercase();

@@ -1,34 +1,38 @@
 //! The store, the task lifecycle, the outbox and dispatch.
 
 mod account;
-mod aftermath;
+mod alerts;
 mod announcing;
 mod answering;
 mod asking;
 mod backends;
+mod backoff;
 mod blocking;
 mod damage;
 mod denying;
 mod dispatch;
 mod document;
 mod history;
-mod holds;
 pub mod legacy;
 mod lifecycle;
 mod markers;
 mod obstacle;
 mod overview;
 mod page_only;
-mod parts;
+mod pausing;
 mod pro_allowance;
 mod removal;
 mod sending;
+mod session_api;
 pub mod store;
 #[cfg(test)]
 mod tests;
 mod transition;
 mod turn;
+mod turn_outcome;
 mod viewing;
+mod wait_reasons;
+mod watch_state;
 mod writers;
 
 use std::{
@@ -36,15 +40,15 @@ use std::{
     sync::{Arc, atomic::AtomicU64},
 };
 
+pub use alerts::Alert;
 pub use answering::{Accepted, FetchedTask, FilePart};
 use handoff_protocol::{
     Error, Home, Kept, TaskId, Timestamp,
     backend::{Backend, Link},
     settings::{LiveSettings, Settings},
 };
-pub use holds::Alert;
-pub use parts::{Changes, Glance, Heard, Part, Way};
 pub use removal::Removal;
+pub use session_api::{Changes, Glance, Heard, Part, Way};
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 pub use writers::Writer;
@@ -52,7 +56,7 @@ pub use writers::Writer;
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What the queue is built from.
-pub struct Parts {
+pub struct Dependencies {
     pub home: Home,
     pub settings: LiveSettings,
     pub backends: Vec<Arc<dyn Backend>>,
@@ -67,24 +71,27 @@ enum Change {
     Task(TaskId),
     /// ChatGPT called a tool for the task.
     Called(TaskId),
+    /// What this IDE conversation waits for may have changed.
+    Conversation(String),
     JobAsked,
     /// Anything may have changed.
     All,
 }
 
-/// A handle on the one queue of a home.
+/// A handle on a home's queue.
 #[derive(Clone)]
 pub struct Queue(Arc<Shared>);
 
 #[doc(hidden)]
 pub struct Shared {
-    parts: Parts,
+    deps: Dependencies,
     opened_at: Timestamp,
     store: store::Store,
     /// Held from a transaction's start until waiters have been told.
     writing: Mutex<()>,
     changes: broadcast::Sender<Change>,
-    holds: holds::Holds,
+    wait_reasons: wait_reasons::WaitReasons,
+    alerts: broadcast::Sender<Alert>,
     account: watch::Sender<account::Account>,
     hook_waiters: announcing::Waiters,
     /// Counts the tool calls that we could not serve.
@@ -104,24 +111,25 @@ impl Deref for Queue {
 
 impl Queue {
     /// The caller holds the home's lock. Nothing is sent until [`Queue::dispatch`] runs.
-    pub async fn open(parts: Parts) -> Result<Self> {
-        let (path, backups) = (parts.home.database(), parts.home.path(Kept::Backups));
+    pub async fn open(deps: Dependencies) -> Result<Self> {
+        let (path, backups) = (deps.home.database(), deps.home.path(Kept::Backups));
         let mut store = store::Store::open(&path, &backups, store::MIGRATIONS).await?;
-        store.depend_on(parts.home.daemon_lock());
+        store.depend_on(deps.home.daemon_lock());
         let mut db = store.read().await?;
         let account = store::account::load(&mut db).await?;
         markers::reset(
-            &parts.home,
+            &deps.home,
             &store::bindings::pending_conversations(&mut db).await?,
         );
         drop(db);
         let queue = Self(Arc::new(Shared {
-            opened_at: (parts.clock)(),
-            parts,
+            opened_at: (deps.clock)(),
+            deps,
             store,
             writing: Mutex::default(),
             changes: broadcast::Sender::new(1024),
-            holds: holds::Holds::default(),
+            wait_reasons: wait_reasons::WaitReasons::default(),
+            alerts: broadcast::Sender::new(64),
             account: watch::Sender::new(account),
             hook_waiters: announcing::Waiters::default(),
             failed_calls: AtomicU64::new(0),
@@ -139,7 +147,7 @@ impl Queue {
         self.store.check_in_place().is_ok()
     }
 
-    /// Returns once they are found not to be.
+    /// Returns once the database or the home's lock is found deleted or replaced.
     pub async fn lost(&self) {
         self.store.lost().await;
     }
@@ -159,11 +167,11 @@ impl Queue {
     }
 
     fn now(&self) -> Timestamp {
-        (self.parts.clock)()
+        (self.deps.clock)()
     }
 
     fn settings(&self) -> Arc<Settings> {
-        self.parts.settings.borrow().clone()
+        self.deps.settings.borrow().clone()
     }
 
     fn publish(&self, change: Change) {
@@ -172,7 +180,7 @@ impl Queue {
     }
 }
 
-/// Returns at the next change that matters. A waiter that fell behind looks again.
+/// Returns the next change that `matters`. A receiver that fell behind gets `Change::All`.
 async fn next_change(
     changes: &mut broadcast::Receiver<Change>,
     matters: impl Fn(&Change) -> bool,

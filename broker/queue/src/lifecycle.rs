@@ -10,7 +10,7 @@ pub struct State {
     pub fenced: bool,
     /// Counts outcomes, as a late result is a second one to announce.
     pub outcome: u32,
-    /// We stopped waiting at some point.
+    /// The task timed out at some point.
     pub timed_out: bool,
     pub dispatched_at: Option<Timestamp>,
     pub processing_at: Option<Timestamp>,
@@ -29,7 +29,7 @@ pub enum Event {
     /// The first message is proven not sent.
     NotSent,
     Receipt,
-    /// A full chat turned the first message away.
+    /// The chat was full and rejected the first message, so the task goes back to the queue.
     Displace,
     Fetch,
     ApprovalShown,
@@ -56,7 +56,7 @@ impl State {
         match (event, self.status) {
             (Event::Fetch | Event::Receipt, Completed | Cancelled) | (Event::Cancel, Cancelled) => {
             }
-            // It is one more outcome to announce, unless the asker has withdrawn the task.
+            // An addendum is one more outcome to announce, unless the asker cancelled the task.
             (Event::Addendum, Completed | Failed | TimedOut) => next.outcome += 1,
             (Event::Addendum, Cancelled) => {}
             (_, Completed | Cancelled) => return None,
@@ -96,10 +96,10 @@ impl State {
             (Event::Reopen, Failed) => next.open(Processing),
             (Event::Submit, _) => next.settle(Completed, None, now),
             (Event::Cancel, _) => next.settle(Cancelled, None, now),
-            (Event::Fail(problem), status) if self.gives_way_to(problem, status) => {
+            (Event::Fail(problem), status) if self.may_end_with(problem, status) => {
                 next.settle(Failed, Some(problem), now)
             }
-            (Event::TimeOut(problem), status) if self.gives_way_to(problem, status) => {
+            (Event::TimeOut(problem), status) if self.may_end_with(problem, status) => {
                 next.settle(TimedOut, Some(problem), now);
                 next.timed_out = true;
             }
@@ -108,7 +108,8 @@ impl State {
         Some(next)
     }
 
-    /// Takes on an outcome that chatgpt-mcp recorded. `None`: it is no news, or ours counts for more.
+    /// Adopts an outcome that chatgpt-mcp recorded. `None`: it changes nothing, or Handoff's own
+    /// outcome takes precedence.
     pub fn import(&self, mut old: Self) -> Option<Self> {
         let is_imported = |problem: &Problem| problem.reason == Reason::Imported;
         let allowed = match (self.status, old.status) {
@@ -124,7 +125,7 @@ impl State {
         })
     }
 
-    /// Whatever it was, it has ended now. An answer that is still there counts.
+    /// Ends a damaged task. It is completed if its answer has survived.
     pub fn end_as_damaged(&mut self, has_answer: bool, now: Timestamp) {
         self.status = match self.status {
             _ if has_answer => Status::Completed,
@@ -137,8 +138,9 @@ impl State {
         }
     }
 
-    /// A fetch that overtook the verdict makes some reasons untrue.
-    fn gives_way_to(&self, problem: &Problem, status: Status) -> bool {
+    /// Whether the task may end for this reason. A fetch that arrived meanwhile disproves some
+    /// reasons.
+    fn may_end_with(&self, problem: &Problem, status: Status) -> bool {
         status.is_open()
             && !(self.fetched()
                 && matches!(problem.reason, Reason::DeliveryUnknown | Reason::NotFetched))

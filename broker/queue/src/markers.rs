@@ -6,10 +6,6 @@ use handoff_protocol::Home;
 
 pub fn set(home: &Home, conversation: &str, pending: bool) {
     let path = home.pending_marker(conversation);
-    // Writing it again would give the next flush more to do.
-    if pending && path.exists() {
-        return;
-    }
     let outcome = if pending {
         fs::File::create(path).map(drop)
     } else {
@@ -22,7 +18,8 @@ pub fn set(home: &Home, conversation: &str, pending: bool) {
     }
 }
 
-/// Never removes a marker that should stay, even for a moment: a hook may be looking.
+/// Makes the markers match `conversations`. A marker that stays is never removed in between, as a
+/// hook may be reading it.
 pub fn reset(home: &Home, conversations: &[String]) {
     conversations
         .iter()

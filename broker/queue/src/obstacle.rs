@@ -4,14 +4,15 @@ use handoff_protocol::Reason::{self, *};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// Every task would meet it, so one waits for it to clear and the others stay queued.
-    HoldsAll,
-    /// The task waits for it to clear.
-    HoldsTask,
-    /// All sending stops for a time, or until the user says.
+    /// Every task on the backend would meet the problem, so one waits for it to clear and the
+    /// others stay queued.
+    BlocksBackend,
+    /// Only this task waits for the problem to clear.
+    BlocksTask,
+    /// All sending stops for a time, or until the user resumes it.
     PausesAccount,
-    /// Worth a few more tries.
-    Refusal,
+    /// The send is tried a few more times.
+    Retry,
     /// Trying again in this chat would not help.
     Final,
 }
@@ -31,7 +32,7 @@ pub fn effect(reason: Reason) -> Effect {
         | DesktopAppUnreachable
         | AccessibilityDenied
         | ApiNotConfigured
-        | ApiUnreachable => Effect::HoldsAll,
+        | ApiUnreachable => Effect::BlocksBackend,
         PageLoading
         | TunnelNotReady
         | DraftInComposer
@@ -48,9 +49,9 @@ pub fn effect(reason: Reason) -> Effect {
         | WindowNotVisible
         | JobPaused
         | CheckoutBusy
-        | ApiBusy => Effect::HoldsTask,
+        | ApiBusy => Effect::BlocksTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
-        SendFailed | ChatUnavailable => Effect::Refusal,
+        SendFailed | ChatUnavailable => Effect::Retry,
         TaskDamaged | ProLimitReached => Effect::Final,
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
@@ -60,11 +61,11 @@ pub fn effect(reason: Reason) -> Effect {
     }
 }
 
-/// Whether a wait for this reason is worth a notification. A pause sends its own.
+/// Whether a wait for this reason alerts the user. A pause raises an alert of its own.
 pub fn needs_person(reason: Reason) -> bool {
     match effect(reason) {
-        Effect::HoldsAll => true,
-        Effect::HoldsTask => !matches!(
+        Effect::BlocksBackend => true,
+        Effect::BlocksTask => !matches!(
             reason,
             PageLoading
                 | TunnelNotReady
@@ -76,6 +77,6 @@ pub fn needs_person(reason: Reason) -> bool {
                 | JobPaused
                 | ApiBusy
         ),
-        Effect::PausesAccount | Effect::Refusal | Effect::Final => false,
+        Effect::PausesAccount | Effect::Retry | Effect::Final => false,
     }
 }

@@ -96,7 +96,7 @@ impl Queue {
         }
     }
 
-    /// Leaves out any that has been removed meanwhile.
+    /// The views of these tasks, without any that were removed meanwhile.
     async fn views(&self, db: &mut Db, ids: Vec<TaskId>) -> Result<Vec<TaskView>> {
         let mut views = Vec::new();
         for id in ids {

@@ -1,4 +1,4 @@
-//! Counts Handoff's Pro messages, and holds them to `chat.pro_per_week`.
+//! Counts Handoff's Pro messages, and enforces `chat.pro_per_week`.
 
 use handoff_protocol::{Problem, Reason, Timestamp, api::ProUsage, settings::ChatSettings};
 
@@ -40,7 +40,8 @@ impl Queue {
         })
     }
 
-    /// An early look, which spares the page a message that the fence would refuse.
+    /// Checks the limit before a message is written, so that the page is left alone. The fence
+    /// checks it again.
     pub(crate) async fn pro_refusal(&self) -> Result<Option<Problem>> {
         let mut db = self.store.read().await?;
         Ok(refusal(&mut db, &self.settings().chat, self.now()).await?)

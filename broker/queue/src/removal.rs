@@ -66,7 +66,7 @@ impl Queue {
         })
         .await?;
         self.store.compact().await?;
-        let backups = backup::holding(&self.parts.home.path(Kept::Backups), id).await;
+        let backups = backup::holding(&self.deps.home.path(Kept::Backups), id).await;
         Ok(Removed { parts, backups })
     }
 

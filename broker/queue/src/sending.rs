@@ -14,10 +14,11 @@ use crate::{
     store::{chats, outbox, outbox::Message, pro_messages, routes, tasks},
 };
 
-/// The chat that a task is given.
+/// The chat to which a task is assigned.
 #[derive(Debug, Clone)]
-pub struct Seat {
-    /// `Manual`: the user sent it, to a chat that we do not know, so it takes up no worker.
+pub struct ChatAssignment {
+    /// `Manual` means that the user sent the task to a chat that Handoff does not know. It counts
+    /// against no limit on chats.
     pub backend: BackendKind,
     /// Tasks of one pool share a chat, one at a time.
     pub pool: Option<String>,
@@ -26,7 +27,7 @@ pub struct Seat {
     pub place: ChatPlace,
 }
 
-impl Seat {
+impl ChatAssignment {
     pub fn in_new_chat(backend: BackendKind) -> Self {
         Self {
             backend,
@@ -51,20 +52,20 @@ impl Queue {
     pub(crate) async fn fence(
         &self,
         id: &TaskId,
-        seat: &Seat,
+        assignment: &ChatAssignment,
         outgoing: Outgoing,
         intent: &Intent,
     ) -> Result<std::result::Result<Message, Problem>> {
-        let (id, seat, intent) = (id.clone(), seat.clone(), intent.clone());
+        let (id, assignment, intent) = (id.clone(), assignment.clone(), intent.clone());
         let settings = self.settings();
         self.write(move |write| {
             Box::pin(async move {
                 let mut task = write.task(&id).await?;
-                if outgoing.first && task.destination(&settings.chat) != seat.backend {
+                if outgoing.first && task.destination(&settings.chat) != assignment.backend {
                     return Err(Error::conflict(format!("{id} goes to another backend")).into());
                 }
                 // In this transaction, so that two chats cannot both take the last Pro message.
-                let is_pro = seat.backend.capabilities().chatgpt && intent.selected.is_pro();
+                let is_pro = assignment.backend.capabilities().chatgpt && intent.selected.is_pro();
                 if is_pro
                     && let Some(problem) =
                         pro_allowance::refusal(&mut write.db, &settings.chat, write.now).await?
@@ -81,20 +82,25 @@ impl Queue {
                         },
                     )
                     .await?;
-                let chat = match seat.chat {
+                let chat = match assignment.chat {
                     Some(chat) => chat,
                     None => {
-                        chats::insert(&mut write.db, seat.backend, seat.pool.as_deref()).await?
+                        chats::insert(
+                            &mut write.db,
+                            assignment.backend,
+                            assignment.pool.as_deref(),
+                        )
+                        .await?
                     }
                 };
-                chats::set_place(&mut write.db, chat, &seat.place).await?;
+                chats::set_place(&mut write.db, chat, &assignment.place).await?;
                 if outgoing.first {
                     chats::count_task(&mut write.db, chat, 1).await?;
-                    routes::lead_follow_ups(&mut write.db, &id, seat.backend).await?;
+                    routes::route_follow_ups(&mut write.db, &id, assignment.backend).await?;
                     let answered_by = AnsweredBy {
-                        backend: seat.backend.to_string(),
+                        backend: assignment.backend.to_string(),
                         selected: intent.selected.clone(),
-                        fallback: seat.backend != settings.chat.backend
+                        fallback: assignment.backend != settings.chat.backend
                             && task.header.backend.is_none()
                             && !task.continues_a_chat(),
                         ..AnsweredBy::default()
@@ -133,7 +139,8 @@ impl Queue {
         .await
     }
 
-    /// Voids the task's latest message. For a first message, `requeue` says why that is allowed.
+    /// Marks the task's latest message as not sent. For a first message, `requeue` is the event
+    /// that puts the task back in the queue.
     pub(crate) async fn void_message(&self, id: &TaskId, requeue: Option<Event>) -> Result<()> {
         let id = id.clone();
         self.write(move |write| {
@@ -177,15 +184,20 @@ impl Queue {
         .await
     }
 
-    /// The seat's pool moves on to a new chat.
-    pub(crate) async fn retire(&self, seat: &Seat) -> Result<()> {
-        let seat = seat.clone();
+    /// Takes the assigned chat out of use, so that its pool starts a new one.
+    pub(crate) async fn retire(&self, assignment: &ChatAssignment) -> Result<()> {
+        let assignment = assignment.clone();
         self.write(move |write| {
             Box::pin(async move {
-                let chat = match seat.chat {
+                let chat = match assignment.chat {
                     Some(chat) => chat,
                     None => {
-                        chats::insert(&mut write.db, seat.backend, seat.pool.as_deref()).await?
+                        chats::insert(
+                            &mut write.db,
+                            assignment.backend,
+                            assignment.pool.as_deref(),
+                        )
+                        .await?
                     }
                 };
                 tracing::info!(chat, "chat retired");

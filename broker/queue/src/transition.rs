@@ -18,19 +18,19 @@ pub struct Write {
     pub now: Timestamp,
     moves: Vec<(Task, Status)>,
     tasks: BTreeSet<TaskId>,
-    pub conversations: BTreeSet<String>,
+    conversations: BTreeSet<String>,
     reschedule: bool,
 }
 
 impl Write {
-    /// The end of a task that is found damaged is stored with this write.
+    /// Reads a task. If it is damaged, this write also stores it as ended.
     pub async fn task(&mut self, id: &TaskId) -> store::Result<Task> {
         let mut task = tasks::get(&mut self.db, id).await?;
         if let Some(damage) = task.damage.as_mut().filter(|damage| !damage.is_stored) {
             damage.is_stored = true;
             task.state.finished_at = Some(self.now);
             tasks::save_state(&mut self.db, id, &task.state).await?;
-            self.reckon(id).await?;
+            self.update_bindings(id).await?;
             self.touch(id);
             self.reschedule = true;
             self.moves.push((task.clone(), task.state.status));
@@ -41,7 +41,7 @@ impl Write {
     /// A refused event is a `Conflict`, and changes nothing.
     pub async fn apply(&mut self, task: &mut Task, event: &Event) -> store::Result<()> {
         let (id, before) = (task.header.id.clone(), task.state.clone());
-        // A lane may not have heard yet that the user took the task in hand.
+        // A lane may not know yet that the user has chosen to send the task by hand.
         if task.manual && matches!(event, Event::Claim | Event::Fence | Event::FenceAgain) {
             return Err(Error::conflict(format!("{id} is sent by hand")).into());
         }
@@ -56,7 +56,7 @@ impl Write {
         if (before.finished_at.is_some(), before.outcome)
             != (task.state.finished_at.is_some(), task.state.outcome)
         {
-            self.reckon(&id).await?;
+            self.update_bindings(&id).await?;
             self.reschedule = true;
         }
         // A task that was fetched without being sent needs someone to watch its deadline.
@@ -69,7 +69,7 @@ impl Write {
         Ok(())
     }
 
-    /// Returns whether the task moved. It is old news, so it raises no alert.
+    /// Returns whether the task's state changed. An imported outcome is old, so it raises no alert.
     pub async fn import(&mut self, task: &mut Task, old: State) -> store::Result<bool> {
         let Some(next) = task.state.import(old) else {
             return Ok(false);
@@ -77,7 +77,7 @@ impl Write {
         let id = &task.header.id;
         tasks::save_state(&mut self.db, id, &next).await?;
         task.state = next;
-        self.reckon(id).await?;
+        self.update_bindings(id).await?;
         self.touch(id);
         self.reschedule = true;
         Ok(true)
@@ -95,9 +95,9 @@ impl Write {
         self.reschedule = true;
     }
 
-    /// Call after anything that bears on what the task's conversations are waiting for.
-    pub async fn reckon(&mut self, id: &TaskId) -> store::Result<()> {
-        let conversations = bindings::reckon(&mut self.db, id).await?;
+    /// Call this after any change to what the task's conversations are waiting for.
+    pub async fn update_bindings(&mut self, id: &TaskId) -> store::Result<()> {
+        let conversations = bindings::update_bindings(&mut self.db, id).await?;
         self.touch_conversations(conversations);
         Ok(())
     }
@@ -152,12 +152,12 @@ impl Queue {
             reschedule: false,
         };
         let value = work(&mut write).await?;
-        let news = self.hook_waiters.gather(&mut write).await?;
         let mut done = Vec::new();
-        for conversation in write.conversations {
-            // Set before the commit and cleared after it: a crash may leave one too many, never too few.
-            if bindings::has_pending(&mut write.db, &conversation).await? {
-                markers::set(&self.parts.home, &conversation, true);
+        for conversation in &write.conversations {
+            // A marker is set before the commit and cleared after it, so a crash can leave a
+            // needless marker but never lose one.
+            if bindings::has_pending(&mut write.db, conversation).await? {
+                markers::set(&self.deps.home, conversation, true);
             } else {
                 done.push(conversation);
             }
@@ -165,9 +165,11 @@ impl Queue {
         self.store.commit(write.db).await?;
 
         for conversation in done {
-            markers::set(&self.parts.home, &conversation, false);
+            markers::set(&self.deps.home, conversation, false);
         }
-        self.hook_waiters.tell(news);
+        for conversation in write.conversations {
+            self.publish(Change::Conversation(conversation));
+        }
         write
             .tasks
             .into_iter()

@@ -1,4 +1,4 @@
-//! "Is the turn over, or overdue?", as a pure function of what is seen and when.
+//! Decides whether a turn is over or overdue, from what is seen and when. Pure.
 
 use std::time::Duration;
 
@@ -9,10 +9,10 @@ use tokio::time::Instant;
 const LINGER: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Sight {
+pub struct TurnFacts {
     /// ChatGPT has the task, by fetching it or in the message itself.
     pub has_task: bool,
-    /// How many tool calls have been heard of.
+    /// How many tool calls ChatGPT has made for the task.
     pub calls: u32,
     pub answered: bool,
     pub approval: bool,
@@ -24,7 +24,7 @@ pub struct Sight {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     WaitUntil(Instant),
-    /// The turn has really ended, with no answer in.
+    /// The turn has ended without an answer.
     Ended(Option<Reason>),
     Overdue(Reason),
     /// The answer is in and the chat is free.
@@ -33,9 +33,9 @@ pub enum Verdict {
 
 /// Runs on the monotonic clock, so deadlines stand still while the machine sleeps.
 #[derive(Debug)]
-pub struct TurnWatch {
+pub struct TurnTimer {
     timeouts: Timeouts,
-    last: Sight,
+    last: TurnFacts,
     /// When the present wait, for the fetch or for the answer, began.
     waiting_since: Instant,
     approval_since: Instant,
@@ -44,11 +44,11 @@ pub struct TurnWatch {
     approval_unused: bool,
 }
 
-impl TurnWatch {
+impl TurnTimer {
     pub fn new(timeouts: Timeouts, now: Instant) -> Self {
         Self {
             timeouts,
-            last: Sight::default(),
+            last: TurnFacts::default(),
             waiting_since: now,
             approval_since: now,
             turn_since: now,
@@ -57,13 +57,13 @@ impl TurnWatch {
         }
     }
 
-    /// A card was shown, and no tool call has followed it.
+    /// Whether an approval card was shown and no tool call has followed it.
     pub fn approval_unused(&self) -> bool {
         self.approval_unused
     }
 
-    pub fn observe(&mut self, sight: Sight, now: Instant) -> Verdict {
-        self.note(sight, now);
+    pub fn observe(&mut self, facts: TurnFacts, now: Instant) -> Verdict {
+        self.note(facts, now);
         let by = |deadline, verdict| {
             if now >= deadline {
                 verdict
@@ -72,14 +72,14 @@ impl TurnWatch {
             }
         };
         let settled = self.turn_since + self.timeouts.turn_end;
-        if sight.answered {
-            return match sight.turn {
-                TurnState::Ended { .. } if sight.saved => Verdict::Free,
+        if facts.answered {
+            return match facts.turn {
+                TurnState::Ended { .. } if facts.saved => Verdict::Free,
                 TurnState::Silent => by(
                     self.turn_since.max(self.answered_since) + self.timeouts.receipt,
                     Verdict::Free,
                 ),
-                TurnState::Unseen if !sight.saved => {
+                TurnState::Unseen if !facts.saved => {
                     by(self.answered_since + self.timeouts.receipt, Verdict::Free)
                 }
                 TurnState::Unseen | TurnState::Interrupted => {
@@ -88,15 +88,15 @@ impl TurnWatch {
                 _ => by(self.answered_since + LINGER, Verdict::Free),
             };
         }
-        if sight.approval {
+        if facts.approval {
             return by(
                 self.approval_since + self.timeouts.answer,
                 Verdict::Overdue(Reason::ApprovalNeeded),
             );
         }
-        match sight.turn {
+        match facts.turn {
             TurnState::Ended { notice, .. } => by(settled, Verdict::Ended(notice)),
-            _ if sight.has_task => by(
+            _ if facts.has_task => by(
                 self.waiting_since + self.timeouts.answer,
                 Verdict::Overdue(Reason::NotSubmitted),
             ),
@@ -107,26 +107,26 @@ impl TurnWatch {
         }
     }
 
-    fn note(&mut self, sight: Sight, now: Instant) {
-        let last = std::mem::replace(&mut self.last, sight);
-        if last.approval && !sight.approval {
+    fn note(&mut self, facts: TurnFacts, now: Instant) {
+        let last = std::mem::replace(&mut self.last, facts);
+        if last.approval && !facts.approval {
             self.waiting_since += now - self.approval_since.max(self.waiting_since);
         }
-        if sight.has_task && !last.has_task {
+        if facts.has_task && !last.has_task {
             self.waiting_since = now;
         }
-        if (sight.calls, sight.has_task) != (last.calls, last.has_task) {
+        if (facts.calls, facts.has_task) != (last.calls, last.has_task) {
             self.approval_unused = false;
         }
-        if sight.approval && !last.approval {
+        if facts.approval && !last.approval {
             self.approval_since = now;
             self.approval_unused = true;
         }
-        if (sight.turn, sight.approval, sight.has_task) != (last.turn, last.approval, last.has_task)
+        if (facts.turn, facts.approval, facts.has_task) != (last.turn, last.approval, last.has_task)
         {
             self.turn_since = now;
         }
-        if sight.answered && !last.answered {
+        if facts.answered && !last.answered {
             self.answered_since = now;
         }
     }
@@ -140,7 +140,7 @@ mod tests {
         size: 1,
         notice: None,
     };
-    const RUNNING: Sight = Sight {
+    const RUNNING: TurnFacts = TurnFacts {
         has_task: false,
         calls: 0,
         answered: false,
@@ -148,18 +148,18 @@ mod tests {
         turn: TurnState::Running,
         saved: true,
     };
-    const WORKING: Sight = Sight {
+    const WORKING: TurnFacts = TurnFacts {
         has_task: true,
         ..RUNNING
     };
 
     /// Plays sights at their times in seconds. Gives the last verdict, or the second to wait until.
-    fn play(steps: &[(u64, Sight)]) -> Result<Verdict, u64> {
+    fn play(steps: &[(u64, TurnFacts)]) -> Result<Verdict, u64> {
         let start = Instant::now();
-        let mut watch = TurnWatch::new(Timeouts::default(), start);
+        let mut watch = TurnTimer::new(Timeouts::default(), start);
         let verdicts: Vec<_> = steps
             .iter()
-            .map(|(second, sight)| watch.observe(*sight, start + Duration::from_secs(*second)))
+            .map(|(second, facts)| watch.observe(*facts, start + Duration::from_secs(*second)))
             .collect();
         match verdicts[verdicts.len() - 1] {
             Verdict::WaitUntil(deadline) => Err((deadline - start).as_secs()),
@@ -184,7 +184,7 @@ mod tests {
     #[test]
     fn a_ninety_minute_answer_is_waited_for() {
         assert_eq!(play(&[(0, WORKING), (5_400, WORKING)]), Err(10_800));
-        let answered = Sight {
+        let answered = TurnFacts {
             answered: true,
             turn: ENDED,
             ..WORKING
@@ -194,7 +194,7 @@ mod tests {
 
     #[test]
     fn time_spent_on_an_approval_is_not_counted() {
-        let card = Sight {
+        let card = TurnFacts {
             approval: true,
             turn: ENDED,
             ..RUNNING
@@ -216,21 +216,21 @@ mod tests {
     #[test]
     fn any_tool_call_after_a_card_shows_that_it_was_allowed() {
         let now = Instant::now();
-        let mut watch = TurnWatch::new(Timeouts::default(), now);
+        let mut watch = TurnTimer::new(Timeouts::default(), now);
         let unused = [
             WORKING,
-            Sight {
+            TurnFacts {
                 approval: true,
                 ..WORKING
             },
             WORKING,
-            Sight {
+            TurnFacts {
                 calls: 1,
                 ..WORKING
             },
         ]
-        .map(|sight| {
-            watch.observe(sight, now);
+        .map(|facts| {
+            watch.observe(facts, now);
             watch.approval_unused()
         });
         assert_eq!(unused, [false, true, true, false]);
@@ -238,11 +238,11 @@ mod tests {
 
     #[test]
     fn a_finish_is_believed_only_once_it_holds() {
-        let ended = Sight {
+        let ended = TurnFacts {
             turn: ENDED,
             ..WORKING
         };
-        let grown = Sight {
+        let grown = TurnFacts {
             turn: TurnState::Ended {
                 size: 2,
                 notice: None,
@@ -260,7 +260,7 @@ mod tests {
 
     #[test]
     fn an_answered_chat_is_kept_while_it_writes_but_not_for_ever() {
-        let writing = Sight {
+        let writing = TurnFacts {
             answered: true,
             ..WORKING
         };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handoff_protocol::{
-    Answer, Error, Question, Reason, Status, TaskId, TaskView,
+    Answer, Error, Question, Status, TaskId, TaskView,
     api::{ListQuery, Progress, QueueStatus, WaitQuery},
     settings::BackendKind,
 };
@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use crate::{
     Change, Queue, Result, next_change,
     store::{Db, contents, tasks, tasks::Task},
+    wait_reasons::{Causes, shown_reason},
     writers,
 };
 
@@ -65,13 +66,13 @@ impl Queue {
     pub async fn status(&self) -> Result<QueueStatus> {
         let (queued, running) = tasks::counts(&mut *self.store.read().await?).await?;
         let default = self.settings().chat.backend;
-        let others = self.parts.backends.iter().map(|backend| backend.kind());
+        let others = self.deps.backends.iter().map(|backend| backend.kind());
         let mut backends = std::iter::once(default).chain(others);
         Ok(QueueStatus {
             queued,
             running,
-            workers: self.workers(default) as u32,
-            blocked: backends.find_map(|kind| self.in_the_way(kind)),
+            workers: self.chat_limit(default) as u32,
+            blocked: backends.find_map(|kind| self.shown_blocker(kind)),
             pro: self.pro_usage().await?,
             page_only: self.page_only_models().await?,
         })
@@ -89,7 +90,8 @@ impl Queue {
             if moved || !task.status.is_open() || Instant::now() >= deadline {
                 break task;
             }
-            // Its place in the queue, or in its checkout, moves with other tasks.
+            // The task's place in the queue, or among its checkout's writers, changes when other
+            // tasks do.
             let any_task = query.seen.is_some() && (task.queue_position.is_some() || task.write);
             tokio::select! {
                 _ = next_change(&mut changes, |change| matches!(change, Change::Task(changed) if any_task || changed == id)) => {}
@@ -113,7 +115,7 @@ impl Queue {
 
     pub(crate) async fn view(&self, db: &mut Db, mut task: Task) -> Result<TaskView> {
         if task.damage.is_some() {
-            // It is shown as ended even if the disk is too full to store that.
+            // A damaged task is shown as ended even if the disk is too full to store that.
             task = self.end_if_damaged(task.clone()).await.unwrap_or(task);
         }
         let addenda = match task.addenda {
@@ -130,16 +132,14 @@ impl Queue {
             true => writers::ahead_of(db, &header).await?,
             false => None,
         };
-        let problem = match state.problem {
-            None if queued && by_hand => Some(Reason::AwaitingPaste.into()),
-            None if writer.is_some() => writer.map(|writer| writer.problem()),
-            None if queued => self
-                .holds
-                .on(&header.id)
-                .or_else(|| self.in_the_way(backend)),
-            None if state.status.is_open() => self.holds.on(&header.id),
-            problem => problem,
+        let causes = Causes {
+            stored: state.problem,
+            is_manual: by_hand,
+            earlier_writer: writer.map(|writer| writer.problem()),
+            own: self.wait_reasons.of(&header.id),
+            backend: self.shown_blocker(backend),
         };
+        let problem = shown_reason(state.status, causes);
         let queue_position = if queued && !by_hand {
             Some(
                 tasks::queue_position(db, &header.id, backend, chat.backend)

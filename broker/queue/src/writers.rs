@@ -16,7 +16,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Why other work has to wait for it.
+    /// The reason shown by work that waits for this writer.
     pub fn problem(&self) -> Problem {
         let note = format!("{}, \"{}\"", self.task, one_line(&self.title));
         Problem::with_note(Reason::CheckoutBusy, note).with_action(&format!(
@@ -26,7 +26,7 @@ impl Writer {
     }
 }
 
-/// The task for which `header`'s must wait before it changes anything.
+/// The earlier writer that this task must wait for before it changes anything.
 pub async fn ahead_of(db: &mut Db, header: &Header) -> Result<Option<Writer>> {
     if !header.write {
         return Ok(None);

@@ -26,7 +26,7 @@ use handoff_protocol::{
     api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
     reserve, write_private,
 };
-use handoff_queue::{Alert, Parts, Queue};
+use handoff_queue::{Alert, Dependencies, Queue};
 use handoff_server::{
     connector::{ChatGptTools, Control},
     local,
@@ -148,7 +148,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
     let api = Arc::new(ApiBackend::new(home.clone(), settings.clone(), keys));
     let backends = backends::all(&home, &settings, api.clone());
-    let queue = Queue::open(Parts {
+    let queue = Queue::open(Dependencies {
         home: home.clone(),
         settings: settings.clone(),
         backends: backends.clone(),

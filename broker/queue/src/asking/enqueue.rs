@@ -19,7 +19,7 @@ pub struct Request {
     pub retry_of: Option<TaskId>,
     /// The same key always gives the same task.
     pub key: Option<String>,
-    /// A session chooses the id of what it posts.
+    /// Set for a task that a session posts, with the id that the session chose for it.
     pub part: Option<(TaskId, Part)>,
     /// The task that the session posts it for.
     pub part_of: Option<TaskId>,
@@ -52,7 +52,7 @@ pub async fn enqueue(write: &mut Write, request: Request) -> store::Result<(Task
             let asker = conversation
                 .or(inherited.as_deref())
                 .unwrap_or(&request.task.workspace.repository);
-            tasks::line_up(&mut write.db, &id, asker).await?;
+            tasks::assign_round(&mut write.db, &id, asker).await?;
             (id, false)
         }
     };
@@ -65,7 +65,7 @@ pub async fn enqueue(write: &mut Write, request: Request) -> store::Result<(Task
     if let Some(old) = &request.retry_of {
         bindings::inherit(&mut write.db, old, &id).await?;
     }
-    write.reckon(&id).await?;
+    write.update_bindings(&id).await?;
     write.touch(&id);
     write.reschedule();
     Ok((id, existing))
@@ -76,7 +76,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     let (mut route, mut read_only) = (task.backend, task.read_only);
     if let Some(earlier) = &task.follow_up_to {
         let parent = write.task(earlier).await?;
-        // A session knows best whether its own tasks are read-only.
+        // A follow-up inherits read-only. A session sets that itself for the tasks that it posts.
         read_only |= parent.header.read_only && request.part.is_none();
         if parent.header.job.is_some() && parent.state.status.is_open() {
             return Err(Error::conflict(format!("{earlier} is a job that is still at work. Wait for it, or send it a message with `handoff sessions say {earlier} TEXT`.")).into());
@@ -114,7 +114,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
         tasks::set_part_of(&mut write.db, &header.id, owner).await?;
     }
     if header.job.is_some() {
-        tasks::set_carried(&mut write.db, &header.id).await?;
+        tasks::set_session_owned(&mut write.db, &header.id).await?;
         let mut job = write.task(&header.id).await?;
         write.apply(&mut job, &Event::Fetch).await?;
     }

@@ -1,15 +1,15 @@
-//! Carries out what is due when a turn has ended with no answer in.
+//! Carries out what `turn_outcome` decides when a turn has ended without an answer.
 
 use handoff_protocol::{Reason, message::MessageKind};
 
 use super::{
-    lane::{Lane, Over, Step},
-    supervise::Sent,
+    lane::{Lane, LaneEnded, Step},
+    watching::Sent,
 };
 use crate::{
-    aftermath::{Ending, Next},
     lifecycle::Event,
     sending::Outgoing,
+    turn_outcome::{Next, TurnOutcome},
 };
 
 impl Lane {
@@ -20,7 +20,7 @@ impl Lane {
         approval_unused: bool,
     ) -> Step<Outgoing> {
         let whole = sent.is_whole();
-        let messages = self.persist(|| self.queue.messages(&self.id)).await?;
+        let messages = self.retry_storage(|| self.queue.messages(&self.id)).await?;
         let reminders = |after_outage| {
             messages
                 .iter()
@@ -29,13 +29,13 @@ impl Lane {
                 })
                 .count()
         };
-        let ending = Ending {
+        let outcome = TurnOutcome {
             notice,
             whole,
             fetched: self.task.state.fetched(),
             outage: !whole
                 && (sent.start.is_none_or(|start| start.outage(&self.queue))
-                    | self.queue.parts.link.check(true).await.is_err()),
+                    | self.queue.deps.link.check(true).await.is_err()),
             approval_unused,
             reminded: reminders(false) > 0,
             reminders_after_outages: reminders(true),
@@ -43,24 +43,25 @@ impl Lane {
             needs_connector: self.needs_connector(),
             movable: sent.first
                 && !self.task.continues_a_chat()
-                && self.seat.pool.is_some()
+                && self.assignment.pool.is_some()
                 && messages.iter().all(|message| message.intent.url.is_some()),
         };
         if notice == Some(Reason::ChatFull) || notice == Some(Reason::ToolsRefused) && !whole {
-            self.persist(|| self.queue.retire(&self.seat)).await?;
+            self.retry_storage(|| self.queue.retire(&self.assignment))
+                .await?;
         }
-        match ending.next() {
+        match outcome.next() {
             Next::Send { kind, after_outage } => Ok(Outgoing {
                 kind,
                 after_outage,
                 first: false,
             }),
             Next::ReadReply => self.take_reply(&messages).await,
-            Next::Rescue => self.rescue(&messages).await,
+            Next::ReadUnsubmitted => self.take_unsubmitted_answer(&messages).await,
             Next::Move => {
-                self.persist(|| self.queue.void_message(&self.id, Some(Event::Displace)))
+                self.retry_storage(|| self.queue.void_message(&self.id, Some(Event::Displace)))
                     .await?;
-                Err(Over)
+                Err(LaneEnded)
             }
             Next::Fail(reason) => self.end_with(Event::Fail(reason.into())).await,
             Next::TimeOut(reason) => self.end_with(Event::TimeOut(reason.into())).await,

@@ -14,14 +14,14 @@ use crate::{Queue, Result, store::routes};
 const REST: Duration = Duration::from_secs(5 * 60);
 
 #[derive(Default)]
-pub struct Detour {
-    /// The setting as it was last heeded.
+pub struct ApiFallback {
+    /// The value of `chat.fallback` at the last check.
     setting: Option<Fallback>,
     closed_until: Option<Instant>,
 }
 
-impl Detour {
-    /// The change may have mended the API.
+impl ApiFallback {
+    /// Lets the API be tried again at once, as the new settings may have fixed it.
     pub fn settings_changed(&mut self) {
         self.closed_until = None;
     }
@@ -31,7 +31,7 @@ impl Detour {
         wait.filter(|wait| !wait.is_zero())
     }
 
-    /// What the API has not been sent goes back once it is blocked, or the fallback is off.
+    /// Returns unsent tasks to ChatGPT once the API is blocked or the fallback is turned off.
     pub async fn take_back(&mut self, queue: &Queue) -> Result<()> {
         let setting = queue.settings().chat.fallback;
         let is_due = match setting {
@@ -54,7 +54,8 @@ impl Detour {
         Ok(())
     }
 
-    /// Moves no more than the API can start on now, so that the rest stay for ChatGPT's return.
+    /// Moves as many tasks to the API as it can start now. The rest stay, in case ChatGPT comes
+    /// back.
     pub async fn divert(&self, queue: &Queue) -> Result<()> {
         let chat = &queue.settings().chat;
         let cause = queue.blocker(chat.backend).map(|problem| problem.reason);
@@ -66,10 +67,10 @@ impl Detour {
         {
             return Ok(());
         }
-        let workers = queue.workers(BackendKind::Api);
+        let chat_limit = queue.chat_limit(BackendKind::Api);
         let moving = queue.write(move |write| {
             Box::pin(async move {
-                for id in routes::fall_back(&mut write.db, workers).await? {
+                for id in routes::fall_back(&mut write.db, chat_limit).await? {
                     tracing::info!(task = %id, ?cause, "task falls back on the API");
                     write.touch(&id);
                     write.reschedule();

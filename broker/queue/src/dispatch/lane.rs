@@ -1,4 +1,5 @@
-//! One task's way from the queue, or from where a crash left it, until its chat is free.
+//! A lane: the async task that takes one task from the queue, or from where a crash left it, until
+//! its chat is free again.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,42 +10,21 @@ use handoff_protocol::{
 };
 use tokio::sync::{broadcast, watch};
 
-use super::{pacing::Pacer, supervise::Sent};
+use super::{pacing::Pacer, watching::Sent};
 use crate::{
-    Change, Queue, holds::storage_problem, lifecycle::Event, next_change, sending::Seat,
-    store::tasks::Task,
+    Change, Queue, backoff::Backoff, lifecycle::Event, next_change, sending::ChatAssignment,
+    store::tasks::Task, wait_reasons::storage_problem,
 };
 
-/// A wait shorter than this is not worth a reason.
+/// A wait shorter than this shows no reason.
 pub const SLOW: Duration = Duration::from_secs(2);
 const STORAGE_RETRY: Duration = Duration::from_secs(1);
 
 /// The lane has nothing more to do. If its task is still open, it gets another.
 #[derive(Debug)]
-pub struct Over;
+pub struct LaneEnded;
 
-pub type Step<T> = Result<T, Over>;
-
-/// Waits that double, up to a limit.
-pub struct Backoff {
-    next: Duration,
-    longest: Duration,
-}
-
-impl Backoff {
-    pub fn new(first: Duration, longest: Duration) -> Self {
-        Self {
-            next: first,
-            longest,
-        }
-    }
-
-    pub fn next(&mut self) -> Duration {
-        let wait = self.next;
-        self.next = (wait * 2).min(self.longest);
-        wait
-    }
-}
+pub type Step<T> = Result<T, LaneEnded>;
 
 /// An open chat, and what it shows.
 #[derive(Clone)]
@@ -79,61 +59,62 @@ pub struct Lane {
     pub queue: Queue,
     pub pacer: Arc<Pacer>,
     pub id: TaskId,
-    /// As last read.
+    /// The task as it was last read from the store.
     pub task: Task,
-    pub seat: Seat,
-    /// The settings by which the seat was chosen.
-    pub seated_by: Arc<Settings>,
-    /// How many tool calls for the task have been heard of.
+    pub assignment: ChatAssignment,
+    /// The settings under which the chat was assigned.
+    pub assigned_under: Arc<Settings>,
+    /// How many tool calls ChatGPT has made for the task since the lane began.
     pub calls: u32,
     pub open: Option<OpenChat>,
-    /// How often the page has refused a message, and how long to wait before the next try.
+    /// How often the page has refused a message.
     pub refusals: u32,
-    pub retry: Backoff,
+    /// How long to wait before the next attempt to send.
+    pub retry_delay: Backoff,
     changes: broadcast::Receiver<Change>,
 }
 
 impl Lane {
-    pub fn new(queue: Queue, pacer: Arc<Pacer>, task: Task, seat: Seat) -> Self {
+    pub fn new(queue: Queue, pacer: Arc<Pacer>, task: Task, assignment: ChatAssignment) -> Self {
         Self {
             changes: queue.changes.subscribe(),
             id: task.header.id.clone(),
-            seated_by: queue.settings(),
+            assigned_under: queue.settings(),
             calls: 0,
             queue,
             pacer,
             task,
-            seat,
+            assignment,
             open: None,
             refusals: 0,
-            retry: Backoff::new(Duration::from_millis(250), Duration::from_secs(120)),
+            retry_delay: Backoff::new(Duration::from_millis(250), Duration::from_secs(120)),
         }
     }
 
     pub async fn run(mut self) {
-        let Err(Over) = self.work().await;
+        let Err(LaneEnded) = self.work().await;
         self.close_chat().await;
     }
 
     async fn work(&mut self) -> Step<std::convert::Infallible> {
         self.reload().await?;
-        let mut messages = self.persist(|| self.queue.messages(&self.id)).await?;
+        let mut messages = self.retry_storage(|| self.queue.messages(&self.id)).await?;
         let mut sent = match (messages.pop(), self.task.state.status) {
             (None, Status::Queued) => self.send_first().await?,
-            (None, Status::Failed) => return Err(Over),
-            // A crash came before the fence. The queue finds it a seat again.
+            (None, Status::Failed) => return Err(LaneEnded),
+            // The daemon crashed before the fence, so the task goes back to the queue.
             (None, Status::Dispatching) => return self.end_with(Event::Release).await,
             (message, _) => Sent::recovered(&self.queue, message, messages.is_empty()),
         };
         loop {
-            let outgoing = self.supervise(sent).await?;
-            let patience = self.queue.settings().timeouts.answer;
-            sent = match tokio::time::timeout(patience, self.send(outgoing)).await {
+            let outgoing = self.watch(sent).await?;
+            let deadline = self.queue.settings().timeouts.answer;
+            sent = match tokio::time::timeout(deadline, self.send(outgoing)).await {
                 Ok(sent) => sent?,
                 Err(_) => {
                     return self
                         .end_with(Event::TimeOut(Problem::with_note(
-                            self.missing(),
+                            self.missing_step(),
                             "it could not be asked again in time",
                         )))
                         .await;
@@ -142,9 +123,11 @@ impl Lane {
         }
     }
 
-    /// A lane for a task that was sent by hand has none, and never needs one.
+    /// Ends the lane if there is no backend, as for a task that was sent by hand.
     pub fn backend(&self) -> Step<Arc<dyn Backend>> {
-        self.queue.backend(self.seat.backend).map_err(|_| Over)
+        self.queue
+            .backend(self.assignment.backend)
+            .map_err(|_| LaneEnded)
     }
 
     /// Whether the chat is ChatGPT's, with its connector and its limits.
@@ -154,56 +137,60 @@ impl Lane {
     }
 
     pub fn pause(&self) -> Option<Problem> {
-        self.queue.pause_of(self.seat.backend)
+        self.queue.pause_of(self.assignment.backend)
     }
 
-    /// Repeats a database step until the disk takes it. A refusal means that the task has moved on.
-    pub async fn persist<T, Attempt>(&self, attempt: impl Fn() -> Attempt) -> Step<T>
+    /// Retries a database step for as long as storage fails. Any other error means that the task's
+    /// state has changed, and ends the lane.
+    pub async fn retry_storage<T, Attempt>(&self, attempt: impl Fn() -> Attempt) -> Step<T>
     where
         Attempt: Future<Output = Result<T, Error>>,
     {
-        let mut held = false;
+        let mut has_failed = false;
         let outcome = loop {
             match attempt().await {
                 Err(error)
                     if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Internal) =>
                 {
-                    self.queue
-                        .hold(&self.id, storage_problem(&error), Some(self.seat.backend));
-                    held = true;
+                    self.queue.set_wait_reason(
+                        &self.id,
+                        storage_problem(&error),
+                        Some(self.assignment.backend),
+                    );
+                    has_failed = true;
                     tokio::time::sleep(STORAGE_RETRY).await;
                 }
-                outcome => break outcome.map_err(|_| Over),
+                outcome => break outcome.map_err(|_| LaneEnded),
             }
         };
-        if held {
-            self.queue.release_hold(&self.id);
+        if has_failed {
+            self.queue.clear_wait_reason(&self.id);
         }
         outcome
     }
 
     pub async fn reload(&mut self) -> Step<()> {
-        self.task = self.persist(|| self.queue.stored(&self.id)).await?;
+        self.task = self.retry_storage(|| self.queue.stored(&self.id)).await?;
         Ok(())
     }
 
-    /// Whether the task took the event. Either way `self.task` is up to date.
+    /// Returns whether the lifecycle allowed the event. Either way `self.task` is up to date.
     pub async fn apply(&mut self, event: Event) -> Step<bool> {
         match self
-            .persist(|| self.queue.apply(&self.id, event.clone()))
+            .retry_storage(|| self.queue.apply(&self.id, event.clone()))
             .await
         {
             Ok(task) => {
                 self.task = task;
                 Ok(true)
             }
-            Err(Over) => self.reload().await.map(|()| false),
+            Err(LaneEnded) => self.reload().await.map(|()| false),
         }
     }
 
     pub async fn end_with<T>(&mut self, event: Event) -> Step<T> {
         self.apply(event).await?;
-        Err(Over)
+        Err(LaneEnded)
     }
 
     /// Cancel safe. Follow it with [`Lane::reload`].
@@ -230,7 +217,8 @@ impl Lane {
         Ok(None)
     }
 
-    /// Gives `problem` as the reason if `work` takes a while, unless the task shows a weightier one.
+    /// Shows `problem` as the reason if `work` is slow. Of the reasons already shown, it replaces
+    /// only `PAGE_LOADING`.
     pub fn explain_if_slow<Work: Future>(
         &self,
         problem: Problem,
@@ -242,20 +230,21 @@ impl Lane {
             if let Ok(value) = tokio::time::timeout(SLOW, &mut work).await {
                 return value;
             }
-            if (queue.holds.on(&id)).is_none_or(|shown| shown.reason == Reason::PageLoading) {
-                queue.hold(&id, problem, None);
+            if (queue.wait_reasons.of(&id)).is_none_or(|shown| shown.reason == Reason::PageLoading)
+            {
+                queue.set_wait_reason(&id, problem, None);
             }
             work.await
         }
     }
 
-    /// Says why the task waits, without holding other tasks back.
+    /// Sets or clears the task's wait reason, without blocking other tasks.
     pub fn show(&self, problem: Option<Problem>) {
         match problem {
-            // Its session speaks for it.
-            _ if self.task.carried => {}
-            Some(problem) => self.queue.hold(&self.id, problem, None),
-            None => self.queue.release_hold(&self.id),
+            // A session-owned task gets its reason from its session.
+            _ if self.task.session_owned => {}
+            Some(problem) => self.queue.set_wait_reason(&self.id, problem, None),
+            None => self.queue.clear_wait_reason(&self.id),
         }
     }
 

@@ -1,14 +1,14 @@
-//! The one sender: gives each task that can move a lane, and a chat to work in.
+//! The scheduler: assigns a chat to each task that can be sent, and starts a lane for it.
 
+mod assigning;
 mod conclude;
 mod fallback;
 mod lane;
 pub mod outage;
 mod pacing;
 mod replies;
-mod seating;
 mod send;
-mod supervise;
+mod watching;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -23,46 +23,47 @@ use handoff_protocol::{
 };
 use tokio::task::{self, JoinSet};
 
-use self::{fallback::Detour, lane::Lane, pacing::Pacer, seating::Seating};
+use self::{assigning::Assigner, fallback::ApiFallback, lane::Lane, pacing::Pacer};
 use crate::{
     Change, Part, Queue, Result,
     lifecycle::Event,
-    sending::Seat,
+    sending::ChatAssignment,
     store::{Db, outbox, tasks, tasks::Task},
 };
 
 const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
-const QUEUE_STRETCH: u32 = 16;
+const QUEUE_PAGE: u32 = 16;
 
 struct Scheduler {
     queue: Queue,
     pacer: Arc<Pacer>,
     lanes: JoinSet<()>,
-    seats: HashMap<task::Id, (TaskId, Seat)>,
-    /// The lanes of worker chats. They have slots of their own, so that a prime never waits for
-    /// workers that wait for its lane.
-    of_workers: HashSet<TaskId>,
-    detour: Detour,
+    assignments: HashMap<task::Id, (TaskId, ChatAssignment)>,
+    /// The tasks of sessions' worker chats. They do not count against `chat.workers`, or else a
+    /// session's main chat could wait for workers that wait for its place.
+    worker_tasks: HashSet<TaskId>,
+    fallback: ApiFallback,
 }
 
-/// What the last daemon left.
+/// The work that the last daemon left unfinished.
 #[derive(Default)]
-struct LeftOver {
+struct Unfinished {
     since_last_send: Option<Duration>,
-    /// Those in use, for each backend.
+    /// The chats in use, for each backend.
     chats: Vec<Vec<ChatPlace>>,
-    /// Taken from the queue, but not sent.
+    /// Tasks that were claimed but not fenced.
     claimed: Vec<TaskId>,
-    /// Without its address, nothing more could be said in such a chat.
-    without_address: Vec<(Task, Seat)>,
+    /// Answered tasks whose session still needs the chat's address for its next message.
+    without_address: Vec<(Task, ChatAssignment)>,
 }
 
 impl Queue {
     /// Picks up where the last daemon left off, then sends and watches tasks until closing.
     pub async fn dispatch(&self) -> Result<()> {
-        // The daemon stays up meanwhile, to say why and to serve what can still be read.
+        // While the store cannot be read, the daemon stays up to report that and to serve what it
+        // can.
         let left = loop {
-            match self.heed_read(self.left_over().await) {
+            match self.note_queue_read(self.unfinished_work().await) {
                 Some(left) => break left,
                 None => tokio::select! {
                     () = self.closing.cancelled() => return Ok(()),
@@ -70,32 +71,33 @@ impl Queue {
                 },
             }
         };
-        for (backend, chats) in self.parts.backends.iter().zip(left.chats) {
+        for (backend, chats) in self.deps.backends.iter().zip(left.chats) {
             backend.start(chats).await;
         }
-        // Before any other task can take their turn. If this fails, their lanes do it.
+        // Claimed tasks are put back first, so that they keep their place. If this fails, their
+        // lanes do it.
         for id in &left.claimed {
             let _ = self.apply(id, Event::Release).await;
         }
-        let pacer = Pacer::new(self.parts.settings.clone(), left.since_last_send);
+        let pacer = Pacer::new(self.deps.settings.clone(), left.since_last_send);
         let mut scheduler = Scheduler {
             queue: self.clone(),
             pacer: Arc::new(pacer),
             lanes: JoinSet::new(),
-            seats: HashMap::new(),
-            of_workers: HashSet::new(),
-            detour: Detour::default(),
+            assignments: HashMap::new(),
+            worker_tasks: HashSet::new(),
+            fallback: ApiFallback::default(),
         };
-        for (task, seat) in left.without_address {
-            scheduler.start(task, seat);
+        for (task, assignment) in left.without_address {
+            scheduler.start(task, assignment);
         }
         scheduler.run().await;
         Ok(())
     }
 
-    async fn left_over(&self) -> Result<LeftOver> {
-        let mut left = LeftOver::default();
-        for backend in &self.parts.backends {
+    async fn unfinished_work(&self) -> Result<Unfinished> {
+        let mut left = Unfinished::default();
+        for backend in &self.deps.backends {
             left.chats.push(self.chats_in_use(backend.kind()).await?);
         }
         let mut db = self.store.read().await?;
@@ -107,15 +109,15 @@ impl Queue {
             }
         }
         for task in tasks::without_address(&mut db).await? {
-            let seat = seating::former_seat(&mut db, &task).await?;
-            left.without_address.push((task, seat));
+            let assignment = assigning::stored_assignment(&mut db, &task).await?;
+            left.without_address.push((task, assignment));
         }
         Ok(left)
     }
 
     /// After dispatch has ended, closes what no open task needs.
     pub async fn shut_down_backends(&self) -> Result<()> {
-        for backend in &self.parts.backends {
+        for backend in &self.deps.backends {
             backend
                 .shut_down(self.chats_in_use(backend.kind()).await?)
                 .await;
@@ -133,7 +135,7 @@ impl Queue {
         .concat()
         {
             if task.chat_backend == Some(backend) {
-                in_use.push(seating::former_seat(&mut db, &task).await?.place);
+                in_use.push(assigning::stored_assignment(&mut db, &task).await?.place);
             }
         }
         Ok(in_use)
@@ -143,18 +145,18 @@ impl Queue {
 impl Scheduler {
     async fn run(mut self) {
         let queue = self.queue.clone();
-        let mut settings = queue.parts.settings.clone();
+        let mut settings = queue.deps.settings.clone();
         loop {
-            queue.heed_clock().await;
-            let wake_in = match queue.heed_read(self.fill_lanes().await) {
+            queue.cap_pause().await;
+            let wake_in = match queue.note_queue_read(self.fill_lanes().await) {
                 Some(()) => {
                     let account = queue.account.borrow().next_change(queue.now());
-                    account.into_iter().chain(self.detour.opens_in()).min()
+                    account.into_iter().chain(self.fallback.opens_in()).min()
                 }
                 None => Some(RETRY_AFTER_FAULT),
             };
             // A task that only waits for a login or a browser should not keep the machine awake.
-            let busy = self.lanes.len() > queue.holds.blocking_count();
+            let busy = self.lanes.len() > queue.wait_reasons.blocking_count();
             queue
                 .busy
                 .send_if_modified(|was| std::mem::replace(was, busy) != busy);
@@ -162,15 +164,15 @@ impl Scheduler {
                 () = queue.closing.cancelled() => return self.lanes.shutdown().await,
                 () = queue.reschedule.notified() => {}
                 Ok(()) = settings.changed() => {
-                    self.detour.settings_changed();
+                    self.fallback.settings_changed();
                     queue.publish(Change::All);
                 }
                 () = tokio::time::sleep(wake_in.unwrap_or_default()), if wake_in.is_some() => {}
                 Some(ended) = self.lanes.join_next_with_id() => {
                     let lane = ended.as_ref().map_or_else(task::JoinError::id, |(lane, ())| *lane);
-                    if let Some((id, _)) = self.seats.remove(&lane) {
-                        self.of_workers.remove(&id);
-                        queue.release_hold(&id);
+                    if let Some((id, _)) = self.assignments.remove(&lane) {
+                        self.worker_tasks.remove(&id);
+                        queue.clear_wait_reason(&id);
                     }
                     // The task gets a new lane, which recovers it as after a crash.
                     if ended.is_err() {
@@ -184,34 +186,26 @@ impl Scheduler {
     async fn fill_lanes(&mut self) -> Result<()> {
         let queue = self.queue.clone();
         let settings = queue.settings();
-        self.detour.take_back(&queue).await?;
+        self.fallback.take_back(&queue).await?;
         let mut db = queue.store.read().await?;
-        // A lane that began a chat occupies it from its fence on, though its seat named none.
-        for (id, seat) in self.seats.values_mut() {
-            if seat.chat.is_none() {
-                seat.chat = tasks::find(&mut db, id).await?.and_then(|task| task.chat);
+        // A new chat gets its row at the fence. From then on it counts as taken by its lane.
+        for (id, assignment) in self.assignments.values_mut() {
+            if assignment.chat.is_none() {
+                assignment.chat = tasks::find(&mut db, id).await?.and_then(|task| task.chat);
             }
         }
-        // What is under way is watched whatever the limits: it has been sent, or may have been.
+        // A task that was or may have been sent gets a lane whatever the limits are.
         for task in tasks::under_way(&mut db).await? {
             if !self.has_lane(&task.header.id) {
-                let seat = seating::former_seat(&mut db, &task).await?;
+                let assignment = assigning::stored_assignment(&mut db, &task).await?;
                 // A task that a late fetch reopened waits until its chat is free again.
-                if seating::is_free(&seat, self.seats.values()) {
-                    self.start(task, seat);
+                if assigning::is_free(&assignment, self.assignments.values()) {
+                    self.start(task, assignment);
                 }
             }
         }
-        // The usual backend first, as somebody is most likely waiting for it.
-        let mut kinds: Vec<_> = queue
-            .parts
-            .backends
-            .iter()
-            .map(|backend| backend.kind())
-            .collect();
-        kinds.sort_by_key(|kind| *kind != settings.chat.backend);
         let for_workers = tasks::queued_for_workers(&mut db).await?;
-        for kind in kinds {
+        for kind in queue.deps.backends.iter().map(|backend| backend.kind()) {
             if queue.blocker(kind).is_none() {
                 for task in for_workers.iter().cloned() {
                     self.try_to_start(&mut db, task, kind, &settings.chat)
@@ -221,7 +215,7 @@ impl Scheduler {
             }
         }
         drop(db);
-        self.detour.divert(&queue).await
+        self.fallback.divert(&queue).await
     }
 
     async fn start_queued(
@@ -233,23 +227,22 @@ impl Scheduler {
         let pinned = backend.capabilities().web_page && settings.worker_url.is_some();
         let mut offset = 0;
         while self.has_room(backend, false) {
-            let stretch =
-                tasks::queued(db, backend, settings.backend, offset, QUEUE_STRETCH).await?;
-            let is_last = stretch.len() < QUEUE_STRETCH as usize;
-            for task in stretch {
+            let page = tasks::queued(db, backend, settings.backend, offset, QUEUE_PAGE).await?;
+            let is_last = page.len() < QUEUE_PAGE as usize;
+            for task in page {
                 self.try_to_start(db, task, backend, settings).await?;
             }
-            // With a pinned chat, little that is further back could go either.
+            // While the pinned chat is taken, hardly any later task could start, so the search
+            // stops.
             if is_last
                 || pinned
-                    && self
-                        .seats
-                        .values()
-                        .any(|(_, seat)| seat.backend == backend && seat.pool.is_some())
+                    && self.assignments.values().any(|(_, assignment)| {
+                        assignment.backend == backend && assignment.pool.is_some()
+                    })
             {
                 break;
             }
-            offset += QUEUE_STRETCH;
+            offset += QUEUE_PAGE;
         }
         Ok(())
     }
@@ -268,39 +261,44 @@ impl Scheduler {
         {
             return Ok(());
         }
-        let seating = Seating {
+        let assigner = Assigner {
             backend,
             settings,
-            taken: self.seats.values().collect(),
+            taken: self.assignments.values().collect(),
         };
-        if let Some(seat) = seating.seat_for(db, &task).await? {
-            self.start(task, seat);
+        if let Some(assignment) = assigner.assign(db, &task).await? {
+            self.start(task, assignment);
         }
         Ok(())
     }
 
     fn has_room(&self, backend: BackendKind, for_worker: bool) -> bool {
         let at_work = self
-            .seats
+            .assignments
             .values()
-            .filter(|(_, seat)| seat.backend == backend);
+            .filter(|(_, assignment)| assignment.backend == backend);
         let others = at_work
             .clone()
-            .filter(|(id, _)| !self.of_workers.contains(id));
-        at_work.count() < self.queue.at_most(backend, usize::MAX)
-            && (for_worker || others.count() < self.queue.workers(backend))
+            .filter(|(id, _)| !self.worker_tasks.contains(id));
+        at_work.count() < self.queue.limit_chats(backend, usize::MAX)
+            && (for_worker || others.count() < self.queue.chat_limit(backend))
     }
 
     fn has_lane(&self, id: &TaskId) -> bool {
-        self.seats.values().any(|(task, _)| task == id)
+        self.assignments.values().any(|(task, _)| task == id)
     }
 
-    fn start(&mut self, task: Task, seat: Seat) {
+    fn start(&mut self, task: Task, assignment: ChatAssignment) {
         let id = task.header.id.clone();
-        self.of_workers
+        self.worker_tasks
             .extend((task.header.part == Some(Part::Worker)).then(|| id.clone()));
-        let lane = Lane::new(self.queue.clone(), self.pacer.clone(), task, seat.clone());
-        self.seats
-            .insert(self.lanes.spawn(lane.run()).id(), (id, seat));
+        let lane = Lane::new(
+            self.queue.clone(),
+            self.pacer.clone(),
+            task,
+            assignment.clone(),
+        );
+        self.assignments
+            .insert(self.lanes.spawn(lane.run()).id(), (id, assignment));
     }
 }

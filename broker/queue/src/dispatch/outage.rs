@@ -1,4 +1,4 @@
-//! Telling whether ChatGPT could have reached us all along.
+//! Detects outages: times in which ChatGPT's tool calls could not reach Handoff.
 
 use std::{sync::atomic::Ordering, time::Duration};
 
@@ -14,13 +14,13 @@ const DRIFT: Duration = Duration::from_secs(1);
 
 /// A moment from which to tell whether the connector has been out of reach.
 #[derive(Debug, Clone, Copy)]
-pub struct Start {
+pub struct Checkpoint {
     pub monotonic: Instant,
     wall: Timestamp,
     failed_calls: u64,
 }
 
-impl Start {
+impl Checkpoint {
     pub fn now(queue: &Queue) -> Self {
         Self {
             monotonic: Instant::now(),

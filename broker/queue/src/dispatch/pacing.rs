@@ -30,7 +30,8 @@ impl Pacer {
         }
     }
 
-    /// With no gap, sends need not take turns. They are still timed, for a gap that is set later.
+    /// Waits for this send's turn. With no gap, sends run side by side, but their times are noted
+    /// in case a gap is set later.
     pub async fn slot(&self) -> Slot<'_> {
         let mut turn = None;
         if !self.gap().is_zero() {

@@ -10,8 +10,8 @@ use handoff_protocol::{
 };
 
 use super::{
-    lane::{Lane, OpenChat, Over, Step},
-    seating,
+    assigning,
+    lane::{Lane, LaneEnded, OpenChat, Step},
 };
 use crate::{
     Queue, Result,
@@ -21,8 +21,8 @@ use crate::{
     store::{account, outbox::Message},
 };
 
-/// A shorter reply is more likely an excuse than the answer.
-const SHORTEST_RESCUE: usize = 200;
+/// A reply that is shorter than this is more likely an excuse than the answer.
+const SHORTEST_UNSUBMITTED_ANSWER: usize = 200;
 const PAGE_LOAD: Duration = Duration::from_secs(20);
 
 /// After a reminder the answer may be in either turn, with only a remark in the other.
@@ -59,7 +59,8 @@ impl Lane {
         (header.part.is_some() || header.write) && self.queue.settings().workbench.is_in_use()
     }
 
-    /// What was asked for, or else what the picker shows.
+    /// Names the model for the page-only marks: the one asked for, or else the one that the picker
+    /// shows.
     fn model_key(&self) -> String {
         let (chat, requested) = (&self.queue.settings().chat, &self.task.header.requested);
         let picked = self
@@ -84,7 +85,7 @@ impl Lane {
             Ok(account::page_only_since(&mut *self.queue.store.read().await?, &key).await?)
         };
         Ok(self
-            .persist(read)
+            .retry_storage(read)
             .await?
             .is_some_and(|since| self.queue.now().is_within(PAGE_ONLY_FOR, since)))
     }
@@ -92,22 +93,22 @@ impl Lane {
     /// Takes the reply to the latest message as the answer.
     pub async fn take_reply<T>(&mut self, messages: &[Message]) -> Step<T> {
         let Some(open) = &mut self.open else {
-            return Err(Over);
+            return Err(LaneEnded);
         };
         match open.chat.read_reply().await {
             Ok(reply) => self.accept(reply, messages).await,
             // The next lane finds the chat again.
-            Err(_) if open.look().readiness == Readiness::Gone => Err(Over),
+            Err(_) if open.look().readiness == Readiness::Gone => Err(LaneEnded),
             Err(problem) => self.end_with(Event::Fail(problem)).await,
         }
     }
 
-    pub async fn rescue(&mut self, messages: &[Message]) -> Step<Outgoing> {
+    pub async fn take_unsubmitted_answer(&mut self, messages: &[Message]) -> Step<Outgoing> {
         let Some(open) = &self.open else {
-            return Err(Over);
+            return Err(LaneEnded);
         };
         match longest_reply(&*open.chat, messages).await {
-            Ok(reply) if reply.chars().count() >= SHORTEST_RESCUE => {
+            Ok(reply) if reply.chars().count() >= SHORTEST_UNSUBMITTED_ANSWER => {
                 self.accept(reply, messages).await
             }
             _ => Ok(Outgoing {
@@ -145,11 +146,11 @@ impl Lane {
                     })
                 })
             };
-            self.persist(learn).await?;
+            self.retry_storage(learn).await?;
         }
-        self.persist(|| self.queue.submit(&self.id, answer.clone(), via))
+        self.retry_storage(|| self.queue.submit(&self.id, answer.clone(), via))
             .await?;
-        Err(Over)
+        Err(LaneEnded)
     }
 }
 
@@ -173,19 +174,20 @@ impl Queue {
         };
         let messages = self.messages(id).await?;
         let mut latest = messages.last().cloned().ok_or_else(no_chat)?;
-        // Then it is the reply that is wanted, as there is no report.
+        // If the research never started there is no report, so the ordinary reply is read.
         latest.intent.selected.deep_research &= task
             .state
             .problem
             .as_ref()
             .is_none_or(|problem| problem.reason != Reason::ResearchNotStarted);
-        let seat = seating::former_seat(&mut *self.store.read().await?, &task).await?;
+        let assignment =
+            assigning::stored_assignment(&mut *self.store.read().await?, &task).await?;
         let unreadable = |problem: Problem| Error::conflict(problem.for_task(id).to_string());
-        let backend = self.backend(seat.backend)?;
+        let backend = self.backend(assignment.backend)?;
         let via = reading_via(&*backend);
         // On a task of its own, so that the chat is given back even if the caller hangs up.
         let reading = tokio::spawn(async move {
-            let Some(chat) = backend.reattach(&seat.place).await? else {
+            let Some(chat) = backend.reattach(&assignment.place).await? else {
                 return Ok(None);
             };
             chat.follow(&latest.intent).await;

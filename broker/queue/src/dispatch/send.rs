@@ -1,4 +1,4 @@
-//! Getting one message into a chat: wait until it is ready, prepare, fence, commit.
+//! Sends one message: wait until the chat is ready, claim the task, prepare, fence, commit.
 
 use std::time::Duration;
 
@@ -12,19 +12,20 @@ use handoff_protocol::{
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
-    lane::{Backoff, Lane, OpenChat, Over, SLOW, Step},
-    outage::Start,
-    seating,
-    supervise::Sent,
+    assigning,
+    lane::{Lane, LaneEnded, OpenChat, SLOW, Step},
+    outage::Checkpoint,
+    watching::Sent,
 };
 use crate::{
+    backoff::Backoff,
     lifecycle::Event,
     obstacle::{Effect, effect},
     sending::Outgoing,
     store::tasks::Task,
 };
 
-/// How often the page may refuse a message, provably unsent, before the task fails.
+/// How often a send may provably fail before the task fails.
 const MOST_REFUSALS: u32 = 4;
 
 /// Whether the task has no more use for the message.
@@ -40,10 +41,11 @@ fn unwanted(outgoing: Outgoing, task: &Task) -> bool {
 
 impl Lane {
     pub async fn send_first(&mut self) -> Step<Sent> {
-        self.persist(|| self.queue.check_intact(&self.id)).await?;
+        self.retry_storage(|| self.queue.check_intact(&self.id))
+            .await?;
         let reply = self.queue.settings().chat.reply;
         let header = &self.task.header;
-        if header.follow_up_to.is_some() && self.seat.place.url.is_none() {
+        if header.follow_up_to.is_some() && self.assignment.place.url.is_none() {
             let problem = Problem::with_note(
                 Reason::ChatUnavailable,
                 "the task that this follows up has no saved chat",
@@ -87,25 +89,26 @@ impl Lane {
                     outcome => outcome.map(|()| true),
                 }
             };
-            if !self.persist(allowed).await? {
+            if !self.retry_storage(allowed).await? {
                 return self
                     .give_up(outgoing, Reason::RepositoryDenied.into())
                     .await;
             }
             match self.attempt(&mut outgoing).await? {
                 Ok(sent) => return Ok(sent),
-                Err(problem) => outgoing = self.setback(outgoing, problem).await?,
+                Err(problem) => outgoing = self.after_not_sent(outgoing, problem).await?,
             }
         }
     }
 
-    /// After a message provably did not go: ends the task, or waits and says what to try next.
-    pub async fn setback(&mut self, outgoing: Outgoing, problem: Problem) -> Step<Outgoing> {
+    /// Handles a message that provably was not sent: ends the task, or waits and gives the message
+    /// to try next.
+    pub async fn after_not_sent(&mut self, outgoing: Outgoing, problem: Problem) -> Step<Outgoing> {
         if outgoing.first && self.task.state.status == Status::Dispatching {
             self.apply(Event::Release).await?;
         }
         let effect = effect(problem.reason);
-        let refused = effect == Effect::Refusal;
+        let refused = effect == Effect::Retry;
         self.refusals += u32::from(refused);
         match problem.reason {
             Reason::AppNotOffered if self.may_read_page() && !self.needs_connector() => {
@@ -119,18 +122,18 @@ impl Lane {
                 self.give_up(outgoing, problem).await
             }
             reason => {
-                self.queue.heed(reason).await;
+                self.queue.pause_if_limited(reason).await;
                 if (self.open.as_mut()).is_some_and(|open| open.look().readiness == Readiness::Gone)
                 {
                     self.close_chat().await;
                 }
                 self.wait_because(outgoing, problem)?;
-                // These two are found out by typing, which should not be done often.
+                // These two show only once the message is typed, so their retries back off further.
                 let typed = matches!(reason, Reason::UnknownLayout | Reason::SendFailed);
                 let wait = if typed {
-                    self.retry.next()
+                    self.retry_delay.next()
                 } else {
-                    self.retry.next().min(SLOW)
+                    self.retry_delay.next().min(SLOW)
                 };
                 self.while_wanted(outgoing, sleep(wait)).await?;
                 if let Some(open) = self
@@ -145,7 +148,7 @@ impl Lane {
         }
     }
 
-    /// An inner error is a proof that nothing was sent.
+    /// Makes one attempt to send. An inner error means that provably nothing was sent.
     async fn attempt(&mut self, outgoing: &mut Outgoing) -> Step<Result<Sent, Problem>> {
         let mut open = match self.ready_chat(*outgoing).await? {
             Ok(open) => open,
@@ -156,7 +159,7 @@ impl Lane {
         }
         let outgoing = *outgoing;
         if outgoing.kind != MessageKind::Whole {
-            let check = self.queue.parts.link.check(false);
+            let check = self.queue.deps.link.check(false);
             if let Err(problem) = self
                 .explain_if_slow(Reason::TunnelNotReady.into(), check)
                 .await
@@ -164,7 +167,7 @@ impl Lane {
                 return Ok(Err(problem));
             }
         }
-        let start = Start::now(&self.queue);
+        let start = Checkpoint::now(&self.queue);
         let intent = match self.claim_and_prepare(outgoing, &open).await? {
             Ok(intent) => intent,
             Err(problem) => return Ok(Err(problem)),
@@ -177,19 +180,23 @@ impl Lane {
         let slot = self.while_wanted(outgoing, turn).await?;
         self.show(None);
         if let Some(pause) = self.pause() {
-            // A pause can last for hours, and the user's own chats would have the task's effort.
+            // A pause can last for hours, and until the message is abandoned the user's own chats
+            // have the task's model and effort.
             drop(slot);
             open.chat.abandon().await;
             return Ok(Err(pause));
         }
-        self.seat.place.handle = open.look().place.handle;
-        let fence = || self.queue.fence(&self.id, &self.seat, outgoing, &intent);
-        let mut message = match self.persist(fence).await? {
+        self.assignment.place.handle = open.look().place.handle;
+        let fence = || {
+            self.queue
+                .fence(&self.id, &self.assignment, outgoing, &intent)
+        };
+        let mut message = match self.retry_storage(fence).await? {
             Ok(message) => message,
             Err(problem) => return Ok(Err(problem)),
         };
-        self.seat.chat = Some(message.chat);
-        // A tool call is the best receipt there is, so do not wait for the page's.
+        self.assignment.chat = Some(message.chat);
+        // A tool call also proves that the message arrived, even if the page never shows it.
         let proven = |task: &Task| {
             task.state.status == Status::Completed || outgoing.first && task.state.fetched()
         };
@@ -202,7 +209,8 @@ impl Lane {
                 return Ok(Err(problem));
             }
             Some(Delivery::Sent) => {
-                self.persist(|| self.queue.record_receipt(&self.id)).await?;
+                self.retry_storage(|| self.queue.record_receipt(&self.id))
+                    .await?;
                 message.receipt = true;
             }
             Some(Delivery::Unknown) | None => {}
@@ -222,30 +230,20 @@ impl Lane {
         let draft = self.draft(outgoing).await?;
         if self.in_chatgpt()
             && draft.choice.is_pro()
-            && let Some(problem) = self.persist(|| self.queue.pro_refusal()).await?
+            && let Some(problem) = self.retry_storage(|| self.queue.pro_refusal()).await?
         {
             return Ok(Err(problem));
         }
-        let slow = Problem::with_note(Reason::PageLoading, "it has not yet taken the message");
-        let preparing = self.explain_if_slow(slow, open.chat.prepare(&draft));
-        let claiming = async {
-            match !outgoing.first || self.apply(Event::Claim).await? {
-                true => Ok(()),
-                false => Err(Over),
-            }
-        };
-        // An upload leaves the machine, so it waits for the claim. A typed id gives nothing away.
-        if draft.document.is_some() {
-            claiming.await?;
-            return Ok(preparing.await);
+        if outgoing.first && !self.apply(Event::Claim).await? {
+            return Err(LaneEnded);
         }
-        let (claimed, prepared) = tokio::join!(claiming, preparing);
-        claimed.map(|()| prepared)
+        let slow = Problem::with_note(Reason::PageLoading, "it has not yet taken the message");
+        Ok(self.explain_if_slow(slow, open.chat.prepare(&draft)).await)
     }
 
     /// Records that the latest message is proven not sent.
     pub async fn void(&mut self, first: bool) -> Step<()> {
-        self.persist(|| {
+        self.retry_storage(|| {
             self.queue
                 .void_message(&self.id, first.then_some(Event::NotSent))
         })
@@ -262,26 +260,27 @@ impl Lane {
             ..Draft::default()
         };
         if outgoing.kind == MessageKind::Whole {
-            let text = self.persist(|| self.queue.document(&self.id)).await?;
+            let text = self.retry_storage(|| self.queue.document(&self.id)).await?;
             draft.document = Some(Document {
                 name: format!("{}.md", self.id),
                 text,
             });
         } else {
             draft.mention = self.queue.settings().chat.app.clone();
-            draft.app_added_at = self.queue.parts.link.app_added_at();
+            draft.app_added_at = self.queue.deps.link.app_added_at();
         }
         Ok(draft)
     }
 
-    /// Waits for as long as something that can clear is in the way.
+    /// Opens the chat and waits until it is ready. An inner error is a problem that waiting will
+    /// not clear.
     async fn ready_chat(&mut self, outgoing: Outgoing) -> Step<Result<OpenChat, Problem>> {
         let mut reloads = Backoff::new(Duration::from_secs(20), Duration::from_secs(120));
         let mut reload_at = Instant::now() + reloads.next();
         let mut slow_at = Instant::now() + SLOW;
         let mut maybe_stale = !outgoing.first;
         loop {
-            self.sit_out_pause(outgoing).await?;
+            self.wait_out_pause(outgoing).await?;
             let mut open = match self.open_chat(outgoing).await? {
                 Ok(open) => open,
                 Err(problem) => return Ok(Err(problem)),
@@ -299,8 +298,11 @@ impl Lane {
                 Readiness::Loading if Instant::now() < slow_at => wake_at = slow_at,
                 Readiness::Loading => self.wait_because(outgoing, Reason::PageLoading.into())?,
                 Readiness::Blocked(problem) => match effect(problem.reason) {
-                    Effect::HoldsAll | Effect::HoldsTask => self.wait_because(outgoing, problem)?,
-                    // The watch has heeded this dialog already, and nobody dismisses it.
+                    Effect::BlocksBackend | Effect::BlocksTask => {
+                        self.wait_because(outgoing, problem)?
+                    }
+                    // The dialog may be the one that caused the pause which just ended. Nobody
+                    // dismisses it, so reload once.
                     Effect::PausesAccount if std::mem::take(&mut maybe_stale) => {
                         open.chat.refresh().await;
                         continue;
@@ -319,7 +321,7 @@ impl Lane {
             if Instant::now() >= reload_at {
                 open.chat.refresh().await;
                 reload_at = Instant::now() + reloads.next();
-                // The reason stands while we look whether it still holds.
+                // Keep showing the present reason while the page loads again.
                 slow_at = Instant::now() + self.queue.settings().timeouts.receipt;
             }
         }
@@ -329,24 +331,25 @@ impl Lane {
         if let Some(open) = &self.open {
             return Ok(Ok(open.clone()));
         }
-        if !outgoing.first && self.seat.place.url.is_none() {
+        if !outgoing.first && self.assignment.place.url.is_none() {
             return self.give_up(outgoing, Reason::ChatUnavailable.into()).await;
         }
         let backend = self.backend()?;
-        let opening = backend.open(&self.seat.place);
+        let opening = backend.open(&self.assignment.place);
         let opened = self
             .explain_if_slow(Reason::PageLoading.into(), opening)
             .await;
         Ok(opened.map(|chat| self.open.insert(OpenChat::new(chat)).clone()))
     }
 
-    /// A task that has sent nothing goes back to the queue, where fewer workers may apply.
-    async fn sit_out_pause(&mut self, outgoing: Outgoing) -> Step<()> {
+    /// Waits until the account's pause ends. A task that has sent nothing goes back to the queue
+    /// instead, as fewer chats may work after a pause.
+    async fn wait_out_pause(&mut self, outgoing: Outgoing) -> Step<()> {
         let mut account = self.queue.account.subscribe();
 
         while let Some(pause) = self.pause() {
             if outgoing.first {
-                return Err(Over);
+                return Err(LaneEnded);
             }
 
             self.show(Some(pause));
@@ -362,20 +365,24 @@ impl Lane {
         Ok(())
     }
 
-    /// One lane is enough to watch a problem that all would have, and one tab to fix it in.
+    /// Shows why the task waits. If the problem blocks the whole backend, only one lane stays to
+    /// watch it, so the user has one tab to fix it in.
     fn wait_because(&self, outgoing: Outgoing, problem: Problem) -> Step<()> {
-        let blocks_queue = outgoing.first && effect(problem.reason) == Effect::HoldsAll;
+        let blocks_queue = outgoing.first && effect(problem.reason) == Effect::BlocksBackend;
         if blocks_queue
             && self
                 .queue
-                .holds
-                .blocking(self.seat.backend)
+                .wait_reasons
+                .blocking(self.assignment.backend)
                 .is_some_and(|(watcher, _)| watcher != self.id)
         {
-            return Err(Over);
+            return Err(LaneEnded);
         }
-        self.queue
-            .hold(&self.id, problem, blocks_queue.then_some(self.seat.backend));
+        self.queue.set_wait_reason(
+            &self.id,
+            problem,
+            blocks_queue.then_some(self.assignment.backend),
+        );
         Ok(())
     }
 
@@ -384,45 +391,50 @@ impl Lane {
         outgoing: Outgoing,
         work: impl Future<Output = T>,
     ) -> Step<T> {
-        let (queue, seated_by) = (self.queue.clone(), self.seated_by.clone());
-        // A task that has sent nothing goes back to the queue, and is seated by the new settings.
-        let backend = self.seat.backend;
-        let reseat = |task: &Task| {
+        let (queue, assigned_under) = (self.queue.clone(), self.assigned_under.clone());
+        // When the settings change, a task that has sent nothing goes back to the queue for a new
+        // assignment.
+        let backend = self.assignment.backend;
+        let must_reassign = |task: &Task| {
             let settings = queue.settings();
             outgoing.first
                 && (task.destination(&settings.chat) != backend
-                    || !seating::still_holds(&seated_by, &settings))
+                    || !assigning::is_still_valid(&assigned_under, &settings))
         };
-        self.unless(|task| unwanted(outgoing, task) || reseat(task), work)
+        self.unless(|task| unwanted(outgoing, task) || must_reassign(task), work)
             .await?
-            .ok_or(Over)
+            .ok_or(LaneEnded)
     }
 
     async fn give_up<T>(&mut self, outgoing: Outgoing, problem: Problem) -> Step<T> {
         // A pinned chat that cannot be used is the user's to correct, unless it is simply full.
-        let pinned = self.seat.place.url.is_some()
-            && self.seat.place.url == self.queue.settings().chat.worker_url;
+        let pinned = self.assignment.place.url.is_some()
+            && self.assignment.place.url == self.queue.settings().chat.worker_url;
         let spent = match problem.reason {
             Reason::ChatFull => true,
             Reason::ChatUnavailable | Reason::WorkMode => !pinned,
             _ => false,
         };
-        if spent && self.seat.pool.is_some() && self.seat.place.url.is_some() {
-            self.persist(|| self.queue.retire(&self.seat)).await?;
+        if spent && self.assignment.pool.is_some() && self.assignment.place.url.is_some() {
+            self.retry_storage(|| self.queue.retire(&self.assignment))
+                .await?;
             if outgoing.first && !self.task.continues_a_chat() {
-                return Err(Over);
+                return Err(LaneEnded);
             }
         }
         if outgoing.first {
             return self.end_with(Event::Fail(problem)).await;
         }
         let note = format!("it could not be asked again: {}", problem.reason);
-        self.end_with(Event::TimeOut(Problem::with_note(self.missing(), note)))
-            .await
+        self.end_with(Event::TimeOut(Problem::with_note(
+            self.missing_step(),
+            note,
+        )))
+        .await
     }
 
-    /// The step that ChatGPT has yet to take.
-    pub fn missing(&self) -> Reason {
+    /// The reason that names the step which ChatGPT has not taken: fetching or submitting.
+    pub fn missing_step(&self) -> Reason {
         if self.task.state.fetched() {
             Reason::NotSubmitted
         } else {

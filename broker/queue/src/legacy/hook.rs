@@ -30,7 +30,7 @@ impl Queue {
                     bindings::count_announcement(&mut write.db, conversation, &id, state.outcome)
                         .await?;
                 }
-                write.reckon(&id).await?;
+                write.update_bindings(&id).await?;
                 Ok(!conversations.is_empty())
             })
         })

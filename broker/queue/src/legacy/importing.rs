@@ -71,8 +71,8 @@ async fn import(write: &mut Write, old: &OldTask) -> store::Result<Imported> {
         if old.fetched {
             tasks::set_outcome_fetched(&mut write.db, id).await?;
         }
-        bindings::hush(&mut write.db, id, task.state.outcome).await?;
-        write.reckon(id).await?;
+        bindings::mark_fully_announced(&mut write.db, id, task.state.outcome).await?;
+        write.update_bindings(id).await?;
     }
     Ok(Imported {
         effect: if is_new { Effect::Added } else { effect },
@@ -98,8 +98,8 @@ async fn insert(write: &mut Write, old: &OldTask) -> store::Result<()> {
         in_chat: None,
         created_at: old.created_at,
     };
-    // As a task in the user's hands, it is not sent even if a late fetch opens it again. It has no
-    // fingerprint, so no new question joins it then.
+    // The task is marked manual, so it is not sent even if a late fetch reopens it. It has no
+    // fingerprint, so no new question is merged into it.
     tasks::insert(&mut write.db, &header, "", true, None).await?;
     legacy::backdate(&mut write.db, &old.id, old.created_at).await?;
     contents::insert_question(&mut write.db, &old.id, asked).await?;

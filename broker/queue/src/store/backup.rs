@@ -11,7 +11,7 @@ use super::{
     open::{create_private, reading},
 };
 
-/// Of each database, besides the one just made.
+/// How many older backups of each database are kept besides the newest.
 const OLDER_COPIES: usize = 1;
 
 /// Copies `broker.sqlite` of format 4 to `broker-4.sqlite` in `folder`. A name with a date would
@@ -21,7 +21,7 @@ pub async fn make(db: &mut Db, path: &Path, folder: &Path, format: usize) -> Res
     let copy = |format: usize| folder.join(format!("{stem}-{format}.sqlite"));
     let draft = folder.join(format!("{stem}.partial"));
     create_folder(folder)?;
-    // A crash may have left one.
+    // A crash may have left a draft.
     let _ = fs::remove_file(&draft);
     let written = write(db, &draft).await;
     if let Err(trouble) = written.and_then(|()| Ok(fs::rename(&draft, copy(format))?)) {
@@ -49,7 +49,7 @@ pub async fn make(db: &mut Db, path: &Path, folder: &Path, format: usize) -> Res
     Ok(())
 }
 
-/// Unlike a copy of the file, this has what is still in the log.
+/// Writes the backup with `VACUUM INTO`, which includes what is still in the write-ahead log.
 async fn write(db: &mut Db, draft: &Path) -> Result<(), Trouble> {
     create_private(draft)?;
     let vacuum = sqlx::query("VACUUM INTO CAST(? AS TEXT)");

@@ -35,16 +35,16 @@ pub async fn conversations(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
     names(query.bind(task.as_str()).fetch_all(db).await?)
 }
 
-/// Works out afresh whether each of the task's bindings is done, and gives their conversations.
+/// Recomputes whether each of the task's bindings is done, and gives their conversations.
 ///
 /// A fetch does not say who made it. So where two conversations asked the same question, each is
 /// told once even if the outcome has been fetched.
-pub async fn reckon(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
+pub async fn update_bindings(db: &mut Db, task: &TaskId) -> Result<Vec<String>> {
     let sql = "UPDATE bindings AS b SET done = t.finished_at IS NOT NULL AND CASE \
                    WHEN b.announced_outcome = t.outcome THEN b.announcements >= ? OR t.fetched_outcome = t.outcome \
                    ELSE t.fetched_outcome = t.outcome AND NOT EXISTS (SELECT 1 FROM bindings other \
                        WHERE other.task = b.task AND other.by_hook = b.by_hook AND other.conversation != b.conversation) END \
-               FROM tasks t WHERE t.id = b.task AND b.task = +? RETURNING conversation";
+               FROM tasks t WHERE t.id = b.task AND b.task = ? RETURNING conversation";
     names(
         sqlx::query(sql)
             .bind(MOST_ANNOUNCEMENTS)
@@ -88,7 +88,7 @@ pub async fn count_announcement(
 }
 
 /// Counts `outcome` as announced as often as it ever would be. A later one is announced as usual.
-pub async fn hush(db: &mut Db, task: &TaskId, outcome: u32) -> Result<()> {
+pub async fn mark_fully_announced(db: &mut Db, task: &TaskId, outcome: u32) -> Result<()> {
     sqlx::query("UPDATE bindings SET announced_outcome = ?, announcements = ? WHERE task = ?")
         .bind(outcome)
         .bind(MOST_ANNOUNCEMENTS)

@@ -15,7 +15,7 @@ pub struct ChatRow {
     pub retired: bool,
 }
 
-/// A damaged chat takes no more tasks.
+/// A damaged row is read as a retired chat, which gets no more tasks.
 fn decode(row: SqliteRow) -> ChatRow {
     let mut row = Salvage::new(&row);
     ChatRow {
@@ -41,13 +41,13 @@ pub async fn newest_in_pool(
     backend: BackendKind,
     pool: &str,
 ) -> Result<Option<ChatRow>> {
-    let sql = "SELECT * FROM chats WHERE pool = +? AND backend = +? ORDER BY id DESC LIMIT 1";
+    let sql = "SELECT * FROM chats WHERE pool = ? AND backend = ? ORDER BY id DESC LIMIT 1";
     let query = sqlx::query(sql).bind(pool).bind(backend.to_string());
     Ok(query.fetch_optional(db).await?.map(decode))
 }
 
-/// Also finds a chat whose first turn is under way, which the API knows by its handle until then,
-/// and a ChatGPT conversation under another of its addresses.
+/// Finds the chat at `url`. It also matches an API chat by its handle during its first turn, and a
+/// ChatGPT conversation by its id.
 pub async fn at(db: &mut Db, backend: BackendKind, url: &str) -> Result<Option<ChatRow>> {
     let path = url.split(['?', '#']).next().unwrap_or(url);
     let conversation = (path.rfind("/c/")).map(|start| path[start..].trim_end_matches('/'));
@@ -83,7 +83,7 @@ pub async fn insert(db: &mut Db, backend: BackendKind, pool: Option<&str>) -> Re
     )
 }
 
-/// The first lasting address stays: a tab that wanders off does not move the chat.
+/// Stores the chat's place. The first address is kept, even if the tab later goes to another chat.
 pub async fn set_place(db: &mut Db, id: i64, place: &ChatPlace) -> Result<()> {
     sqlx::query("UPDATE chats SET url = coalesce(url, ?), handle = ? WHERE id = ?")
         .bind(&place.url)

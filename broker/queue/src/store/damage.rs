@@ -53,7 +53,7 @@ impl<'row> Salvage<'row> {
     }
 }
 
-/// The recent tasks of which a question, an answer or a waiting conversation is all that is left.
+/// The recent tasks whose row is lost, but whose question, answer or binding is left.
 pub async fn without_row(db: &mut Db) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM ( \
                    SELECT * FROM (SELECT task AS id FROM questions ORDER BY rowid DESC LIMIT ?1) \
@@ -79,7 +79,7 @@ pub async fn replace_row(db: &mut Db, id: &TaskId, now: Timestamp) -> Result<()>
     Ok(query.execute(db).await.map(drop)?)
 }
 
-/// The `seq` of each open or recent task whose id is none.
+/// The `seq` of each open or recent task whose id cannot be read.
 pub async fn without_id(db: &mut Db) -> Result<Vec<i64>> {
     let sql = "SELECT seq, id FROM tasks WHERE finished_at IS NULL \
                UNION ALL SELECT * FROM (SELECT seq, id FROM tasks ORDER BY seq DESC LIMIT ?)";

@@ -1,4 +1,4 @@
-//! Doctor's look at a database. It changes nothing, and needs no daemon.
+//! Checks a database for `handoff doctor`. It changes nothing, and needs no daemon.
 //!
 //! Only SQLite may open the file: in the daemon, closing any other handle on it would drop the
 //! locks of every connection.
@@ -16,7 +16,8 @@ use super::{
 /// About what one small transaction adds to the log.
 const PROBE_BYTES: usize = 64 * 1024;
 
-/// Whether its disk takes a write, and its start can be read. Gives its size, if it exists yet.
+/// Checks that the database's disk takes a write and that its schema can be read. Gives its size,
+/// if it exists yet.
 pub async fn glance(path: &Path) -> Result<Option<u64>, Trouble> {
     let Some(folder) = path.parent().filter(|folder| folder.exists()) else {
         return Ok(None);

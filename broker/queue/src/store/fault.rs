@@ -20,7 +20,7 @@ mod code {
 #[derive(Debug)]
 pub struct Fault(pub Error);
 
-/// Why a database cannot be used. A text is the system's own account.
+/// Why a database cannot be used. The strings are the system's own error messages.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Trouble {
     Full(String),
@@ -119,7 +119,8 @@ impl Trouble {
     }
 }
 
-/// A statement does not know its file, so doctor is asked to name it.
+/// An error of a statement does not say which file it is about, so the message points to `handoff
+/// doctor`.
 impl From<sqlx::Error> for Fault {
     fn from(error: sqlx::Error) -> Self {
         tracing::error!(%error, "database call failed");

@@ -142,7 +142,7 @@ fn info(row: &SqliteRow) -> Result<FileInfo> {
 }
 
 pub async fn list(db: &mut Db, task: &TaskId) -> Result<Vec<FileInfo>> {
-    let sql = "SELECT id, relative_path, size, sha256, media_type, details FROM files WHERE task = +? ORDER BY position";
+    let sql = "SELECT id, relative_path, size, sha256, media_type, details FROM files WHERE task = ? ORDER BY position";
     let rows = sqlx::query(sql).bind(task.as_str()).fetch_all(db).await?;
     rows.iter().map(info).collect()
 }

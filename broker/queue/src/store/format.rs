@@ -40,7 +40,7 @@ impl Format {
         }
     }
 
-    /// The number of a format that this one is, or follows.
+    /// The number of the recorded format, which must be this one or an earlier one.
     pub fn compare(&self, recorded: Recorded) -> Result<usize, Trouble> {
         let recorded = recorded.ok_or(Trouble::Foreign)?;
         if recorded.len() > self.number() {

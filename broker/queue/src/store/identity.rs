@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Result, Store};
 
-/// Its device and inode. `None`: there is no such file.
+/// A file's device and inode, or `None` if there is no such file.
 type Identity = Option<(u64, u64)>;
 
 #[cfg(unix)]
@@ -54,7 +54,7 @@ impl OpenFiles {
 }
 
 impl Store {
-    /// Without `path`, such as the home's lock, the database may not be used either.
+    /// Adds a file, such as the home's lock, without which the database must not be used.
     pub fn depend_on(&mut self, path: PathBuf) {
         let found = identity(&path);
         self.files.files.push((path, found));
@@ -68,7 +68,7 @@ impl Store {
         }
     }
 
-    /// Only inside a transaction, as SQLite itself deletes the log when no connection is open.
+    /// Call this only inside a transaction, as SQLite deletes the log when no connection is open.
     pub(super) fn check_log_in_place(&self) -> Result<()> {
         match identity(&self.files.log) {
             Some(_) => Ok(()),

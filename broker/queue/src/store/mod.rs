@@ -1,7 +1,4 @@
 //! SQLite. No other module of the queue writes SQL.
-//!
-//! Statements on a handoff's path write some parameters as `+?`. With a bare `?` in a join, an
-//! ordering or a limit, SQLite compiles the statement again at each use, which is ten times the work.
 
 pub(crate) mod account;
 pub(crate) mod backup;
@@ -72,7 +69,8 @@ impl Store {
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
     }
 
-    /// SQLite would acknowledge a write to a file that has been deleted.
+    /// Commits and checks that the files are still in place, as SQLite would acknowledge a write to
+    /// a deleted file.
     pub async fn commit(&self, transaction: Transaction) -> Result<()> {
         self.check_log_in_place()?;
         transaction.commit().await?;
@@ -151,7 +149,7 @@ pub fn from_json<T: DeserializeOwned>(row: &SqliteRow, column: &str) -> Result<T
         .map_err(|_| damaged(column))
 }
 
-/// For text that is worth more with a bad byte in it than not at all.
+/// Reads text, replacing invalid UTF-8 instead of failing.
 fn lossy(row: &SqliteRow, column: &str) -> Result<String> {
     let bytes: &[u8] = row.try_get_unchecked(column)?;
     Ok(String::from_utf8_lossy(bytes).into())

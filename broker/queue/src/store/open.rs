@@ -19,8 +19,8 @@ use super::{
 const SMALLEST_PAGE: u64 = 512;
 
 impl Store {
-    /// Its cost does not grow with the file, unless a migration is due; that is preceded by a copy
-    /// in `backups`.
+    /// Opens the database in a time that does not grow with its size, unless a migration is due. A
+    /// migration first makes a copy in `backups`.
     pub async fn open(
         path: &Path,
         backups: &Path,
@@ -48,7 +48,7 @@ impl Store {
         let found = self.inspect(path, &format).await.map_err(refused)?;
         let mut db = (self.writer.acquire().await).map_err(|error| refused(error.into()))?;
         if found == format.number() {
-            // SQLite opens a file that it may not write without a word.
+            // SQLite opens a read-only file without an error, so try a write.
             let nothing = sqlx::query("DELETE FROM _sqlx_migrations WHERE FALSE");
             let tried = nothing.execute(&mut *db).await;
             return tried.map(drop).map_err(|error| refused(error.into()));

@@ -30,11 +30,10 @@ pub async fn insert(db: &mut Db, task: &TaskId, message: &Message) -> Result<()>
 
 /// A task's messages that were or may have been sent, oldest first.
 pub async fn of_task(db: &mut Db, task: &TaskId) -> Result<Vec<Message>> {
-    let rows =
-        sqlx::query("SELECT * FROM messages WHERE task = +? AND state != 'void' ORDER BY id")
-            .bind(task.as_str())
-            .fetch_all(db)
-            .await?;
+    let rows = sqlx::query("SELECT * FROM messages WHERE task = ? AND state != 'void' ORDER BY id")
+        .bind(task.as_str())
+        .fetch_all(db)
+        .await?;
     let decode = |row: &sqlx::sqlite::SqliteRow| {
         Ok(Message {
             chat: row.try_get("chat")?,
@@ -50,7 +49,7 @@ pub async fn of_task(db: &mut Db, task: &TaskId) -> Result<Vec<Message>> {
 
 /// Settles the task's latest message as sent, or as void.
 pub async fn settle_latest(db: &mut Db, task: &TaskId, sent: bool) -> Result<()> {
-    sqlx::query("UPDATE messages SET state = ? WHERE id = (SELECT max(id) FROM messages WHERE task = +? AND state != 'void')")
+    sqlx::query("UPDATE messages SET state = ? WHERE id = (SELECT max(id) FROM messages WHERE task = ? AND state != 'void')")
         .bind(if sent { "sent" } else { "void" })
         .bind(task.as_str())
         .execute(db)

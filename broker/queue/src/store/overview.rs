@@ -49,14 +49,14 @@ pub async fn search(db: &mut Db, search: &TaskSearch) -> Result<Vec<TaskId>> {
     Ok(ids(&sql.build().fetch_all(db).await?))
 }
 
-/// Those under way, then the queue in sending order.
+/// The open tasks: those under way, then the queue in sending order.
 pub async fn open(db: &mut Db, limit: u32) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks INDEXED BY open_tasks WHERE finished_at IS NULL \
                ORDER BY status = 'QUEUED', round, seq LIMIT ?";
     Ok(ids(&sqlx::query(sql).bind(limit).fetch_all(db).await?))
 }
 
-/// Those that may or may not have been sent, and that nobody has retried.
+/// The tasks that ended as `DELIVERY_UNKNOWN` and that nobody has retried.
 pub async fn undecided(db: &mut Db, since: Timestamp, limit: u32) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks WHERE created_at >= ?1 AND status = 'TIMED_OUT' \
                AND iif(json_valid(problem), problem ->> 'reason', NULL) = ?2 \

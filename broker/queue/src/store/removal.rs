@@ -1,4 +1,4 @@
-//! Deleting a task with all that is its alone.
+//! Deletes a task and the data that belongs only to it.
 
 use handoff_protocol::TaskId;
 use sha2::{Digest, Sha256};

@@ -5,7 +5,7 @@ use handoff_protocol::{ModelChoice, TaskId, settings::BackendKind};
 use super::{Db, Result, ids, to_json};
 
 /// A task's follow-ups go where it went.
-pub async fn lead_follow_ups(db: &mut Db, id: &TaskId, backend: BackendKind) -> Result<()> {
+pub async fn route_follow_ups(db: &mut Db, id: &TaskId, backend: BackendKind) -> Result<()> {
     sqlx::query("UPDATE tasks SET route = ? WHERE follow_up_to = ? AND finished_at IS NULL")
         .bind(backend.to_string())
         .bind(id.as_str())
@@ -14,9 +14,9 @@ pub async fn lead_follow_ups(db: &mut Db, id: &TaskId, backend: BackendKind) -> 
     Ok(())
 }
 
-/// Routes tasks to the API until it has `workers` open ones. A task stays if it asks for anything
+/// Routes tasks to the API until it has `chat_limit` open ones. A task stays if it asks for anything
 /// that only ChatGPT has: a model, an effort, deep research or a chat.
-pub async fn fall_back(db: &mut Db, workers: usize) -> Result<Vec<TaskId>> {
+pub async fn fall_back(db: &mut Db, chat_limit: usize) -> Result<Vec<TaskId>> {
     let sql = "UPDATE tasks SET route = 'api' WHERE seq IN ( \
                    SELECT seq FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual \
                    AND route IS NULL AND part IS NULL AND follow_up_to IS NULL AND requested = ? ORDER BY round, seq \
@@ -24,7 +24,7 @@ pub async fn fall_back(db: &mut Db, workers: usize) -> Result<Vec<TaskId>> {
                ) RETURNING id";
     let rows = sqlx::query(sql)
         .bind(to_json(&ModelChoice::default()))
-        .bind(workers as i64)
+        .bind(chat_limit as i64)
         .fetch_all(db)
         .await?;
     Ok(ids(&rows))

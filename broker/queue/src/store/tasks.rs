@@ -36,7 +36,7 @@ pub struct Header {
     pub requested: ModelChoice,
     pub retry_of: Option<TaskId>,
     pub follow_up_to: Option<TaskId>,
-    /// As the asker named it.
+    /// The backend that the asker named.
     pub backend: Option<BackendKind>,
     /// The address of the existing chat that the asker named.
     pub in_chat: Option<String>,
@@ -52,8 +52,8 @@ pub struct Task {
     pub header: Header,
     pub state: State,
     pub manual: bool,
-    /// A session, and no chat, decides its outcome.
-    pub carried: bool,
+    /// The task's session decides its outcome, not a chat's answer. The column is `carried`.
+    pub session_owned: bool,
     /// Unset: it goes to the backend in the settings.
     pub route: Option<BackendKind>,
     pub chat: Option<i64>,
@@ -64,7 +64,7 @@ pub struct Task {
     pub fetched_outcome: u32,
     /// The task that a session posted it for.
     pub part_of: Option<TaskId>,
-    /// How many it has.
+    /// How many addenda the task has.
     pub addenda: usize,
     pub damage: Option<Damage>,
 }
@@ -78,7 +78,7 @@ pub struct Damage {
 }
 
 pub async fn find(db: &mut Db, id: &TaskId) -> Result<Option<Task>> {
-    let row = sqlx::query(select_tasks!("WHERE t.id = +?"))
+    let row = sqlx::query(select_tasks!("WHERE t.id = ?"))
         .bind(id.as_str())
         .fetch_optional(db)
         .await?;
@@ -118,7 +118,7 @@ pub async fn list(db: &mut Db, query: &ListQuery) -> Result<Vec<Task>> {
 /// The conversation's tasks that are open or have an outcome to announce, oldest first.
 pub async fn pending(db: &mut Db, conversation: &str) -> Result<Vec<Task>> {
     let sql = select_tasks!(
-        "JOIN bindings b ON b.task = t.id WHERE b.conversation = +? AND b.done = 0 ORDER BY t.seq"
+        "JOIN bindings b ON b.task = t.id WHERE b.conversation = ? AND b.done = 0 ORDER BY t.seq"
     );
     Ok(decode_all(
         &sqlx::query(sql).bind(conversation).fetch_all(db).await?,
@@ -134,7 +134,7 @@ pub async fn under_way(db: &mut Db) -> Result<Vec<Task>> {
     Ok(decode_all(&sqlx::query(sql).fetch_all(db).await?))
 }
 
-/// A stretch of one backend's queue, in sending order. `default` is the backend in the settings.
+/// One page of a backend's queue, in sending order. `default` is the backend in the settings.
 pub async fn queued(
     db: &mut Db,
     backend: BackendKind,
@@ -144,13 +144,13 @@ pub async fn queued(
 ) -> Result<Vec<Task>> {
     let sql = if backend == default {
         select_tasks!(
-            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND coalesce(t.route, ?1) = +?1 \
-             ORDER BY t.round, t.seq LIMIT +?2 OFFSET ?3"
+            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND coalesce(t.route, ?1) = ?1 \
+             ORDER BY t.round, t.seq LIMIT ?2 OFFSET ?3"
         )
     } else {
         select_tasks!(
-            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND t.route = +?1 \
-             ORDER BY t.round, t.seq LIMIT +?2 OFFSET ?3"
+            "WHERE t.finished_at IS NULL AND t.status = 'QUEUED' AND NOT t.manual AND t.route = ?1 \
+             ORDER BY t.round, t.seq LIMIT ?2 OFFSET ?3"
         )
     };
     Ok(decode_all(
@@ -172,7 +172,8 @@ pub async fn without_address(db: &mut Db) -> Result<Vec<Task>> {
     Ok(decode_all(&sqlx::query(sql).fetch_all(db).await?))
 }
 
-/// They are few, as each holds one of a session's slots.
+/// The queued tasks of sessions' worker chats. Each session has few workers, so this needs no
+/// limit.
 pub async fn queued_for_workers(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!(
         "WHERE t.finished_at IS NULL AND t.part = 'worker' AND t.status = 'QUEUED' ORDER BY t.seq"
@@ -185,7 +186,7 @@ pub async fn open_jobs(db: &mut Db) -> Result<Vec<TaskId>> {
     Ok(ids(&sqlx::query(sql).fetch_all(db).await?))
 }
 
-/// The tasks that the database takes for open, and that are damaged.
+/// The damaged tasks that are still stored as open.
 pub async fn open_and_damaged(db: &mut Db) -> Result<Vec<Task>> {
     let sql = select_tasks!("WHERE t.finished_at IS NULL");
     let mut tasks = decode_all(&sqlx::query(sql).fetch_all(db).await?);
@@ -193,7 +194,8 @@ pub async fn open_and_damaged(db: &mut Db) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-/// Oldest first. One that has ended gives up its place, even if a late fetch or report reopens it.
+/// The open tasks that may change files, oldest first. A task that has ended loses its place, even
+/// if a late fetch or report reopens it.
 pub async fn open_writers(db: &mut Db) -> Result<Vec<crate::Writer>> {
     let sql =
         select_tasks!("WHERE t.write AND t.finished_at IS NULL AND t.outcome = 0 ORDER BY t.seq");
@@ -209,7 +211,7 @@ pub async fn open_writers(db: &mut Db) -> Result<Vec<crate::Writer>> {
     Ok(writers.collect())
 }
 
-/// Among the tasks that wait for `backend`.
+/// The task's position among those that wait for `backend`.
 pub async fn queue_position(
     db: &mut Db,
     id: &TaskId,
@@ -233,7 +235,7 @@ pub async fn counts(db: &mut Db) -> Result<(u32, u32)> {
 }
 
 pub async fn open_with_fingerprint(db: &mut Db, fingerprint: &str) -> Result<Option<TaskId>> {
-    let sql = select_tasks!("WHERE t.fingerprint = +? AND t.finished_at IS NULL");
+    let sql = select_tasks!("WHERE t.fingerprint = ? AND t.finished_at IS NULL");
     let rows = sqlx::query(sql).bind(fingerprint).fetch_all(db).await?;
     let mut tasks = decode_all(&rows).into_iter();
     Ok(tasks
@@ -261,7 +263,7 @@ pub async fn record_request(db: &mut Db, key: &str, id: &TaskId, existing: bool)
     Ok(())
 }
 
-/// Its `seq` is above zero; imported tasks are moved below.
+/// Inserts a task with a positive `seq`. Imported tasks are then moved below zero.
 pub async fn insert(
     db: &mut Db,
     header: &Header,
@@ -298,12 +300,12 @@ pub async fn insert(
 
 /// Places a task one round after its asker's last, and no earlier than the round now being served,
 /// so that one conversation's backlog never starves another.
-pub async fn line_up(db: &mut Db, id: &TaskId, asker: &str) -> Result<()> {
+pub async fn assign_round(db: &mut Db, id: &TaskId, asker: &str) -> Result<()> {
     sqlx::query(
         "UPDATE tasks SET asker = ?2, round = max( \
              coalesce((SELECT min(round) FROM tasks WHERE finished_at IS NULL AND status = 'QUEUED' AND NOT manual AND id != ?1), \
                       (SELECT max(round) FROM tasks WHERE finished_at IS NULL AND NOT manual AND id != ?1), 0), \
-             coalesce((SELECT max(round) + 1 FROM tasks WHERE finished_at IS NULL AND asker = +?2 AND NOT manual AND id != ?1), 0)) \
+             coalesce((SELECT max(round) + 1 FROM tasks WHERE finished_at IS NULL AND asker = ?2 AND NOT manual AND id != ?1), 0)) \
          WHERE id = ?1",
     )
     .bind(id.as_str())
@@ -313,7 +315,7 @@ pub async fn line_up(db: &mut Db, id: &TaskId, asker: &str) -> Result<()> {
     Ok(())
 }
 
-/// For the `transition` module alone.
+/// Only the `transition` module may call this.
 pub async fn save_state(db: &mut Db, id: &TaskId, state: &State) -> Result<()> {
     let millis = |time: Option<Timestamp>| time.map(|time| time.0);
     sqlx::query(
@@ -342,7 +344,7 @@ pub async fn set_manual(db: &mut Db, id: &TaskId) -> Result<()> {
     Ok(())
 }
 
-pub async fn set_carried(db: &mut Db, id: &TaskId) -> Result<()> {
+pub async fn set_session_owned(db: &mut Db, id: &TaskId) -> Result<()> {
     let query = sqlx::query("UPDATE tasks SET carried = 1 WHERE id = ?");
     Ok(query.bind(id.as_str()).execute(db).await.map(drop)?)
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Queue, Result,
     lifecycle::{Event, State},
-    sending::{Outgoing, Seat},
+    sending::{ChatAssignment, Outgoing},
 };
 
 const CONVERSATIONS: [&str; 2] = ["left", "right"];
@@ -317,8 +317,11 @@ async fn happen(queue: &Queue, id: &TaskId, happening: Happening) -> Result<()> 
     };
     match happening {
         Happening::Fence => {
-            let (seat, intent) = (Seat::in_new_chat(BackendKind::Browser), Intent::default());
-            queue.fence(id, &seat, first, &intent).await.map(drop)
+            let (assignment, intent) = (
+                ChatAssignment::in_new_chat(BackendKind::Browser),
+                Intent::default(),
+            );
+            queue.fence(id, &assignment, first, &intent).await.map(drop)
         }
         Happening::Receipt => queue.record_receipt(id).await,
         Happening::ProvenNotSent => queue.void_message(id, Some(Event::NotSent)).await,

@@ -20,7 +20,7 @@ fn not_sent() -> Delivery {
     Delivery::NotSent(SendFailed.into())
 }
 
-/// A task whose lane is held at `call`.
+/// A task whose lane is paused at `call`.
 async fn held_at(call: Call, deliveries: &[Delivery]) -> (Rig, TaskId) {
     let rig = Rig::new().await;
     rig.script.hold(Some(call));

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use tokio::{sync::watch, task::JoinHandle, time::Instant};
 
 use super::script::Script;
-use crate::{Accepted, Parts, Queue, Result};
+use crate::{Accepted, Dependencies, Queue, Result};
 
 const EPOCH: Timestamp = Timestamp(1_800_000_000_000);
 /// Only turns a lane that never rests into a failure.
@@ -76,7 +76,7 @@ impl Machine {
 
     pub async fn open(&self) -> Result<Queue> {
         let (started, ahead) = (self.started, self.wall_ahead_ms.clone());
-        Queue::open(Parts {
+        Queue::open(Dependencies {
             home: self.home.clone(),
             settings: self.settings.subscribe(),
             backends: [&self.script, &self.mac, &self.api]

@@ -54,7 +54,7 @@ async fn the_api_gets_the_whole_task_and_none_of_chatgpts_limits_or_names() {
         Some("GPT")
     );
     rig.script.state().tunnel_down = true;
-    rig.queue.heed(AccountWarning).await;
+    rig.queue.pause_if_limited(AccountWarning).await;
 
     let id = rig.create(on(BackendKind::Api, "whole")).await;
     assert_eq!(rig.machine.api.committed(&id), [MessageKind::Whole]);
@@ -84,7 +84,7 @@ async fn the_desktop_app_takes_one_task_at_a_time_and_shares_the_accounts_pause(
     let rig = Rig::with(|chat| chat.backend = BackendKind::Macos).await;
     let ids = [rig.ask("1").await, rig.ask("2").await];
     assert_eq!(rig.machine.mac.order(), ids[..1]);
-    rig.queue.heed(RateLimited).await;
+    rig.queue.pause_if_limited(RateLimited).await;
     rig.queue.cancel(&ids[0]).await.unwrap();
     assert_eq!(rig.standing(&ids[1]).await, (Queued, Some(RateLimited)));
     rig.pass(5 * MINUTE + SECOND).await;

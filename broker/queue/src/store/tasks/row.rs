@@ -43,7 +43,7 @@ pub fn decode(row: &SqliteRow) -> Option<Task> {
             finished_at: state_row.time("finished_at"),
         },
         manual: row.get("manual"),
-        carried: row.get("carried"),
+        session_owned: row.get("carried"),
         route: row.parsed("route"),
         chat_backend: chat_row.parsed::<BackendKind>("chat_backend"),
         chat: row.get("chat"),
@@ -85,7 +85,7 @@ pub fn decode(row: &SqliteRow) -> Option<Task> {
     Some(task)
 }
 
-/// What no transaction leaves behind, but a lost or altered row may.
+/// Finds a state that no transaction could have stored, which means that a row was lost or altered.
 fn contradiction(state: &State, has_answer: bool, lacks_message: bool) -> Option<&'static str> {
     let status = state.status;
     if status == Status::Completed && !has_answer {

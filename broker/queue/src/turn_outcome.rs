@@ -1,4 +1,4 @@
-//! What to do when a turn has ended and no answer is in. Pure.
+//! Decides what to do when a turn has ended without an answer. Pure.
 
 use handoff_protocol::{Reason, message::MessageKind};
 
@@ -6,9 +6,9 @@ use handoff_protocol::{Reason, message::MessageKind};
 const MOST_REMINDERS_AFTER_OUTAGES: usize = 5;
 
 #[derive(Debug, Clone, Default)]
-pub struct Ending {
+pub struct TurnOutcome {
     pub notice: Option<Reason>,
-    /// The message carried the task itself.
+    /// The message contained the whole task.
     pub whole: bool,
     pub fetched: bool,
     /// For part of this turn a tool call could not have reached us.
@@ -16,7 +16,7 @@ pub struct Ending {
     pub approval_unused: bool,
     pub reminded: bool,
     pub reminders_after_outages: usize,
-    /// The user lets us fall back on the page.
+    /// The settings allow reading the reply off the page.
     pub may_read_page: bool,
     /// The work needs the local tools, which a message with the whole task does not give.
     pub needs_connector: bool,
@@ -31,8 +31,8 @@ pub enum Next {
         after_outage: bool,
     },
     ReadReply,
-    /// Take the answer that was written in the chat.
-    Rescue,
+    /// ChatGPT wrote its answer in the chat instead of submitting it, so read it from there.
+    ReadUnsubmitted,
     Move,
     Fail(Reason),
     TimeOut(Reason),
@@ -43,7 +43,7 @@ const SEND_WHOLE: Next = Next::Send {
     after_outage: false,
 };
 
-impl Ending {
+impl TurnOutcome {
     pub fn next(&self) -> Next {
         let remind = |after_outage| Next::Send {
             kind: MessageKind::Reminder,
@@ -52,7 +52,7 @@ impl Ending {
         let may_send_whole = self.may_read_page && !self.needs_connector;
         match self.notice {
             Some(Reason::ChatFull) if self.movable && !self.fetched => Next::Move,
-            // An answer may well speak of refusals; with no tools in play, none can have happened.
+            // A whole task uses no tools, so words about a refused tool are part of the answer.
             None | Some(Reason::ToolsRefused | Reason::SafetyBlock | Reason::CallRefused)
                 if self.whole =>
             {
@@ -62,7 +62,7 @@ impl Ending {
             None | Some(Reason::CallRefused) if self.approval_unused => {
                 Next::Fail(Reason::ApprovalNotGiven)
             }
-            // An outage explains a reply that only sounds like a refusal.
+            // During an outage tool calls fail, and ChatGPT's reply may then read like a refusal.
             None | Some(Reason::CallRefused)
                 if self.outage && self.reminders_after_outages < MOST_REMINDERS_AFTER_OUTAGES =>
             {
@@ -75,7 +75,7 @@ impl Ending {
             // Asking again would be the same message a second time.
             None if !self.fetched => Next::TimeOut(Reason::NotFetched),
             None if !self.reminded => remind(false),
-            None if self.may_read_page => Next::Rescue,
+            None if self.may_read_page => Next::ReadUnsubmitted,
             None => Next::TimeOut(Reason::NotSubmitted),
         }
     }
@@ -89,22 +89,22 @@ mod tests {
     fn a_safety_block_or_a_denial_is_never_worked_round() {
         for bits in 0..32 {
             let bit = |index: u8| bits >> index & 1 == 1;
-            let ending = Ending {
+            let outcome = TurnOutcome {
                 fetched: bit(0),
                 reminded: bit(1),
                 may_read_page: bit(2),
                 movable: bit(3),
                 outage: bit(4),
-                ..Ending::default()
+                ..TurnOutcome::default()
             };
-            let denied = Ending {
+            let denied = TurnOutcome {
                 approval_unused: true,
-                ..ending.clone()
+                ..outcome.clone()
             };
             assert_eq!(denied.next(), Next::Fail(Reason::ApprovalNotGiven));
-            let blocked = Ending {
+            let blocked = TurnOutcome {
                 notice: Some(Reason::SafetyBlock),
-                ..ending
+                ..outcome
             };
             assert_eq!(blocked.next(), Next::Fail(Reason::SafetyBlock));
         }
@@ -112,34 +112,34 @@ mod tests {
 
     #[test]
     fn an_outage_earns_a_reminder_of_its_own_a_few_times() {
-        let ending = |reminders_after_outages| Ending {
+        let outcome = |reminders_after_outages| TurnOutcome {
             fetched: true,
             reminded: true,
             outage: true,
             reminders_after_outages,
-            ..Ending::default()
+            ..TurnOutcome::default()
         };
         assert_eq!(
-            ending(4).next(),
+            outcome(4).next(),
             Next::Send {
                 kind: MessageKind::Reminder,
                 after_outage: true
             }
         );
-        assert_eq!(ending(5).next(), Next::TimeOut(Reason::NotSubmitted));
+        assert_eq!(outcome(5).next(), Next::TimeOut(Reason::NotSubmitted));
     }
 
     #[test]
     fn a_reply_that_only_sounds_like_a_refusal_earns_one_reminder_once_the_task_is_fetched() {
         let next = |fetched, reminded| {
-            let ending = Ending {
+            let outcome = TurnOutcome {
                 notice: Some(Reason::CallRefused),
                 may_read_page: true,
                 fetched,
                 reminded,
-                ..Ending::default()
+                ..TurnOutcome::default()
             };
-            ending.next()
+            outcome.next()
         };
         let reminder = Next::Send {
             kind: MessageKind::Reminder,
@@ -156,27 +156,27 @@ mod tests {
             (None, Next::TimeOut(Reason::NotFetched)),
             (Some(Reason::ToolsRefused), Next::Fail(Reason::ToolsRefused)),
         ] {
-            let mut ending = Ending {
+            let mut outcome = TurnOutcome {
                 notice,
                 may_read_page: true,
-                ..Ending::default()
+                ..TurnOutcome::default()
             };
-            assert_eq!(ending.next(), SEND_WHOLE);
-            ending.needs_connector = true;
-            assert_eq!(ending.next(), next);
+            assert_eq!(outcome.next(), SEND_WHOLE);
+            outcome.needs_connector = true;
+            assert_eq!(outcome.next(), next);
         }
     }
 
     #[test]
     fn a_full_chat_gives_up_only_what_it_never_fetched() {
-        let full = Ending {
+        let full = TurnOutcome {
             notice: Some(Reason::ChatFull),
             movable: true,
-            ..Ending::default()
+            ..TurnOutcome::default()
         };
         assert_eq!(full.next(), Next::Move);
         assert_eq!(
-            Ending {
+            TurnOutcome {
                 fetched: true,
                 ..full
             }

@@ -10,11 +10,11 @@ use handoff_protocol::{
 
 use crate::{
     Result,
-    sending::Seat,
+    sending::ChatAssignment,
     store::{Db, chats, chats::ChatRow, tasks, tasks::Task},
 };
 
-impl From<ChatRow> for Seat {
+impl From<ChatRow> for ChatAssignment {
     fn from(chat: ChatRow) -> Self {
         Self {
             pool: chat.pool,
@@ -26,23 +26,26 @@ impl From<ChatRow> for Seat {
 }
 
 /// The chat that Handoff sent a task to, if any.
-pub async fn former_seat(db: &mut Db, task: &Task) -> Result<Seat> {
+pub async fn stored_assignment(db: &mut Db, task: &Task) -> Result<ChatAssignment> {
     Ok(match task.chat {
         Some(chat) => chats::get(db, chat).await?.into(),
-        None => Seat::in_new_chat(BackendKind::Manual),
+        None => ChatAssignment::in_new_chat(BackendKind::Manual),
     })
 }
 
-pub fn is_free<'a>(seat: &Seat, mut taken: impl Iterator<Item = &'a (TaskId, Seat)>) -> bool {
+pub fn is_free<'a>(
+    assignment: &ChatAssignment,
+    mut taken: impl Iterator<Item = &'a (TaskId, ChatAssignment)>,
+) -> bool {
     taken.all(|(_, other)| {
-        (seat.chat.is_none() || other.chat != seat.chat)
-            && (seat.place.url.is_none() || other.place.url != seat.place.url)
+        (assignment.chat.is_none() || other.chat != assignment.chat)
+            && (assignment.place.url.is_none() || other.place.url != assignment.place.url)
     })
 }
 
-/// Whether a seat that was given under `then` stands under `now`. A change of pace is no reason to
-/// give it up: the task would have to open a chat again, and a later one could overtake it.
-pub fn still_holds(then: &Settings, now: &Settings) -> bool {
+/// Whether an assignment made under `then` is still valid under `now`. A change of pacing does not
+/// count: the task would have to open a chat again, and a later task could overtake it.
+pub fn is_still_valid(then: &Settings, now: &Settings) -> bool {
     let at_any_pace = |chat: &ChatSettings| ChatSettings {
         min_send_gap: Duration::ZERO,
         backoff: Vec::new(),
@@ -52,41 +55,42 @@ pub fn still_holds(then: &Settings, now: &Settings) -> bool {
         && (now.chat == then.chat || at_any_pace(&now.chat) == at_any_pace(&then.chat))
 }
 
-pub struct Seating<'a> {
+pub struct Assigner<'a> {
     pub backend: BackendKind,
     pub settings: &'a ChatSettings,
-    pub taken: Vec<&'a (TaskId, Seat)>,
+    pub taken: Vec<&'a (TaskId, ChatAssignment)>,
 }
 
-impl Seating<'_> {
-    /// `None`: its chat is in use.
-    pub async fn seat_for(&self, db: &mut Db, task: &Task) -> Result<Option<Seat>> {
-        let seat = match (&task.header.follow_up_to, self.pool(task)) {
+impl Assigner<'_> {
+    /// Chooses the task's chat, or gives `None` if that chat is in use.
+    pub async fn assign(&self, db: &mut Db, task: &Task) -> Result<Option<ChatAssignment>> {
+        let assignment = match (&task.header.follow_up_to, self.pool(task)) {
             (Some(parent), _) => match tasks::find(db, parent).await? {
                 Some(parent) if self.is_at_work(&parent) => return Ok(None),
-                Some(parent) if parent.chat.is_some() => former_seat(db, &parent).await?,
-                _ => Seat::in_new_chat(self.backend),
+                Some(parent) if parent.chat.is_some() => stored_assignment(db, &parent).await?,
+                _ => ChatAssignment::in_new_chat(self.backend),
             },
             (None, _) if let Some(url) = &task.header.in_chat => {
                 let known = chats::at(db, self.backend, url).await?;
-                let mut seat = known.map_or_else(|| self.seat_at(None), Seat::from);
-                seat.place.url.get_or_insert_with(|| url.clone());
-                seat
+                let mut assignment =
+                    known.map_or_else(|| self.assign_url(None), ChatAssignment::from);
+                assignment.place.url.get_or_insert_with(|| url.clone());
+                assignment
             }
             (None, Some(pool)) if self.pool_is_taken(&pool) => return Ok(None),
-            (None, Some(pool)) => self.seat_in_pool(db, pool).await?,
-            (None, None) => Seat::in_new_chat(self.backend),
+            (None, Some(pool)) => self.assign_in_pool(db, pool).await?,
+            (None, None) => ChatAssignment::in_new_chat(self.backend),
         };
-        Ok(is_free(&seat, self.taken.iter().copied()).then_some(seat))
+        Ok(is_free(&assignment, self.taken.iter().copied()).then_some(assignment))
     }
 
     fn is_at_work(&self, task: &Task) -> bool {
-        task.state.status.is_open() && !task.manual && !task.carried
+        task.state.status.is_open() && !task.manual && !task.session_owned
             || self.taken.iter().any(|(id, _)| *id == task.header.id)
     }
 
     fn pool(&self, task: &Task) -> Option<String> {
-        // Reuse spares approvals, which an API does not ask for; there it would only cost tokens.
+        // Reusing a chat saves approvals. An API asks for none, so there it would only cost tokens.
         let reuse = self.settings.reuse == Reuse::Workspace && self.backend.capabilities().chatgpt;
         let pool = (self.pinned()).or_else(|| reuse.then(|| task.header.workspace.root.clone()));
         // A session shares its chats with nobody.
@@ -97,20 +101,20 @@ impl Seating<'_> {
         (self.settings.worker_url.clone()).filter(|_| self.backend.capabilities().web_page)
     }
 
-    fn seat_at(&self, url: Option<String>) -> Seat {
-        Seat {
+    fn assign_url(&self, url: Option<String>) -> ChatAssignment {
+        ChatAssignment {
             place: ChatPlace { url, handle: None },
-            ..Seat::in_new_chat(self.backend)
+            ..ChatAssignment::in_new_chat(self.backend)
         }
     }
 
     fn pool_is_taken(&self, pool: &str) -> bool {
-        self.taken
-            .iter()
-            .any(|(_, seat)| seat.backend == self.backend && seat.pool.as_deref() == Some(pool))
+        self.taken.iter().any(|(_, assignment)| {
+            assignment.backend == self.backend && assignment.pool.as_deref() == Some(pool)
+        })
     }
 
-    async fn seat_in_pool(&self, db: &mut Db, pool: String) -> Result<Seat> {
+    async fn assign_in_pool(&self, db: &mut Db, pool: String) -> Result<ChatAssignment> {
         let url = match chats::newest_in_pool(db, self.backend, &pool).await? {
             Some(chat)
                 if !chat.retired
@@ -122,9 +126,9 @@ impl Seating<'_> {
             Some(_) => None,
             None => self.pinned(),
         };
-        Ok(Seat {
+        Ok(ChatAssignment {
             pool: Some(pool),
-            ..self.seat_at(url)
+            ..self.assign_url(url)
         })
     }
 }

@@ -1,5 +1,5 @@
-//! What a session needs of the queue. Whatever it has to say to a chat is a task, sent like any other.
-//! Each call here can be repeated, so that a session can finish after a crash what it had begun.
+//! The queue's interface for sessions. A session's messages to its chats are tasks, sent like any
+//! other. Each call here is idempotent, so a session can repeat it after a crash.
 
 use handoff_protocol::{
     Answer, ErrorCode, NewTask, Problem, TaskId, TaskView, Via, sessions::JobPlan,
@@ -27,19 +27,19 @@ pub enum Part {
 pub struct Glance {
     pub view: TaskView,
     pub job: Option<JobPlan>,
-    /// As the asker named it.
+    /// The backend that the asker named.
     pub backend: Option<BackendKind>,
-    /// Its message may have been sent.
+    /// The task's message may have been sent.
     pub fenced: bool,
-    /// It has had an outcome, even if a late fetch has opened it again.
+    /// The task has had an outcome, even if a late fetch has reopened it.
     pub has_ended: bool,
 }
 
-/// How a task's chat can be spoken to again.
+/// How to send another message to a task's chat.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Way {
     FollowUp(TaskId),
-    /// No message ever went, so there is no chat yet.
+    /// No message was sent, so there is no chat yet.
     Fresh,
     Unknown,
 }
@@ -87,7 +87,7 @@ impl Queue {
         }))
     }
 
-    /// A task that ended unsent is passed over for the one that it followed up.
+    /// If the task ended without being sent, this uses the chat of the task that it followed up.
     pub async fn way_to_chat(&self, id: &TaskId) -> Result<Way> {
         let mut db = self.store.read().await?;
         let mut next = tasks::find(&mut db, id).await?;
@@ -102,12 +102,13 @@ impl Queue {
         Ok(Way::Unknown)
     }
 
-    /// Whether a turn under way keeps every other chat on this backend waiting.
+    /// Whether only one chat can work at a time on this backend.
     pub fn has_one_seat(&self, backend: Option<BackendKind>) -> bool {
-        self.at_most(backend.unwrap_or(self.settings().chat.backend), usize::MAX) == 1
+        self.limit_chats(backend.unwrap_or(self.settings().chat.backend), usize::MAX) == 1
     }
 
-    /// For a damaged answer it gives words that say so, as its session must be able to go on.
+    /// The task's answer. A damaged answer reads as a sentence that says so, which lets its session
+    /// go on.
     pub async fn answer(&self, id: &TaskId) -> Result<Option<String>> {
         match self.stored_answer(id).await {
             Err(error) if error.code == ErrorCode::Conflict => Ok(Some(error.message)),
@@ -119,7 +120,8 @@ impl Queue {
         Ok(tasks::open_jobs(&mut *self.store.read().await?).await?)
     }
 
-    /// `by_hand`: its chat is one that Handoff cannot reach. It is removed with `part_of`.
+    /// Queues a session's message as a task. With `by_hand`, Handoff cannot reach the chat, so the
+    /// user sends it. Removing the task `part_of` removes this one too.
     pub async fn post(
         &self,
         id: &TaskId,
@@ -139,14 +141,15 @@ impl Queue {
         self.enqueue(request).await.map(drop)
     }
 
-    /// From here on the end of the task's turn is not the end of the task, and earns no reminder.
+    /// Makes the task session-owned. From then on the end of its turn neither ends it nor causes a
+    /// reminder.
     pub async fn carry(&self, id: &TaskId) -> Result<()> {
         let id = id.clone();
         self.write(move |write| {
             Box::pin(async move {
                 write.touch(&id);
                 write.reschedule();
-                tasks::set_carried(&mut write.db, &id).await
+                tasks::set_session_owned(&mut write.db, &id).await
             })
         })
         .await
@@ -157,7 +160,7 @@ impl Queue {
         self.apply(job, Event::Reopen).await.map(drop)
     }
 
-    /// Gives a carried task its outcome, and the chat of its `last_step` for any follow-up.
+    /// Gives a session-owned task its outcome. Follow-ups go to the chat of `last_step`.
     pub async fn conclude(
         &self,
         id: &TaskId,
@@ -203,19 +206,19 @@ impl Queue {
                 }
             })
         });
-        self.release_hold(id);
+        self.clear_wait_reason(id);
         match written.await {
-            // It has its outcome already.
+            // The task has an outcome already.
             Err(error) if error.code == ErrorCode::Conflict => Ok(()),
             written => written,
         }
     }
 
-    /// Says why a carried task is not moving.
+    /// Sets or clears the wait reason of a session-owned task.
     pub fn explain(&self, id: &TaskId, problem: Option<Problem>) {
         match problem {
-            Some(problem) => self.hold(id, problem, None),
-            None => self.release_hold(id),
+            Some(problem) => self.set_wait_reason(id, problem, None),
+            None => self.clear_wait_reason(id),
         }
     }
 }
