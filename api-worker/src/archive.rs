@@ -1,4 +1,4 @@
-//! Chats on disk: a private folder for each, with its title and a file for each turn.
+//! Stores chats on disk: a private folder for each, with its title and a file for each turn.
 
 use std::{
     cmp::Reverse,
@@ -19,7 +19,7 @@ const TITLE_FILE: &str = "title";
 const LONGEST_TITLE: usize = 80;
 const MOST_LISTED: usize = 500;
 
-/// Only a well-formed id becomes part of a path.
+/// A chat's id. It is always well formed, so it is safe in a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChatId(Ulid);
 
@@ -36,7 +36,8 @@ impl ChatId {
         format!("{API_SCHEME}{}", self.0)
     }
 
-    /// The handle is known before the first send, so that a crash just after it finds the chat.
+    /// The chat's place. The handle is set before the first send, so that the chat can be found
+    /// after a crash during it.
     pub fn place(self, saved: bool) -> ChatPlace {
         ChatPlace {
             url: saved.then(|| self.url()),
@@ -52,7 +53,7 @@ fn turn_file(folder: &Path, number: usize) -> PathBuf {
     folder.join(format!("{number}.json"))
 }
 
-/// A new or renamed file outlives a power cut only once its folder is synced.
+/// Syncs a folder. A new or renamed file survives a power cut only after this.
 fn sync_folder(folder: &Path) -> io::Result<()> {
     match cfg!(unix) {
         true => fs::File::open(folder)?.sync_all(),
@@ -75,7 +76,7 @@ impl Archive {
         self.0.join(chat.0.to_string())
     }
 
-    /// Oldest first. None for a chat that was never written to.
+    /// A chat's turns, oldest first. Empty for a chat that was never written to.
     pub async fn turns(&self, chat: ChatId) -> io::Result<Vec<Turn>> {
         let folder = self.folder(chat);
         blocking(move || {
@@ -108,7 +109,8 @@ impl Archive {
         .await
     }
 
-    /// Makes no folder, so a turn that ends late cannot bring a forgotten chat back.
+    /// Saves a turn. It creates no folder, so a turn that ends late cannot bring a deleted chat
+    /// back.
     pub async fn save(&self, chat: ChatId, number: usize, turn: &Turn) -> io::Result<()> {
         let (folder, bytes) = (self.folder(chat), serde_json::to_vec(turn)?);
         blocking(move || {
@@ -118,7 +120,7 @@ impl Archive {
         .await
     }
 
-    /// Takes back the last turn, which was never sent.
+    /// Removes the last turn, which was never sent.
     pub async fn withdraw(&self, chat: ChatId, number: usize) -> io::Result<()> {
         match number {
             0 => self.remove(chat).await,
@@ -126,14 +128,15 @@ impl Archive {
         }
     }
 
-    /// Leaves an empty turn in its place, so that the others keep their numbers.
+    /// Erases a task's turns. Each is replaced by an empty one, so that the others keep their
+    /// numbers.
     pub async fn erase(&self, chat: ChatId, task: &TaskId) -> io::Result<()> {
         let turns = self.turns(chat).await?;
         let is_kept = |turn: &&Turn| turn.task.as_ref() != Some(task);
         for (number, _) in turns.iter().enumerate().filter(|(_, turn)| !is_kept(turn)) {
             self.save(chat, number, &Turn::default()).await?;
         }
-        // The title is the start of the first question.
+        // Rewrite the title, because it quotes the first question.
         let first = turns.iter().filter(is_kept).find(|turn| !turn.is_erased());
         self.create(chat, first.map_or("", Turn::question)).await
     }

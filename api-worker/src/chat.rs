@@ -1,5 +1,5 @@
-//! One chat as the queue sees it. A turn is on disk before its request goes out, so one that is
-//! not on disk was provably never sent.
+//! One chat, as the queue sees it. A turn is saved before its request is sent, so a turn that is
+//! not on disk was certainly never sent.
 
 use std::sync::{Arc, atomic::Ordering};
 
@@ -31,7 +31,7 @@ pub struct ApiChat {
     /// How the followed turn ended.
     outcome: watch::Sender<Option<Outcome>>,
     prepared: Mutex<Option<Work>>,
-    /// The token of the turn that this value began, and what stops it.
+    /// The token of the turn that this object started, and the handle that cancels it.
     begun: Mutex<Option<(String, CancellationToken)>>,
 }
 
@@ -54,7 +54,7 @@ fn task_in(line: &str) -> Option<TaskId> {
     line.split([' ', '=']).find_map(|word| word.parse().ok())
 }
 
-/// Shows a turn that is over.
+/// Publishes a finished turn to the observers.
 fn conclude(
     turn: Turn,
     observations: &watch::Sender<Observation>,
@@ -109,7 +109,7 @@ impl ApiChat {
 
     async fn stored(&self, intent: &Intent) -> std::io::Result<Option<Turn>> {
         let turns = self.shared.archive.turns(self.id).await?;
-        // A chat gets its address with its first turn.
+        // A chat has a URL only once it has a turn, so no turns means that its files were deleted.
         if turns.is_empty() && self.observations.borrow().place.url.is_some() {
             return Err(std::io::Error::other("its files are gone"));
         }
@@ -117,7 +117,8 @@ impl ApiChat {
     }
 }
 
-/// Sees a turn through, whether or not anyone still waits. `unsent` gets the proof that it never left.
+/// Runs a turn to its end, even if nobody waits for it. If the request was never sent, `unsent`
+/// gets the reason.
 async fn see_through(
     mut work: Work,
     stop: CancellationToken,
@@ -144,7 +145,7 @@ async fn see_through(
         )
         && !work.leaving.is_cancelled()
     {
-        // If it stays, it reads as a turn that got no answer.
+        // If removal fails, the turn just reads as unanswered.
         let _ = work.archive.withdraw(work.chat, work.earlier.len()).await;
         let _ = unsent.send(problem.clone());
         return;
@@ -177,7 +178,7 @@ impl Chat for ApiChat {
             .or(settings.api.model.clone())
             .ok_or_else(no_model)?;
         let endpoint = Endpoint::new(&settings.api, &*shared.keys).await?;
-        // While the server is down, find that out without writing a turn each time.
+        // While the server is down, probe it first, which avoids writing a turn for each attempt.
         if shared.unreachable.load(Ordering::Relaxed) {
             if let Err(failure @ Failure::Unreachable(_)) = endpoint.models().await {
                 return Err(failure.problem(None));
@@ -336,7 +337,7 @@ impl Chat for ApiChat {
         }
     }
 
-    /// Nobody would read the rest of the reply, so it is not paid for.
+    /// Also stops the request, to avoid paying for a reply that nobody would read.
     async fn close(&self) {
         *self.prepared.lock().await = None;
         self.stop().await;

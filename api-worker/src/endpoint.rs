@@ -1,4 +1,4 @@
-//! The server and its key: the only HTTP in this crate.
+//! The API server and its key. All of this crate's HTTP is here.
 
 use std::{
     convert::Infallible,
@@ -32,11 +32,11 @@ use crate::{
 };
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
-/// For a body that no model has to write.
+/// The deadline for a response that no model has to generate.
 const SHORT_DEADLINE: Duration = Duration::from_secs(15);
 /// How long a finished reply waits for its token count.
 const USAGE_GRACE: Duration = Duration::from_millis(900);
-/// A stream wraps each token in some hundred bytes.
+/// The most bytes in one stream. A stream wraps each token in a few hundred bytes.
 const LARGEST_STREAM: usize = 96_000_000;
 const LARGEST_ERROR: usize = 64_000;
 const LARGEST_MODEL_LIST: usize = 8_000_000;
@@ -61,7 +61,7 @@ impl Endpoint {
         let base = Url::parse(&settings.base_url)
             .map_err(|_| unusable("`api.base_url` is no address", "Correct `api.base_url`."))?;
         let key = match keys.key(KeyName::Api).await {
-            // A server on this machine seldom needs one, and says so if it does.
+            // Carry on without a key. A local server seldom needs one, and says so if it does.
             Err(_) if is_loopback(&base) => None,
             key => key?
                 .map(|key| key.trim().to_owned())
@@ -79,7 +79,7 @@ impl Endpoint {
                 bearer.set_sensitive(true);
                 headers.insert(AUTHORIZATION, bearer);
             }
-            // The default address gets nobody's code for the sake of a certain refusal.
+            // OpenRouter always refuses a request without a key, so do not send it the user's code.
             None if settings.base_url == ApiSettings::default().base_url => {
                 return Err(unusable(
                     "OpenRouter needs a key, and none is set",
@@ -93,7 +93,8 @@ impl Endpoint {
             .default_headers(headers)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_DEADLINE)
-            // On a kept connection that has died, nobody can tell whether a request arrived.
+            // Never reuse a connection. If a reused one has died, nobody can tell whether the
+            // request arrived.
             .pool_max_idle_per_host(0);
         if proxy::is_bypassed(&base, |name| std::env::var_os(name).is_some()) {
             builder = builder.no_proxy();
@@ -112,7 +113,7 @@ impl Endpoint {
         })
     }
 
-    /// Only to keep it out of what is shown.
+    /// The API key, exposed only so that messages can redact it.
     pub fn key(&self) -> Option<&str> {
         self.key.as_deref()
     }
@@ -155,7 +156,7 @@ impl Endpoint {
         )))
     }
 
-    /// The names of the server's models, if it lists them in the usual form. Costs no tokens.
+    /// The names of the server's models, if it lists them in the usual form. This costs no tokens.
     pub async fn models(&self) -> Result<Option<Vec<String>>, Failure> {
         let response = self
             .send(self.client.get(self.url("models")), SHORT_DEADLINE)
@@ -168,8 +169,8 @@ impl Endpoint {
             .map(|models| models.iter().filter_map(name).collect()))
     }
 
-    /// One request. `reply` holds what came, even after a failure; `leaving` fires as the request
-    /// begins to go out.
+    /// Makes one completion request. `reply` holds whatever arrived, even after a failure.
+    /// `leaving` is cancelled when the request starts to be sent.
     pub async fn complete(
         &self,
         body: Bytes,
@@ -215,7 +216,7 @@ impl Endpoint {
     }
 }
 
-/// As much of a body as comes soon, up to about `limit` bytes.
+/// Reads a body until about `limit` bytes or a short deadline.
 async fn start_of(mut response: Response, limit: usize) -> String {
     let mut body = Vec::new();
     let reading = async {
@@ -229,8 +230,9 @@ async fn start_of(mut response: Response, limit: usize) -> String {
     String::from_utf8_lossy(&body).into_owned()
 }
 
-/// A request body that tells when it is first read, which is once there is a connection. The
-/// response's headers would do as well, but a server may hold them back until its model has loaded.
+/// A request body that signals when it is first read, which happens once there is a connection.
+/// Response headers would show that too, but a server may hold them back until its model has
+/// loaded.
 struct Announced {
     body: Bytes,
     leaving: CancellationToken,

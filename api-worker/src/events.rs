@@ -1,6 +1,6 @@
-//! Cuts a response body into JSON texts: the events of a stream, or the whole of a plain reply.
+//! Splits a response body into JSON texts: the events of a stream, or the whole of a plain reply.
 
-/// No honest event comes near this, not even one that holds a whole reply.
+/// The largest event accepted. No real event comes near it, even one that holds a whole reply.
 const LARGEST_EVENT: usize = 4_000_000;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -15,8 +15,8 @@ enum Form {
     Plain,
 }
 
-/// Works on bytes, so a character that is split between two reads stays whole. The form is told
-/// from the body, as servers mislabel it.
+/// The parser. It works on bytes, so a character split between two reads stays whole. It detects a
+/// stream from the body, because servers mislabel the content type.
 #[derive(Debug, Default)]
 pub struct Events {
     form: Form,
@@ -50,7 +50,7 @@ impl Events {
         Ok(events)
     }
 
-    /// What is left when the body ends.
+    /// Returns the last event when the body ends, if it was unterminated.
     pub fn finish(&mut self) -> Option<Vec<u8>> {
         self.end_line().or_else(|| self.end_line())
     }
@@ -65,7 +65,7 @@ impl Events {
             self.data.extend_from_slice(data);
             self.data.push(b'\n');
         }
-        // Older builds of llama.cpp give an error a field of its own.
+        // Older builds of llama.cpp send an error in an `error:` field.
         let error = line.strip_prefix(b"error:")?;
         Some([br#"{"error":"#, error, b"}"].concat())
     }

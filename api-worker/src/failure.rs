@@ -1,4 +1,5 @@
-//! How a request can fail, whether it may be repeated, and what the user is told. Pure.
+//! How a request can fail, whether it may be retried, and what the user is told. This module does
+//! no I/O.
 
 use std::time::{Duration, SystemTime};
 
@@ -9,15 +10,16 @@ use serde_json::Value;
 use crate::reply::LARGEST_REPLY;
 
 const LONGEST_QUOTE: usize = 300;
-/// A word that shares this many bytes in a row with the key is taken for a piece of it.
+/// A word that shares this many consecutive bytes with the key is redacted as a piece of it.
 const KEY_PIECE: usize = 8;
 
-/// An error in the server's own words.
+/// An error that the server reported.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Complaint {
-    /// The response's status; for an error inside a 200, its code if that is a status.
+    /// The HTTP status. For an error inside a 200 response, the error's code if that looks like a
+    /// status.
     pub status: Option<u16>,
-    /// Its code and type, where they are words.
+    /// The error's code and type, if they are strings.
     pub kind: String,
     pub message: String,
     pub retry_after: Option<Duration>,
@@ -31,10 +33,10 @@ pub enum Failure {
     Broken,
     Stalled(Duration),
     TooLarge,
-    /// What came back is no chat completion at all.
+    /// The response is not a chat completion at all.
     Foreign,
     Garbled,
-    /// With this finish reason.
+    /// The reply ended early, with this finish reason.
     CutOff(String),
     Declined,
     Empty,
@@ -98,7 +100,7 @@ impl Complaint {
         words.iter().any(|word| text.contains(word))
     }
 
-    /// Whether the server turned the request down for a part that `words` name.
+    /// Whether the server rejected the request because of a feature that one of `words` names.
     pub fn objects_to(&self, words: &[&str]) -> bool {
         matches!(self.status, Some(400 | 404 | 422 | 500 | 501))
             && self.mentions(words)
@@ -120,21 +122,21 @@ impl Complaint {
         self.status == Some(402) || self.mentions(&["insufficient_quota"])
     }
 
-    /// Whether the request was turned away for now, with no work done on it.
+    /// Whether the refusal is temporary and the model did no work, so that a retry is safe.
     pub fn is_passing(&self) -> bool {
         match self.status {
             _ if self.is_about_money() || self.is_too_long() => false,
-            // A gateway stopped waiting, and the model behind it may have gone on.
+            // A gateway timed out, but the model behind it may have kept working.
             Some(504 | 524) => false,
             Some(status) => matches!(status, 408 | 429 | 500 | 502..),
             None => self.mentions(&["rate_limit", "overloaded", "server_error"]),
         }
     }
 
-    /// For a note: the status and the server's words.
+    /// The status and the server's message, for a problem's note.
     pub fn account(&self, key: Option<&str>) -> String {
         let status = self.status.map(|status| format!("HTTP {status}"));
-        // These words are about the key, and tend to show its two ends.
+        // Drop a 401's message, which often shows both ends of the key.
         let message = Some(quote(&self.message, key))
             .filter(|text| !text.is_empty() && self.status != Some(401));
         let parts: Vec<_> = status
@@ -213,12 +215,12 @@ fn wait_asked_for(text: &str, now: SystemTime) -> Option<Duration> {
     }
 }
 
-/// A problem after which the task can be retried.
+/// A problem whose action is to apply `fix` and then retry the task.
 pub fn mend(reason: Reason, note: &str, fix: &str) -> Problem {
     Problem::with_note(reason, note).with_fix_then_retry(fix)
 }
 
-/// A server's words, made fit to show: one short line, with nothing of the key.
+/// Shortens a server's message to one line, with any piece of the key redacted.
 pub fn quote(text: &str, key: Option<&str>) -> String {
     let key = key.unwrap_or_default().as_bytes();
     let piece = KEY_PIECE.min(key.len());
@@ -226,7 +228,8 @@ pub fn quote(text: &str, key: Option<&str>) -> String {
         let mut pieces = word.as_bytes().windows(piece.max(1));
         piece > 0 && pieces.any(|seen| key.windows(piece).any(|part| part == seen))
     };
-    // Enough that a piece of the key which begins within the quote is seen whole.
+    // Take more than the quote needs, so that a piece of the key that starts within it is seen
+    // whole.
     let start: String = text.trim().chars().take(4 * LONGEST_QUOTE).collect();
     let words = start.split(|character: char| character.is_whitespace() || character.is_control());
     let words = words

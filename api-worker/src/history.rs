@@ -1,4 +1,5 @@
-//! A chat's turns as they are stored, and as the model and the user are shown them. Pure.
+//! A chat's stored turns, and how they are presented to the model and the user. This module does no
+//! I/O.
 
 use handoff_protocol::{
     Problem, Reason, TaskId, Usage,
@@ -10,35 +11,37 @@ use serde_json::{Value, json};
 
 use crate::{thoughts::without_thoughts, truncation::Count};
 
-/// About 100,000 tokens. Past it, the model does better to choose what to read.
+/// The largest task sent in the message itself, about 100,000 tokens. The model fetches a larger
+/// one with tools, and chooses what to read.
 const LARGEST_INLINE: usize = 400_000;
 
-/// A question, and all that came of it.
+/// A question, with the exchange and outcome that followed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Turn {
-    /// The intent that began it.
+    /// The token of the intent that started the turn.
     pub token: String,
     pub task: Option<TaskId>,
     pub line: String,
     pub document: Option<String>,
     pub model: String,
-    /// A task named the model, so follow-ups keep it.
+    /// Whether a task named the model. If so, follow-ups keep it.
     pub model_was_named: bool,
     pub tools: bool,
-    /// Where and what the tools may do.
+    /// Text that tells the model its folder and its rights.
     #[serde(default)]
     pub briefing: Option<String>,
-    /// The model's messages and the tools' results, as they go back on the wire.
+    /// The model's messages and the tools' results, in the form in which they are sent back.
     pub exchange: Vec<Value>,
     pub reply_model: Option<String>,
     pub usage: Option<Usage>,
-    /// Of its first request, which has none of its own reasoning or tool calls.
+    /// The token count of the turn's first request, which has none of the turn's own reasoning or
+    /// tool calls.
     pub first_count: Option<Count>,
-    /// What the model had to do without.
+    /// Warnings about what the model could not see or use.
     #[serde(default)]
     pub warnings: Vec<String>,
-    /// Unset while it runs, and for good if the daemon ended meanwhile.
+    /// `None` while the turn runs. It stays so if the daemon ended meanwhile.
     pub outcome: Option<Outcome>,
 }
 
@@ -58,7 +61,7 @@ impl Turn {
         self.document.as_ref().unwrap_or(&self.line)
     }
 
-    /// Its task has been removed.
+    /// Whether the turn was erased because its task was removed.
     pub fn is_erased(&self) -> bool {
         self.line.is_empty()
     }
@@ -70,12 +73,13 @@ impl Turn {
         }
     }
 
-    /// The model is told only the task's id.
+    /// Whether the task is so large that the model gets only its id, and must fetch it.
     pub fn must_be_fetched(&self) -> bool {
         self.tools && self.question().len() > LARGEST_INLINE
     }
 
-    /// The line is there to give the tools a task id.
+    /// The turn's user message. With tools it includes the dispatch line, which gives the model the
+    /// task's id.
     fn opening(&self, tools: bool) -> Value {
         match (&self.task, &self.document) {
             (Some(task), _) if tools && self.must_be_fetched() => {
@@ -90,8 +94,9 @@ impl Turn {
         }
     }
 
-    /// A question that got no answer is still what a follow-up refers to; but not if it was asked
-    /// again, or if the server would refuse the whole chat for it.
+    /// Whether to include this turn in later requests. An unanswered question is kept, because a
+    /// follow-up may refer to it, unless it was asked again or would make the server refuse the
+    /// whole chat.
     fn is_worth_recalling<'a>(&self, mut later: impl Iterator<Item = &'a Turn>) -> bool {
         match &self.outcome {
             _ if self.is_erased() => false,
@@ -101,7 +106,8 @@ impl Turn {
         }
     }
 
-    /// Whether the question before this one is left out of the request, though it was not asked again.
+    /// Whether the previous question is left out of this turn's request, although this turn does
+    /// not repeat it.
     pub fn lacks(&self, previous: &Turn) -> bool {
         !previous.is_erased()
             && previous.question() != self.question()
@@ -114,7 +120,7 @@ impl Turn {
         }
     }
 
-    /// What the model wrote beside its tool calls.
+    /// The text that the model wrote alongside its tool calls.
     pub fn asides(&self) -> impl Iterator<Item = &str> {
         (self.exchange.iter())
             .filter(|message| message["tool_calls"].is_array())
@@ -130,11 +136,12 @@ impl Turn {
             }
             messages.push(turn.opening(self.tools && turn.tools));
             match turn.answer() {
-                // Signed reasoning is good for one model only, and tool messages need the tools.
+                // Replay the full exchange only if it is still valid: signed reasoning works with
+                // one model, and tool messages need the tools.
                 Some(_) if turn.model == self.model && (self.tools || !turn.tools) => {
                     messages.extend_from_slice(&turn.exchange);
                 }
-                // Many chat templates insist that the two sides take turns.
+                // Many chat templates require user and assistant messages to alternate.
                 answer => messages.push(message(
                     "assistant",
                     answer.unwrap_or("(No answer was given.)"),

@@ -1,4 +1,4 @@
-//! Any OpenAI-compatible chat completions API as a backend.
+//! A backend for any OpenAI-compatible chat completions API.
 
 mod archive;
 mod chat;
@@ -52,7 +52,8 @@ fn no_model() -> Problem {
         .with_action("Set `api.model` to the name of one of the API's models.")
 }
 
-/// The reason's usual sentence speaks of ChatGPT.
+/// The problem for a chat that cannot be opened. It has its own wording, because the usual one
+/// mentions ChatGPT.
 fn unavailable(cause: impl Display) -> Problem {
     Problem {
         reason: Reason::ChatUnavailable,
@@ -62,7 +63,7 @@ fn unavailable(cause: impl Display) -> Problem {
 }
 
 impl ApiBackend {
-    /// Reads no key and makes no connection until a task is sent here.
+    /// Creates the backend. It reads no key and makes no connection until a task is sent to it.
     pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> Self {
         Self(Arc::new(Shared {
             settings,
@@ -73,8 +74,8 @@ impl ApiBackend {
         }))
     }
 
-    /// Apart from `new`, as the tools need the queue and the queue needs its backends. Only the
-    /// first call counts.
+    /// Gives the backend its tools. This is separate from `new`, because the tools need the queue
+    /// and the queue needs its backends. Only the first call has an effect.
     pub fn offer(&self, tools: Arc<dyn ToolHost>) {
         self.0.tools.get_or_init(|| tools);
     }
@@ -88,7 +89,7 @@ impl ApiBackend {
         }
     }
 
-    /// Gives what is doubtful.
+    /// Checks the configuration against the server. `Ok` may hold a warning.
     async fn examine(&self) -> Result<Option<String>, Problem> {
         let settings = self.0.settings.borrow().api.clone();
         let endpoint = Endpoint::new(&settings, &*self.0.keys).await?;
@@ -102,7 +103,7 @@ impl ApiBackend {
             }
             Err(failure) => {
                 let mut problem = failure.problem(endpoint.key());
-                // There is no task to retry.
+                // Reword the advice, because a diagnosis has no task to retry.
                 problem.action = match problem.fix_before_the_task() {
                     Some(fix) if !matches!(failure, Failure::Stalled(_)) => fix,
                     _ => Reason::ApiUnreachable.action().into(),
@@ -111,7 +112,7 @@ impl ApiBackend {
             }
         };
         let model = settings.model.ok_or_else(no_model)?;
-        // llama.cpp answers to any name, so an unlisted one is no fault.
+        // An unlisted model is only a warning, because llama.cpp accepts any name.
         Ok(match models {
             Some(models) if models.contains(&model) => None,
             Some(models) => Some(format!(
@@ -190,6 +191,6 @@ impl Backend for ApiBackend {
         }
     }
 
-    /// A request ends with the process, and its turn is already on disk.
+    /// Nothing to do: a request ends with the process, and its turn is already on disk.
     async fn shut_down(&self, _in_use: Vec<ChatPlace>) {}
 }

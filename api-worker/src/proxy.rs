@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use url::{Host, Url};
 
-/// The address and the name, of which a URL has one.
+/// A URL's host, as either an IP address or a name.
 fn host(url: &Url) -> (Option<IpAddr>, &str) {
     match url.host() {
         Some(Host::Ipv4(address)) => (Some(address.into()), ""),
@@ -14,7 +14,8 @@ fn host(url: &Url) -> (Option<IpAddr>, &str) {
     }
 }
 
-/// Servers print `0.0.0.0` as their address, and a connection to it stays on this machine.
+/// Whether a URL is on this machine. `0.0.0.0` counts, because servers print it as their address
+/// and a connection to it stays local.
 pub fn is_loopback(url: &Url) -> bool {
     match host(url) {
         (Some(address), _) => address.is_loopback() || address.is_unspecified(),
@@ -30,8 +31,8 @@ fn is_on_local_network(url: &Url) -> bool {
     }
 }
 
-/// reqwest reads the proxy in macOS's settings but not its exceptions, so the local network is
-/// reached through a proxy only if a variable asks for one.
+/// Whether to connect without a proxy. reqwest reads macOS's proxy setting but not its exceptions,
+/// so the local network uses a proxy only if a variable asks for one.
 pub fn is_bypassed(url: &Url, is_set: impl Fn(&str) -> bool) -> bool {
     let variables = [format!("{}_proxy", url.scheme()), "all_proxy".into()];
     let is_asked_for = (variables.iter()).any(|name| is_set(name) || is_set(&name.to_uppercase()));

@@ -1,4 +1,5 @@
-//! One reply of the model, put together from a stream's chunks or from a plain completion. Pure.
+//! Assembles one reply of the model from a stream's chunks or a plain completion. This module does
+//! no I/O.
 
 use handoff_protocol::{Usage, json, limits, tools};
 use serde_json::{Map, Value, json};
@@ -8,10 +9,11 @@ use crate::{
     thoughts,
 };
 
-/// Text, reasoning and tool arguments together. Any text within it is short enough to be an answer.
+/// The limit for text, reasoning and tool arguments together. Any text within it is short enough to
+/// be an answer.
 pub const LARGEST_REPLY: usize = limits::COPIED_RESULT;
 const MOST_CALLS: usize = 128;
-/// The finish reasons by which servers say that the model itself chose to end.
+/// The finish reasons that mean the model itself chose to stop.
 const NATURAL_ENDS: [&str; 7] = [
     "stop",
     "tool_calls",
@@ -28,7 +30,7 @@ pub struct Call {
     pub id: String,
     pub name: String,
     arguments: String,
-    /// Gemini wants the signature in here back.
+    /// Holds a signature that Gemini requires to be sent back.
     extra_content: Option<Value>,
 }
 
@@ -38,7 +40,8 @@ impl Call {
     }
 
     fn to_json(&self) -> Value {
-        // Servers refuse a history that holds arguments which they cannot parse.
+        // Always send valid JSON, because servers refuse a history with arguments that they cannot
+        // parse.
         let arguments = Value::Object(self.arguments().unwrap_or_default()).to_string();
         let function = json!({ "name": self.name, "arguments": arguments });
         let mut call = json!({ "id": self.id, "type": "function", "function": function });
@@ -54,7 +57,7 @@ pub struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
     pub model: Option<String>,
-    /// Whom a router such as OpenRouter passed the request to.
+    /// The provider to which a router such as OpenRouter passed the request.
     pub provider: Option<String>,
     pub usage: Option<Usage>,
     /// The server has said that nothing follows.
@@ -62,7 +65,7 @@ pub struct Reply {
     refusal: String,
     reasoning_content: String,
     reasoning_details: Vec<Value>,
-    /// The server has put reasoning in a field of its own, so it has found the closing tag itself.
+    /// The server sent reasoning in a separate field, so it has already handled the closing tag.
     reasoned_apart: bool,
     finish: Option<String>,
     heard: bool,
@@ -85,17 +88,17 @@ impl Reply {
         }
     }
 
-    /// With those of a refusal.
+    /// The reply's text, followed by any refusal.
     pub fn all_words(&self) -> String {
         [&*self.text, &self.refusal].concat()
     }
 
-    /// Whether the model has worked, so that asking again could be paid for twice.
+    /// Whether the model has started work, so that a retry could be billed twice.
     pub fn has_begun(&self) -> bool {
         self.size > 0 || self.usage.is_some_and(|usage| usage != Usage::default())
     }
 
-    /// Only the usage can still be missing.
+    /// Whether the reply is complete, except perhaps for its usage.
     pub fn has_finished(&self) -> bool {
         self.done || self.finish.is_some()
     }
@@ -105,7 +108,7 @@ impl Reply {
             self.done = true;
             return Ok(());
         }
-        // To skip an event would be to lose a part of the answer unseen.
+        // Fail on a bad event, because skipping it would silently lose part of the answer.
         let chunk: Value = json::parse(event).map_err(|_| {
             if self.heard {
                 Failure::Garbled
@@ -121,7 +124,8 @@ impl Reply {
         }
         let count = |name: &str| chunk["usage"][name].as_u64();
         if let Some(input_tokens) = count("prompt_tokens") {
-            // Cached tokens are usually a part of that count. A larger number shows that they are not.
+            // `prompt_tokens` usually includes cached tokens. If there are more cached tokens than
+            // that, it cannot, so add them.
             let cached = chunk["usage"]["prompt_tokens_details"]["cached_tokens"].as_u64();
             let uncounted = cached.filter(|cached| *cached > input_tokens);
             self.usage = Some(Usage {
@@ -135,7 +139,7 @@ impl Reply {
         let size_before = self.size;
         self.add(&choice[if whole { "message" } else { "delta" }], whole)?;
         self.done |= whole;
-        // A second finish chunk must not hide what the first said.
+        // A second finish chunk must not overwrite an abnormal finish reason.
         if self
             .finish
             .as_deref()
@@ -181,7 +185,8 @@ impl Reply {
         }
     }
 
-    /// A stream cuts a block of reasoning into pieces, and the signature that ends it is for the whole.
+    /// Adds a piece of reasoning. A stream splits a block into pieces, which must be joined because
+    /// the final signature covers the whole block.
     fn add_detail(&mut self, detail: &Value, whole: bool) -> Result<(), Failure> {
         let field = match detail["type"].as_str() {
             Some("reasoning.text") => Some("text"),
@@ -210,7 +215,8 @@ impl Reply {
         self.grow(more.len() + signature.len())
     }
 
-    /// Some servers leave the index out, and some give every call the same one.
+    /// Adds a piece of a tool call. Calls are also matched by id, because some servers omit the
+    /// index or give every call the same one.
     fn add_call(&mut self, part: &Value, whole: bool) -> Result<(), Failure> {
         let (index, id) = (part["index"].as_u64(), words(&part["id"]));
         let name = words(&part["function"]["name"]);
@@ -251,7 +257,8 @@ impl Reply {
         Ok(())
     }
 
-    /// Whether this is all that the model had to say. Calls count whatever the natural end is named.
+    /// Fails unless the reply is complete and has content. Tool calls are accepted with any natural
+    /// finish reason.
     pub fn check(&self) -> Result<(), Failure> {
         match self.finish.as_deref() {
             _ if !self.heard && !self.done => Err(Failure::Foreign),
@@ -263,7 +270,7 @@ impl Reply {
         }
     }
 
-    /// As it goes back to the model in later requests.
+    /// The reply as a message for later requests.
     pub fn message(&self) -> Value {
         let mut message = json!({ "role": "assistant", "content": self.text });
         if !self.calls.is_empty() {

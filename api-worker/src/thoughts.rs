@@ -1,6 +1,6 @@
-//! Separates the answer from reasoning that a server left at the start of a model's text. Pure.
+//! Separates the answer from any reasoning that a server left at the start of a model's text.
 
-/// How the model families open and close their reasoning.
+/// The tags with which the model families open and close their reasoning.
 const TAGS: [(&str, &str); 9] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
@@ -13,7 +13,7 @@ const TAGS: [(&str, &str); 9] = [
     ("<|channel|>analysis", "<|channel|>final<|message|>"),
 ];
 
-/// Empty if the reasoning never ends.
+/// The text after any leading blocks of reasoning. Empty if a block is never closed.
 pub fn after_blocks(mut text: &str) -> &str {
     while let Some((inside, closing)) = TAGS
         .iter()
@@ -25,8 +25,8 @@ pub fn after_blocks(mut text: &str) -> &str {
     text
 }
 
-/// As [`after_blocks`], also where the chat template wrote the opening tag into the prompt, so
-/// that the text has only the closing one.
+/// Like [`after_blocks`], but also handles text with only a closing tag, as when the chat template
+/// put the opening tag in the prompt.
 pub fn without_thoughts(text: &str) -> &str {
     let rest = after_blocks(text);
     if rest.len() < text.len() {
@@ -39,7 +39,8 @@ pub fn without_thoughts(text: &str) -> &str {
     unopened.map_or(text, |rest| after_blocks(rest).trim_start())
 }
 
-/// Skips a tag that the text only speaks of: one in code, in quotes, or as a word of a sentence.
+/// Finds `tag`, skipping places where the text only mentions it: in code, in quotes or within a
+/// sentence.
 fn first_real_tag(text: &str, tag: &str) -> Option<usize> {
     let (mut start, mut in_fence) = (0, false);
     for line in text.split_inclusive('\n') {

@@ -28,9 +28,9 @@ pub struct Toolbox {
     /// The chat's earlier tasks, which may be read again.
     answered: Vec<TaskId>,
     pub fetched: bool,
-    /// A tool has given an image, which the model could not be shown.
+    /// A tool returned an image, which the model could not be shown.
     pub withheld_image: bool,
-    /// The answer that the model has handed in.
+    /// The answer that the model has submitted.
     pub submitted: Option<String>,
 }
 
@@ -56,8 +56,8 @@ impl Toolbox {
         self.specs.iter().map(define).collect()
     }
 
-    /// Whether `text` is a call of one of these tools in the model's own notation, which a server
-    /// with no parser for it passes on as the reply.
+    /// Whether `text` is a call to one of these tools in the model's own notation. A server with no
+    /// parser for that notation passes it on as the reply.
     pub fn is_unparsed_call(&self, text: &str) -> bool {
         let text = text.trim();
         let is_tagged = CALL_TAGS.iter().any(|tag| {
@@ -71,8 +71,9 @@ impl Toolbox {
         })
     }
 
-    /// The message with the result. A mistake is the model's to mend, so it is a result too.
-    /// With `must_fetch`, no answer is taken until the task has been read.
+    /// Runs a tool call and returns the message with its result. An error is a result too, so that
+    /// the model can correct itself. With `must_fetch`, no answer is accepted until the task has
+    /// been fetched.
     pub async fn run(&mut self, call: &Call, must_fetch: bool) -> Value {
         let content = match self.call(call, must_fetch).await {
             Ok(output) if !output.images.is_empty() => {
@@ -123,7 +124,7 @@ impl Toolbox {
         let recalled = spec.effect == Effect::ReadOnly
             && task.is_some_and(|task| self.answered.contains(&task));
         if !own && !recalled {
-            // The same words whether or not such a task exists.
+            // The error is the same whether or not the task exists, so it reveals nothing.
             return Err(Error::invalid(format!(
                 "That is not your task; pass {TASK_ARGUMENT} {}.",
                 self.task

@@ -1,7 +1,7 @@
-//! Notices that a server gave its model less than it was sent. Pure.
+//! Detects that a server gave its model less than was sent.
 //!
 //! Ollama drops the earliest messages that do not fit its context, then shortens the last, and
-//! reports no error. Only its count of tokens shows the cut.
+//! reports no error. Only its token count shows the truncation.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,19 +11,20 @@ use crate::thoughts::without_thoughts;
 /// No context is smaller than this many tokens.
 const SMALLEST_CONTEXT: u64 = 1_000;
 
-/// One request, as it was sent and as the server counted it.
+/// One request's size in tokens, as estimated here and as the server counted it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Count {
     /// The model, its provider and the tools. Counts are comparable only where this is equal.
     pub setup: String,
-    /// The fewest tokens that the messages can have.
+    /// A lower bound on the tokens in the messages sent.
     pub sent: u64,
     pub read: u64,
 }
 
 impl Count {
-    /// `None` if `read` cannot be a real count, as a server keeps what fits of the last message.
+    /// Returns `None` if `read` is too small to be a real count, because a server always keeps what
+    /// fits of the last message.
     pub fn new(setup: String, messages: &[Value], read: u64) -> Option<Self> {
         let last = fewest_tokens(messages.last()?);
         (read > 0 && read >= last.min(SMALLEST_CONTEXT)).then(|| Self {
@@ -33,8 +34,9 @@ impl Count {
         })
     }
 
-    /// How many tokens the server should at least have read, if it read fewer. An `earlier` count
-    /// of the same chat tightens that, as it includes the tools and the chat template.
+    /// If the server read too few tokens, returns the least that it should have read. An `earlier`
+    /// count for the same chat tightens the bound, because it includes the tools and the chat
+    /// template.
     pub fn shortfall(&self, earlier: Option<&Self>) -> Option<u64> {
         let grown = earlier
             .filter(|earlier| earlier.setup == self.setup)
@@ -51,7 +53,8 @@ fn with_margin(tokens: u64) -> u64 {
     tokens - tokens / 10
 }
 
-/// Chat templates leave earlier reasoning out, so it is not counted.
+/// A lower bound on a message's tokens. Earlier reasoning is not counted, because chat templates
+/// leave it out.
 fn fewest_tokens(message: &Value) -> u64 {
     let content = message["content"].as_str().unwrap_or_default();
     let content = match message["role"] == "assistant" {
@@ -65,7 +68,7 @@ fn fewest_tokens(message: &Value) -> u64 {
 enum Class {
     Space,
     Letter,
-    /// Of a script that has no spaces between words.
+    /// A letter of a script that has no spaces between words.
     Unspaced,
     Digit,
     Symbol,
@@ -82,14 +85,15 @@ fn class(character: char) -> Class {
     }
 }
 
-/// Tokenizers first split a text into words, numbers and runs of symbols, and no token spans two.
+/// Counts words, numbers and runs of symbols. Tokenizers split text into these first, so no token
+/// spans two of them.
 fn pieces(text: &str) -> u64 {
     let (mut classes, mut count) = (text.chars().map(class).peekable(), 0);
     while let Some(class) = classes.next() {
         let length = 1 + std::iter::from_fn(|| classes.next_if_eq(&class)).count() as u64;
         count += match (class, classes.peek()) {
             (Class::Space, _) => 0,
-            // As in `.len` or `_id`.
+            // A single symbol can join the word after it, as in `.len` or `_id`.
             (Class::Symbol, Some(Class::Letter | Class::Unspaced)) if length == 1 => 0,
             (Class::Letter | Class::Symbol, _) => 1,
             (Class::Digit | Class::Unspaced, _) => length.div_ceil(3),

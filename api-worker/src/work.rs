@@ -1,4 +1,4 @@
-//! One turn's work: requests, their repeats, and the tool calls between them.
+//! Runs one turn: its requests, their retries and the tool calls between them.
 
 use std::time::Duration;
 
@@ -23,11 +23,12 @@ use crate::{
     truncation::Count,
 };
 
-/// The waits before the repeats of one request, where the server names none. They outlast a limit
-/// by the minute.
+/// The waits before each retry when the server names none. Together they outlast a per-minute rate
+/// limit.
 const BACKOFF_SECONDS: [u64; 5] = [1, 3, 10, 30, 60];
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
-/// Holds the largest task, and bounds a conversation that tools make grow.
+/// The largest request. It fits the largest task, and bounds a conversation that grows with tool
+/// calls.
 const LARGEST_REQUEST: usize = 64_000_000;
 
 pub struct Work {
@@ -41,13 +42,13 @@ pub struct Work {
     pub most_rounds: u32,
     pub deadline: Duration,
     pub observations: watch::Sender<Observation>,
-    /// Fires once any request has begun to go out.
+    /// Cancelled once any request has started to be sent.
     pub leaving: CancellationToken,
-    /// Off for a model that the server will not stream.
+    /// Whether to stream. Turned off if the server refuses to stream this model.
     pub streams: bool,
-    /// Off for a server that refuses to be asked for the token count.
+    /// Whether to ask for token counts. Turned off if the server refuses that option.
     pub ask_for_usage: bool,
-    /// The latest, which may be unfinished.
+    /// The latest reply, which may be unfinished.
     pub reply: Reply,
 }
 
@@ -58,7 +59,8 @@ impl Work {
             .await
     }
 
-    /// A paid reply is still delivered when the disk refuses it; only follow-ups will lack it.
+    /// Saves the turn and only logs a failure, so that a paid reply is still delivered. Follow-ups
+    /// will then lack it.
     pub async fn try_to_save(&self) {
         if let Err(error) = self.save().await {
             tracing::warn!(%error, "cannot store an API chat");
@@ -72,7 +74,7 @@ impl Work {
             biased;
             () = stop.cancelled() => Err(Problem::with_note(Reason::ApiFailed, "it was stopped")),
             answer = self.converse() => answer,
-            // A little early, as the queue's own verdict would speak of ChatGPT.
+            // Time out slightly before the queue does, because its message would mention ChatGPT.
             () = tokio::time::sleep(deadline - deadline.min(Duration::from_secs(4)) / 4) => Err(mend(
                 Reason::ApiFailed,
                 &format!("it was not done after {}", format_duration(deadline)),
@@ -118,7 +120,7 @@ impl Work {
                     "The model asked for an image, which the API backend cannot show it.".into(),
                 );
             }
-            // Closing words would cost another request, and nobody would read them.
+            // Stop here. A closing message would cost another request, and nobody would read it.
             if let Some(answer) = submitted {
                 self.turn
                     .exchange
@@ -165,7 +167,8 @@ impl Work {
         ) else {
             return Ok(());
         };
-        // A turn that failed or was removed may no longer be a part of what is sent.
+        // Compare with the previous turn only if all earlier ones were answered, because failed or
+        // removed turns may no longer be sent.
         let previous = (self.earlier.last())
             .filter(|_| self.earlier.iter().all(|turn| turn.answer().is_some()))
             .and_then(|turn| turn.first_count.as_ref());
@@ -204,7 +207,8 @@ impl Work {
                 "Turn on the server's parser for this model's tool calls, or set `api.tools` to false",
             ));
         }
-        // A model may write its answer beside a tool call, and end with a mere "Done."
+        // Include longer text from earlier rounds. A model may write its answer beside a tool call,
+        // and end with just "Done."
         let asides = self.turn.asides().filter(|aside| aside.len() > last.len());
         Ok(asides.chain([last]).collect::<Vec<_>>().join("\n\n"))
     }
@@ -233,7 +237,7 @@ impl Work {
         Ok(body.into())
     }
 
-    /// Gets one complete reply. A request is repeated only if the model has not begun on it.
+    /// Gets one complete reply. A request is retried only if the model has not started on it.
     async fn ask(&mut self) -> Result<(), Problem> {
         let mut backoff = BACKOFF_SECONDS.into_iter().map(Duration::from_secs);
         loop {
@@ -248,7 +252,8 @@ impl Work {
             let mut problem = failure.problem(key);
             let (waiting, asked_for) = match &failure {
                 _ if self.reply.has_begun() => return Err(problem),
-                // The task itself can wait for the server, for as long as that takes.
+                // Nothing was sent, so return the task to the queue, which waits for the server
+                // without a limit.
                 Failure::Unreachable(_) if !self.leaving.is_cancelled() => return Err(problem),
                 Failure::Unreachable(_) => {
                     let waiting = problem.clone();
@@ -300,7 +305,8 @@ impl Work {
                 return Err(problem.with_fix_then_retry(&fix));
             }
             tracing::info!(reason = %waiting.reason, ?wait, "the API will be asked again");
-            // For a daemon that starts meanwhile, which would say that it may have been billed.
+            // Save this outcome during the wait. Otherwise, after a crash, the next daemon would
+            // say that the request may have been billed.
             self.turn.outcome = Some(Outcome::Failed {
                 problem: Problem::with_note(
                     Reason::ApiFailed,

@@ -1,7 +1,7 @@
-//! Names for chats in an app that has none.
+//! Addresses for chats in an app that gives them no URL or id.
 //!
-//! Titles change and repeat, so a chat that Handoff wrote in is known by a line that it sent there,
-//! which holds a task's id. The title only says where to look first.
+//! Titles change and repeat, so a chat that Handoff wrote in is identified by a line that Handoff
+//! sent there, which contains a task's id. The title only says where to look first.
 
 use std::{fmt, iter};
 
@@ -20,10 +20,10 @@ use crate::{
 
 const MARK_BYTES: usize = 12;
 const LONGEST_MENTION: usize = 100;
-/// No other chat has a reply of this length word for word.
+/// A reply of at least this length is assumed to be unique to its chat.
 const DISTINCTIVE: usize = 1000;
 
-/// A text's fingerprint, which can be stored where the text may not.
+/// A hash of a text, which can be stored where the text itself must not be.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark(String);
 
@@ -32,7 +32,8 @@ impl Mark {
         Self(hex::encode(&Sha256::digest(text.trim())[..MARK_BYTES]))
     }
 
-    /// A long reply can push every line of ours out of the tree.
+    /// The mark of a reply that is long enough to identify its chat. Such a reply can push all of
+    /// Handoff's own lines out of the tree.
     pub fn of_reply(text: &str) -> Option<Self> {
         (text.len() >= DISTINCTIVE).then(|| Self::of(text))
     }
@@ -42,7 +43,8 @@ impl Mark {
     }
 }
 
-/// A message as it is, and as it would be without a mention of one or more words.
+/// The message itself, then each version of it without a leading `@` mention, which may be several
+/// words long.
 pub fn unmentioned(text: &str) -> impl Iterator<Item = &str> {
     let text = text.trim_start();
     let limit = if text.starts_with('@') {
@@ -57,15 +59,17 @@ pub fn unmentioned(text: &str) -> impl Iterator<Item = &str> {
     iter::once(text).chain(spaces.map(move |(offset, _)| &text[offset + 1..]))
 }
 
-/// Whether a person's message begins with the marked line. One that quotes it does not.
+/// Whether a user message begins with the marked line. A message that only quotes it does not
+/// count.
 pub fn opens_with(kind: AppKind, message: &Message, line: &Mark) -> bool {
-    // Classic's speakers are only a guess.
+    // Classic's speakers are only a guess, so they are not checked.
     (kind == AppKind::Classic || message.speaker == Speaker::User)
         && unmentioned(&message.text)
             .any(|text| Mark::of(text.lines().next().unwrap_or("")) == *line)
 }
 
-/// What a chat is recognised by. With no marks, only the title can tell.
+/// What identifies a chat: its title and the marks of its messages. With no marks, only the title
+/// is used.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Clues {
     pub title: Option<Mark>,
@@ -87,7 +91,7 @@ impl Clues {
         })
     }
 
-    /// Needs a view with the sidebar.
+    /// Whether the window shows this chat. The view must include the sidebar.
     pub fn is_shown(&self, view: &View) -> bool {
         let mut namesakes = view
             .rows
@@ -99,7 +103,8 @@ impl Clues {
         if self.marks.is_empty() {
             listed && titled == Some(true) && namesakes.all(|row| row.open)
         } else {
-            // A branch of the chat has its messages too, under another title.
+            // Check the title too, because a branch of the chat has the same messages under another
+            // title.
             self.marked_in(view) && (titled != Some(false) || !listed)
         }
     }
@@ -109,7 +114,8 @@ impl Clues {
 pub enum Key {
     /// A chat that Handoff began with this line.
     Sent(Mark),
-    /// A chat from the list. Once it is written in, the next of this title gets the next number.
+    /// A chat from the list, by title. Once Handoff writes in it, the next chat with this title
+    /// gets the next number.
     Titled(Mark, u32),
 }
 

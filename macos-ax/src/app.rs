@@ -1,4 +1,4 @@
-//! Reaching the app, looking at its window, and raising it when there is no other way.
+//! Finds the app, reads its window, and raises the window when there is no other way.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -25,9 +25,9 @@ use crate::{
     walk::Scope,
 };
 
-/// The app sends no event for a reply, so it is looked at this often while a chat is open.
+/// How often the window is read while a chat is open. The app sends no event for a reply.
 pub const POLL: Duration = Duration::from_millis(250);
-/// How long a press may take to show.
+/// How long a press may take to have a visible effect.
 pub const EFFECT: Duration = Duration::from_secs(6);
 const GLANCE: Duration = Duration::from_millis(100);
 const WAKE: Duration = Duration::from_secs(5);
@@ -35,10 +35,11 @@ const LAUNCH: Duration = Duration::from_secs(30);
 const TURN_TO_USE: Duration = Duration::from_secs(20);
 /// The tree catches up about a second after the window is raised.
 const CATCH_UP: Duration = Duration::from_millis(1500);
-/// After a raise that did not help, the user is left alone for this long.
+/// After a raise that did not help, the window is not raised again for this long, to avoid
+/// disturbing the user.
 const RAISE_AGAIN: Duration = Duration::from_secs(30);
 
-/// The right to decide which chat the app shows.
+/// The lock whose holder decides which chat the app shows.
 pub type Desk = OwnedMutexGuard<()>;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -47,7 +48,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[derive(Default)]
 struct Focus {
-    /// The application that had it before we raised ChatGPT.
+    /// The application that had the focus before Handoff raised ChatGPT.
     owed_to: Option<String>,
     failed_at: Option<Instant>,
 }
@@ -61,7 +62,7 @@ pub struct App {
     focus: Mutex<Focus>,
 }
 
-/// One of the two apps, which was running when it was reached.
+/// The window of one of the two apps, which was running when it was found.
 #[derive(Clone)]
 pub struct Window {
     pub app: Arc<App>,
@@ -81,14 +82,15 @@ impl App {
         })
     }
 
-    /// First come, first served.
+    /// Waits for the window lock. Callers get it in order of arrival.
     pub async fn desk(&self) -> Result<Desk, Problem> {
         timeout(TURN_TO_USE, self.desk.clone().lock_owned())
             .await
             .map_err(|_| problems::taken())
     }
 
-    /// Finds the app, or the one in the settings, and waits for its window to fill.
+    /// Finds the app of this `kind`, or else the one in the settings, and waits for its window to
+    /// show content.
     pub async fn reach(
         self: &Arc<Self>,
         kind: Option<AppKind>,
@@ -136,7 +138,7 @@ impl App {
 }
 
 impl Window {
-    /// Takes no focus. `None`: the app has quit.
+    /// Reads the window without taking the focus. Returns `None` if the app has quit.
     pub async fn look_if_running(&self, scope: Scope) -> Result<Option<View>, Problem> {
         let (kind, overrides) = (self.kind, self.app.home.path(Kept::MacosLabels));
         let look = self.app.driver.run(move |control| {
@@ -154,7 +156,7 @@ impl Window {
             .ok_or_else(|| problems::absent(&[self.kind], "not running"))
     }
 
-    /// A look that missed nothing.
+    /// Reads the window, retrying until the tree is complete.
     pub async fn look_whole(&self, scope: Scope) -> Result<View, Problem> {
         let deadline = Instant::now() + EFFECT;
         loop {
@@ -170,7 +172,8 @@ impl Window {
         }
     }
 
-    /// A look that can be acted on. It raises a window that is off screen or closed.
+    /// Reads a complete and current view, which is safe to act on. It raises a window that is off
+    /// screen or closed.
     pub async fn look_fresh(&self, scope: Scope) -> Result<View, Problem> {
         let view = self.look(scope).await?;
         if view.is_sound() {
@@ -191,7 +194,7 @@ impl Window {
         Ok(view)
     }
 
-    /// Waits for a sound view that passes.
+    /// Waits for a complete, on-screen view for which `passes` is true.
     pub async fn until(
         &self,
         scope: Scope,
@@ -202,8 +205,9 @@ impl Window {
             .await
     }
 
-    /// For what even a part of the tree proves. It outlasts a stall of the app. A covered window
-    /// can freeze its tree, so halfway through it is raised.
+    /// Like [`Window::until`], for a condition that even a partial tree can prove. It tolerates a
+    /// stall of the app. A covered window's tree can freeze, so the window is raised halfway
+    /// through the wait.
     pub async fn until_any(
         &self,
         scope: Scope,
@@ -235,12 +239,12 @@ impl Window {
         }
     }
 
-    /// Raising it again would not help just now.
+    /// Keeps `look_fresh` from raising the window again for a while.
     pub fn leave_alone(&self) {
         lock(&self.app.focus).failed_at = Some(Instant::now());
     }
 
-    /// Follow it with [`Window::give_back_focus`].
+    /// Brings the app to the front. Call [`Window::give_back_focus`] afterwards.
     pub async fn raise(&self) -> Result<(), Problem> {
         let (app, ours) = (self.app.clone(), self.kind.bundle_id());
         let raise = self.app.driver.run(move |control| {
@@ -254,7 +258,8 @@ impl Window {
         Ok(())
     }
 
-    /// Unless the user has moved on to something else meanwhile.
+    /// Returns the focus to the previous application, unless the user has switched to another
+    /// meanwhile.
     pub async fn give_back_focus(&self) {
         let (Some(other), ours) = (lock(&self.app.focus).owed_to.take(), self.kind) else {
             return;

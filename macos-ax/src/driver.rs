@@ -1,4 +1,4 @@
-//! The one thread that holds references into the app. Only snapshots leave it.
+//! The single thread that holds references to the app's elements. Only snapshots leave it.
 
 use std::{
     sync::{Arc, Weak, mpsc},
@@ -14,12 +14,13 @@ use crate::{
     walk::{Scope, Walk},
 };
 
-/// Above the longest walk and the longest launch.
+/// The deadline for one job. It exceeds the longest walk and the longest launch.
 const JOB_DEADLINE: Duration = Duration::from_secs(30);
-/// The current app takes two seconds to wake, and starts over if it is asked again.
+/// How long to wait before waking the app again. The current app takes two seconds to build its
+/// tree, and starts over if asked again.
 const WAKING: Duration = Duration::from_secs(5);
 const FOCUS_SEARCH: Duration = Duration::from_secs(5);
-/// With neither on, the current app ignores presses.
+/// The flags that turn on the app's accessibility. With both off, the current app ignores presses.
 const WAKE_FLAGS: [&str; 2] = ["AXEnhancedUserInterface", "AXManualAccessibility"];
 
 /// A node of a snapshot, to act on.
@@ -33,7 +34,7 @@ impl Target {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pressed {
-    /// Only its effect can tell.
+    /// The press may have worked. Only its effect can show that.
     Perhaps,
     No(&'static str),
 }
@@ -45,10 +46,10 @@ pub trait Control {
     fn is_frontmost(&mut self, kind: AppKind) -> bool;
     fn frontmost_bundle(&mut self) -> Option<String>;
     fn open(&mut self, bundle_id: &str, raise: bool) -> bool;
-    /// `None`: the app is not running.
+    /// Reads the app's tree. Returns `None` if the app is not running.
     fn snapshot(&mut self, kind: AppKind, scope: Scope) -> Result<Option<Tree>, Problem>;
     fn press(&mut self, kind: AppKind, target: &Target) -> Pressed;
-    /// Only reading it back can tell whether it worked.
+    /// Sets an attribute. Only reading it back shows whether that worked.
     fn set(&mut self, target: &Target, name: &'static str, to: &Setting);
 }
 
@@ -74,7 +75,7 @@ impl<S: System> Controller<S> {
         elements.get(*index).cloned()
     }
 
-    /// Whether any of the flags is.
+    /// Whether any of the flags is on.
     fn is_on(&self, app: &S::Element, flags: &[&'static str]) -> bool {
         let flags = self.system.read(app, flags);
         flags.is_ok_and(|flags| flags.iter().any(Value::is_on))
@@ -88,7 +89,7 @@ impl<S: System> Controller<S> {
         {
             self.waking = Some((pid, now));
             for flag in WAKE_FLAGS {
-                // It reports an error even when it works.
+                // Setting a flag reports an error even when it works.
                 let _ = self.system.set(app, flag, &Setting::On);
             }
         }
@@ -124,7 +125,7 @@ impl<S: System> Controller<S> {
             enhanced,
             manual,
         ] = slots;
-        // It would pass for a window that is off screen.
+        // Report this failure, or it would be mistaken for a window that is off screen.
         if let Value::Failed(error) = windows
             && !error.means_absent()
         {
@@ -136,7 +137,8 @@ impl<S: System> Controller<S> {
             self.wake(pid, &app);
         }
 
-        // On another Space the list is empty, but the first two still answer.
+        // On another Space `AXWindows` is empty, but the main and focused windows are still
+        // reported.
         let listed = windows.elements();
         let mut walk = Walk::new(&self.system, kind, scope);
         let mut on_screen = false;
@@ -189,8 +191,8 @@ impl<S: System> Control for Controller<S> {
         (self.application(kind)).is_some_and(|(_, app)| self.is_on(&app, &["AXFrontmost"]))
     }
 
-    /// macOS is reported not to name the focused application while that is an Electron editor.
-    /// Then each is asked.
+    /// macOS is reported not to name the focused application when it is an Electron editor. In that
+    /// case each application is asked.
     fn frontmost_bundle(&mut self) -> Option<String> {
         let mut running = self.system.running().into_iter();
         let front = match self.system.frontmost() {
@@ -212,7 +214,8 @@ impl<S: System> Control for Controller<S> {
     }
 
     fn snapshot(&mut self, kind: AppKind, scope: Scope) -> Result<Option<Tree>, Problem> {
-        // Behind a locked screen a window is one endless nest. The lock may come during the read.
+        // Behind a locked screen, a window's tree nests endlessly. Check before and after, as the
+        // screen may lock during the read.
         if self.system.screen_is_locked() && self.is_running(kind) {
             return Err(problems::locked());
         }
@@ -252,14 +255,15 @@ impl<S: System> Control for Controller<S> {
 
 type Job = Box<dyn FnOnce(&mut dyn Control) + Send>;
 
-/// The thread ends when this is dropped. The default has none, for a system that is no Mac.
+/// A handle to the thread, which ends when this is dropped. The default has no thread, for systems
+/// other than macOS.
 #[derive(Default)]
 pub struct Driver(Option<mpsc::Sender<Job>>);
 
 impl Driver {
     pub fn start<S: System>(system: impl FnOnce() -> S + Send + 'static) -> Self {
         let (jobs, inbox) = mpsc::channel::<Job>();
-        // Without the thread the inbox is dropped, and every job says so.
+        // If the thread cannot start, the inbox is dropped and every job fails.
         let _ = std::thread::Builder::new()
             .name("accessibility".into())
             .spawn(move || {
@@ -278,7 +282,8 @@ impl Driver {
         self.0.as_ref().map(drop).ok_or_else(problems::needs_a_mac)
     }
 
-    /// After an error the job may still be under way, but it will not begin.
+    /// Runs a job on the thread. After an error the job may still be running, but one that has not
+    /// started never will.
     pub async fn run<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut dyn Control) -> T + Send + 'static,
@@ -292,7 +297,7 @@ impl Driver {
                 let _ = reply.send(job(control));
             }
         }));
-        // A blocking wait has a real deadline, and holds a test's clock still meanwhile.
+        // A blocking wait has a real-time deadline, and keeps a test's paused clock from advancing.
         let outcome = tokio::task::spawn_blocking(move || outcome.recv_timeout(JOB_DEADLINE)).await;
         drop(waiting);
         outcome

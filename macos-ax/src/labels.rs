@@ -1,4 +1,4 @@
-//! The app's words, with the user's additions.
+//! The labels by which the app's controls and notices are recognised, with the user's additions.
 
 use std::{collections::BTreeMap, io, path::Path, sync::LazyLock};
 
@@ -59,7 +59,7 @@ enum Words {
     Many(Vec<String>),
 }
 
-/// All in lower case.
+/// The phrases for each label, in lower case.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Labels(BTreeMap<Label, Vec<String>>);
 

@@ -1,5 +1,5 @@
-//! What must outlive the daemon: the clues to each chat, which message was never pressed, and
-//! the user's own model and effort.
+//! The state that must survive a restart: the clues to each chat, the message that was prepared but
+//! not sent, and the user's own model and effort.
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
@@ -12,15 +12,17 @@ use crate::{
     system::AppKind,
 };
 
-/// A chat shows its latest turns, so older marks are of no use.
+/// The most marks kept for a chat. The app shows only the latest turns, so older marks are of no
+/// use.
 const MOST_MARKS: usize = 40;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Entries {
-    /// The token of a prepared message. It is struck out, durably, before Send is pressed.
+    /// The token of a prepared message. It is cleared durably before Send is pressed, so its
+    /// presence proves that nothing was sent.
     unpressed: Option<String>,
-    /// What the user had selected, while a task's choice is in its place.
+    /// What the user had selected, kept while a task's choice replaces it.
     own_choice: Option<ModelChoice>,
     /// What that task left selected, once it is known.
     task_choice: Option<ModelChoice>,
@@ -33,7 +35,8 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Without the file nothing is proven unsent, and a search takes longer.
+    /// Loads the ledger. If the file is missing, no message can be proven unsent, and finding a
+    /// chat takes longer.
     pub fn load(home: &Home) -> Self {
         let path = home.path(Kept::MacosChats);
         let entries = fs::read(&path)
@@ -45,7 +48,8 @@ impl Ledger {
         }
     }
 
-    /// Runs to its end even if the caller is dropped, so that memory and disk agree.
+    /// Changes and saves the entries. The write finishes even if the caller is dropped, so that
+    /// memory and disk agree.
     async fn change(&self, change: impl FnOnce(&mut Entries)) -> io::Result<()> {
         let mut entries = self.entries.clone().lock_owned().await;
         let (mut next, path) = (entries.clone(), self.path.clone());
@@ -55,7 +59,7 @@ impl Ledger {
         }
         tokio::task::spawn_blocking(move || {
             write_private(&path, &serde_json::to_vec(&next)?)?;
-            // The new name must be as durable as the content.
+            // Sync the folder, so that the rename is as durable as the content.
             #[cfg(unix)]
             path.parent()
                 .map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())?;
@@ -114,7 +118,8 @@ impl Ledger {
         numbered(free.unwrap_or(u32::MAX))
     }
 
-    /// A failure only costs a longer search, and the next call tries again.
+    /// Saves new clues to a chat. A failure only costs a longer search, and the next call tries
+    /// again.
     pub async fn learn(&self, address: &Address, news: Clues) {
         let learn = |entries: &mut Entries| {
             let clues = entries

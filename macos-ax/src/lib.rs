@@ -1,9 +1,9 @@
-//! ChatGPT's macOS apps, through their accessibility trees.
+//! The backend for ChatGPT's macOS apps, which it drives through their accessibility trees.
 //!
-//! `mac` alone needs a Mac. `driver` turns it into snapshots, `view` says what they mean, and
-//! `app`, `navigate` and `chat` act on that.
+//! Only `mac` needs a Mac. `driver` takes snapshots through it, `view` interprets them, and `app`,
+//! `navigate` and `chat` act on the result.
 
-// Elsewhere only the simulated app gives the driver anything to drive.
+// On other systems, only the simulated app uses the driver.
 #![cfg_attr(not(target_os = "macos"), allow(dead_code))]
 
 mod address;
@@ -52,7 +52,8 @@ pub mod raw {
     };
 }
 
-/// The current app drops the oldest turns of a long chat from its tree, and does not say so.
+/// A longer chat may be incomplete, because the current app silently drops the oldest turns from
+/// its tree.
 const SURELY_ALL_SHOWN: usize = 2;
 
 pub struct MacosBackend {
@@ -60,7 +61,7 @@ pub struct MacosBackend {
 }
 
 impl MacosBackend {
-    /// On another system, every call says that it needs a Mac.
+    /// Creates the backend. On other systems, every call fails and says that it needs a Mac.
     pub fn new(home: Home, settings: LiveSettings) -> Self {
         #[cfg(target_os = "macos")]
         let driver = Driver::start(mac::Mac::new);
@@ -110,7 +111,7 @@ impl Backend for MacosBackend {
         self.app.driver.check_system()
     }
 
-    /// The app is the user's, so nothing in it is ours to close, here or in `shut_down`.
+    /// The app belongs to the user, so there is nothing to close, here or in `shut_down`.
     async fn start(&self, _in_use: Vec<ChatPlace>) {}
 
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
@@ -133,7 +134,7 @@ impl Backend for MacosBackend {
             return Ok(None);
         };
         let desk = self.app.desk().await?;
-        // Someone who quit the app does not want it back.
+        // Do not launch the app, because the user may have quit it on purpose.
         let window = self.app.reach(Some(kind), false).await?;
         let saved = address.is_some();
         match AppChat::open(window, desk, address, saved).await {
@@ -142,7 +143,7 @@ impl Backend for MacosBackend {
         }
     }
 
-    /// Only looks, so it waits for nobody.
+    /// This only reads the window, so it does not wait for the window lock.
     async fn list_chats(&self) -> Result<ChatList, Problem> {
         let window = self.app.reach(None, false).await?;
         let view = window.look_whole(Scope::All).await?;
@@ -155,7 +156,7 @@ impl Backend for MacosBackend {
         };
         let mut first_section = HashMap::new();
         for row in &view.rows {
-            // A pinned chat is among the recent ones too.
+            // List a chat once, although a pinned one also appears among the recent ones.
             if *first_section.entry(&row.title).or_insert(row.section) == row.section {
                 let url = self
                     .app
@@ -181,7 +182,7 @@ impl Backend for MacosBackend {
             return Ok(transcript(view));
         }
         let desk = self.app.desk().await?;
-        // On a task of its own, so that focus goes back even if the caller hangs up.
+        // Run in a separate task, so that the focus is given back even if the caller disconnects.
         let reading = tokio::spawn(async move {
             let found = window.seek(&clues).await;
             window.give_back_focus().await;

@@ -26,7 +26,7 @@ fn refused(why: impl Display) -> Problem {
     Problem::with_note(Reason::ModelUnavailable, why)
 }
 
-/// "GPT-5.6 Sol" and "5.6 sol" are one name; "5.6" is another.
+/// Normalises a model's name, so that "GPT-5.6 Sol" equals "5.6 sol" but not "5.6".
 fn plain(name: &str) -> String {
     let name = name.to_lowercase().replace(['-', '_'], " ");
     name.split_whitespace()
@@ -35,7 +35,7 @@ fn plain(name: &str) -> String {
         .join(" ")
 }
 
-/// What the picker's label says, as in "5.6 Sol High".
+/// Parses the picker's label, such as "5.6 Sol High".
 pub fn shown(view: &View) -> ModelChoice {
     let label = view.picked_model().unwrap_or_default();
     let words: Vec<_> = label.split_whitespace().collect();
@@ -55,7 +55,8 @@ pub fn shown(view: &View) -> ModelChoice {
     }
 }
 
-/// The items of the open menus; a look at the chat leaves the menu bar out.
+/// The items of the open menus. A view of `Scope::Chat` has no menu bar, so its items are not
+/// included.
 fn items(view: &View) -> Vec<Index> {
     view.tree
         .find(view.tree.all(), |node| node.is("AXMenuItem"))
@@ -93,10 +94,12 @@ impl Window {
         chosen
     }
 
-    /// After a failure the user's choice stays on record, and the next task tries again.
+    /// Restores the user's own model and effort. After a failure they stay on record, and the next
+    /// task tries again.
     pub async fn put_back_own_choice(&self) -> Result<(), Problem> {
         if let Some(own) = self.app.ledger.own_choice().await {
-            // The app may no longer offer what the user had, and then they choose anew.
+            // The app may no longer offer the user's choice. That is no failure once the user has
+            // chosen something else.
             if let Err(problem) = self.choose(&own).await
                 && self.may_show_task_choice(&own).await?
             {
@@ -118,7 +121,7 @@ impl Window {
             || (left.effort != own.effort && left.effort == now.effort))
     }
 
-    /// Returns the choice as the app then shows it.
+    /// Selects a model and effort, and returns the choice as the app then shows it.
     async fn choose(&self, wanted: &ModelChoice) -> Result<ModelChoice, Problem> {
         if wanted.deep_research {
             return Err(
@@ -154,7 +157,7 @@ impl Window {
                 view.labels.is(*label, name)
             })
             .await?;
-            // An effort may bring its own model with it.
+            // Check the model again, because choosing an effort may change it.
             let after = shown(&self.look_fresh(Scope::Chat).await?).model;
             if wanted.model.is_some() && after.as_deref().map(plain) != model.as_deref().map(plain)
             {
@@ -167,7 +170,7 @@ impl Window {
         Ok(ModelChoice { model, ..selected })
     }
 
-    /// Returns the item's own name.
+    /// Selects an item in the picker, and returns its label.
     async fn select(
         &self,
         what: &str,
@@ -231,7 +234,8 @@ impl Window {
         listed.ok_or_else(|| refused("its list of models did not open"))
     }
 
-    /// By focusing the composer: `AXCancel` fails, and Escape offers to stop a reply.
+    /// Closes the menus by focusing the composer. `AXCancel` fails, and Escape offers to stop a
+    /// reply.
     async fn close_menus(&self) -> Result<(), Problem> {
         let view = self.look_fresh(Scope::Chat).await?;
         if let Some(composer) = view.composer.as_ref().filter(|_| !items(&view).is_empty()) {

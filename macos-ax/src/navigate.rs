@@ -1,4 +1,5 @@
-//! Bringing a chat into the window, and proving that it is the right one. Needs the desk.
+//! Brings a chat into the window and checks that it is the right one. The caller must hold the
+//! window lock.
 
 use std::time::Duration;
 
@@ -15,17 +16,17 @@ use crate::{
     walk::Scope,
 };
 
-/// How many chats of other titles are opened in search of one that was renamed.
+/// How many chats with other titles are opened in search of one that was renamed.
 const MOST_STRANGERS: usize = 20;
 const MOST_SHOW_MORE: usize = 5;
 const SEARCH: Duration = Duration::from_secs(90);
 
-/// Whether a draft is a message of ours that was left behind.
+/// Whether a draft is a message that Handoff left behind.
 pub fn is_leftover(draft: &str) -> bool {
     unmentioned(draft).any(message::is_ours)
 }
 
-/// A row by what stays the same from look to look: its title, and which of that title it is.
+/// A stable name for each row: its title, and its position among the rows with that title.
 fn names(rows: &[Row]) -> Vec<(String, usize)> {
     let name = |(position, row): (usize, &Row)| {
         let namesakes = rows[..position]
@@ -44,7 +45,7 @@ fn ambiguous() -> Problem {
 }
 
 impl Window {
-    /// Leaves a person's draft, and a reply that is being written, where they are.
+    /// Opens an empty chat. Fails rather than leave a person's draft or a reply in progress.
     pub async fn new_chat(&self) -> Result<View, Problem> {
         let view = self.look_fresh(Scope::All).await?;
         if let Some(problem) = view.occupied(is_leftover) {
@@ -67,7 +68,8 @@ impl Window {
         }
     }
 
-    /// By way of an empty chat, so that whatever then shows must be this row's.
+    /// Opens a row's chat. It goes through an empty chat first, so that any messages that appear
+    /// must be this row's.
     async fn visit(&self, title: &str, which: usize) -> Result<Option<View>, Problem> {
         let view = self.new_chat().await?;
         let Some(row) = view.rows.iter().filter(|row| row.title == title).nth(which) else {
@@ -114,7 +116,8 @@ impl Window {
             return Err(problem);
         }
         if view.rows.is_empty() && view.rows_hidden {
-            // A raise would not show the list, and the caller will be back.
+            // Raising the window would not show the list, so do not raise it when the caller
+            // retries.
             self.leave_alone();
             return Err(self.no_list(&view));
         }
@@ -163,7 +166,7 @@ impl Window {
             .visit(title, 0)
             .await?
             .ok_or_else(|| problems::unavailable("the app did not open it"))?;
-        // One chat can be listed twice; then both rows are open.
+        // One chat can be listed twice, and both of its rows are then marked open.
         let alone = match self.kind {
             AppKind::Current => clues.is_shown(&view),
             AppKind::Classic => namesakes.len() == 1,

@@ -1,4 +1,4 @@
-//! A tree as text for a bug report: one node to a line, with no word of any chat.
+//! Prints a tree for a bug report, one node to a line, with all chat text removed.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,8 @@ use crate::{
 const HEADING: &str = "Accessibility tree of ChatGPT's app, without its text: ";
 const KEPT_IDS: [&str; 2] = ["root", SIDEBAR];
 
-/// Equal texts get equal stand-ins, so that a row still matches its chat's title.
+/// Replaces texts with numbered placeholders. Equal texts get equal numbers, so a row still matches
+/// its chat's title.
 #[derive(Default)]
 struct StandIns(HashMap<String, usize>);
 
@@ -26,7 +27,8 @@ impl StandIns {
     }
 }
 
-/// Whether its label is the app's own, if Handoff knows it. A chat, too, may be called "Work".
+/// Whether a node is one of the app's own controls, whose known label may be shown. A sidebar row
+/// is not, because a chat may also be called "Work".
 fn is_furniture(view: &View, index: Index) -> bool {
     let node = &view.tree[index];
     let is_row = node.has_class("sidebar-item") && view.show_more != Some(index)
@@ -76,7 +78,7 @@ pub fn write(view: &View) -> String {
     outline
 }
 
-/// Takes all that `handoff doctor --ax` prints, and skips what is not the tree.
+/// Parses the output of `handoff doctor --ax`, skipping everything but the tree.
 #[cfg(test)]
 pub fn load(report: &str) -> Option<crate::tree::Tree> {
     let (_, rest) = report.split_once(HEADING)?;

@@ -1,4 +1,4 @@
-//! The reasons in the desktop app's terms; their usual sentences speak of a page and a tab.
+//! Problems worded for the desktop app, because the usual wording mentions pages and tabs.
 
 use std::fmt::Display;
 

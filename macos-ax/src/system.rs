@@ -1,8 +1,8 @@
-//! All that is asked of macOS. Everything above this seam is plain Rust.
+//! The interface to macOS. Everything above it is portable Rust.
 
 use std::{hash::Hash, time::Instant};
 
-/// The longest text that is copied out of the app, and the most for one tree.
+/// The most bytes of text copied from the app, both for one value and for one tree.
 pub const MOST_TEXT: usize = 8 * 1024 * 1024;
 pub const MOST_NODES: usize = 50_000;
 
@@ -14,7 +14,7 @@ pub enum AppKind {
 }
 
 impl AppKind {
-    /// Both apps call themselves "ChatGPT", so only this tells them apart.
+    /// The app's bundle id. Both apps are named "ChatGPT", so only this tells them apart.
     pub(crate) fn bundle_id(self) -> &'static str {
         match self {
             Self::Current => "com.openai.codex",
@@ -47,7 +47,7 @@ impl AxError {
         matches!(self, Self::NO_ATTRIBUTE | Self::NO_VALUE)
     }
 
-    /// After any other error, an action may have happened all the same.
+    /// Whether the error proves that the action did not happen. After any other error, it may have.
     pub fn proves_undone(self) -> bool {
         matches!(
             self,
@@ -60,10 +60,10 @@ impl AxError {
 pub enum Value<Element> {
     Absent,
     Failed(AxError),
-    /// Past [`MOST_TEXT`] or [`MOST_NODES`], so it was not copied.
+    /// The value exceeds [`MOST_TEXT`] or [`MOST_NODES`], so it was not copied.
     TooLarge,
     Text(String),
-    /// Also a truth value, as 0 or 1, and a point, as its distance from the left.
+    /// A number. Booleans are given as 0 or 1, and points as their x coordinate.
     Number(i64),
     Element(Element),
     List(Vec<Self>),
@@ -121,14 +121,15 @@ pub struct Running {
     pub bundle_id: String,
 }
 
-/// Those to whom macOS may ascribe our calls.
+/// The programs to which macOS may attribute Handoff's accessibility calls.
 #[derive(Debug, Clone)]
 pub struct Callers {
     pub program: String,
     pub parent: Option<String>,
 }
 
-/// It lives on one thread. Every call blocks, and has a timeout.
+/// The calls made to macOS. An implementation stays on one thread, and every call blocks with a
+/// timeout.
 pub trait System {
     type Element: Clone + Eq + Hash;
 
@@ -136,24 +137,25 @@ pub trait System {
         Instant::now()
     }
 
-    /// `prompt` has macOS offer its settings pane to the user.
+    /// Whether Handoff has the Accessibility permission. With `prompt`, macOS offers the user its
+    /// settings pane.
     fn is_trusted(&self, prompt: bool) -> bool;
 
     fn screen_is_locked(&self) -> bool;
 
     fn callers(&self) -> Callers;
 
-    /// From the process table as it is now.
+    /// The applications that are running now.
     fn running(&mut self) -> Vec<Running>;
 
     fn frontmost(&self) -> Option<i32>;
 
-    /// Launches an application if need be. False: it is not installed.
+    /// Launches an application if it is not running. Returns `false` if it is not installed.
     fn open(&self, bundle_id: &str, raise: bool) -> bool;
 
     fn application(&self, pid: i32) -> Option<Self::Element>;
 
-    /// One batched call, with a value for each name.
+    /// Reads several attributes in one call, and returns a value for each name.
     fn read(
         &self,
         element: &Self::Element,

@@ -36,19 +36,19 @@ node! {
     description: String,
     help: String,
     value: String,
-    /// The value, where it is no text.
+    /// The value, if it is a number.
     number: Option<i64>,
     url: String,
     disabled: bool,
     busy: bool,
     expanded: Option<bool>,
-    /// It is the open row of a list.
+    /// Whether it is the selected row of a list.
     current: bool,
     minimized: bool,
-    /// A menu item's shortcut, and the keys that it takes besides Command.
+    /// A menu item's shortcut key. `modifiers` holds its modifiers other than Command.
     key: String,
     modifiers: i64,
-    /// Of Classic's texts only.
+    /// The x coordinate. Set only for Classic's texts.
     left: Option<i64>,
 }
 
@@ -82,7 +82,7 @@ impl Node {
     }
 }
 
-/// Why a snapshot is not the whole tree. What it lacks then proves nothing.
+/// Why a snapshot is incomplete. A node missing from such a snapshot may still exist.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Flaw {
     #[strum(to_string = "it changed while it was read")]
@@ -106,10 +106,10 @@ pub struct Tree {
     /// Each node's parent, and the index after its last descendant.
     links: Vec<(Option<Index>, Index)>,
     pub flaw: Option<Flaw>,
-    /// Off screen, the tree may show what is long over.
+    /// Whether the window is on screen. If not, the tree may be stale.
     pub on_screen: bool,
     pub frontmost: bool,
-    /// The elements behind the nodes are kept for as long as this is.
+    /// The driver keeps the nodes' elements for as long as this value lives.
     pub lease: Arc<()>,
 }
 
@@ -183,7 +183,7 @@ impl Tree {
         iter::successors(after(within.start), |found| after(self.span(*found).end)).collect()
     }
 
-    /// All texts in a node, joined with nothing.
+    /// All the text within a node, concatenated.
     pub fn text(&self, index: Index) -> String {
         let texts = self.outermost(self.span(index), Node::is_text);
         texts.into_iter().map(|text| &*self[text].value).collect()

@@ -1,4 +1,4 @@
-//! Reading a tree, with one call for each node, within limits that no app can lift.
+//! Reads a tree with one call for each node, within fixed limits of size, depth and time.
 
 use std::{
     collections::HashSet,
@@ -34,8 +34,8 @@ const ATTRIBUTES: [&str; 19] = [
     "AXMenuItemCmdModifiers",
     "AXPosition",
 ];
-/// Apps answer with a plain failure for attributes that they lack, but never for the first two,
-/// nor for the words of a text.
+/// The number of leading attributes that must be readable, as must a text's content. For other
+/// attributes, apps report a generic failure when they simply lack them.
 const ESSENTIAL: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl<'a, S: System> Walk<'a, S> {
         }
     }
 
-    /// An error means that the app as a whole does not answer.
+    /// Reads an element and its descendants. An error means that the whole app is not answering.
     pub fn visit(&mut self, element: S::Element) -> Result<(), AxError> {
         if self.is_over() {
             return Ok(());
@@ -110,7 +110,7 @@ impl<'a, S: System> Walk<'a, S> {
         };
         self.audit(&slots);
         let (node, children) = self.node(slots);
-        // A column repeats the cells of the rows.
+        // Skip the children of a column, which repeat the cells of the rows.
         let closed = node.is("AXColumn")
             || node.subrole == "AXSystemDialog"
             || node.id == SIDEBAR && self.scope == Scope::Chat;

@@ -1,4 +1,4 @@
-//! Backslashes where text would otherwise parse as markup, and few elsewhere.
+//! Escapes text that would otherwise parse as markup, with as few backslashes as possible.
 
 use std::ops::Range;
 
@@ -103,7 +103,7 @@ impl Draft {
                     last_angle > Some(at)
                         && (starts_tag(rest) || may_hold_email && !rest.starts_with(' '))
                 }
-                // No reference is ever defined, so `a[0]` is safe outside a label.
+                // The output never defines a link reference, so `a[0]` is safe outside a label.
                 '[' | ']' if self.origins[at] == Origin::Label => true,
                 ']' => rest.starts_with('('),
                 '!' => rest.starts_with('[') && !self.is_text(at + 1),
@@ -112,7 +112,8 @@ impl Draft {
         }
     }
 
-    /// These need a partner, so `*.rs`, `_private` and `$5 or $6` stay bare.
+    /// Escapes a delimiter only if it could pair with another, so `*.rs`, `_private` and `$5 or $6`
+    /// stay as they are.
     fn flag_delimiters(&self, delimiter: char, escaped: &mut [bool]) {
         let mut candidates = Vec::new();
         let mut opened = false;
@@ -193,10 +194,10 @@ pub fn opens_block(line: &str) -> Option<Range<usize>> {
         '#' if run <= 6 && ends_at(run) => 0..1,
         '-' | '+' | '*' if ends_at(1) => 0..1,
         '-' | '|' | ':' if made_of("-|: ") && line.contains('-') => 0..1,
-        // After a bullet, it spells the rule under a table's header.
+        // After a bullet, this line would read as the rule under a table's header.
         '|' if made_of("|: ") => 0..1,
         '=' if made_of("= ") => 0..1,
-        // The whole run, or its remainder could pair with another.
+        // Escape the whole run, or its remainder could pair with another.
         '*' if made_of("* ") => 0..run,
         '_' if made_of("_ ") => 0..run,
         '~' | '`' if run >= 3 => 0..run,
@@ -228,7 +229,7 @@ pub fn longest_backtick_run(text: &str) -> usize {
         .unwrap_or_default()
 }
 
-/// As CommonMark defines it, symbols included.
+/// Whether `c` is punctuation as CommonMark defines it, which includes symbols.
 pub fn is_punctuation(c: char) -> bool {
     use GeneralCategoryGroup::{Punctuation, Symbol};
     matches!(c.general_category_group(), Punctuation | Symbol)

@@ -1,9 +1,9 @@
-//! Gathers one container's content into blocks, collapsing white space as a
-//! browser does and moving it out of marks, where Markdown cannot have it.
+//! Gathers one container's content into blocks. It collapses white space as a browser does, and
+//! moves it outside marks, where Markdown requires it.
 
 use super::tree::{Block, Inline, Mark};
 
-/// What separates two pieces of content. The widest one met wins.
+/// The white space between two pieces of content. Of several in a row, the widest is kept.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Gap {
     #[default]
@@ -48,7 +48,8 @@ impl Flow {
         })
     }
 
-    /// Takes back the last block, if it is one line of plain text that turns out to be a label.
+    /// Removes and returns the last block if it is one line of plain text for which `is_label` is
+    /// true.
     pub fn take_last_text_if(&mut self, is_label: impl FnOnce(&str) -> bool) -> Option<String> {
         self.end_paragraph();
         let label = match self.blocks.last()? {
@@ -62,7 +63,7 @@ impl Flow {
         Some(label)
     }
 
-    /// Marks whatever `fill` adds. A mark inside its own kind adds nothing.
+    /// Applies `mark` to whatever `fill` adds. A mark nested in one of its own kind has no effect.
     pub fn marked(&mut self, mark: Mark, fill: impl FnOnce(&mut Self)) {
         let is_link = |mark: &Mark| matches!(mark, Mark::Link(_));
         if self

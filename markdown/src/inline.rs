@@ -22,7 +22,8 @@ pub fn write(run: &[Inline], place: Place) -> String {
         }
         match inline {
             Inline::Text(text) => draft.text(text),
-            // No backslash works in a span, and this would make the link a definition.
+            // Use HTML here. Backslashes do not work in a code span, and `]:` would turn the link
+            // into a definition.
             Inline::Code(code) if draft.in_label() && code.contains("]:") => {
                 draft.syntax("<code>");
                 draft.text(code);
@@ -91,7 +92,7 @@ fn delimiter(
     close: usize,
     place: Place,
 ) -> Option<&'static str> {
-    // Before, first inside, last inside, after.
+    // The inlines before the mark, first in it, last in it and after it.
     let around = [open.wrapping_sub(1), open + 1, close - 1, close + 1].map(|index| run.get(index));
     let edge = |inline: Option<&Inline>, pick: fn(&str) -> Option<char>| match inline {
         Some(Inline::Text(text)) => pick(text).unwrap_or(' '),
@@ -106,7 +107,7 @@ fn delimiter(
     if !flanks(first, before) || !flanks(last, after) {
         return None;
     }
-    // Stars that touch form one run, which a parser may split elsewhere.
+    // Adjacent asterisks form one run, which a parser may split in the wrong place.
     let touches_stars = around.iter().any(|inline| {
         matches!(
             inline,
@@ -132,7 +133,7 @@ fn html_tag(mark: &Mark) -> &'static str {
     }
 }
 
-/// The address, if `run` starts with a link that shows nothing but it.
+/// The URL, if `run` starts with a link whose text is just that URL.
 fn autolink(run: &[Inline]) -> Option<&str> {
     let [
         Inline::Open(Mark::Link(target)),
@@ -160,7 +161,7 @@ fn code_span(code: &str) -> String {
     format!("{ticks}{pad}{code}{pad}{ticks}")
 }
 
-/// Comments go, because on one line they would swallow what follows them.
+/// Joins TeX into one line. Comments are removed, because they would swallow the rest of that line.
 fn tex_on_one_line(tex: &str) -> String {
     if !tex.contains('\n') {
         return tex.to_owned();

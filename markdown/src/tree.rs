@@ -1,4 +1,4 @@
-//! What a reply says, free of both HTML and Markdown syntax.
+//! A reply's content as a tree, independent of HTML and Markdown syntax.
 
 use std::rc::Rc;
 
@@ -28,7 +28,8 @@ pub struct List {
 }
 
 impl List {
-    /// Markdown allows nine digits in a list number; this leaves room to count on.
+    /// The largest first number. Markdown allows nine digits, and this leaves room for the
+    /// following items.
     pub const MAX_START: usize = 990_000_000;
 }
 

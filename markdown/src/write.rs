@@ -117,7 +117,7 @@ fn list(list: &List, other_marker: bool) -> String {
 fn item_body(item: &Item, within: Within) -> String {
     let body = sequence(&item.blocks, within);
     let Some(checked) = item.checked else {
-        // With this item's bullet, two empty ones would spell a rule.
+        // Two nested empty bullets after this item's own would read as a horizontal rule.
         let spells_rule = body.lines().next() == Some("- -");
         return if spells_rule {
             format!("\n{body}")
@@ -152,7 +152,7 @@ fn table(rows: &[Vec<Cell>]) -> String {
     let Some((header, body)) = rows.split_first() else {
         return String::new();
     };
-    // Markdown drops the cells beyond the header's width.
+    // Widen the header to the longest row, because Markdown drops cells beyond its width.
     let width = rows.iter().map(Vec::len).max().unwrap_or_default();
     let rule = (0..width).map(
         |column| match header.get(column).and_then(|cell| cell.align) {

@@ -39,7 +39,7 @@ impl Incoming {
     }
 
     /// The HTTP headers that must repeat parts of the body, since MCP 2026-07-28. An older request
-    /// has no version in its body, and needs none.
+    /// has no version in its body, and needs none of them.
     pub fn mirrored_headers(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let params = &self.message["params"];
         let version = &params["_meta"]["io.modelcontextprotocol/protocolVersion"];
@@ -54,7 +54,8 @@ impl Incoming {
     }
 }
 
-/// `input`, with each line repaired. An over-long line passes in pieces, and rmcp refuses it.
+/// Wraps `input` so that each line is repaired. An overlong line passes through in pieces, and rmcp
+/// refuses it.
 pub fn repaired_lines(input: impl AsyncRead + Send + Unpin + 'static) -> impl AsyncRead + Unpin {
     let (reader, mut writer) = tokio::io::duplex(PIPE_BYTES);
     let mut input = BufReader::new(input);

@@ -1,4 +1,5 @@
-//! Serves a [`ToolHost`] over MCP, in both protocol eras, on stdio and HTTP.
+//! Serves a [`ToolHost`] over MCP on stdio and HTTP, in the protocol versions before and since
+//! 2026-07-28.
 
 mod incoming;
 
@@ -27,9 +28,9 @@ use tokio::sync::watch;
 
 pub use self::incoming::Incoming;
 
-/// An unknown name is quoted in the error.
+/// The limit for a tool's name, because an unknown name is quoted in the error.
 const LONGEST_NAME: usize = 128;
-/// Some hosts end a call that has been silent for too long.
+/// How often progress is repeated, because some hosts end a call that is silent for too long.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -37,8 +38,9 @@ pub struct Server(Arc<dyn ToolHost>);
 
 pub type HttpService = StreamableHttpService<Server, NeverSessionManager>;
 
-/// Stateless and JSON only: each of ChatGPT's calls may be a new session, and some tunnels carry no
-/// event stream. Host and Origin are the caller's to check.
+/// An HTTP service that is stateless and replies only with JSON. Each of ChatGPT's calls may be a
+/// new MCP session, and some tunnels cannot carry an event stream. The caller must check `Host` and
+/// `Origin`.
 pub fn http_service(host: Arc<dyn ToolHost>) -> HttpService {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -48,7 +50,7 @@ pub fn http_service(host: Arc<dyn ToolHost>) -> HttpService {
     StreamableHttpService::new(move || Ok(Server(host.clone())), Arc::default(), config)
 }
 
-/// Returns when the client hangs up.
+/// Serves on stdio until the client disconnects.
 pub async fn serve_stdio(host: Arc<dyn ToolHost>) -> io::Result<()> {
     let input = incoming::repaired_lines(tokio::io::stdin());
     match Server(host).serve((input, tokio::io::stdout())).await {
@@ -81,7 +83,7 @@ fn success(output: Output) -> CallToolResult {
     result
 }
 
-/// Passes on each report of a call, and repeats the last while there is no new one.
+/// Forwards each progress report of a call, and repeats the last one while there is no new one.
 async fn relay_progress(
     context: &RequestContext<RoleServer>,
     mut reports: watch::Receiver<String>,
@@ -92,7 +94,7 @@ async fn relay_progress(
         for count in 1..u32::MAX {
             let report = reports.borrow_and_update().clone();
             let notice = ProgressNotificationParam::new(token.clone(), count.into());
-            // A host that has hung up also ends the call.
+            // Ignore errors, because a host that has disconnected also ends the call.
             let _ = context
                 .peer
                 .notify_progress(notice.with_message(report))
@@ -118,14 +120,14 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.0.tools().into_iter().map(describe).collect();
-        // Some hosts hide every tool when these two are missing.
+        // Some hosts hide every tool if the TTL and cache scope are missing.
         Ok(ListToolsResult::with_all_items(tools)
             .with_ttl_ms(0)
             .with_cache_scope(CacheScope::Private))
     }
 
-    /// Every failure is a tool error: the model can act on one, while ChatGPT shows anything else
-    /// as an opaque 502.
+    /// Reports every failure as a tool error. The model can act on one, whereas ChatGPT shows
+    /// anything else as an opaque 502.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,

@@ -1,4 +1,4 @@
-//! Synthetic chunks, in the shapes that servers are reported to send.
+//! Tests with synthetic chunks, in the shapes that servers are reported to send.
 
 use super::*;
 

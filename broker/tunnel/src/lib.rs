@@ -20,21 +20,23 @@ use tokio::sync::{mpsc, oneshot, watch};
 pub use plan::usual_program;
 pub use supervisor::Supervisor;
 
-/// Spares a run of tasks the round trip, and a metered tunnel the requests.
+/// How long a successful check is trusted. This saves a round trip for each task, and requests on a
+/// metered tunnel.
 const SUCCESS_LASTS: Duration = Duration::from_secs(60);
-/// Longer than a look, or than a locked keyring takes to refuse.
+/// The longest wait for a check. It exceeds a check's own timeouts, and the time that a locked
+/// keyring takes to refuse.
 const LOOK_DEADLINE: Duration = Duration::from_secs(15);
 
-/// Where the tunnel leads.
+/// The local endpoint that the tunnel leads to.
 pub struct Target {
     pub port: u16,
-    /// What opens `/mcp` in a header, for a tunnel with no URL to hold the secret.
+    /// The header value that authorises `/mcp`, for a tunnel that has no URL to carry the secret.
     pub pass: String,
-    /// For the program's own files.
+    /// Where the tunnel program's own files go.
     pub home: Home,
 }
 
-/// A wish for a new look, which is answered by being dropped.
+/// A request for a new check. Dropping it signals that the check is done.
 type Ask = oneshot::Sender<()>;
 
 #[derive(Clone)]
@@ -45,7 +47,7 @@ pub struct Tunnel {
 }
 
 impl Tunnel {
-    /// Nothing is started until the supervisor runs.
+    /// Creates the tunnel's handle and its supervisor. Nothing starts until the supervisor runs.
     pub fn new(settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
         let first = plan::Plan::keyless(&settings.borrow()).starting();
         let (report, status) = watch::channel(first);
@@ -66,17 +68,17 @@ impl Tunnel {
         self.status.clone()
     }
 
-    /// Returns once the status is that of a new look.
+    /// Checks the tunnel, and returns once the status reflects that check.
     pub async fn look(&self) {
         let (ask, answered) = oneshot::channel();
         let _ = self.asks.send(ask);
         let _ = tokio::time::timeout(LOOK_DEADLINE, answered).await;
     }
 
-    /// Returns once the status can be trusted, and is not `Starting`.
-    /// A recent success stands in for a look unless `fresh`.
+    /// Waits until the status is current and is not `Starting`. A recent success counts as current
+    /// unless `fresh` is set.
     pub async fn settle(&self, fresh: bool) {
-        // By the wall clock, which goes on while the machine sleeps.
+        // Use the wall clock, which keeps running while the machine sleeps.
         let recent = Timestamp::now().is_within(SUCCESS_LASTS, *self.last_look.borrow());
         let state = self.status.borrow().state;
         if fresh || !recent || state != TunnelState::Ready {

@@ -1,4 +1,4 @@
-//! A program's output, as lines that hold no secret.
+//! Reads a program's output as lines, with secrets redacted.
 
 use std::sync::Arc;
 
@@ -9,7 +9,8 @@ use tokio::{
 
 const LONGEST_LINE: u64 = 16 * 1024;
 const LONGEST_QUOTE: usize = 300;
-/// The connector's secret, of now or earlier, shows in the path of each request that fails.
+/// The length of a connector secret. Any run of this many hex digits is redacted, because a current
+/// or earlier secret appears in the path of each failed request.
 const SECRET_DIGITS: usize = 64;
 const HIDDEN: &str = "[hidden]";
 
@@ -38,14 +39,15 @@ impl Redactor {
     }
 }
 
-/// Short, and on one line.
+/// Shortens text to one line for a message.
 pub fn quote(text: &str) -> String {
     let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     words.join(" ").chars().take(LONGEST_QUOTE).collect()
 }
 
-/// A line that is too long is left out whole, as a cut might halve a secret.
+/// Sends each redacted line to `lines`. An overlong line is dropped whole, because cutting it could
+/// split a secret and defeat redaction.
 pub async fn read_lines(
     pipe: impl AsyncRead + Unpin,
     redactor: Redactor,
@@ -62,7 +64,8 @@ pub async fn read_lines(
         let cut = length as u64 == LONGEST_LINE && !line.ends_with(b"\n");
         let line = redactor.clean(String::from_utf8_lossy(&line).trim());
         if !std::mem::replace(&mut overlong, cut) && !cut && !line.is_empty() {
-            // A program that is being stopped must still be able to write.
+            // Keep reading with no receiver, so that a program that is being stopped can still
+            // write.
             let _ = lines.send(line).await;
         }
     }

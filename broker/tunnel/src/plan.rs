@@ -1,4 +1,5 @@
-//! The tunnel that the settings ask for. A new plan restarts the program, and nothing else does.
+//! The tunnel that the settings ask for. A change of settings restarts the program only if it
+//! changes this plan.
 
 use std::path::PathBuf;
 
@@ -9,20 +10,20 @@ use handoff_protocol::{
     settings::{Settings, TunnelKind},
 };
 
-/// Holds only what matters to its kind.
+/// The settings that apply to the chosen kind of tunnel.
 #[derive(Clone, PartialEq)]
 pub struct Plan {
     pub kind: TunnelKind,
-    /// `None`: the user runs the tunnel.
+    /// The program to run, or `None` if the user runs the tunnel.
     pub program: Option<PathBuf>,
     pub id: Option<String>,
     pub http2: bool,
-    /// The address that the user named, which is therefore checked from outside.
+    /// The public address that the user configured. It is checked from outside.
     pub public_url: Option<String>,
     pub key: Result<Option<String>, Problem>,
 }
 
-/// What is looked for on `PATH` unless `tunnel.program` is set.
+/// The program to find on `PATH` if `tunnel.program` is not set.
 pub fn usual_program(kind: TunnelKind) -> Option<&'static str> {
     match kind {
         TunnelKind::None => None,

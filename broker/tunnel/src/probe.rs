@@ -16,7 +16,7 @@ async fn get(url: &str) -> reqwest::Result<Response> {
     builder.build()?.get(url).send().await
 }
 
-/// Whether `origin` leads to the connector endpoint, which marks its 404.
+/// Checks that `origin` leads to the connector, which marks its 404 responses with a header.
 pub async fn public(origin: &str) -> Result<(), String> {
     match get(&format!("{origin}/.well-known/handoff")).await {
         Ok(response) if response.headers().contains_key(CONNECTOR_HEADER) => Ok(()),
@@ -34,7 +34,7 @@ pub struct Page {
     pub text: String,
 }
 
-/// A page of the program's own health server.
+/// Fetches a page from the tunnel program's own health server.
 pub async fn health(port: u16, path: &str) -> Option<Page> {
     ports::keep_private(port);
     let mut response = get(&format!("http://127.0.0.1:{port}{path}")).await.ok()?;

@@ -1,4 +1,4 @@
-//! A program that cannot outlive the daemon, however the daemon ends.
+//! Runs a program so that it cannot outlive the daemon, however the daemon ends.
 
 use std::{io, process::Stdio, time::Duration};
 
@@ -10,9 +10,10 @@ use tokio::{
 
 use crate::output::{self, Redactor};
 
-/// cloudflared would take half a minute.
+/// How long a program gets to exit before it is killed. cloudflared would take half a minute.
 const EXIT_DEADLINE: Duration = Duration::from_secs(2);
-/// A child of the program may keep its output open.
+/// How long to wait for more output after the program exits, because a child of it may keep the
+/// pipe open.
 const LAST_WORDS_DEADLINE: Duration = Duration::from_millis(500);
 const WAITING_LINES: usize = 256;
 
@@ -24,7 +25,7 @@ pub struct Process {
 
 pub enum Event {
     Line(String),
-    /// After its last line.
+    /// The program has exited with this status. Sent after its last line.
     Ended(String),
 }
 
@@ -48,7 +49,7 @@ impl Process {
         })
     }
 
-    /// Safe to cancel.
+    /// Waits for the next line or for the exit. This is cancel-safe.
     pub async fn next(&mut self) -> Event {
         let status = tokio::select! {
             Some(line) = self.lines.recv() => return Event::Line(line),
@@ -62,7 +63,8 @@ impl Process {
         }
     }
 
-    /// Returns once it is gone, so that the next one does not find its address in use.
+    /// Stops the program and waits for it to exit, so that the next one does not find its address
+    /// in use.
     pub async fn stop(mut self) {
         self.lines.close();
         drop(self.leash);
@@ -72,8 +74,8 @@ impl Process {
     }
 }
 
-/// A shell leads the program's process group, and ends the group when its input closes. Only the
-/// daemon holds the other end, which the system closes even after `kill -9`.
+/// A shell leads the program's process group, and kills the group when its input closes. Only the
+/// daemon holds the other end of that pipe, which the system closes even after `kill -9`.
 #[cfg(unix)]
 mod leash {
     use super::*;
@@ -100,7 +102,8 @@ mod leash {
     }
 }
 
-/// The program joins a job that ends with its last handle, which only the daemon holds.
+/// The program joins a job object that kills it when the last handle closes. Only the daemon holds
+/// one.
 #[cfg(windows)]
 #[allow(unsafe_code)]
 mod leash {

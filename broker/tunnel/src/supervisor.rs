@@ -1,4 +1,4 @@
-//! Starts the tunnel's program, watches it, and starts it again. No timer runs while all is well.
+//! Starts the tunnel program, monitors it and restarts it. No timer runs while the tunnel works.
 
 use std::{future::pending, path::Path, pin::pin, sync::Arc, time::Duration};
 
@@ -22,11 +22,11 @@ use crate::{
     programs::{self, Health, Heard, Program, down},
 };
 
-/// tunnel-client's first poll may take half a minute.
+/// How long a program may take to start. tunnel-client's first poll may take half a minute.
 const START_DEADLINE: Duration = Duration::from_secs(45);
-/// A program that has been without a connection for so long is started afresh.
+/// A program that has had no connection for this long is restarted.
 const STUCK: Duration = Duration::from_secs(5 * 60);
-/// A program that ran for so long is not in a loop of crashes.
+/// A program that ran for this long is not in a crash loop, so the backoff resets.
 const STEADY: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE_WHILE_STARTING: Duration = Duration::from_millis(500);
@@ -51,12 +51,12 @@ pub struct Supervisor {
     keeper: Keeper,
 }
 
-/// Carries out one plan at a time.
+/// Runs one plan at a time, and reports its status.
 struct Keeper {
     status: watch::Sender<TunnelStatus>,
     looked: watch::Sender<Timestamp>,
     asks: mpsc::UnboundedReceiver<Ask>,
-    /// Answered by the next report.
+    /// The requests for a check that the next report answers.
     waiting: Vec<Ask>,
 }
 
@@ -81,7 +81,8 @@ impl Supervisor {
         }
     }
 
-    /// The target must be listening. Returns after `stop`, once the program is gone.
+    /// Runs the tunnel until `stop`, then waits for the program to exit. The target must already be
+    /// listening.
     pub async fn run(mut self, target: Target, stop: impl Future<Output = ()>) {
         let mut stop = pin!(stop);
         let mut plan = current_plan(&mut self.settings, &*self.keys).await;
@@ -110,8 +111,9 @@ async fn current_plan(settings: &mut LiveSettings, keys: &dyn Keys) -> Plan {
     Plan::new(&settings, keys).await
 }
 
-/// The settings are also sent when a key changes. They come first, and `keeping` rests meanwhile,
-/// so that whoever asks after a change is not told of the old plan.
+/// Drives `keeping` until the settings give a different plan, and returns that plan. The settings
+/// also notify when a key changes. They take priority, and `keeping` is paused while they are read,
+/// so that nobody who asks after a change gets the old plan's status.
 async fn until_other_plan(
     settings: &mut LiveSettings,
     keys: &dyn Keys,
@@ -123,7 +125,7 @@ async fn until_other_plan(
         tokio::select! {
             biased;
             Ok(()) = settings.changed() => {}
-            // A keyring does not say when it is unlocked.
+            // Retry a missing key, because a keyring does not say when it is unlocked.
             () = pause(plan.key.is_err().then_some(LONGEST_PAUSE)) => {}
             () = &mut keeping => return None,
         }
@@ -145,21 +147,21 @@ async fn pause(length: Option<Duration>) {
 struct Run {
     program: Box<dyn Program>,
     redactor: Redactor,
-    /// When it was started, or was first found to have lost its connection. `None` while it has one.
+    /// When the program started or was first found disconnected. `None` while it is connected.
     unready_since: Option<Instant>,
     fault: Option<Problem>,
     complaint: Option<String>,
 }
 
 impl Run {
-    /// Whether the line is worth a look.
+    /// Handles a line of output. Returns whether the tunnel should be checked again.
     fn hear(&mut self, line: &str) -> bool {
         match self.program.hear(line) {
             Heard::Nothing => return false,
             Heard::News => {}
             Heard::Complaint(words) => {
                 tracing::warn!(words, "the tunnel's program complains");
-                // The first names the cause, and the rest what came of it.
+                // Keep the first complaint, which names the cause. Later ones are its consequences.
                 self.complaint.get_or_insert(words);
             }
             Heard::Fault(problem) => self.fault = Some(problem),
@@ -177,7 +179,8 @@ impl Run {
 }
 
 impl Keeper {
-    /// Never returns. The process is the caller's, so that it can be stopped in good order.
+    /// Keeps the plan's program running, and never returns. The process goes in the caller's
+    /// `slot`, so that the caller can stop it cleanly.
     async fn keep(&mut self, plan: &Plan, target: &Target, slot: &mut Option<Process>) {
         let Some(path) = &plan.program else {
             return self.watch_address(plan, target).await;
@@ -189,7 +192,7 @@ impl Keeper {
                 Ok(started) => started,
                 Err(problem) => {
                     self.report(plan, None, Err(problem));
-                    // Trying costs nothing, so whoever asks has it tried at once.
+                    // A failed start is cheap to retry, so a request for a check retries at once.
                     self.until_asked(Some(restarts.next(LONGEST_PAUSE))).await;
                     continue;
                 }
@@ -220,7 +223,7 @@ impl Keeper {
         }
     }
 
-    /// For a tunnel that the user runs.
+    /// Monitors a tunnel that the user runs.
     async fn watch_address(&mut self, plan: &Plan, target: &Target) {
         let mut looks = Backoff::RESTARTS;
         loop {
@@ -235,7 +238,7 @@ impl Keeper {
         }
     }
 
-    /// Returns why the program must be started again.
+    /// Monitors the program, and returns the reason once it must be restarted.
     async fn watch(
         &mut self,
         plan: &Plan,
@@ -275,7 +278,7 @@ impl Keeper {
         }
     }
 
-    /// Whether the tunnel works.
+    /// Checks the tunnel and reports its status. Returns whether it works.
     async fn look(&mut self, plan: &Plan, target: &Target, run: &mut Run) -> bool {
         self.gather_asks();
         match run.program.health().await {
@@ -291,7 +294,7 @@ impl Keeper {
                 let has_time = since.elapsed() < START_DEADLINE;
                 let TunnelStatus { state, origin, .. } = self.status.borrow().clone();
                 if state != TunnelState::Ready && has_time && run.fault.is_none() {
-                    // It is still starting, or still down for the reason already given.
+                    // The program is still starting, or still down for the reason already reported.
                     self.waiting.clear();
                 } else {
                     let problem = run.problem(&run.redactor.clean(&missing));
@@ -302,7 +305,7 @@ impl Keeper {
         }
     }
 
-    /// One look answers all who asked before it began.
+    /// Collects the pending requests, so that one check answers all that came before it.
     fn gather_asks(&mut self) {
         while let Ok(ask) = self.asks.try_recv() {
             self.waiting.push(ask);
@@ -345,8 +348,8 @@ fn start(plan: &Plan, target: &Target, path: &Path) -> Result<(Process, Run), Pr
     Ok((process, run))
 }
 
-/// An address that the program chose is not tried: a new name that is looked up too early is
-/// remembered as missing.
+/// Checks the configured public address from outside. An address that the program chose is not
+/// checked, because DNS caches a new name as missing if it is looked up too early.
 async fn reaches_us(plan: &Plan, target: &Target) -> Result<(), Problem> {
     let Some(origin) = &plan.public_url else {
         return Ok(());

@@ -6,10 +6,10 @@ use handoff_protocol::{Error, changes::*};
 
 use super::{Client, failure::Failure, local::Start};
 
-/// A first snapshot of a large folder may be in the way.
+/// The deadline is long, because a call may wait for the first snapshot of a large folder.
 const DEADLINE: Duration = Duration::from_secs(10 * 60);
 
-/// Only an id goes into a path.
+/// Builds a route's path, refusing anything that is not an id.
 fn path(id: &str, rest: &str) -> Result<String, Error> {
     let is_id = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
     match !id.is_empty() && id.chars().all(is_id) {
@@ -33,7 +33,8 @@ impl Client {
         patch.await?.bytes()
     }
 
-    /// It is never repeated, as that could undo one more patch.
+    /// Undoes work or a patch. The request is never retried, because a retry could undo one more
+    /// patch.
     pub async fn undo(&self, undo: &Undo) -> Result<Undone, Error> {
         self.daemon().await?;
         let once = self.attempt(Start::Never, |daemon| {

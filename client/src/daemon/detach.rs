@@ -1,11 +1,12 @@
-//! Starts a process that keeps no tie to the IDE which ran this one.
+//! Starts a process that is fully detached from the IDE that ran this one.
 
 use std::{
     io,
     process::{Child, Command},
 };
 
-/// An IDE kills its servers' process group, and waits for every pipe that it gave them to close.
+/// Starts `command` in a new session with no inherited descriptors. An IDE kills its servers'
+/// process group, and waits for every pipe that it gave them to close.
 #[cfg(unix)]
 #[allow(unsafe_code)]
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
@@ -31,15 +32,15 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-/// Expects that [`stop_handle_inheritance`] has run.
+/// Starts `command` detached. [`stop_handle_inheritance`] must have run first.
 #[cfg(windows)]
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     use std::os::windows::process::CommandExt;
     spawn_outside_job(|flags| command.creation_flags(flags).spawn())
 }
 
-/// An IDE waits for the processes of a hook's job object, or ends them all with the hook. A job
-/// that lets none leave refuses the start, and a short-lived daemon is then better than none.
+/// Starts a process outside the current job object, because an IDE waits for or kills all of a
+/// hook's job. If the job forbids that, starts it inside: a short-lived daemon is better than none.
 #[cfg(any(windows, test))]
 fn spawn_outside_job<Process>(
     mut spawn: impl FnMut(u32) -> io::Result<Process>,
@@ -54,11 +55,13 @@ fn spawn_outside_job<Process>(
     }
 }
 
-/// On Windows a child gets every inheritable handle of its parent, whatever its own stdio is, and
-/// a daemon that held the IDE's pipes would keep the IDE waiting for good. A shell in between
-/// passes on further copies of them, so every handle is covered, not just the standard three.
+/// Makes every handle of this process non-inheritable. On Windows a child gets all inheritable
+/// handles, whatever its own stdio is, and a daemon that held the IDE's pipes would keep the IDE
+/// waiting for ever. A shell in between passes on extra copies of them, so the standard three are
+/// not enough.
 ///
-/// Call it before any thread starts: a child's own pipes are inheritable while it is being started.
+/// Call this before any thread starts, because a child's own pipes must be inheritable while it is
+/// being started.
 #[cfg(windows)]
 #[allow(unsafe_code)]
 pub fn stop_handle_inheritance() {
@@ -76,8 +79,9 @@ pub fn stop_handle_inheritance() {
     });
 }
 
-/// Windows does not list a process's handles, but they are small multiples of four. `visit` says
-/// whether a value was one, and the search ends when all that are `open` have been found.
+/// Visits every possible handle value. Windows does not list a process's handles, but they are
+/// small multiples of four. `visit` returns whether a value was a handle, and the search ends once
+/// `open` have been found.
 #[cfg(any(windows, test))]
 fn for_each_handle(open: u32, mut visit: impl FnMut(usize) -> bool) {
     const HIGHEST: usize = 1 << 18;

@@ -11,16 +11,18 @@ use serde::de::DeserializeOwned;
 
 use super::failure::Failure;
 
-/// For a call that has nothing to wait for.
+/// The deadline for a call that does not wait for anything.
 pub const DEADLINE: Duration = Duration::from_secs(30);
-/// For a daemon to show that it responds, before it is sent a request.
+/// How long a daemon has to show that it responds, before it is sent a request.
 pub const RESPONDS_WITHIN: Duration = Duration::from_secs(8);
-/// During a slow request it is asked this often, and given longer, as it may be busy with that.
+/// How often the daemon is pinged during a slow request. It gets longer to respond then, as it may
+/// be busy.
 const ASK_EVERY: Duration = Duration::from_secs(10);
 const BUSY_RESPONDS_WITHIN: Duration = Duration::from_secs(20);
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 
-/// Without `tls`, no certificate store is read, which would outweigh a whole hook run.
+/// Builds the HTTP client. Without `tls` it skips the certificate store, which takes longer to read
+/// than a whole hook run.
 pub fn http_client(tls: bool) -> Result<reqwest::Client, Error> {
     let builder = reqwest::Client::builder()
         .no_proxy()
@@ -61,12 +63,12 @@ pub fn check_api(daemon: &DaemonInfo) -> Result<(), Failure> {
 #[derive(Clone)]
 pub struct Endpoint {
     pub http: reqwest::Client,
-    /// Without a trailing slash.
+    /// The base URL, without a trailing slash.
     pub url: String,
     pub token: String,
-    /// What to do when it does not answer.
+    /// What to tell the user if the daemon does not answer.
     pub advice: &'static str,
-    /// Known for a daemon on this machine.
+    /// The daemon's process id, if it is on this machine.
     pub pid: Option<u32>,
 }
 
@@ -86,8 +88,8 @@ impl Endpoint {
         self.request(Method::POST, path)
     }
 
-    /// The system accepts connections for a frozen daemon, which would carry out what it was sent
-    /// when it thaws. So it is sent nothing until it has replied.
+    /// Pings the daemon before a request. The system accepts connections for a suspended daemon,
+    /// which would execute the request on resuming, long after the client gave up.
     pub async fn check_responds(&self) -> Result<(), Failure> {
         match self.responds(RESPONDS_WITHIN).await {
             true => Ok(()),
@@ -95,7 +97,8 @@ impl Endpoint {
         }
     }
 
-    /// Any other failure is left for the request itself to report.
+    /// Whether a ping ends within the time. Only a timeout counts: the request itself reports any
+    /// other failure.
     async fn responds(&self, within: Duration) -> bool {
         let exchange = async { self.get("daemon").send().await?.bytes().await };
         tokio::time::timeout(within, exchange).await.is_ok()
@@ -151,13 +154,13 @@ impl Endpoint {
         }
         Err(match serde_json::from_slice(&body) {
             Ok(error) => Failure::from_daemon(error),
-            // A forwarder speaks for a daemon that is restarting.
+            // A port forwarder may answer with a 5xx while the daemon restarts.
             Err(_) if status.is_server_error() => Failure::lost(foreign()),
             Err(_) => Failure::fatal(foreign()),
         })
     }
 
-    /// A daemon that is already on its way out may not reply.
+    /// Asks the daemon to stop. A lost reply counts as success, because it may already be exiting.
     pub async fn ask_to_stop(&self, stop: Stop) -> Result<(), Failure> {
         self.check_responds().await?;
         match self.send(self.post("daemon/stop").json(&stop)).await {

@@ -1,4 +1,4 @@
-//! How one attempt at a call can fail, which decides whether another follows.
+//! The ways in which one attempt at a call can fail, which decide whether it is retried.
 
 use std::time::Duration;
 
@@ -6,9 +6,9 @@ use handoff_protocol::{Error, ErrorCode};
 
 #[derive(Debug)]
 pub enum Failure {
-    /// Asking again would change nothing.
+    /// A retry would fail in the same way.
     Final(Error),
-    /// The daemon says that it cannot do it now.
+    /// The daemon replied that it is temporarily unable.
     Unavailable(Error),
     /// The connection was refused or dropped; the request may have been carried out.
     Lost(Error),
@@ -53,7 +53,8 @@ impl From<Failure> for Error {
     }
 }
 
-/// Pauses between attempts to reach a daemon that is not there to send an event.
+/// Growing pauses between attempts to reach the daemon. This polls, because an absent daemon sends
+/// no event.
 pub struct Backoff(Duration);
 
 impl Default for Backoff {

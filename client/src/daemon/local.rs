@@ -1,4 +1,4 @@
-//! The daemon of a home on this machine: found, started, replaced when older, or stopped.
+//! Finds, starts, replaces or stops the daemon of a home on this machine.
 
 use std::{
     fs, io,
@@ -21,14 +21,14 @@ use super::{
 };
 
 const STOP_DEADLINE: Duration = Duration::from_secs(30);
-/// The starter ahead may have to stop one daemon and start another.
+/// How long to wait for the start lock. Its holder may have to stop one daemon and start another.
 const TURN_DEADLINE: Duration = STOP_DEADLINE.saturating_add(spawn::DEADLINE);
 
 /// Whether a call may start a daemon, or replace an older one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Start {
     Always,
-    /// A wait does not undo `handoff stop`.
+    /// For waits, which must not restart a daemon that the user ended with `handoff stop`.
     UnlessStopped,
     Never,
 }
@@ -36,9 +36,10 @@ pub enum Start {
 pub struct Local {
     home: Home,
     http: reqwest::Client,
-    /// Noted early: once an upgrade has replaced the file, Linux reports another path.
+    /// This binary's path. It is read early, because Linux reports a different path once an upgrade
+    /// has replaced the file.
     program: io::Result<PathBuf>,
-    /// The file at `program` has become an older version, so replacing a daemon gains nothing.
+    /// The file at `program` is now an older version, so replacing the daemon would gain nothing.
     downgraded: AtomicBool,
 }
 
@@ -72,7 +73,8 @@ impl Local {
         if !self.daemon_lives()? {
             return Ok(None);
         }
-        // With the turn held, no new daemon takes the lock before its release is seen.
+        // Hold the start lock, so that no new daemon takes the daemon lock before its release is
+        // seen.
         let _turn = self.starter_turn().await?;
         let (began, mut backoff) = (Instant::now(), Backoff::default());
         let daemon = loop {
@@ -100,8 +102,9 @@ impl Local {
             && !self.downgraded.load(Ordering::Relaxed)
     }
 
-    /// An install from git may bring new code under the same version number. A file dated in the
-    /// future does not count, as it would outdate every daemon that it starts.
+    /// Whether the binary was reinstalled after the daemon started, as an install from git may keep
+    /// the version number. A file dated in the future does not count, or every new daemon would
+    /// look outdated.
     fn reinstalled_since(&self, daemon: &DaemonInfo) -> bool {
         let written = |program| fs::metadata(program).ok()?.modified().ok();
         let written = self.program.as_ref().ok().and_then(written);
@@ -111,7 +114,8 @@ impl Local {
                 .is_some_and(|written| daemon.started_at < written && written <= Timestamp::now())
     }
 
-    /// The lock is asked first, since after a crash the recorded port may be a stranger's.
+    /// The running daemon, if any. The lock is checked first, because after a crash the recorded
+    /// port may belong to another program.
     fn running(&self) -> Result<Option<DaemonInfo>, Failure> {
         if !self.daemon_lives()? {
             return Ok(None);
@@ -142,7 +146,8 @@ impl Local {
         })?;
         let started = spawn::daemon(program, &self.home).await;
         match (self.running(), started) {
-            // Even if ours failed: `handoff serve` takes no turn, and may have come first.
+            // Use a running daemon even if this start failed. `handoff serve` does not take the
+            // start lock, so it may have come first.
             (Ok(Some(daemon)), started) => {
                 let downgraded = started.is_ok() && is_older(&daemon);
                 self.downgraded.store(downgraded, Ordering::Relaxed);

@@ -1,4 +1,5 @@
-//! The two file locks in a home: the daemon's, and the one that its starters take in turn.
+//! The two file locks in a home: the daemon's own, and the start lock, which clients hold while
+//! starting one.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -9,7 +10,8 @@ use std::{
 use handoff_protocol::{Home, Kept};
 use tokio::sync::oneshot;
 
-/// Unlocks on drop. Closing alone would not do, as a child between fork and exec shares the lock.
+/// A held lock, released on drop. Closing the file is not enough, because a child shares the lock
+/// between fork and exec.
 pub struct Held(File);
 
 impl Drop for Held {
@@ -32,7 +34,8 @@ pub fn daemon_lives(home: &Home) -> io::Result<bool> {
     match file.try_lock_shared() {
         Ok(()) => {
             let _no_daemon_can_start = Held(file);
-            // Left by a crash, it would pass for the next daemon's until that one is listening.
+            // Remove the info file left by a crash, or it would pass for the next daemon's until
+            // that one is listening.
             let _ = fs::remove_file(home.daemon_info());
             Ok(false)
         }
@@ -58,7 +61,8 @@ pub async fn starter_turn(home: &Home, deadline: Duration) -> io::Result<Held> {
     acquire(file, File::lock, deadline).await
 }
 
-/// Waits on a thread of its own, as a runtime does not shut down while one of its pool is blocked.
+/// Waits for a lock on a separate thread, because the runtime cannot shut down while one of its
+/// blocking threads is stuck.
 async fn acquire(
     file: File,
     lock: fn(&File) -> io::Result<()>,

@@ -1,4 +1,4 @@
-//! The way to the daemon: finding or starting it, and calling it again when a reply is lost.
+//! The client of the daemon: finds or starts it, and retries a call whose reply is lost.
 
 mod changes;
 mod chats;
@@ -33,13 +33,15 @@ use remote::Remote;
 pub use saved::RemoteAddress;
 pub use waits::WaitEvent;
 
-/// Long enough for one daemon to shut down and the next to start.
+/// How long to retry a local daemon. It is enough for one daemon to shut down and the next to
+/// start.
 const LOCAL_PATIENCE: Duration = Duration::from_secs(20);
 const REMOTE_PATIENCE: Duration = Duration::from_secs(1);
-/// A daemon that is shutting down soon stops answering; a full disk is not worth waiting for.
+/// How long to retry a daemon that says it is unavailable. One that is shutting down soon stops
+/// answering, and a full disk is not worth waiting for.
 const UNAVAILABLE_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Makes no connection and starts nothing until its first call.
+/// A client of the daemon. It makes no connection and starts nothing until its first call.
 pub struct Client(Target);
 
 enum Target {
@@ -52,7 +54,8 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Client {
-    /// The daemon at `HANDOFF_URL` if that is set, else the one that `home` points to, else its own.
+    /// A client of the daemon at `HANDOFF_URL` if that is set, else of the remote daemon saved in
+    /// `home`, else of the home's own.
     pub fn from_env(home: Home) -> Result<Self, Error> {
         match (variable("HANDOFF_URL"), variable("HANDOFF_TOKEN")) {
             (Some(url), Some(token)) => Self::remote(&url, &token),
@@ -66,22 +69,22 @@ impl Client {
         }
     }
 
-    /// Whether [`Client::from_env`] would look beyond the home.
+    /// Whether [`Client::from_env`] would use a remote daemon.
     pub fn is_remote(home: &Home) -> bool {
         variable("HANDOFF_URL").is_some() || RemoteAddress::path(home).exists()
     }
 
-    /// Starts the present program as the daemon when there is none.
+    /// A client of the home's own daemon. It starts this binary as the daemon if none is running.
     pub fn local(home: Home) -> Result<Self, Error> {
         Local::new(home).map(|local| Self(Target::Local(local)))
     }
 
-    /// Never starts or replaces a daemon.
+    /// A client of a remote daemon. It never starts or replaces one.
     pub fn remote(url: &str, token: &str) -> Result<Self, Error> {
         Remote::new(url, token).map(|remote| Self(Target::Remote(remote)))
     }
 
-    /// `None` for a remote daemon.
+    /// The daemon's home, or `None` for a remote daemon.
     pub fn home(&self) -> Option<&Home> {
         match &self.0 {
             Target::Local(local) => Some(local.home()),
@@ -89,7 +92,8 @@ impl Client {
         }
     }
 
-    /// Returns once the daemon is gone, with who it was; `None` if there was none.
+    /// Stops the daemon and waits for it to exit. Returns its details, or `None` if none was
+    /// running.
     pub async fn stop(&self) -> Result<Option<DaemonInfo>, Error> {
         match &self.0 {
             Target::Local(local) => local.stop().await,
@@ -110,7 +114,7 @@ impl Client {
         endpoint.send(request(&endpoint)).await
     }
 
-    /// Rides out a restart of the daemon, so `request` must be safe to repeat.
+    /// Retries a request across a restart of the daemon, so `request` must be safe to repeat.
     async fn persist<Reply: DeserializeOwned>(
         &self,
         start: Start,

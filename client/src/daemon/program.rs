@@ -5,10 +5,11 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-/// The path of this program that an upgrade keeps valid.
+/// A path to this binary that stays valid after an upgrade.
 ///
-/// A package manager moves a link to each new version's folder and deletes the old one, so a link
-/// that leads here is preferred to the file itself: the one that was called, or one on `PATH`.
+/// A package manager points a link at each new version's folder and deletes the old folder. So a
+/// link to this binary, either the one that was called or one on `PATH`, is preferred to the file
+/// itself.
 pub fn installed_program() -> io::Result<PathBuf> {
     let running = env::current_exe()?;
     let Ok(file) = fs::canonicalize(&running) else {

@@ -18,7 +18,8 @@ use super::{
     Client, endpoint::Endpoint, failure::Failure, local::Start, variables::read_only_is_set,
 };
 
-/// For a call that may have to start a browser and load a page, or upload every attachment.
+/// The deadline for a call that may have to start a browser and load a page, or upload every
+/// attachment.
 pub const SLOW_DEADLINE: Duration = Duration::from_secs(180);
 
 impl Client {
@@ -26,7 +27,7 @@ impl Client {
         self.call(|daemon| daemon.get("daemon")).await
     }
 
-    /// `None` when no daemon is running; none is started.
+    /// The daemon's status, or `None` if none is running. This starts no daemon.
     pub async fn status(&self) -> Result<Option<DaemonStatus>, Error> {
         match self
             .persist(Start::Never, |daemon| daemon.get("status"))
@@ -82,7 +83,8 @@ impl Client {
             .await
     }
 
-    /// Every attempt carries the same key, so a lost reply does not double the task.
+    /// Creates a task. Every attempt carries the same idempotency key, so a retry does not create a
+    /// second one.
     async fn create_once(
         &self,
         path: &str,
@@ -95,7 +97,7 @@ impl Client {
             request.header("Idempotency-Key", &key).json(body)
         });
         let created: Created = creating.await?;
-        // An older daemon on another machine ignores the field.
+        // An older remote daemon ignores `read_only`, so check that it took effect.
         if read_only && !created.task.read_only {
             if !created.existing {
                 self.cancel(&created.task.task_id).await?;
@@ -156,14 +158,14 @@ impl Client {
         let request =
             |daemon: &Endpoint| daemon.request(Method::DELETE, &path).timeout(SLOW_DEADLINE);
         match self.call(request).await {
-            // It was there a moment ago, so this is the repeat of a delete whose reply was lost.
+            // The task existed a moment ago, so this was a retry of a delete whose reply was lost.
             Err(error) if error.code == ErrorCode::NotFound => Ok(Removed::default()),
             outcome => outcome.map(Option::unwrap_or_default),
         }
     }
 
-    /// Says that the asker has this outcome in hand. A failure only costs a needless
-    /// announcement, so it is not allowed to cost the asker the outcome.
+    /// Tells the daemon that the asker has received this outcome. Errors are ignored: they cost
+    /// only a needless announcement, and must not withhold the outcome.
     pub async fn mark_fetched(&self, task: &TaskView) {
         if task.fetched || task.status.is_open() {
             return;
@@ -201,7 +203,7 @@ impl Client {
             .await
     }
 
-    /// One reply for each task, in their order. Repeating the call adds nothing.
+    /// Imports tasks, and returns a reply for each in order. Repeating the call adds nothing.
     pub async fn import(&self, tasks: &[OldTask]) -> Result<Vec<Imported>, Error> {
         self.call(|daemon| daemon.post("import").timeout(SLOW_DEADLINE).json(tasks))
             .await

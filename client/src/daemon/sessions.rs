@@ -1,11 +1,11 @@
-//! The routes for sessions. Each takes a session's id, or that of one of its tasks.
+//! The routes for sessions. Each takes a session's id, or the id of one of its tasks.
 
 use handoff_protocol::{Error, SessionId, TaskId, sessions::*};
 use reqwest::Method;
 
 use super::{Client, routes::SLOW_DEADLINE};
 
-/// Only an id goes into a path.
+/// Builds a route's path, refusing anything that is not an id.
 fn path(name: &str, rest: &str) -> Result<String, Error> {
     let id = match name.parse::<TaskId>() {
         Ok(task) => task.to_string(),
@@ -41,7 +41,8 @@ impl Client {
             .await
     }
 
-    /// Every attempt carries the same key, so a lost reply does not say a thing twice.
+    /// Steers a session. Every attempt carries the same idempotency key, so a retry does not
+    /// deliver a message twice.
     pub async fn steer(&self, name: &str, action: &Steer) -> Result<SessionDetail, Error> {
         if matches!(action, Steer::Say { .. } | Steer::Resume | Steer::Compact) {
             self.check_stays_read_only(name).await?;
@@ -57,7 +58,7 @@ impl Client {
         .await
     }
 
-    /// Starts no daemon, and is not repeated.
+    /// Waits for new entries. This starts no daemon and is not retried.
     pub async fn follow_entries(
         &self,
         name: &str,

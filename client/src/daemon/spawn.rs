@@ -15,7 +15,7 @@ use super::{detach::spawn_detached, failure::Failure};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 
-/// Returns once the daemon is listening.
+/// Starts a daemon, and returns once it is listening.
 pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
     let mut command = Command::new(program);
     command
@@ -36,7 +36,8 @@ pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
     let (sender, receiver) = oneshot::channel();
     let watch = move || {
         let _ = sender.send(first_word(&mut child));
-        // A daemon that dies must not stay a zombie under a long-lived client.
+        // Reap the daemon when it exits, so that it does not stay a zombie under a long-lived
+        // client.
         let _ = child.wait();
     };
     thread::Builder::new().spawn(watch).map_err(cannot_run)?;

@@ -1,4 +1,4 @@
-//! A client's variables, which a daemon that is already running may not share.
+//! Handles the client's environment variables, which a daemon that is already running may not have.
 
 use handoff_protocol::{
     Error,
@@ -8,7 +8,8 @@ use handoff_protocol::{
 
 use super::Client;
 
-/// Any value but a clear no counts, so that a slip does not give rights away.
+/// Whether the read-only variable is set. Any value but a clear "no" counts, so that a typo cannot
+/// grant rights.
 pub fn read_only_is_set() -> bool {
     let value = std::env::var_os(READ_ONLY_VARIABLE).unwrap_or_default();
     let value = value.to_string_lossy().trim().to_lowercase();
@@ -16,7 +17,7 @@ pub fn read_only_is_set() -> bool {
 }
 
 impl Client {
-    /// Under the read-only variable, refuses to set a session going that could change things.
+    /// If the read-only variable is set, refuses to continue a session that could change things.
     pub(super) async fn check_stays_read_only(&self, session: &str) -> Result<(), Error> {
         if !read_only_is_set() {
             return Ok(());
@@ -36,8 +37,8 @@ impl Client {
         }
     }
 
-    /// A sentence for each variable behind `own` that the running daemon does not go by.
-    /// With `asks`, the caller starts work, and this client keeps that read-only itself.
+    /// A warning for each variable in `own` that the running daemon does not use. With `asks`, the
+    /// read-only variable is exempt, because this client applies it to the work that it starts.
     pub async fn unused_variables(&self, own: &SettingsReport, asks: bool) -> Vec<String> {
         let is_for_daemon = |setting: &&SettingSource| {
             setting.is_from_variable()
@@ -48,7 +49,7 @@ impl Client {
         if wanted.is_empty() && own.key_variables.is_empty() {
             return Vec::new();
         }
-        // The call that follows reports a daemon that does not answer.
+        // If the daemon does not answer, the caller's next call reports that.
         let Ok(Some(status)) = self.status().await else {
             return Vec::new();
         };

@@ -1,4 +1,4 @@
-//! Waits that outlast a crash or a restart of the daemon.
+//! Waits that continue across a crash or restart of the daemon.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use super::{
     local::Start,
 };
 
-/// Stands in for no limit, in a size that clocks can add.
+/// Used for a wait with no limit. It is small enough to add to an `Instant`.
 const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 /// How long one request waits for a task.
 const TASK_ROUND: Duration = Duration::from_secs(10 * 60);
@@ -26,12 +26,12 @@ const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy)]
 pub enum WaitEvent<'a> {
-    /// The task is still open; sent at first, on each change and after a reconnect.
+    /// The task is still open. Sent at the start, on each change and after a reconnect.
     Open(&'a TaskView),
     Reconnecting,
     /// The daemon runs but does not respond, and the wait goes on.
     Unresponsive(&'a Error),
-    /// `handoff stop` ended the daemon, and the wait goes on when it is back.
+    /// `handoff stop` ended the daemon. The wait resumes when it is started again.
     Stopped,
 }
 
@@ -105,7 +105,7 @@ impl Client {
             .unwrap_or_default())
     }
 
-    /// One look for outcomes to announce, which neither waits nor starts a daemon.
+    /// Checks once for outcomes to announce, without waiting or starting a daemon.
     pub async fn outcomes_now(
         &self,
         conversation: &str,
@@ -134,7 +134,7 @@ impl Client {
         Ok(status.unwrap_or_else(|| seen.clone()))
     }
 
-    /// Has the daemon look at the tunnel again. One that is starting is not waited for.
+    /// Has the daemon check the tunnel again. It does not wait for a tunnel that is still starting.
     pub async fn check_connector(&self) -> Result<ConnectorStatus, Error> {
         self.call(|daemon| daemon.post("connector/check").timeout(TASK_ROUND))
             .await
@@ -145,8 +145,8 @@ impl Client {
             .await
     }
 
-    /// Repeats `request`, which is told the time left and whether an attempt has failed, until
-    /// a daemon replies. `None`: the time ran out first.
+    /// Repeats `request` until a daemon replies, or returns `None` at `until`. `request` is given
+    /// the time left and whether an attempt has failed.
     async fn outlast<Reply: DeserializeOwned>(
         &self,
         until: Instant,

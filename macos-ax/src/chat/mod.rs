@@ -1,4 +1,4 @@
-//! The one open chat. It holds the desk until it is closed.
+//! The one open chat. It holds the window lock until it is closed.
 
 mod send;
 mod turn;
@@ -25,27 +25,28 @@ use crate::{
 
 #[derive(Default)]
 struct Memory {
-    /// `None`: a new chat, in which no message has shown yet.
+    /// `None` for a new chat in which no message has appeared yet.
     address: Option<Address>,
-    /// What the window showed when it was last known to be this chat.
+    /// The mark of the window's messages when it last showed this chat.
     scene: Option<Mark>,
-    /// What we put in the composer.
+    /// The text that Handoff put in the composer.
     written: Option<String>,
     prepared: Option<Prepared>,
     followed: Option<Followed>,
-    /// Labels of the composer's last button that are not Stop, learnt by watching it.
+    /// Labels seen on the composer's last button at times when it cannot have been Stop.
     not_stop: Vec<String>,
-    /// What was in the way when the window was last on screen.
+    /// What prevented a send when the window was last on screen.
     obstacle: Option<Problem>,
-    /// Since when the window has been too much to read.
+    /// When the window became too large or slow to read.
     unreadable_since: Option<Instant>,
-    /// What the ledger was last told.
+    /// The clues that were last saved to the ledger.
     learnt: Clues,
 }
 
 struct Shared {
     window: Window,
-    /// Held for each operation and each poll. Empty once the chat is closed.
+    /// The window lock, or `None` once the chat is closed. The mutex around it serialises
+    /// operations and polls.
     hands: tokio::sync::Mutex<Option<Desk>>,
     memory: Mutex<Memory>,
     observations: watch::Sender<Observation>,
@@ -75,7 +76,7 @@ impl Shared {
                 .is_some_and(|written| send::same(written, draft))
     }
 
-    /// Runs one operation with the window to itself. `None`: the chat is closed.
+    /// Runs one operation with exclusive use of the window. Returns `None` if the chat is closed.
     async fn exclusively<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let hands = self.hands.lock().await;
         hands.as_ref()?;
@@ -84,7 +85,7 @@ impl Shared {
         Some(outcome)
     }
 
-    /// `None`: any empty chat will do.
+    /// What identifies this chat, or `None` if any empty chat will do.
     async fn clues(&self) -> Option<Clues> {
         let (address, line) = {
             let memory = self.memory();
@@ -131,7 +132,7 @@ impl Shared {
         self.memory().followed = Some(Followed::new(intent));
         self.memory().scene = None;
         if !self.window.app.ledger.is_unpressed(&intent.token).await && !self.poll().await.receipt {
-            // What is in the way shows in the observations, and `refresh` tries again.
+            // Any problem shows in the observations, and `refresh` tries again.
             let _ = self.arrive().await;
         }
         self.poll().await;
@@ -139,7 +140,8 @@ impl Shared {
 }
 
 impl AppChat {
-    /// `arrive` is false for a chat that only its message can identify, which `follow` then finds.
+    /// Opens a chat. Pass `arrive` as false for a chat that only its message can identify, which
+    /// `follow` then finds.
     pub async fn open(
         window: Window,
         desk: Desk,
@@ -191,7 +193,8 @@ impl Chat for AppChat {
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
         let prepare = async {
             let prepared = self.shared.prepare(draft).await;
-            // While the window is still up, so that what is in the way is waited for.
+            // Poll before the focus is given back, so that the queue sees the obstacle and waits
+            // for it.
             if prepared.is_err() {
                 self.shared.poll().await;
             }
@@ -213,8 +216,8 @@ impl Chat for AppChat {
     }
 
     async fn verify(&self, intent: &Intent) -> Delivery {
-        // The queue may leave this future unpolled while it makes other calls, so it must not
-        // be the one to hold the window.
+        // Run in a separate task. The queue may leave this future unpolled while it makes other
+        // calls, so it must not hold the window.
         let (shared, intent) = (self.shared.clone(), intent.clone());
         let inquiry = tokio::spawn(async move { shared.exclusively(shared.verify(&intent)).await });
         inquiry.await.ok().flatten().unwrap_or(Delivery::Unknown)

@@ -1,4 +1,4 @@
-//! Writing a message, pressing Send once, and finding out what came of it.
+//! Writes a message, presses Send once, and finds out whether it was delivered.
 
 use handoff_protocol::{
     Problem, Reason,
@@ -14,7 +14,8 @@ use crate::{
     view::View, walk::Scope,
 };
 
-/// The app has no way to upload but the clipboard or a file dialog, and Handoff uses neither.
+/// The longest message that is typed. Uploading would need the clipboard or a file dialog, and
+/// Handoff uses neither.
 pub const LONGEST_MESSAGE: usize = 50_000;
 
 pub struct Prepared {
@@ -23,7 +24,8 @@ pub struct Prepared {
     picked_model: Option<String>,
 }
 
-/// The composer drops line breaks at the end, and may harden spaces.
+/// Compares written and displayed text. The composer drops trailing line breaks, and may turn
+/// spaces into non-breaking ones.
 pub fn same(written: &str, shown: &str) -> bool {
     let plain = |text: &str| text.trim_end().replace('\u{a0}', " ");
     plain(written) == plain(shown)
@@ -54,7 +56,7 @@ fn slot(view: &View) -> Option<(String, bool)> {
     Some((slot.label().into(), !slot.disabled))
 }
 
-/// By its label; or else the last button, if `fits`.
+/// Finds an enabled Send button: by its label, or else the composer's last button if it `fits`.
 fn send_button(view: &View, fits: impl Fn(&(String, bool)) -> bool) -> Option<Index> {
     let composer = view.composer.as_ref()?;
     let unlabelled = composer
@@ -75,7 +77,7 @@ impl Shared {
             .map_or(Ok(()), Err)
     }
 
-    /// `None`: the composer does not show it.
+    /// Puts `text` in the composer and reads it back. Returns `None` if it does not appear.
     async fn write(&self, view: &View, text: &str) -> Result<Option<View>, Problem> {
         let Some(composer) = &view.composer else {
             return Ok(None);
@@ -96,7 +98,8 @@ impl Shared {
         {
             let mut memory = self.memory();
             memory.prepared = None;
-            // The queue prepares another only if that one is proven not sent.
+            // Drop a message that has no receipt. The queue prepares a new one only once that is
+            // proven unsent.
             memory.followed.take_if(|followed| !followed.receipt);
         }
         self.check(&self.arrive().await?)?;
@@ -118,7 +121,8 @@ impl Shared {
                 "its composer shows other text than was written",
             ));
         }
-        // A last button that our text did not change is something else, such as Dictate.
+        // An unlabelled last button is Send only if the text changed it. Otherwise it is something
+        // else, such as Dictate.
         let woke = |now: &(String, bool)| empty_slot.as_ref() != Some(now);
         let ready = self
             .window
@@ -138,13 +142,13 @@ impl Shared {
             token: ulid::Ulid::new().to_string(),
             line: draft.line.clone(),
             url: self.memory().address.as_ref().map(ToString::to_string),
-            // The app has no ids. All that matters is how often this very line is there already.
+            // The app has no message ids, so record how many times this line already appears.
             earlier_turns: (1..=occurrences(&view, &Mark::of(&draft.line)).len())
                 .map(|nth| nth.to_string())
                 .collect(),
             selected,
         };
-        // Without this entry, a crash before the press is merely an unknown delivery.
+        // If this cannot be saved, a crash before the press only gives an unknown delivery.
         let _ = self
             .window
             .app
@@ -167,9 +171,10 @@ impl Shared {
         Ok(intent)
     }
 
-    /// An error is proof that Send was not pressed.
+    /// Presses Send after a last check. An error proves that it was not pressed.
     async fn press_send(&self, intent: &Intent, prepared: Prepared) -> Result<(), Problem> {
-        // First, so that the disk's delay does not come between the last look and the press.
+        // Clear the token first, so that the disk write does not come between the last check and
+        // the press.
         let struck = self.window.app.ledger.set_unpressed(None).await;
         struck.map_err(|error| Problem::with_note(Reason::StorageFailed, error))?;
         let view = self.window.look_fresh(Scope::Chat).await?;
@@ -230,7 +235,8 @@ impl Shared {
                 self.take_in(Ok(Some(view))).await;
                 Delivery::Sent
             }
-            // Text that is still in the composer proves nothing, and the app cannot be reloaded.
+            // The delivery is unknown: text left in the composer proves nothing, and the app cannot
+            // be reloaded.
             _ => Delivery::Unknown,
         }
     }
@@ -255,7 +261,8 @@ impl Shared {
         self.await_receipt().await
     }
 
-    /// Clears what we wrote, even if the app has mangled it, and nothing that a person has added to.
+    /// Clears Handoff's text from the composer, even if the app has mangled it. Text that a person
+    /// has added to is left alone.
     pub(super) async fn take_out(&self) {
         let Some(written) = self.memory().written.take() else {
             return;

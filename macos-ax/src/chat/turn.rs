@@ -1,4 +1,5 @@
-//! "Is our message there, and has its reply ended?", as a pure function of views and time.
+//! Decides whether Handoff's message is in the chat and whether its reply has ended, as a pure
+//! function of views and time.
 
 use handoff_protocol::{
     Reason,
@@ -14,12 +15,13 @@ use crate::{
     view::{Message, View},
 };
 
-/// How much of a reply's start identifies it, once our own message has scrolled out of the tree.
+/// How many characters of a reply identify it once Handoff's own message has scrolled out of the
+/// tree.
 const LEAD: usize = 80;
-/// A longer reply that holds the words of a refusal is only speaking of one.
+/// A longer reply that contains the words of a refusal is only discussing one.
 const LONGEST_REFUSAL: usize = 1000;
 
-/// The places of the messages that begin with `line`. A reminder can be there more than once.
+/// The indexes of the messages that begin with `line`. A reminder can appear more than once.
 pub fn occurrences(view: &View, line: &Mark) -> Vec<usize> {
     let is_ours = |index: &usize| opens_with(view.tree.kind, &view.messages[*index], line);
     (0..view.messages.len()).filter(is_ours).collect()
@@ -28,21 +30,21 @@ pub fn occurrences(view: &View, line: &Mark) -> Vec<usize> {
 pub struct Followed {
     pub token: String,
     pub line: Mark,
-    /// Its answer can only come from the window.
+    /// The message held the whole task, so its answer can only be read from the window.
     pub whole: bool,
     earlier: usize,
-    /// The notice of an earlier failure still showed at the send.
+    /// An earlier failure's notice was still showing when this message was sent.
     pub stale_failure: bool,
     pub receipt: bool,
     pub state: TurnState,
-    /// Once it has ended.
+    /// The reply's text, once the turn has ended.
     pub reply: Option<String>,
     lead: Option<String>,
-    /// A reply that looks finished, and since when.
+    /// The mark of a reply that looks finished, and when it was first seen so.
     unchanged: Option<(Mark, Instant)>,
 }
 
-/// Our turn in a view.
+/// The followed turn, as one view shows it.
 pub struct Turn<'a> {
     replies: &'a [Message],
     /// No other message has been sent since.
@@ -76,7 +78,8 @@ impl Followed {
             .map(|ours| ours + 1);
         let after =
             &view.messages[ours.or(self.lead.as_ref().is_some_and(continues).then_some(0))?..];
-        // Classic's speakers are a guess; the first message after ours is none.
+        // Classic's speakers are a guess, but the first message after Handoff's is certainly a
+        // reply.
         let certain = usize::from(view.tree.kind == AppKind::Classic).min(after.len());
         let more = after[certain..]
             .iter()
@@ -88,12 +91,12 @@ impl Followed {
         })
     }
 
-    /// After a look that proves nothing, a finish must be seen twice again.
+    /// Restarts the wait for a stable reply, after a view that proves nothing.
     pub fn doubt(&mut self) {
         self.unchanged = None;
     }
 
-    /// Takes a sound view. False: the turn is not in it.
+    /// Updates the turn from a complete, on-screen view. Returns `false` if the turn is not in it.
     pub fn observe(&mut self, view: &View, now: Instant) -> bool {
         self.stale_failure &= view.send_failed;
         let Some(Turn { replies, latest }) = self.locate(view) else {

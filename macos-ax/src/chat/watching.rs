@@ -1,4 +1,4 @@
-//! Polling the window, and what can be done about a turn: look again, stop it, read it.
+//! Polls the window, and refreshes, stops or reads a turn.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -23,10 +23,12 @@ use crate::{
     walk::Scope,
 };
 
-/// A busy chat that changes nothing for this long may be in a covered window. The wait doubles.
+/// A busy chat that does not change for this long may be frozen in a covered window, so it is
+/// raised. The wait doubles each time.
 const FROZEN_AFTER: Duration = Duration::from_secs(120);
 
-/// One slow look, or a person's glance at a huge chat, must not cost a turn its answer.
+/// How long the window must stay unreadable before the turn fails. One slow read, or a person's
+/// glance at a huge chat, must not lose the answer.
 const UNREADABLE_AFTER: Duration = Duration::from_secs(60);
 
 type Look = Result<Option<View>, Problem>;
@@ -63,7 +65,7 @@ impl Shared {
             };
             match self.exclusively(round).await {
                 None | Some((true, _)) => return,
-                // Such a look is costly for the app as well.
+                // Poll less often, because reading such a tree is costly for the app too.
                 Some((_, true)) => sleep(EFFECT).await,
                 Some(_) => {}
             }
@@ -75,20 +77,21 @@ impl Shared {
             .await
     }
 
-    /// As many looks as a finish needs.
+    /// Polls twice, which is the least that confirms a finished reply.
     async fn poll_twice(&self) -> Observation {
         self.poll().await;
         sleep(POLL).await;
         self.poll().await
     }
 
-    /// So that nobody takes the last message's receipt or end for the next one's.
+    /// Clears the observed turn, so that the last message's receipt or end is not taken for the
+    /// next one's.
     pub(super) fn forget_turn(&self) {
         self.observations
             .send_modify(|seen| (seen.receipt, seen.turn) = (false, TurnState::Unseen));
     }
 
-    /// Tells the observers, once the ledger knows how to find the chat again.
+    /// Turns a view into an observation and publishes it, after saving how to find the chat again.
     pub(super) async fn take_in(&self, look: Look) -> Observation {
         let mut seen = self.observations.borrow().clone();
         let mut news = None;
@@ -117,7 +120,7 @@ impl Shared {
         seen
     }
 
-    /// The turn cannot be seen. One that has ended stays ended.
+    /// Reports that the turn cannot be seen. A turn that has ended stays ended.
     fn blind(&self, problem: Problem, seen: &mut Observation) {
         if let Some(followed) = self
             .memory()
@@ -131,7 +134,7 @@ impl Shared {
         seen.readiness = Readiness::Blocked(problem);
     }
 
-    /// Returns what the ledger does not know yet.
+    /// Updates `seen` from a view. Returns any new clues for the ledger.
     fn judge(&self, view: &View, seen: &mut Observation) -> Option<Clues> {
         let awaited = self
             .memory()
@@ -147,7 +150,7 @@ impl Shared {
             if since.elapsed() < UNREADABLE_AFTER {
                 return None;
             }
-            // Its answer has no other way to come.
+            // Fail the turn, because its answer can only be read from the window.
             let lost = memory
                 .followed
                 .as_mut()
@@ -163,7 +166,8 @@ impl Shared {
             return None;
         }
         if !view.tree.on_screen {
-            // With no turn to watch, `prepare` raises it, or `refresh` if something was in the way.
+            // With no turn to watch, the window is left until `prepare` raises it, or `refresh`
+            // does after an obstacle.
             let obstacle = self.memory().obstacle.clone();
             seen.readiness = obstacle.map_or(Readiness::Ready, Readiness::Blocked);
             if awaited {
@@ -187,7 +191,7 @@ impl Shared {
         }
         let here = shown || self.memory().scene == Some(scene(view));
         let ours = |draft: &str| self.is_ours(draft);
-        // Of another chat, all that matters is whether it may be left.
+        // If the window shows another chat, all that matters is whether Handoff may leave it.
         let obstacle = if here || view.composer.is_none() {
             view.obstacle(ours)
         } else {
@@ -217,7 +221,8 @@ impl Shared {
         (std::mem::replace(&mut memory.learnt, news.clone()) != news).then_some(news)
     }
 
-    /// Classic shows no title, but lists the latest chat first. A wrong guess only costs a search.
+    /// Guesses the chat's title in Classic, which shows none but lists the latest chat first. A
+    /// wrong guess only costs a search.
     pub(super) async fn note_classic_title(&self) {
         let address = self
             .memory()
@@ -247,7 +252,8 @@ impl Shared {
         }
     }
 
-    /// Raises the window if it is off screen, and goes back to the chat unless a person is at the app.
+    /// Raises the window if it is off screen, and returns to this chat unless a person is using the
+    /// app.
     pub(super) async fn refresh(&self) {
         let Ok(view) = self.window.look(Scope::Chat).await else {
             return;
@@ -263,7 +269,7 @@ impl Shared {
         self.poll_twice().await;
     }
 
-    /// Only while ours is the latest turn of the chat in the window.
+    /// The Stop button, but only while Handoff's turn is the latest in the window's chat.
     fn stop_button(&self, view: &View) -> Option<Index> {
         let memory = self.memory();
         memory
@@ -290,7 +296,7 @@ impl Shared {
         if self.stop_button(&view).is_none() {
             return;
         }
-        // It is disabled for the first second or so.
+        // Stop is disabled for the first second or so.
         let decided = |view: &View| {
             self.stop_button(view)
                 .is_none_or(|stop| !view.tree[stop].disabled)

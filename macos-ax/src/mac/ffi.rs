@@ -1,5 +1,5 @@
-//! Every `unsafe` call. References are owned, are released once by `CFType`, and cannot leave
-//! their thread.
+//! All of this crate's `unsafe` calls. References are owned, are released once by `CFType`, and
+//! cannot leave their thread.
 
 #![allow(unsafe_code)]
 
@@ -28,7 +28,7 @@ use crate::system::{AxError, MOST_NODES, MOST_TEXT, Setting, Value};
 const TIMEOUT_SECONDS: f32 = 2.0;
 const MOST_PROCESSES: usize = 32_768;
 
-/// Always an `AXUIElement`. Compared with `CFEqual`.
+/// An `AXUIElement`, compared with `CFEqual`.
 #[derive(Clone, PartialEq)]
 pub struct Element(CFType);
 
@@ -63,7 +63,8 @@ unsafe fn retained(borrowed: CFTypeRef) -> Option<CFType> {
     (!borrowed.is_null()).then(|| unsafe { CFType::wrap_under_get_rule(borrowed) })
 }
 
-/// By way of UTF-16, as `to_string` panics on the half of a pair that a stream can end in.
+/// Copies a string through UTF-16, because `to_string` panics on the lone surrogate that a
+/// streaming reply can end with.
 fn text(string: &CFString) -> Value<Element> {
     let length = string.char_len();
     let Some(count) = usize::try_from(length)
@@ -79,7 +80,7 @@ fn text(string: &CFString) -> Value<Element> {
     Value::Text(String::from_utf16_lossy(&units))
 }
 
-/// `boxed` is an `AXValue`.
+/// Unpacks `boxed`, which must be an `AXValue`.
 fn unboxed(boxed: &CFType) -> Value<Element> {
     let raw: ax::AXValueRef = boxed.as_CFTypeRef().cast_mut().cast();
     let (mut code, mut point) = (0_i32, [0_f64; 2]);
@@ -96,7 +97,8 @@ fn unboxed(boxed: &CFType) -> Value<Element> {
     }
 }
 
-/// Checks the type before every cast. `lists` is how many levels of arrays are still opened.
+/// Converts a Core Foundation value, checking its type before every cast. `lists` is how many
+/// levels of nested arrays to convert.
 fn convert(value: Option<CFType>, lists: u8) -> Value<Element> {
     let Some(value) = value else {
         return Value::Absent;
@@ -137,7 +139,8 @@ impl Element {
         self.0.as_CFTypeRef().cast_mut().cast()
     }
 
-    /// Also sets the timeout: on this element alone, it holds for every call of the process.
+    /// The system-wide element. This also sets its timeout, which applies to every call of the
+    /// process.
     pub fn system_wide() -> Option<Self> {
         // SAFETY: a Create call.
         let element = Self(unsafe { owned(ax::AXUIElementCreateSystemWide().cast()) }?);
@@ -210,7 +213,7 @@ impl Element {
         })
     }
 
-    /// Two numbers that are boxed as a `CGPoint` or a `CGSize`.
+    /// Reads an attribute that is a `CGPoint` or `CGSize`.
     fn pair(&self, name: &'static str, kind: ax::AXValueType) -> Option<[f64; 2]> {
         let name = CFString::from_static_string(name);
         let (mut boxed, mut pair) = (ptr::null(), [0_f64; 2]);
@@ -237,7 +240,7 @@ impl Element {
         Some([x, y, width, height])
     }
 
-    /// What a click at that place on the screen would reach.
+    /// The element that a click at this screen position would reach.
     pub fn at(&self, x: f32, y: f32) -> Option<Self> {
         let mut found = ptr::null_mut();
         // SAFETY: a Copy call, as in `read`.
@@ -315,7 +318,8 @@ pub fn program_of(pid: i32) -> Option<PathBuf> {
     (!path.is_empty()).then(|| OsStr::from_bytes(path).into())
 }
 
-/// The short form is the one that may be read of another user's process, such as `login`.
+/// A process's parent. This uses the short info struct, which can also be read for another user's
+/// process, such as `login`.
 pub fn parent_of(pid: i32) -> Option<i32> {
     let size = size_of::<libc::proc_bsdshortinfo>() as c_int;
     // SAFETY: the struct is all integers, so zeroes are valid, and it has `size` bytes.

@@ -19,9 +19,10 @@ const LAUNCHD: i32 = 1;
 
 pub struct Mac {
     system_wide: Option<Element>,
-    /// Found at the start, as a daemon soon loses its parent.
+    /// The application that started Handoff. It is found at startup, because a daemon soon loses
+    /// its parent.
     parent: Option<PathBuf>,
-    /// By process, so that each `Info.plist` is read once.
+    /// Bundle ids cached by process, so that each `Info.plist` is read once.
     bundle_ids: HashMap<(i32, PathBuf), Option<String>>,
 }
 
@@ -36,7 +37,7 @@ fn bundle_id(program: &Path) -> Option<String> {
         .then_some(entry("CFBundleIdentifier")?.to_owned())
 }
 
-/// The application that we descend from, or else our own parent.
+/// The nearest ancestor process that is an application, or else the parent process.
 fn parent() -> Option<PathBuf> {
     let first = ffi::parent_of(std::process::id().cast_signed());
     let programs: Vec<_> = iter::successors(first, |pid| ffi::parent_of(*pid))
@@ -106,7 +107,7 @@ impl System for Mac {
         slots.pop()?.elements().first()?.pid()
     }
 
-    /// A background process cannot raise an application in any other way.
+    /// Uses `/usr/bin/open`, the only way for a background process to raise an application.
     fn open(&self, bundle_id: &str, raise: bool) -> bool {
         let started = Command::new("/usr/bin/open")
             .args((!raise).then_some("-g"))
@@ -125,7 +126,7 @@ impl System for Mac {
             }
             thread::sleep(Duration::from_millis(20));
         }
-        // It found the application, which is slow to start.
+        // A timeout means that the application was found but is slow to start.
         let _ = child.kill();
         let _ = child.wait();
         true

@@ -9,7 +9,7 @@ use crate::{
     system::{AxError, Callers, Running, Setting, System, Value},
 };
 
-/// The process, and a path in its tree.
+/// An element: its process id and its path in the tree.
 type Element = (i32, String);
 
 const EDITOR_PID: i32 = 77;
@@ -45,7 +45,7 @@ fn of_application(world: &World, pid: i32, name: &str) -> Value<Element> {
     }
 }
 
-/// Children that are made up as they are asked for.
+/// Generates the children of a malformed tree on demand.
 fn strange_children(shape: Shape, path: &str) -> Vec<String> {
     match (shape, path.strip_prefix("odd")) {
         (Shape::Normal | Shape::Blank, _) => Vec::new(),

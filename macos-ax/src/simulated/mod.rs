@@ -35,7 +35,7 @@ use crate::{
     walk::Scope,
 };
 
-/// Clones are handles to one app, which outlives any backend.
+/// A handle to a simulated app. Clones share one app, which outlives any backend.
 #[derive(Clone)]
 pub struct SimulatedApp {
     world: Arc<Mutex<World>>,
@@ -43,7 +43,8 @@ pub struct SimulatedApp {
 }
 
 impl SimulatedApp {
-    /// Running behind an editor, logged in, on an empty chat. Call it within a tokio runtime.
+    /// An app that is running behind an editor, logged in and on an empty chat. Call this within a
+    /// tokio runtime.
     pub fn new(kind: AppKind) -> Self {
         Self {
             world: Arc::new(Mutex::new(World::new(kind))),
@@ -63,19 +64,21 @@ impl SimulatedApp {
         Driver::start(move || app)
     }
 
-    /// The real backend on this app. `home` has been created; a second backend is a new daemon.
+    /// The real backend, driving this app. `home` must exist. A second backend simulates a new
+    /// daemon.
     pub fn backend(&self, home: Home, settings: LiveSettings) -> MacosBackend {
         MacosBackend {
             app: App::new(self.driver(), home, settings),
         }
     }
 
-    /// The reply to each message from now on: paragraphs, headings, lists, tables and fenced code.
+    /// Sets the reply to each later message. It may have paragraphs, headings, lists, tables and
+    /// fenced code.
     pub fn reply_with(&self, markdown: &str) {
         self.world().reply = markdown.into();
     }
 
-    /// Turns show half of their reply, and stay running until [`Self::release`].
+    /// Makes turns show half of their reply and keep running until [`Self::release`].
     pub fn hold(&self) {
         self.world().held = true;
     }
@@ -84,7 +87,7 @@ impl SimulatedApp {
         self.world().held = false;
     }
 
-    /// Every message that was sent, oldest first; it can be awaited.
+    /// A channel with every message that was sent, oldest first.
     pub fn sent(&self) -> watch::Receiver<Vec<String>> {
         self.world().sent.subscribe()
     }
@@ -98,7 +101,8 @@ impl SimulatedApp {
         self.world().stops
     }
 
-    /// A finished chat at the top of the list. `messages` alternate, beginning with the user's.
+    /// Adds a finished chat at the top of the list. `messages` alternate, beginning with the
+    /// user's.
     pub fn add_chat(&self, title: &str, messages: &[&str]) {
         self.world().add_chat(title, messages);
     }
@@ -108,7 +112,7 @@ impl SimulatedApp {
         self.world().transcripts()
     }
 
-    /// What a user does to the chat at this place in the list.
+    /// Renames the chat at this place in the list, as a user would.
     pub fn rename(&self, place: usize, title: &str) {
         self.world().listed(place).title = title.into();
     }
@@ -143,13 +147,13 @@ impl SimulatedApp {
         self.world().alter(change);
     }
 
-    /// The model and the effort.
+    /// The selected model and effort.
     pub fn selection(&self) -> (&'static str, &'static str) {
         let world = self.world();
         (world.model, world.effort)
     }
 
-    /// As the user would.
+    /// Selects a model, as a user would.
     pub fn select_model(&self, name: &'static str) {
         self.world().model = name;
     }
@@ -165,8 +169,8 @@ impl SimulatedApp {
         self.world().reads
     }
 
-    /// For the benchmark: snapshots the open chat, and times what is made of each snapshot.
-    /// Returns the number of nodes too.
+    /// For the benchmark: takes snapshots of the open chat, and returns the number of nodes and the
+    /// time to parse each.
     pub async fn time_parsing(&self, samples: usize) -> (usize, Vec<Duration>) {
         let (driver, kind) = (self.driver(), self.world().kind);
         self.world().wake_now();

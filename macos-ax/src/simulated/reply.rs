@@ -81,7 +81,7 @@ fn block(source: &str) -> El {
             .of(inline(rest)),
         "-" | "1." => list(source),
         "|" => table(source),
-        // Too long to be worth splitting.
+        // Do not split a huge paragraph into styled pieces, which would only slow the test.
         _ if source.len() > 100_000 => group([text(source)]),
         _ => group(inline(source)),
     }

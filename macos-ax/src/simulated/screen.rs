@@ -33,7 +33,7 @@ impl El {
     }
 
     pub fn with(self, name: &'static str, text: &str) -> Self {
-        // The real bridge does not copy such a text either.
+        // The real FFI layer also refuses to copy a text this large.
         self.attribute(
             name,
             if text.len() > MOST_TEXT {
@@ -112,7 +112,8 @@ pub const ASK: usize = 4;
 pub const YOU_SAID: usize = 5;
 pub const IT_SAID: usize = 6;
 
-/// Those that no description gives, such as the placeholders, are made up.
+/// The app's labels in its language. Those that no public description gives, such as the
+/// placeholders, are made up.
 fn words(world: &World) -> Words {
     let classic = world.kind == AppKind::Classic;
     Words(match world.quirks.language {
@@ -164,7 +165,7 @@ fn words(world: &World) -> Words {
     })
 }
 
-/// A message as far as it shows.
+/// The part of a message that is visible so far.
 pub struct Shown<'a> {
     pub text: &'a str,
     pub by_user: bool,

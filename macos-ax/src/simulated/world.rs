@@ -1,4 +1,4 @@
-//! The simulated app's state, and how it moves with time.
+//! The simulated app's state, and how it changes over time.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -31,14 +31,14 @@ pub enum Shape {
     Blank,
 }
 
-/// The default is an app that behaves.
+/// Ways in which the app can misbehave. The default has none.
 #[derive(Debug, Clone, Default)]
 pub struct Quirks {
     pub language: Language,
     pub shape: Shape,
-    /// From Send to the end of a turn, in whose second half the text shows.
+    /// The time from Send to the end of a turn. The text appears in its second half.
     pub turn: Duration,
-    /// A finished reply appears piece by piece, all the while looking finished.
+    /// For this long, a reply that already looks finished keeps growing.
     pub trickle: Duration,
     pub untrusted: bool,
     pub screen_locked: bool,
@@ -48,7 +48,8 @@ pub struct Quirks {
     pub hung: bool,
     /// Reading the Stop button and the status fails, as if they had just been replaced.
     pub flaky: bool,
-    /// The tree is frozen while the app is not in front; on another Space it lists no window.
+    /// The window is on another Space: unless the app is in front, its tree is frozen and it lists
+    /// no window.
     pub other_space: bool,
     pub covered: bool,
     pub cannot_be_raised: bool,
@@ -56,7 +57,7 @@ pub struct Quirks {
     pub electron_editor: bool,
     /// After Send, every call times out for this long.
     pub stall_after_send: Duration,
-    /// Reading the words of a text fails.
+    /// Reading the content of a text element fails.
     pub unreadable_words: bool,
     pub sidebar_hidden: bool,
     /// Classic shows no Send button beside an empty composer.
@@ -77,7 +78,7 @@ pub struct Quirks {
     pub composer_limit: Option<usize>,
     /// Only this many of the last messages are in the tree.
     pub viewport: Option<usize>,
-    /// The sidebar hides the rest behind "Show more".
+    /// The sidebar shows this many rows, and hides the rest behind "Show more".
     pub rows: Option<usize>,
     pub dialog: Option<String>,
     pub approval_card: bool,
@@ -87,7 +88,7 @@ pub struct Conversation {
     pub id: usize,
     pub title: String,
     pub pinned: bool,
-    /// They alternate, from the user's. A running turn's reply is already there in full.
+    /// The messages, alternating from the user's. A running turn's reply is already stored in full.
     pub messages: Vec<Arc<str>>,
     pub running_since: Option<Instant>,
     pub ended_at: Option<Instant>,
@@ -100,7 +101,7 @@ pub struct World {
     pub now: Instant,
     pub pid: Option<i32>,
     launches: i32,
-    /// When the flag was set, from which the tree takes two seconds to appear.
+    /// When the accessibility flag was set. The tree appears two seconds later.
     pub woken_at: Option<Instant>,
     pub chats: Vec<Conversation>,
     made: usize,
@@ -110,7 +111,7 @@ pub struct World {
     pub held: bool,
     pub model: &'static str,
     pub effort: &'static str,
-    /// 0 is closed; 2 shows the models too.
+    /// The model picker's state: 0 is closed, 1 shows the efforts, and 2 also shows the models.
     pub menu: u8,
     pub front: String,
     raised_at: Instant,
@@ -319,6 +320,6 @@ pub enum Action {
     Menu(u8),
     Model(&'static str),
     Effort(&'static str),
-    /// Counts as a send, so that any test notices.
+    /// A control that must never be pressed. It counts as a send, so that any test notices.
     Forbidden,
 }

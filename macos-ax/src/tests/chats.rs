@@ -106,7 +106,8 @@ async fn listed_chats_can_be_read_and_continued() {
         );
         assert_eq!(read.partial, kind == AppKind::Classic);
 
-        // Once written in, the address stays with that chat, and the title is free for another.
+        // Once Handoff has written in a chat, the address stays with it, and the title is free for
+        // another.
         let soup = &chats[1].url;
         assert_eq!(&bench.ask(Some(soup), "Salt?").await.0, soup);
         bench.app.rename(0, "Broth");

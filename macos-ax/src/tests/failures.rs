@@ -1,4 +1,4 @@
-//! The ways in which other tools have failed on these apps.
+//! Tests for the ways in which other tools have failed on these apps.
 
 use super::*;
 use crate::simulated::{Language, Shape};
@@ -160,7 +160,7 @@ async fn m6_a_send_needs_its_turn_and_a_missing_control_is_named() {
             .contains("no `send` button")
     );
 
-    // With no label for Stop either, all that can be said is "unknown".
+    // With no label for Stop either, the backend cannot tell whether the turn is running.
     bench.labels("send = 'Lähetä'");
     bench.app.hold();
     let chat = bench.sent(&dispatch()).await;

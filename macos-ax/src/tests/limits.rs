@@ -143,6 +143,6 @@ async fn a_tree_of_5000_nodes_takes_one_call_for_each() {
     app.switch_to(0);
     let (nodes, parsed) = app.time_parsing(1).await;
     assert!(nodes > 5000 && parsed.len() == 1);
-    // The application itself is the one more.
+    // The extra read is of the application element.
     assert_eq!(app.reads(), nodes + 1);
 }

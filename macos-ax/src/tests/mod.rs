@@ -82,7 +82,7 @@ impl Bench {
         chat
     }
 
-    /// A whole exchange. Returns the chat's address and the reply.
+    /// Asks a question and waits for the reply. Returns the chat's address and the reply.
     async fn ask(&self, url: Option<&str>, text: &str) -> (String, String) {
         let chat = self.open(url).await.unwrap();
         let intent = chat.prepare(&question(text)).await.unwrap();
@@ -93,7 +93,7 @@ impl Bench {
         (url, reply)
     }
 
-    /// Why a message to a new chat is refused; nothing may be sent.
+    /// Returns why a message to a new chat is refused, and asserts that nothing was sent.
     async fn refusal(&self, draft: &Draft) -> Problem {
         let sends = self.app.sends();
         let problem = match self.open(None).await {

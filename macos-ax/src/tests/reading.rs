@@ -1,4 +1,4 @@
-//! Markdown, labels, and reports as fixtures.
+//! Tests of Markdown output, label files, and bug reports used as fixtures.
 
 use std::{fs, path::Path};
 

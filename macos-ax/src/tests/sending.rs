@@ -171,7 +171,7 @@ async fn a_model_is_selected_and_read_back_or_refused() {
         choosing(Some("5.6 Sol"), Some(Effort::High)).choice
     );
     chat.close().await;
-    // The user's next chat is as they had it.
+    // The user's own model and effort are restored.
     assert_eq!(bench.app.selection(), ("5.6 Sol", "Medium"));
 
     let partial = bench.refusal(&choosing(Some("5.6"), None)).await;

@@ -1,4 +1,5 @@
-//! Sharing the screen with a person: the focus, and a window that they have put out of sight.
+//! Tests of sharing the screen with a person: giving back the focus, and windows that are out of
+//! sight.
 
 use handoff_protocol::backend::Readiness;
 

@@ -1,4 +1,4 @@
-//! ChatGPT Classic, the native app. It marks neither speakers nor finished replies.
+//! Reads ChatGPT Classic, the native app. It marks neither speakers nor finished replies.
 
 use handoff_protocol::backend::Speaker;
 
@@ -9,9 +9,9 @@ use crate::{
     tree::{Index, Node, Tree},
 };
 
-/// How much further right than a reply a person's words begin, at least, in points.
+/// A user's message starts at least this many points further right than a reply.
 const INDENT: i64 = 24;
-/// Stands where the app draws a picture or a chip in a text.
+/// The character that the app puts in a text in place of a picture or chip.
 const OBJECT: char = '\u{fffc}';
 
 pub fn read(tree: &Tree, labels: &Labels) -> Parts {
@@ -109,7 +109,8 @@ fn messages(tree: &Tree, pane: Index, idle: bool) -> Vec<Message> {
     found.into_iter().map(message).collect()
 }
 
-/// The sidebar's rows have no text, so these are the last group of the Chats menu.
+/// The listed chats. The sidebar's rows have no text, so they are read from the last group of the
+/// Chats menu.
 fn rows(tree: &Tree, labels: &Labels) -> Vec<Row> {
     let menu = tree.first(tree.all(), |node| {
         node.is("AXMenuBarItem") && labels.names(Label::ChatsMenu, node)

@@ -1,4 +1,4 @@
-//! The current app, which is a web page in a window.
+//! Reads the current app, which is a web page in a window.
 
 use std::ops::Range;
 
@@ -30,7 +30,8 @@ pub fn read(tree: &Tree, labels: &Labels) -> Parts {
     let web_area = tree.first(tree.all(), |node| node.is("AXWebArea"));
     parts.title = web_area.map(|area| tree[area].title.clone());
 
-    // The composer comes after any editor in an answer, and the list of turns never holds it.
+    // The last editor is the composer, since any editor in an answer comes before it. The list of
+    // turns never contains the composer.
     let last_editor = tree.find(tree.all(), is_editor).next_back();
     let lists = || {
         tree.find(tree.all(), starts_turn)
@@ -71,7 +72,7 @@ pub fn read(tree: &Tree, labels: &Labels) -> Parts {
     parts
 }
 
-/// Buttons and no words, beside a turn's body and not in it.
+/// Whether a block is a turn's footer: buttons with no text, after the turn's body.
 fn is_footer(tree: &Tree, labels: &Labels, block: Index) -> bool {
     let inside = tree.outermost(tree.span(block), |node| node.is_control() || node.is_text());
     let is_copy = |index: &Index| labels.names(Label::Copy, &tree[*index]);
@@ -123,7 +124,7 @@ fn read_turn(tree: &Tree, labels: &Labels, heading: Index, blocks: &[Index], par
             finished: false,
         });
     } else {
-        // A card is a block that begins with its question and has buttons.
+        // An approval card is a block with buttons and an approval question, and no code.
         let is_card = |block: &Index| {
             tree.first(tree.span(*block), Node::is_button).is_some()
                 && tree.first(tree.span(*block), is_code).is_none()
@@ -196,7 +197,7 @@ fn composer(
         .iter()
         .find(|picker| labels.names(Label::ModelPicker, &tree[**picker]));
     let node = &tree[field];
-    // Empty, it reads as its placeholder and a line break.
+    // An empty composer reads as its placeholder and a line break.
     let is_placeholder = node.value.contains('\n')
         && [&node.description, &node.title].contains(&&node.value.trim().to_owned());
     let composer = Composer {
@@ -227,7 +228,7 @@ fn read_sidebar(tree: &Tree, labels: &Labels, parts: &mut Parts) {
             .ancestors(index)
             .find(|above| tree[*above].is("AXList"));
         let is_row = node.has_class("sidebar-item") && list.is_some();
-        // A chat may be called "Show more", but then it has its own buttons.
+        // A chat may also be titled "Show more", but its row has further buttons.
         if labels.names(Label::ShowMore, node)
             && tree.find(tree.span(index), Node::is_control).count() == 1
         {

@@ -1,4 +1,4 @@
-//! A rendered answer of the current app, turned back into Markdown.
+//! Converts a rendered answer of the current app back to Markdown.
 
 use std::rc::Rc;
 
@@ -12,11 +12,11 @@ const LONGEST_CAPTION: usize = 24;
 /// Reads one container: the answer, an item, a heading or a cell.
 struct Reader<'a> {
     tree: &'a Tree,
-    /// Nothing but a button has come since the last block, as before a block of code.
+    /// Only a button has come since the last block, as happens before a code block.
     after_button: bool,
-    /// The last block was in a group with that button.
+    /// The last block was in the same group as that button, so it may be a code block's caption.
     captioned: bool,
-    /// The box that the container begins with.
+    /// The state of the checkbox that the container begins with, if any.
     checked: Option<bool>,
     is_item: bool,
 }
@@ -137,7 +137,8 @@ impl<'a> Reader<'a> {
         self.block(Some(Block::Code { language, text }), flow);
     }
 
-    /// A caption is a text just before the button that no paragraph of the answer holds.
+    /// Notes a button, and whether the text just before it is a code block's caption rather than a
+    /// paragraph of the answer.
     fn button(&mut self, index: Index, flow: &mut Flow) {
         let tree = self.tree;
         flow.end_paragraph();
@@ -169,7 +170,7 @@ impl<'a> Reader<'a> {
             ("AXCheckBox", _) if node.label().is_empty() => {
                 self.checkbox(node.number == Some(1), flow)
             }
-            // Within a sentence it is a citation, which must not end the paragraph.
+            // A control within a sentence is a citation, which must not end the paragraph.
             _ if node.is_control() && flow.paragraph_exceeds(LONGEST_CAPTION) => {}
             _ if node.is_control() => self.button(index, flow),
             (_, "AXCodeStyleGroup") => self.code(index, flow),
@@ -215,7 +216,7 @@ mod tests {
     use super::*;
     use crate::system::AppKind;
 
-    /// Each piece is a subrole, or none, and its text.
+    /// Renders a paragraph from pieces, each a style (or none) and its text.
     fn paragraph(pieces: &[(&str, &str)]) -> String {
         let node = |role: &str, subrole: String, value: &str, depth| Node {
             role: role.into(),

@@ -1,4 +1,4 @@
-//! What a snapshot means, in the same terms for both apps. Pure.
+//! Interprets a snapshot, in the same terms for both apps. This module does no I/O.
 
 mod classic;
 mod current;
@@ -19,9 +19,9 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Message {
     pub speaker: Speaker,
-    /// A reply as Markdown; a person's words as they are.
+    /// The text: Markdown for a reply, and verbatim for a user's message.
     pub text: String,
-    /// It bears the app's own sign of a finished reply.
+    /// Whether the app marks it as a finished reply.
     pub finished: bool,
 }
 
@@ -34,11 +34,11 @@ impl From<Message> for ChatMessage {
 #[derive(Debug, Clone, Default)]
 pub struct Composer {
     pub field: Index,
-    /// Without the placeholder.
+    /// The draft, without the placeholder.
     pub text: String,
     pub send: Option<Index>,
     pub stop: Option<Index>,
-    /// The button that is Send and Stop by turns, whatever its label.
+    /// The last button, which alternates between Send and Stop, whatever its label.
     pub slot: Option<Index>,
     pub picker: Option<Index>,
 }
@@ -47,18 +47,19 @@ pub struct Composer {
 pub struct Row {
     pub node: Index,
     pub title: String,
-    /// Rows of one section are different chats; one chat may be in two sections.
+    /// The sidebar section. Rows in one section are different chats, but one chat may be in two
+    /// sections.
     pub section: Option<Index>,
     pub open: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Parts {
-    /// Classic shows none.
+    /// The chat's title. Classic shows none.
     pub title: Option<String>,
     pub messages: Vec<Message>,
     pub composer: Option<Composer>,
-    /// Why the composer, or the lack of one, rules out a send.
+    /// Why no message can be sent with this composer, or without one.
     pub unfit: Option<Problem>,
     pub busy: bool,
     pub approval: bool,
@@ -66,7 +67,7 @@ pub struct Parts {
     pub send_failed: bool,
     pub rows: Vec<Row>,
     pub show_more: Option<Index>,
-    /// Some chats are known to have no row.
+    /// Whether some chats may be missing from `rows`.
     pub rows_hidden: bool,
 }
 
@@ -106,12 +107,12 @@ impl View {
         }
     }
 
-    /// It is whole, and of a window on screen.
+    /// Whether the tree is complete and its window is on screen.
     pub fn is_sound(&self) -> bool {
         self.tree.flaw.is_none() && self.tree.on_screen
     }
 
-    /// A flaw that another look will not mend.
+    /// A flaw that reading the tree again will not fix.
     pub fn lasting_flaw(&self) -> Option<Flaw> {
         self.tree.flaw.filter(|flaw| *flaw != Flaw::Changed)
     }
@@ -129,10 +130,11 @@ impl View {
         self.composer.as_ref().map_or("", |composer| &composer.text)
     }
 
-    /// The menu item, which needs no label, or else the button.
+    /// The control for a new chat: the Command-N menu item, which works in any language, or else
+    /// the button.
     pub fn new_chat(&self) -> Option<Index> {
         let tree = &self.tree;
-        // With Shift it would be a temporary chat.
+        // With Shift, the shortcut opens a temporary chat.
         let by_key = |node: &Node| {
             node.is("AXMenuItem") && node.key.eq_ignore_ascii_case("n") && node.modifiers == 0
         };
@@ -153,7 +155,8 @@ impl View {
             .cloned()
     }
 
-    /// Notices about the account count only in a dialog or an alert, as a chat may quote them.
+    /// A notice that blocks sending. Account notices count only in a dialog or alert, because a
+    /// chat may quote them.
     fn notice(&self) -> Option<Problem> {
         let tree = &self.tree;
         let boxes = tree.outermost(tree.all(), |node| {
@@ -176,7 +179,8 @@ impl View {
         }
     }
 
-    /// Why the app must be left on the chat that it shows. `ours` tells our own text from a draft.
+    /// Why the app must stay on the chat that it shows. `ours` says whether a draft is Handoff's
+    /// own text.
     pub fn occupied(&self, ours: impl Fn(&str) -> bool) -> Option<Problem> {
         let draft = self.draft();
         self.notice()
@@ -196,7 +200,7 @@ impl View {
     }
 }
 
-/// For a window without a composer.
+/// The problem to report for a window without a composer.
 fn no_composer(tree: &Tree, labels: &Labels) -> Problem {
     let has = |wanted: &dyn Fn(&Node) -> bool| tree.nodes().iter().any(wanted);
     if has(&|node| node.is_button() && labels.names(Label::LogIn, node)) {

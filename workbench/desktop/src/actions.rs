@@ -1,4 +1,5 @@
-//! Carries out one action. Every press is checked against what it would reach at that moment.
+//! Performs one action. Every click and key is checked against the window that it would reach at
+//! that moment.
 
 use std::{thread, time::Duration};
 
@@ -17,19 +18,21 @@ use crate::{
 };
 
 const CONTROL: &[Need] = &[Need::Control];
-/// Characters typed between two looks at the focus and the policy.
+/// The number of characters typed between checks of the focus and the policy.
 const BURST: usize = 16;
-/// Programs take a drag for a click unless the pointer moves in steps, over some time.
+/// Programs treat a drag as a click unless the pointer moves in several steps over some time.
 const LEAST_DRAG_STEPS: usize = 8;
 const DRAG_PACE: Duration = Duration::from_millis(10);
-/// A window manager freezes the pointer until it has seen a click, and may be busy for seconds.
+/// How long to wait for the pointer. A window manager freezes it while handling a click, and may be
+/// busy for seconds.
 const POINTER_TIME: Duration = Duration::from_secs(30);
 const FOCUS_TIME: Duration = Duration::from_secs(10);
-/// Shorter, as a click on a panel or a palette moves no focus.
+/// How long to wait for focus after a click. It is short, because a click on a panel or palette
+/// moves no focus.
 const CLICK_FOCUS_TIME: Duration = Duration::from_secs(1);
 
 impl<P: Platform> Engine<'_, P> {
-    /// Returns the text that the action read.
+    /// Performs an action, and returns the clipboard's text if the action read it.
     pub fn perform(
         &mut self,
         action: &Action,
@@ -38,7 +41,7 @@ impl<P: Platform> Engine<'_, P> {
     ) -> Result<Option<String>> {
         let place = |pixel: &Point| required(frame)?.on_desktop(*pixel);
         if action.need() == Some(Need::Control) {
-            // An earlier call may have stopped waiting for its click.
+            // An earlier call may have given up waiting for its click to be delivered.
             self.await_press()?;
         }
         if !action.points().is_empty() {
@@ -80,7 +83,8 @@ impl<P: Platform> Engine<'_, P> {
 
     fn usable(&mut self, name: &str) -> Result<Seen<P::Handle>> {
         let seen = self.resolve(name)?;
-        // The accessibility bus would reach a control that no person could.
+        // Refuse a control behind a modal dialog. The accessibility bus could reach it, but a
+        // person could not.
         let dialog = self.find_window(|other| {
             other.modal && !other.hidden && other.shares_program_with(&seen.window)
         })?;
@@ -104,7 +108,7 @@ impl<P: Platform> Engine<'_, P> {
             control,
             window,
         } = self.usable(name)?;
-        // A text field's own action is Enter.
+        // A text field's default action is Enter, so it gets a real click instead.
         if !control.editable && self.platform.press(&handle)? {
             return Ok(());
         }
@@ -120,13 +124,14 @@ impl<P: Platform> Engine<'_, P> {
         self.click(shown.center(), Some(&window), Button::Left, 1)
     }
 
-    /// What is at `point`, if it may take input and belongs with the window that was `meant`.
+    /// The window at `point`. Fails if it is protected, or belongs to a different program from the
+    /// window that was `meant`.
     fn target_at(&mut self, point: Point, meant: Option<&Window>) -> Result<Option<Window>> {
         let target = self.platform.window_at(point)?;
         self.admit(target.as_ref())?;
         if let (Some(target), Some(meant)) = (&target, meant)
             && !target.shares_program_with(meant)
-            // A menu may not say whose it is.
+            // A menu may not report its process, so allow an unlisted window without one.
             && (target.pid.is_some() || self.find_window(|listed| listed.id == target.id)?.is_some())
         {
             return Err(Error::conflict(format!(
@@ -160,7 +165,7 @@ impl<P: Platform> Engine<'_, P> {
         Ok(())
     }
 
-    /// Whatever `meanwhile` does, the button comes up again.
+    /// Holds a button down during `meanwhile`, and releases it even if that fails.
     fn holding(
         &mut self,
         button: Button,
@@ -193,7 +198,7 @@ impl<P: Platform> Engine<'_, P> {
             self.holding(button, |_| Ok(()))?;
         }
         self.await_press()?;
-        // Or the keys that follow would go to the window that was in front before.
+        // Wait for the focus, or the next keys would go to the previous window.
         if let Some(window) = behind {
             self.comes_forward(&window, CLICK_FOCUS_TIME)?;
         }
@@ -215,7 +220,8 @@ impl<P: Platform> Engine<'_, P> {
                         x: between(from.x, to.x),
                         y: between(from.y, to.y),
                     };
-                    // A failure drops the load where the pointer is, so each step is checked.
+                    // Check every step, because a failure releases the button wherever the pointer
+                    // is.
                     engine.target_at(point, None)?;
                     engine.move_pointer(point)?;
                     thread::sleep(DRAG_PACE);
@@ -226,7 +232,8 @@ impl<P: Platform> Engine<'_, P> {
         self.await_press()
     }
 
-    /// Or the keys that follow would go to the control that had the focus before.
+    /// Waits until the last click has been delivered. Otherwise the next keys could reach the
+    /// control that had the focus before.
     fn await_press(&mut self) -> Result<()> {
         let is_passed_on = |engine: &mut Self| Ok(!engine.platform.withholds_press()?);
         let error = match self.wait_until(CONTROL, POINTER_TIME, is_passed_on) {
@@ -312,7 +319,7 @@ impl<P: Platform> Engine<'_, P> {
                 return self.platform.type_text(&String::from_iter(burst));
             }
         };
-        // Either may move the focus.
+        // Enter and Tab may move the focus, so let the program handle them before typing more.
         self.keypress(&[key])?;
         self.platform.settle();
         Ok(())

@@ -1,4 +1,5 @@
-//! The tool `computer`: checks a batch against what is on the screen, runs it, and reports.
+//! The `computer` tool: checks a batch of actions against the screen, runs it and reports the
+//! result.
 
 use handoff_protocol::{
     Error,
@@ -15,7 +16,8 @@ use crate::{
     platform::Platform,
 };
 
-/// For all of a batch's reads together. Quoting can double a text's weight.
+/// The size limit for all of a batch's clipboard reads. It is halved because quoting can double a
+/// text's size.
 const CLIPBOARD_WEIGHT: usize = (PAGE_WEIGHT - 4000) / 2;
 
 pub fn required(frame: Option<&Frame>) -> Result<&Frame> {
@@ -40,7 +42,8 @@ fn clipboard_line(text: Option<String>, budget: usize) -> String {
     format!("{line} (the first {shown} of {all} characters)")
 }
 
-/// What was read before a failure may not be there to read again.
+/// Adds the output so far to an error, because the clipboard may have changed by the time of a
+/// retry.
 fn with_lines(mut error: Error, reply: &Reply) -> Error {
     error
         .message
@@ -94,7 +97,8 @@ impl<P: Platform> Engine<'_, P> {
         reply
             .lines
             .insert(0, format!("Done {total}/{total} actions."));
-        // The actions are done: an error now would invite the model to repeat them.
+        // The actions have run, so a failed screenshot is only a note. An error would make the
+        // model repeat them.
         if (batch.capture.always || verify_captures)
             && let Err(error) = self.capture_after(batch, frame.as_ref(), &mut reply)
         {
@@ -103,7 +107,7 @@ impl<P: Platform> Engine<'_, P> {
         Ok(reply.into())
     }
 
-    /// All that can be known before the first action.
+    /// Checks everything that can be checked before the first action runs.
     fn validate(&mut self, batch: &Batch, frame: Option<&Frame>) -> Result<()> {
         for action in &batch.actions {
             for pixel in action.points() {
@@ -206,7 +210,8 @@ impl<P: Platform> Engine<'_, P> {
         }
     }
 
-    /// The control as it is now, if it is still the one that was seen and may take input.
+    /// Looks up a control by its ref. Fails if it is no longer the control that was observed, or
+    /// its window is protected.
     pub fn resolve(&mut self, name: &str) -> Result<Seen<P::Handle>> {
         let then = self.memory.seen(self.owner, name)?;
         let window =

@@ -1,4 +1,4 @@
-//! Searches a window's tree of controls, and says what was found.
+//! Searches a window's tree of controls, and describes those that it finds.
 
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ pub struct Filter<'a> {
 impl Filter<'_> {
     fn admits(&self, control: &Control) -> bool {
         let Control { name, role, .. } = control;
-        // Boxes that only lay others out would fill the list.
+        // Skip containers that exist only for layout, which would fill the list.
         let is_of_use =
             !name.is_empty() || control.focusable || control.editable || has_part(role, "combo");
         (is_of_use || self.role.is_some())
@@ -31,12 +31,12 @@ impl Filter<'_> {
 
 pub struct Found<Handle> {
     pub controls: Vec<Seen<Handle>>,
-    /// If not, the absence of a control proves nothing.
+    /// Whether the whole tree was searched. If not, a missing control may still exist.
     pub complete: bool,
 }
 
 impl<P: Platform> Engine<'_, P> {
-    /// In reading order.
+    /// Finds up to `most` matching controls, in reading order.
     pub fn search(
         &self,
         window: &Window,
@@ -79,7 +79,7 @@ impl<P: Platform> Engine<'_, P> {
         Ok(Found { controls, complete })
     }
 
-    /// Gives the control a ref, and returns its line.
+    /// Assigns the control a ref, and returns the line that describes it.
     pub fn introduce(&mut self, seen: Seen<P::Handle>, frame: Option<&Frame>) -> String {
         let control = &seen.control;
         let role = control.role.replace(|c: char| !c.is_alphanumeric(), "_");

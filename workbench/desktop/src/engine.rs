@@ -1,4 +1,4 @@
-//! What one call works with, and the steps that both tools share.
+//! The state of one call, and the steps that both tools share.
 
 use std::{
     thread,
@@ -14,7 +14,7 @@ use crate::{
     platform::{Platform, Window, WindowId},
 };
 
-/// Other programs announce nothing that all three systems deliver, so waits look again.
+/// How often a wait checks again. Waits poll, because no event is available on all three systems.
 pub const POLL: Duration = Duration::from_millis(25);
 
 pub struct Engine<'a, P: Platform> {
@@ -41,7 +41,7 @@ impl<P: Platform> Engine<'_, P> {
         Ok(())
     }
 
-    /// False if `holds` did not come true in time.
+    /// Polls until `holds` is true. Returns `false` on timeout.
     pub fn wait_until(
         &mut self,
         needs: &[Need],

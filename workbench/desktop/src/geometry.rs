@@ -1,4 +1,4 @@
-//! Places on the desktop, in the units that the pointer moves in. They may be negative.
+//! Points and rectangles on the desktop, in the pointer's units. Coordinates may be negative.
 
 use std::fmt;
 
@@ -88,7 +88,7 @@ impl Rect {
         )
     }
 
-    /// What the middle of the pixel at `point` becomes when `self` is stretched over `onto`.
+    /// Maps the centre of the pixel at `point` from `self` to `onto`.
     pub fn map_point(self, point: Point, onto: Self) -> Point {
         let map = |offset: i32, from: i32, to: i32| {
             ((f64::from(offset) + 0.5) * f64::from(to) / f64::from(from)).floor() as i32
@@ -99,7 +99,7 @@ impl Rect {
         }
     }
 
-    /// What `part` becomes when `self` is stretched over `onto`. Parts that touch still touch.
+    /// Maps `part` from `self` to `onto`. Adjacent rectangles stay adjacent.
     pub fn map_rect(self, part: Self, onto: Self) -> Self {
         let map = |offset: i32, from: i32, to: i32| {
             (f64::from(offset) * f64::from(to) / f64::from(from)).round() as i32

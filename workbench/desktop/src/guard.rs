@@ -1,4 +1,4 @@
-//! Keeps input from the windows in which a model could approve its own calls or change its rights.
+//! Blocks input to windows in which a model could approve its own calls or change its rights.
 
 use std::{collections::HashMap, fs, path::Path};
 
@@ -38,7 +38,8 @@ pub fn is_browser(window: &Window) -> bool {
     is_one_of(window, &BROWSERS)
 }
 
-/// Off Windows, Chrome links this name to `<host>-<pid>` while it has the profile open.
+/// The process that has a Chrome profile open. Except on Windows, Chrome links `SingletonLock` to
+/// `<host>-<pid>`.
 fn holder_of(profile: &Path) -> Option<u32> {
     let link = fs::read_link(profile.join("SingletonLock")).ok()?;
     link.to_str()?.rsplit('-').next()?.parse().ok()
@@ -49,10 +50,11 @@ fn debugging_port_of(profile: &Path) -> Option<u16> {
     text.lines().next()?.parse().ok()
 }
 
-/// It lasts for one call.
+/// Checks target windows during one call.
 pub struct Guard {
     browser: Browser,
-    /// By process, as the look at its sockets is slow.
+    /// Whether each process is the backend's browser. Cached, because listing a process's sockets
+    /// is slow.
     is_worker: HashMap<u32, bool>,
 }
 
@@ -84,7 +86,8 @@ impl Guard {
     }
 
     pub fn admit(&mut self, platform: &impl Platform, target: &Window) -> Result<()> {
-        // A page's dialogs and menus are windows of their own, with other titles.
+        // Check all of the program's windows, because a page's dialogs and menus are separate
+        // windows with other titles.
         let mut kin = platform.windows()?;
         kin.retain(|window| window.shares_program_with(target));
         kin.push(target.clone());

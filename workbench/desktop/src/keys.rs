@@ -47,7 +47,7 @@ fn named(name: &str) -> Option<Key> {
     })
 }
 
-/// Modifiers come first, in whatever order they were named.
+/// Parses key names into a chord, with the modifiers first.
 pub fn chord(names: &[String]) -> Result<Vec<Key>> {
     let key = |name: &String| {
         named(name).ok_or_else(|| {
@@ -60,7 +60,8 @@ pub fn chord(names: &[String]) -> Result<Vec<Key>> {
     };
     let mut keys = names.iter().map(key).collect::<Result<Vec<_>>>()?;
     let is_plain = |key: &Key| !matches!(key, Key::Control | Key::Shift | Key::Alt | Key::Meta);
-    // The first could move the focus, and the second would then go unchecked.
+    // Allow only one ordinary key. The first could move the focus, and the second would then reach
+    // an unchecked window.
     if keys.iter().filter(|key| is_plain(key)).count() > 1 {
         return Err(Error::invalid(
             "A keypress is one key with its modifiers. Give each further key an action of its own.",
@@ -70,7 +71,7 @@ pub fn chord(names: &[String]) -> Result<Vec<Key>> {
     Ok(keys)
 }
 
-/// Whether a browser would open, close or switch a tab or a window.
+/// Whether the chord would make a browser open, close or switch a tab or window.
 pub fn changes_tabs(chord: &[Key]) -> bool {
     let has = |key| chord.contains(&key);
     let command = has(Key::Control) || has(Key::Meta);

@@ -1,7 +1,7 @@
-//! The screen, the pointer, the keyboard and the clipboard, as the tools `observe` and `computer`.
+//! The screen, pointer, keyboard and clipboard, as the tools `observe` and `computer`.
 //!
-//! `native` is all that knows an operating system. Everything above [`platform::Platform`] is plain
-//! Rust, and runs on the one thread of `seat`.
+//! Only `native` is specific to an operating system. Everything above [`platform::Platform`] is
+//! portable, and runs on the single thread in `executor`.
 
 mod actions;
 mod batch;
@@ -75,22 +75,22 @@ pub enum Need {
     WriteClipboard,
 }
 
-/// The worker's browser: the profile folders it may run on, and its debugging ports.
+/// The CDP backend's browser: the profile folders that it may use, and its debugging ports.
 #[derive(Debug, Clone, Default)]
 pub struct Browser {
     pub profiles: Vec<PathBuf>,
     pub ports: Vec<u16>,
 }
 
-/// Connects to nothing until it is first used.
+/// The desktop tools. They connect to the display on first use.
 #[derive(Default)]
 pub struct Desktop {
     seat: Seat,
 }
 
 impl Desktop {
-    /// Blocks. `permit` is asked for the whole call first, and again as the call goes on. Frames
-    /// and refs belong to `owner`.
+    /// Runs a tool call, blocking until it ends. `permit` is checked before the call and again
+    /// during it. Frames and refs belong to `owner`.
     pub fn call(
         &self,
         call: &ToolCall,
@@ -117,7 +117,7 @@ impl Desktop {
 
     fn observe(&self, mut look: Look, request: &Request) -> Result<Output> {
         (request.permit)(Need::Screen)?;
-        // It waits away from the seat, so that another call can open the awaited window.
+        // Sleep outside the desktop thread, so that another call can open the awaited window.
         while let Some((title, patience)) = look.wait_for.clone() {
             let wanted = title.clone();
             match self
@@ -133,7 +133,7 @@ impl Desktop {
     }
 }
 
-/// Why this process cannot use the desktop, and the remedy.
+/// Why this process cannot use the desktop, with the remedy, or `None` if it can.
 pub fn problem() -> Option<String> {
     let checked = native::Native::connect().and_then(|desktop| desktop.check());
     checked.err().map(|error| error.message)

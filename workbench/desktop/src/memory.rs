@@ -1,4 +1,4 @@
-//! The frames and refs that were handed out, by session.
+//! Remembers the frames and refs given to each session.
 
 use std::{
     collections::VecDeque,
@@ -17,14 +17,14 @@ const MOST_FRAMES: usize = 16;
 const MOST_REFS: usize = 1000;
 const MOST_OWNERS: usize = 32;
 
-/// A screenshot's place on the desktop. Its pixels are not kept.
+/// The area of the desktop that a screenshot shows. Its pixels are not kept.
 #[derive(Debug, Clone)]
 pub struct Frame {
     pub area: Rect,
-    /// At 0,0.
+    /// The screenshot's size, as a rectangle at 0,0.
     pub image: Rect,
     pub monitors: Vec<Rect>,
-    /// The window that it is of, as it was then.
+    /// The window in the screenshot, as it was at the time.
     pub window: Option<Window>,
 }
 
@@ -52,7 +52,7 @@ impl Frame {
             .ok_or_else(|| self.outside(crop))
     }
 
-    /// The middle of what shows of `bounds`.
+    /// The centre of the visible part of `bounds`, in the screenshot's pixels.
     pub fn center_of(&self, bounds: Rect) -> Option<Point> {
         let shown = self.area.overlap(bounds)?;
         Some(self.area.map_point(shown.center(), self.image))
@@ -74,7 +74,7 @@ struct Owned<Handle> {
 }
 
 pub struct Memory<Handle> {
-    /// The one that was last given something comes last.
+    /// Each owner's frames and refs, most recently used last.
     owners: VecDeque<Owned<Handle>>,
     last_id: u64,
 }
@@ -100,7 +100,8 @@ pub fn unknown_ref(name: &str, why: &str) -> Error {
 }
 
 impl<Handle: Clone> Memory<Handle> {
-    /// Ids start from the clock, so that a chat's old ids mean nothing after a restart.
+    /// Ids start from a value taken from the clock, so that ids from before a restart are unlikely
+    /// to match.
     pub fn new() -> Self {
         let now = SystemTime::now()
             .duration_since(UNIX_EPOCH)

@@ -1,4 +1,4 @@
-//! The tool `observe`, and the screenshots that `computer` shares with it.
+//! The `observe` tool, and the screenshot code that `computer` shares.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use crate::{
     platform::{Platform, Window, WindowId, quoted},
 };
 
-/// Leaves room for the note that a list was cut.
+/// The size limit for a list, leaving room for the note that it was cut.
 const LIST_WEIGHT: usize = PAGE_WEIGHT - 500;
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// False if they did not all fit.
+    /// Adds as many lines as fit. Returns `false` if some did not.
     fn list(&mut self, lines: impl Iterator<Item = String>) -> bool {
         let weigh = |line: &String| paging::weight(line) + paging::weight("\n");
         let mut weight: usize = self.lines.iter().map(weigh).sum();
@@ -113,7 +113,8 @@ impl<P: Platform> Engine<'_, P> {
         Ok(())
     }
 
-    /// A window without controls can still be used by its screenshot, so that is no error.
+    /// Lists a window's controls. A failure is only noted, because the window can still be used
+    /// through its screenshot.
     fn list_controls(
         &mut self,
         window: &Window,
@@ -143,7 +144,8 @@ impl<P: Platform> Engine<'_, P> {
         }
     }
 
-    /// Names the window and, given a width, adds its screenshot. No window: the primary monitor.
+    /// Describes a window and, if `max_width` is given, adds its screenshot. With no window, it
+    /// shows the primary monitor.
     pub fn show(
         &mut self,
         window: Option<&Window>,

@@ -1,4 +1,4 @@
-//! Makes one PNG of what several monitors show.
+//! Combines captures from several monitors into one PNG.
 
 use handoff_protocol::{Error, ErrorCode, tools::Image};
 use image::{
@@ -9,12 +9,14 @@ use image::{
 use crate::{Result, geometry::Rect, platform::failed};
 
 const MOST_HEIGHT: f64 = 2560.0;
-/// 8 MiB in base64, less room for the text.
+/// The largest PNG: 8 MiB once in base64, less room for the text.
 const MOST_BYTES: usize = 6 * 1024 * 1024 - 32 * 1024;
-/// The weights of one pixel's sources add up to this. Twice applied to a byte, it fits 32 bits.
+/// The sum of the weights of one pixel's sources. A byte multiplied by it twice still fits in 32
+/// bits.
 const WHOLE: usize = 1 << 12;
 
-/// For each of `to` pixels: the first of `from` pixels that it covers, and each one's weight.
+/// For each of `to` output pixels, the first of the `from` input pixels that it covers, and the
+/// weight of each one covered.
 fn coverage(from: usize, to: usize) -> Vec<(usize, Vec<u32>)> {
     let pixel = |index: usize| {
         let (start, end) = (index * from, (index + 1) * from);
@@ -28,7 +30,8 @@ fn coverage(from: usize, to: usize) -> Vec<(usize, Vec<u32>)> {
     (0..to).map(pixel).collect()
 }
 
-/// Averages by area, which keeps small text legible and is faster than `image`'s filters.
+/// Scales `source` into `place` by area averaging, which keeps small text legible and is faster
+/// than `image`'s filters.
 fn paint(source: &RgbImage, canvas: &mut RgbImage, place: Rect) {
     let (stride, canvas_stride) = (source.width() as usize * 3, canvas.width() as usize * 3);
     let columns = coverage(source.width() as usize, place.width as usize);
@@ -57,7 +60,8 @@ fn paint(source: &RgbImage, canvas: &mut RgbImage, place: Rect) {
     }
 }
 
-/// Each piece is a part of `area` and its pixels. What no monitor shows is black.
+/// Draws `area` from `pieces`, each a part of it with its pixels. Anything that no monitor shows is
+/// black.
 pub fn compose(area: Rect, mut pieces: Vec<(Rect, RgbImage)>, max_width: i32) -> RgbImage {
     pieces.retain(|(_, image)| !image.is_empty());
     let density =

@@ -1,4 +1,4 @@
-//! All that is asked of an operating system.
+//! The interface that each operating system implements.
 
 use std::fmt;
 
@@ -27,7 +27,7 @@ pub struct Window {
     pub focused: bool,
     /// Minimised, or on another workspace.
     pub hidden: bool,
-    /// While it shows, its program's other windows take no input.
+    /// Whether it is a modal dialog, which blocks input to its program's other windows.
     pub modal: bool,
 }
 
@@ -37,7 +37,8 @@ impl Window {
     }
 }
 
-/// Another program's text, as one short line that cannot pass for a line of ours.
+/// Quotes another program's text as one short line, so that it cannot pass for a line that Handoff
+/// wrote.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(paging::shortened(text, 200)).to_string()
 }
@@ -60,18 +61,18 @@ pub struct Control {
     pub role: String,
     pub name: String,
     pub bounds: Rect,
-    /// If not, nothing inside it is either.
+    /// Whether the control is visible. If not, neither are its children.
     pub showing: bool,
     pub enabled: bool,
     pub focusable: bool,
     pub focused: bool,
     pub checked: bool,
     pub editable: bool,
-    /// A password field, or one that cannot be told from it.
+    /// Whether it is, or may be, a password field.
     pub secret: bool,
 }
 
-/// A failure of the system itself.
+/// Makes the error for a failed system call.
 pub fn failed<Cause: fmt::Display>(doing: &'static str) -> impl Fn(Cause) -> Error {
     move |cause| {
         Error::unavailable(format!(
@@ -94,36 +95,37 @@ pub trait Platform: Sized {
     /// Fails if some part of the tools cannot work.
     fn check(&self) -> Result<()>;
 
-    /// The primary one first.
+    /// The monitors, primary first.
     fn monitors(&self) -> Result<Vec<Rect>>;
 
-    /// From front to back.
+    /// The windows, from front to back.
     fn windows(&self) -> Result<Vec<Window>>;
 
-    /// What a click there would reach, which may be a menu that `windows` leaves out.
+    /// The window that a click at `point` would reach. It may be a menu that `windows` does not
+    /// list.
     fn window_at(&self, point: Point) -> Result<Option<Window>>;
 
-    /// What a key would reach.
+    /// The window that a key would reach.
     fn keyboard_target(&self) -> Result<Option<Window>>;
 
     fn listens(&self, pid: u32, ports: &[u16]) -> Result<bool>;
 
-    /// `area` lies on one monitor. The image has that monitor's density.
+    /// Captures `area`, which must lie on one monitor, at that monitor's pixel density.
     fn capture(&self, area: Rect) -> Result<RgbImage>;
 
-    /// Only asks; the window may come forward later, or never.
+    /// Asks for a window to be focused. It may come forward later, or never.
     fn focus(&self, window: &Window) -> Result<()>;
 
     fn root(&self, window: &Window) -> Result<Self::Handle>;
 
     fn children(&self, handle: &Self::Handle) -> Result<Vec<Self::Handle>>;
 
-    /// Never reads what a field holds.
+    /// Describes a control, without reading a field's contents.
     fn describe(&self, handle: &Self::Handle, window: &Window) -> Result<Control>;
 
     fn text_of(&self, handle: &Self::Handle) -> Option<String>;
 
-    /// False: it has no action that stands for a click.
+    /// Performs the control's click action. Returns `false` if it has none.
     fn press(&self, handle: &Self::Handle) -> Result<bool>;
 
     fn set_text(&self, handle: &Self::Handle, text: &str) -> Result<()>;
@@ -134,23 +136,23 @@ pub trait Platform: Sized {
 
     fn button(&mut self, button: Button, down: bool) -> Result<()>;
 
-    /// Whether a press of ours is still on its way to its program, where keys could overtake it.
+    /// Whether a click is still on its way to its program, so that keys could overtake it.
     fn withholds_press(&mut self) -> Result<bool> {
         Ok(false)
     }
 
-    /// In notches of the wheel, to the right and down.
+    /// Scrolls by notches of the wheel. Positive is right and down.
     fn scroll(&mut self, notches: Point) -> Result<()>;
 
     fn key(&mut self, key: Key, down: bool) -> Result<()>;
 
-    /// `text` has no control characters.
+    /// Types `text`, which must have no control characters.
     fn type_text(&mut self, text: &str) -> Result<()>;
 
-    /// Ends an action, and gives programs the time to take it in.
+    /// Ends an action, and gives programs time to handle it.
     fn settle(&mut self);
 
-    /// `None`: it holds no text.
+    /// The clipboard's text, or `None` if it holds no text.
     fn read_clipboard(&mut self) -> Result<Option<String>>;
 
     fn write_clipboard(&mut self, text: &str) -> Result<()>;

@@ -1,5 +1,5 @@
-//! The one thread that touches the desktop. It is the lock that keeps batches apart, and the home
-//! of the references that macOS and Windows tie to a thread.
+//! The single thread that touches the desktop. It runs one call at a time, and owns the handles
+//! that macOS and Windows tie to a thread.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -15,9 +15,9 @@ use crate::{
     platform::Platform,
 };
 
-/// When a call stops working, so that it can still say how far it got.
+/// A call stops after this long, so that it can still report how far it got.
 const WORK_TIME: Duration = Duration::from_secs(44);
-/// When its caller stops waiting for a system call that hangs.
+/// The caller stops waiting after this long, in case a system call hangs.
 const ANSWER_TIME: Duration = Duration::from_secs(49);
 
 type Connected = (Native, Memory<<Native as Platform>::Handle>);
@@ -31,7 +31,8 @@ pub struct Request<'a> {
 }
 
 enum Report<Value> {
-    /// The policy check cannot leave the caller's thread, so the question goes to it.
+    /// Asks the caller's thread to check a right, because `permit` cannot be sent to another
+    /// thread.
     May(Need, mpsc::Sender<Result<()>>),
     Done(Result<Value>),
 }

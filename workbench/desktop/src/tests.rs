@@ -1,4 +1,4 @@
-//! The rules above the platform, on a desktop that only records its input.
+//! Tests of the portable rules, on a fake desktop that only records its input.
 
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,8 @@ use crate::{
 const MONITOR: Rect = Rect::new(-200, 0, 200, 100);
 const WORKER_PID: u32 = 2;
 
-/// An editor with the focus on the left half of the monitor, and the worker's browser on the right.
+/// A desktop with a focused editor on the left half of the monitor, and the backend's browser on
+/// the right.
 #[derive(Default)]
 struct Fake {
     pointer: Point,

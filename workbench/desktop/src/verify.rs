@@ -40,7 +40,8 @@ impl<P: Platform> Engine<'_, P> {
     }
 
     pub fn await_condition(&mut self, verify: &Verify) -> Result<()> {
-        // A window that is opening or closing has no controls for a moment.
+        // Keep waiting after an error, because a window that is opening or closing briefly has no
+        // controls.
         let mut obstacle = None;
         let held = self.wait_until(&[Need::Screen], verify.patience(), |engine| {
             let held = engine.holds(verify);

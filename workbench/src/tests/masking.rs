@@ -1,6 +1,6 @@
 use super::*;
 
-/// Credentials are put together at run time, so that no scanner takes this file for a leak.
+/// Builds a credential at run time, so that no secret scanner reports this file.
 fn noise(length: usize) -> String {
     "q7Lm2Vx9Rb4Tz8Kc1W".chars().cycle().take(length).collect()
 }

@@ -1,4 +1,5 @@
-//! The file tools on real folders. Commands need the binary, so they are tested end to end.
+//! Tests of the file tools on real folders. Commands need the binary, so they are tested end to
+//! end.
 
 #![allow(clippy::unwrap_used)]
 
@@ -26,7 +27,7 @@ use tokio::sync::watch;
 
 use crate::{Caller, Done, Grant, Parts, Workbench};
 
-/// Each file's bytes or link's target, and `None` for each folder.
+/// Maps each path below `top` to its file's bytes or link's target, or to `None` for a folder.
 pub fn tree(top: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
     let entries = ignore::WalkBuilder::new(top)
         .standard_filters(false)
@@ -44,7 +45,7 @@ pub fn tree(top: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
     entries.map(|entry| item(entry.unwrap().path())).collect()
 }
 
-/// One root, `/project`, beside a folder that is not approved.
+/// A workbench with one root, `/project`, beside a folder that is not approved.
 pub struct Bench {
     pub workbench: Arc<Workbench>,
     settings: watch::Sender<Arc<Settings>>,

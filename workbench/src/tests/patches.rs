@@ -60,7 +60,7 @@ fn edited(bytes: &[u8], chunks: &str) -> Result<Vec<u8>, String> {
 #[test]
 fn chunks_change_what_they_name_and_nothing_else() {
     let cases: [(&[u8], &str, &[u8]); 13] = [
-        // W1
+        // A byte order mark and mixed line endings are kept.
         (
             b"\xef\xbb\xbfa\r\nb\nc\r\n",
             "-a\n+x\n b\n+y",
@@ -69,7 +69,7 @@ fn chunks_change_what_they_name_and_nothing_else() {
         (b"\xff\xfea\0\r\0\n\0", "-a\n+b", b"\xff\xfeb\0\r\0\n\0"),
         (b"caf\xe9\nb\nend", "-b\n+c", b"caf\xe9\nc\nend"),
         (b"a", " a\n+b", b"a\nb\n"),
-        // W3
+        // A chunk with only added lines goes after its anchor, or at the end if it has none.
         (
             b"alpha\nbeta\ngamma\n",
             "@@ beta\n+new",
@@ -251,7 +251,7 @@ async fn undo_restores_bytes_modes_links_and_folders_unless_they_have_changed() 
     );
 }
 
-/// Lines that look like the format's own are the likeliest to be misread.
+/// Lines that resemble the patch format's own, which are the likeliest to be misread.
 const AWKWARD: &str = "(@@|\\*\\*\\* End Patch|\\*\\*\\* Add File: x|[-+ \t]|é|—|)";
 
 proptest! {

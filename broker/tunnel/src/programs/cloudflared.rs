@@ -32,7 +32,8 @@ pub fn prepare(
         let action = "Set it to the hostname that you gave the tunnel in Cloudflare's dashboard.";
         return Err(down("`connector.public_url` is not set", action));
     }
-    // The rules in the user's own config.yml would answer every request with 404.
+    // Use a config file of our own, because ingress rules in the user's config.yml would answer
+    // every request with 404.
     let config = target.home.path(Kept::CloudflaredConfig);
     write_private(&config, b"no-autoupdate: true\n")
         .map_err(|error| cannot_write(&config, &error))?;
@@ -45,7 +46,7 @@ pub fn prepare(
         true => command.args(["--url", &format!("http://127.0.0.1:{}", target.port)]),
         false => command.arg("run"),
     };
-    // These would start another tunnel, or hide its log from us.
+    // These variables would start another tunnel, or hide the log from Handoff.
     for variable in [
         "TUNNEL_NAME",
         "TUNNEL_HOSTNAME",
@@ -64,7 +65,7 @@ pub fn prepare(
 #[async_trait]
 impl Program for Cloudflared {
     fn hear(&mut self, line: &str) -> Heard {
-        // Its last words have no time or level.
+        // Its final error message has no timestamp or level.
         let (level, message) = match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
             [_, level @ ("DBG" | "INF" | "WRN" | "ERR" | "FTL"), message] => (level, message),
             _ => ("FTL", line),
@@ -91,7 +92,8 @@ impl Program for Cloudflared {
         }
     }
 
-    /// It prints a quick tunnel's address before that works, if it ever does.
+    /// Asks the metrics server, because cloudflared logs a quick tunnel's address before it works,
+    /// if it ever does.
     async fn health(&self) -> Health {
         let Some(port) = self.metrics_port else {
             return Health::NotYet(format!("{NAME} has not opened its metrics server"));

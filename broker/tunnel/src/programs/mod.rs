@@ -19,17 +19,17 @@ use crate::{Target, output, plan::Plan};
 /// What one line of output means.
 pub enum Heard {
     Nothing,
-    /// Whether the program works may have changed.
+    /// The program's health may have changed.
     News,
-    /// An error with no known cure, which the program may get over.
+    /// An error with no known remedy, from which the program may recover.
     Complaint(String),
     Fault(Problem),
 }
 
 pub enum Health {
-    /// With its public address, if the program chooses that.
+    /// The tunnel works. Holds its public address if the program chooses that.
     Ready(Option<String>),
-    /// With what is still missing.
+    /// The tunnel does not work yet. Says what is missing.
     NotYet(String),
 }
 
@@ -38,7 +38,7 @@ pub enum Health {
 pub trait Program: Send + Sync {
     fn hear(&mut self, line: &str) -> Heard;
 
-    /// Asks nobody but the program.
+    /// Asks the program itself whether it works, with no request from outside.
     async fn health(&self) -> Health;
 }
 
@@ -55,7 +55,7 @@ fn cannot_write(path: &Path, error: &io::Error) -> Problem {
     down(note, "Check that folder, and that its disk has room.")
 }
 
-/// The program gets its own key, in its environment, and none of the others.
+/// Builds the program's command. Its environment has its own key and none of the others.
 pub fn prepare(
     plan: &Plan,
     target: &Target,
@@ -94,7 +94,7 @@ pub fn cannot_start(kind: TunnelKind, path: &Path, error: &io::Error) -> Problem
     )
 }
 
-/// In the form that `connector.public_url` has, so that the two compare.
+/// Normalises a URL to the form of `connector.public_url`, so that the two can be compared.
 fn origin(url: &str) -> Option<String> {
     let origin = reqwest::Url::parse(url).ok()?.origin();
     origin.is_tuple().then(|| origin.ascii_serialization())

@@ -1,5 +1,5 @@
-//! The ngrok agent. Its log says all, so its web interface, whose port may be another agent's, is
-//! not asked.
+//! The ngrok agent. Its state is read from its log, because its web interface's port may belong to
+//! another agent.
 
 use async_trait::async_trait;
 use handoff_protocol::ports;
@@ -19,7 +19,7 @@ pub struct Ngrok {
     connected: bool,
 }
 
-/// Without a key of ours, it may have one in its own settings.
+/// Adds ngrok's arguments. A key is optional, because ngrok may have one in its own settings.
 pub fn prepare(command: &mut Command, plan: &Plan, target: &Target) -> Ngrok {
     command.args(["http", &format!("127.0.0.1:{}", target.port)]);
     command.args([
@@ -30,7 +30,7 @@ pub fn prepare(command: &mut Command, plan: &Plan, target: &Target) -> Ngrok {
         "--log-level",
         "info",
     ]);
-    // Its inspector would keep each question and answer.
+    // The inspector would store every question and answer.
     command.arg("--inspect=false");
     if let Some(url) = &plan.public_url {
         command.args(["--url", url]);
@@ -52,7 +52,7 @@ fn cure(error: &str) -> Option<&'static str> {
 impl Program for Ngrok {
     fn hear(&mut self, line: &str) -> Heard {
         let Ok(entry @ Value::Object(_)) = serde_json::from_str(line) else {
-            // It repeats its last error in bare text, a few words to a line.
+            // ngrok repeats its last error as plain text, a few words to a line.
             return match line.trim_start_matches("ERROR:").trim() {
                 "" => Heard::Nothing,
                 words => Heard::Complaint(said(NAME, words)),
@@ -62,7 +62,7 @@ impl Program for Ngrok {
         let (message, error) = (text("msg"), text("err"));
         match message {
             "started tunnel" => (self.origin, self.connected) = (origin(text("url")), true),
-            // Its web interface can open more tunnels.
+            // Keep commands away from the web interface, which can open more tunnels.
             "starting web service" => {
                 probe::port_in(text("addr"))
                     .into_iter()
@@ -73,7 +73,7 @@ impl Program for Ngrok {
             _ if matches!(text("lvl"), "eror" | "crit") && !matches!(error, "" | "<nil>") => {
                 let lost = message.contains("session");
                 self.connected &= !lost;
-                // The code comes last, after more advice than is quoted.
+                // Move the error code to the front, or the quote would be cut off before it.
                 let code = error
                     .split_whitespace()
                     .find(|word| word.starts_with("ERR_NGROK_"));

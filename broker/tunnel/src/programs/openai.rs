@@ -17,14 +17,14 @@ use crate::{Target, plan::Plan, probe};
 const NAME: &str = "tunnel-client";
 const PASS_VARIABLE: &str = "HANDOFF_TUNNEL_PASS";
 const LAST_POLL: &str = "commands_poll_last_successful_timestamp_seconds";
-/// A poll ends within half a minute.
+/// How long a successful poll counts as recent. A poll ends within half a minute.
 const POLL_LASTS: Duration = Duration::from_secs(120);
 const GIVE_KEY: &str =
     "Make an OpenAI key with Tunnels Read and Use, and run `handoff key set openai-tunnel`.";
 const GIVE_ID: &str = "Create a tunnel on OpenAI's platform site, choose your ChatGPT workspace for it, and set `tunnel.id` to its id.";
 
 pub struct TunnelClient {
-    /// Where it writes the address of its health server.
+    /// The file in which tunnel-client writes its health server's address.
     url_file: PathBuf,
     failed_at: Option<Timestamp>,
 }
@@ -57,7 +57,7 @@ pub fn prepare(
         .arg(&url_file)
         .args(["--log.format", "json"])
         .env(PASS_VARIABLE, &target.pass);
-    // Common names, which would hide its log from us or add a second server.
+    // These common variable names would hide the log from Handoff, or add a second server.
     for variable in ["LOG_FILE", "LOG_LEVEL", "MCP_COMMAND"] {
         command.env_remove(variable);
     }
@@ -100,7 +100,8 @@ impl Program for TunnelClient {
         }
     }
 
-    /// It calls itself ready even with a bad key, so a poll must have worked too.
+    /// Also requires a recent successful poll, because tunnel-client reports ready even with a bad
+    /// key.
     async fn health(&self) -> Health {
         let not_yet = |missing: &str| Health::NotYet(format!("{NAME} {missing}"));
         let written = fs::read_to_string(&self.url_file).unwrap_or_default();

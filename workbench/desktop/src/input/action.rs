@@ -43,7 +43,8 @@ enum Kind {
     WriteClipboard,
 }
 
-/// One flat object, as some hosts refuse a schema with alternatives.
+/// An action as the model sends it. It is one flat object, because some hosts refuse a schema with
+/// alternatives.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "An action. Give only the fields that its type takes.")]
@@ -81,7 +82,7 @@ pub struct ActionInput {
     ms: Option<u64>,
 }
 
-/// Its points are pixels of the batch's frame.
+/// A validated action. Its points are pixels of the batch's frame.
 #[derive(Debug)]
 pub enum Action {
     ClickRef(String),
@@ -157,7 +158,7 @@ impl ActionInput {
         Ok(Action::Click { at, button, times })
     }
 
-    /// Takes the fields that the type uses, and leaves the others.
+    /// Takes the fields that the action's type uses, leaving any others for `checked` to refuse.
     fn take(&mut self) -> Result<Action> {
         Ok(match self.kind {
             Kind::ClickRef => Action::ClickRef(required("ref", self.reference.take())?),

@@ -107,7 +107,7 @@ impl Verify {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Subject {
-    /// `None`: the one in front.
+    /// A window by id, or the one in front if `None`.
     Window(Option<WindowId>),
     Full,
     Crop(Rect),
@@ -115,7 +115,7 @@ pub enum Subject {
 
 #[derive(Debug)]
 pub struct Capture {
-    /// If not, `verify` decides.
+    /// Whether to take a screenshot in any case. Otherwise `verify` decides.
     pub always: bool,
     pub subject: Subject,
     pub max_width: i32,
@@ -137,7 +137,7 @@ impl Batch {
         needs.sort_by_key(|need| *need as u8);
         needs.dedup();
         if needs.is_empty() {
-            // Even a bare wait keeps others from the desktop.
+            // A batch of only waits still needs a right, because it blocks other calls.
             needs.push(Need::Control);
         }
         needs

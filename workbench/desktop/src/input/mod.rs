@@ -1,4 +1,4 @@
-//! The tools' arguments, and what they become once they are checked.
+//! The tools' arguments, and their validated forms.
 
 mod action;
 mod computer;
@@ -15,7 +15,7 @@ pub use self::{
 };
 use crate::Result;
 
-/// The most that one call waits, so that it ends before ChatGPT gives up on it.
+/// The longest total wait in one call, so that it ends before ChatGPT abandons it.
 const MOST_WAIT_MS: u64 = 40_000;
 
 fn within<Number: PartialOrd + Display>(
@@ -54,7 +54,7 @@ fn required<Value>(name: &str, value: Option<Value>) -> Result<Value> {
     value.ok_or_else(|| Error::invalid(format!("{name} is missing. Add it.")))
 }
 
-/// Refuses the first of these fields that was given, but has no meaning in `setting`.
+/// Fails on the first of these fields that was given but does not apply to `setting`.
 fn unused(setting: &str, fields: &[(&str, bool)]) -> Result<()> {
     match fields.iter().find(|(_, stray)| *stray) {
         Some((name, _)) => Err(Error::invalid(format!(

@@ -57,7 +57,7 @@ pub struct Look {
 }
 
 impl Look {
-    /// Ends the wait.
+    /// Ends the wait, and looks at the awaited window unless the call named another.
     pub fn found(&mut self, awaited: WindowId) {
         self.wait_for = None;
         self.window = self.window.or(Some(awaited));

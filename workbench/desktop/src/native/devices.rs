@@ -7,9 +7,9 @@ use crate::{Result, geometry::Point, input::Button, keys::Key, platform::failed}
 
 #[derive(Default)]
 pub struct Devices {
-    /// For one action: it keeps a copy of the keyboard's layout, which the user may change.
+    /// Kept for one action only, because it caches the keyboard layout, which the user may change.
     enigo: Option<Enigo>,
-    /// For good: on X11, what was written is gone with its writer.
+    /// Kept open, because on X11 the clipboard's contents vanish when their writer closes.
     clipboard: Option<Clipboard>,
 }
 

@@ -1,7 +1,7 @@
-//! Which key has a character, on the Mac's present keyboard layout.
+//! Finds the key for a character in the Mac's current keyboard layout.
 //!
-//! macOS ends a process that asks about the layout off its main thread, and the daemon's main
-//! thread is taken. So a short run of this same program asks.
+//! macOS kills a process that reads the layout outside its main thread, and the daemon's main
+//! thread is busy. So a short-lived copy of this binary does the look-up.
 
 use std::{
     path::Path,
@@ -13,10 +13,12 @@ use handoff_protocol::Error;
 use crate::{Result, keys::Key, platform::failed};
 
 const FLAG: &str = "--find-key";
-/// enigo gives code 0 for a character that no key has. It is also the key of these.
+/// enigo returns code 0 for a character that no key has. These characters really are on key 0 in
+/// common layouts.
 const ON_KEY_ZERO: [char; 2] = ['a', 'q'];
 
-/// Call it first in `main`. `None`: this run is not such a look-up.
+/// Does the look-up if the program was started for one, and otherwise returns `None`. Call this
+/// first in `main`.
 #[cfg(target_os = "macos")]
 pub fn find_key_if_called() -> Option<std::process::ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
@@ -26,7 +28,7 @@ pub fn find_key_if_called() -> Option<std::process::ExitCode> {
     Some(std::process::ExitCode::SUCCESS)
 }
 
-/// The same key in a form that any thread may press. `program` is this program.
+/// Converts a character key to its key code, which any thread may press. `program` is this binary.
 pub fn by_code(key: Key, program: &Path) -> Result<Key> {
     let Key::Unicode(character) = key else {
         return Ok(key);

@@ -1,4 +1,4 @@
-//! macOS. Places are in points, of which a Retina screen has two pixels each.
+//! The macOS platform. Coordinates are in points, which are two pixels wide on a Retina screen.
 
 use std::{collections::HashMap, process::Command, thread, time::Duration};
 
@@ -15,7 +15,8 @@ use crate::{
     platform::{Control, MOST_CHILDREN, Platform, Window, failed},
 };
 
-/// Nothing tells when a program has read its input.
+/// A fixed pause after each action, because macOS does not report when a program has read its
+/// input.
 const SETTLE_TIME: Duration = Duration::from_millis(50);
 const TEXT_ROLES: [&str; 4] = [
     "AXTextField",
@@ -35,7 +36,8 @@ const LAYOUT_ROLES: [&str; 5] = [
 pub struct Macos {
     system: Element,
     devices: Devices,
-    /// For one action, so that the key that went down is the one that comes up.
+    /// Key codes cached for one action, so that the key that is released is the one that was
+    /// pressed.
     key_codes: HashMap<Key, Key>,
 }
 
@@ -59,7 +61,8 @@ fn may_control() -> Result<()> {
     permitted(raw::is_trusted(false), "Accessibility")
 }
 
-/// Without it macOS gives the wallpaper and no titles, and reports no error.
+/// Checks the Screen Recording permission. Without it, macOS silently returns the wallpaper and no
+/// window titles.
 fn may_see() -> Result<()> {
     permitted(raw::may_record_screen(), "Screen Recording")
 }
@@ -83,7 +86,8 @@ fn application(window: &Window) -> Result<Element> {
 }
 
 impl Macos {
-    /// The window of `element`'s program that is `wanted`, or else a stand-in for its menus.
+    /// The `wanted` window of `element`'s program. If there is none, as for a menu, returns a
+    /// placeholder with the program's name.
     fn window_of(
         &self,
         element: Option<Element>,
@@ -134,7 +138,7 @@ impl Platform for Macos {
     fn windows(&self) -> Result<Vec<Window>> {
         may_see()?;
         let mut windows = screens::windows()?;
-        // These two lie over the whole screen, and let clicks through.
+        // These two cover the whole screen but let clicks through.
         windows.retain(|window| !matches!(window.process.as_str(), "Dock" | "Window Server"));
         let front = windows.iter().find(|window| window.focused);
         let key_window = front.and_then(|front| {
@@ -191,7 +195,7 @@ impl Platform for Macos {
 
     fn focus(&self, window: &Window) -> Result<()> {
         if let Ok(element) = self.root(window) {
-            // A panel has neither, and comes forward with its application.
+            // Ignore errors: a panel supports neither, and comes forward with its application.
             let _ = element.set("AXMain", &Setting::On);
             let _ = element.perform("AXRaise");
         }
@@ -199,7 +203,7 @@ impl Platform for Macos {
         raised.map_err(ax_failed("focus the window"))
     }
 
-    /// The accessibility API does not know window ids.
+    /// Finds the window by its bounds and title, because the accessibility API has no window ids.
     fn root(&self, window: &Window) -> Result<Element> {
         let mut all = attribute(&application(window)?, "AXWindows").elements();
         all.retain(|element| bounds_of(element) == Some(window.bounds));

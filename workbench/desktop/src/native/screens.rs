@@ -67,17 +67,18 @@ fn describe(window: &xcap::Window) -> XCapResult<Window> {
     })
 }
 
-/// From front to back. On macOS, every window of the application in front is marked as focused.
+/// Lists the windows from front to back. On macOS, every window of the front application is marked
+/// as focused.
 pub fn windows() -> Result<Vec<Window>> {
     let all = xcap::Window::all().map_err(failed("list the windows"))?;
-    // One that cannot be described has just closed.
+    // Skip a window that cannot be described, as it has just closed.
     Ok(all
         .iter()
         .filter_map(|window| describe(window).ok())
         .collect())
 }
 
-/// What the system's program for listing sockets prints.
+/// Runs the system's program for listing sockets, and returns its output.
 pub fn socket_list(command: &mut Command) -> Result<String> {
     const DOING: &str = "tell whether that window is the worker's browser";
     let command = command

@@ -1,4 +1,4 @@
-//! Windows, with controls from UI Automation. Places are in physical pixels.
+//! The Windows platform, with controls from UI Automation. Coordinates are in physical pixels.
 
 use std::{
     env, os::windows::process::CommandExt, path::PathBuf, process::Command, thread, time::Duration,
@@ -20,7 +20,8 @@ use crate::{
     platform::{Control, MOST_CHILDREN, Platform, Window, failed},
 };
 
-/// Nothing tells when a program has read its input.
+/// A fixed pause after each action, because Windows does not report when a program has read its
+/// input.
 const SETTLE_TIME: Duration = Duration::from_millis(50);
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
@@ -31,7 +32,8 @@ pub struct Windows {
 }
 
 impl Windows {
-    /// The top-level window that `element` is in. A menu is one too, though it is not listed.
+    /// The top-level window that contains `element`. This may be a menu, which is not in the window
+    /// list.
     fn window_of(&self, element: uiautomation::Result<UIElement>) -> Result<Option<Window>> {
         let top = element.and_then(|mut element| {
             let desktop = self.automation.get_root_element()?;
@@ -95,7 +97,8 @@ impl Platform for Windows {
     type Handle = UIElement;
 
     fn connect() -> Result<Self> {
-        // Otherwise Windows scales some coordinates and not others. It fails if it is already set.
+        // Without DPI awareness, Windows scales some coordinates and not others. The call fails
+        // harmlessly if it is already set.
         let _ = enigo::set_dpi_awareness();
         let automation = UIAutomation::new().map_err(failed("start UI Automation"))?;
         let walker = automation.get_control_view_walker();
@@ -107,7 +110,7 @@ impl Platform for Windows {
     }
 
     fn check(&self) -> Result<()> {
-        // It fails on a locked screen, and in a session that has no desktop.
+        // A capture fails on a locked screen, and in a session that has no desktop.
         let corner = |monitor: &Rect| Rect::new(monitor.x, monitor.y, 1, 1);
         let primary = self.monitors()?.first().map(corner).unwrap_or_default();
         self.capture(primary).map(drop).map_err(|_| {
@@ -142,7 +145,7 @@ impl Platform for Windows {
             PathBuf::from(env::var_os("SystemRoot").unwrap_or_else(|| r"C:\Windows".into()));
         let mut netstat = Command::new(system.join(r"System32\netstat.exe"));
         let table = screens::socket_list(netstat.arg("-ano").creation_flags(CREATE_NO_WINDOW))?;
-        // The state's name is translated, but a listener is the one with no peer.
+        // The state column is localised, so recognise a listener by its empty peer address.
         Ok(table
             .lines()
             .any(|row| match row.split_whitespace().collect::<Vec<_>>()[..] {
@@ -179,7 +182,7 @@ impl Platform for Windows {
     }
 
     fn children(&self, element: &UIElement) -> Result<Vec<UIElement>> {
-        // The end of the list comes as an error.
+        // UI Automation signals the end of the list with an error.
         let first = self.walker.get_first_child(element).ok();
         let all = std::iter::successors(first, |child| self.walker.get_next_sibling(child).ok());
         Ok(all.take(MOST_CHILDREN).collect())

@@ -1,4 +1,4 @@
-//! Controls, over the accessibility bus.
+//! Reads and operates controls over the accessibility bus (AT-SPI).
 
 use std::{cell::RefCell, env, time::Duration};
 
@@ -113,7 +113,8 @@ impl Accessibility {
         let mut tops: Vec<_> = programs
             .flat_map(|program| program.children().unwrap_or_default())
             .collect();
-        // The bus does not know X's ids. A guess could put a click into the wrong window.
+        // The bus has no X window ids, so match by title and focus. Fail if that is ambiguous,
+        // because a guess could click in the wrong window.
         if tops.len() > 1 {
             tops.retain(|top| {
                 top.name()
@@ -142,7 +143,7 @@ impl Accessibility {
 pub struct Node {
     bus: Connection,
     address: Address,
-    /// On a dense screen, a toolkit may count in units of several pixels.
+    /// Pixels per toolkit unit, which is more than 1 on some high-density screens.
     scale: i32,
 }
 
@@ -176,7 +177,8 @@ impl Node {
         Ok(move |state| bits & (1 << state as u32) != 0)
     }
 
-    /// Within the window, as GTK 4 does not know where that is on the screen.
+    /// The control's bounds within its window, because GTK 4 does not know where the window is on
+    /// the screen.
     fn extents(&self) -> zbus::Result<Rect> {
         let (x, y, width, height) = self.call(
             "org.a11y.atspi.Component",
@@ -248,7 +250,7 @@ impl Node {
         let is_editable = self.states().is_ok_and(|has| has(State::Editable));
         let done = match text.trim().parse::<f64>() {
             _ if is_editable => self.call("org.a11y.atspi.EditableText", "SetTextContents", &text),
-            // A slider.
+            // A number may be meant for a slider.
             Ok(number) if number.is_finite() => {
                 let change = ("org.a11y.atspi.Value", "CurrentValue", Value::from(number));
                 let current = self.property(change.0, change.1);

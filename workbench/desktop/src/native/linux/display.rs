@@ -21,7 +21,7 @@ use crate::{
 
 pub type Outcome<Value> = Result<Value, Box<dyn std::error::Error>>;
 
-/// In units of four bytes.
+/// The longest property to read, in units of four bytes.
 const LONGEST_PROPERTY: u32 = 4096;
 
 x11rb::atom_manager! {
@@ -70,8 +70,8 @@ impl Display {
         };
         let (server, screen) = x11rb::connect(Some(&name))
             .map_err(|cause| no_display(&format!("Display {name} cannot be opened: {cause}")))?;
-        // Xwayland shows only some of the windows, so the protected ones could not be told. Older
-        // ones lack the extension, but name their outputs.
+        // Refuse Xwayland: it shows only some windows, so protected ones could not be recognised.
+        // Older versions lack the extension, but their outputs are named after it.
         let has_extension = server.extension_information("XWAYLAND");
         let root = server.setup().roots[screen].root;
         if has_extension.is_ok_and(|found| found.is_some())

@@ -1,4 +1,5 @@
-//! X11 and AT-SPI, both spoken directly, so that the binary links no desktop library.
+//! The Linux platform. It speaks X11 and AT-SPI directly, so that the binary links no desktop
+//! library.
 
 mod atspi;
 mod display;
@@ -30,11 +31,12 @@ pub struct Linux {
     display: Display,
     accessibility: Accessibility,
     devices: Devices,
-    /// The buttons that we pressed and have not yet seen up, as bits of the pointer's state.
+    /// The buttons that Handoff pressed and has not yet seen released, as bits of the pointer's
+    /// state.
     pressed: u16,
 }
 
-/// A tooltip or a menu may close between two of the requests that one look takes.
+/// Tries a query up to three times, because a tooltip or menu may close between its requests.
 fn until_settled<Value>(look: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
     look().or_else(|_| look()).or_else(|_| look())
 }
@@ -135,7 +137,8 @@ impl Platform for Linux {
         self.devices.button(button, down)
     }
 
-    /// A window manager that holds a press also holds the release, so the button shows as down.
+    /// A window manager that delays a press also delays the release, so the button still reads as
+    /// down.
     fn withholds_press(&mut self) -> Result<bool> {
         if self.pressed != 0 {
             let state = self.display.pointer_state().map(u16::from);
@@ -159,7 +162,7 @@ impl Platform for Linux {
     }
 
     fn settle(&mut self) {
-        // The window may be gone by now, which is no failure of the action.
+        // Ignore errors, because the action may have closed the window.
         let _ = self.display.catch_up(SETTLE_TIME);
         self.devices.end_action();
     }

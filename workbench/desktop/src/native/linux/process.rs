@@ -9,7 +9,8 @@ pub fn name(pid: u32) -> Option<String> {
     Some(name.trim_end().into())
 }
 
-/// How a descriptor of the socket in this row of the TCP table reads, if it listens on one of `ports`.
+/// If this row of the TCP table listens on one of `ports`, returns the link target of a descriptor
+/// for its socket.
 fn listener(row: &str, ports: &[u16]) -> Option<PathBuf> {
     let fields: Vec<_> = row.split_whitespace().collect();
     let port = u16::from_str_radix(fields.get(1)?.rsplit(':').next()?, 16).ok()?;

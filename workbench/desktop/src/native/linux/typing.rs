@@ -1,7 +1,7 @@
-//! Types any character on X11, which knows only keys.
+//! Types any character on X11, which accepts only key codes.
 //!
-//! A character that the layout lacks is lent a spare key. enigo can do that too, but takes keys
-//! back before a busy program has looked them up, which garbles the text.
+//! A character that the layout lacks is mapped to a spare key for a moment. enigo can do that too,
+//! but it removes the mapping before a busy program has read it, which garbles the text.
 
 use std::time::Duration;
 
@@ -60,7 +60,7 @@ impl Typist<'_> {
             symbols.iter().all(|symbol| *symbol == NO_SYMBOL)
                 && self.lent.iter().all(|(lent, _)| lent != key)
         };
-        // Programs take the lowest code for no key at all.
+        // Skip the lowest key code, which programs treat as no key.
         self.layout
             .iter()
             .skip(1)
@@ -85,7 +85,7 @@ impl Typist<'_> {
 
     fn take_back(&mut self) -> Outcome<()> {
         if !self.lent.is_empty() {
-            // The keys must come back even if the window has gone.
+            // The mappings must be removed even if the window has closed.
             let _ = self.display.catch_up(LOOKUP_TIME);
         }
         while let Some((key, _)) = self.lent.pop() {

@@ -23,9 +23,10 @@ use super::{
 };
 use crate::{geometry::Point, platform::Window};
 
-/// How far below its frame a window manager puts a program's window.
+/// The deepest that a window manager nests a program's window within its frame.
 const DEEPEST_CLIENT: u8 = 3;
-/// Window managers obey a pager, where they may ignore a program.
+/// Marks a focus request as coming from a pager. Window managers obey those, but may ignore a
+/// program's.
 const FROM_PAGER: u32 = 2;
 
 impl Display {
@@ -48,7 +49,8 @@ impl Display {
         if title.is_empty() {
             title = self.text(id, AtomEnum::WM_NAME)?;
         }
-        // The class too, as a sandboxed program's pid is not ours, and an interpreter's name says little.
+        // Use the window class too. A sandboxed program's pid is from another namespace, and an
+        // interpreter's name says little.
         let class = self.text(id, AtomEnum::WM_CLASS)?;
         let class = class.split('\0').nth(1).unwrap_or_default();
         let process = match pid.and_then(process::name) {
@@ -72,7 +74,7 @@ impl Display {
     pub fn windows(&self) -> Outcome<Vec<Window>> {
         let active = self.numbers(self.root, self.atoms._NET_ACTIVE_WINDOW)?;
         let stack = self.numbers(self.root, self.atoms._NET_CLIENT_LIST_STACKING)?;
-        // One that cannot be described has just closed.
+        // Skip a window that cannot be described, as it has just closed.
         let windows = stack.iter().rev().filter_map(|id| self.describe(*id).ok());
         let mark = |window: Window| Window {
             focused: active.first() == Some(&window.id),
@@ -99,7 +101,7 @@ impl Display {
         Ok(None)
     }
 
-    /// A title bar counts as its window.
+    /// The window at a point. A title bar counts as part of its window.
     pub fn window_at(&self, point: Point) -> Outcome<Option<Window>> {
         let (x, y) = (point.x.try_into()?, point.y.try_into()?);
         let asked = self
@@ -113,7 +115,8 @@ impl Display {
         }
     }
 
-    /// From the server itself, as the window manager's word may lag behind.
+    /// The window with the keyboard focus. This asks the server, because the window manager's
+    /// record may lag.
     pub fn keyboard_target(&self) -> Outcome<Option<Window>> {
         let mut window = self.server.get_input_focus()?.reply()?.focus;
         if window == NONE {
@@ -152,7 +155,8 @@ impl Display {
         Ok(())
     }
 
-    /// Waits until the focused program has read all input so far: it answers a ping in its turn.
+    /// Waits until the focused program has read all input so far. It answers a ping only after
+    /// earlier events.
     pub fn catch_up(&self, patience: Duration) -> Outcome<()> {
         let Some(Window { id, .. }) = self.keyboard_target()? else {
             return Ok(());
@@ -170,7 +174,7 @@ impl Display {
     }
 
     fn ping(&self, window: u32, end: Instant) -> Outcome<()> {
-        // The answer repeats the serial, which tells it from the answer to an earlier ping.
+        // The reply repeats the serial, which distinguishes it from the reply to an earlier ping.
         let serial = self.server.get_input_focus()?.sequence_number() as u32;
         let data = [self.atoms._NET_WM_PING, CURRENT_TIME, window, serial, 0];
         let message = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
