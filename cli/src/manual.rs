@@ -262,10 +262,12 @@ fn every_link_leads_somewhere() {
 }
 
 #[test]
-fn the_readme_links_to_every_page() {
-    let links = Page::read("README.md").links;
+fn the_index_links_to_every_page() {
+    let mut links = Page::read("docs/README.md").links;
+    links.push("README.md".into());
     check_each(|page| {
-        let is_lost = page.name.starts_with("docs/") && !links.contains(&page.name);
-        Vec::from_iter(is_lost.then(|| "the README has no link to it".into()))
+        let name = page.name.strip_prefix("docs/");
+        let is_lost = name.is_some_and(|name| !links.iter().any(|link| link == name));
+        Vec::from_iter(is_lost.then(|| "docs/README.md has no link to it".into()))
     });
 }

@@ -252,7 +252,7 @@ async fn bring_a_task_to_each_status(scene: &Scene) {
 }
 
 #[tokio::test]
-#[ignore = "it writes the fixture of this version; see docs/storage.md"]
+#[ignore = "it writes the fixture of this version; see docs/dev/formats.md"]
 async fn make_the_fixture_of_this_release() {
     let [broker, sessions] = MIGRATIONS.map(|folder| migrations_in(folder).len());
     let release = fixtures().join(format!("{VERSION}-formats-{broker}-{sessions}"));

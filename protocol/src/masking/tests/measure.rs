@@ -1,5 +1,5 @@
 //! What the rules miss in synthetic settings files, and what they change in real source trees.
-//! docs/attachments.md has the figures and the command.
+//! docs/dev/performance.md has the figures and the command.
 
 use std::{env, fs, path::PathBuf};
 
