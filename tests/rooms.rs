@@ -70,7 +70,7 @@ fn each_room_depends_on_what_the_table_says_and_no_more() {
 fn a_library_for_one_job_stays_in_the_rooms_that_have_that_job() {
     for (library, expected) in [
         ("sqlx", &["broker/queue", "broker/sessions"][..]),
-        ("chromiumoxide_types", &["cdp-worker"]),
+        ("chromiumoxide", &["cdp-worker"]),
         // `handoff demo` plays an IDE.
         ("rmcp", &["cli", "mcp", "stand-in"]),
         ("keyring", &["cli"]),
@@ -187,6 +187,19 @@ fn the_house_rules_hold() {
             .partition(|path| places.iter().any(|place| path.starts_with(place)));
         assert!(breaches.is_empty(), "{says}: {breaches:?}");
         assert!(!within.is_empty(), "{says}: its marks are out of date");
+    }
+}
+
+/// chromiumoxide's `Browser` attaches to all of the user's tabs, and closes those that are slow.
+#[test]
+fn nothing_uses_chromiumoxides_browser() {
+    let marks = [
+        "Browser::connect",
+        "Browser::launch",
+        "chromiumoxide::Browser",
+    ];
+    for (path, code) in sources() {
+        assert!(!marks.iter().any(|mark| code.contains(mark)), "{path}");
     }
 }
 

@@ -4,14 +4,12 @@
 
 /** Where the message was begun, and how the buttons looked while the editor was empty. */
 let begun = { place: '', lastTurn: /** @type {string | undefined} */ (undefined), buttons: /** @type {string[]} */ ([]) };
-/** @type {{token: string, expected: Expected, selected: Choice} | null} */
-let sealed = null;
-/** Our click leaves the focus on it, though the page may have made it Stop or Voice since. @type {Element | undefined} */
-let lastSend;
+/** The message that was read back and may be sent. @type {{token: string, expected: Expected, selected: Choice} | null} */
+let prepared = null;
 
-const findEditors = untilPageChanges(() => {
+function findEditors() {
   return findAll('editor', document, isOutsideTurns);
-});
+}
 
 function editor() {
   const found = only(findEditors(), 'the editor');
@@ -31,22 +29,24 @@ function isStop(button) {
   return button.matches(css('stop')) || isLabelled(button, 'stop');
 }
 
-const stopButton = untilPageChanges(() => {
+function stopButton() {
   const forms = findEditors().flatMap((found) => found.closest(css('composer')) ?? []);
   return forms.flatMap((form) => visible('button', form)).find(isStop);
-});
+}
 
-const buttonLooks = untilPageChanges(() => visible('button', composer()).map((button) => button.outerHTML));
+function buttonMarkup() {
+  return visible('button', composer()).map((button) => button.outerHTML);
+}
 
-/** Send is the button that typing brought out. That holds in any language, and is never true of Voice. */
-const sendButton = untilPageChanges(() => {
+/** Finds Send as the button that appeared or changed when we typed. That works in any language, and never finds Voice. */
+function sendButton() {
   const changed = visible('button', composer()).filter((button) => !begun.buttons.includes(button.outerHTML) && !isStop(button) && !isWithin(button, 'editor', 'upload_tile'));
   const matching = (/** @type {string} */ name) => changed.filter((button) => button.matches(css(name)));
   if (matching('send').length > 0) return only(matching('send'), 'Send');
   const plausible = changed.filter((button) => !button.matches(css('not_send')));
   const primary = plausible.filter((button) => button.matches(css('primary_button')));
   return only(primary.length > 0 ? primary : plausible.filter((button) => button === visible('button', composer()).at(-1)), 'Send');
-});
+}
 
 /** @param {Element} from @returns {{text: string, chips: Element[]}} */
 function contents(from) {
@@ -68,7 +68,9 @@ function contents(from) {
   return { text: text.replace(/[\uFEFF\u200B]/g, '').replace(/\u00A0/g, ' ').trim(), chips };
 }
 
-const editorContents = untilPageChanges(() => contents(editor()));
+function editorContents() {
+  return contents(editor());
+}
 
 /** @param {Element} from */
 function uploadTiles(from) {
@@ -100,45 +102,25 @@ function place() {
 }
 
 function requireSamePlace() {
-  requireClearWay();
+  requireNoObstacle();
   if (place() !== begun.place || turnIds().at(-1) !== begun.lastTurn) throw new Refusal('SEND_FAILED', 'the chat changed while the message was being written');
 }
 
 /** Typed text goes wherever the focus is, so put it at the editor's end. */
 function focusEditor() {
   requireSamePlace();
-  if (document.activeElement !== editor()) focusAtEnd(editor());
+  const target = editor();
+  if (document.activeElement !== target) {
+    target.focus({ preventScroll: true });
+    const end = target.lastElementChild ?? target;
+    getSelection()?.collapse(end, end.childNodes.length);
+  }
   if (document.activeElement !== editor()) throw new Refusal('DIALOG_IN_THE_WAY', 'the editor cannot be focused');
-}
-
-/** @param {HTMLElement} target */
-function focusAtEnd(target) {
-  target.focus({ preventScroll: true });
-  const end = target.lastElementChild ?? target;
-  getSelection()?.collapse(end, end.childNodes.length);
-}
-
-/** The last turn when each editor was focused ahead. @type {WeakMap<Element, string | null>} */
-const focusedAhead = new WeakMap();
-
-/**
- * Gives a waiting editor the focus, as that and the redraw after it would otherwise delay the send.
- * Only once for each turn, and never from under a person or out of a menu.
- */
-function focusAhead() {
-  const [target] = findEditors();
-  const holder = document.activeElement;
-  const isFree = holder === document.body || holder === lastSend;
-  if (!target || !isFree || personAt > 0 || obstacle() || draftOf(target)) return;
-  const lastTurn = turnIds().at(-1) ?? null;
-  if (focusedAhead.get(target) === lastTurn) return;
-  focusedAhead.set(target, lastTurn);
-  focusAtEnd(target);
 }
 
 /** Empties the editor, but only if it holds what the caller judged to be ours. @param {string} draft */
 async function clearEditor(draft) {
-  sealed = null;
+  prepared = null;
   const isEmpty = () => !editorContents().text && editorContents().chips.length === 0;
   if (isEmpty()) return;
   if (approvalCard()) throw new Refusal('APPROVAL_NEEDED');
@@ -156,15 +138,14 @@ function draftOf(from) {
   return contents(from).text.slice(0, 400).toWellFormed();
 }
 
-/** Starts a message in an empty editor. @param {string} url @param {string} draft @param {boolean} withMention */
-async function begin(url, draft, withMention) {
-  requireClearWay();
+/** Starts a message in an empty editor. @param {string} url @param {string} draft */
+async function begin(url, draft) {
+  requireNoObstacle();
   if (location.href !== url) throw new Refusal('PAGE_LOADING', 'the tab moved');
   await clearEditor(draft);
   const earlierTurns = turnIds().slice(-50);
-  begun = { place: place(), lastTurn: earlierTurns.at(-1), buttons: buttonLooks() };
+  begun = { place: place(), lastTurn: earlierTurns.at(-1), buttons: buttonMarkup() };
   focusEditor();
-  if (withMention) beginMention();
   return { earlierTurns, inWorkMode: isInWorkMode() };
 }
 
@@ -191,53 +172,30 @@ async function upload(name, text) {
 }
 
 /**
- * Waits until the message reads back exactly and Send is ready. Aims at Send, if it is within reach.
- * @param {Intent} intent @param {Expected} expected @param {number} milliseconds @param {boolean} mayAim
+ * Waits until the message reads back exactly and Send is ready. From then on the guard keeps a record of the attempt.
+ * @param {Intent} intent @param {Expected} expected @param {number} milliseconds
  */
-async function seal(intent, expected, milliseconds, mayAim) {
+async function readBack(intent, expected, milliseconds) {
   const { token } = intent;
   const readsBack = () => (requireSamePlace(), !mismatch(expected));
   if (!(await until(readsBack, 1500))) throw new Refusal('SEND_FAILED', mismatch(expected) ?? undefined);
   if (!(await until(sendButton, 2500))) throw new Refusal('UNKNOWN_LAYOUT', 'no button looks like Send');
-  sealed = { token, expected, selected: intent.selected };
-  const button = await until(() => readySendButton(token), milliseconds);
-  if (!button) throw new Refusal('SEND_FAILED', 'Send stayed disabled');
-  lastSend = button;
-  witness(token, () => {
-    if (sealed?.token === token) sealed = null;
+  prepared = { token, expected, selected: intent.selected };
+  if (!(await until(() => readySendButton(token), milliseconds))) throw new Refusal('SEND_FAILED', 'Send stayed disabled');
+  recordAttempt(token, () => {
+    if (prepared?.token === token) prepared = null;
   });
-  return mayAim && isReachable(button) ? aimAt(button, () => followAndFindSend(intent)) : null;
 }
 
-/** From when a click is on its way, reports are about this message. @param {Intent} intent */
-function followAndFindSend(intent) {
-  if (sealed?.token === intent.token) follow(intent);
-  return readySendButton(intent.token);
-}
-
-/** Send, if clicking it now would send exactly the sealed message to its chat. @param {string} token */
+/** Send, if clicking it now would send exactly the prepared message to its chat. @param {string} token */
 function readySendButton(token) {
   requireSamePlace();
-  const wrong = sealed?.token === token ? mismatch(sealed.expected) : 'the message was withdrawn';
+  const wrong = prepared?.token === token ? mismatch(prepared.expected) : 'the message was withdrawn';
   if (wrong) throw new Refusal('SEND_FAILED', wrong);
   if (isInWorkMode()) throw new Refusal('SEND_FAILED', 'the composer went into Work mode');
-  if (sealed && hasEffortChanged(sealed.selected)) throw new Refusal('SEND_FAILED', 'the picker went over to another effort');
+  if (prepared && hasEffortChanged(prepared.selected)) throw new Refusal('SEND_FAILED', 'the picker went over to another effort');
   const button = sendButton();
   return button && isEnabled(button) && findAll('upload_busy', composer()).length === 0 ? button : undefined;
-}
-
-let rehearsed = false;
-
-/** Runs the checks of a send once, giving no input, so that a waiting tab has them compiled. */
-function rehearse() {
-  if (rehearsed || findEditors().length !== 1) return;
-  rehearsed = true;
-  try {
-    mismatch({ line: '', body: null, mention: null, research: false, uploads: 0 });
-    [isInWorkMode, sendButton, () => listedRows(() => true), () => findAll('upload_busy'), () => isReachable(editor())].forEach((check) => check());
-  } catch {
-    // Whatever is wrong is reported when a message is written.
-  }
 }
 
 /** Stop, if it would stop the followed turn. */

@@ -1,59 +1,22 @@
 // Finding things on the page. These scripts share one scope, in a world that the page cannot see.
 
 /** @typedef {Record<string, string[]>} Table */
-/** @typedef {{selectors: Table, attributes: Table, labels: Table, phrases: Table}} Knowledge */
+/** @typedef {{selectors: Table, attributes: Table, labels: Table, phrases: Table}} Selectors */
 
-/** @type {{handoffKnowledge: Knowledge, handoffPush: (snapshot: string) => void, handoffCall?: unknown}} */
+/** @type {{handoffSelectors: Selectors, handoffPush: (snapshot: string) => void, handoffCall?: unknown}} */
 const world = /** @type {any} */ (globalThis);
-const knowledge = world.handoffKnowledge;
+const tables = world.handoffSelectors;
 
-/** Counts changes of the page, so that what was found stays known until the next. */
-let pageVersion = 0;
-const versionObserver = new MutationObserver(noteMutations);
 const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
-versionObserver.observe(document, { ...EVERY_CHANGE, attributeOldValue: true });
-
-/** @param {MutationRecord[]} records */
-function noteMutations(records) {
-  if (!records.every(isFocusMark)) forget();
-}
-
-/** An editor notes in its class whether it has the focus, and each of our presses takes that. @param {MutationRecord} record */
-function isFocusMark({ target, attributeName, oldValue }) {
-  const unmarked = (/** @type {string | null} */ classes) => classes?.split(' ').filter((name) => !name.endsWith('-focused')).join(' ');
-  return attributeName === 'class' && target instanceof HTMLElement && target.contentEditable === 'true' && unmarked(oldValue) === unmarked(target.className);
-}
-
-/** For changes that are no mutation: styles that load, animations, a new address. */
-function forget() {
-  pageVersion += 1;
-}
-
-/** @template T @param {() => T} search @returns {() => T} */
-function untilPageChanges(search) {
-  /** @type {{version: number, found: T} | undefined} */
-  let known;
-  return () => {
-    noteMutations(versionObserver.takeRecords());
-    if (known?.version !== pageVersion) known = { found: search(), version: pageVersion };
-    return known.found;
-  };
-}
 
 /** @template T @param {Table} table @param {(values: string[]) => T} convert @returns {Record<string, T>} */
 function mapTable(table, convert) {
   return Object.fromEntries(Object.entries(table).map(([name, values]) => [name, convert(values)]));
 }
 
-/** Every check reads the same labels and notices again. @type {Map<string, string>} */
-const plainTexts = new Map();
-const MOST_PLAIN_TEXTS = 500;
-const LONGEST_PLAIN_TEXT = 1000;
-
-const anySelector = mapTable(knowledge.selectors, (selectors) => selectors.join(',') || ':not(*)');
-const attributeHolders = mapTable(knowledge.attributes, (keys) => keys.map((key) => ({ key, selector: `[${CSS.escape(key)}]` })));
-const plainLabels = mapTable(knowledge.labels, (labels) => new Set(labels.map(plain)));
-const plainPhrases = mapTable(knowledge.phrases, (phrases) => phrases.map(plain));
+const anySelector = mapTable(tables.selectors, (selectors) => selectors.join(',') || ':not(*)');
+const plainLabels = mapTable(tables.labels, (labels) => new Set(labels.map(plain)));
+const plainPhrases = mapTable(tables.phrases, (phrases) => phrases.map(plain));
 
 /** Ends a step with one of the protocol's reasons. The note never holds a conversation's text. */
 class Refusal extends Error {
@@ -90,7 +53,7 @@ function isEnabled(element) {
   return !element.closest(':disabled, [aria-disabled="true"], [inert]');
 }
 
-/** Any of a name's selectors. @param {string} name */
+/** One selector that matches any of the selectors listed under `name`. @param {string} name */
 function css(name) {
   return anySelector[name];
 }
@@ -110,14 +73,14 @@ function visible(selector, scope = document) {
  * @param {string} name @param {ParentNode} [scope] @param {(element: HTMLElement) => unknown} [accept]
  */
 function findAll(name, scope = document, accept = () => true) {
-  for (const selector of knowledge.selectors[name]) {
+  for (const selector of tables.selectors[name]) {
     const found = visible(selector, scope).filter(accept);
     if (found.length > 0) return found;
   }
   return [];
 }
 
-/** Two matches are an error: the first is never taken. @template T @param {T[]} found @param {string} what */
+/** The one match, if there is any. Several matches are an error. @template T @param {T[]} found @param {string} what */
 function only(found, what) {
   if (found.length > 1) throw new Refusal('UNKNOWN_LAYOUT', `${found.length} things look like ${what}`);
   return found.at(0);
@@ -125,22 +88,16 @@ function only(found, what) {
 
 /** @param {Element} element @param {string} name */
 function attribute(element, name) {
-  for (const { key, selector } of attributeHolders[name]) {
-    const value = element.getAttribute(key) ?? element.querySelector(selector)?.getAttribute(key);
+  for (const key of tables.attributes[name]) {
+    const value = element.getAttribute(key) ?? element.querySelector(`[${CSS.escape(key)}]`)?.getAttribute(key);
     if (value) return value;
   }
   return null;
 }
 
-/** Evens out what the page varies: case, spacing, apostrophes and Markdown escapes. @param {string | null} text */
+/** Normalises what the page varies: case, spacing, apostrophes and Markdown escapes. @param {string | null} text */
 function plain(text) {
-  if (!text) return '';
-  const known = plainTexts.get(text);
-  if (known !== undefined) return known;
-  const evened = text.normalize().replace(/[\\\uFEFF\u200B\u200E\u200F]/g, '').replace(/[‘’]/g, "'").replace(/…/g, '...').replace(/\s+/g, ' ').trim().toLowerCase();
-  if (plainTexts.size >= MOST_PLAIN_TEXTS) plainTexts.clear();
-  if (text.length <= LONGEST_PLAIN_TEXT) plainTexts.set(text, evened);
-  return evened;
+  return (text ?? '').normalize().replace(/[\\\uFEFF\u200B\u200E\u200F]/g, '').replace(/[‘’]/g, "'").replace(/…/g, '...').replace(/\s+/g, ' ').trim().toLowerCase();
 }
 
 /** @param {string} text @param {string} name */
@@ -165,21 +122,13 @@ function isLabelled(element, name) {
  */
 function textNodes(root, skip) {
   const skipped = ['script, style, textarea', skip].filter(Boolean).join(',');
+  const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) => {
+    if (node instanceof Element) return node.matches(skipped) || !isSeen(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_SKIP;
+    return node.textContent?.trim() ? NodeFilter.FILTER_ACCEPT : NodeFilter.FILTER_SKIP;
+  });
   /** @type {Node[]} */
   const nodes = [];
-  // A TreeWalker would call back for each node, which costs more than the rest of this.
-  /** @type {Node | null} */
-  let node = root.firstChild;
-  while (node) {
-    const child = node.firstChild;
-    if (child && node instanceof Element && !node.matches(skipped) && isSeen(node)) {
-      node = child;
-      continue;
-    }
-    if (node instanceof Text && node.data.trim()) nodes.push(node);
-    while (node && node !== root && !node.nextSibling) node = node.parentNode;
-    node = node && node !== root ? node.nextSibling : null;
-  }
+  while (walker.nextNode()) nodes.push(walker.currentNode);
   return nodes;
 }
 
@@ -230,14 +179,14 @@ function describe(element) {
  * The first truthy value of `probe`, tried on each change of the page; nothing once time is up.
  * @template T @param {() => T} probe @param {number} milliseconds @returns {Promise<T | undefined>}
  */
-async function until(probe, milliseconds) {
-  // Most probes hold at once, and watching costs more than they do.
-  return probe() || new Promise((resolve, reject) => {
+function until(probe, milliseconds) {
+  return new Promise((resolve, reject) => {
     const observer = new MutationObserver(() => check(false));
     const deadline = setTimeout(() => check(true), milliseconds);
     // Animations and layout move things without a mutation.
-    const ticker = setInterval(() => (forget(), check(false)), 100);
+    const ticker = setInterval(() => check(false), 100);
     observer.observe(document, EVERY_CHANGE);
+    check(false);
 
     /** @param {boolean} last */
     function check(last) {

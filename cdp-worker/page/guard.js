@@ -1,5 +1,5 @@
-// Stands between our clicks and the page. The page can change after a click is aimed, so each one
-// is checked again as it lands, and swallowed if it would hit anything but its target.
+// The guard, which stands between our input and the page. The page can change after a click is aimed,
+// so each click is checked again as it lands, and swallowed if it would hit anything but its target.
 
 /** @typedef {{x: number, y: number}} Point */
 
@@ -11,9 +11,9 @@ let aimed = null;
 let expectedKey = null;
 /** When a person last clicked or typed here, if one has. */
 let personAt = 0;
-/** Anything that could have sent a message. A message is proven unsent if this has not moved. */
+/** Counts the events that could have sent a message. A message is proven unsent if this has not changed. */
 let possibleSends = 0;
-/** Our button going down. It is no click until it comes up. */
+/** Counts our mouse presses that were let through. A press is no click until its release. */
 let presses = 0;
 
 /** @param {Element} element @returns {Point} */
@@ -29,7 +29,7 @@ function isReachable(element) {
 }
 
 /**
- * Readies the guard for one click, and says where.
+ * Readies the guard for one click, and gives the point to click.
  * @param {() => Element | undefined} target Found afresh, as the page may redraw it.
  * @param {string} what
  */
@@ -47,11 +47,6 @@ async function aim(target, what) {
     const cover = document.elementFromPoint(x, y);
     throw new Refusal('DIALOG_IN_THE_WAY', `${cover ? describe(cover) : 'something'} covers ${what}`);
   }
-  return aimAt(element, target);
-}
-
-/** @param {Element} element Where `target` is now. @param {() => Element | undefined} target */
-function aimAt(element, target) {
   const point = centre(element);
   aimed = { ...point, allows: (hit) => !approvalCard() && !!target()?.contains(hit) };
   return point;
@@ -67,7 +62,7 @@ function notePerson() {
   possibleSends += 1;
   if (personAt > 0 && performance.now() - personAt < 1000) return;
   personAt = performance.now();
-  // At once, as this click may be the one that leaves the page.
+  // Report it at once, as this click may leave the page.
   push();
 }
 
@@ -76,8 +71,6 @@ function onPointer(event) {
   if (!event.isTrusted || !(event instanceof MouseEvent) || !(event.target instanceof Element)) return;
   const ours = aimed && Math.abs(event.clientX - aimed.x) < 1 && Math.abs(event.clientY - aimed.y) < 1;
   if (!aimed || !ours) return notePerson();
-  // The aim may be older than the fence, so the press takes nothing for known.
-  if (event.type === 'pointerdown') forget();
   if (!allowed(aimed, event.target)) swallow(event);
   else if (event.type.endsWith('down')) presses += 1;
   else possibleSends += 1;
@@ -98,7 +91,7 @@ function onKey(event) {
   if (!event.isTrusted) return;
   if (event.key !== expectedKey) return notePerson();
   expectedKey = null;
-  // Escape would deny it.
+  // Escape would deny the approval.
   if (approvalCard()) swallow(event);
 }
 
@@ -114,7 +107,7 @@ function expectKey(key) {
  * which reaches it even from the world of a later daemon.
  * @param {string} token @param {() => void} revoke
  */
-function witness(token, revoke) {
+function recordAttempt(token, revoke) {
   const before = { possibleSends, presses };
   addEventListener(`handoff-known-${token}`, (event) => event.preventDefault());
   addEventListener(`handoff-unpressed-${token}`, (event) => presses === before.presses && event.preventDefault());

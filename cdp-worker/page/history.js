@@ -1,7 +1,7 @@
 // Reading the sidebar and a whole conversation. Either may mount only what is near the viewport.
 
 /** How long a list that fits its pane, one that scrolls, and one that shows it has more may take to go on. */
-const PATIENCE_FOR_MORE = { fits: 500, scrolls: 1500, promised: 5000 };
+const WAIT_FOR_MORE = { fits: 500, scrolls: 1500, promised: 5000 };
 /** How much of the last item stays in view, so that each step overlaps the one before. */
 const OVERLAP = 20;
 
@@ -9,10 +9,10 @@ const OVERLAP = 20;
 
 /** @returns {(Item & {url: string, title: string})[]} */
 function sidebarChats() {
-  const isListed = (/** @type {Element} */ element) => isWithin(element, 'sidebar_list', 'sidebar_pane') && isOutsideTurns(element) && isFurniture(element);
+  const isListed = (/** @type {Element} */ element) => isWithin(element, 'sidebar_list', 'sidebar_pane') && isOutsideTurns(element) && isPageUi(element);
   const found = visible(`${css('sidebar_link')},${css('sidebar_row')}`).filter(isListed);
   return found.flatMap((element) => {
-    // A row speaks for itself only where it has no link.
+    // A row that has a link is listed through that link.
     if (element.querySelector(css('sidebar_link'))) return [];
     const link = element instanceof HTMLAnchorElement && element.origin === location.origin ? element.pathname : null;
     const key = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=\/?$)/i.exec(link ?? attribute(element, 'sidebar_row_id') ?? '')?.[0].toLowerCase();
@@ -97,8 +97,8 @@ async function showLatestTurn() {
   const latest = () => filledTurns().at(-1);
   const shown = latest()?.key;
   const isLast = () => !emptySlots().some((slot) => comesAfter(slot, latest()?.element ?? slot));
-  if (scrollPane(scroller, scroller?.scrollHeight ?? 0)) await until(() => latest()?.key !== shown, PATIENCE_FOR_MORE.fits);
-  await until(isLast, PATIENCE_FOR_MORE.scrolls);
+  if (scrollPane(scroller, scroller?.scrollHeight ?? 0)) await until(() => latest()?.key !== shown, WAIT_FOR_MORE.fits);
+  await until(isLast, WAIT_FOR_MORE.scrolls);
   const parts = latest()?.parts ?? [];
   return isLast() && !approvalCard() && turnState({ parts, last: true }, bannerTexts()).state === 'ended';
 }
@@ -154,10 +154,10 @@ async function showOlder(list, key, milliseconds) {
     // A hidden system message can take the first number.
     (upwards && Number(/^conversation-turn-(\d+)$/.exec(attribute(edge.element, 'turn_number') ?? '')?.[1]) > 2);
   const deadline = performance.now() + milliseconds;
-  const cameWithin = (/** @type {number} */ patience) => until(() => (oldest()?.key ?? key) !== key, Math.min(patience, deadline - performance.now()));
-  if (await cameWithin(scroller ? PATIENCE_FOR_MORE.scrolls : PATIENCE_FOR_MORE.fits)) return 'more';
+  const cameWithin = (/** @type {number} */ maxWait) => until(() => (oldest()?.key ?? key) !== key, Math.min(maxWait, deadline - performance.now()));
+  if (await cameWithin(scroller ? WAIT_FOR_MORE.scrolls : WAIT_FOR_MORE.fits)) return 'more';
   // Only a pane that rests at its far end has shown all that it has. This one is not there, or was pulled back.
   const isAtEnd = () => !scrollOn(scroller?.clientHeight ?? 0);
-  if ((isPromised() || !isAtEnd()) && (await cameWithin(PATIENCE_FOR_MORE.promised))) return 'more';
+  if ((isPromised() || !isAtEnd()) && (await cameWithin(WAIT_FOR_MORE.promised))) return 'more';
   return performance.now() < deadline && !isPromised() && isAtEnd() ? 'end' : 'stuck';
 }

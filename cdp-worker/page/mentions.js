@@ -16,9 +16,9 @@ let textBeforeList = new Set();
 /** `pickedAt` is the guard's count of presses when the app's row was aimed at. */
 let appSearch = { startedAt: 0, typed: '@', retypings: 0, pickedAt: Infinity };
 
-const textOutsideMessages = untilPageChanges(() => {
+function textOutsideMessages() {
   return textNodes(document.body, ['exchange', 'section', 'editor', 'sidebar'].map(css).join(','));
-});
+}
 
 /** The rows that opening a list brought out, and whose title is wanted. @param {(title: string) => boolean} wanted */
 function listedRows(wanted) {
@@ -52,10 +52,12 @@ function isListLoading() {
   return visible(css('mention_list')).some((list) => list.matches(css('mention_loading')) || list.querySelector(css('mention_loading')) || mentions(list.textContent, 'list_loading'));
 }
 
-/** Comes before the first `@`. */
+/** Notes what the page shows before the list opens, and asks for the `@`. @returns {Need} */
 function beginMention() {
+  focusEditor();
   textBeforeList = new Set(textOutsideMessages());
   appSearch = { startedAt: performance.now(), typed: '@', retypings: 0, pickedAt: Infinity };
+  return { type: '@' };
 }
 
 /** @param {string} name @param {Element[]} rows Those of that name. */
@@ -67,12 +69,12 @@ function whyNotOffered(name, rows) {
 }
 
 /**
- * May be called before the text that it asked for has landed.
- * @param {string} name @param {number} patience How many milliseconds apps get to appear.
- * @param {boolean} isLastLook If not, a fresh load follows a miss, so only a list that is still loading gets all that time.
+ * Finds the app in the list and picks it, typing more of its name if need be.
+ * @param {string} name @param {number} maxWait How many milliseconds apps get to appear.
+ * @param {boolean} isFinalTry If not, a fresh load follows a miss, so only a list that is still loading gets all that time.
  * @returns {Promise<Need>}
  */
-async function mentionApp(name, patience, isLastLook) {
+async function mentionApp(name, maxWait, isFinalTry) {
   const search = appSearch;
   // The guard swallows a click whose row has moved, as rows do when apps arrive. That row is aimed at again.
   if (presses > search.pickedAt) {
@@ -85,7 +87,7 @@ async function mentionApp(name, patience, isLastLook) {
   await until(() => (requireSamePlace(), editorContents().text.startsWith(search.typed)), 3000);
   const isFiltered = search.typed !== '@';
   const share = RETYPE_AT[search.retypings] ?? GIVE_UP_AT;
-  const wait = isFiltered ? Math.max(0, search.startedAt + share * patience - performance.now()) : UNFILTERED_FOR * patience;
+  const wait = isFiltered ? Math.max(0, search.startedAt + share * maxWait - performance.now()) : UNFILTERED_FOR * maxWait;
   await until(() => (requireSamePlace(), (isFiltered ? pickable() : listedRows(() => true)).length > 0), wait);
   if (pickable().length === 1) {
     search.pickedAt = presses;
@@ -100,15 +102,15 @@ async function mentionApp(name, patience, isLastLook) {
     search.typed += word;
     return { type: word };
   }
-  if (pickable().length > 1 || share === GIVE_UP_AT || !(isLastLook || isListLoading())) throw new Refusal('APP_NOT_OFFERED', whyNotOffered(name, rows()));
+  if (pickable().length > 1 || share === GIVE_UP_AT || !(isFinalTry || isListLoading())) throw new Refusal('APP_NOT_OFFERED', whyNotOffered(name, rows()));
   await clearEditor(search.typed);
   focusEditor();
   Object.assign(search, { typed: '@', retypings: search.retypings + 1 });
   return { type: '@' };
 }
 
-/** @param {number} step @param {number} patience How many milliseconds its row gets to appear. @returns {Promise<Need>} */
-async function startResearch(step, patience) {
+/** @param {number} step @param {number} maxWait How many milliseconds its row gets to appear. @returns {Promise<Need>} */
+async function startResearch(step, maxWait) {
   const menu = () => only(findAll('add_menu', composer()), 'the plus button');
   const row = () => only(listedRows((title) => isLabel(title, 'deep_research')).filter(isPickable), 'deep research');
   const unavailable = (/** @type {string} */ note) => new Refusal('MODEL_UNAVAILABLE', note);
@@ -118,7 +120,7 @@ async function startResearch(step, patience) {
     return click(menu, 'the plus button');
   }
   if (step === 1) {
-    if (!(await until(row, patience))) throw unavailable('deep research is not offered');
+    if (!(await until(row, maxWait))) throw unavailable('deep research is not offered');
     return click(row, 'deep research');
   }
   if (!(await until(() => editorContents().chips.some(isResearchChip), 3000))) throw unavailable('deep research did not switch on');

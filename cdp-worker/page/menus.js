@@ -21,9 +21,9 @@ function modeButtons(mode) {
   return visible(css('mode_button')).filter((button) => isOutsideTurns(button) && (button.matches(css(mode)) || isLabelled(button, mode)));
 }
 
-const isInWorkMode = untilPageChanges(() => {
+function isInWorkMode() {
   return modeButtons('work_mode').some(isOn);
-});
+}
 
 /** @param {number} step @returns {Promise<Need>} */
 async function leaveWorkMode(step) {

@@ -2,28 +2,17 @@
 
 /** A page that has been still for this long will not finish loading by waiting. */
 const STILL = 2500;
-/** Nor will one that has been open for this long. */
+/** A page that has been open for this long has had all the time that it gets to load. */
 const LONGEST_LOAD = 15_000;
-const BETWEEN_STEPS = 60;
-/** A running turn changes as a tool call sets out, and reading the page then would slow that call. */
-const MID_TURN_PAUSE = 25;
-/** A mutation undoes an earlier look at once. This bounds what styles and animations can change unseen. */
-const LOOK_HOLDS = 10;
-/** These follow another look closely. A message reads back only after a mutation, which has `seal` look again. */
-const MAY_REUSE_LOOK = ['begin', 'seal'];
+/** The changes within this time are reported in one push. A streaming reply changes the page constantly. */
+const PUSH_DELAY = 50;
 
 const documentId = String(Math.random());
-const invalidSelector = Object.values(knowledge.selectors).flat().find((selector) => !isValidSelector(selector));
+const invalidSelector = Object.values(tables.selectors).flat().find((selector) => !isValidSelector(selector));
 let changedAt = performance.now();
 let lastPushed = '';
-let nextPushAt = 0;
 let pushTimer = 0;
 let stillTimer = 0;
-let lookedAt = -Infinity;
-/** Stop, as the last push found it. @type {Element | undefined} */
-let pushedStop;
-/** The address, if the last push had the receipt. @type {string | undefined} */
-let receiptUrl;
 
 function isSettled() {
   const now = performance.now();
@@ -68,89 +57,32 @@ function serialise(value) {
 function push() {
   clearTimeout(pushTimer);
   pushTimer = 0;
-  const start = performance.now();
-  forget();
-  const state = snapshot();
-  const text = serialise(state);
+  const text = serialise(snapshot());
   if (text !== lastPushed) world.handoffPush((lastPushed = text));
-  pushedStop = invalidSelector ? undefined : stopButton();
-  receiptUrl = 'turn' in state && state.turn?.receipt ? state.url : undefined;
-  rehearse();
-  if (!invalidSelector) focusAhead();
-  // A streaming reply changes the page all the time; keep our share of that time small.
-  nextPushAt = start + Math.min(500, 5 * (performance.now() - start));
-}
-
-function pushWhenDue() {
-  const wait = nextPushAt - performance.now();
-  if (wait > 0) pushTimer = setTimeout(pushWhenDue, wait);
-  else push();
 }
 
 function onChange() {
   changedAt = performance.now();
-  // The end of a turn frees its chat, and a new address lets a crash be recovered from. Neither waits.
-  const hasMoved = receiptUrl && receiptUrl !== location.href;
-  if (pushedStop && (hasMoved || !(pushedStop.isConnected && isStop(pushedStop)))) {
-    clearTimeout(pushTimer);
-    [pushedStop, nextPushAt, pushTimer] = [undefined, 0, 0];
-  }
-  pushTimer ||= setTimeout(pushWhenDue, pushedStop && receiptUrl ? MID_TURN_PAUSE : 0);
-  stillTimer ||= setTimeout(pushOnceStill, STILL + 10);
+  pushTimer ||= setTimeout(push, PUSH_DELAY);
+  // A page becomes settled by not changing, so that needs a timer of its own.
+  clearTimeout(stillTimer);
+  stillTimer = setTimeout(push, STILL + 10);
 }
 
-function pushOnceStill() {
-  const wait = changedAt + STILL - performance.now();
-  stillTimer = wait > 0 ? setTimeout(pushOnceStill, wait + 10) : 0;
-  if (!stillTimer) push();
-}
-
-/**
- * Reports the receipt before it replies, as Chrome holds back timers for up to 50 ms after a click.
- * @param {Intent} intent
- */
-function endAttempt(intent) {
-  const testimony = withdraw(intent.token);
-  follow(intent);
-  try {
-    push();
-    if (!ourTurn()?.receipt) nextPushAt = 0;
-  } catch {
-    // A page that cannot be read must not cost the testimony.
-  }
-  return testimony;
-}
-
-/** @type {Record<string, (...parameters: any[]) => unknown>} */
+/** What the worker can call. @type {Record<string, (...parameters: any[]) => unknown>} */
 const steps = {
-  snapshot, begin, pasteBody, upload, seal, replyHtml, diagnosis, clearEditor,
-  leaveWorkMode, mentionApp, startResearch,
+  snapshot, begin, pasteBody, upload, readBack, withdraw, replyHtml, diagnosis, clearEditor,
+  leaveWorkMode, beginMention, mentionApp, startResearch,
   beginPicking, openPicker, closePicker, readModel, readEffort, chooseModel, chooseEffort, isSameModel, awaitPickedLabel,
   pageAge: () => Math.ceil(performance.now()),
   awaitSidebar, mountedChats, showLatestTurn, mountedTurns, showOlder,
-  withdraw: endAttempt,
   follow: (intent) => (follow(intent), push()),
-  aimAtSend: (intent) => (follow(intent), aim(() => readySendButton(intent.token), 'Send')),
+  aimAtSend: (token) => aim(() => readySendButton(token), 'Send'),
   aimAtStop: async () => ((await until(ourStopButton, 3000)) ? aim(ourStopButton, 'Stop') : null),
 };
 
-function lookAfresh() {
-  forget();
-  lookedAt = performance.now();
-}
-
-/** Does the searches that `begin` needs while the task is still being stored. Gives no input. */
-function checkAhead() {
-  if (invalidSelector) return;
-  lookAfresh();
-  [obstacle, turnIds, isInWorkMode, editorContents, buttonLooks, textOutsideMessages].forEach((check) => check());
-}
-
 /** @param {string} name @param {unknown[]} parameters */
 async function call(name, parameters) {
-  if (!MAY_REUSE_LOOK.includes(name) || performance.now() - lookedAt > LOOK_HOLDS) lookAfresh();
-  // The steps of a send come in quick succession, and a report between two would only delay the click.
-  nextPushAt = Math.max(nextPushAt, performance.now() + BETWEEN_STEPS);
   try {
     return serialise({ value: (await steps[name](...parameters)) ?? null });
   } catch (error) {
@@ -160,7 +92,7 @@ async function call(name, parameters) {
 }
 
 function start() {
-  // The observer of a daemon that is gone has nobody to tell. Its guard stays, as a witness.
+  // Stops the observer of an earlier daemon. That daemon's guard stays, as it knows what became of its click.
   dispatchEvent(new Event('handoff-takeover'));
   const observer = new MutationObserver(onChange);
   observer.observe(document, EVERY_CHANGE);
@@ -170,7 +102,7 @@ function start() {
   /** @type {any} */ (window).navigation?.addEventListener('currententrychange', onChange);
   setTimeout(push, LONGEST_LOAD - performance.now() + 10);
   installGuard();
-  world.handoffCall = { call, checkAhead, researchFrame };
+  world.handoffCall = { call, researchFrame };
   onChange();
 }
 

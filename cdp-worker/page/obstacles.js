@@ -2,8 +2,8 @@
 
 /** @typedef {{reason: string, note?: string}} Obstacle */
 
-/** Whether it belongs to the page itself, and not to a message, a draft or a chat's title. @param {Element} element */
-function isFurniture(element) {
+/** Whether the element is part of the page's interface, and not of a message, a draft or a chat's title. @param {Element} element */
+function isPageUi(element) {
   return !isWithin(element, 'user_message', 'editor', 'reply_text');
 }
 
@@ -13,41 +13,33 @@ function isOutsideTurns(element) {
 }
 
 /** The page's texts outside turns, drafts and the sidebar. */
-const bannerTexts = untilPageChanges(() => {
+function bannerTexts() {
   const skip = ['exchange', 'section', 'user_message', 'reply', 'editor', 'sidebar'].map(css).join(',');
   return document.body ? seenTexts(document.body, skip) : [];
-});
+}
 
-const dialogs = untilPageChanges(() => {
-  return visible(css('dialog')).filter((dialog) => isFurniture(dialog) && !dialog.querySelector(css('picker_menu')) && !dialog.querySelector(css('editor')));
-});
+function dialogs() {
+  return visible(css('dialog')).filter((dialog) => isPageUi(dialog) && !dialog.querySelector(css('picker_menu')) && !dialog.querySelector(css('editor')));
+}
 
-const latestCards = untilPageChanges(() => cardsIn(turns().slice(-1)));
+function latestCards() {
+  return cardsIn(turns().slice(-1));
+}
 
-const approvalCard = untilPageChanges(() => {
+function approvalCard() {
   if (visible(css('approval')).length > 0) return true;
-  if (visible('button kbd').some((key) => isFurniture(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
+  if (visible('button kbd').some((key) => isPageUi(key) && isLabel(key.textContent, 'deny_key') && !isWithin(key, 'sidebar', 'dialog'))) return true;
   const asks = (/** @type {Element} */ dialog) => !!stopButton() && readable(dialog).includes('ChatGPT') && dialog.querySelectorAll('button').length >= 2;
   return dialogs().some((dialog) => mentions(readable(dialog), 'approval') || asks(dialog)) || announces(latestCards(), 'approval');
-});
-
-/** Most controls are in turns, so a turn is looked for once and not for each of its own. */
-function controlsOutsideTurns() {
-  /** @type {Element | null} */
-  let turn = null;
-  return [...document.querySelectorAll('button, a')].filter((control) => {
-    if (!turn?.contains(control)) turn = control.closest(`${css('exchange')},${css('section')}`);
-    return !turn;
-  });
 }
 
 function isLoggedOut() {
-  const offersLogIn = controlsOutsideTurns().some((control) => !control.matches('a[href*="/c/"]') && isLabelled(control, 'log_in') && isVisible(control) && isFurniture(control));
-  return offersLogIn || visible(css('logged_out')).some((sign) => isOutsideTurns(sign) && isFurniture(sign));
+  const offersLogIn = [...document.querySelectorAll('button, a')].some((control) => isOutsideTurns(control) && !control.matches('a[href*="/c/"]') && isLabelled(control, 'log_in') && isVisible(control) && isPageUi(control));
+  return offersLogIn || visible(css('logged_out')).some((sign) => isOutsideTurns(sign) && isPageUi(sign));
 }
 
-/** @type {() => Obstacle | null} */
-const obstacle = untilPageChanges(() => {
+/** What keeps a message from being sent now, if anything. @returns {Obstacle | null} */
+function obstacle() {
   const banners = bannerTexts().join(' ');
   if (approvalCard() || mentions(banners, 'approval')) return { reason: 'APPROVAL_NEEDED' };
   const editors = findEditors();
@@ -66,10 +58,10 @@ const obstacle = untilPageChanges(() => {
   // A new message would make the choice for the user.
   if (comparesAnswers(turns().slice(-1))) return { reason: 'CHOICE_NEEDED' };
   return isWorkConversation() ? { reason: 'WORK_MODE' } : null;
-});
+}
 
 /** Every step that gives input starts here. */
-function requireClearWay() {
+function requireNoObstacle() {
   const found = obstacle();
   if (found) throw new Refusal(found.reason, found.note);
 }

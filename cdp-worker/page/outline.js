@@ -26,7 +26,7 @@ function diagnosis() {
   /** @type {string[]} */
   const lines = [];
   if (document.body) outlineInto(document.body, 0, lines);
-  const selectors = Object.entries(knowledge.selectors).flatMap(([name, list]) => list.map((selector) => {
+  const selectors = Object.entries(tables.selectors).flatMap(([name, list]) => list.map((selector) => {
     const matches = isValidSelector(selector) ? [...document.querySelectorAll(selector)] : [];
     return { name, selector, matches: matches.length, visible: matches.filter(isVisible).length };
   }));

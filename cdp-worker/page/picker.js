@@ -60,7 +60,7 @@ function pickedLabel() {
   return { label, model, effort: effort ?? (saysPro(label) ? 'pro' : undefined) };
 }
 
-/** The same, once a picker that is late has had its time. */
+/** What the picker's button shows, after waiting for a picker that mounts late. */
 async function awaitPickedLabel() {
   pickedLabel();
   return until(pickedLabel, (editorSeenAt ?? 0) + PICKER_MOUNTS_WITHIN - performance.now());
@@ -71,7 +71,7 @@ function hasEffortChanged({ model, effort, deepResearch }) {
   const picked = pickedLabel();
   // A picker that could not be read before may turn out to be on Pro, which must be counted.
   if (deepResearch || !picked?.effort || (!effort && picked.effort !== 'pro')) return false;
-  // A button that shows only the model "5.5 Pro" does not speak of the effort.
+  // A button that shows only the model "5.5 Pro" says nothing about the effort.
   return picked.effort !== effort && !isSameModel(picked.label, model ?? '');
 }
 
@@ -81,9 +81,9 @@ function isSameModel(one, other) {
   return key(one) === key(other);
 }
 
-/** Lets the picker be worked without touching the editor. Says whether the composer is in Work mode. */
+/** Prepares to operate the picker without touching the editor. Says whether the composer is in Work mode. */
 function beginPicking() {
-  requireClearWay();
+  requireNoObstacle();
   begun = { ...begun, place: place(), lastTurn: turnIds().at(-1) };
   return isInWorkMode();
 }

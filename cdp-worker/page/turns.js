@@ -15,15 +15,15 @@ function follow(intent) {
   if (intent?.token !== followed?.intent.token) followed = intent && { intent, turnId: null };
 }
 
-const turns = untilPageChanges(() => {
+function turns() {
   const exchanges = findAll('exchange');
   const all = exchanges.length > 0 ? exchanges : findAll('section');
   return all.filter((turn, index) => index === 0 || !all[index - 1].contains(turn));
-});
+}
 
-const turnIds = untilPageChanges(() => {
+function turnIds() {
   return turns().flatMap((turn) => attribute(turn, 'turn_id') ?? []);
-});
+}
 
 /** @param {Element} turn */
 function questionIn(turn) {
@@ -126,7 +126,7 @@ function turnState({ parts, last }, banners) {
     if (shows('turn_failed') || hasState(parts, 'turn_cancelled')) return ended('TURN_FAILED');
   }
   if (!finished) {
-    // The notice may be in a language that we cannot read, but its form still tells.
+    // The notice may be in a language that we do not know, so it is also recognised by its structure.
     const nearby = last ? findAll('alert', document, (alert) => isOutsideTurns(alert) && !isWithin(alert, 'dialog', 'sidebar')) : [];
     const alerts = [...findInAnswer(parts, 'alert'), ...nearby.filter((alert) => !working && alert.querySelector('button'))].filter((alert) => !isWithin(alert, 'unseen_text', 'approval') && alert.textContent?.trim());
     const offersRetry = alerts.some((alert) => alert.querySelector('button')) || parts.some((part) => visible('button', part).some((button) => isLabelled(button, 'retry')));

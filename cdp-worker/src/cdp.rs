@@ -1,45 +1,49 @@
-//! The one socket to the browser.
+//! The one connection to the browser, which all tabs share. It matches replies to calls, and routes
+//! events to the tab that they belong to.
 //!
-//! This uses chromiumoxide's message types alone. Its `Browser` attaches to every tab, the user's
-//! too, and closes those that are slow to answer. Its `Connection` leaves Nagle's algorithm on,
-//! which holds a call back until the one before it has been acknowledged.
+//! This uses chromiumoxide's `Connection` and typed commands, but never its `Browser`. That type
+//! attaches to every tab, the user's too, turns off their certificate checks, and closes those that
+//! are slow to answer.
 
 use std::{collections::HashMap, time::Duration};
 
-use chromiumoxide_types::{CallId, EventMessage, Message, Method, MethodCall, MethodId};
+use chromiumoxide::{
+    Command, Connection, Method,
+    cdp::browser_protocol::{
+        inspector::EventTargetCrashed,
+        target::{
+            AttachToTargetParams, DetachFromTargetParams, EventDetachedFromTarget, SessionId,
+        },
+    },
+    error::CdpError,
+    types::{CallId, EventMessage, Message, MethodId},
+};
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::{
-    net::TcpStream,
-    sync::{mpsc, oneshot},
-};
-use tokio_tungstenite::{
-    MaybeTlsStream, WebSocketStream, connect_async_with_config,
-    tungstenite::{self, Message as Frame, protocol::WebSocketConfig},
-};
+use tokio::sync::{mpsc, oneshot};
 
 pub const CALL_DEADLINE: Duration = Duration::from_secs(15);
-/// This much is zeroed before every read, and most replies are short.
-const READ_BUFFER: usize = 16 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum CallError {
     #[error("the browser's connection closed")]
     Closed,
     #[error("the browser did not answer {0} in time")]
-    Late(&'static str),
+    TimedOut(MethodId),
     #[error("the browser refused {0}: {1}")]
-    Refused(&'static str, String),
+    Refused(MethodId, String),
 }
 
+/// Any event. chromiumoxide's own types either lose the session's id, or drop an event whose
+/// fields differ in the user's version of Chrome.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub method: String,
     #[serde(default)]
     pub params: Value,
-    session_id: Option<String>,
+    session_id: Option<SessionId>,
 }
 
 impl Method for Event {
@@ -50,35 +54,32 @@ impl Method for Event {
 
 impl EventMessage for Event {
     fn session_id(&self) -> Option<&str> {
-        self.session_id.as_deref()
+        self.session_id.as_ref().map(AsRef::as_ref)
     }
 }
 
-struct Pending {
-    method: &'static str,
-    session: Option<String>,
-    reply: oneshot::Sender<Result<Value, Fault>>,
+struct Call {
+    method: MethodId,
+    session: Option<SessionId>,
+    reply: oneshot::Sender<Result<Value, CallError>>,
 }
 
-enum Order {
-    Call(Pending, Value),
-    Listen(String, mpsc::UnboundedSender<Event>),
+enum Request {
+    Call(Call, Value),
+    Listen(SessionId, mpsc::UnboundedSender<Event>),
 }
 
+/// A handle on the task that owns the connection.
 #[derive(Clone)]
-pub struct Socket(mpsc::UnboundedSender<Order>);
+pub struct Socket(mpsc::UnboundedSender<Request>);
 
 impl Socket {
-    /// Has no deadline of its own, as Chrome may be waiting for the user's consent.
-    pub async fn connect(url: &str) -> Result<Self, tungstenite::Error> {
-        let config = WebSocketConfig::default()
-            .read_buffer_size(READ_BUFFER)
-            .max_message_size(None)
-            .max_frame_size(None);
-        let disable_nagle = true;
-        let (connection, _) = connect_async_with_config(url, Some(config), disable_nagle).await?;
-        let (sender, orders) = mpsc::unbounded_channel();
-        tokio::spawn(pump(connection, orders));
+    /// Has no deadline of its own, as Chrome may be waiting for the user's consent. The connection
+    /// sets no limit on a message's size.
+    pub async fn connect(url: &str) -> Result<Self, CdpError> {
+        let connection = Connection::connect(url).await?;
+        let (sender, requests) = mpsc::unbounded_channel();
+        tokio::spawn(serve(connection, requests));
         Ok(Self(sender))
     }
 
@@ -94,94 +95,97 @@ impl Socket {
         self.0.closed().await;
     }
 
-    /// The call is queued at once, so calls go out in the order that they are made.
-    pub fn call(
+    /// Queues the command at once, so a caller that needs no reply may drop the future.
+    pub fn call<C: Command>(
         &self,
-        session: Option<&str>,
-        method: &'static str,
-        params: Value,
+        session: Option<&SessionId>,
+        command: C,
         deadline: Duration,
-    ) -> impl Future<Output = Result<Value, Fault>> + use<> {
-        let (reply, answer) = oneshot::channel();
-        // If the socket is closed, the dropped `reply` says so.
-        let _ = self.0.send(Order::Call(
-            Pending {
-                method,
-                session: session.map(str::to_owned),
-                reply,
-            },
-            params,
-        ));
+    ) -> impl Future<Output = Result<C::Response, CallError>> + use<C> {
+        let (method, (reply, answer)) = (command.identifier(), oneshot::channel());
+        let call = Call {
+            method: method.clone(),
+            session: session.cloned(),
+            reply,
+        };
+        // If the connection is closed, the dropped `reply` says so.
+        let _ = self.0.send(Request::Call(call, serde_json::json!(command)));
         async move {
-            tokio::time::timeout(deadline, answer)
+            let result = tokio::time::timeout(deadline, answer)
                 .await
-                .map_err(|_| Fault::Late(method))?
-                .unwrap_or(Err(Fault::Closed))
+                .map_err(|_| CallError::TimedOut(method.clone()))?
+                .unwrap_or(Err(CallError::Closed))?;
+            // The parser's error is left out, as it could quote the page.
+            C::response_from_value(result)
+                .map_err(|_| CallError::Refused(method, "its reply has an unknown form".into()))
         }
     }
 
-    pub fn call_browser(
+    pub fn call_browser<C: Command>(
         &self,
-        method: &'static str,
-        params: Value,
-    ) -> impl Future<Output = Result<Value, Fault>> + use<> {
-        self.call(None, method, params, CALL_DEADLINE)
+        command: C,
+    ) -> impl Future<Output = Result<C::Response, CallError>> + use<C> {
+        self.call(None, command, CALL_DEADLINE)
+    }
+
+    /// Opens a session with a tab or a frame.
+    pub async fn attach(&self, target: &str) -> Result<SessionId, CallError> {
+        let attach = AttachToTargetParams {
+            flatten: Some(true),
+            ..AttachToTargetParams::new(target.to_owned())
+        };
+        Ok(self.call_browser(attach).await?.session_id)
+    }
+
+    /// Ends a session, and leaves its tab open.
+    pub async fn detach(&self, session: SessionId) {
+        let session_id = Some(session);
+        // An error means that the session has ended already.
+        let _ = self
+            .call_browser(DetachFromTargetParams { session_id })
+            .await;
     }
 
     /// A session's events, which end when it is detached or its tab crashes.
-    pub fn listen(&self, session: &str) -> mpsc::UnboundedReceiver<Event> {
+    pub fn listen(&self, session: &SessionId) -> mpsc::UnboundedReceiver<Event> {
         let (sender, events) = mpsc::unbounded_channel();
-        let _ = self.0.send(Order::Listen(session.into(), sender));
+        let _ = self.0.send(Request::Listen(session.clone(), sender));
         events
     }
 }
 
 #[derive(Default)]
 struct Routes {
-    calls_made: usize,
-    pending: HashMap<CallId, Pending>,
-    listeners: HashMap<String, mpsc::UnboundedSender<Event>>,
+    pending: HashMap<CallId, Call>,
+    listeners: HashMap<SessionId, mpsc::UnboundedSender<Event>>,
 }
 
 impl Routes {
-    /// Gives the call as it goes on the wire.
-    fn register(&mut self, call: Pending, params: Value) -> serde_json::Result<Frame> {
-        self.calls_made = self.calls_made.wrapping_add(1);
-        let id = CallId::new(self.calls_made);
-        let text = serde_json::to_string(&MethodCall {
-            id,
-            method: call.method.into(),
-            session_id: call.session.clone(),
-            params,
-        })?;
-        self.pending.insert(id, call);
-        Ok(Frame::text(text))
-    }
-
     fn deliver(&mut self, message: Message<Event>) {
         let event = match message {
             Message::Event(event) => event,
             Message::Response(response) => {
-                if let Some(Pending { method, reply, .. }) = self.pending.remove(&response.id) {
-                    let _ = reply.send(
-                        response
-                            .error
-                            .map_or(Ok(response.result.unwrap_or_default()), |error| {
-                                Err(Fault::Refused(method, error.message))
-                            }),
-                    );
+                if let Some(Call { method, reply, .. }) = self.pending.remove(&response.id) {
+                    let _ = reply.send(match response.error {
+                        None => Ok(response.result.unwrap_or_default()),
+                        Some(error) => Err(CallError::Refused(method, error.message)),
+                    });
                 }
                 return;
             }
         };
-        match (event.method.as_str(), event.session_id.as_deref()) {
-            ("Target.detachedFromTarget", _) => self.end(event.params["sessionId"].as_str()),
-            ("Inspector.targetCrashed", session) => {
+        match (event.method.as_str(), &event.session_id) {
+            (EventDetachedFromTarget::IDENTIFIER, _) => {
+                if let Ok(detached) = EventDetachedFromTarget::deserialize(&event.params) {
+                    self.end_session(&detached.session_id);
+                }
+            }
+            (EventTargetCrashed::IDENTIFIER, Some(session)) => {
                 tracing::warn!("a tab crashed");
-                self.end(session);
+                self.end_session(session);
             }
             (_, Some(session)) => {
-                if let Some(listener) = self.listeners.get(session).cloned() {
+                if let Some(listener) = self.listeners.get(session) {
                     let _ = listener.send(event);
                 }
             }
@@ -189,55 +193,46 @@ impl Routes {
         }
     }
 
-    /// Calls to a session that has ended would never be answered.
-    fn end(&mut self, session: Option<&str>) {
-        if let Some(session) = session {
-            self.listeners.remove(session);
-            self.pending.retain(|_, call| {
-                call.session.as_deref() != Some(session) && !call.reply.is_closed()
-            });
-        }
+    /// Fails the session's calls, which the browser would never answer.
+    fn end_session(&mut self, session: &SessionId) {
+        self.listeners.remove(session);
+        (self.pending)
+            .retain(|_, call| call.session.as_ref() != Some(session) && !call.reply.is_closed());
     }
 }
 
-async fn pump(
-    connection: WebSocketStream<MaybeTlsStream<TcpStream>>,
-    mut orders: mpsc::UnboundedReceiver<Order>,
-) {
+async fn serve(mut connection: Connection<Event>, mut requests: mpsc::UnboundedReceiver<Request>) {
     let mut routes = Routes::default();
-    let (sink, mut frames) = connection.split();
-    let (outgoing, unsent) = futures::channel::mpsc::unbounded();
-    let mut writing = unsent.map(Ok).forward(sink);
-    let failure = loop {
+    loop {
         tokio::select! {
+            // A listener must be in place before the events that later calls cause.
             biased;
-            order = orders.recv() => match order {
-                Some(Order::Call(call, params)) => {
-                    if let Ok(frame) = routes.register(call, params) {
-                        let _ = outgoing.unbounded_send(frame);
+            request = requests.recv() => match request {
+                Some(Request::Call(call, params)) => {
+                    let (method, session) = (call.method.clone(), call.session.clone());
+                    if let Ok(id) = connection.submit_command(method, session, params) {
+                        routes.pending.insert(id, call);
                     }
                 }
-                Some(Order::Listen(session, listener)) => drop(routes.listeners.insert(session, listener)),
+                Some(Request::Listen(session, listener)) => {
+                    routes.listeners.insert(session, listener);
+                }
                 None => return,
             },
-            written = &mut writing => break written.err(),
-            frame = frames.next() => match frame {
+            // Polling the connection also writes the commands that it has queued.
+            message = connection.next() => match message {
+                Some(Ok(message)) => routes.deliver(message),
                 // One unreadable message, such as a console line with half an emoji, is no disconnect.
-                Some(Ok(Frame::Text(text))) => {
-                    if let Ok(message) = serde_json::from_str(&text) {
-                        routes.deliver(message);
-                    }
+                Some(Err(CdpError::InvalidMessage(..) | CdpError::UnexpectedWsMessage(_))) => {}
+                Some(Err(error)) => {
+                    tracing::warn!(%error, "the browser's connection failed");
+                    break;
                 }
-                Some(Ok(Frame::Close(_))) | None => break None,
-                Some(Ok(_)) => {}
-                Some(Err(error)) => break Some(error),
+                None => break,
             },
         }
-    };
-    if let Some(error) = failure {
-        tracing::warn!(%error, "the browser's connection failed");
     }
     // Callers must find the socket closed by the time that their calls fail.
-    orders.close();
+    requests.close();
     tracing::info!("the browser's connection closed");
 }

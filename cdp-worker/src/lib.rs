@@ -1,13 +1,12 @@
-//! ChatGPT's web page, and Chrome.
+//! The browser backend: drives ChatGPT's web page in Chrome, over the DevTools protocol (CDP).
 
 mod cdp;
 mod chat;
 mod chrome;
 mod history;
-mod knowledge;
-
 pub mod markdown;
 mod picker;
+mod selectors;
 mod snapshot;
 mod tab;
 mod tabs;
@@ -28,7 +27,7 @@ pub use crate::{
         PROFILE_MARK, ProfileHolder, debugging_ports, find_browser, is_open_to_others,
         own_profiles, profile_is_open, profiles,
     },
-    knowledge::BUILT_IN_SELECTORS,
+    selectors::BUILT_IN_SELECTORS,
 };
 
 const DIAGNOSIS_LOAD: Duration = Duration::from_secs(20);
@@ -53,7 +52,7 @@ impl BrowserBackend {
         let url = self.tabs.settings().chat.worker_url.clone();
         let chat = PageChat::new(self.tabs.take(url.as_deref()).await?, url, false);
         let mut observations = chat.observe();
-        // A tab that was already open may show what is long over.
+        // A tab that was already open may show a problem that has since cleared.
         if observations.borrow().blocked_by().is_some() {
             chat.refresh().await;
         }
@@ -100,10 +99,6 @@ impl Backend for BrowserBackend {
     async fn start(&self, in_use: Vec<ChatPlace>) {
         self.tabs.start(handles(in_use));
         tokio::spawn(chat::restore_if_due(self.tabs.clone()));
-    }
-
-    fn expect_task(&self) {
-        self.tabs.check_next_ahead();
     }
 
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {

@@ -23,15 +23,15 @@ impl From<Obstacle> for Problem {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Snapshot {
-    /// Differs after each load.
+    /// A random id of the document, which changes with each load.
     pub document: String,
     pub url: String,
-    /// The token of the intent that `turn` speaks of.
+    /// The token of the message that `turn` belongs to.
     pub followed: Option<String>,
     pub obstacle: Option<Obstacle>,
-    /// What is missing now will not come by waiting.
+    /// The page has no editor and has stopped changing, so waiting will not bring one.
     pub settled: bool,
-    /// Nor will anything else.
+    /// The page has had all the time that it gets to load.
     pub overdue: bool,
     /// Changes when a person clicks or types; 0 until one does.
     pub person: u64,
@@ -45,7 +45,7 @@ pub struct Snapshot {
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 pub struct Editor {
-    /// Its start only. It is judged and dropped, never stored.
+    /// The start of the editor's text. It is used to tell whose text it is, and is never stored.
     pub draft: String,
     /// For each attached file, whether it is named as ours are.
     pub uploads: Vec<bool>,
@@ -93,7 +93,7 @@ impl Turn {
     }
 }
 
-/// The lasting id in a conversation's address. A provisional one is no id.
+/// The permanent id in a conversation's address. A provisional id gives `None`.
 pub fn conversation_id(url: &str) -> Option<String> {
     let url = Url::parse(url).ok()?;
     let (_, id) = url.path().trim_end_matches('/').rsplit_once("/c/")?;
@@ -112,7 +112,7 @@ fn container(url: &Url) -> Option<String> {
 }
 
 impl Editor {
-    /// Whether it holds nothing, or only what an earlier attempt of ours left.
+    /// Whether the editor is empty, or has only what an earlier attempt of ours left.
     pub fn is_clearable(&self, app: Option<&str>) -> bool {
         let text = self.draft.as_str();
         // A restored draft can spell out the chip, and an attempt can stop while looking for the app.
@@ -142,9 +142,9 @@ pub enum Expected<'a> {
     Saved(&'a str),
 }
 
-/// How the tab stands to where it should be.
+/// Where the tab is, compared with where it should be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Whereabouts {
+pub enum Location {
     Blank,
     NetworkError,
     OtherSite,
@@ -153,11 +153,11 @@ pub enum Whereabouts {
 }
 
 impl Snapshot {
-    pub fn whereabouts(&self, expected: Expected) -> Whereabouts {
+    pub fn location(&self, expected: Expected) -> Location {
         let (Expected::Start(target) | Expected::Begun(target) | Expected::Saved(target)) =
             expected;
         let (Ok(url), Ok(target)) = (Url::parse(&self.url), Url::parse(target)) else {
-            return Whereabouts::Blank;
+            return Location::Blank;
         };
         let in_place = match expected {
             Expected::Start(_) => {
@@ -177,11 +177,11 @@ impl Snapshot {
                 }),
         };
         match url.scheme() {
-            "about" => Whereabouts::Blank,
-            "chrome-error" => Whereabouts::NetworkError,
-            _ if url.origin() != target.origin() => Whereabouts::OtherSite,
-            _ if in_place => Whereabouts::InPlace,
-            _ => Whereabouts::OtherChat,
+            "about" => Location::Blank,
+            "chrome-error" => Location::NetworkError,
+            _ if url.origin() != target.origin() => Location::OtherSite,
+            _ if in_place => Location::InPlace,
+            _ => Location::OtherChat,
         }
     }
 
@@ -189,32 +189,32 @@ impl Snapshot {
     pub fn readiness(&self, expected: Expected, has_arrived: bool, app: Option<&str>) -> Readiness {
         let blocked = |reason, note| Readiness::Blocked(Problem::with_note(reason, note));
         let obstacle = self.obstacle.clone().map(Problem::from);
-        let at_the_door = obstacle.as_ref().is_some_and(|problem| {
+        let blocks_whole_site = obstacle.as_ref().is_some_and(|problem| {
             matches!(
                 problem.reason,
                 Reason::SessionNotReady | Reason::Challenge | Reason::SelectorsInvalid
             )
         });
-        match self.whereabouts(expected) {
-            Whereabouts::Blank => return Readiness::Loading,
-            Whereabouts::NetworkError => {
+        match self.location(expected) {
+            Location::Blank => return Readiness::Loading,
+            Location::NetworkError => {
                 return blocked(
                     Reason::PageLoading,
                     "the last try failed with a network error",
                 );
             }
-            _ if at_the_door => {}
-            Whereabouts::OtherSite => {
+            _ if blocks_whole_site => {}
+            Location::OtherSite => {
                 return blocked(Reason::SessionNotReady, "the tab is on another site");
             }
-            Whereabouts::OtherChat if has_arrived => return Readiness::Gone,
-            Whereabouts::OtherChat if self.editor.is_none() && !self.settled => {
+            Location::OtherChat if has_arrived => return Readiness::Gone,
+            Location::OtherChat if self.editor.is_none() && !self.settled => {
                 return Readiness::Loading;
             }
-            Whereabouts::OtherChat => {
+            Location::OtherChat => {
                 return blocked(Reason::ChatUnavailable, "its address leads somewhere else");
             }
-            Whereabouts::InPlace => {}
+            Location::InPlace => {}
         }
         let saved = matches!(expected, Expected::Saved(_));
         match (obstacle, &self.editor) {
@@ -276,11 +276,11 @@ mod tests {
                 url: format!("https://example.test{path}"),
                 ..Snapshot::default()
             }
-            .whereabouts(Expected::Start("https://example.test/g/g-p-12/project"))
+            .location(Expected::Start("https://example.test/g/g-p-12/project"))
         };
-        assert_eq!(at("/g/g-p-12-renamed/project"), Whereabouts::InPlace);
-        assert_eq!(at("/g/g-p-34/project"), Whereabouts::OtherChat);
-        assert_eq!(at("/"), Whereabouts::OtherChat);
+        assert_eq!(at("/g/g-p-12-renamed/project"), Location::InPlace);
+        assert_eq!(at("/g/g-p-34/project"), Location::OtherChat);
+        assert_eq!(at("/"), Location::OtherChat);
     }
 
     #[test]

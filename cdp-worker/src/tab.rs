@@ -1,11 +1,30 @@
 //! One tab that we are attached to: its pushed state, calls into its page script, and input.
 
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use futures::future::try_join_all;
+use chromiumoxide::{
+    Command,
+    cdp::{
+        browser_protocol::{
+            emulation::SetFocusEmulationEnabledParams,
+            input::{
+                DispatchKeyEventParams, DispatchKeyEventType, DispatchMouseEventParams,
+                DispatchMouseEventType, InsertTextParams, MouseButton,
+            },
+            inspector,
+            page::{
+                self, AddScriptToEvaluateOnNewDocumentParams, EventJavascriptDialogClosed,
+                EventJavascriptDialogOpening, HandleJavaScriptDialogParams, NavigateParams,
+                SetWebLifecycleStateParams, SetWebLifecycleStateState,
+            },
+            target::SessionId,
+        },
+        js_protocol::runtime::{
+            self, AddBindingParams, CallArgument, CallFunctionOnParams, EvaluateParams,
+            EventBindingCalled, EventExecutionContextsCleared, ExecutionContextId, RemoteObject,
+        },
+    },
+};
 use handoff_protocol::{Problem, Reason};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -15,22 +34,21 @@ use tokio::{
 };
 
 use crate::{
-    cdp::{CALL_DEADLINE, Event, Fault, Socket},
-    knowledge::Knowledge,
+    cdp::{CALL_DEADLINE, CallError, Event, Socket},
+    selectors::Selectors,
     snapshot::{Obstacle, Snapshot},
 };
 
+/// The isolated world in which the page script runs, out of the page's sight.
 pub const WORLD: &str = "handoff";
 const BINDING: &str = "handoffPush";
-/// Spares a send its second waking, right after the tab was taken.
-const STAYS_AWAKE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Default)]
 pub struct TabState {
     /// The page script's execution context and latest report. `None` between documents.
-    pub page: Option<(i64, Arc<Snapshot>)>,
+    pub page: Option<(ExecutionContextId, Arc<Snapshot>)>,
     /// An `alert` or the like has halted the page.
-    pub halted: bool,
+    pub has_dialog: bool,
     pub gone: bool,
     /// When a person last clicked or typed, in this document or an earlier one.
     pub person_at: Option<Instant>,
@@ -39,7 +57,7 @@ pub struct TabState {
 }
 
 impl TabState {
-    fn take_in(&mut self, context: i64, snapshot: Snapshot) {
+    fn update(&mut self, context: ExecutionContextId, snapshot: Snapshot) {
         if snapshot.person != 0
             && self
                 .snapshot()
@@ -51,12 +69,6 @@ impl TabState {
             self.loaded_at = Some(Instant::now());
         }
         self.page = Some((context, Arc::new(snapshot)));
-    }
-
-    /// The page script's context, if it can run now.
-    pub fn live_context(&self) -> Option<i64> {
-        let (context, _) = self.page.as_ref()?;
-        (!self.halted && !self.gone).then_some(*context)
     }
 
     pub fn snapshot(&self) -> Option<&Snapshot> {
@@ -80,19 +92,18 @@ enum Reply<T> {
 pub struct Tab {
     pub socket: Socket,
     pub target: String,
-    pub knowledge: Arc<Knowledge>,
-    session: String,
+    pub selectors: Arc<Selectors>,
+    session: SessionId,
     state: watch::Sender<TabState>,
-    woken_at: Mutex<Option<Instant>>,
 }
 
 impl Tab {
     pub async fn attach(
         socket: Socket,
         target: String,
-        knowledge: Arc<Knowledge>,
-    ) -> Result<Self, Fault> {
-        let session = attach_to(&socket, &target).await?;
+        selectors: Arc<Selectors>,
+    ) -> Result<Self, CallError> {
+        let session = socket.attach(&target).await?;
         let state = watch::Sender::new(TabState::default());
         tokio::spawn(track(
             socket.listen(&session),
@@ -100,35 +111,31 @@ impl Tab {
             socket.clone(),
             session.clone(),
         ));
-        let script = knowledge.page_script();
+        let script = selectors.page_script();
         let tab = Self {
             socket,
             target,
-            knowledge,
+            selectors,
             session,
             state,
-            woken_at: Mutex::default(),
         };
-        let setup = [
-            ("Inspector.enable", json!({})),
-            ("Page.enable", json!({})),
-            ("Runtime.enable", json!({})),
-            // A background tab drops clicks and slows its timers unless it believes that it has the focus.
-            (
-                "Emulation.setFocusEmulationEnabled",
-                json!({ "enabled": true }),
-            ),
-            ("Page.setWebLifecycleState", json!({ "state": "active" })),
-            (
-                "Runtime.addBinding",
-                json!({ "name": BINDING, "executionContextName": WORLD }),
-            ),
-            (
-                "Page.addScriptToEvaluateOnNewDocument",
-                json!({ "source": script, "worldName": WORLD, "runImmediately": true }),
-            ),
-        ];
-        try_join_all(setup.map(|(method, params)| tab.send(method, params))).await?;
+        tab.send(inspector::EnableParams::default()).await?;
+        tab.wake().await;
+        tab.send(page::EnableParams::default()).await?;
+        tab.send(runtime::EnableParams::default()).await?;
+        // A background tab drops clicks and slows its timers unless it believes that it has the focus.
+        tab.send(SetFocusEmulationEnabledParams::new(true)).await?;
+        let binding = AddBindingParams {
+            execution_context_name: Some(WORLD.into()),
+            ..AddBindingParams::new(BINDING)
+        };
+        tab.send(binding).await?;
+        let script = AddScriptToEvaluateOnNewDocumentParams {
+            world_name: Some(WORLD.into()),
+            run_immediately: Some(true),
+            ..AddScriptToEvaluateOnNewDocumentParams::new(script)
+        };
+        tab.send(script).await?;
         Ok(tab)
     }
 
@@ -140,38 +147,40 @@ impl Tab {
         self.state.borrow().clone()
     }
 
-    /// Gives the tab up, so that whoever is using it finds another.
-    pub fn condemn(&self) {
+    /// Marks the tab as gone, so that whoever is using it opens another.
+    pub fn mark_gone(&self) {
         self.state.send_modify(|state| state.gone = true);
     }
 
-    pub fn send(
+    pub fn send<C: Command>(
         &self,
-        method: &'static str,
-        params: Value,
-    ) -> impl Future<Output = Result<Value, Fault>> + use<> {
+        command: C,
+    ) -> impl Future<Output = Result<C::Response, CallError>> + use<C> {
         self.socket
-            .call(Some(&self.session), method, params, CALL_DEADLINE)
+            .call(Some(&self.session), command, CALL_DEADLINE)
     }
 
     /// What a failed call means for the task.
-    pub fn explain(&self, fault: Fault) -> Problem {
-        match fault {
-            Fault::Closed if !self.socket.is_open() => {
+    pub fn explain(&self, error: CallError) -> Problem {
+        match error {
+            CallError::Closed if !self.socket.is_open() => {
                 Problem::with_note(Reason::PageLoading, "the browser closed")
             }
-            Fault::Closed => {
+            CallError::Closed => {
                 Problem::with_note(Reason::PageLoading, "its tab was closed or crashed")
             }
-            Fault::Late(_) if self.state.borrow().halted => Reason::DialogInTheWay.into(),
-            Fault::Late(_) => {
-                self.condemn();
-                Problem::with_note(Reason::SendFailed, fault)
+            CallError::TimedOut(_) if self.state.borrow().has_dialog => {
+                Reason::DialogInTheWay.into()
             }
-            Fault::Refused(..) => Problem::with_note(Reason::SendFailed, fault),
+            CallError::TimedOut(_) => {
+                self.mark_gone();
+                Problem::with_note(Reason::SendFailed, error)
+            }
+            CallError::Refused(..) => Problem::with_note(Reason::SendFailed, error),
         }
     }
 
+    /// Runs one of the steps that `page/observer.js` lists.
     pub async fn call<T: DeserializeOwned>(
         &self,
         step: &str,
@@ -194,7 +203,8 @@ impl Tab {
             )
             .await?;
         // What the script threw is left out: it could quote the page.
-        match serde_json::from_str(result["value"].as_str().unwrap_or_default()) {
+        let reply = result.value.unwrap_or_default();
+        match serde_json::from_str(reply.as_str().unwrap_or_default()) {
             Ok(Reply::Value(value)) => Ok(value),
             Ok(Reply::Refused(obstacle)) => Err(obstacle.into()),
             Err(_) => Err(Problem::with_note(
@@ -210,55 +220,41 @@ impl Tab {
         function: &str,
         arguments: impl IntoIterator<Item = Value>,
         deadline: Duration,
-    ) -> Result<Value, Problem> {
-        let context = match self.state() {
-            TabState {
-                page: Some((context, _)),
-                ..
-            } => context,
-            _ => return Err(Reason::PageLoading.into()),
+    ) -> Result<RemoteObject, Problem> {
+        let Some((context, _)) = self.state().page else {
+            return Err(Reason::PageLoading.into());
         };
-        let arguments: Vec<_> = arguments
-            .into_iter()
-            .map(|value| json!({ "value": value }))
-            .collect();
-        let params = json!({ "functionDeclaration": function, "executionContextId": context, "arguments": arguments, "awaitPromise": true });
-        let mut reply = self
-            .socket
-            .call(
-                Some(&self.session),
-                "Runtime.callFunctionOn",
-                params,
-                deadline,
-            )
-            .await
-            .map_err(|fault| self.explain(fault))?;
-        Ok(reply["result"].take())
+        let arguments = arguments.into_iter().map(|value| CallArgument {
+            value: Some(value),
+            ..CallArgument::default()
+        });
+        let call = CallFunctionOnParams {
+            execution_context_id: Some(context),
+            arguments: Some(arguments.collect()),
+            await_promise: Some(true),
+            ..CallFunctionOnParams::new(function)
+        };
+        let reply = self.socket.call(Some(&self.session), call, deadline).await;
+        Ok(reply.map_err(|error| self.explain(error))?.result)
     }
 
-    /// Has the page start on the checks of a send. Whatever they find is met again by `begin`.
-    pub fn check_ahead(&self) {
-        if let (true, Some(context)) = (self.wake(), self.state().live_context()) {
-            let params = json!({ "functionDeclaration": "() => handoffCall.checkAhead()", "executionContextId": context });
-            drop(self.send("Runtime.callFunctionOn", params));
-        }
-    }
-
-    /// Chrome freezes idle tabs. `false`: it was woken just now, so nothing was sent.
-    pub fn wake(&self) -> bool {
-        let mut woken_at = self.woken_at.lock().unwrap_or_else(PoisonError::into_inner);
-        if woken_at.is_some_and(|at| at.elapsed() < STAYS_AWAKE) {
-            return false;
-        }
-        *woken_at = Some(Instant::now());
-        drop(self.send("Page.setWebLifecycleState", json!({ "state": "active" })));
-        true
+    /// Unfreezes the tab, as Chrome freezes idle ones. If this fails, so does the next call.
+    pub async fn wake(&self) {
+        let active = SetWebLifecycleStateParams::new(SetWebLifecycleStateState::Active);
+        let _ = self.send(active).await;
     }
 
     pub async fn click(&self, Point { x, y }: Point) -> Result<(), Problem> {
-        let events = ["mousePressed", "mouseReleased"]
-            .map(|kind| json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 }));
-        self.input("Input.dispatchMouseEvent", events).await
+        use DispatchMouseEventType::{MousePressed, MouseReleased};
+        for kind in [MousePressed, MouseReleased] {
+            let event = DispatchMouseEventParams {
+                button: Some(MouseButton::Left),
+                click_count: Some(1),
+                ..DispatchMouseEventParams::new(kind, x, y)
+            };
+            self.input(event).await?;
+        }
+        Ok(())
     }
 
     pub async fn press(&self, key: &str) -> Result<(), Problem> {
@@ -273,26 +269,28 @@ impl Tab {
                 ));
             }
         };
-        let events = ["rawKeyDown", "keyUp"].map(
-            |kind| json!({ "type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code }),
-        );
-        self.input("Input.dispatchKeyEvent", events).await
+        for kind in [
+            DispatchKeyEventType::RawKeyDown,
+            DispatchKeyEventType::KeyUp,
+        ] {
+            let event = DispatchKeyEventParams {
+                key: Some(key.into()),
+                code: Some(key.into()),
+                windows_virtual_key_code: Some(code),
+                ..DispatchKeyEventParams::new(kind)
+            };
+            self.input(event).await?;
+        }
+        Ok(())
     }
 
     pub async fn insert(&self, text: &str) -> Result<(), Problem> {
-        self.input("Input.insertText", [json!({ "text": text })])
-            .await
+        self.input(InsertTextParams::new(text)).await
     }
 
-    async fn input<const COUNT: usize>(
-        &self,
-        method: &'static str,
-        events: [Value; COUNT],
-    ) -> Result<(), Problem> {
-        try_join_all(events.map(|event| self.send(method, event)))
-            .await
-            .map(drop)
-            .map_err(|fault| self.explain(fault))
+    async fn input(&self, event: impl Command) -> Result<(), Problem> {
+        let reply = self.send(event).await;
+        reply.map(drop).map_err(|error| self.explain(error))
     }
 
     /// Loads `url`, and returns once the old document is gone.
@@ -300,9 +298,9 @@ impl Tab {
         let document =
             |state: &TabState| state.snapshot().map(|snapshot| snapshot.document.clone());
         let old = document(&self.state());
-        self.send("Page.navigate", json!({ "url": url }))
+        self.send(NavigateParams::new(url))
             .await
-            .map_err(|fault| self.explain(fault))?;
+            .map_err(|error| self.explain(error))?;
         let mut states = self.watch();
         let left = tokio::time::timeout(
             CALL_DEADLINE,
@@ -314,65 +312,50 @@ impl Tab {
 
     /// Leaves the tab open, as an ordinary one.
     pub async fn detach(&self) {
-        let _ = self
-            .socket
-            .call_browser(
-                "Target.detachFromTarget",
-                json!({ "sessionId": self.session }),
-            )
-            .await;
+        self.socket.detach(self.session.clone()).await;
     }
 }
 
-/// Asks for a step just before the input that it waits for, so that it can run as the input lands.
-/// Chrome may deliver the two in either order, so the step must wait for the input's effect.
-pub async fn together<T>(
-    input: impl Future<Output = Result<(), Problem>>,
-    step: impl Future<Output = Result<T, Problem>>,
-) -> Result<T, Problem> {
-    let (found, given) = futures::future::join(step, input).await;
-    given.and(found)
+/// The command that evaluates `expression` and returns its value as JSON.
+pub fn evaluation(expression: String) -> EvaluateParams {
+    EvaluateParams {
+        return_by_value: Some(true),
+        silent: Some(true),
+        ..EvaluateParams::new(expression)
+    }
 }
 
-/// Gives the session's id.
-pub async fn attach_to(socket: &Socket, target: &str) -> Result<String, Fault> {
-    let reply = socket
-        .call_browser(
-            "Target.attachToTarget",
-            json!({ "targetId": target, "flatten": true }),
-        )
-        .await?;
-    Ok(reply["sessionId"].as_str().unwrap_or_default().to_owned())
-}
-
+/// Keeps a tab's state up to date with its events, until its session ends.
 async fn track(
     mut events: mpsc::UnboundedReceiver<Event>,
     state: watch::Sender<TabState>,
     socket: Socket,
-    session: String,
+    session: SessionId,
 ) {
     while let Some(Event { method, params, .. }) = events.recv().await {
         match method.as_str() {
-            "Runtime.bindingCalled" if params["name"] == BINDING => {
-                let snapshot = serde_json::from_str(params["payload"].as_str().unwrap_or_default());
-                if let (Some(context), Ok(snapshot)) =
-                    (params["executionContextId"].as_i64(), snapshot)
+            EventBindingCalled::IDENTIFIER => {
+                if let Ok(call) = EventBindingCalled::deserialize(params)
+                    && call.name == BINDING
+                    && let Ok(snapshot) = serde_json::from_str(&call.payload)
                 {
-                    state.send_modify(|state| state.take_in(context, snapshot));
+                    state.send_modify(|state| state.update(call.execution_context_id, snapshot));
                 }
             }
-            "Runtime.executionContextsCleared" => state.send_modify(|state| state.page = None),
-            // "Leave this page?" can only follow a load that we or the user asked for.
-            "Page.javascriptDialogOpening" if params["type"] == "beforeunload" => {
-                drop(socket.call(
-                    Some(&session),
-                    "Page.handleJavaScriptDialog",
-                    json!({ "accept": true }),
-                    CALL_DEADLINE,
-                ));
+            EventExecutionContextsCleared::IDENTIFIER => {
+                state.send_modify(|state| state.page = None)
             }
-            "Page.javascriptDialogOpening" => state.send_modify(|state| state.halted = true),
-            "Page.javascriptDialogClosed" => state.send_modify(|state| state.halted = false),
+            // "Leave this page?" can only follow a load that we or the user asked for.
+            EventJavascriptDialogOpening::IDENTIFIER if params["type"] == "beforeunload" => {
+                let accept = HandleJavaScriptDialogParams::new(true);
+                drop(socket.call(Some(&session), accept, CALL_DEADLINE));
+            }
+            EventJavascriptDialogOpening::IDENTIFIER => {
+                state.send_modify(|state| state.has_dialog = true)
+            }
+            EventJavascriptDialogClosed::IDENTIFIER => {
+                state.send_modify(|state| state.has_dialog = false)
+            }
             _ => {}
         }
     }

@@ -211,9 +211,6 @@ pub trait Backend: Send + Sync + 'static {
     /// Called once, maybe after other calls. `in_use` are the chats that the last daemon left working; its others may be closed.
     async fn start(&self, in_use: Vec<ChatPlace>);
 
-    /// A task is being stored, and may come next. A chance to get ready that must not wait or give input.
-    fn expect_task(&self) {}
-
     /// Opens a chat to send a message in.
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem>;
 

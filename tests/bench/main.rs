@@ -11,7 +11,6 @@ mod chats;
 mod crowd;
 mod dashboard;
 mod endurance;
-mod floors;
 mod footprint;
 mod growth;
 mod pace;

@@ -77,20 +77,20 @@ impl Table {
         Self::beside(title, "", Some(goal), None)
     }
 
-    /// Each row stands beside its `floor`, which it may exceed by `most_times`.
+    /// Each row stands beside its `baseline`, which it may exceed by `most_times`.
     pub fn beside(
         title: &str,
-        floor: &str,
+        baseline: &str,
         goal: Option<Duration>,
         most_times: Option<f64>,
     ) -> Self {
         let goals = [
             goal.map(|goal| format!("{goal:?}")),
-            most_times.map(|times| format!("{times} times the {floor}")),
+            most_times.map(|times| format!("{times} times the {baseline}")),
         ];
         let goals: Vec<_> = goals.into_iter().flatten().collect();
         println!("\n{title} (goal at p50: {})", goals.join(", and "));
-        println!("  {:<38}{:>17}{floor:>19}", "", "p50 / p95 ms");
+        println!("  {:<38}{:>17}{baseline:>19}", "", "p50 / p95 ms");
         Self { goal, most_times }
     }
 
@@ -104,12 +104,12 @@ impl Table {
         println!("  {name:<38}{times}  {}", verdict(self.meets_goal(times)));
     }
 
-    pub fn row_beside(&self, name: &str, samples: Vec<Duration>, floor: Vec<Duration>) {
-        let (times, floor) = (Spread::of(samples), Spread::of(floor));
-        let ratio = times.p50 / floor.p50;
+    pub fn row_beside(&self, name: &str, samples: Vec<Duration>, baseline: Vec<Duration>) {
+        let (times, baseline) = (Spread::of(samples), Spread::of(baseline));
+        let ratio = times.p50 / baseline.p50;
         let met = self.meets_goal(times) && self.most_times.is_none_or(|most| ratio <= most);
         println!(
-            "  {name:<38}{times}  {floor}{ratio:>7.2} times  {}",
+            "  {name:<38}{times}  {baseline}{ratio:>7.2} times  {}",
             verdict(met)
         );
     }

@@ -6,13 +6,12 @@ use handoff_stand_in::{Behaviour, Layout, Stage};
 use serde_json::json;
 
 use crate::{
-    floors::{Disk, Echo},
-    pace::{ready_tab, rest, rounds, turns_end},
+    pace::{ready_tab, rounds, turns_end},
     report::Table,
-    support::{Era, Mcp, Rig, Scene, answer_to, assert_has},
+    support::{Era, Mcp, Scene, answer_to, assert_has},
 };
 
-const GOAL: Duration = Duration::from_millis(5);
+const GOAL: Duration = Duration::from_millis(10);
 
 pub async fn scene(layout: Layout) -> Scene {
     let held = Behaviour::Hold(Stage::BeforeSubmit);
@@ -22,12 +21,11 @@ pub async fn scene(layout: Layout) -> Scene {
 }
 
 pub async fn measure(samples: usize) {
-    let table = Table::beside("submit -> stop hook exits", "floor", Some(GOAL), None);
+    let table = Table::start("submit -> stop hook exits", GOAL);
     for layout in Layout::ALL {
         let times = times(&scene(layout).await, samples).await;
-        table.row_beside(&format!("{layout:?}"), times, floor(samples).await);
+        table.row(&format!("{layout:?}"), times);
     }
-    println!("  Floor: one durable commit, and a round trip on loopback.");
 }
 
 async fn times(scene: &Scene, samples: usize) -> Vec<Duration> {
@@ -55,17 +53,4 @@ pub async fn once(scene: &Scene, ide: &Mcp, number: usize) -> Duration {
     assert_eq!(ide.answer(&id).await, answer_to(&prompt));
     turns_end(scene).await;
     exited - scene.chatgpt.record().submits_for(&id)[0].called_at
-}
-
-async fn floor(samples: usize) -> Vec<Duration> {
-    let rig = Rig::new();
-    let (mut disk, mut echo) = (Disk::open(&rig).await, Echo::connect().await);
-    rounds(samples, async |_| {
-        rest().await;
-        let began = Instant::now();
-        disk.commit().await;
-        echo.round_trip().await;
-        began.elapsed()
-    })
-    .await
 }

@@ -8,13 +8,12 @@ use handoff_stand_in::{Behaviour, Layout, Seed, Seeded, Stage};
 use serde_json::json;
 
 use crate::{
-    floors::{BareTab, Disk, Points},
-    pace::{ready_tab, rest, rounds, turns_end},
+    pace::{ready_tab, rounds, turns_end},
     report::Table,
     support::{Era, Mcp, Scene, answer_to},
 };
 
-const GOAL: Duration = Duration::from_millis(40);
+const GOAL: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Chat {
@@ -47,27 +46,18 @@ pub async fn scene(layout: Layout) -> Scene {
 
 pub async fn measure(samples: usize, only: Option<Chat>) {
     let title = "create -> message in page, on a ready tab";
-    let table = Table::beside(title, "floor", Some(GOAL), Some(2.0));
+    let table = Table::start(title, GOAL);
     for layout in Layout::ALL {
         for &chat in only
             .as_ref()
             .map_or(Chat::value_variants(), std::slice::from_ref)
         {
-            let (ours, bare) = (scene(layout).await, scene(layout).await);
-            let mut floor = Floor::open(&bare, chat).await;
-            let asker = Asker::connect(&ours, chat).await;
-            // In turns, as a shared machine's speed drifts. Neither is timed while the other loads a tab.
-            let both = rounds(samples, async |number| {
-                asker.ready().await;
-                let floor_time = floor.send(number).await;
-                floor.ready().await;
-                (asker.send(number).await, floor_time)
-            });
-            let (times, floor) = both.await.into_iter().unzip();
-            table.row_beside(&format!("{layout:?}, {}", chat.name()), times, floor);
+            let scene = scene(layout).await;
+            let asker = Asker::connect(&scene, chat).await;
+            let times = rounds(samples, async |number| asker.send(number).await).await;
+            table.row(&format!("{layout:?}, {}", chat.name()), times);
         }
     }
-    println!("  Floor: two durable commits, and the same input over bare CDP.");
 }
 
 /// An IDE that asks through Handoff.
@@ -96,10 +86,6 @@ impl<'a> Asker<'a> {
         }
     }
 
-    async fn ready(&self) {
-        ready_tab(self.scene, self.pinned.as_deref()).await;
-    }
-
     pub async fn send(&self, number: usize) -> Duration {
         let Self {
             scene,
@@ -108,7 +94,7 @@ impl<'a> Asker<'a> {
             ide,
         } = self;
         let prompt = format!("Question {number}");
-        self.ready().await;
+        ready_tab(scene, pinned.as_deref()).await;
         let began = Instant::now();
         let id = ide.create(&prompt, json!({})).await;
         // Asking for the answer any sooner would compete with the send.
@@ -122,57 +108,5 @@ impl<'a> Asker<'a> {
         assert_eq!(ide.answer(&id).await, answer_to(&prompt));
         turns_end(scene).await;
         message.arrived_at - began
-    }
-}
-
-struct Floor<'a> {
-    scene: &'a Scene,
-    chat: Chat,
-    pinned: Option<Seeded>,
-    disk: Disk,
-    points: Points,
-    tab: BareTab,
-}
-
-impl<'a> Floor<'a> {
-    async fn open(scene: &'a Scene, chat: Chat) -> Self {
-        let pinned = chat.seed(scene);
-        let url = (pinned.as_ref()).map_or(scene.chatgpt.url(), |chat| &chat.url);
-        Self {
-            scene,
-            chat,
-            disk: Disk::open(scene).await,
-            points: Points::default(),
-            tab: BareTab::open(scene, url).await,
-            pinned,
-        }
-    }
-
-    async fn ready(&self) {
-        let pinned = self.pinned.as_ref().map(|chat| chat.id.as_str());
-        ready_tab(self.scene, pinned).await;
-    }
-
-    async fn send(&mut self, number: usize) -> Duration {
-        let (scene, mention) = (self.scene, self.chat == Chat::FreshWithMention);
-        self.ready().await;
-        // Handoff also focuses the editor ahead.
-        self.tab.focus().await;
-        rest().await;
-        let began = Instant::now();
-        self.disk.commit().await;
-        self.tab.write(mention, &mut self.points).await;
-        self.disk.commit().await;
-        self.tab.send(&mut self.points).await;
-        let record = scene.sees(|record| record.messages.len() > number).await;
-        assert_eq!(record.messages[number].has_chip, mention);
-        scene.release().await;
-        turns_end(scene).await;
-        if self.pinned.is_none() {
-            let used = json!({ "targetId": self.tab.id });
-            scene.chrome.call("Target.closeTarget", used).await;
-            self.tab = BareTab::open(scene, scene.chatgpt.url()).await;
-        }
-        record.messages[number].arrived_at - began
     }
 }

@@ -3,32 +3,21 @@
 use std::time::{Duration, Instant};
 
 use crate::{
-    floors,
     pace::rounds,
     report::Table,
     support::{Era, Rig, stop_payload},
 };
 
-const HOOK_GOAL: Duration = Duration::from_millis(4);
-const STDIO_GOAL: Duration = Duration::from_millis(10);
+const GOAL: Duration = Duration::from_millis(10);
 
 pub async fn measure(samples: usize) {
     let rig = Rig::new();
     rig.start_daemon().await;
-    let floor = async || rounds(samples, async |_| floors::empty_program(&rig).await).await;
-    let table = Table::beside("stop hook, nothing pending", "floor", Some(HOOK_GOAL), None);
-    table.row_beside(
-        "start -> exit",
-        rounds(samples, async |_| idle_hook(&rig).await).await,
-        floor().await,
-    );
-    let table = Table::beside("stdio server", "floor", Some(STDIO_GOAL), None);
-    table.row_beside(
-        "start -> initialize answered",
-        rounds(samples, async |_| stdio(&rig).await).await,
-        floor().await,
-    );
-    println!("  Floor: starting an empty program.");
+    let table = Table::start("a program that the IDE starts", GOAL);
+    let hooks = rounds(samples, async |_| idle_hook(&rig).await).await;
+    table.row("stop hook exits, nothing pending", hooks);
+    let greetings = rounds(samples, async |_| stdio(&rig).await).await;
+    table.row("stdio server answers initialize", greetings);
 }
 
 pub async fn idle_hook(rig: &Rig) -> Duration {

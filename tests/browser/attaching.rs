@@ -1,14 +1,11 @@
 //! Finding, starting and sharing a browser.
 
 use handoff_protocol::{Reason, Status};
-use handoff_stand_in::{Behaviour, Layout, Seed, Stage};
+use handoff_stand_in::{Behaviour, Seed, Stage};
 use serde_json::json;
 
 use super::wiretap::{Fate, SOCKET_PATH, Wiretap};
-use crate::{
-    on_both_layouts,
-    support::{Scene, assert_has, chrome, eventually, signal, within},
-};
+use crate::support::{Scene, assert_has, chrome, eventually, signal, within};
 
 #[tokio::test]
 async fn the_users_tabs_are_never_attached_to_and_all_chats_share_one_socket() {
@@ -166,32 +163,6 @@ async fn a_tab_that_a_person_has_used_is_left_open() {
         eventually("the spare tab to close", others_are_closed).await,
         [tab]
     );
-}
-
-on_both_layouts!(a_waiting_editor_is_focused_ahead_unless_a_person_has_been_there);
-
-async fn a_waiting_editor_is_focused_ahead_unless_a_person_has_been_there(layout: Layout) {
-    let scene = Scene::start(|page| page.layout = layout).await;
-    let ours = scene.pin(Seed::with_turns(1));
-    let tap = Wiretap::start(&scene.chrome.socket_url).await;
-    scene.set("browser.endpoint", tap.url());
-    scene.hand_off("first").await;
-    let tab = scene.chrome.tabs(&ours.url).await.remove(0);
-    let is_focused_before = async |prompt: &str| {
-        let is_held = tap.hold_next("begin");
-        let id = scene.create(prompt).await;
-        within("the message's start", is_held).await.unwrap();
-        let script = "document.activeElement.isContentEditable";
-        let focused = scene.chrome.evaluate(&tab, script).await;
-        tap.let_go();
-        scene.completes(&id, prompt).await;
-        focused
-    };
-
-    assert_eq!(is_focused_before("second").await, true);
-    press_a_key(&scene, &tab).await;
-    scene.hand_off("third").await;
-    assert_eq!(is_focused_before("fourth").await, false);
 }
 
 #[tokio::test]

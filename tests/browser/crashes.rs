@@ -10,18 +10,17 @@ use tokio::sync::oneshot;
 use super::wiretap::{Fate, Wiretap, is_step};
 use crate::support::{Scene, answer_to, signal, within};
 
-/// The calls of one send, in order. The fence follows `seal`. `aimAtSend` is left out after a quick
-/// fence, unless a click has missed.
-const STEPS: [&str; 7] = [
+/// The calls of one send, in order. The fence follows `readBack`.
+const STEPS: [&str; 8] = [
     "begin",
     "Input.insertText",
-    "seal",
+    "readBack",
+    "follow",
     "aimAtSend",
     "mousePressed",
     "mouseReleased",
     "withdraw",
 ];
-const CLICK: &str = "Input.dispatchMouseEvent";
 
 /// Creates a task, and kills the daemon as it makes the call `step`.
 async fn create_and_kill_at(
@@ -41,7 +40,6 @@ async fn create_and_kill_at(
             killed.send(()).unwrap();
             fate
         }
-        None if step == "aimAtSend" && killed.is_some() && is_step(call, CLICK) => Fate::Forget,
         None => Fate::Pass,
     });
     let id = scene.ask(prompt).await.parse().unwrap();

@@ -6,12 +6,12 @@ use handoff_stand_in::{Layout, Seed};
 use super::wiretap::{Wiretap, is_step};
 use crate::{
     on_both_layouts,
-    support::{Scene, eventually, within},
+    support::{Scene, within},
 };
 
 on_both_layouts!(
     a_click_that_would_now_do_something_else_is_swallowed,
-    after_a_click_has_missed_every_chat_aims_behind_the_fence,
+    a_click_that_misses_send_is_followed_by_one_that_hits,
 );
 
 /// Returns once the task's click on Send is on its way, and held.
@@ -79,7 +79,7 @@ async fn a_click_that_would_now_do_something_else_is_swallowed(layout: Layout) {
     scene.run(&["stop"]).await.ok();
 }
 
-async fn after_a_click_has_missed_every_chat_aims_behind_the_fence(layout: Layout) {
+async fn a_click_that_misses_send_is_followed_by_one_that_hits(layout: Layout) {
     let scene = Scene::start(|page| page.layout = layout)
         .await
         .without_mention();
@@ -94,16 +94,6 @@ async fn after_a_click_has_missed_every_chat_aims_behind_the_fence(layout: Layou
     tap.let_go();
     scene.completes(&id, "Send has moved").await;
     scene.assert_sent(&id, 1);
-
-    let aims = || count(&tap, "aimAtSend");
-    let before = aims();
-    scene.hand_off("in the next chat").await;
-    assert_eq!(aims(), before + 1);
-    let may_aim_early: Vec<_> = (tap.calls().iter())
-        .filter(|call| is_step(call, "seal"))
-        .map(|seal| seal["params"]["arguments"][1]["value"][3].clone())
-        .collect();
-    assert_eq!(may_aim_early, [true, false, false]);
 }
 
 /// A dialog that covers nothing, and that a style sheet shows with no mutation.
@@ -111,9 +101,7 @@ const ADD_HIDDEN_DIALOG: &str = r#"
     document.adoptedStyleSheets.push((window.sheet = new CSSStyleSheet()));
     sheet.replaceSync('#late { display: none }');
     document.body.insertAdjacentHTML('beforeend', '<div id="late" role="dialog" aria-modal="true" style="position: fixed; top: 0">News</div>')"#;
-/// Also lets a check made ahead grow old on the page's clock.
-const SHOW_DIALOG: &str =
-    "sheet.disabled = true; for (const end = performance.now() + 11; performance.now() < end; );";
+const SHOW_DIALOG: &str = "sheet.disabled = true";
 
 #[tokio::test]
 async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
@@ -146,22 +134,6 @@ async fn a_change_that_is_no_mutation_stops_the_typing_and_the_click() {
         scene.chrome.evaluate(&tab, "window.late?.remove()").await;
         scene.completes(&id, step).await;
     }
-}
-
-#[tokio::test]
-async fn a_waiting_tab_is_checked_while_its_task_is_stored() {
-    let scene = Scene::start(|_| {}).await.without_mention();
-    let tap = Wiretap::start(&scene.chrome.socket_url).await;
-    scene.set("browser.endpoint", tap.url());
-    let checks_ahead = |call: &serde_json::Value| {
-        call["params"]["functionDeclaration"] == "() => handoffCall.checkAhead()"
-    };
-    // No event says that the spare tab has loaded, so tasks come until one finds it waiting.
-    eventually("a check ahead", async || {
-        scene.hand_off("a question").await;
-        tap.calls().iter().any(checks_ahead).then_some(())
-    })
-    .await;
 }
 
 fn count(tap: &Wiretap, step: &str) -> usize {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use handoff_protocol::{Reason, backend::Observation};
 
-use super::Shared;
+use super::ChatTab;
 
 fn is_asking(seen: &Observation) -> bool {
     seen.blocked_by() == Some(Reason::ApprovalNeeded)
 }
 
-impl Shared {
+impl ChatTab {
     pub(super) async fn show_approvals(self: Arc<Self>) {
         let mut observations = self.observation.subscribe();
         while observations.wait_for(is_asking).await.is_ok() {

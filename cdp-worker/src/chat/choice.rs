@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::{sync::OwnedRwLockReadGuard, time::Instant};
 
 use super::{
-    Shared,
+    ChatTab,
     deliver::PAGE_LOAD,
     restore::{self, Restoring},
 };
@@ -22,8 +22,8 @@ use crate::{
 /// A new chat that was loaded this recently still shows what the user's next one would.
 const RECENT: Duration = Duration::from_secs(30);
 
-/// A message's claim on the picker, from before it is written until it is sent or given up.
-pub enum PickerHold {
+/// A message's lock on the picker, from before the message is written until it is sent or given up.
+pub enum PickerLock {
     Shared { _guard: OwnedRwLockReadGuard<()> },
     Exclusive { _restoring: Restoring },
 }
@@ -40,13 +40,13 @@ fn as_choice(selection: Selection) -> ModelChoice {
     }
 }
 
-impl Shared {
+impl ChatTab {
     fn picker(&self) -> &Picker {
         &self.lease.tabs.picker
     }
 
     fn chat_key(&self) -> String {
-        let id = self.memory().url.as_deref().and_then(conversation_id);
+        let id = self.chat_state().url.as_deref().and_then(conversation_id);
         id.unwrap_or_else(|| self.tab().target.clone())
     }
 
@@ -60,24 +60,24 @@ impl Shared {
     }
 
     /// Waits until no other task's choice can become this message's.
-    pub(super) async fn hold_picker(&self, choice: &ModelChoice) -> Result<PickerHold, Problem> {
-        let earlier = self.memory().picker_hold.take();
+    pub(super) async fn lock_picker(&self, choice: &ModelChoice) -> Result<PickerLock, Problem> {
+        let earlier = self.chat_state().picker_lock.take();
         drop(earlier);
         let shared = match names_any(choice) {
             true => None,
             false => Some(self.picker().share().await?),
         };
-        let hold = match shared.filter(|_| self.earlier_override().is_none()) {
-            Some(_guard) => PickerHold::Shared { _guard },
-            None => PickerHold::Exclusive {
+        let lock = match shared.filter(|_| self.earlier_override().is_none()) {
+            Some(_guard) => PickerLock::Shared { _guard },
+            None => PickerLock::Exclusive {
                 _restoring: Restoring::new(self.lease.tabs.clone(), self.picker().take().await?),
             },
         };
-        let has_begun = self.memory().followed.is_some();
+        let has_begun = self.chat_state().followed.is_some();
         if let Some(restored_at) = self.picker().restored_at().filter(|_| !has_begun) {
             self.load_if_older(restored_at).await?;
         }
-        Ok(hold)
+        Ok(lock)
     }
 
     async fn age(&self) -> Result<Duration, Problem> {
@@ -93,12 +93,12 @@ impl Shared {
             return Ok(());
         }
         if !self.reload().await {
-            self.tab().condemn();
+            self.tab().mark_gone();
             self.publish();
             let note = "in a new tab, as this one may show another task's model";
             return Err(Problem::with_note(Reason::PageLoading, note));
         }
-        self.memory().picker_used = false;
+        self.chat_state().picker_used = false;
         has_loaded().await;
         Ok(())
     }
@@ -118,7 +118,7 @@ impl Shared {
         )
     }
 
-    /// What a task that names nothing would get here. Gives no input.
+    /// The model and effort that a task would get here if it named none. This clicks nothing.
     pub(super) async fn usual_choice(&self) -> Result<ModelChoice, Problem> {
         let _guard = self.picker().share().await?;
         if let Some(earlier) = self.earlier_override() {
@@ -133,20 +133,21 @@ impl Shared {
     /// Gives the choice as the page then shows it.
     pub(super) async fn choose(
         &self,
-        hold: &PickerHold,
+        lock: &PickerLock,
         choice: &ModelChoice,
         page: &Snapshot,
     ) -> Result<ModelChoice, Problem> {
-        let selected = match hold {
-            PickerHold::Shared { .. } => self.picked(Some(page)).await?,
+        let selected = match lock {
+            PickerLock::Shared { .. } => self.picked(Some(page)).await?,
             _ if page.usage_limit && names_any(choice) => {
                 let note = "ChatGPT says that a usage limit has been reached, and that another model would answer";
                 return Err(Problem::with_note(Reason::ModelUnavailable, note));
             }
-            PickerHold::Exclusive { .. } => {
+            PickerLock::Exclusive { .. } => {
                 let chosen = self.override_selection(choice).await;
                 let chosen = as_choice(chosen.map_err(|problem| explain(problem, choice))?);
-                // The button may know more of a step that has none of our names, such as that it is Pro.
+                // If the slider's step has none of our names, the picker's button may still show
+                // that it is Pro.
                 let effort = match chosen.effort {
                     None => self.picked(None).await?.effort,
                     effort => effort,
@@ -167,14 +168,14 @@ impl Shared {
             model: choice.model.clone().or(own.model.clone()),
             effort: (choice.effort.map(|effort| effort.to_string())).or(own.effort.clone()),
         };
-        self.memory().has_chosen = true;
+        self.chat_state().has_chosen = true;
         let is_as_wanted = self.missing(&shown, &wanted).await? == Selection::default();
         if is_as_wanted && shown == own {
             return Ok(shown);
         }
 
         // A choice that is made in any chat may stay for new ones.
-        let is_like_new = self.memory().url.is_none() && !self.memory().picker_used;
+        let is_like_new = self.chat_state().url.is_none() && !self.chat_state().picker_used;
         let of_new_chats = match is_as_wanted {
             true => None,
             false if is_like_new && self.age().await? < RECENT => Some(shown.clone()),
@@ -194,7 +195,8 @@ impl Shared {
 
         let needs_effort = choice.effort.is_some() || choice.model.is_none();
         let selected = self.select(shown, wanted, needs_effort).await;
-        // After a refusal too, so that what the user selects next is known to be theirs.
+        // The result is recorded even after a refusal, so that a later selection is known to be the
+        // user's.
         let ours = match &selected {
             Ok(selected) => Ok(selected.clone()),
             Err(_) => self.read_selection().await,
@@ -213,27 +215,27 @@ impl Shared {
         selected
     }
 
-    /// Once a message shows in a saved chat: files the chat's override under its id, or drops it
-    /// if that message went with the user's own choice.
-    pub(super) async fn file_override(&self) {
+    /// Once a message shows in a saved chat, stores the chat's override under the chat's id. It
+    /// drops the override if that message was sent with the user's own choice.
+    pub(super) async fn store_override(&self) {
         let has_turn = self.seen().turn != TurnState::Unseen;
         let (id, token, sent) = {
-            let memory = self.memory();
-            let id = memory.url.as_deref().and_then(conversation_id);
-            let Some((id, intent)) = id.zip(memory.followed.as_ref()) else {
+            let chat_state = self.chat_state();
+            let id = chat_state.url.as_deref().and_then(conversation_id);
+            let Some((id, intent)) = id.zip(chat_state.followed.as_ref()) else {
                 return;
             };
-            if !has_turn || memory.filed_for.as_ref() == Some(&intent.token) {
+            if !has_turn || chat_state.override_stored_for.as_ref() == Some(&intent.token) {
                 return;
             }
             (
                 id,
                 intent.token.clone(),
-                memory.has_chosen.then(|| intent.selected.clone()),
+                chat_state.has_chosen.then(|| intent.selected.clone()),
             )
         };
         let tab = self.tab().target.clone();
-        let filing = self.picker().overrides.change(move |entries| {
+        let storing = self.picker().overrides.change(move |entries| {
             if let Some(entry) = entries.remove_chat(&tab) {
                 entries.change_chat(&id, |filed| *filed = entry);
             }
@@ -244,13 +246,14 @@ impl Shared {
                 entries.remove_chat(&id);
             }
         });
-        if filing.await.is_ok() {
-            self.memory().filed_for = Some(token);
+        if storing.await.is_ok() {
+            self.chat_state().override_stored_for = Some(token);
         }
     }
 }
 
-/// A task that names nothing fails only because an earlier task's choice cannot be undone.
+/// Adds the fix for a task that names no model. It can fail here only because an earlier task's
+/// choice cannot be undone.
 fn explain(problem: Problem, choice: &ModelChoice) -> Problem {
     if problem.reason != Reason::ModelUnavailable || names_any(choice) {
         return problem;

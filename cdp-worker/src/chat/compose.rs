@@ -1,6 +1,6 @@
 //! Writing a message: mode, model, app, text and upload, each read back from the page.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::time::Duration;
 
 use handoff_protocol::{
     Problem, Reason,
@@ -9,17 +9,13 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Shared, choice::PickerHold};
-use crate::{
-    cdp::CALL_DEADLINE,
-    snapshot::{Editor, Snapshot},
-    tab::{Point, together},
-};
+use super::{ChatTab, choice::PickerLock};
+use crate::{cdp::CALL_DEADLINE, snapshot::Snapshot};
 
 /// The page turns a much longer paste into a file by itself.
 const LONGEST_PASTE: usize = 4_000;
 const SEND_ENABLED: Duration = Duration::from_secs(4);
-/// Leaves a step time to end within its call's deadline.
+/// Short enough for a step to end within its call's deadline.
 const LONGEST_MENU_WAIT: Duration = Duration::from_secs(10);
 const UPLOAD: Duration = Duration::from_secs(180);
 
@@ -40,20 +36,22 @@ struct Expected<'a> {
     uploads: u8,
 }
 
-impl Shared {
+impl ChatTab {
+    /// Writes the message and reads it back, without sending it.
     pub(super) async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
         let tab = self.tab();
-        tab.wake();
-        let hold = self.hold_picker(&draft.choice).await?;
-        let (mut page, mut begun) = self.begin(draft).await?;
+        tab.wake().await;
+        let lock = self.lock_picker(&draft.choice).await?;
+        let (mut page, mut begun) = self.begin().await?;
         if begun.in_work_mode {
             self.drive("leaveWorkMode", Value::Null).await?;
-            (page, begun) = self.begin(draft).await?;
+            (page, begun) = self.begin().await?;
         }
-        let selected = self.choose(&hold, &draft.choice, &page).await?;
-        // The picker was worked, or has only now come to stand among the composer's buttons.
-        if matches!(hold, PickerHold::Exclusive { .. }) || page.picked.is_none() {
-            (_, begun) = self.begin(draft).await?;
+        let selected = self.choose(&lock, &draft.choice, &page).await?;
+        // The composer's buttons are noted again if the picker was changed or has only now
+        // appeared.
+        if matches!(lock, PickerLock::Exclusive { .. }) || page.picked.is_none() {
+            (_, begun) = self.begin().await?;
         }
 
         let mut expected = Expected {
@@ -66,11 +64,11 @@ impl Shared {
             uploads: 0,
         };
         self.add_chips(draft).await?;
+        tab.insert(&draft.line).await?;
         if let Some(Document { name, text }) = &draft.document {
-            tab.insert(&draft.line).await?;
             if expected.body.is_some() && !tab.call::<bool>("pasteBody", json!([expected])).await? {
-                // The editor changed the text, and a file cannot be changed.
-                (_, begun) = self.begin(draft).await?;
+                // The editor altered the pasted text, so start again and upload it as a file.
+                (_, begun) = self.begin().await?;
                 expected.body = None;
                 self.add_chips(draft).await?;
                 tab.insert(&draft.line).await?;
@@ -85,41 +83,25 @@ impl Shared {
         let intent = Intent {
             token: ulid::Ulid::new().to_string(),
             line: draft.line.clone(),
-            url: self.memory().url.clone(),
+            url: self.chat_state().url.clone(),
             earlier_turns: begun.earlier_turns,
             selected,
         };
-        let sealing = self.seal(&intent, &expected);
-        match draft.document {
-            Some(_) => sealing.await?,
-            None => together(tab.insert(&draft.line), sealing).await?,
-        }
-        self.memory().picker_hold = Some(hold);
+        self.read_back(&intent, &expected).await?;
+        self.chat_state().picker_lock = Some(lock);
         Ok(intent)
     }
 
-    /// Leaves an empty, focused editor.
-    async fn begin(&self, draft: &Draft) -> Result<(Snapshot, Begun), Problem> {
-        // The page checks again as it begins, so an empty editor that we have not touched needs no new look.
-        let is_idle = |page: &&Snapshot| {
-            page.obstacle.is_none()
-                && page
-                    .editor
-                    .as_ref()
-                    .is_some_and(|editor| *editor == Editor::default())
-        };
-        let touched = self.memory().writing;
-        let page = match self.tab().state().snapshot().filter(is_idle) {
-            Some(page) if !touched => page.clone(),
-            _ => self.tab().call("snapshot", json!([])).await?,
-        };
-        let readiness = self.readiness(&self.memory(), &page);
+    /// Checks that the page is ready, and leaves an empty, focused editor.
+    async fn begin(&self) -> Result<(Snapshot, Begun), Problem> {
+        let page = self.snapshot().await?;
+        let readiness = self.readiness(&self.chat_state(), &page);
         let editor = match (readiness, &page.editor) {
             (Readiness::Ready, Some(editor)) => editor,
             (Readiness::Blocked(problem), _) => return Err(problem),
             _ => return Err(Reason::PageLoading.into()),
         };
-        self.memory().writing = true;
+        self.chat_state().writing = true;
         if !editor.uploads.is_empty() {
             return Err(Problem::with_note(
                 Reason::SendFailed,
@@ -128,48 +110,42 @@ impl Shared {
         }
         let begun = self
             .tab()
-            .call(
-                "begin",
-                json!([page.url, editor.draft, draft.mention.is_some()]),
-            )
+            .call("begin", json!([page.url, editor.draft]))
             .await?;
         Ok((page, begun))
     }
 
-    async fn seal(&self, intent: &Intent, expected: &Expected<'_>) -> Result<(), Problem> {
-        let patience = match expected.uploads {
+    /// Waits until the composer holds exactly the message and Send is enabled.
+    async fn read_back(&self, intent: &Intent, expected: &Expected<'_>) -> Result<(), Problem> {
+        let max_wait = match expected.uploads {
             0 => SEND_ENABLED,
             _ => UPLOAD,
         };
-        let may_aim = !self.lease.tabs.click_has_missed.load(Relaxed);
-        let parameters = json!([intent, expected, patience.as_millis(), may_aim]);
-        let context = self.tab().state().live_context();
-        let send: Option<Point> = (self.tab())
-            .call_within("seal", parameters, patience + CALL_DEADLINE)
-            .await?;
-        self.memory().aim.keep(&intent.token, context, send);
-        Ok(())
+        let parameters = json!([intent, expected, max_wait.as_millis()]);
+        self.tab()
+            .call_within("readBack", parameters, max_wait + CALL_DEADLINE)
+            .await
     }
 
-    /// Follows `begin` directly.
+    /// Adds the app's mention and deep research. The editor must be empty.
     async fn add_chips(&self, draft: &Draft) -> Result<(), Problem> {
         if let Some(app) = &draft.mention {
             self.mention(app).await?;
         }
         if draft.choice.deep_research {
-            let patience = self.lease.tabs.settings().timeouts.app_list;
-            let patience = patience.min(LONGEST_MENU_WAIT).as_millis();
-            self.drive("startResearch", json!(patience)).await?;
+            let max_wait = self.lease.tabs.settings().timeouts.app_list;
+            let max_wait = max_wait.min(LONGEST_MENU_WAIT).as_millis();
+            self.drive("startResearch", json!(max_wait)).await?;
         }
         Ok(())
     }
 
     /// Takes our unsent message out of the composer, where the page would keep it as a draft.
-    pub(super) async fn clear_up(&self) {
-        if !std::mem::take(&mut self.memory().writing) {
+    pub(super) async fn clear_draft(&self) {
+        if !std::mem::take(&mut self.chat_state().writing) {
             return;
         }
-        let Ok(page) = self.tab().call::<Snapshot>("snapshot", json!([])).await else {
+        let Ok(page) = self.snapshot().await else {
             return;
         };
         let app = self.lease.tabs.settings().chat.app.clone();

@@ -1,9 +1,6 @@
 //! The click, and finding out what became of it. "Not sent" is said only with proof.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
     Problem, Reason,
@@ -12,74 +9,66 @@ use handoff_protocol::{
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Shared;
-use crate::{snapshot::Snapshot, tabs::Tabs};
+use super::ChatTab;
+use crate::tabs::Tabs;
 
 pub(super) const PAGE_LOAD: Duration = Duration::from_secs(60);
 
-/// What the page's guard says of an attempt, which can send nothing afterwards.
+/// What the page's guard reports of an attempt. Once it has reported, the attempt can send nothing.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Testimony {
+enum GuardReport {
     /// No click, key or submit has reached the page since the message was written.
     Untouched,
-    /// Our button went down on Send and never came up, so there was no click.
+    /// Our mouse button went down on Send and never came up, so there was no click.
     Pressed,
     Touched,
-    /// The page has been loaded again.
+    /// The page has been reloaded, so its guard knows nothing of the attempt.
     Forgotten,
 }
 
-/// Opens the next chat once the send is over, however it ends. Any sooner, the load would slow it.
-struct WarmAfterwards<'a>(&'a Arc<Tabs>);
+/// Opens a spare tab for the next task when it is dropped. A tool call can end `commit` at any
+/// await.
+struct OpenSpareOnDrop<'a>(&'a Arc<Tabs>);
 
-impl Drop for WarmAfterwards<'_> {
+impl Drop for OpenSpareOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.warm();
+        self.0.keep_spare_ready();
     }
 }
 
-impl Shared {
+impl ChatTab {
+    /// Clicks Send once. The caller has stored the intent (the fence).
     pub(super) async fn commit(&self, intent: &Intent) -> Delivery {
-        let _picker = self.memory().picker_hold.take();
-        let earlier = self.memory().followed.clone();
-        self.set_followed(Some(intent));
-        self.memory().writing = false;
-        let context = self.tab().state().live_context();
-        let early = self.memory().aim.spend(&intent.token, context);
-        let aimed = match early {
-            Some(point) => Ok(point),
-            None => self.tab().call("aimAtSend", json!([intent])).await,
-        };
-        let problem = match aimed {
+        let _picker = self.chat_state().picker_lock.take();
+        let earlier = self.chat_state().followed.clone();
+        self.follow(Some(intent)).await;
+        self.chat_state().writing = false;
+
+        let point = match self.tab().call("aimAtSend", json!([intent.token])).await {
+            Ok(point) => point,
             // We have not clicked, but a person may have.
-            Err(_) if self.withdraw(intent).await == Some(Testimony::Touched) => {
+            Err(_) if self.withdraw(intent).await == Some(GuardReport::Touched) => {
                 return self.await_receipt().await;
             }
-            Err(problem) => problem,
-            Ok(point) => {
-                let _next_chat = WarmAfterwards(&self.lease.tabs);
-                let _ = self.tab().click(point).await;
-                let testimony = self.withdraw(intent).await;
-                if matches!(testimony, Some(Testimony::Untouched | Testimony::Pressed)) {
-                    self.lease.tabs.click_has_missed.store(true, Relaxed);
-                }
-                if testimony != Some(Testimony::Untouched) {
-                    return self.await_receipt().await;
-                }
-                self.obstacle().unwrap_or_else(|| {
-                    Problem::with_note(Reason::SendFailed, "the click did not reach Send")
-                })
-            }
+            Err(problem) => return self.not_sent(earlier.as_ref(), problem).await,
         };
+        let _next_chat = OpenSpareOnDrop(&self.lease.tabs);
+        // An error here proves nothing. Only the guard knows whether the click reached the page.
+        let _ = self.tab().click(point).await;
+        if self.withdraw(intent).await != Some(GuardReport::Untouched) {
+            return self.await_receipt().await;
+        }
+        let problem = self.obstacle_or("the click did not reach Send").await;
         self.not_sent(earlier.as_ref(), problem).await
     }
 
+    /// Looks for a receipt, or for a proof that the message was not sent. Never sends.
     pub(super) async fn verify(&self, intent: &Intent) -> Delivery {
         let timeouts = self.lease.tabs.settings().timeouts;
         self.wait(PAGE_LOAD, |seen| seen.readiness != Readiness::Loading)
             .await;
-        if self.withdraw(intent).await == Some(Testimony::Untouched) {
+        if self.withdraw(intent).await == Some(GuardReport::Untouched) {
             return self
                 .not_sent(
                     None,
@@ -91,12 +80,11 @@ impl Shared {
         if self.wait(timeouts.save, |seen| seen.receipt).await.receipt {
             return Delivery::Sent;
         }
-        let cause = self
-            .obstacle()
-            .unwrap_or_else(|| Problem::with_note(Reason::SendFailed, "the click had no effect"));
-        // A page could act on the press alone, which is why this is believed only now.
+        let cause = self.obstacle_or("the click had no effect").await;
+        // A page could send on the press alone, so `Pressed` counts as a proof only after that
+        // wait.
         if self.seen().turn == TurnState::Unseen
-            && self.withdraw(intent).await == Some(Testimony::Pressed)
+            && self.withdraw(intent).await == Some(GuardReport::Pressed)
         {
             return self.not_sent(None, cause).await;
         }
@@ -116,10 +104,10 @@ impl Shared {
         {
             return Delivery::Sent;
         }
-        let Ok(page) = self.tab().call::<Snapshot>("snapshot", json!([])).await else {
+        let Ok(page) = self.snapshot().await else {
             return Delivery::Unknown;
         };
-        let shows_whole_chat = match self.readiness(&self.memory(), &page) {
+        let shows_whole_chat = match self.readiness(&self.chat_state(), &page) {
             Readiness::Ready => true,
             Readiness::Blocked(problem) => {
                 matches!(problem.reason, Reason::ChatFull | Reason::DraftInComposer)
@@ -134,25 +122,36 @@ impl Shared {
 
     async fn not_sent(&self, follow_instead: Option<&Intent>, problem: Problem) -> Delivery {
         self.follow(follow_instead).await;
-        self.memory().writing = true;
-        self.clear_up().await;
+        self.chat_state().writing = true;
+        self.clear_draft().await;
         Delivery::NotSent(problem)
     }
 
-    async fn withdraw(&self, intent: &Intent) -> Option<Testimony> {
-        self.tab().call("withdraw", json!([intent])).await.ok()
+    /// Makes the guard block this attempt from now on, and asks what it has let through.
+    async fn withdraw(&self, intent: &Intent) -> Option<GuardReport> {
+        self.tab()
+            .call("withdraw", json!([intent.token]))
+            .await
+            .ok()
     }
 
-    fn obstacle(&self) -> Option<Problem> {
-        match self.seen().readiness {
-            Readiness::Blocked(problem) => Some(problem),
-            _ => None,
+    /// What blocks the page now, or else `SEND_FAILED` with `note`.
+    async fn obstacle_or(&self, note: &str) -> Problem {
+        let page = match self.seen().readiness {
+            // The page script cannot answer while a message box of the browser is open.
+            Readiness::Blocked(problem) if self.tab().state().has_dialog => return problem,
+            _ => self.snapshot().await,
+        };
+        match page.map(|page| self.readiness(&self.chat_state(), &page)) {
+            Ok(Readiness::Blocked(problem)) => problem,
+            _ => Problem::with_note(Reason::SendFailed, note),
         }
     }
 
     async fn await_receipt(&self) -> Delivery {
-        let patience = self.lease.tabs.settings().timeouts.receipt;
-        // The watcher must hear of a throttle now, before another chat sends.
+        let max_wait = self.lease.tabs.settings().timeouts.receipt;
+        // A throttle ends the wait at once, so that the lane pauses the account before another chat
+        // sends.
         let over = |seen: &Observation| {
             seen.receipt
                 || matches!(
@@ -160,22 +159,23 @@ impl Shared {
                     Some(Reason::RateLimited | Reason::AccountWarning | Reason::ApprovalNeeded)
                 )
         };
-        if self.wait(patience, over).await.receipt {
+        if self.wait(max_wait, over).await.receipt {
             Delivery::Sent
         } else {
             Delivery::Unknown
         }
     }
 
-    /// What the chat shows once `enough`, or once it is gone or time is up.
+    /// Waits until `enough` is true, the chat is gone or the time is up. Gives what the chat then
+    /// shows.
     pub(super) async fn wait(
         &self,
-        patience: Duration,
+        max_wait: Duration,
         enough: impl Fn(&Observation) -> bool,
     ) -> Observation {
         let mut observations = self.observation.subscribe();
         let _ = tokio::time::timeout(
-            patience,
+            max_wait,
             observations.wait_for(|seen| enough(seen) || seen.readiness == Readiness::Gone),
         )
         .await;

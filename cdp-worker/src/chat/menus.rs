@@ -1,14 +1,12 @@
-//! Working the composer's menus: the page script says which input it needs next, and gets it.
+//! Operates the composer's menus: the page script says which input it needs next, and this gives
+//! it.
 
 use handoff_protocol::{Problem, Reason};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Shared;
-use crate::{
-    cdp::CALL_DEADLINE,
-    tab::{Point, together},
-};
+use super::ChatTab;
+use crate::{cdp::CALL_DEADLINE, tab::Point};
 
 /// No step of a menu needs more inputs than this.
 const MOST_INPUTS: usize = 30;
@@ -30,26 +28,17 @@ fn endless(step: &str) -> Problem {
     )
 }
 
-impl Shared {
-    /// Turns `@` into the app's chip. `begin` has noted what the page showed before.
+impl ChatTab {
+    /// Types `@` and picks the app from the list, which gives the app's chip.
     pub(super) async fn mention(&self, app: &str) -> Result<(), Problem> {
-        let patience = self.lease.tabs.settings().timeouts.app_list;
-        let parameters = json!([app, patience.as_millis(), self.memory().is_last_look]);
-        let mut need = Need::Type("@".into());
+        let max_wait = self.lease.tabs.settings().timeouts.app_list;
+        let parameters = json!([app, max_wait.as_millis(), self.chat_state().is_final_try]);
+        let mut need = self.tab().call("beginMention", json!([])).await?;
         for _ in 0..MOST_INPUTS {
-            let next = (self.tab()).call_within(
-                "mentionApp",
-                parameters.clone(),
-                patience + CALL_DEADLINE,
-            );
-            need = match need {
-                Need::Type(_) => together(self.give(need), next).await?,
-                // A click may move the focus after the chip is there, and the step checks the focus.
-                _ => {
-                    self.give(need).await?;
-                    next.await?
-                }
-            };
+            self.give(need).await?;
+            need = (self.tab())
+                .call_within("mentionApp", parameters.clone(), max_wait + CALL_DEADLINE)
+                .await?;
             if matches!(need, Need::Done(_)) {
                 return Ok(());
             }

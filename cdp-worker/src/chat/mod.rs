@@ -1,6 +1,5 @@
 //! One chat in one tab.
 
-mod aim;
 mod approval;
 mod choice;
 mod compose;
@@ -9,7 +8,7 @@ mod menus;
 mod picking;
 mod read;
 mod restore;
-mod second_look;
+mod stale_page;
 mod watching;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -24,82 +23,87 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::{aim::EarlyAim, watching::Research};
+use self::watching::Research;
 pub use self::{
     read::{convert, whole_code_blocks},
     restore::restore_if_due,
 };
 use crate::{
+    snapshot::Snapshot,
     tab::{Point, Tab},
-    tabs::{Lease, Leftover, may_reload},
+    tabs::{AfterUse, Lease, may_reload},
 };
 
 #[derive(Default)]
-struct Memory {
+struct ChatState {
     /// The saved conversation, once it is known.
     url: Option<String>,
     /// The tab has been where it should be.
     has_arrived: bool,
     followed: Option<Intent>,
-    /// The document that has been told of `followed`, or is about to be.
+    /// The id of the document that was last told which message to follow.
     told: Option<String>,
-    /// Something of ours is in the composer, and no click has been aimed at it.
+    /// The composer has text of ours for which no send has begun.
     writing: bool,
-    aim: EarlyAim,
-    /// What the page lacks for the message being written will not be looked for again.
-    is_last_look: bool,
+    /// The page has just been reloaded for this message, so a missing app or model is final.
+    is_final_try: bool,
     /// The picker may no longer be as a new chat has it.
     picker_used: bool,
     /// The picker has been opened for a message, so its intent has the whole selection.
     has_chosen: bool,
-    picker_hold: Option<choice::PickerHold>,
-    /// The token of the message after which the chat's override was last filed.
-    filed_for: Option<String>,
+    picker_lock: Option<choice::PickerLock>,
+    /// The token of the message after which the chat's override was last stored.
+    override_stored_for: Option<String>,
     research: Research,
 }
 
-struct Shared {
+/// A chat in its tab, shared by [`PageChat`] and the tasks that watch the tab.
+struct ChatTab {
     lease: Lease,
-    memory: Mutex<Memory>,
+    chat_state: Mutex<ChatState>,
     observation: watch::Sender<Observation>,
 }
 
-impl Shared {
+impl ChatTab {
     fn tab(&self) -> &Tab {
         &self.lease.tab
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    fn chat_state(&self) -> MutexGuard<'_, ChatState> {
+        self.chat_state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn seen(&self) -> Observation {
         self.observation.borrow().clone()
     }
 
-    /// From now on observations speak of this message, or of none. The caller tells the page.
-    fn set_followed(&self, intent: Option<&Intent>) {
-        let mut memory = self.memory();
-        memory.told = (self.tab().state().snapshot()).map(|page| page.document.clone());
-        if memory.followed.as_ref() != intent {
-            memory.followed = intent.cloned();
-            memory.research = Research::default();
+    /// Makes observations describe this message's turn, or no turn.
+    async fn follow(&self, intent: Option<&Intent>) {
+        {
+            let mut chat_state = self.chat_state();
+            chat_state.told = (self.tab().state().snapshot()).map(|page| page.document.clone());
+            if chat_state.followed.as_ref() != intent {
+                chat_state.followed = intent.cloned();
+                chat_state.research = Research::default();
+            }
         }
-        drop(memory);
         self.publish();
+        // If the page is still loading, `watch` tells it later.
+        let _ = self.tab().call::<()>("follow", json!([intent])).await;
     }
 
-    async fn follow(&self, intent: Option<&Intent>) {
-        self.set_followed(intent);
-        // A page that is loading is told once it is there.
-        let _ = self.tab().call::<()>("follow", json!([intent])).await;
+    /// Reads the page now. The last pushed snapshot may be a moment old.
+    async fn snapshot(&self) -> Result<Snapshot, Problem> {
+        self.tab().call("snapshot", json!([])).await
     }
 
     /// Where the chat can be loaded from. `None`: it has begun and has no address yet, so a load would lose it.
     fn address(&self) -> Option<String> {
-        let memory = self.memory();
-        let start = || (memory.followed.is_none()).then(|| self.lease.start_url.clone());
-        memory.url.clone().or_else(start)
+        let chat_state = self.chat_state();
+        let start = || (chat_state.followed.is_none()).then(|| self.lease.start_url.clone());
+        chat_state.url.clone().or_else(start)
     }
 
     /// Whether the chat was loaded again.
@@ -114,7 +118,7 @@ impl Shared {
 }
 
 pub struct PageChat {
-    shared: Arc<Shared>,
+    shared: Arc<ChatTab>,
     _watching: AbortOnDropHandle<()>,
     _showing_approvals: AbortOnDropHandle<()>,
 }
@@ -122,17 +126,18 @@ pub struct PageChat {
 impl PageChat {
     /// `was_in_use`: the tab was this chat's before, and may have been sent a message.
     pub fn new(lease: Lease, url: Option<String>, was_in_use: bool) -> Self {
-        // Until told which, follow a message that matches nothing, so that the tab does not pass for a new chat.
+        // Until `follow` names the message, follow one that matches nothing. Otherwise the tab
+        // would pass for a new chat.
         let followed = (was_in_use && url.is_none()).then(Intent::default);
-        let memory = Memory {
+        let chat_state = ChatState {
             url,
             has_arrived: was_in_use,
             followed,
-            ..Memory::default()
+            ..ChatState::default()
         };
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(ChatTab {
             lease,
-            memory: Mutex::new(memory),
+            chat_state: Mutex::new(chat_state),
             observation: watch::Sender::default(),
         });
         shared.publish();
@@ -165,9 +170,9 @@ impl Chat for PageChat {
     }
 
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
-        let prepared = self.shared.prepare_with_second_look(draft).await;
+        let prepared = self.shared.prepare_or_reload(draft).await;
         if prepared.is_err() {
-            self.shared.clear_up().await;
+            self.shared.clear_draft().await;
         }
         prepared
     }
@@ -177,8 +182,8 @@ impl Chat for PageChat {
     }
 
     async fn abandon(&self) {
-        let _picker = self.shared.memory().picker_hold.take();
-        self.shared.clear_up().await;
+        let _picker = self.shared.chat_state().picker_lock.take();
+        self.shared.clear_draft().await;
     }
 
     async fn follow(&self, intent: &Intent) {
@@ -208,26 +213,26 @@ impl Chat for PageChat {
 
     async fn close(&self) {
         let shared = &self.shared;
-        shared.clear_up().await;
-        shared.file_override().await;
-        let _picker = shared.memory().picker_hold.take();
+        shared.clear_draft().await;
+        shared.store_override().await;
+        let _picker = shared.chat_state().picker_lock.take();
         if shared.seen().turn != TurnState::Unseen && shared.seen().readiness == Readiness::Ready {
             tokio::spawn(restore_if_due(shared.lease.tabs.clone()));
         }
         let (url, untouched, picker_used) = {
-            let memory = shared.memory();
+            let chat_state = shared.chat_state();
             (
-                memory.url.clone(),
-                memory.followed.is_none(),
-                memory.picker_used,
+                chat_state.url.clone(),
+                chat_state.followed.is_none(),
+                chat_state.picker_used,
             )
         };
-        let leftover = match url {
-            _ if shared.seen().readiness == Readiness::Gone => Leftover::Spoilt,
-            _ if untouched && picker_used => Leftover::Spoilt,
-            None if untouched => Leftover::Unused,
-            url => Leftover::Used(url),
+        let after_use = match url {
+            _ if shared.seen().readiness == Readiness::Gone => AfterUse::Discard,
+            _ if untouched && picker_used => AfterUse::Discard,
+            None if untouched => AfterUse::Unused,
+            url => AfterUse::Used(url),
         };
-        shared.lease.give_back(leftover).await;
+        shared.lease.give_back(after_use).await;
     }
 }

@@ -1,4 +1,4 @@
-//! Working the model picker in one tab. A choice counts only if the picker, opened anew, shows it.
+//! Operates the model picker in one tab. A choice counts only if the reopened picker shows it.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use handoff_protocol::{Problem, Reason};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::Shared;
+use super::ChatTab;
 use crate::picker::Selection;
 
 /// The page can take a choice back as the picker closes, so each further try gives it this much
@@ -14,8 +14,8 @@ use crate::picker::Selection;
 const PAUSE: Duration = Duration::from_millis(400);
 const MOST_TRIES: u32 = 3;
 
-impl Shared {
-    /// Gives what each step found.
+impl ChatTab {
+    /// Opens the picker, runs the steps and closes it. Gives each step's result.
     async fn in_picker(
         &self,
         steps: &[(&str, Option<&str>)],
@@ -45,7 +45,7 @@ impl Shared {
         })
     }
 
-    /// The parts of `wanted` that are not yet so.
+    /// The parts of `wanted` that differ from `shown`.
     pub(super) async fn missing(
         &self,
         shown: &Selection,
@@ -76,7 +76,7 @@ impl Shared {
         mut wanted: Selection,
         needs_effort: bool,
     ) -> Result<Selection, Problem> {
-        self.memory().picker_used = true;
+        self.chat_state().picker_used = true;
         let (mut model_tries, mut effort_tries) = (0, 0);
         loop {
             // The model comes first, as it may bring other steps with it.

@@ -1,13 +1,21 @@
 //! Reading the followed turn's reply, or its research report, as Markdown.
 
+use chromiumoxide::cdp::{
+    browser_protocol::{
+        dom::DescribeNodeParams,
+        page::CreateIsolatedWorldParams,
+        target::{FilterEntry, GetTargetsParams, TargetFilter},
+    },
+    js_protocol::runtime::ReleaseObjectParams,
+};
 use handoff_protocol::{Problem, Reason};
 use serde_json::{Value, json};
 
-use super::Shared;
+use super::ChatTab;
 use crate::{
     cdp::CALL_DEADLINE,
     markdown,
-    tab::{Tab, WORLD, attach_to},
+    tab::{Tab, WORLD, evaluation},
 };
 
 fn unreadable(note: impl std::fmt::Display) -> Problem {
@@ -24,27 +32,22 @@ pub async fn convert(
 
 /// A long code block is only partly in the document. Its editor has all of it, in the page's own world.
 pub async fn whole_code_blocks(tab: &Tab) -> Value {
-    let selector = json!(tab.knowledge.list("selectors", "code_editor").join(","));
+    let selector = json!(tab.selectors.list("selectors", "code_editor").join(","));
     let expression = format!(
         "({})({selector})",
         include_str!("../../page/snippets/code-blocks.js")
     );
-    let reply = tab
-        .send(
-            "Runtime.evaluate",
-            json!({ "expression": expression, "returnByValue": true }),
-        )
-        .await;
+    let reply = tab.send(evaluation(expression)).await;
     reply
         .ok()
-        .map(|mut reply| reply["result"]["value"].take())
+        .and_then(|reply| reply.result.value)
         .filter(Value::is_array)
         .unwrap_or_else(|| json!([]))
 }
 
-impl Shared {
+impl ChatTab {
     pub(super) async fn read_reply(&self) -> Result<String, Problem> {
-        let report = self.memory().research.report_html.clone();
+        let report = self.chat_state().research.report_html.clone();
         let html = match report {
             Some(report) => report,
             None => self.reply_html(json!([])).await?,
@@ -79,46 +82,46 @@ impl Shared {
             .run("() => handoffCall.researchFrame()", [], CALL_DEADLINE)
             .await
             .ok()?;
-        let handle = json!({ "objectId": element["objectId"].as_str()? });
-        let described = tab.send("DOM.describeNode", handle.clone()).await;
-        drop(tab.send("Runtime.releaseObject", handle));
-        let frame = described.ok()?["node"]["frameId"].as_str()?.to_owned();
+        let object = element.object_id?;
+        let describe = DescribeNodeParams {
+            object_id: Some(object.clone()),
+            ..DescribeNodeParams::default()
+        };
+        let described = tab.send(describe).await;
+        let _ = tab.send(ReleaseObjectParams::new(object)).await;
+        let frame = described.ok()?.node.frame_id?;
 
         let expression = format!(
             "({})({})",
             include_str!("../../page/snippets/research-report.js"),
-            json!(tab.knowledge.list("phrases", "research_done"))
+            json!(tab.selectors.list("phrases", "research_done"))
         );
-        let mut evaluate = json!({ "expression": expression, "returnByValue": true });
+        let mut evaluate = evaluation(expression);
         // A frame of another site is a target of its own, which Chrome knows of only once it is listed.
-        drop(tab.socket.call_browser(
-            "Target.getTargets",
-            json!({ "filter": [{ "type": "iframe" }] }),
-        ));
-        let reply = match attach_to(&tab.socket, &frame).await {
+        let frames = FilterEntry {
+            r#type: Some("iframe".into()),
+            exclude: None,
+        };
+        let filter = Some(TargetFilter::new(vec![frames]));
+        let _ = tab.socket.call_browser(GetTargetsParams { filter }).await;
+        let reply = match tab.socket.attach(frame.as_ref()).await {
             Ok(session) => {
                 let reply = tab
                     .socket
-                    .call(Some(&session), "Runtime.evaluate", evaluate, CALL_DEADLINE)
+                    .call(Some(&session), evaluate, CALL_DEADLINE)
                     .await;
-                drop(
-                    tab.socket
-                        .call_browser("Target.detachFromTarget", json!({ "sessionId": session })),
-                );
+                tab.socket.detach(session).await;
                 reply
             }
             Err(_) => {
-                let world = tab
-                    .send(
-                        "Page.createIsolatedWorld",
-                        json!({ "frameId": frame, "worldName": WORLD }),
-                    )
-                    .await
-                    .ok()?;
-                evaluate["contextId"] = world["executionContextId"].clone();
-                tab.send("Runtime.evaluate", evaluate).await
+                let world = CreateIsolatedWorldParams {
+                    world_name: Some(WORLD.into()),
+                    ..CreateIsolatedWorldParams::new(frame)
+                };
+                evaluate.context_id = Some(tab.send(world).await.ok()?.execution_context_id);
+                tab.send(evaluate).await
             }
         };
-        reply.ok()?["result"]["value"].as_str().map(str::to_owned)
+        reply.ok()?.result.value?.as_str().map(str::to_owned)
     }
 }

@@ -7,14 +7,14 @@ use handoff_protocol::{Problem, Reason, backend::Chat};
 use serde_json::{Value, json};
 use tokio::{runtime::Handle, sync::OwnedRwLockWriteGuard, time::Instant};
 
-use super::{PageChat, Shared};
+use super::{ChatTab, PageChat};
 use crate::{picker::Selection, tabs::Tabs};
 
-/// Before the load that checks it, the page gets this long to store a choice; then longer.
+/// How long the page gets to store a choice before a reload checks it, for each try.
 const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(2)];
 
-/// The sole use of the picker. However its holder ends, the user's choice is put back before the
-/// next task gets to write.
+/// The exclusive lock on the picker. When it is dropped, the user's choice is put back before the
+/// next task may write.
 pub struct Restoring {
     tabs: Arc<Tabs>,
     guard: Option<OwnedRwLockWriteGuard<()>>,
@@ -45,7 +45,7 @@ impl Drop for Restoring {
     }
 }
 
-/// Makes up for a restore that a crash or a blocked page prevented. Starts no browser.
+/// Runs a restore that a crash or a blocked page prevented. It starts no browser.
 pub async fn restore_if_due(tabs: Arc<Tabs>) {
     if tabs.picker.overrides.read().new_chats.is_some()
         && tabs.has_browser().await
@@ -75,16 +75,16 @@ async fn restore(tabs: &Arc<Tabs>, since: Instant) -> Result<(), Problem> {
     tabs.picker.note_restored(since);
     let chat = new_chat(tabs).await?;
     let restored = chat.shared.restore(since).await;
-    // The tab is the next task's, unless its picker was changed after its last load.
+    // The tab becomes a spare, unless its picker was changed after its last load.
     chat.close().await;
     restored
 }
 
-impl Shared {
+impl ChatTab {
     /// The selection in a load of this chat that began at `time` or later. Leaves the editor alone.
     async fn selection_since(&self, time: Instant) -> Result<Selection, Problem> {
         self.load_if_older(time).await?;
-        self.tab().wake();
+        self.tab().wake().await;
         // Work mode has models of its own.
         if self.tab().call("beginPicking", json!([])).await? {
             self.drive("leaveWorkMode", Value::Null).await?;

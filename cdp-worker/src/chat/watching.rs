@@ -9,14 +9,15 @@ use handoff_protocol::{
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Memory, Shared};
+use super::{ChatState, ChatTab};
 use crate::{
-    snapshot::{Expected, Snapshot, Turn, Whereabouts, conversation_id},
+    snapshot::{Expected, Location, Snapshot, Turn, conversation_id},
     tab::TabState,
 };
 
-/// The report lies in a frame of another site, out of the observer's sight.
-const RESEARCH_LOOK_EVERY: Duration = Duration::from_secs(2);
+/// A research report is in a frame of another site, which the page script cannot observe, so it is
+/// polled.
+const RESEARCH_POLL: Duration = Duration::from_secs(2);
 
 /// Deep research goes on long after its turn has ended.
 #[derive(Default)]
@@ -57,7 +58,7 @@ impl Research {
     }
 }
 
-impl Memory {
+impl ChatState {
     pub fn expected<'a>(&'a self, start_url: &'a str) -> Expected<'a> {
         match (&self.url, &self.followed) {
             (Some(url), _) => Expected::Saved(url),
@@ -77,7 +78,7 @@ impl Memory {
     }
 }
 
-impl Shared {
+impl ChatTab {
     pub(super) async fn watch(self: Arc<Self>) {
         let mut states = self.tab().watch();
         let mut changes = self.lease.tabs.changes();
@@ -87,12 +88,12 @@ impl Shared {
             self.publish();
             // A page that has loaded again has forgotten which message to follow.
             let untold = {
-                let memory = self.memory();
-                memory.followed.clone().filter(|intent| {
+                let chat_state = self.chat_state();
+                chat_state.followed.clone().filter(|intent| {
                     !intent.token.is_empty()
                         && state.snapshot().is_some_and(|page| {
-                            page.followed.as_ref() != memory.token()
-                                && memory.told.as_ref() != Some(&page.document)
+                            page.followed.as_ref() != chat_state.token()
+                                && chat_state.told.as_ref() != Some(&page.document)
                         })
                 })
             };
@@ -100,17 +101,17 @@ impl Shared {
                 let _ = self.tab().call::<()>("follow", json!([intent])).await;
             }
             self.clear_sent_text(&state).await;
-            self.file_override().await;
+            self.store_override().await;
             let researching = {
-                let memory = self.memory();
-                memory.wants_research() && memory.research.report_html.is_none()
+                let chat_state = self.chat_state();
+                chat_state.wants_research() && chat_state.research.report_html.is_none()
             };
             tokio::select! {
                 _ = states.changed() => {}
-                Ok(()) = changes.changed() => self.take_up_new_selectors(),
-                () = tokio::time::sleep(RESEARCH_LOOK_EVERY), if researching => {
+                Ok(()) = changes.changed() => self.apply_new_selectors(),
+                () = tokio::time::sleep(RESEARCH_POLL), if researching => {
                     let report = self.finished_report().await;
-                    self.memory().research.report_html = report;
+                    self.chat_state().research.report_html = report;
                 }
             }
         }
@@ -128,8 +129,8 @@ impl Shared {
             return;
         };
         let is_sent = {
-            let memory = self.memory();
-            !memory.writing && followed.as_ref() == memory.token()
+            let chat_state = self.chat_state();
+            !chat_state.writing && followed.as_ref() == chat_state.token()
         };
         if is_sent && handoff_protocol::message::is_ours(&editor.draft) {
             let _ = self
@@ -139,24 +140,27 @@ impl Shared {
         }
     }
 
-    /// New selectors need a new page script, and so a new tab. One that is at work is left to finish.
-    fn take_up_new_selectors(&self) {
+    /// New selectors need a new page script, and so a new tab. A tab with a message under way is
+    /// left to finish.
+    fn apply_new_selectors(&self) {
         let changed = self
             .lease
             .tabs
-            .knowledge()
-            .is_ok_and(|knowledge| knowledge != *self.tab().knowledge);
-        if changed && self.memory().followed.is_none() {
-            self.tab().condemn();
+            .selectors()
+            .is_ok_and(|selectors| selectors != *self.tab().selectors);
+        if changed && self.chat_state().followed.is_none() {
+            self.tab().mark_gone();
         }
     }
 
     pub(super) fn publish(&self) {
-        let mut memory = self.memory();
+        let mut chat_state = self.chat_state();
         let mut seen = Observation::default();
         match self.tab().state() {
             TabState { gone: true, .. } => seen.readiness = Readiness::Gone,
-            TabState { halted: true, .. } => {
+            TabState {
+                has_dialog: true, ..
+            } => {
                 seen.readiness = Readiness::Blocked(Problem::with_note(
                     Reason::DialogInTheWay,
                     "a message box of the browser",
@@ -165,50 +169,51 @@ impl Shared {
             TabState {
                 page: Some((_, snapshot)),
                 ..
-            } => seen = self.interpret(&mut memory, &snapshot),
+            } => seen = self.interpret(&mut chat_state, &snapshot),
             _ => {}
         }
         seen.place = ChatPlace {
-            url: memory.url.clone(),
+            url: chat_state.url.clone(),
             handle: Some(self.tab().target.clone()),
         };
         self.observation
             .send_if_modified(|last| std::mem::replace(last, seen.clone()) != seen);
     }
 
-    pub(super) fn readiness(&self, memory: &Memory, snapshot: &Snapshot) -> Readiness {
+    pub(super) fn readiness(&self, chat_state: &ChatState, snapshot: &Snapshot) -> Readiness {
         snapshot.readiness(
-            memory.expected(&self.lease.start_url),
-            memory.has_arrived,
+            chat_state.expected(&self.lease.start_url),
+            chat_state.has_arrived,
             self.lease.tabs.settings().chat.app.as_deref(),
         )
     }
 
-    fn interpret(&self, memory: &mut Memory, snapshot: &Snapshot) -> Observation {
-        let readiness = self.readiness(memory, snapshot);
+    fn interpret(&self, chat_state: &mut ChatState, snapshot: &Snapshot) -> Observation {
+        let readiness = self.readiness(chat_state, snapshot);
         let in_place =
-            snapshot.whereabouts(memory.expected(&self.lease.start_url)) == Whereabouts::InPlace;
+            snapshot.location(chat_state.expected(&self.lease.start_url)) == Location::InPlace;
         let mut seen = Observation {
             readiness,
             picked_model: snapshot.picked.as_ref().map(|picked| picked.label.clone()),
             ..Observation::default()
         };
-        // A login ends on ChatGPT's home page, wherever it began; a new tab then does better.
-        memory.has_arrived |= seen.readiness == Readiness::Ready
+        // A login ends on ChatGPT's home page wherever it began. Counting it as an arrival has the
+        // lane open a new tab afterwards.
+        chat_state.has_arrived |= seen.readiness == Readiness::Ready
             || in_place && snapshot.has_turns
             || seen.blocked_by() == Some(Reason::SessionNotReady);
         let Some(turn) = snapshot
             .turn
             .as_ref()
-            .filter(|_| in_place && snapshot.followed.as_ref() == memory.token())
+            .filter(|_| in_place && snapshot.followed.as_ref() == chat_state.token())
         else {
             return seen;
         };
-        if memory.url.is_none() && conversation_id(&snapshot.url).is_some() {
-            memory.url = snapshot.url.split(['?', '#']).next().map(str::to_owned);
+        if chat_state.url.is_none() && conversation_id(&snapshot.url).is_some() {
+            chat_state.url = snapshot.url.split(['?', '#']).next().map(str::to_owned);
         }
-        seen.turn = if memory.wants_research() {
-            memory
+        seen.turn = if chat_state.wants_research() {
+            chat_state
                 .research
                 .state(turn, self.lease.tabs.settings().timeouts.save)
         } else {

@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path};
 
-/// Any doubt counts as yes: the cost is a click.
+/// When in doubt this says yes, which costs the user only a click on Allow.
 pub fn machine_is_shared() -> bool {
     match own_uid() {
         Some(me) if cfg!(target_os = "macos") => others_have_homes(&owners("/Users"), me, 501),
@@ -20,7 +20,8 @@ const FIRST_LINUX_UID: u32 = 1000;
 /// `nobody`, and above it the numbers that services borrow.
 const NOBODY: u32 = 65_534;
 
-/// An account that the file lacks comes from a directory service, which has others too.
+/// If our own account is not in the file, it comes from a directory service, which has other
+/// accounts too.
 fn others_have_accounts(passwd: &str, me: u32) -> bool {
     let account = |line: &str| {
         let fields: Vec<_> = line.trim().split(':').collect();

@@ -67,7 +67,8 @@ pub fn switch_on(profile: &Path, port: u16) -> io::Result<()> {
     fs::write(profile.join(PORT_FILE), format!("{port}\n"))
 }
 
-/// The socket that a browser in consent mode has noted in its profile. The note outlasts it.
+/// The socket that a browser in consent mode has written to its profile. The file stays after the
+/// browser exits.
 pub fn noted_socket(profile: &Path) -> io::Result<Option<String>> {
     let note = match fs::read_to_string(profile.join(PORT_FILE)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

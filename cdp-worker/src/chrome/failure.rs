@@ -1,4 +1,4 @@
-//! Why a browser did not start, in its own last words.
+//! Explains why a browser did not start, quoting the end of its log.
 
 use std::{fs, path::Path, process::ExitStatus};
 

@@ -27,7 +27,7 @@ use super::{
 };
 
 const START_DEADLINE: Duration = Duration::from_secs(30);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(20);
 
 /// The browser that a daemon of this home started, unless another has since taken its port.
 pub async fn running(home: &Home, settings: &BrowserSettings) -> Option<Address> {
@@ -35,7 +35,7 @@ pub async fn running(home: &Home, settings: &BrowserSettings) -> Option<Address>
     let socket = url::Url::parse(&announced).ok()?;
     let origin = url::Url::parse(&format!("http://{}", socket.authority())).ok()?;
     match offered_socket(&origin, HANDSHAKE).await.ok()? {
-        // The path is random.
+        // The socket's path is random, so it identifies the browser.
         Some(offered) => (offered.ends_with(socket.path())).then_some(Address::Open(announced)),
         // In consent mode any path is taken, so only the profile's lock shows whose port it is.
         None => consenting_profile(home, settings).map(|_| Address::Consented(announced)),
@@ -82,7 +82,7 @@ pub async fn start(home: &Home, settings: &BrowserSettings) -> Result<Address, P
             let _ = child.start_kill();
             return Err(attempt.failed(exit));
         }
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL).await;
     };
     tokio::spawn(async move { child.wait().await });
     Ok(match attempt.asks_consent {
@@ -104,7 +104,7 @@ pub fn announced_socket(log: &Path) -> Option<String> {
 }
 
 fn spawn(attempt: &Attempt, settings: &BrowserSettings) -> io::Result<Child> {
-    // Chrome reads port 0 as a sign of a test run, and shows sites a different face.
+    // With port 0, Chrome takes itself for a test run and tells sites so.
     let free_port = || {
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
             .local_addr()
@@ -115,7 +115,8 @@ fn spawn(attempt: &Attempt, settings: &BrowserSettings) -> io::Result<Child> {
         .filter(|port| *port != 0)
         .map_or_else(free_port, Ok)?;
     ports::keep_private(port);
-    // Emptied, not replaced: a browser that a killed daemon was starting may yet write its line.
+    // The log is emptied, not replaced: a browser that a killed daemon was starting may still write
+    // its socket's address there.
     fs::write(attempt.log, "")?;
     profile::mark_if_new(attempt.profile)?;
     let mut data_dir = std::ffi::OsString::from("--user-data-dir=");

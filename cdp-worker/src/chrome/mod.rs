@@ -9,6 +9,7 @@ mod profile;
 
 use std::{path::PathBuf, time::Duration};
 
+use chromiumoxide::{cdp::browser_protocol::browser::CloseParams, error::CdpError};
 use handoff_protocol::{
     Home, Kept, Problem, Reason,
     settings::{BrowserEndpoint, BrowserSettings},
@@ -47,11 +48,8 @@ enum Address {
 #[derive(Default)]
 enum State {
     #[default]
-    Apart,
-    Asking(
-        JoinHandle<Result<Socket, tokio_tungstenite::tungstenite::Error>>,
-        BrowserEndpoint,
-    ),
+    Disconnected,
+    Asking(JoinHandle<Result<Socket, CdpError>>, BrowserEndpoint),
     Denied(Instant),
     Connected(Socket, BrowserEndpoint),
 }
@@ -108,7 +106,7 @@ impl Chrome {
                 Ok(Err(error)) if error.to_string().contains("403") => {
                     State::Denied(Instant::now())
                 }
-                _ => State::Apart,
+                _ => State::Disconnected,
             };
         }
         match &*state {
@@ -177,13 +175,13 @@ impl Chrome {
         if !is_free() {
             return;
         }
-        *state = State::Apart;
+        *state = State::Disconnected;
         let quit = async {
             if let Some(socket) = socket {
-                let _ = (socket.call_browser("Browser.close", serde_json::json!({}))).await;
+                let _ = socket.call_browser(CloseParams::default()).await;
                 socket.closed().await;
             } else if let Some(profile) = launch::consenting_profile(&self.home, settings) {
-                // Its dialog is still up, so it takes no orders.
+                // The consent dialog is still open, so the browser accepts no CDP command.
                 ProfileHolder::of(&profile).inspect(|holder| holder.ask_to_quit());
             }
             let profiles = own_profiles(&self.home, settings);
@@ -235,10 +233,10 @@ fn not_chrome(endpoint: &url::Url) -> Problem {
 /// The socket that an open debugging port names. `None`: it hides that, as in consent mode.
 async fn offered_socket(
     endpoint: &url::Url,
-    patience: Duration,
+    max_wait: Duration,
 ) -> Result<Option<String>, Problem> {
     let origin = endpoint.origin().ascii_serialization();
-    let mut client = reqwest::Client::builder().no_proxy().timeout(patience);
+    let mut client = reqwest::Client::builder().no_proxy().timeout(max_wait);
     if endpoint.scheme() == "http" {
         client = client.tls_certs_only([]);
     }
@@ -258,7 +256,7 @@ async fn offered_socket(
     Ok(Some(url.ok_or_else(|| not_chrome(endpoint))?.into()))
 }
 
-/// Every port at which a browser with the user's login may take orders.
+/// Every port at which a browser with the user's login may accept CDP commands.
 pub fn debugging_ports(home: &Home, settings: &BrowserSettings) -> Vec<u16> {
     let everyday = (profiles(settings).into_iter())
         .filter_map(|profile| consent::noted_socket(&profile).ok()?);

@@ -24,7 +24,7 @@ use crate::{
     markdown,
     snapshot::{Expected, conversation_id},
     tab::Tab,
-    tabs::{Leftover, Tabs},
+    tabs::{AfterUse, Tabs},
 };
 
 /// Each further stretch of the sidebar is a request, and too many bring a throttle.
@@ -35,7 +35,7 @@ const RESEARCH_REPORT: &str = "[Left out: a deep research report.]";
 
 pub struct History {
     tabs: Arc<Tabs>,
-    /// One visit at a time, so that a burst of calls is no burst of page loads.
+    /// Allows one visit at a time, so that a burst of calls does not cause a burst of page loads.
     turn: Arc<Mutex<()>>,
 }
 
@@ -86,7 +86,7 @@ impl History {
             match found.as_ref().err().map(|problem| problem.reason) {
                 // The user is sent to this tab to clear it.
                 Some(Reason::SessionNotReady | Reason::Challenge) => {
-                    lease.give_back(Leftover::Used(None)).await;
+                    lease.give_back(AfterUse::Used(None)).await;
                 }
                 _ => lease.end_visit().await,
             }

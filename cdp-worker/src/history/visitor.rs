@@ -1,4 +1,4 @@
-//! Looking at a page that must stay the one that was opened.
+//! Reads a page, and checks after each step that the tab is still on it.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     cdp::CALL_DEADLINE,
-    snapshot::{Expected, Snapshot, Whereabouts},
+    snapshot::{Expected, Location, Snapshot},
     tab::Tab,
 };
 
@@ -98,10 +98,11 @@ impl<'a> Visitor<'a> {
     }
 }
 
-/// Much that keeps a message from being sent is no bar to reading. `None`: it is still loading.
+/// Whether the page can be read, or `None` while it is loading. Many problems that block a send do
+/// not block reading.
 fn readable(page: &Snapshot, expected: Expected) -> Option<Result<(), Problem>> {
     let wants_turns = matches!(expected, Expected::Saved(_));
-    let shows_turns = page.has_turns && page.whereabouts(expected) == Whereabouts::InPlace;
+    let shows_turns = page.has_turns && page.location(expected) == Location::InPlace;
     match page.readiness(expected, false, None) {
         Readiness::Ready => Some(Ok(())),
         Readiness::Loading | Readiness::Gone => shows_turns.then_some(Ok(())),

@@ -86,7 +86,7 @@ fn declared_language(widget: ElementRef) -> Option<String> {
             .find_map(|class| class.strip_prefix("language-"))
             .or_else(|| part.attr("data-language")?.split_whitespace().next())
     })?;
-    // Neither can stand as it is after a fence.
+    // Neither of these is valid as the language after a code fence.
     (!language.contains(['`', '\\'])).then(|| language.to_owned())
 }
 

@@ -4,7 +4,7 @@ use scraper::ElementRef;
 
 use super::markup::{is_button, is_hidden, is_interface, tag};
 
-/// A larger drawing is no icon, in pixels.
+/// The largest size of an icon, in pixels.
 const LARGEST_ICON: f64 = 48.0;
 const MOST_LABELS: usize = 200;
 

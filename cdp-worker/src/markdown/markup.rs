@@ -10,7 +10,7 @@ use super::figure;
 pub enum Role {
     /// A control or decoration: not part of what was said.
     Interface,
-    /// Interface too, but photos sit inside buttons.
+    /// A button. Its text is not content, but a photo inside it is.
     Button,
     /// Something that Markdown cannot hold, and what to call it.
     Figure(&'static str),
@@ -148,7 +148,7 @@ fn has_any_class(element: ElementRef, wanted: &[&str]) -> bool {
         .any(|class| wanted.contains(&class))
 }
 
-/// Never content, wherever it stands.
+/// Whether the element is never content, wherever it is.
 pub fn is_unseen(element: ElementRef) -> bool {
     INTERFACE_TAGS.contains(&tag(element)) || is_hidden(element)
 }
@@ -333,7 +333,7 @@ pub fn visible_text(element: ElementRef) -> String {
     visible_pieces(element).concat()
 }
 
-/// The same, as the page divides it.
+/// The text that a reader sees, in the pieces that the page has.
 pub fn visible_pieces<'a>(element: ElementRef<'a>) -> Vec<&'a str> {
     let mut pieces = Vec::new();
     for child in element.children() {

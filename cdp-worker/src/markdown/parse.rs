@@ -47,7 +47,7 @@ fn check_so_far(document: &Html) -> Result<(), Error> {
     }
 }
 
-/// Reading recurses, and this is what keeps it within the stack.
+/// Limits the depth, because reading is recursive and must not overflow the stack.
 fn check_depth(document: &Html) -> Result<(), Error> {
     let mut pending = vec![(document.root_element(), 0)];
     while let Some((element, depth)) = pending.pop() {

@@ -17,7 +17,8 @@ use tokio::{
 
 pub use self::overrides::{Override, Overrides, Selection};
 
-/// A task that waits longer goes back to the queue's loop, which notices a cancellation.
+/// A task that has waited this long for the picker returns to its lane, which can notice a
+/// cancellation.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Picker {
@@ -40,13 +41,13 @@ impl Picker {
         }
     }
 
-    /// While this is held, no task changes the picker.
+    /// Takes the shared lock, under which no task changes the picker.
     pub async fn share(&self) -> Result<OwnedRwLockReadGuard<()>, Problem> {
         let shared = timeout(LONGEST_WAIT, self.lock.clone().read_owned());
         shared.await.map_err(|_| waited_too_long())
     }
 
-    /// While this is held, no other task writes a message.
+    /// Takes the exclusive lock, under which no other task writes a message.
     pub async fn take(&self) -> Result<OwnedRwLockWriteGuard<()>, Problem> {
         let taken = timeout(LONGEST_WAIT, self.lock.clone().write_owned());
         taken.await.map_err(|_| waited_too_long())

@@ -1,5 +1,6 @@
-//! Where a task's model and effort stand in place of the user's own. This is on disk before the
-//! picker is touched, so that the next daemon can put them back after a crash.
+//! Records where a task's model and effort have replaced the user's own. The record is on disk
+//! before the picker is touched, so that the next daemon can put the user's choice back after a
+//! crash.
 
 use std::{
     fs,
@@ -26,7 +27,7 @@ pub struct Selection {
 pub struct Override {
     /// What the user had.
     own: Selection,
-    /// What we have selected since. Anything else that shows is the user's doing.
+    /// What we have selected since. Any other selection was made by the user.
     ours: Vec<Selection>,
     /// A change was begun and not read back, so whatever shows may be ours.
     unfinished: bool,
@@ -50,7 +51,7 @@ impl Override {
         &self.own
     }
 
-    /// Comes before a change of the picker.
+    /// Call this before changing the picker.
     pub fn begin(&mut self, own: Selection) {
         (self.own, self.unfinished) = (own, true);
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use chromiumoxide::cdp::browser_protocol::target::ActivateTargetParams;
 use handoff_protocol::backend::ChatPlace;
-use serde_json::json;
 
 use super::Tabs;
 use crate::tab::Tab;
@@ -13,14 +13,12 @@ impl Tabs {
         let Some(tab) = self.tab_of(place) else {
             return false;
         };
-        let target = json!({ "targetId": tab.target });
-        (tab.socket
-            .call_browser("Target.activateTarget", target)
-            .await)
-            .is_ok()
+        let activate = ActivateTargetParams::new(tab.target.clone());
+        tab.socket.call_browser(activate).await.is_ok()
     }
 
-    /// A task that is held up before its send may have no tab of its own: it waits on a blocked one.
+    /// Finds the chat's tab. A task that is blocked before its send has no stored tab yet, so any
+    /// blocked tab is taken for it.
     fn tab_of(&self, place: &ChatPlace) -> Option<Arc<Tab>> {
         let state = self.state();
         let idle = state.idle.iter().map(|idle| &idle.tab);

@@ -15,18 +15,10 @@ pub struct Idle {
     pub since: Instant,
 }
 
-/// Where the tab is that the next task will most likely take: the oldest spare, or the pinned chat.
-pub fn next_taken(tabs: &VecDeque<Idle>, settings: &Settings) -> Option<usize> {
-    match settings.chat.worker_url {
-        None => tabs.iter().position(|idle| idle.is_spare),
-        Some(_) => tabs.iter().rposition(|idle| !idle.is_spare),
-    }
-}
-
 /// Takes out the idle tabs that should close, and says when the next one should.
 pub fn expire(tabs: &mut VecDeque<Idle>, settings: &Settings) -> (Vec<Arc<Tab>>, Option<Instant>) {
     let keeps_spare = settings.chat.worker_url.is_none();
-    // The tab that the next task will want stays for good.
+    // The tab that the next task will use never expires.
     let kept = tabs.iter().rposition(|idle| idle.is_spare == keeps_spare);
     let mut surplus = tabs
         .iter()

@@ -1,37 +1,41 @@
-//! Our tabs: new chats opened ahead of need, chats in use, and idle ones that close after a while.
+//! The pool of Handoff's tabs: spare ones with a new chat loaded, those in use, and idle ones that
+//! close after a while.
 
 mod forward;
 mod idle;
 mod ledger;
-mod manners;
+mod tab_policy;
 mod unused;
 mod visit;
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
+use chromiumoxide::cdp::browser_protocol::{
+    page::NavigateParams,
+    target::{CloseTargetParams, CreateTargetParams},
+};
 use handoff_protocol::{
     Home, Kept, Problem, Reason,
     settings::{BackendKind, LiveSettings, Settings},
 };
-use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
 use tokio_util::task::TaskTracker;
 
-pub use self::manners::{has_person, may_reload};
+pub use self::tab_policy::{has_person, may_reload};
 use self::{
     idle::Idle,
     ledger::Ledger,
-    manners::{PERSON_STAYS, has_strayed, may_close, revive},
+    tab_policy::{RESERVED_FOR_PERSON, is_in_other_chat, may_close, wake_and_refresh},
 };
 use crate::{
-    cdp::{Fault, Socket},
+    cdp::{CallError, Socket},
     chrome::Chrome,
-    knowledge::Knowledge,
     picker::Picker,
+    selectors::Selectors,
     snapshot::{Expected, conversation_id},
     tab::Tab,
 };
@@ -44,10 +48,12 @@ struct State {
     /// Oldest first.
     idle: VecDeque<Idle>,
     in_use: BTreeMap<String, Arc<Tab>>,
-    /// What earlier daemons left, until `start` sorts it. A request can open a tab before then.
+    /// The tabs that earlier daemons left, until `start` sorts them into `awaited` and `orphans`. A
+    /// request can open a tab before then.
     inherited: BTreeSet<String>,
-    /// Left tabs that a task may come back for, and the rest.
+    /// Tabs of earlier daemons or connections that a task may come back for.
     awaited: BTreeSet<String>,
+    /// Tabs of earlier daemons that no task needs. They are closed once the browser is reached.
     orphans: BTreeSet<String>,
     closing: bool,
     /// When a task or a person was last known to use the browser.
@@ -55,8 +61,9 @@ struct State {
 }
 
 impl State {
-    /// No open task may be waiting for the tab that `handoff recover` wants.
-    fn expect_back(&mut self, target: &str) {
+    /// Keeps a tab from being closed as an orphan. `handoff recover` may want a tab for which no
+    /// open task is waiting.
+    fn keep_for_reattach(&mut self, target: &str) {
         self.inherited.remove(target);
         self.orphans.remove(target);
         self.awaited.insert(target.into());
@@ -69,17 +76,16 @@ pub struct Tabs {
     chrome: Chrome,
     pub picker: Picker,
     state: Mutex<State>,
-    /// Held while a spare is being opened, so that a taker waits for it rather than open another.
-    warming: tokio::sync::Mutex<()>,
+    /// Locked while a spare tab is being opened, so that `take` waits for it instead of opening
+    /// another.
+    opening_spare: tokio::sync::Mutex<()>,
     idled: Notify,
     closes: TaskTracker,
-    /// A site that moves Send just after the typing would make every early aim miss, so one miss ends them.
-    pub click_has_missed: AtomicBool,
     /// Held by the chat whose approval card the user has been shown.
     pub approval_in_front: tokio::sync::Mutex<()>,
 }
 
-/// The use of a tab.
+/// A tab that is taken from the pool.
 pub struct Lease {
     pub tabs: Arc<Tabs>,
     pub tab: Arc<Tab>,
@@ -87,12 +93,12 @@ pub struct Lease {
     pub start_url: String,
 }
 
-/// What a tab is good for once its chat is done with it.
-pub enum Leftover {
+/// What becomes of a tab once its chat is done with it.
+pub enum AfterUse {
     Unused,
     /// A chat that may be followed up, or that a person may want to look at.
     Used(Option<String>),
-    Spoilt,
+    Discard,
 }
 
 impl Tabs {
@@ -114,10 +120,9 @@ impl Tabs {
             home,
             settings,
             state: Mutex::new(state),
-            warming: tokio::sync::Mutex::default(),
+            opening_spare: tokio::sync::Mutex::default(),
             idled: Notify::new(),
             closes: TaskTracker::new(),
-            click_has_missed: AtomicBool::new(false),
             approval_in_front: tokio::sync::Mutex::default(),
         })
     }
@@ -126,13 +131,13 @@ impl Tabs {
         self.settings.borrow().clone()
     }
 
-    /// Marks a change whenever the settings or the selectors may have changed.
+    /// A receiver that is notified whenever the settings or the selectors may have changed.
     pub fn changes(&self) -> LiveSettings {
         self.settings.clone()
     }
 
-    pub fn knowledge(&self) -> Result<Knowledge, Problem> {
-        Knowledge::load(&self.home.selectors())
+    pub fn selectors(&self) -> Result<Selectors, Problem> {
+        Selectors::load(&self.home.selectors())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -152,7 +157,7 @@ impl Tabs {
         tokio::spawn(self.clone().close_idle_tabs());
         tokio::spawn(self.clone().close_unused_browser());
         if self.settings().chat.backend == BackendKind::Browser {
-            self.warm();
+            self.keep_spare_ready();
         }
     }
 
@@ -170,7 +175,7 @@ impl Tabs {
 
     /// A tab on the saved chat at `url`, or on a new chat.
     pub async fn take(self: &Arc<Self>, url: Option<&str>) -> Result<Lease, Problem> {
-        let knowledge = self.knowledge()?;
+        let selectors = self.selectors()?;
         let start_url = self.settings().chat.url.clone();
         let socket = self.socket(true).await?;
         let wanted = |idle: &Idle| match (url, &idle.url) {
@@ -184,7 +189,7 @@ impl Tabs {
         };
         let mut found = self.take_idle(wanted);
         if found.is_none() {
-            drop(self.warming.lock().await);
+            drop(self.opening_spare.lock().await);
             found = self.take_idle(wanted);
         }
         let expected = url.map_or(Expected::Start(&start_url), Expected::Saved);
@@ -193,23 +198,23 @@ impl Tabs {
             Some(tab)
                 if !tab.state().gone
                     && tab.socket.is(&socket)
-                    && *tab.knowledge == knowledge
-                    && !has_strayed(&tab, expected) =>
+                    && *tab.selectors == selectors
+                    && !is_in_other_chat(&tab, expected) =>
             {
-                revive(&tab, url).await;
+                wake_and_refresh(&tab, url).await;
                 tab
             }
             stale => {
                 if let Some(tab) = stale {
                     self.discard(&tab).await;
                 }
-                self.open(socket, url, knowledge).await?
+                self.open(socket, url, selectors).await?
             }
         };
         Ok(self.lease(tab, start_url))
     }
 
-    /// The very tab that a chat had, if it is still there, still ours and free.
+    /// Takes the tab that a chat had, if it is still open, ours and not in use.
     pub async fn take_back(self: &Arc<Self>, target: &str) -> Result<Option<Lease>, Problem> {
         let start_url = self.settings().chat.url.clone();
         if let Some(tab) =
@@ -222,10 +227,10 @@ impl Tabs {
         {
             return Ok(None);
         }
-        self.state().expect_back(target);
-        let (knowledge, socket) = (self.knowledge()?, self.socket(true).await?);
+        self.state().keep_for_reattach(target);
+        let (selectors, socket) = (self.selectors()?, self.socket(true).await?);
         self.state().awaited.remove(target);
-        match Tab::attach(socket.clone(), target.into(), Arc::new(knowledge)).await {
+        match Tab::attach(socket.clone(), target.into(), Arc::new(selectors)).await {
             Ok(tab) => Ok(Some(self.lease(Arc::new(tab), start_url))),
             Err(_) if !socket.is_open() => Err(Problem::with_note(
                 Reason::PageLoading,
@@ -257,51 +262,43 @@ impl Tabs {
         &self,
         socket: Socket,
         url: &str,
-        knowledge: Knowledge,
+        selectors: Selectors,
     ) -> Result<Arc<Tab>, Problem> {
-        let failed = |fault: Fault| {
+        let failed = |error: CallError| {
             Problem::with_note(
-                if matches!(fault, Fault::Late(_)) {
+                if matches!(error, CallError::TimedOut(_)) {
                     Reason::BrowserUnreachable
                 } else {
                     Reason::PageLoading
                 },
-                fault,
+                error,
             )
         };
-        // Blank at first, so that the guard is in place before any script of the page.
-        let created = socket
-            .call_browser(
-                "Target.createTarget",
-                json!({ "url": "about:blank", "background": true }),
-            )
-            .await
-            .map_err(failed)?;
-        let target = created["targetId"].as_str().unwrap_or_default();
+        // The tab starts blank, so that the guard is in place before any script of the page runs.
+        let blank = CreateTargetParams {
+            background: Some(true),
+            ..CreateTargetParams::new("about:blank")
+        };
+        let created = socket.call_browser(blank).await.map_err(failed)?;
+        let target: &str = created.target_id.as_ref();
         self.state().ledger.add(target);
-        let tab = Tab::attach(socket.clone(), target.into(), Arc::new(knowledge))
+        let tab = Tab::attach(socket.clone(), target.into(), Arc::new(selectors))
             .await
             .inspect_err(|_| self.close_target(&socket, target))
             .map_err(failed)?;
-        drop(tab.send("Page.navigate", json!({ "url": url })));
+        // The reply would wait for the site. The tab's state shows how the load goes.
+        drop(tab.send(NavigateParams::new(url)));
         Ok(Arc::new(tab))
     }
 
-    /// Opens the next chat ahead of need, if a browser is already there.
-    pub fn warm(self: &Arc<Self>) {
+    /// Opens a spare tab in the background if a browser is running. ChatGPT takes seconds to load.
+    pub fn keep_spare_ready(self: &Arc<Self>) {
         let tabs = self.clone();
         tokio::spawn(async move {
-            let _alone = tabs.warming.lock().await;
+            let _alone = tabs.opening_spare.lock().await;
             // Whatever fails here is met again, and reported, when a task needs the tab.
             let _ = tabs.open_spare().await;
         });
-    }
-
-    pub fn check_next_ahead(&self) {
-        let (settings, state) = (self.settings(), self.state());
-        if let Some(next) = idle::next_taken(&state.idle, &settings) {
-            state.idle[next].tab.check_ahead();
-        }
     }
 
     async fn open_spare(&self) -> Result<(), Problem> {
@@ -328,14 +325,14 @@ impl Tabs {
         if !enough {
             let url = chat.worker_url.as_ref().unwrap_or(&chat.url);
             let tab = self
-                .open(self.socket(false).await?, url, self.knowledge()?)
+                .open(self.socket(false).await?, url, self.selectors()?)
                 .await?;
-            self.rest(tab, Some(url.clone()), chat.worker_url.is_none());
+            self.make_idle(tab, Some(url.clone()), chat.worker_url.is_none());
         }
         Ok(())
     }
 
-    fn rest(&self, tab: Arc<Tab>, url: Option<String>, is_spare: bool) {
+    fn make_idle(&self, tab: Arc<Tab>, url: Option<String>, is_spare: bool) {
         self.state().idle.push_back(Idle {
             tab,
             url,
@@ -360,7 +357,7 @@ impl Tabs {
     fn close_target(&self, socket: &Socket, target: &str) {
         let mut state = self.state();
         if socket.is_open() {
-            self.closes.spawn(close_for_sure(socket.clone(), target));
+            self.closes.spawn(close_until_gone(socket.clone(), target));
             state.ledger.remove(target);
         } else {
             state.awaited.insert(target.into());
@@ -378,7 +375,7 @@ impl Tabs {
             }
             if self.state().awaited.is_empty() {
                 sweep_at = None;
-            } else if *sweep_at.get_or_insert_with(|| Instant::now() + PERSON_STAYS)
+            } else if *sweep_at.get_or_insert_with(|| Instant::now() + RESERVED_FOR_PERSON)
                 <= Instant::now()
             {
                 let mut state = self.state();
@@ -396,7 +393,7 @@ impl Tabs {
 
     pub async fn shut_down(&self, wanted: &BTreeSet<String>) {
         self.state().closing = true;
-        let _alone = self.warming.lock().await;
+        let _alone = self.opening_spare.lock().await;
         let (idle, in_use) = {
             let mut state = self.state();
             (
@@ -422,11 +419,11 @@ impl Tabs {
     }
 }
 
-/// Chrome confirms a close that meets a navigation, and then forgets it. So this asks until Chrome
-/// knows of no such tab.
-fn close_for_sure(socket: Socket, target: &str) -> impl Future<Output = ()> + use<> {
-    let params = json!({ "targetId": target });
-    let close = move || socket.call_browser("Target.closeTarget", params.clone());
+/// Repeats the close until Chrome knows of no such tab. If a close coincides with a navigation,
+/// Chrome confirms it and leaves the tab open.
+fn close_until_gone(socket: Socket, target: &str) -> impl Future<Output = ()> + use<> {
+    let params = CloseTargetParams::new(target.to_owned());
+    let close = move || socket.call_browser(params.clone());
     let first = close();
     async move {
         let mut reply = first.await;
@@ -441,7 +438,7 @@ fn close_for_sure(socket: Socket, target: &str) -> impl Future<Output = ()> + us
 }
 
 impl Lease {
-    pub async fn give_back(&self, leftover: Leftover) {
+    pub async fn give_back(&self, after_use: AfterUse) {
         let Self {
             tabs,
             tab,
@@ -451,10 +448,10 @@ impl Lease {
             return;
         }
         tabs.note_use();
-        match leftover {
-            Leftover::Unused => tabs.rest(tab.clone(), Some(start_url.clone()), true),
-            Leftover::Used(url) => tabs.rest(tab.clone(), url, false),
-            Leftover::Spoilt => drop(tabs.discard(tab).await),
+        match after_use {
+            AfterUse::Unused => tabs.make_idle(tab.clone(), Some(start_url.clone()), true),
+            AfterUse::Used(url) => tabs.make_idle(tab.clone(), url, false),
+            AfterUse::Discard => drop(tabs.discard(tab).await),
         }
     }
 }

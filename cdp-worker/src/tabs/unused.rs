@@ -3,16 +3,18 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use chromiumoxide::cdp::browser_protocol::target::GetTargetsParams;
 use futures::future::join_all;
 use handoff_protocol::settings::BrowserEndpoint;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 use super::Tabs;
-use crate::{cdp::Socket, tab::attach_to};
+use crate::{cdp::Socket, tab::evaluation};
 
-/// A person's own tabs send us no events, so they are looked at this often in each idle time.
-const LOOKS: u32 = 15;
+/// A person's own tabs send us no events, so they are checked this many times in each
+/// `timeouts.idle_browser`.
+const CHECKS: u32 = 15;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// A frozen tab does not answer.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(2);
@@ -30,7 +32,7 @@ impl Tabs {
         let (mut changes, mut last_seen) = (self.changes(), Activity::new());
         loop {
             self.chrome.own_is_open().await;
-            let pause = SHORTEST_PAUSE.max(self.settings().timeouts.idle_browser / LOOKS);
+            let pause = SHORTEST_PAUSE.max(self.settings().timeouts.idle_browser / CHECKS);
             if let Ok(Err(_)) = timeout(pause, changes.changed()).await {
                 return;
             }
@@ -45,7 +47,7 @@ impl Tabs {
                     self.note_use();
                 }
             }
-            let _no_new_spare = self.warming.lock().await;
+            let _no_new_spare = self.opening_spare.lock().await;
             let is_free = || self.forget_tabs_if_unused(settings.timeouts.idle_browser);
             self.chrome.close_own(&settings.browser, is_free).await;
         }
@@ -68,12 +70,12 @@ impl Tabs {
     }
 
     async fn activity_in_other_tabs(&self, socket: &Socket) -> Activity {
-        let targets = socket.call_browser("Target.getTargets", json!({})).await;
-        let targets = targets.unwrap_or_default();
+        let listed = socket.call_browser(GetTargetsParams::default()).await;
+        let targets = listed.map(|list| list.target_infos).unwrap_or_default();
         let ours = self.state().ledger.targets().clone();
-        let others = (targets["targetInfos"].as_array().into_iter().flatten())
-            .filter(|target| target["type"] == "page" && target["url"] != "about:blank")
-            .filter_map(|target| target["targetId"].as_str())
+        let others = (targets.iter())
+            .filter(|target| target.r#type == "page" && target.url != "about:blank")
+            .map(|target| target.target_id.inner().as_str())
             .filter(|target| !ours.contains(*target));
         let looks = others.map(|target| async move {
             let activity = activity_in(socket, target).await;
@@ -84,10 +86,11 @@ impl Tabs {
 }
 
 async fn activity_in(socket: &Socket, target: &str) -> Option<Value> {
-    let session = attach_to(socket, target).await.ok()?;
-    let params =
-        json!({ "expression": format!("({ACTIVITY})()"), "returnByValue": true, "silent": true });
-    let reply = (socket.call(Some(&session), "Runtime.evaluate", params, ANSWER_DEADLINE)).await;
-    drop(socket.call_browser("Target.detachFromTarget", json!({ "sessionId": session })));
-    reply.ok()?.pointer("/result/value").cloned()
+    let session = socket.attach(target).await.ok()?;
+    let count_inputs = evaluation(format!("({ACTIVITY})()"));
+    let reply = socket
+        .call(Some(&session), count_inputs, ANSWER_DEADLINE)
+        .await;
+    socket.detach(session).await;
+    reply.ok()?.result.value
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use handoff_protocol::Problem;
 
-use super::{Lease, Leftover, Tabs, manners::has_person};
+use super::{AfterUse, Lease, Tabs, tab_policy::has_person};
 
 impl Tabs {
     /// Whether a tab could be opened without starting a browser.
@@ -12,10 +12,11 @@ impl Tabs {
         self.socket(false).await.is_ok()
     }
 
-    /// Always a new tab: an idle one may be out of date, and the next task counts on it.
+    /// Opens a new tab on `url`. An idle tab is not used: it may be out of date, and the next task
+    /// needs it.
     pub async fn visit(self: &Arc<Self>, url: &str) -> Result<Lease, Problem> {
-        let knowledge = self.knowledge()?;
-        let tab = self.open(self.socket(true).await?, url, knowledge).await?;
+        let selectors = self.selectors()?;
+        let tab = self.open(self.socket(true).await?, url, selectors).await?;
         Ok(self.lease(tab, self.settings().chat.url.clone()))
     }
 }
@@ -25,7 +26,7 @@ impl Lease {
     pub async fn end_visit(&self) {
         let Self { tabs, tab, .. } = self;
         if has_person(tab) {
-            self.give_back(Leftover::Spoilt).await;
+            self.give_back(AfterUse::Discard).await;
         } else if tabs.state().in_use.remove(&tab.target).is_some() {
             tabs.close_target(&tab.socket, &tab.target);
         }

@@ -42,9 +42,9 @@ enum Values {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Knowledge(Arc<Tables>);
+pub struct Selectors(Arc<Tables>);
 
-impl Knowledge {
+impl Selectors {
     pub fn load(overrides: &Path) -> Result<Self, Problem> {
         let invalid = |cause: String| {
             Problem::with_note(
@@ -86,7 +86,7 @@ impl Knowledge {
                     Values::One(value) => vec![value],
                     Values::Many(values) => values,
                 };
-                // An empty phrase would be found in every text.
+                // Empty values are dropped, as an empty phrase would match every text.
                 let (removed, added): (Vec<_>, Vec<_>) = values
                     .into_iter()
                     .filter(|value| !value.trim().is_empty())
@@ -118,7 +118,7 @@ impl Knowledge {
 
     pub fn page_script(&self) -> String {
         format!(
-            "(() => {{ if (window !== top) return; globalThis.handoffKnowledge = {};\n{}}})()",
+            "(() => {{ if (window !== top) return; globalThis.handoffSelectors = {};\n{}}})()",
             serde_json::json!(*self.0),
             PAGE_SCRIPTS.concat()
         )
@@ -140,10 +140,10 @@ fn entry<'a, T>(map: &'a mut BTreeMap<String, T>, name: &str) -> Result<&'a mut 
 mod tests {
     use super::*;
 
-    fn load(bytes: &[u8]) -> Result<Knowledge, Problem> {
+    fn load(bytes: &[u8]) -> Result<Selectors, Problem> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), bytes).unwrap();
-        Knowledge::load(file.path())
+        Selectors::load(file.path())
     }
 
     #[test]
@@ -153,10 +153,10 @@ mod tests {
             text.as_bytes().to_vec(),
             text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         ] {
-            let knowledge = load(&bytes).unwrap();
-            assert_eq!(knowledge.list("selectors", "editor")[0], "#mine");
+            let selectors = load(&bytes).unwrap();
+            assert_eq!(selectors.list("selectors", "editor")[0], "#mine");
             assert_eq!(
-                knowledge.list("selectors", "editor")[1..],
+                selectors.list("selectors", "editor")[1..],
                 BUILT_IN["selectors"]["editor"]
             );
         }
@@ -164,10 +164,10 @@ mod tests {
 
     #[test]
     fn a_built_in_entry_can_be_taken_out() {
-        let knowledge =
+        let selectors =
             load(b"[phrases]\nusage_limit = ['!plan limit for', 'Limit erreicht']").unwrap();
         assert_eq!(
-            knowledge.list("phrases", "usage_limit"),
+            selectors.list("phrases", "usage_limit"),
             ["Limit erreicht", "Responses will use another model"]
         );
     }

@@ -1,20 +1,20 @@
-//! When a tab may be reloaded or closed: never from under a person.
+//! When a tab may be reloaded or closed. Neither happens while a person is using it.
 
 use std::time::Duration;
 
 use handoff_protocol::Reason;
 
 use crate::{
-    snapshot::{Expected, Whereabouts},
+    snapshot::{Expected, Location},
     tab::Tab,
 };
 
 /// A tab that a person has used this recently is theirs: it is neither reloaded nor closed.
-pub const PERSON_STAYS: Duration = Duration::from_secs(10 * 60);
+pub const RESERVED_FOR_PERSON: Duration = Duration::from_secs(10 * 60);
 
-/// What blocked an idle tab may be long over, so it is loaded again before it is believed.
-pub async fn revive(tab: &Tab, url: &str) {
-    tab.wake();
+/// Wakes an idle tab. If it shows a problem it is reloaded, as the problem may have cleared since.
+pub async fn wake_and_refresh(tab: &Tab, url: &str) {
+    tab.wake().await;
     let failed_to_load = tab
         .state()
         .snapshot()
@@ -41,14 +41,14 @@ fn obstacle(tab: &Tab) -> Option<Reason> {
 pub fn has_person(tab: &Tab) -> bool {
     tab.state()
         .person_at
-        .is_some_and(|at| at.elapsed() < PERSON_STAYS)
+        .is_some_and(|at| at.elapsed() < RESERVED_FOR_PERSON)
 }
 
-/// A person may have used an idle tab for a chat of their own.
-pub fn has_strayed(tab: &Tab, expected: Expected) -> bool {
+/// Whether the tab is in another chat, as when a person has used it for a chat of their own.
+pub fn is_in_other_chat(tab: &Tab, expected: Expected) -> bool {
     tab.state()
         .snapshot()
-        .is_some_and(|snapshot| snapshot.whereabouts(expected) == Whereabouts::OtherChat)
+        .is_some_and(|snapshot| snapshot.location(expected) == Location::OtherChat)
 }
 
 pub fn may_close(tab: &Tab) -> bool {

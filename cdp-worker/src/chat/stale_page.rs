@@ -6,24 +6,26 @@ use handoff_protocol::{
     backend::{Draft, Intent, Readiness},
 };
 
-use super::{Shared, deliver::PAGE_LOAD};
+use super::{ChatTab, deliver::PAGE_LOAD};
 use crate::tabs::has_person;
 
-impl Shared {
-    pub(super) async fn prepare_with_second_look(&self, draft: &Draft) -> Result<Intent, Problem> {
-        self.memory().is_last_look = false;
-        // The app that such a page offers may be the one that the user has just replaced.
+impl ChatTab {
+    pub(super) async fn prepare_or_reload(&self, draft: &Draft) -> Result<Intent, Problem> {
+        self.chat_state().is_final_try = false;
+        // A page that was loaded before the app was added may offer the app that the user has
+        // replaced.
         let predates_app =
             draft.mention.is_some() && self.tab().state().loaded_at < draft.app_added_at;
         if !predates_app {
             match self.prepare(draft).await {
-                Err(problem) if self.may_be_out_of_date(&problem) => self.clear_up().await,
+                Err(problem) if self.may_be_out_of_date(&problem) => self.clear_draft().await,
                 outcome => return outcome,
             }
         }
-        // As during setup, where the user has just logged in with this tab.
+        // A tab that a person is using is not reloaded, so another is opened. This happens in
+        // setup, after the login.
         if has_person(self.tab()) && self.address().is_some() {
-            self.tab().condemn();
+            self.tab().mark_gone();
             self.publish();
             return Err(Problem::with_note(
                 Reason::PageLoading,
@@ -33,14 +35,14 @@ impl Shared {
         self.reload().await;
         self.wait(PAGE_LOAD, |seen| seen.readiness != Readiness::Loading)
             .await;
-        self.memory().is_last_look = true;
+        self.chat_state().is_final_try = true;
         self.prepare(draft).await
     }
 
     fn may_be_out_of_date(&self, problem: &Problem) -> bool {
         match problem.reason {
             Reason::AppNotOffered => true,
-            // A load could drop the notice of a usage limit that still holds.
+            // A reload could remove the notice of a usage limit that still applies.
             Reason::ModelUnavailable => {
                 (self.tab().state().snapshot()).is_some_and(|page| !page.usage_limit)
             }
