@@ -5,7 +5,7 @@ use handoff_stand_in::{Behaviour, Seed, Stage};
 use serde_json::json;
 
 use super::wiretap::{Fate, SOCKET_PATH, Wiretap};
-use crate::support::{Scene, assert_has, chrome, eventually, signal, within};
+use crate::support::{Scene, assert_has, chrome, eventually, signal};
 
 #[tokio::test]
 async fn the_users_tabs_are_never_attached_to_and_all_chats_share_one_socket() {
