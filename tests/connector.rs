@@ -1,10 +1,13 @@
 //! The endpoint that ChatGPT calls.
 
 mod answers;
+mod briefs;
+mod coverage;
 mod crowds;
 mod files;
 mod paging;
 mod panics;
+mod reading;
 mod refusals;
 mod upkeep;
 mod wire;

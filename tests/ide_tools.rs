@@ -168,6 +168,15 @@ async fn a_long_answer_comes_in_exact_pages_and_is_fetched_with_the_last() {
 
     let arguments = json!({ "name": "handoff_get_result", "arguments": { "taskId": id } });
     assert!(ide.request("tools/call", arguments).await.to_string().len() < 12_000);
+    let roomy = json!({ "io.modelcontextprotocol/clientInfo": { "name": "claude-code", "version": "2.1.358" } });
+    let call =
+        json!({ "name": "handoff_get_result", "arguments": { "taskId": id }, "_meta": roomy });
+    let in_claude = rig
+        .mcp(Era::Discover)
+        .await
+        .request("tools/call", call)
+        .await;
+    assert!((24_000..48_000).contains(&in_claude.to_string().len()));
     let first = result(&ide, json!({ "taskId": id })).await;
     let keys: Vec<_> = first.as_object().unwrap().keys().take(3).collect();
     assert_eq!(keys, ["page", "pages", "nextPage"]);

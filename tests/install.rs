@@ -208,7 +208,7 @@ async fn the_man_page_describes_every_command() {
         assert_has(&page, &format!("\\fBhandoff {name}"));
     }
     assert_has(&page, "-f, --file <GLOB>");
-    assert_has(&page, "[default: second_opinion]");
+    assert_has(&page, "second_opinion");
     assert!(!page.contains("--background"));
     assert_eq!(rig.daemon(), None);
 }

@@ -81,10 +81,11 @@ impl Toolbox {
                 output.text() + "\n[This backend cannot show images.]"
             }
             Ok(Output {
-                body: Value::String(text),
+                body: body @ (Value::Object(_) | Value::Array(_)),
+                appendix: None,
                 ..
-            }) => text,
-            Ok(output) => output.body.to_string(),
+            }) => body.to_string(),
+            Ok(output) => output.text(),
             Err(error) => json!({ "error": error.message }).to_string(),
         };
         json!({ "role": "tool", "tool_call_id": call.id, "content": content })
@@ -100,6 +101,7 @@ impl Toolbox {
             serves: Some(Serving {
                 task: self.task.clone(),
                 chat: self.chat.clone(),
+                by_id: must_fetch,
             }),
             ..ToolCall::default()
         };

@@ -203,9 +203,9 @@ pub struct Ask {
     /// Attach a file, folder or glob; a leading `!` excludes. Repeatable
     #[arg(short, long = "file", value_name = "GLOB")]
     pub files: Vec<String>,
-    /// The kind of help wanted
-    #[arg(long = "type", value_name = "TYPE", default_value_t, ignore_case = true, value_parser = listed::<TaskType>())]
-    pub kind: TaskType,
+    /// The kind of help wanted; the model is told what a good answer of that kind holds
+    #[arg(long = "type", value_name = "TYPE", ignore_case = true, value_parser = listed::<TaskType>())]
+    pub kind: Option<TaskType>,
     /// A short name for lists [default: the start of the prompt]
     #[arg(long)]
     pub title: Option<String>,

@@ -1,6 +1,7 @@
 //! Snapshots the files that a task's patterns select.
 
 mod diff;
+pub(crate) mod instructions;
 mod pattern;
 mod policy;
 mod select;

@@ -1,10 +1,14 @@
 //! Turns what a caller asked for into a task: workspace described, files read, credentials masked.
 
+mod brief;
+mod cost;
+
 use std::{fmt, path::PathBuf};
 
-use handoff_protocol::{Attachment, Error, NewTask, limits, masking::Mask};
+use handoff_protocol::{Attachment, Error, NewTask, deny, limits, masking::Mask};
 use serde::Serialize;
 
+pub use self::cost::Cost;
 pub use crate::attachments::{Guessed, Skipped};
 use crate::{attachments, workspace};
 
@@ -45,10 +49,29 @@ pub struct Gathered {
     pub masked: Vec<Masked>,
     pub skipped: Vec<Skipped>,
     pub guessed: Vec<Guessed>,
+    pub cost: Cost,
 }
 
-/// Blocks on the disk, and on git when a diff is asked for.
+impl Gathered {
+    /// Does what the daemon would, for a task that is not sent to it.
+    pub fn check_deny_list(&mut self, denied: &[String]) -> Result<(), Error> {
+        deny::drop_denied_instructions(denied, &mut self.task);
+        self.cost = Cost::of(&self.task);
+        deny::check_task(denied, &self.task)
+    }
+}
+
+/// Blocks on the disk and on git.
 pub fn gather(request: Request) -> Result<Gathered, Error> {
+    assemble(request, true)
+}
+
+/// As [`gather`], for files that go to no chat.
+pub fn gather_without_brief(request: Request) -> Result<Gathered, Error> {
+    assemble(request, false)
+}
+
+fn assemble(request: Request, with_brief: bool) -> Result<Gathered, Error> {
     let mut task = request.task;
     task.workspace = workspace::describe(&request.root)?;
     let root = PathBuf::from(&task.workspace.root);
@@ -69,7 +92,11 @@ pub fn gather(request: Request) -> Result<Gathered, Error> {
         skipped.dedup_by(|a, b| a.path == b.path);
         task.context.git_diff = Some(diff);
     }
+    if with_brief {
+        brief::fill(&mut task, base, &request.patterns);
+    }
     let masked = mask_all(&mut task, &mask);
+    brief::shorten(&mut task.brief);
     task.masked_values = mask.values();
     task.context.guessed_encodings =
         (!guessed.is_empty()).then(|| guessed.iter().map(Guessed::to_string).collect());
@@ -78,6 +105,7 @@ pub fn gather(request: Request) -> Result<Gathered, Error> {
     }
     task.check()?;
     Ok(Gathered {
+        cost: Cost::of(&task),
         task,
         masked,
         skipped,
@@ -107,6 +135,8 @@ fn mask_all(task: &mut NewTask, mask: &Mask) -> Vec<Masked> {
         ("context.objective", context.objective.as_mut()),
         ("context.currentApproach", context.current_approach.as_mut()),
         ("context.gitDiff", context.git_diff.as_mut()),
+        ("repository", task.brief.repository.as_mut()),
+        ("branch", task.brief.branch.as_mut()),
     ] {
         texts.extend(text.map(|text| (place.into(), text)));
     }
@@ -116,6 +146,9 @@ fn mask_all(task: &mut NewTask, mask: &Mask) -> Vec<Masked> {
     ] {
         let entries = list.iter_mut().flatten().enumerate();
         texts.extend(entries.map(|(index, text)| (format!("{place}[{index}]"), text)));
+    }
+    if let Some(file) = &mut task.brief.project_instructions {
+        texts.push((file.path.clone(), &mut file.text));
     }
     for file in &mut task.files {
         texts.push((file.relative_path.clone(), &mut file.content));

@@ -75,10 +75,13 @@ fn describe(spec: ToolSpec) -> Tool {
 }
 
 fn success(output: Output) -> CallToolResult {
-    let text = (!output.body.is_null()).then(|| ContentBlock::text(output.text()));
+    let text = (!output.body.is_null()).then(|| ContentBlock::text(output.body_text()));
+    let text = text
+        .into_iter()
+        .chain(output.appendix.map(ContentBlock::text));
     let images = (output.images.into_iter())
         .map(|image| ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.media_type));
-    let mut result = CallToolResult::success(text.into_iter().chain(images).collect());
+    let mut result = CallToolResult::success(text.chain(images).collect());
     result.structured_content = output.structured;
     result
 }

@@ -40,6 +40,13 @@ pub fn check_task(deny: &[String], task: &NewTask) -> Result<(), Error> {
     check(deny, &task.workspace, paths)
 }
 
+/// Nobody asked for the project's instructions, so denied ones are left out and the task still goes.
+pub fn drop_denied_instructions(deny: &[String], task: &mut NewTask) {
+    if check(deny, &task.workspace, task.brief.paths()).is_err() {
+        task.brief.project_instructions = None;
+    }
+}
+
 /// Commas part the entries, unless the whole is the path of a folder.
 pub fn entries(text: &str) -> Vec<&str> {
     if Path::new(text).is_absolute() && Path::new(text).is_dir() {

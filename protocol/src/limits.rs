@@ -44,6 +44,10 @@ pub const SNAPSHOT_FILE_BYTES: u64 = 1 << 30;
 /// What one snapshot may have to save anew.
 pub const SNAPSHOT_BYTES: u64 = 4 << 30;
 pub const CHANGE_PATCH_BYTES: u64 = 64 << 20;
+/// What a task's brief may take of its first page.
+pub const BRIEF_WEIGHT: usize = 16_000;
+/// About the most that one chat holds. OpenAI gives no figure; this is also where a chat is moved by default.
+pub const CHAT_TOKENS: usize = 400_000;
 pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.
@@ -175,6 +179,11 @@ impl NewTask {
         check_optional("chat", &self.chat, PATH)?;
         self.workspace.check()?;
         self.context.check()?;
+        if self.brief.weight() > BRIEF_WEIGHT {
+            return Err(too_large(format!(
+                "brief is over {BRIEF_WEIGHT} bytes; shorten its projectInstructions"
+            )));
+        }
         self.job.as_ref().map_or(Ok(()), JobPlan::check)?;
         let sizes = self.files.iter().map(Attachment::counted_bytes);
         let bytes = sizes.fold(0, u64::saturating_add);

@@ -15,15 +15,37 @@ fn wire_weight(character: char) -> usize {
     }
 }
 
+/// As [`wire_weight`], in a result that is plain text, and so is escaped only once.
+fn plain_wire_weight(character: char) -> usize {
+    match character {
+        '"' | '\\' | '\n' | '\r' | '\t' => 2,
+        '\0'..='\u{1f}' => 6,
+        _ => wire_weight(character),
+    }
+}
+
+pub fn plain_weight(text: &str) -> usize {
+    text.chars().map(plain_wire_weight).sum()
+}
+
 pub fn weight(text: &str) -> usize {
     text.chars().map(wire_weight).sum()
 }
 
 /// The longest start of `text` that weighs at most `budget`, but at least one character.
 pub fn fitting(text: &str, budget: usize) -> &str {
+    fitting_by(text, budget, wire_weight)
+}
+
+/// As [`fitting`], by [`plain_weight`].
+pub fn plain_fitting(text: &str, budget: usize) -> &str {
+    fitting_by(text, budget, plain_wire_weight)
+}
+
+fn fitting_by(text: &str, budget: usize, weight: impl Fn(char) -> usize) -> &str {
     let mut used = 0;
     for (index, character) in text.char_indices() {
-        used += wire_weight(character);
+        used += weight(character);
         if used > budget && index > 0 {
             return &text[..index];
         }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
 use crate::{
-    Attachment, FileInfo, Problem, TaskId, Timestamp, masking::MaskedValues, sessions::JobPlan,
-    settings::BackendKind,
+    Attachment, FileInfo, Problem, TaskId, Timestamp, brief::Brief, coverage::Coverage,
+    masking::MaskedValues, sessions::JobPlan, settings::BackendKind,
 };
 
 #[derive(
@@ -199,6 +199,8 @@ pub struct NewTask {
     pub context: TaskContext,
     #[serde(default)]
     pub files: Vec<Attachment>,
+    #[serde(default, skip_serializing_if = "Brief::is_empty")]
+    pub brief: Brief,
     /// The IDE conversation to resume, when the caller knows it.
     pub conversation: Option<String>,
     pub follow_up_to: Option<TaskId>,
@@ -344,6 +346,9 @@ pub struct TaskView {
     pub finished_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub addenda: Vec<Addendum>,
+    /// What the model fetched of a task that has ended. Lists leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 impl TaskView {
@@ -386,6 +391,8 @@ pub struct Question {
     pub prompt: String,
     pub context: TaskContext,
     pub files: Vec<FileInfo>,
+    #[serde(default, skip_serializing_if = "Brief::is_empty")]
+    pub brief: Brief,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

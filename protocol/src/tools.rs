@@ -117,6 +117,8 @@ pub struct Serving {
     pub task: TaskId,
     /// The same for every task of one chat.
     pub chat: String,
+    /// The model was told only the task's id, and has to fetch the rest.
+    pub by_id: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -161,12 +163,22 @@ pub struct Image {
 pub struct Output {
     /// A string is given to the model as it is, and any other value as JSON.
     pub body: Value,
+    /// A second block of text, for what would cost too many tokens inside JSON.
+    pub appendix: Option<String>,
     pub structured: Option<Value>,
     pub images: Vec<Image>,
 }
 
 impl Output {
+    /// All the text that the model is given.
     pub fn text(&self) -> String {
+        match &self.appendix {
+            Some(appendix) => format!("{}\n{appendix}", self.body_text()),
+            None => self.body_text(),
+        }
+    }
+
+    pub fn body_text(&self) -> String {
         match &self.body {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),

@@ -34,7 +34,7 @@ pub struct Exchange {
     pub answer: String,
 }
 
-/// A task as the model put it together from its pages and file reads.
+/// A task as the model put it together from its pages.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Task {
     /// The id in the message, without backslashes.
@@ -55,6 +55,8 @@ pub struct TaskFile {
     pub id: String,
     pub relative_path: String,
     pub content: String,
+    /// In base64, as it came.
+    pub image: Option<String>,
 }
 
 /// A short answer that shows what arrived and says that it is simulated.

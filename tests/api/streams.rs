@@ -26,7 +26,7 @@ async fn an_answer_comes_back_exactly_with_its_model_and_tokens() {
     assert_eq!(request.body["model"], Api::MODEL);
     assert_has(
         &request.said_by("user")[0],
-        "Why?\n\n## File: a.rs\n\n```\nfn needle() {}",
+        "Why?\n\n## File: a.rs\n\n```\n1\tfn needle() {}",
     );
 
     let id = &asked.stderr[asked.stderr.find("ho_").unwrap()..][..29];

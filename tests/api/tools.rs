@@ -89,7 +89,13 @@ async fn a_large_task_is_fetched_through_the_tools() {
     ));
     api.script(ApiReply::text("Everywhere."));
     api.release();
-    assert_eq!(asking.finish().await.ok().stdout, "Everywhere.");
+    let asked = asking.finish().await.ok();
+    assert_eq!(asked.stdout, "Everywhere.");
+    assert_has(&asked.stderr, "fetched 0 of 1 file, and part of 1 more");
+    assert_has(
+        &api.request(3).await.said_by("tool").pop().unwrap(),
+        "\n2\tA line with a needle.\n",
+    );
     assert_has(
         last_result(&api.request(4).await)["content"]
             .as_str()
@@ -115,10 +121,9 @@ async fn a_model_without_tools_gets_the_whole_task() {
         "No endpoints found that support tool use",
     ));
     api.script(ApiReply::text("Everywhere."));
-    assert_eq!(
-        outcome(&rig, &["Where?", "-f", "large.txt"]).await["result"],
-        "Everywhere."
-    );
+    let task = outcome(&rig, &["Where?", "-f", "large.txt"]).await;
+    assert_eq!(task["result"], "Everywhere.");
+    assert_eq!(task.get("coverage"), None);
     let last = api.request(3).await;
     assert_eq!(
         (last.body.get("tools"), last.body.get("stream_options")),

@@ -7,6 +7,7 @@
 mod support;
 
 mod backlog;
+mod calls;
 mod chats;
 mod crowd;
 mod dashboard;
@@ -30,6 +31,8 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
+    /// The calls and tokens that it takes a chat to read a task
+    Calls,
     /// From create to the message in the page
     Send,
     /// From submit to the stop hook's exit
@@ -103,6 +106,7 @@ async fn main() {
     report::machine();
     for part in parts {
         match part {
+            Part::Calls => calls::count().await,
             Part::Send => send::measure(samples.into(), chat).await,
             Part::Resume => resume::measure(samples.into()).await,
             Part::Start => starting::measure(samples.into()).await,

@@ -23,7 +23,7 @@ pub const TASKS: [&str; 3] = [
                 '/projects/uploader', '{}', hex(randomblob(32)), '', 0, at, 'COMPLETED', 1, at + 60000 + n % 600 * 1000 \
          FROM (SELECT n, ?2 - (?1 - n) * (28 * 86400000 / ?1) AS at FROM numbers)"
     ),
-    "INSERT INTO questions SELECT id, title || replace(hex(zeroblob(20)), '00', ' Is it safe under load?'), '{}' \
+    "INSERT INTO questions (task, prompt, context) SELECT id, title || replace(hex(zeroblob(20)), '00', ' Is it safe under load?'), '{}' \
      FROM tasks WHERE seq <= ?1 AND created_at <= ?2",
     "INSERT INTO answers SELECT id, 'mcp', NULL, replace(hex(zeroblob(20)), '00', \
          'It is **safe**.' || char(10) || '```rust' || char(10) || 'let tries = 3;' || char(10) || '```' || char(10)) \

@@ -48,6 +48,7 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
     page.shows("ChatGPT at work").await;
     chatgpt.submit(task.task_id.as_str(), ANSWER).await.unwrap();
     page.until("$('.markdown .keyword')?.textContent === 'fn' && $('.markdown th')?.textContent === 'Tries'").await;
+    page.shows("The model fetched 1 of 1 file.").await;
     // The update has left open what the reader opened.
     assert_has(
         page.value("document.body.innerText")

@@ -130,6 +130,14 @@ async fn the_databases_of_every_release_open_whole() {
             release.to_str().unwrap(),
         );
         assert_files_are_whole(&rig, &expected).await;
+        // Nothing is claimed about the fetches of a task that is older than their record.
+        for task in expected["tasks"].as_array().unwrap() {
+            let asked = &task["progress"]["task"];
+            if asked.get("coverage").is_none() {
+                let now = rig.json(&["show", asked["taskId"].as_str().unwrap()]).await;
+                assert_eq!(now.get("coverage"), None);
+            }
+        }
 
         assert_has(&rig.stop_hook(CONVERSATION).await.unwrap(), "ho_");
         assert_has(

@@ -45,11 +45,14 @@ impl Connector {
         tool_result(&self.request("tools/call", params).await)
     }
 
-    /// The first page of a task.
+    /// The fields of a task's first page, without any blocks of files that follow them.
     pub async fn fetch(&self, id: &str) -> Value {
-        self.call("handoff_get_task", json!({ "taskId": id }))
-            .await
-            .unwrap()
+        let params = json!({ "name": "handoff_get_task", "arguments": { "taskId": id } });
+        let mut reply = self.request("tools/call", params).await;
+        if let Some(blocks) = reply["result"]["content"].as_array_mut() {
+            blocks.truncate(1);
+        }
+        tool_result(&reply).unwrap()
     }
 
     pub async fn submit(&self, id: &str, result: &str) -> ToolResult {

@@ -138,3 +138,36 @@ async fn a_pro_model_is_never_moved_unasked_and_a_missed_deadline_leaves_the_ses
     }
     assert_eq!(rig.run(&["wait", &job]).await.ok().stdout, "Done.");
 }
+
+#[tokio::test]
+async fn the_files_that_any_of_its_chats_fetched_count_for_a_moved_task() {
+    let rig = rig();
+    rig.set("work.compact_at", 10_000);
+    rig.write("AGENTS.md", "Use tabs.");
+    rig.write("src/a.rs", "let value = 1;\n".repeat(2_000));
+    rig.write("src/b.rs", "old");
+    rig.write("src/c.rs", "fresh");
+    rig.write("src/d.rs", "nobody");
+    let asked = rig
+        .run(&["ask", "--detach", "Why?", "-f", "src"])
+        .await
+        .ok();
+    let (task, old) = (asked.stdout.trim(), rig.chat("old").await);
+    old.fetch(task).await;
+    let read = json!({ "taskId": task, "path": "src/b.rs" });
+    old.call("handoff_read_file", read).await.unwrap();
+    old.submit(fill(&rig, &old).await, &"It is the parser. ".repeat(20))
+        .await;
+
+    let (fresh, resume) = (rig.chat("fresh").await, rig.queued("Resume").await.task_id);
+    assert_eq!(
+        fresh.fetch(&resume).await["projectInstructions"]["text"],
+        "Use tabs."
+    );
+    let read = json!({ "taskId": resume, "path": "src/c.rs" });
+    fresh.call("handoff_read_file", read).await.unwrap();
+    fresh.submit(resume, "Found it.").await;
+    let coverage = rig.json(&["wait", task]).await["coverage"].take();
+    assert_eq!(coverage["fetched"], json!(["src/b.rs", "src/c.rs"]));
+    assert_eq!(coverage["notFetched"], json!(["src/d.rs"]));
+}

@@ -59,17 +59,19 @@ export function goTo(task) {
 
 export async function newTask() {
   const choices = h('div', 'columns',
-    field('Type', select({ name: 'type' }, named(TYPES))),
+    field('Type', select({ name: 'type' }, [['', 'Not set'], ...named(TYPES)])),
     field('Model', h('input', { name: 'model', placeholder: 'Default' })),
     field('Effort', select({ name: 'effort' }, [['', 'Default'], ...named(EFFORTS)])));
   formDialog('New task', 'Ask', [promptField('Question'), await folderField(), filesField(), writeField(), choices], (value) =>
-    ask(value, { type: value('type'), write: Boolean(value('write')), model: value('model') || undefined, effort: value('effort') || undefined }).then(goTo));
+    ask(value, { type: value('type') || undefined, write: Boolean(value('write')), model: value('model') || undefined, effort: value('effort') || undefined }).then(goTo));
 }
 
 /** @param {Task} task */
 export function followUp(task) {
+  // A task with no type is stored as a second opinion.
+  const type = task.type === 'second_opinion' ? undefined : task.type;
   formDialog('Follow up in the same chat', 'Ask', [promptField('Question'), filesField(), writeField()], (value) =>
-    ask(value, { folder: task.workspace.root, type: task.type, write: Boolean(value('write')), followUpTo: task.taskId }).then(goTo));
+    ask(value, { folder: task.workspace.root, type, write: Boolean(value('write')), followUpTo: task.taskId }).then(goTo));
 }
 
 /** @param {SessionDetail} session */

@@ -8,8 +8,13 @@
  *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, write?: boolean,
  *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
- *   addenda?: (Answer & { addedAt: string })[],
+ *   addenda?: (Answer & { addedAt: string })[], coverage?: Coverage,
  * }} Task
+ * @typedef {{
+ *   summary: string, fetched: string[], partlyFetched: { path: string, percent: number }[], notFetched: string[],
+ *   questionPages?: { fetched: number, total: number },
+ * }} Coverage
+ * @typedef {{ goodAnswer?: string, projectInstructions?: { path: string, text: string } }} Brief
  * @typedef {{ result: string, metadata?: { summary?: string, confidence?: string, other?: unknown } }} Answer
  * @typedef {{
  *   path: string, change: 'added' | 'changed' | 'deleted', lines?: { added: number, removed: number },
@@ -17,7 +22,7 @@
  * }} FileChange
  * @typedef {{ files: FileChange[], leftOut?: { path: string }[], undoneBy?: string, warnings?: string[], problem?: string }} Changes
  * @typedef {{ fileId: string, relativePath: string, size: number }} FileInfo
- * @typedef {{ prompt: string, files: FileInfo[], context: Record<string, string | string[]> }} Question
+ * @typedef {{ prompt: string, files: FileInfo[], context: Record<string, string | string[]>, brief?: Brief }} Question
  * @typedef {{ needUser: Task[], open: Task[], pausedUntil?: string }} Activity
  * @typedef {{ start: string, asked: number, answered: number, meanWaitMs?: number }} Day
  * @typedef {{ key: string, value: string, source: string }} Setting

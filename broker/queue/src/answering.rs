@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use handoff_protocol::{
-    Addendum, Answer, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId, TaskType, Via,
-    limits, message::MessageKind,
+    Addendum, Answer, Attachment, Error, ErrorCode, FileId, FileInfo, Question, Status, TaskId,
+    TaskType, Via, limits, message::MessageKind,
 };
 
 use crate::{
@@ -27,6 +27,8 @@ pub struct FetchedTask {
 #[derive(Debug)]
 pub struct FilePart {
     pub info: FileInfo,
+    /// Its index among the task's files.
+    pub position: usize,
     pub offset: u64,
     pub total: u64,
     pub text: String,
@@ -60,9 +62,39 @@ impl Queue {
         })
     }
 
+    /// Empty if there is no such task.
+    pub async fn files(&self, id: &TaskId) -> Result<Vec<FileInfo>> {
+        let read = files::list(&mut *self.store.read().await?, id).await;
+        self.fail_if_damaged(id, read).await
+    }
+
+    pub async fn attachments(&self, id: &TaskId) -> Result<Vec<Attachment>> {
+        let read = files::whole(&mut *self.store.read().await?, id).await;
+        self.fail_if_damaged(id, read).await
+    }
+
+    /// As [`Queue::file_part`], for an answerer's call that has not been through [`Queue::fetch`].
+    pub async fn read_file(
+        &self,
+        task: &TaskId,
+        file: &FileId,
+        offset: u64,
+        length: u32,
+    ) -> Result<Option<FilePart>> {
+        let Some(part) = self.file_part(task, file, offset, length).await? else {
+            return Ok(None);
+        };
+        self.check_allowed(task)
+            .await
+            .map_err(|error| withheld(task, error))?;
+        self.publish(Change::Called(task.clone()));
+        refuse_cancelled(task, self.stored(task).await?.state.status)?;
+        Ok(Some(part))
+    }
+
     /// Up to `length` bytes, but at least one character and never part of one. An offset inside a
     /// character moves back to its start. `None`: no such task, or no such file on it.
-    pub async fn read_file(
+    pub async fn file_part(
         &self,
         task: &TaskId,
         file: &FileId,
@@ -81,14 +113,15 @@ impl Queue {
         )
         .await;
         let read = self.fail_if_damaged(task, read).await?;
-        let Some(files::FileBytes { info, total, bytes }) = read else {
+        let Some(files::FileBytes {
+            info,
+            position,
+            total,
+            bytes,
+        }) = read
+        else {
             return Ok(None);
         };
-        self.check_allowed(task)
-            .await
-            .map_err(|error| withheld(task, error))?;
-        self.publish(Change::Called(task.clone()));
-        refuse_cancelled(task, self.stored(task).await?.state.status)?;
         let is_boundary = |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xC0 != 0x80);
         let start = (0..=((wanted - from) as usize).min(bytes.len()))
             .rfind(is_boundary)
@@ -100,6 +133,7 @@ impl Queue {
         let text = String::from_utf8_lossy(&bytes[start..end]).into_owned();
         Ok(Some(FilePart {
             info,
+            position,
             offset: (u64::from(from) + start as u64).min(total),
             total,
             text,
@@ -146,7 +180,7 @@ impl Queue {
 
     /// Counts a tool call that Handoff could not serve. That is an outage, after which ChatGPT is
     /// reminded.
-    fn note_failed_call<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn note_failed_call<T>(&self, outcome: Result<T>) -> Result<T> {
         if outcome
             .as_ref()
             .is_err_and(|error| error.code == ErrorCode::Unavailable)

@@ -16,7 +16,7 @@ pub use self::enqueue::{Request, title};
 use crate::{
     Change, Queue, Result, document,
     lifecycle::Event,
-    store::{self, files, tasks, tasks::Header},
+    store::{self, fetches, fetches::Delivery, tasks, tasks::Header},
     transition::Write,
 };
 
@@ -89,6 +89,7 @@ impl Queue {
             workspace,
             title: Some(title),
             context: question.context,
+            brief: question.brief,
             files,
             conversation: None,
             follow_up_to,
@@ -105,6 +106,7 @@ impl Queue {
     pub(crate) async fn enqueue(&self, mut request: Request) -> Result<Created> {
         request.task.read_only |=
             request.part.is_none() && self.settings().workbench.read_only_by_variable;
+        deny::drop_denied_instructions(&self.settings().chat.deny, &mut request.task);
         let (chat, task) = (&self.settings().chat, &request.task);
         deny::check_task(&chat.deny, task)?;
         let kind = task.backend.unwrap_or(chat.backend);
@@ -142,8 +144,15 @@ impl Queue {
         self.check_intact(id).await?;
         self.check_allowed(id).await?;
         let owned = id.clone();
-        self.write(move |write| Box::pin(async move { make_manual(write, &owned).await }))
-            .await?;
+        self.write(move |write| {
+            Box::pin(async move {
+                if whole {
+                    fetches::set_delivery(&mut write.db, &owned, Delivery::Copied).await?;
+                }
+                make_manual(write, &owned).await
+            })
+        })
+        .await?;
         let text = if whole {
             self.document(id).await?
         } else {
@@ -170,8 +179,7 @@ impl Queue {
 
     async fn question_and_files(&self, id: &TaskId) -> Result<(Question, Vec<Attachment>)> {
         let question = self.check_intact(id).await?;
-        let files = files::whole(&mut *self.store.read().await?, id).await;
-        Ok((question, self.fail_if_damaged(id, files).await?))
+        Ok((question, self.attachments(id).await?))
     }
 }
 

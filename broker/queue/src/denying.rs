@@ -17,8 +17,8 @@ impl Queue {
             return Err(damage::refusal(id, &found.problem));
         }
         let workspace = task.header.workspace;
-        let files = self.question(id).await?.files;
-        let paths = files.iter().map(|file| file.relative_path.as_str());
-        deny::check(denied, &workspace, paths)
+        let question = self.question(id).await?;
+        let paths = (question.files.iter()).map(|file| file.relative_path.as_str());
+        deny::check(denied, &workspace, paths.chain(question.brief.paths()))
     }
 }

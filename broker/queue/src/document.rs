@@ -1,6 +1,6 @@
 //! A whole task as one Markdown document, for a chat that cannot fetch it.
 
-use handoff_protocol::{Attachment, Question, message::fenced};
+use handoff_protocol::{Attachment, Question, brief::Brief, message::fenced, task_pages};
 
 pub fn compose(question: &Question, files: &[Attachment]) -> String {
     let context = &question.context;
@@ -11,7 +11,9 @@ pub fn compose(question: &Question, files: &[Attachment]) -> String {
             .collect::<Vec<_>>()
             .join("\n")
     };
+    let brief = &question.brief;
     let sections = [
+        ("What a good answer holds", brief.good_answer.clone()),
         ("Objective", context.objective.clone()),
         ("Current approach", context.current_approach.clone()),
         ("Constraints", context.constraints.as_ref().map(list)),
@@ -20,6 +22,8 @@ pub fn compose(question: &Question, files: &[Attachment]) -> String {
             "Guessed encodings, in which letters outside ASCII may be wrong",
             context.guessed_encodings.as_ref().map(list),
         ),
+        ("Repository", repository(brief)),
+        ("The project's instructions", instructions(brief)),
         ("Diff", context.git_diff.as_deref().map(fenced)),
     ];
     let mut parts = vec![question.prompt.clone()];
@@ -32,10 +36,37 @@ pub fn compose(question: &Question, files: &[Attachment]) -> String {
         format!(
             "## File: {}\n\n{}",
             file.relative_path,
-            fenced(&file.content)
+            fenced(&numbered(file))
         )
     }));
     parts.join("\n\n")
+}
+
+fn numbered(file: &Attachment) -> String {
+    match task_pages::first_line(file) {
+        None => file.content.clone(),
+        first => task_pages::numbered(&file.content, first),
+    }
+}
+
+fn repository(brief: &Brief) -> Option<String> {
+    let parts = [
+        brief.repository.clone(),
+        brief.branch.as_ref().map(|name| format!("branch {name}")),
+        brief.commit.as_ref().map(|id| format!("commit {id}")),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+fn instructions(brief: &Brief) -> Option<String> {
+    let file = brief.project_instructions.as_ref()?;
+    let extent = if file.truncated {
+        "The start of"
+    } else {
+        "From"
+    };
+    Some(format!("{extent} {}:\n\n{}", file.path, fenced(&file.text)))
 }
 
 #[cfg(test)]
@@ -53,7 +84,7 @@ mod tests {
         let question = Question {
             prompt: "Why?".into(),
             context,
-            files: Vec::new(),
+            ..Question::default()
         };
         let file = Attachment {
             relative_path: "a.md".into(),
@@ -64,7 +95,7 @@ mod tests {
         };
         assert_eq!(
             compose(&question, &[file]),
-            "Why?\n\n## Constraints\n\n- small\n\n## File: a.md\n\n````\n```\nx\n```\n````"
+            "Why?\n\n## Constraints\n\n- small\n\n## File: a.md\n\n````\n1\t```\n2\tx\n3\t```\n````"
         );
     }
 }

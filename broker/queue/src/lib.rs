@@ -8,6 +8,7 @@ mod asking;
 mod backends;
 mod backoff;
 mod blocking;
+mod coverage;
 mod damage;
 mod denying;
 mod dispatch;
@@ -49,6 +50,7 @@ use handoff_protocol::{
 };
 pub use removal::Removal;
 pub use session_api::{Changes, Glance, Heard, Part, Way};
+pub use store::fetches::Fetch;
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;
 pub use writers::Writer;

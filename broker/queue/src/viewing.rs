@@ -81,7 +81,7 @@ impl Queue {
     pub async fn wait(&self, id: &TaskId, query: &WaitQuery) -> Result<Progress> {
         let deadline = wait_deadline(query.wait_ms);
         let mut changes = self.changes.subscribe();
-        let task = loop {
+        let mut task = loop {
             let task = self.task(id).await?;
             let moved = query
                 .seen
@@ -99,6 +99,9 @@ impl Queue {
                 () = self.closing.cancelled() => return Err(closing()),
             }
         };
+        if !task.status.is_open() {
+            task.coverage = self.coverage_of_outcome(id).await;
+        }
         let answer = match task.status {
             Status::Completed if query.answer => {
                 let answer = self.stored_answer(id).await?;
@@ -171,6 +174,7 @@ impl Queue {
             processing_at: state.processing_at,
             finished_at: state.finished_at,
             addenda,
+            coverage: None,
         })
     }
 }

@@ -11,8 +11,7 @@ use handoff_client::{
     request::{Gathered, Request, gather},
 };
 use handoff_protocol::{
-    ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, deny, limits,
-    sessions::JobPlan,
+    ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, limits, sessions::JobPlan,
 };
 use serde_json::json;
 
@@ -30,9 +29,12 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
     if !ask.format.json {
         report_changes(&gathered);
     }
+    if let Some(warning) = gathered.cost.warning() {
+        terminal::note(format_args!("warning: {warning}"));
+    }
     if ask.dry_run {
         if let Some(home) = client.home() {
-            deny::check_task(&settings::load(home)?.settings.chat.deny, &gathered.task)?;
+            gathered.check_deny_list(&settings::load(home)?.settings.chat.deny)?;
         }
         dry_run::print(&gathered, ask.format)?;
         return Ok(ExitCode::SUCCESS);
@@ -137,7 +139,6 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         .is_ok_and(|root| folder.starts_with(root));
     Ok(Request {
         task: NewTask {
-            kind: ask.kind,
             prompt,
             title: ask.title.take(),
             backend: ask.backend,
@@ -148,7 +149,7 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
                 effort: ask.effort,
                 deep_research: ask.deep_research,
             },
-            ..NewTask::default()
+            ..NewTask::of_type(ask.kind)
         },
         root,
         base: inside.then_some(folder),

@@ -1,6 +1,6 @@
 //! `handoff ask --dry-run`: what would be sent, and its size.
 
-use handoff_client::request::{Gathered, estimate_tokens};
+use handoff_client::request::{Cost, Gathered, estimate_tokens};
 use serde_json::json;
 
 use crate::{args::Format, terminal};
@@ -14,9 +14,14 @@ pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
         .iter()
         .map(|file| (file, estimate_tokens(&file.content)))
         .collect();
-    let total = files
-        .iter()
-        .fold(prompt + diff.unwrap_or(0), |sum, (_, tokens)| sum + tokens);
+    let instructions = task.brief.project_instructions.as_ref();
+    let instructions = instructions.map(|file| (file, estimate_tokens(&file.text)));
+    let words = prompt + diff.unwrap_or(0) + instructions.map_or(0, |(_, tokens)| tokens);
+    let Cost {
+        calls,
+        tokens: to_read,
+    } = gathered.cost;
+    let total = files.iter().fold(words, |sum, (_, tokens)| sum + tokens);
     if format.json {
         let files: Vec<_> = files
             .iter()
@@ -28,6 +33,10 @@ pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
             "diffTokens": diff.unwrap_or(0),
             "files": files,
             "totalTokens": total,
+            "calls": calls,
+            "tokensToRead": to_read,
+            "fitsInChat": gathered.cost.warning().is_none(),
+            "brief": task.brief,
             "masked": gathered.masked,
             "skipped": gathered.skipped,
             "guessedEncodings": gathered.guessed,
@@ -36,11 +45,19 @@ pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
     let row = |tokens: &dyn std::fmt::Display, part: &str| [format!("{tokens:>8}"), part.into()];
     let mut rows = vec![row(&"TOKENS", "PART"), row(&prompt, "(prompt)")];
     rows.extend(diff.map(|tokens| row(&tokens, "(diff)")));
+    rows.extend(instructions.map(|(file, tokens)| {
+        let extent = if file.truncated { "the start of " } else { "" };
+        row(&tokens, &format!("(instructions: {extent}{})", file.path))
+    }));
     rows.extend(
         files
             .iter()
             .map(|(file, tokens)| row(tokens, &file.relative_path)),
     );
     rows.push(row(&total, "in all, estimated; nothing was sent"));
-    terminal::print(terminal::table(&rows))
+    let plural = if calls == 1 { "" } else { "s" };
+    terminal::print(format!(
+        "{}\n\nThrough the connector it takes {calls} call{plural} and about {to_read} tokens, with line numbers.",
+        terminal::table(&rows)
+    ))
 }

@@ -62,6 +62,12 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
             .map(|file| file.relative_path)
             .collect(),
     );
+    if let Some(coverage) = &task.coverage {
+        add("The model", vec![coverage.summary.clone()]);
+        for (label, paths) in coverage.lists().filter(|_| !coverage.is_complete()) {
+            add(label, paths);
+        }
+    }
     add("Changed since", changed.iter().map(change_of).collect());
     if let Some(metadata) = answer.as_ref().and_then(|answer| answer.metadata.as_ref()) {
         add("Summary", metadata.summary.iter().cloned().collect());

@@ -154,6 +154,13 @@ fn print_outcome(
         terminal::note(format_args!("warning: {warning}"));
     }
     let (id, status) = (&task.task_id, task.status);
+    if let Some(coverage) = task.coverage.as_ref().filter(|_| !format.json) {
+        let more = match coverage.is_complete() {
+            true => String::new(),
+            false => format!("\n`handoff show {id}` has the whole lists."),
+        };
+        terminal::note(format_args!("{}{more}", coverage.report("The model")));
+    }
     if let Some(changes) = changes.as_ref().filter(|_| !format.json) {
         terminal::note(format_args!("\n{}", changes::report(id, changes)));
     }

@@ -157,10 +157,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     })
     .await?;
     let sessions = sessions::open(&home, reloading.clone(), queue.clone()).await?;
-    let tools = ChatGptTools {
-        queue: queue.clone(),
-        sessions: sessions.clone(),
-    };
+    let tools = ChatGptTools::new(queue.clone(), sessions.clone());
     api.offer(Arc::new(tools.clone()));
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());

@@ -21,7 +21,7 @@ pub struct Form {
     folder: PathBuf,
     patterns: Vec<String>,
     #[serde(rename = "type", default)]
-    kind: TaskType,
+    kind: Option<TaskType>,
     #[serde(flatten)]
     choice: ModelChoice,
     backend: Option<BackendKind>,
@@ -51,13 +51,12 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
     } = form;
     let task = NewTask {
         prompt,
-        kind,
         choice,
         backend,
         follow_up_to,
         job,
         write,
-        ..NewTask::default()
+        ..NewTask::of_type(kind)
     };
     let gathered = blocking(move || {
         let root = whole_path(&folder)?;
@@ -70,7 +69,8 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
         })?)
     });
     let gathered = gathered.await?;
-    let created = desk.client()?.create(&gathered.task).await?;
+    let mut created = desk.client()?.create(&gathered.task).await?;
+    created.notes.extend(gathered.cost.warning());
     Ok(Json(json!({
         "task": created.task,
         "existing": created.existing,

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_client::request::{Request, gather};
+use handoff_client::request::{Request, gather_without_brief};
 use handoff_protocol::{
     Attachment, NewTask, Workspace, deny,
     import::{OldFile, OldTask},
@@ -58,7 +58,7 @@ impl Recovery {
 }
 
 fn attach(root: &Path, path: &Path) -> Result<Attachment, String> {
-    let gathered = gather(Request {
+    let gathered = gather_without_brief(Request {
         task: NewTask {
             prompt: "Import".into(),
             ..NewTask::default()

@@ -90,7 +90,7 @@ pub async fn ask(
     asked: &Asked,
     call: &ToolCall,
     allowance: Allowance,
-    warnings: Vec<String>,
+    mut warnings: Vec<String>,
 ) -> Result<String, Error> {
     let (input, began): (AskInput, _) = (call.input()?, Instant::now());
     let mut wait = Wait::new(client, call, allowance, input.wait_seconds)?;
@@ -114,6 +114,7 @@ pub async fn ask(
         let finding = client.aim_at_chat(&mut gathered.task, name);
         wait.allowance.limit(began, finding).await?;
     }
+    warnings.extend(gathered.cost.warning());
     let id = client.create(&gathered.task).await?.task.task_id;
     asked.remember(call, &id);
     (wait.masked, wait.warnings) = (gathered.masked, warnings);
@@ -219,6 +220,9 @@ impl<'a> Wait<'a> {
             self.client.mark_fetched(task).await;
             if let Some(warning) = Self::warning(task) {
                 text += &format!("\n\n[{warning}]");
+            }
+            if let Some(coverage) = task.coverage.as_ref().filter(|it| !it.is_complete()) {
+                text += &format!("\n\n[{}]", coverage.report("The model"));
             }
         }
         for warning in &self.warnings {

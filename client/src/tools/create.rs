@@ -23,9 +23,9 @@ const LIST_BUDGET: usize = 3_000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Input {
-    /// The kind of help wanted.
+    /// The kind of help wanted. ChatGPT is told what a good answer of that kind holds.
     #[serde(rename = "type")]
-    kind: TaskType,
+    kind: Option<TaskType>,
     /// The whole question. ChatGPT sees nothing of this conversation.
     #[schemars(length(min = 1, max = limits::PROMPT))]
     prompt: String,
@@ -93,14 +93,13 @@ pub async fn run(
     client: &Client,
     default_root: &Path,
     input: Input,
-    warnings: Vec<String>,
+    mut warnings: Vec<String>,
 ) -> Result<Output, Error> {
     let conversation = non_blank(input.client_session_id)
         .or(non_blank(input.cursor_conversation_id))
         .filter(|conversation| conversation != UNSCOPED);
     let request = Request {
         task: NewTask {
-            kind: input.kind,
             prompt: input.prompt,
             title: non_blank(input.title),
             context: input.context.unwrap_or_default(),
@@ -118,7 +117,7 @@ pub async fn run(
                 effort: input.effort,
                 deep_research: input.deep_research.unwrap_or(false),
             },
-            ..NewTask::default()
+            ..NewTask::of_type(input.kind)
         },
         root: root_for(default_root, input.workspace),
         base: None,
@@ -132,6 +131,7 @@ pub async fn run(
         Some(id) => Some(id.parse()?),
     };
     let pro_notice = client.pro_notice_for_job(&gathered.task).await?;
+    warnings.extend(gathered.cost.warning());
     let created = client.create(&gathered.task).await?;
     let scoped = conversation.is_some();
     Ok(Output {

@@ -160,7 +160,7 @@ impl ToolHost for IdeTools {
                 let task = client.task(&call.input::<TaskInput>()?.task_id).await?;
                 json(StatusOutput::from(&task))
             }
-            RESULT => json(result::run(client, &self.reading, call.input()?).await?),
+            RESULT => json(result::run(client, &self.reading, call.input()?, allowance).await?),
             CANCEL => json(cancel(client, &call.input::<TaskInput>()?.task_id).await?),
             ASK => json(ask::ask(client, root, asked, &call, allowance, warnings().await).await?),
             RESPONSE => json(ask::response(client, root, asked, &call, allowance).await?),

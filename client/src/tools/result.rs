@@ -7,7 +7,7 @@ use std::{
 
 use handoff_protocol::{
     Answer, AnsweredBy, Error, ResultMetadata, Status, TaskId, TaskView, Via, changes::Changes,
-    limits, paging, tools::StatusOutput,
+    coverage::Coverage, limits, paging, tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,8 @@ pub struct Output {
     agent_hint: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     answered_by: Option<AnsweredBy>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -122,9 +124,10 @@ struct Paged {
 
 impl Paged {
     /// The addenda follow the answer. `None`: there is neither.
-    fn new(task: &TaskView, answer: Option<Answer>) -> Option<Self> {
+    fn new(task: &TaskView, answer: Option<Answer>, allowance: Allowance) -> Option<Self> {
         const PART_WEIGHT: usize = 100;
-        let budget = Allowance::ANY_HOST.page_budget;
+        let has_lists = task.coverage.as_ref().is_some_and(|it| !it.is_complete());
+        let budget = allowance.page_budget - usize::from(has_lists) * Coverage::REPORT_WEIGHT;
         let result = answer.as_ref().map_or("", |answer| &answer.result);
         let page_of = |text: &str| Page {
             result: text.into(),
@@ -188,7 +191,12 @@ impl Reading {
     }
 }
 
-pub async fn run(client: &Client, reading: &Reading, input: Input) -> Result<Output, Error> {
+pub async fn run(
+    client: &Client,
+    reading: &Reading,
+    input: Input,
+    allowance: Allowance,
+) -> Result<Output, Error> {
     let seconds = input.wait_seconds.unwrap_or(0.0);
     if !(0.0..=LONGEST_WAIT_SECONDS.into()).contains(&seconds) {
         return Err(Error::invalid(format!(
@@ -209,7 +217,7 @@ pub async fn run(client: &Client, reading: &Reading, input: Input) -> Result<Out
         None => {
             let progress = client.wait(id, Some(wait), |_| {}).await?;
             changes = progress.changes;
-            let paged = Paged::new(&progress.task, progress.answer);
+            let paged = Paged::new(&progress.task, progress.answer, allowance);
             (progress.task, paged.map(Arc::new))
         }
     };
@@ -237,6 +245,7 @@ fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output
             "There is no answer yet. Call again with waitSeconds 50, or end your turn if Handoff's hook will resume you.",
         ),
         warning: task.answered_by.as_ref().and_then(AnsweredBy::warning),
+        coverage: (task.coverage.as_ref().filter(|_| page == 1)).map(|it| it.report("The model")),
         answered_by: task.answered_by.clone(),
         via: task.via,
         chat_url: task.chat_url.clone(),

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use handoff_protocol::brief::{BLOCK_BEGIN as BEGIN, BLOCK_END as END};
+
 use super::{Flaw, NAME, part::HIDDEN};
 use crate::created_task;
 
@@ -12,8 +14,6 @@ Use when the user writes /chatgpt-mcp, \"ask ChatGPT\", \"handoff sang ChatGPT:\
 and for a stubborn bug, a costly design decision, a risky change or web research.";
 
 const MARK: &str = "<!-- Written by `handoff setup`, which overwrites any edits. -->";
-const BEGIN: &str = "<!-- handoff:begin -->";
-const END: &str = "<!-- handoff:end -->";
 
 pub fn rule_file(applies_always: &str) -> String {
     format!(

@@ -66,6 +66,15 @@ pub async fn list_tools(http: &reqwest::Client, url: &str, era: Era) -> Result<u
         .len())
 }
 
+/// A result that begins with JSON.
+pub struct Parsed {
+    pub fields: Value,
+    /// The text after it.
+    pub rest: String,
+    /// In base64.
+    pub images: Vec<String>,
+}
+
 impl ActiveTurn {
     /// Calls a tool about a task and parses its JSON. Only a call with no answer is repeated.
     pub async fn call(
@@ -73,20 +82,27 @@ impl ActiveTurn {
         tool: &'static str,
         id: &TaskId,
         mut arguments: Value,
-    ) -> Result<Value> {
+    ) -> Result<Parsed> {
         arguments["taskId"] = id.as_written().into();
-        let text = self.call_for_text(tool, id, arguments).await;
-        let text = text.map_err(|error| anyhow!("{tool} failed: {error}"))?;
-        serde_json::from_str(&text)
-            .with_context(|| format!("the result of {tool} is cut off or is not JSON"))
+        let result = self.call_for_content(tool, id, arguments).await;
+        let (text, images) = result.map_err(|error| anyhow!("{tool} failed: {error}"))?;
+        let mut values = serde_json::Deserializer::from_str(&text).into_iter();
+        let fields: Value = (values.next().and_then(Result::ok))
+            .with_context(|| format!("the result of {tool} is cut off or is not JSON"))?;
+        Ok(Parsed {
+            fields,
+            rest: text[values.byte_offset()..].into(),
+            images,
+        })
     }
 
-    pub async fn call_for_text(
+    /// The result's text and its images.
+    pub async fn call_for_content(
         &self,
         tool: &'static str,
         id: &TaskId,
         arguments: Value,
-    ) -> Result<String, String> {
+    ) -> Result<(String, Vec<String>), String> {
         let settings = self.settings();
         let mut repeats_left = settings.call_repeats;
         self.show(|turn| {
@@ -100,6 +116,10 @@ impl ActiveTurn {
             let attempt = tokio::time::timeout(settings.call_timeout, attempt).await;
             let answer = attempt.unwrap_or_else(|_| Err(anyhow!("the call timed out")));
             let was_answered = answer.is_ok();
+            let blocks = answer.iter().flat_map(|result| &result.content);
+            let images: Vec<_> = blocks
+                .filter_map(|block| Some(block.as_image()?.data.clone()))
+                .collect();
             let mut outcome = answer
                 .map_err(|error| format!("{error:#}"))
                 .and_then(text_of);
@@ -120,7 +140,7 @@ impl ActiveTurn {
                 .record
                 .send_modify(|record| record.tool_calls.push(call.clone()));
             if was_answered || repeats_left == 0 {
-                return call.outcome.clone();
+                return call.outcome.clone().map(|text| (text, images));
             }
             repeats_left -= 1;
             tokio::time::sleep(settings.call_repeat_delay).await;

@@ -1,11 +1,11 @@
-//! Reading a whole task: every page and every file.
+//! Reading a whole task: every page, with the files and images that it carries.
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::turn::ActiveTurn;
-use super::{GET_TASK, READ_FILE, TaskId};
+use super::{GET_TASK, TaskId, listing::Listing};
 use crate::{Task, TaskFile};
 
 #[derive(Default, Deserialize)]
@@ -16,6 +16,7 @@ struct TaskPage {
     prompt: String,
     context: Map<String, Value>,
     files: Vec<ListedFile>,
+    contents: String,
     next_page: Option<u64>,
 }
 
@@ -26,14 +27,6 @@ struct ListedFile {
     relative_path: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct FilePiece {
-    content: String,
-    eof: bool,
-    next_offset: Option<u64>,
-}
-
 impl ActiveTurn {
     pub async fn fetch(&self, id: &TaskId) -> Result<Task> {
         let mut task = Task {
@@ -41,10 +34,22 @@ impl ActiveTurn {
             conversation_id: self.conversation_id.clone(),
             ..Task::default()
         };
-        let mut listed = Vec::new();
+        let (mut listed, mut listing, mut images) = (Vec::new(), Listing::default(), Vec::new());
         let (mut number, mut arguments) = (1, json!({}));
         loop {
-            let page: TaskPage = serde_json::from_value(self.call(GET_TASK, id, arguments).await?)?;
+            let result = self.call(GET_TASK, id, arguments).await?;
+            let page: TaskPage = serde_json::from_value(result.fields)?;
+            listing.read(&(page.contents + &result.rest))?;
+            for file in &listing.files[images.len()..] {
+                let image = file.image.map(|number| {
+                    result
+                        .images
+                        .get(number - 1)
+                        .cloned()
+                        .context("an image is missing")
+                });
+                images.push(image.transpose()?);
+            }
             task.pages += 1;
             task.kind = page.kind.unwrap_or(task.kind);
             task.prompt += &page.prompt;
@@ -57,30 +62,19 @@ impl ActiveTurn {
             );
             (number, arguments) = (next, json!({ "page": next }));
         }
-        for file in listed {
+        ensure!(
+            listing.files.len() == listed.len(),
+            "the pages do not show every file that they list"
+        );
+        for ((file, shown), image) in listed.into_iter().zip(listing.files).zip(images) {
             task.files.push(TaskFile {
-                content: self.read_file(id, &file.file_id).await?,
                 id: file.file_id,
                 relative_path: file.relative_path,
+                content: shown.text,
+                image,
             });
         }
         Ok(task)
-    }
-
-    async fn read_file(&self, id: &TaskId, file_id: &str) -> Result<String> {
-        let mut content = String::new();
-        let mut offset = 0;
-        loop {
-            let arguments = json!({ "fileId": file_id, "offset": offset });
-            let piece: FilePiece =
-                serde_json::from_value(self.call(READ_FILE, id, arguments).await?)?;
-            content += &piece.content;
-            if piece.eof {
-                return Ok(content);
-            }
-            let next = piece.next_offset.filter(|next| *next > offset);
-            offset = next.with_context(|| format!("file {file_id} neither ends nor goes on"))?;
-        }
     }
 }
 

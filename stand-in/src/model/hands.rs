@@ -20,6 +20,10 @@ pub struct Hands {
 impl Hands {
     /// The text of the result, or of the tool's error.
     pub async fn call(&self, tool: &'static str, arguments: Value) -> Result<String, String> {
-        self.turn.call_for_text(tool, &self.task, arguments).await
+        let result = self
+            .turn
+            .call_for_content(tool, &self.task, arguments)
+            .await;
+        result.map(|(text, _)| text)
     }
 }

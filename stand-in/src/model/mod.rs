@@ -4,6 +4,7 @@ mod checkpoint;
 mod connector;
 mod fetch;
 mod hands;
+mod listing;
 mod research;
 mod task_id;
 mod turn;
@@ -20,7 +21,6 @@ pub use turn::run_turn;
 use crate::Task;
 
 const GET_TASK: &str = "handoff_get_task";
-const READ_FILE: &str = "handoff_read_file";
 pub const SUBMIT_RESULT: &str = "handoff_submit_result";
 
 /// What a conversation remembers of a task, so that a reminder does only what is missing.

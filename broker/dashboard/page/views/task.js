@@ -10,7 +10,7 @@ import { markdown } from '../markdown.js';
 import { changesCard } from './changes.js';
 import { place, taskBadge } from './rows.js';
 
-/** @import { Answer, FileInfo, Question, Task, View } from '../types.js' */
+/** @import { Answer, Coverage, FileInfo, Question, Task, View } from '../types.js' */
 
 /** The reasons whose cause can be seen in ChatGPT's tab. */
 const IN_THE_TAB = [
@@ -67,12 +67,26 @@ const fileFold = (id, { fileId, relativePath, size: bytes }) =>
     return [codeBlock(text, relativePath.split('.').at(-1)), partial && h('p', 'muted', 'Only the start of this file is shown.')];
   });
 
+/** @param {Coverage} coverage */
+function coverageCard({ summary, fetched, partlyFetched, notFetched, questionPages }) {
+  const isComplete = !partlyFetched.length && !notFetched.length && !questionPages;
+  const list = (/** @type {string} */ label, /** @type {string[]} */ paths) =>
+    !isComplete && paths.length > 0 && fold(`${label} (${paths.length})`, () => codeBlock(paths.map(plainName).join('\n'), ''));
+  return h('div', isComplete ? 'card' : 'card attention', h('p', 'padded', `The model ${summary}.`),
+    list('Fetched', fetched),
+    list('Partly fetched', partlyFetched.map(({ path, percent }) => `${path} (${percent}%)`)),
+    list('Not fetched', notFetched));
+}
+
 /** @param {string} id */
 async function questionCards(id) {
   /** @type {Question} */
-  const { prompt, context, files } = await get(`/v1/tasks/${id}/question`);
+  const { prompt, context, files, brief } = await get(`/v1/tasks/${id}/question`);
   const extras = Object.entries(context).map(([name, value]) =>
     fold(CONTEXT_NAMES[name] ?? name, () => codeBlock([value].flat().join('\n'), name === 'gitDiff' ? 'diff' : '')));
+  if (brief?.goodAnswer) extras.push(fold('What a good answer holds', () => h('p', {}, brief.goodAnswer)));
+  const instructions = brief?.projectInstructions;
+  if (instructions) extras.push(fold(`Instructions from ${instructions.path}`, () => codeBlock(instructions.text, '')));
   return [
     card('Question', copyButton('Copy question', prompt), h('div', 'padded', await markdown([prompt])), extras),
     files.length > 0 && card('Files', h('span', 'muted', 'as they were sent'), files.map((file) => fileFold(id, file))),
@@ -105,6 +119,7 @@ function standing(task, session) {
     task.addenda && h('p', 'card attention padded', 'More text came after this task had ended. The addenda below may correct any answer.'),
     by?.downgraded && h('p', 'card attention padded', 'A usage limit made ChatGPT answer with another model than the one selected.'),
     by?.warnings && h('p', 'card attention padded', by.warnings.join(' ')),
+    task.coverage && coverageCard(task.coverage),
   ];
 }
 

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Part,
     lifecycle::Event,
-    store::{self, bindings, contents, tasks, tasks::Header},
+    store::{self, bindings, contents, fetches, tasks, tasks::Header},
     transition::Write,
 };
 
@@ -110,6 +110,7 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     };
     tasks::insert(&mut write.db, &header, fingerprint, request.manual, route).await?;
     contents::insert_question(&mut write.db, &header.id, task).await?;
+    fetches::start_record(&mut write.db, &header.id).await?;
     if let Some(owner) = &request.part_of {
         tasks::set_part_of(&mut write.db, &header.id, owner).await?;
     }

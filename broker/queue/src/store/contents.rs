@@ -8,10 +8,11 @@ use sqlx::{Row, sqlite::SqliteRow};
 use super::{Db, Result, files, files::NewFile, from_json, lossy, to_json};
 
 pub async fn insert_question(db: &mut Db, id: &TaskId, task: &NewTask) -> Result<()> {
-    sqlx::query("INSERT INTO questions (task, prompt, context) VALUES (?, ?, ?)")
+    sqlx::query("INSERT INTO questions (task, prompt, context, brief) VALUES (?, ?, ?, ?)")
         .bind(id.as_str())
         .bind(&task.prompt)
         .bind(to_json(&task.context))
+        .bind(to_json(&task.brief))
         .execute(&mut *db)
         .await?;
     for (position, file) in (0u32..).zip(&task.files) {
@@ -31,7 +32,7 @@ pub async fn insert_question(db: &mut Db, id: &TaskId, task: &NewTask) -> Result
 }
 
 pub async fn question(db: &mut Db, id: &TaskId) -> Result<Question> {
-    let row = sqlx::query("SELECT prompt, context, files FROM questions WHERE task = ?")
+    let row = sqlx::query("SELECT prompt, context, brief, files FROM questions WHERE task = ?")
         .bind(id.as_str())
         .fetch_optional(&mut *db)
         .await?;
@@ -43,6 +44,7 @@ pub async fn question(db: &mut Db, id: &TaskId) -> Result<Question> {
     Ok(Question {
         prompt: row.try_get("prompt")?,
         context: from_json(&row, "context")?,
+        brief: from_json(&row, "brief")?,
         files,
     })
 }

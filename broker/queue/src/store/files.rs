@@ -198,6 +198,8 @@ pub async fn whole(db: &mut Db, task: &TaskId) -> Result<Vec<Attachment>> {
 
 pub struct FileBytes {
     pub info: FileInfo,
+    /// Its index in [`list`]. An imported task may have gaps in the stored positions.
+    pub position: usize,
     pub total: u64,
     /// May begin and end inside a character.
     pub bytes: Vec<u8>,
@@ -210,7 +212,10 @@ pub async fn part(
     offset: u32,
     length: u32,
 ) -> Result<Option<FileBytes>> {
-    let query = sqlx::query("SELECT * FROM files WHERE id = ? AND task = ?");
+    let query = sqlx::query(
+        "SELECT *, (SELECT count(*) FROM files WHERE task = f.task AND position < f.position) AS earlier \
+         FROM files f WHERE id = ? AND task = ?",
+    );
     let query = query.bind(file.as_str()).bind(task.as_str());
     let Some(row) = query.fetch_optional(&mut *db).await? else {
         return Ok(None);
@@ -239,6 +244,7 @@ pub async fn part(
     }
     Ok(Some(FileBytes {
         info: info(&row)?,
+        position: row.try_get::<u32, _>("earlier")? as usize,
         total,
         bytes,
     }))

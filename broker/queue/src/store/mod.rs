@@ -8,6 +8,7 @@ pub(crate) mod contents;
 pub(crate) mod damage;
 pub mod examine;
 mod fault;
+pub(crate) mod fetches;
 pub(crate) mod files;
 mod format;
 mod identity;
@@ -47,6 +48,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0008_addenda_and_blobs.sql"),
     include_str!("../../../../migrations/0009_pro_messages.sql"),
     include_str!("../../../../migrations/0010_media.sql"),
+    include_str!("../../../../migrations/0011_briefs_and_fetches.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

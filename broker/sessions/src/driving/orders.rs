@@ -1,6 +1,8 @@
 //! Executes a run's orders against the queue. Every order is idempotent.
 
-use handoff_protocol::{ErrorCode, NewTask, Problem, Reason, TaskId, sessions::SessionView};
+use handoff_protocol::{
+    ErrorCode, NewTask, Problem, Reason, TaskId, brief::Brief, sessions::SessionView,
+};
 use handoff_queue::{Part, Way};
 
 use crate::{
@@ -94,6 +96,14 @@ impl Sessions {
             Some(task) => queue.as_asked(task).await?,
             None => NewTask::default(),
         };
+        let brief = match (run.asked(), &post.files_of, &post.place) {
+            // A new chat is told about the project, but has a question of another kind.
+            (Some(task), None, Where::FreshChat) => Brief {
+                good_answer: None,
+                ..queue.question(task).await.unwrap_or_default().brief
+            },
+            _ => asked.brief,
+        };
         let mut task = NewTask {
             prompt: self.compose(session, run, &post.prompt).await?,
             title: Some(format!("{}: {}", post.title, session.title)),
@@ -103,6 +113,7 @@ impl Sessions {
             kind: asked.kind,
             context: asked.context,
             files: asked.files,
+            brief,
             read_only: run.read_only,
             ..NewTask::default()
         };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use handoff_client::request::{Gathered, Request, estimate_tokens, gather};
+use handoff_client::request::{Gathered, Request, estimate_tokens, gather_without_brief};
 use handoff_protocol::{Home, NewTask, deny};
 use serde_json::json;
 use zip::{ZipWriter, write::SimpleFileOptions};
@@ -105,7 +105,7 @@ fn collect(mut patterns: Vec<String>, diff: Option<String>) -> anyhow::Result<Ga
         prompt: "Review".into(),
         ..NewTask::default()
     };
-    Ok(gather(Request {
+    Ok(gather_without_brief(Request {
         task,
         root,
         base,
