@@ -4,7 +4,6 @@ mod aliases;
 mod bundle;
 mod history;
 mod old_database;
-mod old_routes;
 mod seed;
 mod settings;
 

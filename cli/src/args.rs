@@ -76,6 +76,7 @@ pub enum Command {
     #[command(subcommand)]
     Service(service::Command),
     /// Run the daemon in the foreground
+    #[command(aliases = ["worker", "remote-mcp"])]
     Serve {
         /// Print `ready` once listening, for the client that started it
         #[arg(long, hide = true)]

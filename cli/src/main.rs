@@ -30,8 +30,7 @@ fn main() -> ExitCode {
     if let Some(code) = handoff_desktop::find_key_if_called() {
         return code;
     }
-    let args = commands::migration::implied().unwrap_or_else(args::parse);
-    commands::run(args).unwrap_or_else(|error| {
+    commands::run(args::parse()).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
         ExitCode::from(if error.is::<args::WrongCall>() { 2 } else { 1 })
     })

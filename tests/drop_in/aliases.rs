@@ -1,66 +1,50 @@
-//! The old command names. Each test names a port, so that none listens on the old default.
+//! The names of chatgpt-mcp's commands and tools that still work.
 
-use std::os::unix::fs::symlink;
+use handoff_protocol::{Reason, Status};
+use serde_json::json;
 
-use crate::support::{Port, Rig, Running, assert_has, eventually, http};
+use crate::support::{Era, Mcp, Rig, Scene};
 
-const SERVING: &str = "does the work";
-
-async fn is_healthy(port: &Port) -> bool {
-    let health = http().get(format!("http://127.0.0.1:{}/health", port.number));
-    health.send().await.is_ok_and(|reply| reply.status() == 200)
+#[tokio::test]
+async fn worker_and_remote_mcp_are_other_names_for_serve() {
+    for name in ["worker", "remote-mcp"] {
+        let rig = Rig::new();
+        let mut serving = rig.spawn(&[name]);
+        serving.says("is serving").await;
+        assert!(rig.daemon().is_some());
+        rig.run(&["stop"]).await.ok();
+        serving.finish().await.ok();
+        assert_eq!(rig.daemon(), None);
+    }
 }
 
 #[tokio::test]
-async fn all_names_run_side_by_side_on_one_daemon_until_it_is_stopped() {
-    let (mut rig, port) = (Rig::new(), Port::reserve());
-    rig.env
-        .insert("HANDOFF_HTTP_PORT", port.number.to_string().into());
-    let old_name = rig.folder("bin").join("chatgpt-mcp");
-    symlink(env!("CARGO_BIN_EXE_handoff"), &old_name).unwrap();
-    let names = [
-        "worker",
-        "all",
-        "http",
-        "status-api",
-        "remote-mcp",
-        "browser-worker",
-        "browser-broker",
-    ];
-    let mut running = Vec::from(names.map(|name| rig.spawn(&[name])));
-    running.push(Running::start(&mut rig.program(&old_name)));
-    for command in &mut running {
-        let said = command.says(SERVING).await;
-        assert_has(&said, &format!("(pid {})", rig.daemon().unwrap().pid));
-        assert!(!said.contains("warning"), "{said}");
+async fn the_old_status_routes_need_the_token_like_any_other_path() {
+    let rig = Rig::new();
+    rig.start_daemon().await;
+    for path in ["/health", "/tasks", "/worker"] {
+        let request = crate::support::http().get(rig.api_address().0 + path);
+        assert_eq!(request.send().await.unwrap().status(), 401, "{path}");
     }
-    assert!(is_healthy(&port).await);
-    rig.run(&["stop"]).await.ok();
-    for command in running {
-        command.finish().await.ok();
-    }
-    assert_eq!(rig.daemon(), None);
 }
 
 #[tokio::test]
-async fn a_daemon_that_is_already_running_is_reached_on_the_hooks_port() {
-    let (mut rig, port) = (Rig::new(), Port::reserve());
-    let daemon = rig.start_daemon().await;
-    rig.env
-        .insert("HANDOFF_HTTP_PORT", port.number.to_string().into());
-    rig.env.insert("HANDOFF_MAX_TASKS_PER_CHAT", "3".into());
-    let mut worker = rig.spawn(&["worker"]);
-    assert_has(
-        &worker.says(SERVING).await,
-        "HANDOFF_MAX_TASKS_PER_CHAT has no effect",
-    );
-    assert!(is_healthy(&port).await);
-    assert_eq!(rig.daemon(), Some(daemon));
+async fn a_wait_for_the_send_gap_is_no_error_to_an_agent() {
+    let scene = Scene::start(|_| {}).await;
+    scene.set("chat.min_send_gap", "1h");
+    scene.hand_off("one").await;
+    let id = scene.create("two").await;
+    scene
+        .reports(&id, Status::Dispatching, Reason::SendGap)
+        .await;
 
-    rig.kill_daemon().await;
-    rig.daemon_started().await;
-    eventually("the port to answer again", async || {
-        is_healthy(&port).await.then_some(())
-    })
-    .await;
+    let ide = Mcp::start(&mut scene.command(&["mcp"]), Era::Initialize).await;
+    let arguments = json!({ "taskId": id, "waitSeconds": 0 });
+    let pending = ide
+        .call("get_chatgpt_response_tool", arguments)
+        .await
+        .unwrap();
+    assert_eq!(pending["reason"], "SEND_GAP");
+    let hint = pending["agentHint"].as_str().unwrap();
+    assert!(hint.starts_with("There is no answer yet"), "{hint}");
 }

@@ -2,7 +2,6 @@
 
 mod changes;
 mod chats;
-mod legacy;
 mod overview;
 mod sessions;
 
@@ -58,7 +57,6 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: 
             "No such route. If this client is newer than the daemon, run `handoff stop` and try again.",
         ))
     };
-    let old_routes = legacy::router(queue.clone(), &token);
     Router::new()
         .route(
             "/v1/daemon",
@@ -117,7 +115,6 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: 
             sessions,
             daemon,
         })
-        .merge(old_routes)
         .layer(middleware::from_fn(keep_out_pages))
 }
 

@@ -2,6 +2,7 @@
 
 mod actions;
 mod ask;
+mod bundle;
 pub mod canary;
 pub mod changes;
 pub mod chats;

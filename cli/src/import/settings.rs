@@ -84,11 +84,8 @@ impl Plan {
     fn consider(&mut self, home: &Home, name: &str, variable: &str, text: &str, file: &EnvFile) {
         match variables::fate(variable) {
             Some(Fate::Setting { key, shipped, .. }) if text.trim_end_matches('/') == shipped => {
-                let ours = match (key, self.present(key)) {
-                    ("daemon.port", _) => "`handoff worker` answers the old hooks there".into(),
-                    (_, ours) => format!("{key} stays {}", ours.map_or("", |ours| &ours.value)),
-                };
-                self.ignore(name, &format!("it is the old default; {ours}"));
+                let ours = self.present(key).map_or("", |ours| &ours.value);
+                self.ignore(name, &format!("it is the old default; {key} stays {ours}"));
             }
             Some(Fate::Setting { key, form, .. }) => match value(form, text, file.path(variable)) {
                 Some(value) => self.set(home, name, key, value),

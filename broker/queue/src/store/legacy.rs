@@ -2,10 +2,13 @@
 
 use std::{collections::HashMap, path::Path};
 
-use handoff_protocol::{Error, FileDetails, Status, TaskId, Timestamp, import::OldFile};
+use handoff_protocol::{Error, FileDetails, TaskId, Timestamp, import::OldFile};
 use sqlx::{Column, ConnectOptions, Connection, Row, sqlite::SqliteConnectOptions};
 
-use super::{Db, Result, Salvage, files, files::NewFile};
+use super::{
+    Db, Result,
+    files::{self, NewFile},
+};
 
 /// The columns that are not NULL, as text. Which there are depends on the version that wrote it.
 pub type OldRow = HashMap<String, String>;
@@ -146,19 +149,4 @@ pub async fn place_in_chat(db: &mut Db, task: &TaskId, url: &str) -> Result<()> 
         .execute(db)
         .await?;
     Ok(())
-}
-
-pub async fn untold(db: &mut Db, conversation: &str) -> Result<Vec<(TaskId, Status)>> {
-    let sql = "SELECT t.id, t.status FROM bindings b JOIN tasks t ON t.id = b.task \
-               WHERE b.conversation = ? AND b.done = 0 AND (t.finished_at IS NULL OR b.announced_outcome != t.outcome) \
-               ORDER BY t.seq";
-    let rows = sqlx::query(sql).bind(conversation).fetch_all(db).await?;
-    let decode = |row| {
-        let mut row = Salvage::new(row);
-        Some((
-            row.parsed("id")?,
-            row.parsed("status").unwrap_or(Status::Failed),
-        ))
-    };
-    Ok(rows.iter().filter_map(decode).collect())
 }
