@@ -12,7 +12,7 @@ export default [
     files: ['tests/desktop/*.js'],
     languageOptions: { globals: { imports: 'readonly', ARGV: 'readonly' } },
   },
-  { files: ['interop/**/*.js'], languageOptions: { globals: globals.node } },
+  { files: ['tests/interop/**/*.js'], languageOptions: { globals: globals.node } },
   {
     // These are plain scripts that share one scope; tsc checks their names across files.
     files: ['cdp-worker/**/*.js'],

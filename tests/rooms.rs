@@ -132,7 +132,7 @@ const RULES: [Rule; 6] = [
     Rule {
         says: "only `mcp` serves MCP's types",
         marks: &["rmcp::"],
-        places: &["mcp/", "stand-in/", "cli/src/demo/"],
+        places: &["base/mcp/", "stand-in/", "cli/src/demo/"],
     },
     Rule {
         says: "only the hooks tell hosts apart",
@@ -150,7 +150,7 @@ const RULES: [Rule; 6] = [
         says: "ask for a capability, not for a backend; `doctor --page` and `--ax` name theirs",
         marks: &["BackendKind::Browser", "BackendKind::Macos"],
         places: &[
-            "protocol/",
+            "base/protocol/",
             "cdp-worker/",
             "macos-ax/",
             "cli/src/doctor/mod.rs",

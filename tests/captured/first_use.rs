@@ -36,7 +36,7 @@ async fn setup_reaches_a_first_answer_and_then_a_real_agent_hands_off_and_is_res
     run_setup(&scene).await;
 
     scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
-    let driver = Path::new(env!("CARGO_MANIFEST_DIR")).join("../interop/first-use.js");
+    let driver = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/interop/first-use.js");
     let mut node = scene.program(Path::new("node"));
     node.env("HANDOFF_BIN", env!("CARGO_BIN_EXE_handoff"));
     node.arg(driver).arg(QUESTION);

@@ -2,11 +2,11 @@
 
 #![no_main]
 
-#[path = "../../workbench/src/patch/edit.rs"]
+#[path = "../../../workbench/src/patch/edit.rs"]
 mod edit;
-#[path = "../../workbench/src/patch/grammar.rs"]
+#[path = "../../../workbench/src/patch/grammar.rs"]
 mod grammar;
-#[path = "../../workbench/src/patch/masked.rs"]
+#[path = "../../../workbench/src/patch/masked.rs"]
 mod masked;
 
 use grammar::{Chunk, Operation, Sign};

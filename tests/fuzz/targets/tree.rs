@@ -3,12 +3,12 @@
 
 #![no_main]
 
-#[path = "../../macos-ax/src/view/markdown.rs"]
+#[path = "../../../macos-ax/src/view/markdown.rs"]
 mod markdown;
 mod rendered;
-#[path = "../../macos-ax/src/system.rs"]
+#[path = "../../../macos-ax/src/system.rs"]
 mod system;
-#[path = "../../macos-ax/src/tree.rs"]
+#[path = "../../../macos-ax/src/tree.rs"]
 mod tree;
 
 use pulldown_cmark::Options;

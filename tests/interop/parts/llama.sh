@@ -18,7 +18,7 @@ need_small_model() {
     mkdir -p "$tools"
     PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check \
         --no-compile --target "$scratch/python" gguf==0.19.0
-    PYTHONPATH=$scratch/python python3 interop/llama/convert.py "$model.part" ||
+    PYTHONPATH=$scratch/python python3 tests/interop/llama/convert.py "$model.part" ||
         fail "The model could not be fetched from Hugging Face."
     mv "$model.part" "$model"
 }

@@ -2,13 +2,13 @@
 
 #![no_main]
 
-#[path = "../../hooks/src/created_task.rs"]
+#[path = "../../../hooks/src/created_task.rs"]
 mod created_task;
-#[path = "../../hooks/src/dialect.rs"]
+#[path = "../../../hooks/src/dialect.rs"]
 mod dialect;
-#[path = "../../hooks/src/host.rs"]
+#[path = "../../../hooks/src/host.rs"]
 mod host;
-#[path = "../../hooks/src/payload.rs"]
+#[path = "../../../hooks/src/payload.rs"]
 mod payload;
 
 use dialect::{Dialect, ToolUse};

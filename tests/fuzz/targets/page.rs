@@ -3,7 +3,7 @@
 
 #![no_main]
 
-#[path = "../../cdp-worker/src/markdown/mod.rs"]
+#[path = "../../../cdp-worker/src/markdown/mod.rs"]
 mod markdown;
 mod rendered;
 

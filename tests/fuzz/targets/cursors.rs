@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../broker/sessions/src/tools/cursor.rs"]
+#[path = "../../../broker/sessions/src/tools/cursor.rs"]
 mod cursor;
 
 use cursor::Cursor;

@@ -3,11 +3,11 @@
 
 #![no_main]
 
-#[path = "../../workbench/src/files.rs"]
+#[path = "../../../workbench/src/files.rs"]
 mod files;
-#[path = "../../client/src/attachments/pattern.rs"]
+#[path = "../../../client/src/attachments/pattern.rs"]
 mod pattern;
-#[path = "../../workbench/src/policy/mod.rs"]
+#[path = "../../../workbench/src/policy/mod.rs"]
 mod policy;
 
 use std::{

@@ -281,7 +281,7 @@ mod tests {
 
     #[test]
     fn the_manual_has_each_reason_with_its_remedy() {
-        let manual = include_str!("../../docs/troubleshooting.md");
+        let manual = include_str!("../../../docs/troubleshooting.md");
         for reason in Reason::iter().filter(|reason| *reason != Reason::Other) {
             let row = format!(
                 "| `{reason}` | {} | {} |",

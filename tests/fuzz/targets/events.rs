@@ -2,15 +2,15 @@
 
 #![no_main]
 
-#[path = "../../api-worker/src/events.rs"]
+#[path = "../../../api-worker/src/events.rs"]
 mod events;
-#[path = "../../api-worker/src/failure.rs"]
+#[path = "../../../api-worker/src/failure.rs"]
 mod failure;
 // rustfmt would look for its tests in the wrong folder.
 #[rustfmt::skip]
-#[path = "../../api-worker/src/reply.rs"]
+#[path = "../../../api-worker/src/reply.rs"]
 mod reply;
-#[path = "../../api-worker/src/thoughts.rs"]
+#[path = "../../../api-worker/src/thoughts.rs"]
 mod thoughts;
 
 use reply::Reply;
