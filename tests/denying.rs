@@ -49,7 +49,7 @@ async fn no_task_is_taken_while_the_list_has_a_mistake() {
     let valid = fs::read_to_string(rig.home.config()).unwrap();
     let add = |line: &str| {
         let text = valid.replace("[chat]", &format!("[chat]\n{line}"));
-        handoff_protocol::write_private(&rig.home.config(), text.as_bytes()).unwrap();
+        handoff_settings::write_private(&rig.home.config(), text.as_bytes()).unwrap();
     };
     for line in ["deny = [secret]", "deny = ['a/b']", "denny = ['a']"] {
         add(line);

@@ -7,10 +7,10 @@ use std::{
 };
 
 use handoff_protocol::{
-    Home, Kept, TaskId,
+    TaskId,
     backend::{API_SCHEME, ChatList, ChatPlace, ChatSummary},
-    write_private,
 };
+use handoff_settings::{Home, Kept, write_private};
 use ulid::Ulid;
 
 use crate::history::Turn;

@@ -12,8 +12,8 @@ use bytes::Bytes;
 use handoff_protocol::{
     Problem, Reason,
     keys::{KeyName, Keys},
-    settings::ApiSettings,
 };
+use handoff_settings::ApiSettings;
 use http_body::{Frame, SizeHint};
 use reqwest::{
     Client, RequestBuilder, Response,

@@ -20,13 +20,14 @@ use std::{
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Home, Problem, Reason, TaskId,
+    Problem, Reason, TaskId,
     api::Diagnosis,
     backend::{Backend, Chat, ChatList, ChatPlace, Transcript},
     keys::Keys,
-    settings::{BackendKind, LiveSettings},
+    settings::BackendKind,
     tools::ToolHost,
 };
+use handoff_settings::{Home, LiveSettings};
 
 use self::{
     archive::{Archive, ChatId},

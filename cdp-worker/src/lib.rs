@@ -15,11 +15,12 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Home, Problem, Reason,
+    Problem, Reason,
     api::Diagnosis,
     backend::{Backend, Chat, ChatList, ChatPlace, Readiness, Transcript},
-    settings::{BackendKind, LiveSettings},
+    settings::BackendKind,
 };
+use handoff_settings::{Home, LiveSettings};
 
 use crate::{chat::PageChat, history::History, tabs::Tabs};
 pub use crate::{

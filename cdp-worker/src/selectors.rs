@@ -52,7 +52,7 @@ impl Selectors {
                 format!("{}: {cause}", overrides.display()),
             )
         };
-        match handoff_protocol::limits::read_settings(overrides) {
+        match handoff_settings::read_settings(overrides) {
             Ok(bytes) => {
                 Self::with_overrides(&handoff_protocol::text::decode(&bytes).text).map_err(invalid)
             }

@@ -4,18 +4,12 @@ use std::{path::PathBuf, str::FromStr, time::Duration};
 
 use clap::{
     Parser, Subcommand,
-    builder::{PossibleValuesParser, TypedValueParser},
     error::{ContextKind, ContextValue, ErrorKind},
 };
 use handoff_protocol::{Effort, Status, TaskId, TaskType, settings::BackendKind};
-use strum::IntoEnumIterator;
+use handoff_terminal::args::{Format, duration, listed};
 
 use crate::{commands, dashboard, demo, doctor, service, setup};
-
-/// A mistake in the call that the parser cannot see. It exits with 2, as the parser's own do.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct WrongCall(pub &'static str);
 
 /// Exits with 2 on a wrong call.
 pub fn parse() -> Args {
@@ -181,13 +175,6 @@ pub enum ClientCommand {
     Canary(Canary),
 }
 
-#[derive(Clone, Copy, Default, clap::Args)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
 #[derive(clap::Args)]
 pub struct OneTask {
     /// A task's id, or `last` for this repository's newest
@@ -295,33 +282,6 @@ impl FromStr for TaskRef {
             id => id.parse().map(Self::Id),
         }
     }
-}
-
-/// Lets help and errors name the choices of an enum that knows nothing of clap.
-pub fn named<Choice>(
-    names: impl Iterator<Item = impl Into<String>>,
-) -> impl TypedValueParser<Value = Choice>
-where
-    Choice: FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    let names = names.map(|name| &*name.into().leak());
-    PossibleValuesParser::new(names).try_map(|name| name.parse())
-}
-
-pub fn listed<Choice>() -> impl TypedValueParser<Value = Choice>
-where
-    Choice: FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-    Choice: IntoEnumIterator + ToString,
-{
-    named(Choice::iter().map(|choice| choice.to_string()))
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok();
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .or_else(|| humantime::parse_duration(text).ok())
-        .ok_or("pass seconds, or a time such as 500ms, 10m or 1h")
 }
 
 #[cfg(test)]

@@ -14,13 +14,15 @@ use axum::{
 };
 use handoff_client::Client;
 use handoff_dashboard::{Dashboard, Failure, Parts};
-use handoff_protocol::{Error, Home, settings::LiveSettings};
+use handoff_protocol::Error;
 use handoff_queue::Queue;
 use handoff_sessions::Sessions;
+use handoff_settings::{Home, LiveSettings};
+use handoff_terminal as terminal;
 use tokio::{process::Command, sync::Mutex};
 use tokio_util::sync::CancellationToken;
 
-use crate::{doctor, terminal};
+use crate::doctor;
 
 /// An opener that is still running by then has become the browser.
 const OPENER_FAILS_WITHIN: Duration = Duration::from_secs(3);

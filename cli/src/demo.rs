@@ -9,9 +9,10 @@ use std::{env, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, anyhow};
 use handoff_stand_in::{Config, StandIn};
+use handoff_terminal as terminal;
 
 use self::sandbox::Sandbox;
-use crate::{interruption, terminal};
+use crate::interruption;
 
 #[derive(clap::Args)]
 #[group(skip)]

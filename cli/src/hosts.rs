@@ -12,12 +12,15 @@ use handoff_hooks::{
     Host,
     files::{Folders, Install, Ledger, Scope},
 };
-use handoff_protocol::Home;
+use handoff_settings::Home;
+use handoff_terminal::args::current_folder;
 use strum::IntoEnumIterator;
 
 pub use self::check::*;
+use handoff_terminal::{self as terminal, args::listed};
+
 use self::report::Report;
-use crate::{args::listed, commands::place, terminal};
+use crate::commands::place;
 
 type Confirm<'a> = &'a mut dyn FnMut(&str) -> anyhow::Result<bool>;
 
@@ -43,7 +46,7 @@ impl HostOptions {
     fn project_folder(&self) -> anyhow::Result<Option<PathBuf>> {
         let folder = match &self.project {
             None => return Ok(None),
-            Some(None) => workspace::enclosing(&place::current_folder()?),
+            Some(None) => workspace::enclosing(&current_folder()?),
             Some(Some(folder)) => {
                 std::path::absolute(folder).context("--project needs a folder")?
             }
@@ -224,8 +227,8 @@ pub fn remove(
     confirm: Confirm<'_>,
 ) -> anyhow::Result<bool> {
     let project = options.project_folder()?;
-    let here = place::current_folder()
-        .and_then(|folder| Ok(workspace::enclosing(&folder).canonicalize()?));
+    let here =
+        current_folder().and_then(|folder| Ok(workspace::enclosing(&folder).canonicalize()?));
     let mut ledger = known_installs(home, project.clone().or(here.ok()).as_deref())?;
     let mut installs = ledger.installs().to_vec();
     installs.retain(|install| {

@@ -11,14 +11,13 @@ mod import;
 mod interruption;
 #[cfg(all(test, unix))]
 mod manual;
-mod secrets;
 mod service;
-mod settings;
 mod setup;
-mod terminal;
 mod tunnel;
 
 use std::process::ExitCode;
+
+use handoff_terminal::{self as terminal, args::WrongCall};
 
 fn main() -> ExitCode {
     if let Some(code) = handoff_workbench::keeper::run_if_called() {
@@ -32,6 +31,6 @@ fn main() -> ExitCode {
     }
     commands::run(args::parse()).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
-        ExitCode::from(if error.is::<args::WrongCall>() { 2 } else { 1 })
+        ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
     })
 }

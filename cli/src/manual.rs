@@ -7,11 +7,11 @@ mod pages;
 use std::{fs, path::Path};
 
 use clap::{CommandFactory, Parser, error::ErrorKind};
-use handoff_protocol::Home;
+use handoff_settings::{self as settings, Home};
 use tempfile::TempDir;
 
 use self::pages::{Page, root};
-use crate::{args::Args, settings};
+use crate::args::Args;
 
 /// Values for the placeholders that the parser checks. Any other passes as the word that it is.
 const PLACEHOLDERS: [(&str, &str); 9] = [

@@ -7,8 +7,7 @@ use handoff_protocol::{
     api::{ConnectorStatus, TunnelState},
     settings::TunnelKind,
 };
-
-use crate::terminal;
+use handoff_terminal as terminal;
 
 /// The daemon calls a tunnel ready or down well within this.
 const START_DEADLINE: Duration = Duration::from_secs(90);

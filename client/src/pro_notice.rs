@@ -1,9 +1,7 @@
 //! Says beforehand that a canary or a job would spend Pro messages.
 
-use handoff_protocol::{
-    Error, ModelChoice, NewTask,
-    settings::{BackendKind, ChatSettings},
-};
+use handoff_protocol::{Error, ModelChoice, NewTask, settings::BackendKind};
+use handoff_settings::ChatSettings;
 
 use crate::Client;
 

@@ -5,7 +5,9 @@ mod cost;
 
 use std::{fmt, path::PathBuf};
 
-use handoff_protocol::{Attachment, Error, NewTask, deny, limits, masking::Mask};
+use handoff_protocol::{Attachment, Error, NewTask, limits};
+use handoff_secrets::masking::Mask;
+use handoff_settings::deny;
 use serde::Serialize;
 
 pub use self::cost::Cost;

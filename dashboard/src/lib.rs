@@ -23,7 +23,8 @@ use axum::{
     routing::{any_service, get, post},
 };
 use futures::stream::BoxStream;
-use handoff_protocol::{Error, ErrorCode, Home, Kept, Timestamp, limits, ports};
+use handoff_protocol::{Error, ErrorCode, Timestamp, limits, ports};
+use handoff_settings::{Home, Kept};
 use tokio_util::sync::CancellationToken;
 
 use self::passes::Passes;

@@ -3,7 +3,8 @@
 
 use std::{fs, io, path::PathBuf, time::Duration};
 
-use handoff_protocol::{Timestamp, write_private};
+use handoff_protocol::Timestamp;
+use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

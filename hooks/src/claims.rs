@@ -9,7 +9,7 @@ use std::{
     path::PathBuf,
 };
 
-use handoff_protocol::{Home, Kept};
+use handoff_settings::{Home, Kept};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 

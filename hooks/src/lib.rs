@@ -17,7 +17,8 @@ use std::{
 };
 
 use handoff_client::{Client, WaitEvent};
-use handoff_protocol::{Error, ErrorCode, Home, Timestamp, api::Bind};
+use handoff_protocol::{Error, ErrorCode, Timestamp, api::Bind};
+use handoff_settings::Home;
 use serde_json::{Value, json};
 
 pub use allowance::allowance;

@@ -6,7 +6,8 @@
 use std::{fs, time::Duration};
 
 use handoff_client::Client;
-use handoff_protocol::{Error, Home, Timestamp, api::Announcement};
+use handoff_protocol::{Error, Timestamp, api::Announcement};
+use handoff_settings::Home;
 
 /// A marker that cannot be written only costs the wait through an outage.
 pub fn mark_pending(home: &Home, conversation: &str) {

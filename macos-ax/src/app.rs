@@ -5,10 +5,8 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{
-    Home, Kept, Problem, Reason,
-    settings::{DesktopApp, LiveSettings},
-};
+use handoff_protocol::{Problem, Reason};
+use handoff_settings::{DesktopApp, Home, Kept, LiveSettings};
 use tokio::{
     sync::OwnedMutexGuard,
     time::{Instant, sleep, timeout},

@@ -79,7 +79,7 @@ impl Labels {
     }
 
     pub fn load(overrides: &Path) -> Result<Self, Problem> {
-        match handoff_protocol::limits::read_settings(overrides) {
+        match handoff_settings::read_settings(overrides) {
             Ok(bytes) => Self::built_in().with(&handoff_protocol::text::decode(&bytes).text),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::built_in()),
             Err(error) => Err(error.to_string()),

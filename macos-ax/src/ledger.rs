@@ -3,7 +3,8 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
-use handoff_protocol::{Home, Kept, ModelChoice, write_private};
+use handoff_protocol::ModelChoice;
+use handoff_settings::{Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 

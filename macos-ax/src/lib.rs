@@ -31,11 +31,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Home, Problem, Reason,
+    Problem, Reason,
     api::Diagnosis,
     backend::{Backend, Chat, ChatList, ChatPlace, ChatSummary, Speaker, Transcript},
-    settings::{BackendKind, LiveSettings},
+    settings::BackendKind,
 };
+use handoff_settings::{Home, LiveSettings};
 
 pub use crate::system::AppKind;
 use crate::{

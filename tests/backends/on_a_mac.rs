@@ -9,11 +9,12 @@ use handoff_protocol::{
     Answer, Problem, Timestamp, Via,
     api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
     backend::Link,
-    settings::{BackendKind, ReplyMode},
+    settings::BackendKind,
 };
 use handoff_queue::{Dependencies, Queue};
 use handoff_server::{connector::Control, local};
 use handoff_sessions::Sessions;
+use handoff_settings::ReplyMode;
 use handoff_workbench::Workbench;
 use serde_json::json;
 use tokio::net::TcpListener;

@@ -9,8 +9,8 @@ use handoff_protocol::{
     Problem,
     backend::Backend,
     keys::{KeyName, Keys},
-    settings::{BrowserEndpoint, LiveSettings, ReplyMode, Settings},
 };
+use handoff_settings::{BrowserEndpoint, LiveSettings, ReplyMode, Settings};
 use handoff_stand_in::{Behaviour, Stage};
 use tokio::sync::watch;
 

@@ -6,7 +6,7 @@ mod page;
 
 use std::time::Duration;
 
-use handoff_protocol::Kept;
+use handoff_settings::Kept;
 
 use self::page::Page;
 use crate::{

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use handoff_client::request::{Request, gather};
-use handoff_protocol::{NewTask, masking};
+use handoff_protocol::NewTask;
+use handoff_secrets::masking;
 use serde_json::{Value, json};
 
 use crate::{

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_protocol::Kept;
+use handoff_settings::Kept;
 use handoff_workbench::Snapshots;
 
 use crate::{

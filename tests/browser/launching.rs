@@ -3,7 +3,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use handoff_protocol::{Kept, Reason, Status};
+use handoff_protocol::{Reason, Status};
+use handoff_settings::Kept;
 use handoff_stand_in::{Behaviour, Stage};
 use serde_json::{Value, json};
 

@@ -23,7 +23,7 @@ fn settings(scene: &Scene) -> Settings {
 
 /// Waits until Handoff has put back all that it changed, and expects this in the user's next chat.
 pub async fn new_chats_get(scene: &Scene, model: &str, effort: Step) {
-    let record = scene.home.path(handoff_protocol::Kept::Picker);
+    let record = scene.home.path(handoff_settings::Kept::Picker);
     let is_restored = async || {
         let text = std::fs::read_to_string(&record).unwrap_or_default();
         (!text.contains("\"newChats\":{")).then_some(())

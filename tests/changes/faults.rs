@@ -194,7 +194,7 @@ async fn an_unreadable_file_stops_the_work_until_it_is_ignored() {
 async fn on_a_full_disk_nothing_is_changed_and_a_late_snapshot_still_undoes() {
     let rig = rig();
     rig.set("workbench.sandbox", false);
-    let store = rig.home.path(handoff_protocol::Kept::Snapshots);
+    let store = rig.home.path(handoff_settings::Kept::Snapshots);
     fs::create_dir_all(&store).unwrap();
     let mount = ["--size", "1048576", "--tmpfs", store.to_str().unwrap()];
     let Some(_daemon) = confined_daemon(&rig, &mount).await else {

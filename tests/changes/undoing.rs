@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use handoff_protocol::Kept;
+use handoff_settings::Kept;
 
 use super::{commit_all, numbered, replace, rig, sh, start_job, take, text, tree};
 use crate::support::{assert_has, has_sandbox, word_after};

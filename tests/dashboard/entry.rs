@@ -2,7 +2,7 @@
 
 use std::{fs, net::TcpListener};
 
-use handoff_protocol::Kept;
+use handoff_settings::Kept;
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 

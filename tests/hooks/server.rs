@@ -84,6 +84,6 @@ async fn h16_h17_h18_in_both_eras_the_tools_are_listed_annotated_and_explained()
 
 #[test]
 fn h21_no_listener_defaults_to_the_port_of_cursors_oauth_callback() {
-    let defaults = handoff_protocol::settings::Settings::default();
+    let defaults = handoff_settings::Settings::default();
     assert!(![defaults.daemon.port, defaults.connector.port].contains(&8787));
 }

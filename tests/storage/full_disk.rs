@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, path::PathBuf};
 
-use handoff_protocol::{Home, Kept, reserve};
+use handoff_settings::{Home, Kept, reserve};
 
 use super::disks::{HANDOFF, can_mount, mounted};
 use crate::support::{Rig, Running, assert_has, eventually, signal, word_after};

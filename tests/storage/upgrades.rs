@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
-use handoff_protocol::Kept;
+use handoff_settings::Kept;
 use sqlx::{
     Connection, SqlSafeStr,
     migrate::{Migration, MigrationType, Migrator},

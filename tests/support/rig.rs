@@ -11,7 +11,8 @@ use std::{
 };
 
 use handoff_client::Client;
-use handoff_protocol::{Home, api::DaemonInfo, write_private};
+use handoff_protocol::api::DaemonInfo;
+use handoff_settings::{Home, write_private};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;

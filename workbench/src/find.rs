@@ -14,7 +14,8 @@ use std::{
 use globset::{GlobBuilder, GlobSet};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder};
-use handoff_protocol::{Error, limits::check_length, masking::Mask, paging, tools::Output};
+use handoff_protocol::{Error, limits::check_length, paging, tools::Output};
+use handoff_secrets::masking::Mask;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -2,11 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use handoff_protocol::{
-    secret_files::{folded, may_be_public},
-    settings::Right,
-    tools::ToolCall,
-};
+use handoff_protocol::{settings::Right, tools::ToolCall};
+use handoff_secrets::secret_files::{folded, may_be_public};
 
 use crate::{
     Caller, Grant, Result, Workbench, download, patch,

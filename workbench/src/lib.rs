@@ -17,10 +17,11 @@ mod tests;
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use handoff_protocol::{
-    AgentFiles, Error, ErrorCode, Home, Kept,
-    settings::{LiveSettings, Right, Settings},
+    AgentFiles, Error, ErrorCode,
+    settings::Right,
     tools::{Output, ToolCall},
 };
+use handoff_settings::{Home, Kept, LiveSettings, Settings};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -30,9 +31,7 @@ pub use self::{
     footprint::{Footprint, Scope, Writes},
     masks::Masks,
     patch::Patches,
-    policy::{
-        Grant, Root, Withheld, allows, check_roots, is_linked_worktree, named_roots, switched_on,
-    },
+    policy::{Grant, Root, Withheld, allows, is_linked_worktree, named_roots, switched_on},
     snapshot::{Snapshot, Snapshots, Step, UndoPlan, has_uncommitted_work},
     specs::tools,
 };

@@ -6,11 +6,8 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use handoff_protocol::{
-    Error, limits,
-    masking::{MARKER, Mask},
-    text,
-};
+use handoff_protocol::{Error, limits, text};
+use handoff_secrets::masking::{MARKER, Mask};
 
 use crate::{Done, Grant, Result, Workbench, blocking, policy::View};
 

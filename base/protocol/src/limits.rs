@@ -1,12 +1,6 @@
 //! Size limits. Text is counted in UTF-16 units, as JavaScript clients count it.
 //! `docs/limits.md` lists these with the limits that belong to one room.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
-
 use crate::{
     Answer, Attachment, Error, ErrorCode, MediaType, NewTask, TaskContext, Via, Workspace,
     sessions::JobPlan,
@@ -55,17 +49,6 @@ pub const REQUEST_BYTES: usize = 128 * 1024 * 1024;
 pub const CONNECTOR_REQUEST_BYTES: usize = 4 * 1024 * 1024;
 pub const HOOK_PAYLOAD_BYTES: u64 = 16 * 1024 * 1024;
 pub const SETTINGS_BYTES: u64 = 1024 * 1024;
-
-/// Reads a file of settings, selectors or labels.
-pub fn read_settings(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    (File::open(path)?.take(SETTINGS_BYTES + 1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > SETTINGS_BYTES {
-        let cause = format!("it is over {} MiB", SETTINGS_BYTES >> 20);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
-    }
-    Ok(bytes)
-}
 
 fn too_large(message: String) -> Error {
     Error::new(ErrorCode::TooLarge, message)

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
 use crate::{
-    Attachment, FileInfo, Problem, TaskId, Timestamp, brief::Brief, coverage::Coverage,
-    masking::MaskedValues, sessions::JobPlan, settings::BackendKind,
+    Attachment, FileInfo, MaskedValues, Problem, TaskId, Timestamp, brief::Brief,
+    coverage::Coverage, sessions::JobPlan, settings::BackendKind,
 };
 
 #[derive(

@@ -85,7 +85,7 @@ impl Account {
 
 #[cfg(test)]
 mod tests {
-    use handoff_protocol::settings::ChatSettings;
+    use handoff_settings::ChatSettings;
 
     use super::*;
 

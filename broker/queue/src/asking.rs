@@ -5,11 +5,10 @@ mod enqueue;
 use handoff_protocol::{
     Attachment, Error, NewTask, Problem, Question, Status, TaskId, TaskView,
     api::{Created, Paste, Retry},
-    deny,
     message::MessageKind,
-    reserve,
     settings::BackendKind,
 };
+use handoff_settings::{deny, reserve};
 
 use self::enqueue::enqueue;
 pub use self::enqueue::{Request, title};

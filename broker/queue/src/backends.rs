@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use handoff_protocol::{
-    Error, ModelChoice, Problem,
-    api::Diagnosis,
-    backend::Backend,
-    settings::{BackendKind, ChatSettings},
+    Error, ModelChoice, Problem, api::Diagnosis, backend::Backend, settings::BackendKind,
 };
+use handoff_settings::ChatSettings;
 
 use crate::{Queue, Result, store::tasks::Task};
 

@@ -1,6 +1,7 @@
 //! Enforces the deny list, also for tasks that were asked before their repository was put on it.
 
-use handoff_protocol::{TaskId, deny};
+use handoff_protocol::TaskId;
+use handoff_settings::deny;
 
 use crate::{Queue, Result, damage};
 

@@ -6,8 +6,8 @@ use handoff_protocol::{
     Error, ErrorCode, Problem,
     backend::{Backend, ChatList, ChatQuery, ChatSummary, FoundChat, ReadChat},
     limits, paging,
-    settings::ReplyMode,
 };
+use handoff_settings::ReplyMode;
 
 use crate::{Queue, Result, viewing};
 

@@ -44,10 +44,10 @@ use std::{
 pub use alerts::Alert;
 pub use answering::{Accepted, FetchedTask, FilePart};
 use handoff_protocol::{
-    Error, Home, Kept, TaskId, Timestamp,
+    Error, TaskId, Timestamp,
     backend::{Backend, Link},
-    settings::{LiveSettings, Settings},
 };
+use handoff_settings::{Home, Kept, LiveSettings, Settings};
 pub use removal::Removal;
 pub use session_api::{Changes, Glance, Heard, Part, Way};
 pub use store::fetches::Fetch;

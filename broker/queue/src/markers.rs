@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fs, io::ErrorKind};
 
-use handoff_protocol::Home;
+use handoff_settings::Home;
 
 pub fn set(home: &Home, conversation: &str, pending: bool) {
     let path = home.pending_marker(conversation);

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{api::PageOnlyModel, settings::ReplyMode};
+use handoff_protocol::api::PageOnlyModel;
+use handoff_settings::ReplyMode;
 
 use crate::{Queue, Result, store::account};
 

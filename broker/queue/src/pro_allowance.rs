@@ -1,6 +1,7 @@
 //! Counts Handoff's Pro messages, and enforces `chat.pro_per_week`.
 
-use handoff_protocol::{Problem, Reason, Timestamp, api::ProUsage, settings::ChatSettings};
+use handoff_protocol::{Problem, Reason, Timestamp, api::ProUsage};
+use handoff_settings::ChatSettings;
 
 use crate::{
     Queue, Result,

@@ -1,10 +1,14 @@
 //! Removing a task, with its parts and what its backend has stored of them.
 
-use handoff_protocol::{Error, Kept, TaskId, Timestamp, api::Removed};
+use handoff_protocol::{Error, TaskId, Timestamp, api::Removed};
+use handoff_settings::Kept;
 
 use crate::{
     Queue, Result,
-    store::{backup, bindings, chats, removal, tasks, tasks::Task},
+    store::{
+        backup, bindings, chats, removal,
+        tasks::{self, Task},
+    },
 };
 
 /// What a removal would take.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{Reason, backend::TurnState, settings::Timeouts};
+use handoff_protocol::{Reason, backend::TurnState};
+use handoff_settings::Timeouts;
 use tokio::time::Instant;
 
 /// How long an answered task keeps its chat while the page still writes its closing words.

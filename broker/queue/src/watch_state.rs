@@ -9,8 +9,8 @@ use std::time::Duration;
 use handoff_protocol::{
     Problem, Reason, Status,
     backend::{Observation, Readiness, TurnState},
-    settings::Timeouts,
 };
+use handoff_settings::Timeouts;
 use tokio::time::Instant;
 
 use crate::{

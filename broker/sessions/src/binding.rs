@@ -7,10 +7,10 @@ mod task_calls;
 use handoff_protocol::{
     Error, Status, TaskId,
     sessions::{Access, EntryKind, SessionView},
-    settings::Unbound,
     tools::ToolCall,
 };
 use handoff_queue::Glance;
+use handoff_settings::Unbound;
 use handoff_workbench::Grant;
 use sha2::{Digest, Sha256};
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{SessionId, reserve};
+use handoff_protocol::SessionId;
+use handoff_settings::reserve;
 
 use crate::{Sessions, store::sessions};
 

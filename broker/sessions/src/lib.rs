@@ -23,14 +23,12 @@ use std::{
 use futures::future::BoxFuture;
 use handoff_desktop::Desktop;
 pub use handoff_desktop::{Browser, INSTRUCTIONS as DESKTOP_INSTRUCTIONS};
-use handoff_protocol::{
-    Error, ErrorCode, Home, Kept, Timestamp,
-    settings::{LiveSettings, Settings},
-};
+use handoff_protocol::{Error, ErrorCode, Timestamp};
 use handoff_queue::{
     Queue,
     store::{Db, Store},
 };
+use handoff_settings::{Home, Kept, LiveSettings, Settings};
 use handoff_workbench::Workbench;
 use tokio::sync::{Mutex, Notify, watch};
 use tokio_util::sync::CancellationToken;

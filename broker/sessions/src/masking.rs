@@ -3,7 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use handoff_protocol::{NewTask, Workspace, masking::Mask};
+use handoff_protocol::{NewTask, Workspace};
+use handoff_secrets::masking::Mask;
 use handoff_workbench::Grant;
 
 use crate::{Result, Sessions, binding::Caller, store::sessions};

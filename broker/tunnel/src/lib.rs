@@ -10,11 +10,11 @@ mod supervisor;
 use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
-    Home, Timestamp,
+    Timestamp,
     api::{TunnelState, TunnelStatus},
     keys::Keys,
-    settings::LiveSettings,
 };
+use handoff_settings::{Home, LiveSettings};
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub use plan::usual_program;

@@ -7,8 +7,9 @@ use handoff_protocol::{
     Problem,
     api::{TunnelState, TunnelStatus},
     keys::{KeyName, Keys},
-    settings::{Settings, TunnelKind},
+    settings::TunnelKind,
 };
+use handoff_settings::Settings;
 
 /// The settings that apply to the chosen kind of tunnel.
 #[derive(Clone, PartialEq)]

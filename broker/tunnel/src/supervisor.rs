@@ -6,8 +6,9 @@ use handoff_protocol::{
     Problem, Reason, Timestamp,
     api::{TunnelState, TunnelStatus},
     keys::Keys,
-    settings::{LiveSettings, TunnelKind},
+    settings::TunnelKind,
 };
+use handoff_settings::LiveSettings;
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep},

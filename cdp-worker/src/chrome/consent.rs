@@ -9,10 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_protocol::{
-    settings::{BrowserEndpoint, BrowserSettings},
-    write_private,
-};
+use handoff_settings::{BrowserEndpoint, BrowserSettings, write_private};
 use serde_json::{Value, json};
 
 use super::{accounts::machine_is_shared, profile::profile_is_open};

@@ -10,9 +10,8 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{
-    Home, Kept, Problem, keys::secret_variables, ports, settings::BrowserSettings,
-};
+use handoff_protocol::{Problem, keys::secret_variables, ports};
+use handoff_settings::{BrowserSettings, Home, Kept};
 use tokio::{
     process::{Child, Command},
     time::Instant,

@@ -10,10 +10,8 @@ mod profile;
 use std::{path::PathBuf, time::Duration};
 
 use chromiumoxide::{cdp::browser_protocol::browser::CloseParams, error::CdpError};
-use handoff_protocol::{
-    Home, Kept, Problem, Reason,
-    settings::{BrowserEndpoint, BrowserSettings},
-};
+use handoff_protocol::{Problem, Reason};
+use handoff_settings::{BrowserEndpoint, BrowserSettings, Home, Kept};
 use tokio::{
     sync::{Mutex, Notify},
     task::JoinHandle,

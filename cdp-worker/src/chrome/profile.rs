@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_protocol::{Home, settings::BrowserSettings};
+use handoff_settings::{BrowserSettings, Home};
 
 use super::installed;
 

@@ -8,7 +8,8 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use handoff_protocol::{Problem, Reason, write_private};
+use handoff_protocol::{Problem, Reason};
+use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 
 /// Beyond this, the chat whose choice was changed longest ago is forgotten.

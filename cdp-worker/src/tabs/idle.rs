@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use handoff_protocol::settings::Settings;
+use handoff_settings::Settings;
 use tokio::time::Instant;
 
 use crate::tab::Tab;

@@ -18,10 +18,8 @@ use chromiumoxide::cdp::browser_protocol::{
     page::NavigateParams,
     target::{CloseTargetParams, CreateTargetParams},
 };
-use handoff_protocol::{
-    Home, Kept, Problem, Reason,
-    settings::{BackendKind, LiveSettings, Settings},
-};
+use handoff_protocol::{Problem, Reason, settings::BackendKind};
+use handoff_settings::{Home, Kept, LiveSettings, Settings};
 use tokio::{sync::Notify, time::Instant};
 use tokio_util::task::TaskTracker;
 

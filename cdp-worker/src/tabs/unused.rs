@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chromiumoxide::cdp::browser_protocol::target::GetTargetsParams;
 use futures::future::join_all;
-use handoff_protocol::settings::BrowserEndpoint;
+use handoff_settings::BrowserEndpoint;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 

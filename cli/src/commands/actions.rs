@@ -8,13 +8,11 @@ use handoff_protocol::{
     api::{PasteRequest, Removed, Retry},
     limits,
 };
+use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
 
 use super::{input, place, wait};
-use crate::{
-    args::{Format, OneTask},
-    terminal,
-};
+use crate::args::OneTask;
 
 pub async fn cancel(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;

@@ -13,13 +13,15 @@ use handoff_client::{
 use handoff_protocol::{
     ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, limits, sessions::JobPlan,
 };
+use handoff_settings as settings;
+use handoff_terminal::{
+    self as terminal,
+    args::{WrongCall, current_folder},
+};
 use serde_json::json;
 
 use super::{dry_run, input, place, wait};
-use crate::{
-    args::{Ask, WrongCall},
-    settings, terminal,
-};
+use crate::args::Ask;
 
 pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow::Result<ExitCode> {
     let mut request = request(&mut ask)?;
@@ -132,7 +134,7 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         })
         .into());
     }
-    let folder = place::current_folder()?;
+    let folder = current_folder()?;
     let root = place::root(&folder);
     let inside = root
         .canonicalize()

@@ -7,11 +7,13 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use handoff_client::request::{Gathered, Request, estimate_tokens, gather_without_brief};
-use handoff_protocol::{Home, NewTask, deny};
+use handoff_protocol::NewTask;
+use handoff_settings::{self as settings, Home, deny};
+use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use crate::{args::Format, commands::place, settings, terminal};
+use crate::commands::place;
 
 /// Beside the folder of files, so that it cannot be taken for one of them.
 const DIFF: &str = "changes.diff";

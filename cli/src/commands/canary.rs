@@ -7,6 +7,7 @@ use handoff_client::{Client, WaitEvent, workspace};
 use handoff_protocol::{
     AnsweredBy, ErrorCode, ModelChoice, NewTask, Problem, Status, TaskId, Workspace, api::Progress,
 };
+use handoff_terminal::{self as terminal, StatusLine, args::current_folder};
 use serde::Serialize;
 use serde_json::json;
 use tokio::{
@@ -15,11 +16,7 @@ use tokio::{
 };
 
 use super::{place, wait};
-use crate::{
-    args::Canary,
-    interruption,
-    terminal::{self, StatusLine},
-};
+use crate::{args::Canary, interruption};
 
 /// 90%, rounded up.
 fn passes_needed(runs: u32) -> u32 {
@@ -75,7 +72,7 @@ enum Stopped {
 }
 
 pub async fn run(client: &Client, canary: Canary) -> anyhow::Result<ExitCode> {
-    let workspace = workspace::describe(&place::root(&place::current_folder()?))?;
+    let workspace = workspace::describe(&place::root(&current_folder()?))?;
     refuse_manual_backend(client).await?;
     let mut interrupt = std::pin::pin!(interruption::catch().context("Cannot catch Ctrl-C")?);
     let (planned, needed) = (canary.runs, passes_needed(canary.runs));
@@ -229,7 +226,7 @@ pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow:
     let mut told = None;
     let report = |event: WaitEvent<'_>| match event {
         WaitEvent::Open(task) => {
-            line.set(wait::status_of(task));
+            line.set(terminal::task::status_of(task));
             if task.problem != told {
                 told.clone_from(&task.problem);
                 told.iter().for_each(|problem| line.note(problem));

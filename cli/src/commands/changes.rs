@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use handoff_client::Client;
 use handoff_protocol::changes::{ChangeQuery, Changes, Undo, one_line, some_of};
+use handoff_terminal::{
+    self as terminal,
+    args::{Format, WrongCall, current_folder},
+};
 
 use super::place;
-use crate::{
-    args::{Format, TaskRef, WrongCall},
-    terminal,
-};
+use crate::args::TaskRef;
 
 const MOST_ROWS: usize = 50;
 
@@ -91,7 +92,7 @@ pub async fn diff(client: &Client, diff: Diff) -> anyhow::Result<()> {
 }
 
 pub async fn undo(client: &Client, undo: TakeBack) -> anyhow::Result<()> {
-    let folder = place::root(&place::current_folder()?);
+    let folder = place::root(&current_folder()?);
     let mut request = Undo {
         turn: undo.turn,
         folder: Some(whole(&folder)?),

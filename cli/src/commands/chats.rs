@@ -5,17 +5,17 @@ use std::process::ExitCode;
 use anyhow::bail;
 use handoff_client::{Client, chats};
 use handoff_protocol::{
-    Home,
     backend::ChatQuery,
     sessions::{SessionQuery, Steer},
     settings::BackendKind,
 };
+use handoff_settings::Home;
+use handoff_terminal::{
+    self as terminal,
+    args::{Format, listed},
+};
 
 use super::block_on;
-use crate::{
-    args::{Format, listed},
-    terminal,
-};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,15 +1,12 @@
 //! `handoff config`.
 
-use handoff_protocol::{Home, api::SettingsReport};
+use handoff_protocol::api::SettingsReport;
+use handoff_settings::{self as settings, Home, edit};
+use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
 use toml_edit::Value;
 
 use super::daemon::print_settings;
-use crate::{
-    args::Format,
-    settings::{self, edit},
-    terminal,
-};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

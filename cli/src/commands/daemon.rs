@@ -3,13 +3,15 @@
 use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
-    Home, Timestamp,
+    Timestamp,
     api::{ConnectorStatus, DaemonStatus, ProUsage, SettingsReport, TunnelState},
 };
 use handoff_queue::store::pro_messages;
+use handoff_settings::{self as settings, Home};
+use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
 
-use crate::{args::Format, settings, terminal, tunnel};
+use crate::tunnel;
 
 const NOT_RUNNING: &str = "The daemon is not running";
 

@@ -1,9 +1,8 @@
 //! `handoff ask --dry-run`: what would be sent, and its size.
 
 use handoff_client::request::{Cost, Gathered, estimate_tokens};
+use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
-
-use crate::{args::Format, terminal};
 
 pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
     let task = &gathered.task;

@@ -5,14 +5,15 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 use anyhow::Context;
 use handoff_client::{Client, IdeTools};
 use handoff_hooks::{Event, Hook, Host, Reply};
-use handoff_protocol::{Error, Home};
+use handoff_protocol::Error;
+use handoff_settings::{self as settings, Home};
+use handoff_terminal::{
+    self as terminal,
+    args::{current_folder, duration, listed, named},
+};
 use strum::VariantNames;
 
 use super::{block_on, place};
-use crate::{
-    args::{duration, listed, named},
-    settings, terminal,
-};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -51,7 +52,7 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
     let client = home
         .map_err(|error| Error::invalid(format!("{error:#}")))
         .and_then(Client::from_env);
-    let folder = place::current_folder().unwrap_or_else(|_| PathBuf::from("."));
+    let folder = current_folder().unwrap_or_else(|_| PathBuf::from("."));
     // A host with no folder open passes `${workspaceFolder}` on as it stands.
     let root = place::configured_root().filter(|root| !root.to_string_lossy().starts_with("${"));
     let root = root.map_or(folder.clone(), |root| folder.join(root));

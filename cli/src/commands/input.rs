@@ -8,8 +8,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use handoff_protocol::text;
-
-use crate::terminal;
+use handoff_terminal as terminal;
 
 /// UTF-8 takes at most three bytes for a UTF-16 unit, in which the limits are counted.
 const BYTES_PER_UNIT: usize = 3;

@@ -10,16 +10,17 @@ use std::{
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use handoff_client::Client;
-use handoff_protocol::{Home, keys::KeyName};
+use handoff_protocol::keys::KeyName;
+use handoff_secrets::{self as secrets, Place};
+use handoff_settings::{self as settings, Home};
+use handoff_terminal::{
+    self as terminal,
+    args::{Format, WrongCall},
+};
 use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::{block_on, input};
-use crate::{
-    args::{Format, WrongCall},
-    secrets::{self, Place},
-    settings, terminal,
-};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -95,7 +96,7 @@ fn set(home: &Home, name: KeyName) -> anyhow::Result<()> {
             .context("Cannot read from the terminal; pipe the key to stdin instead")?,
         false => input::from_stdin("key", secrets::LONGEST_KEY)?,
     };
-    let file = secrets::key_file(home, name);
+    let file = home.key_file(name);
     let before = secrets::key_place(home, name)?;
     let place = secrets::set_key(home, use_keyring, name, &key)?;
     if (before, place) == (Some(Place::Keyring), Place::File) {

@@ -2,9 +2,10 @@
 
 use handoff_client::Client;
 use handoff_protocol::{TaskView, Timestamp, api::ListQuery};
+use handoff_terminal as terminal;
 
 use super::place;
-use crate::{args::List, terminal};
+use crate::args::List;
 
 pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
     let query = ListQuery {

@@ -2,10 +2,11 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use handoff_protocol::Home;
+use handoff_settings::Home;
+use handoff_terminal::args::Format;
 
 use super::{block_on, bundle};
-use crate::{args::Format, import};
+use crate::import;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

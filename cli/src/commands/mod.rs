@@ -26,12 +26,12 @@ pub mod workbench;
 use std::process::ExitCode;
 
 use handoff_client::Client;
-use handoff_protocol::Home;
+use handoff_settings::{self as settings, Home};
 use tokio::runtime::Builder;
 
 use crate::{
     args::{Args, ClientCommand, Command},
-    dashboard, demo, doctor, service, settings, setup,
+    dashboard, demo, doctor, service, setup,
 };
 
 pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {

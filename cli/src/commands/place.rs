@@ -5,15 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Context;
 use handoff_client::{Client, workspace};
 use handoff_protocol::TaskId;
+use handoff_terminal::args::current_folder;
 
 use crate::args::TaskRef;
-
-pub fn current_folder() -> anyhow::Result<PathBuf> {
-    env::current_dir().context("Cannot tell the current folder; change to one that exists")
-}
 
 pub fn configured_root() -> Option<PathBuf> {
     let root = env::var_os("HANDOFF_WORKSPACE_ROOT").filter(|root| !root.is_empty())?;

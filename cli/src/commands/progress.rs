@@ -8,9 +8,8 @@ use handoff_protocol::{
     changes::one_line,
     sessions::{EntryKind, EntryQuery},
 };
+use handoff_terminal::StatusLine;
 use tokio::sync::watch;
-
-use crate::terminal::StatusLine;
 
 const ROUND_MS: u32 = 60_000;
 const RETRY: Duration = Duration::from_secs(1);

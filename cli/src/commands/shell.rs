@@ -8,9 +8,10 @@ use clap_mangen::{
     Man,
     roff::{Roff, bold, roman},
 };
-use handoff_protocol::Home;
+use handoff_settings::Home;
+use handoff_terminal as terminal;
 
-use crate::{args::Args, terminal};
+use crate::args::Args;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -8,10 +8,11 @@ use handoff_protocol::{
     AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Workspace,
     api::Progress,
 };
+use handoff_terminal as terminal;
 use serde_json::json;
 
 use super::{place, wait};
-use crate::{args::OneTask, terminal};
+use crate::args::OneTask;
 
 /// Looking does not count as fetching: an agent that asked is still told.
 pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {

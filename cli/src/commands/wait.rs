@@ -6,14 +6,16 @@ use handoff_client::{Client, WaitEvent};
 use handoff_protocol::{
     Answer, AnsweredBy, Status, TaskId, TaskView, Via, api::Progress, settings::BackendKind,
 };
+use handoff_terminal::{
+    self as terminal, StatusLine,
+    args::Format,
+    task::{by_another, status_of},
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{changes, place, progress, show};
-use crate::{
-    args::{Format, OneTask},
-    terminal::{self, StatusLine},
-};
+use crate::args::OneTask;
 
 /// What shells report for a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
@@ -89,30 +91,6 @@ fn how_to_return(id: &TaskId) -> String {
     format!(
         "The task carries on. Return to it with `handoff wait {id}`, or end it with `handoff cancel {id}`."
     )
-}
-
-pub fn status_of(task: &TaskView) -> String {
-    let status = task.status;
-    match (&task.problem, task.queue_position, status) {
-        (Some(problem), ..) => format!("{status} ({})", problem.reason),
-        (_, Some(position), _) => format!("{status}: number {position} in the queue"),
-        (.., Status::Dispatching) => format!("{status}: sending the message"),
-        (.., Status::Dispatched | Status::Processing) if let Some((_, name)) = by_another(task) => {
-            format!("{status}: {name}'s model is working on it")
-        }
-        (.., Status::Dispatched) => format!("{status}: the message is in the chat"),
-        // No chat of ours has it: a job that is starting, or a task that was sent by hand.
-        (.., Status::Processing) if task.answered_by.is_none() => format!("{status}: under way"),
-        (.., Status::Processing) => format!("{status}: ChatGPT is working on it"),
-        _ => status.to_string(),
-    }
-}
-
-/// Who answers and that backend's name, if it is not ChatGPT.
-fn by_another(task: &TaskView) -> Option<(&AnsweredBy, &'static str)> {
-    let by = task.answered_by.as_ref()?;
-    let backend: BackendKind = by.backend.parse().ok()?;
-    (!backend.capabilities().chatgpt).then_some((by, backend.wording()?.name))
 }
 
 /// After a fallback this is the only sign that the answer is not ChatGPT's.

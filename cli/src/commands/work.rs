@@ -8,9 +8,10 @@ use handoff_protocol::{
     sessions::{JobMode, JobPlan},
     settings::BackendKind,
 };
+use handoff_terminal::args::{Format, WrongCall, duration, listed};
 
 use super::ask;
-use crate::args::{Ask, Format, WrongCall, duration, listed};
+use crate::args::Ask;
 
 #[derive(clap::Args)]
 pub struct Work {

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use handoff_client::Client;
-use handoff_protocol::{
-    Home,
-    settings::{Right, WorkbenchSettings},
+use handoff_protocol::settings::Right;
+use handoff_settings::{self as settings, Home, WorkbenchSettings, edit};
+use handoff_terminal::{
+    self as terminal,
+    args::{Format, listed},
 };
 use handoff_workbench::{named_roots, sandbox_problem};
 use serde_json::json;
@@ -14,11 +16,6 @@ use strum::IntoEnumIterator;
 use toml_edit::Value;
 
 use super::place;
-use crate::{
-    args::{Format, listed},
-    settings::{self, edit},
-    terminal,
-};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use handoff_api_worker::ApiBackend;
 use handoff_cdp_worker::BrowserBackend;
 use handoff_macos_ax::MacosBackend;
-use handoff_protocol::{Home, backend::Backend, settings::LiveSettings};
+use handoff_protocol::backend::Backend;
+use handoff_settings::{Home, LiveSettings};
 
 pub fn all(home: &Home, settings: &LiveSettings, api: Arc<ApiBackend>) -> Vec<Arc<dyn Backend>> {
     vec![

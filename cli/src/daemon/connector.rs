@@ -8,15 +8,15 @@ use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Error, Home, Problem, Reason,
+    Error, Problem, Reason,
     api::{ConnectorStatus, ConnectorUrls, ConnectorWait, TunnelStatus},
     backend::Link,
     keys::Keys,
-    masking,
-    settings::LiveSettings,
     tools::ToolHost,
 };
+use handoff_secrets::{self as secrets, masking};
 use handoff_server::connector::{self, ChatGptTools, Control, Visit};
+use handoff_settings::{Home, LiveSettings};
 use handoff_tunnel::{Supervisor, Target, Tunnel};
 use tokio::{
     net::TcpListener,
@@ -26,7 +26,6 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::visits::{Address, Visits};
-use crate::secrets;
 
 #[derive(Clone)]
 pub struct Connector {

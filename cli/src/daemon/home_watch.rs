@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use handoff_protocol::Home;
 use handoff_queue::Queue;
 use handoff_sessions::Sessions;
+use handoff_settings::Home;
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 

@@ -2,7 +2,7 @@
 
 use std::{process::Stdio, time::Duration};
 
-use handoff_protocol::settings::LiveSettings;
+use handoff_settings::LiveSettings;
 use tokio::{
     process::Command,
     sync::{oneshot, watch},
@@ -87,7 +87,7 @@ mod tests {
     use std::{cell::Cell, pin::pin, rc::Rc, sync::Arc};
 
     use futures::poll;
-    use handoff_protocol::settings::Settings;
+    use handoff_settings::Settings;
 
     use super::*;
 

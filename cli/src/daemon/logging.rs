@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::Context;
-use handoff_protocol::{Home, TaskId, masking, reserve, settings::DaemonSettings};
+use handoff_protocol::TaskId;
+use handoff_secrets::masking;
+use handoff_settings::{DaemonSettings, Home, reserve};
 use tracing::{Level, Subscriber};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt};

@@ -5,7 +5,6 @@ mod connector;
 mod home_watch;
 mod keep_awake;
 mod logging;
-pub mod notifications;
 mod sessions;
 
 use std::{
@@ -21,16 +20,19 @@ use std::{
 
 use anyhow::{Context, bail};
 use handoff_api_worker::ApiBackend;
+use handoff_notifications as notifications;
 use handoff_protocol::{
-    Error, Home, TaskId, Timestamp,
+    Error, TaskId, Timestamp,
     api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
-    reserve, write_private,
 };
 use handoff_queue::{Alert, Dependencies, Queue};
+use handoff_secrets as secrets;
 use handoff_server::{
     connector::{ChatGptTools, Control},
     local,
 };
+use handoff_settings::{self as settings, Home, reserve, write_private};
+use handoff_terminal as terminal;
 use tokio::{
     net::TcpListener,
     sync::broadcast::{self, error::RecvError},
@@ -38,7 +40,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::connector::Connector;
-use crate::{dashboard, secrets, settings, terminal};
+use crate::dashboard;
 
 /// How long requests under way may take to finish when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(3);
@@ -123,7 +125,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     }
     let (_logging, log, log_warning) = logging::start(&home, &resolved.settings.daemon)?;
     let token = secrets::local_token(&home)?;
-    handoff_protocol::masking::remember(&token);
+    handoff_secrets::masking::remember(&token);
     handoff_server::open_files::raise_limit();
     let port = resolved.settings.daemon.port;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
@@ -318,10 +320,7 @@ fn termination() -> std::io::Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
-async fn notify(
-    mut alerts: broadcast::Receiver<Alert>,
-    settings: handoff_protocol::settings::LiveSettings,
-) {
+async fn notify(mut alerts: broadcast::Receiver<Alert>, settings: handoff_settings::LiveSettings) {
     loop {
         match alerts.recv().await {
             Ok(alert) if settings.borrow().daemon.notifications => {

@@ -3,15 +3,11 @@
 use std::sync::Arc;
 
 use handoff_cdp_worker::{debugging_ports, own_profiles, profiles};
-use handoff_protocol::{
-    Error, Home, Timestamp,
-    settings::{BrowserEndpoint, Settings},
-};
+use handoff_protocol::{Error, Timestamp};
 use handoff_queue::Queue;
 use handoff_sessions::{Browser, Sessions};
+use handoff_settings::{BrowserEndpoint, Home, Reloading, Settings};
 use handoff_workbench::{Private, Workbench};
-
-use crate::settings::Reloading;
 
 pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Result<Sessions, Error> {
     let settings = reloading.settings.clone();

@@ -8,11 +8,11 @@ use handoff_client::request::{Request, gather};
 use handoff_protocol::{
     ModelChoice, NewTask, TaskId, TaskType, sessions::JobPlan, settings::BackendKind,
 };
+use handoff_settings as settings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Desk, Reply, blocking};
-use crate::settings;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

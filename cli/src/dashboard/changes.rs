@@ -6,9 +6,10 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use handoff_protocol::{api::ConnectorStatus, settings::LiveSettings};
+use handoff_protocol::api::ConnectorStatus;
 use handoff_queue::Queue;
 use handoff_sessions::Sessions;
+use handoff_settings::LiveSettings;
 use tokio::sync::watch;
 
 use super::Desk;

@@ -5,21 +5,18 @@ use std::{fmt::Display, path::PathBuf, sync::Arc};
 use anyhow::{Context, ensure};
 use axum::{Json, extract::State};
 use handoff_protocol::{
-    Home,
     keys::KeyName,
-    settings::{BackendKind, Fallback, ReplyMode, Right, TunnelKind, Unbound},
+    settings::{BackendKind, Right, TunnelKind},
 };
+use handoff_secrets as secrets;
+use handoff_settings::{self as settings, Fallback, Home, ReplyMode, Unbound, edit};
 use handoff_workbench::named_roots;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::{Desk, Reply, asking::whole_path, blocking};
-use crate::{
-    commands::workbench,
-    secrets,
-    settings::{self, edit},
-};
+use crate::commands::workbench;
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -10,10 +10,11 @@ use std::{
 
 use anyhow::{Context, ensure};
 use handoff_stand_in::StandIn;
+use handoff_terminal as terminal;
 use tokio::sync::mpsc;
 
 use super::sandbox::Sandbox;
-use crate::{setup::ADDRESS_FOLLOWS, terminal};
+use crate::setup::ADDRESS_FOLLOWS;
 
 const OPENING: &str = "\
 This is the real `handoff setup`, in a throw-away home that has Cursor and Claude Code. ChatGPT is

@@ -9,7 +9,8 @@ use std::{
 
 use anyhow::{Context, bail};
 use handoff_client::Client;
-use handoff_protocol::{Home, Kept, api::DaemonInfo};
+use handoff_protocol::api::DaemonInfo;
+use handoff_settings::{Home, Kept};
 use handoff_stand_in::QUIET_FLAGS;
 use tempfile::TempDir;
 use tokio::{

@@ -10,13 +10,13 @@ use anyhow::{Context, bail, ensure};
 use handoff_client::Client;
 use handoff_protocol::TaskId;
 use handoff_stand_in::{Behaviour, Record, Stage, StandIn};
+use handoff_terminal as terminal;
 use serde_json::json;
 
 use super::{
     ide::{Hook, Tools},
     sandbox::Sandbox,
 };
-use crate::terminal;
 
 const OPENING: &str = "\
 ChatGPT is simulated here: a page on this machine and a scripted model stand in for it, and the

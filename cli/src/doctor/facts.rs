@@ -5,14 +5,15 @@ use std::{collections::BTreeMap, env, path::PathBuf};
 
 use handoff_client::Client;
 use handoff_protocol::{
-    Home, Problem,
+    Problem,
     api::{DaemonStatus, SettingsReport},
-    settings::{BackendKind, Fallback, Right},
+    settings::{BackendKind, Right},
 };
+use handoff_settings::{self as settings, Fallback, Home};
 use serde::Serialize;
 
 use super::storage::{self, Database};
-use crate::{hosts, service, settings, tunnel};
+use crate::{hosts, service, tunnel};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

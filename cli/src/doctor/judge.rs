@@ -5,13 +5,14 @@ use handoff_protocol::{
     api::{ConnectorStatus, DaemonStatus, TunnelState},
     settings::{BackendKind, TunnelKind},
 };
+use handoff_terminal as terminal;
 
 use super::{
     check::{Check, Verdict},
     facts::{Backend, Facts, Local},
     storage::Database,
 };
-use crate::{service, terminal, tunnel};
+use crate::{service, tunnel};
 
 pub fn all(facts: &Facts) -> Vec<Check> {
     let mut checks = Vec::new();

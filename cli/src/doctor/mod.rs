@@ -13,12 +13,14 @@ use std::{
 };
 
 use handoff_client::Client;
-use handoff_protocol::{Home, Problem, Reason, api::VERSION, settings::BackendKind};
+use handoff_protocol::{Problem, Reason, api::VERSION, settings::BackendKind};
+use handoff_settings::Home;
 use serde_json::json;
 
 pub use self::check::Check;
+use handoff_terminal::{self as terminal, args::Format};
+
 use self::check::Verdict;
-use crate::{args::Format, terminal};
 
 const CONSENT_PATIENCE: Duration = Duration::from_secs(60);
 

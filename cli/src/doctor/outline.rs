@@ -6,8 +6,7 @@ use handoff_protocol::{
     api::{Diagnosis, VERSION},
     settings::BackendKind,
 };
-
-use crate::{args::Format, terminal};
+use handoff_terminal::{self as terminal, args::Format};
 
 /// Says whether a message could be sent now.
 pub async fn run(client: &Client, backend: BackendKind, format: Format) -> anyhow::Result<bool> {

@@ -2,8 +2,8 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use handoff_protocol::Home;
 use handoff_queue::store::{Trouble, examine};
+use handoff_settings::Home;
 
 const READING_TIME: Duration = Duration::from_secs(60);
 

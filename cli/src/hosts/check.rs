@@ -5,10 +5,11 @@ use handoff_hooks::{
     Host,
     files::{HostFile, Install, Ledger, Scope},
 };
-use handoff_protocol::Home;
+use handoff_settings::Home;
+use handoff_terminal::args::current_folder;
 use strum::IntoEnumIterator;
 
-use super::{folders, is_found, known_installs, place, program, quoted, shown, title};
+use super::{folders, is_found, known_installs, program, quoted, shown, title};
 
 pub struct HostCheck {
     pub host: String,
@@ -60,7 +61,7 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
 pub(super) fn old_hooks_here(home: &Home) -> Option<HostCheck> {
     let install = Install {
         host: Host::OF_THE_OLD_TOOL,
-        scope: Scope::Project(workspace::enclosing(&place::current_folder().ok()?)),
+        scope: Scope::Project(workspace::enclosing(&current_folder().ok()?)),
         program: program().ok()?,
     };
     install.files(home).iter().any(HostFile::has_old_hooks).then(|| HostCheck {

@@ -11,10 +11,12 @@ use std::{
 
 use anyhow::{Context, anyhow, bail};
 use handoff_client::{Client, RemoteAddress};
-use handoff_protocol::{ErrorCode, Home};
+use handoff_protocol::ErrorCode;
+use handoff_settings::Home;
+use handoff_terminal as terminal;
 
 use super::{HostOptions, shown};
-use crate::{commands::block_on, terminal};
+use crate::commands::block_on;
 
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
@@ -65,7 +67,7 @@ fn token() -> anyhow::Result<String> {
             rpassword::prompt_password("The contents of the file `token` in the daemon's home: ")?
         }
         None => {
-            let start = io::Read::take(io::stdin().lock(), crate::secrets::LONGEST_KEY as u64);
+            let start = io::Read::take(io::stdin().lock(), handoff_secrets::LONGEST_KEY as u64);
             (io::BufRead::lines(start).next().transpose()?).unwrap_or_default()
         }
     };

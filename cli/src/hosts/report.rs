@@ -3,10 +3,10 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use handoff_hooks::files::{Change, HostFile, Refusal};
+use handoff_terminal as terminal;
 use similar::{ChangeTag, TextDiff};
 
 use super::shown;
-use crate::terminal;
 
 /// What the user has been shown of one run.
 pub struct Report {

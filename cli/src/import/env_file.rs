@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use handoff_protocol::limits::read_settings;
+use handoff_settings::read_settings;
 
 #[derive(Debug, Default)]
 pub struct EnvFile {

@@ -8,9 +8,10 @@ use std::{
 
 use handoff_client::request::{Request, gather_without_brief};
 use handoff_protocol::{
-    Attachment, NewTask, Workspace, deny,
+    Attachment, NewTask, Workspace,
     import::{OldFile, OldTask},
 };
+use handoff_settings::deny;
 
 pub struct Recovery {
     denied: Vec<String>,

@@ -14,14 +14,13 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, bail};
 use handoff_client::Client;
-use handoff_protocol::{
-    Home, Kept,
-    import::{Effect, Imported, OldTask},
-};
+use handoff_protocol::import::{Effect, Imported, OldTask};
+use handoff_settings::{Home, Kept};
 
 pub use self::sources::Found;
+use handoff_terminal::{self as terminal, args::Format};
+
 use self::{files::Recovery, report::Report};
-use crate::{args::Format, terminal};
 
 /// Keeps each transaction short, as the daemon's other writes wait for it.
 const BATCH_TASKS: usize = 100;

@@ -6,10 +6,10 @@ use handoff_protocol::{
     TaskId,
     import::{Effect, Ending, Imported, OldTask},
 };
+use handoff_terminal as terminal;
 use serde::Serialize;
 
 use super::Found;
-use crate::terminal;
 
 const LONGEST_LIST: usize = 20;
 

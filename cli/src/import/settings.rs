@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use handoff_protocol::{Home, api::SettingSource, keys::KeyName};
+use handoff_protocol::{api::SettingSource, keys::KeyName};
+use handoff_secrets as secrets;
+use handoff_settings::{self as settings, Home, Resolved, edit};
 use toml_edit::Value;
 
 use super::{
@@ -11,10 +13,6 @@ use super::{
     report::{Report, Setting},
     variables::{self, Fate, Form},
     workers::{self, Worker},
-};
-use crate::{
-    secrets,
-    settings::{self, Resolved, edit},
 };
 
 const MOST_WORKERS: usize = 8;
@@ -91,7 +89,7 @@ impl Plan {
                 Some(value) => self.set(home, name, key, value),
                 None => self.ignore(name, "it is not a number"),
             },
-            Some(Fate::Token) if secrets::key_file(home, KeyName::Bearer).exists() => {
+            Some(Fate::Token) if home.key_file(KeyName::Bearer).exists() => {
                 self.ignore(name, "a bearer key is stored already");
             }
             Some(Fate::Token) => match secrets::checked_key(text) {

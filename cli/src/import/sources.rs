@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use handoff_protocol::Home;
+use handoff_settings::Home;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf};
 
 use anyhow::Context;
-use handoff_protocol::Home;
+use handoff_settings::Home;
 use sha2::{Digest, Sha256};
 
 use super::manager::Manager;

@@ -10,12 +10,13 @@ use std::{fs, io, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, bail};
 use handoff_client::Client;
-use handoff_protocol::{Home, keys::KeyName, write_private};
+use handoff_protocol::keys::KeyName;
+use handoff_settings::{self as settings, Home, write_private};
+use handoff_terminal::{self as terminal, args::Format};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
 use self::{definition::Definition, manager::Manager};
-use crate::{args::Format, settings, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,7 +1,8 @@
 //! Guides the user through adding the app in ChatGPT, and ticks off ChatGPT's requests.
 
 use anyhow::{Context, bail};
-use handoff_protocol::{api::ConnectorStatus, settings::Settings};
+use handoff_protocol::api::ConnectorStatus;
+use handoff_settings::Settings;
 use tokio::time::Instant;
 
 use super::{Setup, dialogue::AGAIN};

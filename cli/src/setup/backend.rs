@@ -4,10 +4,8 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use handoff_protocol::{
-    Reason,
-    settings::{Settings, Wording},
-};
+use handoff_protocol::{Reason, settings::Wording};
+use handoff_settings::Settings;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Setup, dialogue::AGAIN};

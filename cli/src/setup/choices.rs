@@ -2,21 +2,15 @@
 
 use std::path::{self, Path};
 
-use handoff_protocol::{
-    Home, deny,
-    settings::{ApiSettings, BackendKind, ReplyMode, Settings, TunnelKind},
+use handoff_protocol::settings::{BackendKind, TunnelKind};
+use handoff_settings::{
+    ApiSettings, Home, ReplyMode, Resolved, Settings, deny,
+    edit::{self, Change},
 };
+use handoff_terminal::{self as terminal, args::WrongCall};
 use toml_edit::Value;
 
 use super::{Options, Setup};
-use crate::{
-    args::WrongCall,
-    settings::{
-        Resolved,
-        edit::{self, Change},
-    },
-    terminal,
-};
 
 const TERMS: &str = "\
 Handoff will type into ChatGPT for you. OpenAI's terms do not expressly allow that, so it may put

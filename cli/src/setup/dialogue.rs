@@ -6,8 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-
-use crate::{args::WrongCall, terminal};
+use handoff_terminal::{self as terminal, args::WrongCall};
 
 /// Ends the message of a step that failed.
 pub const AGAIN: &str = "Then run `handoff setup` again; it goes on from here.";

@@ -3,14 +3,13 @@
 use anyhow::{Context, bail};
 use handoff_protocol::{
     keys::KeyName,
-    settings::{ApiSettings, BackendKind, Fallback, Settings, TunnelKind},
+    settings::{BackendKind, TunnelKind},
 };
+use handoff_secrets::{self as secrets, Place};
+use handoff_settings::{ApiSettings, Fallback, Settings};
+use handoff_terminal as terminal;
 
 use super::Setup;
-use crate::{
-    secrets::{self, Place},
-    terminal,
-};
 
 pub fn gather(setup: &Setup, settings: &Settings, connector: bool) -> anyhow::Result<()> {
     let tunnel = match settings.tunnel.kind {

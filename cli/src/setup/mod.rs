@@ -18,18 +18,15 @@ pub mod uninstall;
 use std::process::ExitCode;
 
 use handoff_client::Client;
-use handoff_protocol::{
-    Home, Kept,
-    settings::{BackendKind, Settings, TunnelKind},
-};
+use handoff_protocol::settings::{BackendKind, TunnelKind};
+use handoff_settings::{Home, Kept, Settings};
 
 pub use self::{app::ADDRESS_FOLLOWS, options::Options};
+use handoff_settings::{self as settings, edit::Change};
+use handoff_terminal::args::WrongCall;
+
 use self::{choices::Choices, dialogue::Dialogue};
-use crate::{
-    args::WrongCall,
-    hosts, import, service,
-    settings::{self, edit::Change},
-};
+use crate::{hosts, import, service};
 
 const PRIVACY: &str = "\
 Questions and attached files go to your ChatGPT account, under its settings:

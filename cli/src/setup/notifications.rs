@@ -2,10 +2,10 @@
 
 use std::env::consts::OS;
 
-use handoff_protocol::settings::Settings;
+use handoff_notifications as notifications;
+use handoff_settings::Settings;
 
 use super::Setup;
-use crate::daemon::notifications;
 
 /// Handoff works without them, so a failure does not end the setup.
 pub async fn try_one(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {

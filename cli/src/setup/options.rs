@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Effort,
-    settings::{BackendKind, ReplyMode, TunnelKind},
+    settings::{BackendKind, TunnelKind},
 };
+use handoff_settings::ReplyMode;
+use handoff_terminal::args::{duration, listed};
 
-use crate::{
-    args::{duration, listed},
-    hosts::HostOptions,
-};
+use crate::hosts::HostOptions;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("beyond_hosts").multiple(true).conflicts_with("hosts_only").args([

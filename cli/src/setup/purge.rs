@@ -10,11 +10,11 @@ use std::{
 
 use anyhow::bail;
 use handoff_cdp_worker::{PROFILE_MARK, ProfileHolder, own_profiles, profile_is_open};
-use handoff_protocol::{Home, Kept, keys::KeyName};
+use handoff_protocol::keys::KeyName;
+use handoff_secrets as secrets;
+use handoff_settings::{self as settings, Home, Kept};
 use strum::IntoEnumIterator;
 use tokio::time::{Instant, sleep};
-
-use crate::{secrets, settings};
 
 const BROWSER_CLOSE: Duration = Duration::from_secs(5);
 
@@ -73,7 +73,7 @@ pub fn plan(home: &Home) -> Plan {
 /// Those that [`secrets::purge`] removes. `token` is too common a name to go from a folder that
 /// Handoff never used.
 pub fn secret_files(home: &Home) -> Vec<PathBuf> {
-    let keys = KeyName::iter().map(|name| secrets::key_file(home, name));
+    let keys = KeyName::iter().map(|name| home.key_file(name));
     let files = keys.chain([home.root().join("connector-secret"), home.token()]);
     let files = files.filter(|file| file.is_file() && was_used(home));
     files.collect()

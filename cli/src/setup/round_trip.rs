@@ -4,11 +4,11 @@ use anyhow::bail;
 use handoff_protocol::{
     AnsweredBy, ModelChoice, NewTask, Reason, Status, TaskId, TaskView, Via, Workspace,
     api::{ListQuery, Progress},
-    settings::{ReplyMode, Settings},
 };
+use handoff_settings::{ReplyMode, Settings, edit};
 
 use super::{Setup, choices, dialogue::AGAIN};
-use crate::{commands::canary, settings::edit};
+use crate::commands::canary;
 
 const TITLE: &str = "Setup's test";
 

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use handoff_client::Client;
-use handoff_protocol::Home;
+use handoff_secrets as secrets;
+use handoff_settings::Home;
 
 use super::{code, dialogue::Dialogue, purge};
 use crate::{
     hosts::{self, HostOptions},
-    secrets, service,
+    service,
 };
 
 #[derive(clap::Args)]

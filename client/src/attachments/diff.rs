@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use handoff_protocol::{Error, ErrorCode, Workspace, masking::Mask};
+use handoff_protocol::{Error, ErrorCode, Workspace};
+use handoff_secrets::masking::Mask;
 
 use super::{Guessed, Skipped, decode, policy};
 use crate::workspace::git::{self, Failure};

@@ -2,10 +2,8 @@
 
 use std::{io, path::Path};
 
-use handoff_protocol::{
-    Error,
-    secret_files::{self, Secret},
-};
+use handoff_protocol::Error;
+use handoff_secrets::secret_files::{self, Secret};
 
 use super::Skipped;
 

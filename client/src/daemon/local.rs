@@ -8,9 +8,10 @@ use std::{
 };
 
 use handoff_protocol::{
-    Error, Home, Timestamp,
+    Error, Timestamp,
     api::{API_VERSION, DaemonInfo, Stop, VERSION},
 };
+use handoff_settings::Home;
 use semver::Version;
 use tokio::time::Instant;
 

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Home, Kept};
+use handoff_settings::{Home, Kept};
 use tokio::sync::oneshot;
 
 /// A held lock, released on drop. Closing the file is not enough, because a child shares the lock

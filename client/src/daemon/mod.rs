@@ -18,7 +18,8 @@ mod waits;
 
 use std::{env, time::Duration};
 
-use handoff_protocol::{Error, Home, api::DaemonInfo};
+use handoff_protocol::{Error, api::DaemonInfo};
+use handoff_settings::Home;
 use reqwest::RequestBuilder;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;

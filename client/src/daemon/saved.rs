@@ -2,7 +2,8 @@
 
 use std::{fs, io, path::PathBuf};
 
-use handoff_protocol::{Error, Home, Kept, write_private};
+use handoff_protocol::Error;
+use handoff_settings::{Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::Home;
+use handoff_settings::Home;
 use tokio::sync::oneshot;
 
 use super::{detach::spawn_detached, failure::Failure};

@@ -3,8 +3,8 @@
 use handoff_protocol::{
     Error,
     api::{SettingSource, SettingsReport},
-    settings::READ_ONLY_VARIABLE,
 };
+use handoff_settings::READ_ONLY_VARIABLE;
 
 use super::Client;
 

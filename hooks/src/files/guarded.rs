@@ -50,7 +50,7 @@ fn of(host: Host) -> AgentFiles {
 mod tests {
     use std::path::Path;
 
-    use handoff_protocol::Home;
+    use handoff_settings::Home;
 
     use super::*;
     use crate::files::{Install, Scope};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use handoff_protocol::Home;
+use handoff_settings::Home;
 use serde_json::{Value, json};
 
 use super::{
@@ -26,7 +26,7 @@ const FORWARDED_VARIABLES: [&str; 12] = [
     "XAUTHORITY",
     "XDG_RUNTIME_DIR",
     "DBUS_SESSION_BUS_ADDRESS",
-    handoff_protocol::settings::READ_ONLY_VARIABLE,
+    handoff_settings::READ_ONLY_VARIABLE,
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",

@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use handoff_protocol::{Home, write_private};
+use handoff_settings::{Home, write_private};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

@@ -18,7 +18,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_protocol::Home;
+use handoff_settings::Home;
 use serde::{Deserialize, Serialize};
 
 use crate::Host;

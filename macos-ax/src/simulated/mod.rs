@@ -21,7 +21,7 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{Home, settings::LiveSettings};
+use handoff_settings::{Home, LiveSettings};
 use tokio::{runtime::Handle, sync::watch};
 
 use self::world::World;

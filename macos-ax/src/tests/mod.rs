@@ -10,13 +10,13 @@ mod sharing;
 use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
-    Home, Problem, Reason, TaskId,
+    Problem, Reason, TaskId,
     backend::{
         Backend, Chat, ChatPlace, Delivery, Document, Draft, Intent, Observation, TurnState,
     },
     message::MessageKind,
-    settings::{LiveSettings, Settings},
 };
+use handoff_settings::{Home, LiveSettings, Settings};
 use tokio::{sync::watch, time::timeout};
 
 use crate::{AppKind, MacosBackend, simulated::SimulatedApp};

@@ -17,10 +17,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_protocol::{
-    Error, ports,
-    settings::{LiveSettings, Right},
-};
+use handoff_protocol::{Error, ports, settings::Right};
+use handoff_settings::LiveSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;

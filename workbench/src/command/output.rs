@@ -2,7 +2,8 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use handoff_protocol::{masking::Mask, paging, tools::Output};
+use handoff_protocol::{paging, tools::Output};
+use handoff_secrets::masking::Mask;
 use serde_json::json;
 
 /// The most output in one reply. It is half a page, because a reply carries the output twice: as

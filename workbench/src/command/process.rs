@@ -8,7 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_protocol::{Error, masking::Mask};
+use handoff_protocol::Error;
+use handoff_secrets::masking::Mask;
 use portable_pty::{Child, ChildKiller, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use tokio::sync::watch;
 

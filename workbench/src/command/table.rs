@@ -8,7 +8,8 @@ use std::{
     time::Instant,
 };
 
-use handoff_protocol::{Error, ErrorCode, masking::Mask};
+use handoff_protocol::{Error, ErrorCode};
+use handoff_secrets::masking::Mask;
 
 use super::{launch::Launch, output, process::Process, sandbox::Sandboxes, scratch};
 use crate::{Caller, Done, Result};

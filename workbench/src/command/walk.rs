@@ -9,7 +9,7 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType, Metadata};
-use handoff_protocol::secret_files::folded;
+use handoff_secrets::secret_files::folded;
 
 use crate::policy::PACKAGE_FOLDERS;
 

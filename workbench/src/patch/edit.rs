@@ -2,10 +2,8 @@
 
 use std::{borrow::Cow, cell::OnceCell};
 
-use handoff_protocol::{
-    masking::{MARKER, Mask},
-    text,
-};
+use handoff_protocol::text;
+use handoff_secrets::masking::{MARKER, Mask};
 
 use super::{
     grammar::{Chunk, Sign},

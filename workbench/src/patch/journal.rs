@@ -9,7 +9,8 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use handoff_protocol::{Error, ErrorCode, write_private};
+use handoff_protocol::{Error, ErrorCode};
+use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, digest, draft_name, put};

@@ -3,10 +3,8 @@
 
 use std::ops::Range;
 
-use handoff_protocol::{
-    masking::{MARKER, with_markers},
-    paging::shortened,
-};
+use handoff_protocol::paging::shortened;
+use handoff_secrets::masking::{MARKER, with_markers};
 
 /// One line of a file with its ending.
 pub struct MaskedLine<'a> {

@@ -9,7 +9,8 @@ mod plan;
 
 use std::time::Instant;
 
-use handoff_protocol::{Error, masking::Mask, paging};
+use handoff_protocol::{Error, paging};
+use handoff_secrets::masking::Mask;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

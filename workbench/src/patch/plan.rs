@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use cap_fs_ext::MetadataExt;
-use handoff_protocol::{
-    Error,
+use handoff_protocol::Error;
+use handoff_secrets::{
     masking::{MARKER, Mask},
     secret_files::folded,
 };

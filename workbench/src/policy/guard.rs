@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
-use handoff_protocol::{
-    AgentFiles,
-    secret_files::{self, folded},
-    settings::Settings,
-};
+use handoff_protocol::AgentFiles;
+use handoff_secrets::secret_files::{self, folded};
+use handoff_settings::Settings;
 
 use super::{Area, Protected, link_chain, named_git_folder, protected::holds, shared_git_folder};
 use crate::{Parts, files::Place};

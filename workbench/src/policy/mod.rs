@@ -7,15 +7,13 @@ mod view;
 mod withheld;
 mod worktree;
 
-use handoff_protocol::{
-    Error, Workspace,
-    settings::{Right, WorkbenchSettings},
-};
+use handoff_protocol::{Error, Workspace, settings::Right};
+use handoff_settings::WorkbenchSettings;
 
 pub use self::{
     guard::{Guard, PACKAGE_FOLDERS, SCRATCH_PREFIX},
     protected::{Protected, link_chain},
-    roots::{Root, check_roots, named_roots},
+    roots::{Root, named_roots},
     view::{Area, Spot, View, show},
     withheld::Withheld,
     worktree::{

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use handoff_protocol::secret_files::folded;
+use handoff_secrets::secret_files::folded;
 use serde::{Deserialize, Serialize};
 
 pub const MOST_LINKS: usize = 40;

@@ -1,8 +1,7 @@
 //! The folders that the user approved, and the names by which chats know them.
 
-use std::path::{Component, Path, PathBuf, Prefix};
+use std::path::{Path, PathBuf};
 
-const MOST_ROOTS: usize = 32;
 const LONGEST_NAME: usize = 32;
 const RESERVED: &str = "skills";
 
@@ -61,37 +60,6 @@ fn stem(path: &Path) -> String {
     }
 }
 
-/// Validates the list of roots. The error completes a sentence that starts with the setting's name.
-pub fn check_roots(paths: &[PathBuf]) -> Result<(), String> {
-    if paths.len() > MOST_ROOTS {
-        return Err(format!(
-            "may list at most {MOST_ROOTS} folders; approve one that holds several"
-        ));
-    }
-    for (index, path) in paths.iter().enumerate() {
-        let shown = path.display();
-        if !path.is_absolute() || path.components().any(|part| part == Component::ParentDir) {
-            return Err(format!(
-                "must list whole paths without `..`, which {shown} is not"
-            ));
-        }
-        let is_share = matches!(path.components().next(), Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::UNC(..) | Prefix::VerbatimUNC(..)));
-        if path.parent().is_none() || is_share {
-            return Err(format!(
-                "cannot hold {shown}, a whole drive or a share; name a project's folder"
-            ));
-        }
-        let overlaps = |other: &&PathBuf| path.starts_with(other) || other.starts_with(path);
-        if let Some(other) = paths[..index].iter().find(overlaps) {
-            return Err(format!(
-                "cannot hold both {} and {shown}, as they overlap; keep one",
-                other.display()
-            ));
-        }
-    }
-    Ok(())
-}
-
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
@@ -123,21 +91,5 @@ mod tests {
                 &"a".repeat(32)
             ]
         );
-    }
-
-    #[test]
-    fn a_drive_a_relative_path_and_an_overlap_are_refused() {
-        let check =
-            |paths: &[&str]| check_roots(&paths.iter().map(PathBuf::from).collect::<Vec<_>>());
-        assert_eq!(check(&["/a/b", "/a/bc"]), Ok(()));
-        for paths in [
-            &["/"][..],
-            &["a"],
-            &["/a/.."],
-            &["/a", "/a/b"],
-            &["/a/b", "/a"],
-        ] {
-            assert!(check(paths).is_err(), "{paths:?}");
-        }
     }
 }

@@ -14,10 +14,8 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Metadata;
-use handoff_protocol::{
-    Error, ErrorCode, deny,
-    settings::{Settings, Unbound},
-};
+use handoff_protocol::{Error, ErrorCode};
+use handoff_settings::{Settings, Unbound, deny};
 
 pub use self::areas::{Area, show};
 use self::{

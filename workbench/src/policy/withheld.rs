@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use handoff_protocol::{
-    Error,
-    settings::{Right, Settings},
-};
+use handoff_protocol::{Error, settings::Right};
+use handoff_settings::Settings;
 
 use crate::Result;
 

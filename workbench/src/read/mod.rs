@@ -7,12 +7,11 @@ mod text;
 use std::io::{Read, Seek};
 
 use handoff_protocol::{
-    Error, ErrorCode, Timestamp,
-    masking::Mask,
-    paging,
+    Error, ErrorCode, Timestamp, paging,
     text::{SNIFFED_BYTES, is_binary},
     tools::{Image, Output},
 };
+use handoff_secrets::masking::Mask;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -7,10 +7,8 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use handoff_protocol::{
-    masking::{MARKER, Mask},
-    paging, text,
-};
+use handoff_protocol::{paging, text};
+use handoff_secrets::masking::{MARKER, Mask};
 
 use super::targets::Lines;
 

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use handoff_protocol::secret_files::folded;
+use handoff_secrets::secret_files::folded;
 
 use super::{
     Step,

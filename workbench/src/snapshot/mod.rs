@@ -24,10 +24,10 @@ use std::{
 };
 
 use handoff_protocol::{
-    Error, Home, Kept,
+    Error,
     changes::{FileChange, LeftOut},
-    settings::LiveSettings,
 };
+use handoff_settings::{Home, Kept, LiveSettings};
 use sha2::{Digest, Sha256};
 
 use self::{git::Repository, history::History};

@@ -11,7 +11,8 @@ use std::{
     sync::Arc,
 };
 
-use handoff_protocol::{Home, Kept, changes::Omission, limits};
+use handoff_protocol::{changes::Omission, limits};
+use handoff_settings::{Home, Kept};
 use tokio::sync::watch;
 
 use super::{Snapshots, Step, has_uncommitted_work};

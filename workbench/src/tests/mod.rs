@@ -17,11 +17,8 @@ use std::{
     sync::Arc,
 };
 
-use handoff_protocol::{
-    AgentFiles, Home,
-    settings::{Right, Settings},
-    tools::ToolCall,
-};
+use handoff_protocol::{AgentFiles, settings::Right, tools::ToolCall};
+use handoff_settings::{Home, Settings};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{
-    TaskId,
-    backend::ChatPlace,
-    settings::{BackendKind, ChatSettings, Reuse, Settings},
-};
+use handoff_protocol::{TaskId, backend::ChatPlace, settings::BackendKind};
+use handoff_settings::{ChatSettings, Reuse, Settings};
 
 use crate::{
     Result,
     sending::ChatAssignment,
-    store::{Db, chats, chats::ChatRow, tasks, tasks::Task},
+    store::{
+        Db,
+        chats::{self, ChatRow},
+        tasks::{self, Task},
+    },
 };
 
 impl From<ChatRow> for ChatAssignment {

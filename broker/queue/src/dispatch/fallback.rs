@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{
-    Reason,
-    settings::{BackendKind, Fallback},
-};
+use handoff_protocol::{Reason, settings::BackendKind};
+use handoff_settings::Fallback;
 use tokio::time::Instant;
 
 use crate::{Queue, Result, store::routes};

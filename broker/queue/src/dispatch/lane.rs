@@ -6,8 +6,8 @@ use std::{sync::Arc, time::Duration};
 use handoff_protocol::{
     Error, ErrorCode, Problem, Reason, Status, TaskId,
     backend::{Backend, Chat, Observation, Readiness},
-    settings::Settings,
 };
+use handoff_settings::Settings;
 use tokio::sync::{broadcast, watch};
 
 use super::{pacing::Pacer, watching::Sent};

@@ -16,11 +16,8 @@ use std::{
     time::Duration,
 };
 
-use handoff_protocol::{
-    Status, TaskId,
-    backend::ChatPlace,
-    settings::{BackendKind, ChatSettings},
-};
+use handoff_protocol::{Status, TaskId, backend::ChatPlace, settings::BackendKind};
+use handoff_settings::ChatSettings;
 use tokio::task::{self, JoinSet};
 
 use self::{assigning::Assigner, fallback::ApiFallback, lane::Lane, pacing::Pacer};
@@ -28,7 +25,10 @@ use crate::{
     Change, Part, Queue, Result,
     lifecycle::Event,
     sending::ChatAssignment,
-    store::{Db, outbox, tasks, tasks::Task},
+    store::{
+        Db, outbox,
+        tasks::{self, Task},
+    },
 };
 
 const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use handoff_protocol::settings::LiveSettings;
+use handoff_settings::LiveSettings;
 use tokio::{
     sync::{Mutex, MutexGuard, watch},
     time::Instant,
@@ -76,7 +76,7 @@ impl Drop for Slot<'_> {
 mod tests {
     use std::sync::Arc;
 
-    use handoff_protocol::settings::Settings;
+    use handoff_settings::Settings;
     use tokio::time::sleep;
 
     use super::*;

@@ -6,8 +6,8 @@ use handoff_protocol::{
     Answer, Error, Problem, Reason, Status, TaskId, Via,
     backend::{Backend, Chat, Readiness, TurnState},
     message::MessageKind,
-    settings::ReplyMode,
 };
+use handoff_settings::ReplyMode;
 
 use super::{
     assigning,

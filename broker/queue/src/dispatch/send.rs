@@ -7,8 +7,8 @@ use handoff_protocol::{
     ErrorCode, Problem, Reason, Status,
     backend::{Delivery, Document, Draft, Intent, Readiness},
     message::MessageKind,
-    settings::ReplyMode,
 };
+use handoff_settings::ReplyMode;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{

@@ -1,10 +1,11 @@
 //! Damage to one task fails that task alone, and it can be listed and removed.
 
 use handoff_protocol::{
-    Attachment, Home, NewTask, Reason, Status, TaskId, TaskView,
+    Attachment, NewTask, Reason, Status, TaskId, TaskView,
     api::{ListQuery, TaskSearch, WaitQuery},
     settings::BackendKind,
 };
+use handoff_settings::Home;
 use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 
 use super::{

@@ -1,6 +1,7 @@
 //! What format 5 stored is whole after the upgrade, with equal attachments stored once.
 
-use handoff_protocol::{Kept, TaskId};
+use handoff_protocol::TaskId;
+use handoff_settings::Kept;
 
 use super::{
     damage::tamper,

@@ -10,9 +10,9 @@ use std::{
 };
 
 use handoff_protocol::{
-    Answer, Home, NewTask, Reason, Status, TaskId, Timestamp, Via,
-    settings::{BackendKind, ChatSettings, Settings},
+    Answer, NewTask, Reason, Status, TaskId, Timestamp, Via, settings::BackendKind,
 };
+use handoff_settings::{ChatSettings, Home, Settings};
 use tempfile::TempDir;
 use tokio::{sync::watch, task::JoinHandle, time::Instant};
 

@@ -1,14 +1,10 @@
 //! Which backend a task goes to, the fallback, and the deny list.
 
 use handoff_protocol::{
-    Effort, ModelChoice, NewTask,
-    Reason::*,
-    Status::*,
-    TaskId, Via, Workspace,
-    backend::Delivery,
-    message::MessageKind,
-    settings::{BackendKind, Fallback},
+    Effort, ModelChoice, NewTask, Reason::*, Status::*, TaskId, Via, Workspace, backend::Delivery,
+    message::MessageKind, settings::BackendKind,
 };
+use handoff_settings::Fallback;
 
 use super::rig::{MINUTE, Rig, SECOND, question};
 

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use handoff_protocol::{Kept, api::TaskSearch};
+use handoff_protocol::api::TaskSearch;
+use handoff_settings::Kept;
 
 use super::rig::{Machine, question};
 use crate::store::{Store, Trouble, examine};

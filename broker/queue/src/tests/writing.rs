@@ -1,6 +1,7 @@
 //! Tasks that may change files.
 
-use handoff_protocol::{NewTask, Reason, Status, message::MessageKind, settings::ReplyMode};
+use handoff_protocol::{NewTask, Reason, Status, message::MessageKind};
+use handoff_settings::ReplyMode;
 
 use super::rig::{Rig, question};
 

@@ -6,8 +6,8 @@ use handoff_protocol::{
     SessionId,
     backend::{ChatQuery, Speaker},
     sessions::EntryKind,
-    settings::ReplyMode,
 };
+use handoff_settings::ReplyMode;
 use sha2::{Digest, Sha256};
 
 use super::estimate_tokens;

@@ -8,11 +8,12 @@ use std::{collections::HashSet, sync::atomic::Ordering, time::Duration};
 
 use futures::future::BoxFuture;
 use handoff_protocol::{
-    Error, ErrorCode, SessionId, Timestamp, masking,
+    Error, ErrorCode, SessionId, Timestamp,
     sessions::{EntryKind, Outcome},
     tools::ToolCall,
 };
 use handoff_queue::Removal;
+use handoff_secrets::masking;
 use handoff_workbench::Done;
 use serde_json::Value;
 

@@ -4,8 +4,9 @@
 use handoff_protocol::{
     Problem, Reason, TaskId, paging,
     sessions::{Access, JobMode},
-    settings::{BackendKind, Judge},
+    settings::BackendKind,
 };
+use handoff_settings::Judge;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

@@ -3,10 +3,9 @@
 use std::{collections::HashMap, sync::Arc};
 
 use handoff_protocol::{
-    ModelChoice, Problem, SessionId, TaskId, Timestamp,
-    sessions::EntryKind,
-    settings::{BackendKind, Settings},
+    ModelChoice, Problem, SessionId, TaskId, Timestamp, sessions::EntryKind, settings::BackendKind,
 };
+use handoff_settings::Settings;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{entries, sessions};

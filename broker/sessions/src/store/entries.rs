@@ -1,10 +1,11 @@
 //! Stores the entries of each session's record.
 
 use handoff_protocol::{
-    SessionId, TaskId, Timestamp, masking, paging,
+    SessionId, TaskId, Timestamp, paging,
     sessions::{Entry, EntryKind, EntryQuery, Outcome},
     tools::Image,
 };
+use handoff_secrets::masking;
 use sqlx::{Row, sqlite::SqliteRow};
 
 use super::{Db, Result, from_json, parsed, parsed_optional};

@@ -1,7 +1,8 @@
 //! Cloudflare's cloudflared: a named tunnel, or a quick one with a new address at each start.
 
 use async_trait::async_trait;
-use handoff_protocol::{Kept, Problem, settings::TunnelKind, write_private};
+use handoff_protocol::{Problem, settings::TunnelKind};
+use handoff_settings::{Kept, write_private};
 use serde_json::Value;
 use tokio::process::Command;
 

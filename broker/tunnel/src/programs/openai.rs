@@ -7,7 +7,8 @@ use std::{
 };
 
 use async_trait::async_trait;
-use handoff_protocol::{Kept, Problem, Timestamp, api::PASS_HEADER};
+use handoff_protocol::{Problem, Timestamp, api::PASS_HEADER};
+use handoff_settings::Kept;
 use serde_json::Value;
 use tokio::process::Command;
 

@@ -9,8 +9,9 @@ use handoff_protocol::{
     api::{ConnectorStatus, TunnelState},
     settings::TunnelKind,
 };
+use handoff_terminal::{self as terminal, args::Format};
 
-use crate::{args::Format, terminal, tunnel::settled};
+use crate::tunnel::settled;
 
 const TRIAL_ONLY: &str = "for a trial only: its address changes whenever it or the daemon starts";
 

@@ -14,8 +14,9 @@ use handoff_protocol::{
 use serde_json::json;
 
 pub use self::output::table;
+use handoff_terminal::{self as terminal, args::Format};
+
 use super::{place, work};
-use crate::{args::Format, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

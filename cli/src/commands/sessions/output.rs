@@ -5,8 +5,7 @@ use handoff_protocol::{
     message::fenced,
     sessions::{Entry, Outcome, SessionDetail, SessionView},
 };
-
-use crate::terminal;
+use handoff_terminal as terminal;
 
 fn state(session: &SessionView) -> String {
     match &session.prime {

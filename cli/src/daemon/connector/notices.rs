@@ -1,10 +1,10 @@
 //! What follows from a change at the connector: a record on disk, and a word to the user.
 
+use handoff_notifications as notifications;
 use handoff_protocol::api::{ConnectorStatus, TunnelState};
 use handoff_server::connector::Control;
 
 use super::{Connector, visits::Visits};
-use crate::daemon::notifications;
 
 impl Connector {
     /// Apart from the requests, which must not wait for the disk. Returns once closed.

@@ -2,10 +2,9 @@
 
 use std::{fs, path::PathBuf, time::Duration};
 
-use handoff_protocol::{
-    Home, Kept, Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec, write_private,
-};
+use handoff_protocol::{Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec};
 use handoff_server::connector::Visit;
+use handoff_settings::{Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

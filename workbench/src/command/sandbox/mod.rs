@@ -27,7 +27,8 @@ use std::{
     sync::Arc,
 };
 
-use handoff_protocol::{Error, Home, Kept, paging};
+use handoff_protocol::{Error, paging};
+use handoff_settings::{Home, Kept};
 use tokio::sync::mpsc;
 
 #[cfg(target_os = "linux")]

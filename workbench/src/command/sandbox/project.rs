@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use handoff_protocol::{Error, secret_files::folded};
+use handoff_protocol::Error;
+use handoff_secrets::secret_files::folded;
 
 use super::{
     Access, Plan,

@@ -2,10 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use handoff_protocol::{
-    sessions::{JobMode, JobPlan, Steer},
-    settings::Settings,
-};
+use handoff_protocol::sessions::{JobMode, JobPlan, Steer};
+use handoff_settings::Settings;
 
 use crate::{Result, run::*};
 

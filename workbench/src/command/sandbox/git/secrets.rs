@@ -6,7 +6,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use handoff_protocol::secret_files;
+use handoff_secrets::secret_files;
 
 use super::program::Git;
 use crate::policy::Guard;

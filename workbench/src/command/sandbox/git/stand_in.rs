@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_protocol::masking;
+use handoff_secrets::masking;
 
 use super::{
     program::Git,

@@ -9,7 +9,7 @@ use std::{
 
 use cap_fs_ext::{DirExt, MetadataExt};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
-use handoff_protocol::secret_files::folded;
+use handoff_secrets::secret_files::folded;
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -17,7 +17,7 @@ use std::{
 };
 
 use cap_std::fs::Dir;
-use handoff_protocol::write_private;
+use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 

@@ -1,0 +1,274 @@
+//! Takes up changes to `config.toml` while the daemon runs, and tells of those to `selectors.toml`
+//! and to the keys.
+
+use std::{
+    fs, iter,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
+
+use anyhow::Context;
+use handoff_protocol::{api::SettingsReport, keys::KeyName};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use strum::IntoEnumIterator;
+use tokio::sync::{oneshot, watch};
+
+use super::{
+    Environment, Resolved,
+    file::{self, Mistake},
+    resolve_bytes,
+    table::ROWS,
+};
+use crate::{DaemonSettings, Home, LiveSettings, Settings};
+
+/// An editor saves in steps, between which the file is empty or missing.
+const SETTLE: Duration = Duration::from_millis(100);
+const MOST_LINKS: usize = 16;
+
+pub struct Reloading {
+    pub settings: LiveSettings,
+    pub report: watch::Receiver<SettingsReport>,
+    /// The file's mistake, while that is in the deny list: the last valid list may lack an entry.
+    pub deny_list_fault: watch::Receiver<Option<String>>,
+    home: Home,
+    in_use: watch::Receiver<Files>,
+    signals: StopOnDrop,
+}
+
+/// All on disk that a reload looks at.
+#[derive(Default, PartialEq)]
+struct Files {
+    /// `None`: it cannot be read.
+    config: Option<Vec<u8>>,
+    /// The file, and each that it links to.
+    links: Vec<PathBuf>,
+    companions: Vec<Option<Vec<u8>>>,
+}
+
+impl Files {
+    fn beside(home: &Home, config: Option<Vec<u8>>) -> Self {
+        Self {
+            config,
+            links: links(home),
+            companions: companions(home)
+                .map(|file| crate::read_settings(&file).ok())
+                .collect(),
+        }
+    }
+}
+
+impl Reloading {
+    /// Returns once the files as they are now are in use.
+    pub async fn catch_up(&self) {
+        // Every request asks, and mostly nothing has changed.
+        let now = Files::beside(&self.home, file::bytes(&self.home.config()).ok());
+        if now.config.is_some() && now == *self.in_use.borrow() {
+            return;
+        }
+        let (done, reloaded) = oneshot::channel();
+        let _ = self.signals.0.send(Signal::Now(done));
+        let _ = reloaded.await;
+    }
+}
+
+enum Signal {
+    Touched(Vec<PathBuf>),
+    /// Answered by being dropped.
+    Now(oneshot::Sender<()>),
+    Stop,
+}
+
+struct StopOnDrop(mpsc::Sender<Signal>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        // The thread may have ended already.
+        let _ = self.0.send(Signal::Stop);
+    }
+}
+
+pub(super) fn watch_in(
+    home: &Home,
+    first: Resolved,
+    environment: Environment,
+) -> anyhow::Result<Reloading> {
+    let root = home.root().display();
+    home.create()
+        .with_context(|| format!("cannot create {root}"))?;
+    let (sender, signals) = mpsc::channel();
+    let stop = StopOnDrop(sender.clone());
+    let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        // Reading the file is an event too. An event without paths means that some were lost.
+        if !event.as_ref().is_ok_and(|event| event.kind.is_access()) {
+            let paths = event.map(|event| event.paths).unwrap_or_default();
+            let _ = sender.send(Signal::Touched(paths));
+        }
+    });
+    let (settings_sender, settings) = watch::channel(Arc::new(first.settings.clone()));
+    let (report_sender, report) = watch::channel(first.report.clone());
+    let (fault_sender, deny_list_fault) = watch::channel(None);
+    let (files_sender, in_use) = watch::channel(Files::default());
+    let mut reloader = Reloader {
+        deny_list_fault: fault_sender,
+        home: home.clone(),
+        environment,
+        watcher,
+        watched: Vec::new(),
+        in_use: files_sender,
+        good: first.clone(),
+        first,
+        settings: settings_sender,
+        report: report_sender,
+    };
+    // The file may have changed since `first` was read.
+    reloader.reload();
+    thread::Builder::new()
+        .name("settings".into())
+        .spawn(move || reloader.run(&signals))
+        .context("cannot start a thread to watch the settings")?;
+    Ok(Reloading {
+        settings,
+        report,
+        deny_list_fault,
+        home: home.clone(),
+        in_use,
+        signals: stop,
+    })
+}
+
+struct Reloader {
+    home: Home,
+    environment: Environment,
+    /// A system that is out of watches still gets a daemon, with a warning.
+    watcher: notify::Result<RecommendedWatcher>,
+    /// The file, what it links to, and its companions.
+    watched: Vec<PathBuf>,
+    in_use: watch::Sender<Files>,
+    first: Resolved,
+    good: Resolved,
+    settings: watch::Sender<Arc<Settings>>,
+    report: watch::Sender<SettingsReport>,
+    deny_list_fault: watch::Sender<Option<String>>,
+}
+
+impl Reloader {
+    fn run(mut self, signals: &mpsc::Receiver<Signal>) {
+        let mut touched = false;
+        loop {
+            let signal = match touched {
+                true => signals.recv_timeout(SETTLE),
+                false => signals.recv().map_err(RecvTimeoutError::from),
+            };
+            match signal {
+                Ok(Signal::Touched(paths)) => touched |= self.concerns_us(&paths),
+                // An editor may be between emptying the file and writing it.
+                Ok(Signal::Now(_))
+                    if fs::metadata(self.home.config()).is_ok_and(|file| file.len() == 0) => {}
+                Ok(Signal::Now(_done)) => self.reload(),
+                Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {
+                    touched = false;
+                    self.reload();
+                }
+            }
+        }
+    }
+
+    /// By name, as the system may report a folder by another of its paths.
+    fn concerns_us(&self, paths: &[PathBuf]) -> bool {
+        let is_ours = |path: &PathBuf| {
+            (self.watched.iter()).any(|watched| watched.file_name() == path.file_name())
+        };
+        paths.is_empty() || paths.iter().any(is_ours)
+    }
+
+    /// Watches folders, as a watch on the file ends when an editor replaces it.
+    fn follow_links(&mut self) -> Result<(), String> {
+        self.watched = links(&self.home);
+        self.watched.extend(companions(&self.home));
+        let watcher = self.watcher.as_mut().map_err(|error| error.to_string())?;
+        (self.watched.iter().map(PathBuf::as_path))
+            .filter_map(Path::parent)
+            .try_for_each(|folder| watcher.watch(folder, RecursiveMode::NonRecursive))
+            .map_err(|error| error.to_string())
+    }
+
+    fn reload(&mut self) {
+        // Until this is done, a request waits for it.
+        self.in_use.send_modify(|files| files.config = None);
+        let mut warnings = Vec::new();
+        if let Err(cause) = self.follow_links() {
+            warnings.push(format!(
+                "config.toml cannot be watched ({cause}); run `handoff stop` after changing it"
+            ));
+        }
+        let bytes = file::bytes(&self.home.config());
+        let files = Files::beside(&self.home, bytes.as_ref().ok().cloned());
+        let outcome = bytes.and_then(|bytes| resolve_bytes(&self.home, &bytes, &self.environment));
+        let mistake = (outcome.as_ref().err()).and_then(|error| error.downcast_ref::<Mistake>());
+        let fault = mistake.filter(|mistake| mistake.is_in_deny_list());
+        self.deny_list_fault
+            .send_replace(fault.map(Mistake::to_string));
+        self.good.settings.workbench.unreadable = outcome.is_err();
+        match outcome {
+            Ok(resolved) => self.good = hold_until_restart(resolved, &self.first),
+            Err(error) => warnings.push(format!(
+                "{error:#}. The last valid settings stay in use, but every local tool is off"
+            )),
+        }
+        let mut report = self.good.report.clone();
+        report.warnings.extend(warnings);
+
+        let settings = Arc::new(self.good.settings.clone());
+        let companions_changed = files.companions != self.in_use.borrow().companions;
+        if companions_changed || settings != *self.settings.borrow() {
+            tracing::info!("settings reloaded");
+            self.settings.send_replace(settings);
+        }
+        if report != *self.report.borrow() {
+            for warning in &report.warnings {
+                tracing::warn!(warning, "settings");
+            }
+            self.report.send_replace(report);
+        }
+        self.in_use.send_replace(files);
+    }
+}
+
+fn links(home: &Home) -> Vec<PathBuf> {
+    let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let chain = iter::successors(Some(home.config()), target);
+    chain.take(MOST_LINKS).collect()
+}
+
+/// The files that a room reads again whenever the settings are sent.
+fn companions(home: &Home) -> impl Iterator<Item = PathBuf> {
+    let keys = KeyName::iter().map(|name| home.key_file(name));
+    keys.chain([home.selectors()])
+}
+
+/// What is read once at start keeps the value that is really in use.
+pub(super) fn hold_until_restart(mut new: Resolved, first: &Resolved) -> Resolved {
+    new.settings.connector.port = first.settings.connector.port;
+    new.settings.daemon = DaemonSettings {
+        notifications: new.settings.daemon.notifications,
+        keep_awake: new.settings.daemon.keep_awake,
+        ..first.settings.daemon.clone()
+    };
+    let lines = new.report.settings.iter_mut().zip(&first.report.settings);
+    for (row, (line, first_line)) in ROWS.iter().zip(lines) {
+        if (row.show)(&new.settings) != line.value {
+            new.report.warnings.push(format!(
+                "{} is now {}, which needs a restart; run `handoff stop`",
+                line.key, line.value
+            ));
+            line.clone_from(first_line);
+        }
+    }
+    new
+}
