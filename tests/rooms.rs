@@ -153,8 +153,8 @@ const RULES: [Rule; 6] = [
             "base/protocol/",
             "cdp-worker/",
             "macos-ax/",
-            "cli/src/doctor/mod.rs",
-            "cli/src/doctor/outline.rs",
+            "setup/src/doctor/mod.rs",
+            "setup/src/doctor/outline.rs",
         ],
     },
     Rule {
@@ -165,9 +165,9 @@ const RULES: [Rule; 6] = [
             "broker/queue/src/dispatch/fallback.rs",
             "broker/sessions/src/changes/start.rs",
             "broker/sessions/src/run/judging.rs",
-            "cli/src/doctor/facts.rs",
-            "cli/src/setup/choices.rs",
-            "cli/src/setup/keys.rs",
+            "setup/src/doctor/facts.rs",
+            "setup/src/wizard/choices.rs",
+            "setup/src/wizard/keys.rs",
         ],
     },
 ];

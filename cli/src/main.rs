@@ -1,19 +1,13 @@
-//! The `handoff` binary: flags, settings, wiring and output.
+//! The `handoff` binary: arguments, commands and their output.
 
 mod args;
 mod commands;
-mod daemon;
-mod dashboard;
 mod demo;
-mod doctor;
-mod hosts;
-mod import;
+mod dispatch;
 mod interruption;
 #[cfg(all(test, unix))]
 mod manual;
-mod service;
-mod setup;
-mod tunnel;
+mod parser;
 
 use std::process::ExitCode;
 
@@ -29,7 +23,7 @@ fn main() -> ExitCode {
     if let Some(code) = handoff_desktop::find_key_if_called() {
         return code;
     }
-    commands::run(args::parse()).unwrap_or_else(|error| {
+    dispatch::run(parser::parse()).unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
         ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
     })

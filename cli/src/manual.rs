@@ -11,7 +11,7 @@ use handoff_settings::{self as settings, Home};
 use tempfile::TempDir;
 
 use self::pages::{Page, root};
-use crate::args::Args;
+use crate::parser::Args;
 
 /// Values for the placeholders that the parser checks. Any other passes as the word that it is.
 const PLACEHOLDERS: [(&str, &str); 9] = [

@@ -5,6 +5,7 @@ mod assets;
 mod events;
 mod guard;
 mod markdown;
+pub mod operations;
 mod passes;
 
 use std::{

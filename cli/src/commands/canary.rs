@@ -1,19 +1,17 @@
 //! `handoff canary`: proves the round trip on the user's own account.
 
-use std::{fmt::Display, process::ExitCode, time::Duration};
+use std::{fmt::Display, process::ExitCode};
 
 use anyhow::{Context, ensure};
-use handoff_client::{Client, WaitEvent, workspace};
+use handoff_client::{Client, workspace};
 use handoff_protocol::{
-    AnsweredBy, ErrorCode, ModelChoice, NewTask, Problem, Status, TaskId, Workspace, api::Progress,
+    AnsweredBy, ModelChoice, NewTask, Problem, Status, TaskId, Workspace, api::Progress,
 };
-use handoff_terminal::{self as terminal, StatusLine, args::current_folder};
+use handoff_setup::test_message::{cancel, follow, prompt, token};
+use handoff_terminal::{self as terminal, args::current_folder};
 use serde::Serialize;
 use serde_json::json;
-use tokio::{
-    sync::watch,
-    time::{Instant, timeout},
-};
+use tokio::time::Instant;
 
 use super::{place, wait};
 use crate::{args::Canary, interruption};
@@ -196,15 +194,6 @@ async fn refuse_manual_backend(client: &Client) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn token() -> String {
-    hex::encode_upper(rand::random::<[u8; 6]>())
-}
-
-/// It ends with the token.
-pub fn prompt(token: &str) -> String {
-    format!("This is a connection test. Your whole answer is this word: {token}")
-}
-
 fn question(canary: &Canary, workspace: &Workspace, number: u32, token: &str) -> NewTask {
     NewTask {
         prompt: prompt(token),
@@ -216,51 +205,6 @@ fn question(canary: &Canary, workspace: &Workspace, number: u32, token: &str) ->
             deep_research: false,
         },
         ..NewTask::default()
-    }
-}
-
-/// Returns the outcome, or the open task once it has been blocked for `patience` in all.
-pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow::Result<Progress> {
-    let (blocked, mut changes) = watch::channel(None);
-    let line = StatusLine::start();
-    let mut told = None;
-    let report = |event: WaitEvent<'_>| match event {
-        WaitEvent::Open(task) => {
-            line.set(terminal::task::status_of(task));
-            if task.problem != told {
-                told.clone_from(&task.problem);
-                told.iter().for_each(|problem| line.note(problem));
-            }
-            blocked.send_replace(task.trouble().map(|_| task.clone()));
-        }
-        WaitEvent::Reconnecting | WaitEvent::Unresponsive(_) | WaitEvent::Stopped => {
-            line.set("The daemon is away; waiting for it.".into());
-        }
-    };
-    let out_of_patience = async {
-        let mut left = patience;
-        loop {
-            let (task, since) = (changes.borrow_and_update().clone(), Instant::now());
-            match task {
-                None => drop(changes.changed().await),
-                Some(task) if timeout(left, changes.changed()).await.is_err() => return task,
-                Some(_) => left = left.saturating_sub(since.elapsed()),
-            }
-        }
-    };
-    tokio::select! {
-        biased;
-        progress = client.wait(id, None, report) => Ok(progress?),
-        task = out_of_patience => Ok(Progress { task, answer: None, changes: None }),
-    }
-}
-
-pub async fn cancel(client: &Client, id: &TaskId) -> anyhow::Result<()> {
-    match client.cancel(id).await {
-        // A conflict says that it has just ended by itself.
-        Err(error) if error.code != ErrorCode::Conflict => Err(error)
-            .with_context(|| format!("Cannot cancel the canary's task; run `handoff cancel {id}`")),
-        _ => Ok(()),
     }
 }
 

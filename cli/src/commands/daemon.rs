@@ -8,10 +8,9 @@ use handoff_protocol::{
 };
 use handoff_queue::store::pro_messages;
 use handoff_settings::{self as settings, Home};
+use handoff_setup::tunnel;
 use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
-
-use crate::tunnel;
 
 const NOT_RUNNING: &str = "The daemon is not running";
 

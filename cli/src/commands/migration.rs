@@ -3,10 +3,10 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use handoff_settings::Home;
+use handoff_setup::import;
 use handoff_terminal::args::Format;
 
 use super::{block_on, bundle};
-use crate::import;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,117 +1,38 @@
 //! What each command does.
 
-mod actions;
-mod ask;
+pub mod actions;
+pub mod ask;
 mod bundle;
 pub mod canary;
 pub mod changes;
 pub mod chats;
 pub mod config;
-mod daemon;
+pub mod daemon;
+pub mod dashboard;
 mod dry_run;
 pub mod ide;
 pub mod input;
 pub mod keys;
-mod list;
+pub mod list;
 pub mod migration;
 pub mod place;
 mod progress;
 pub mod sessions;
 pub mod shell;
-mod show;
-mod wait;
+pub mod show;
+pub mod wait;
 pub mod work;
 pub mod workbench;
 
-use std::process::ExitCode;
-
 use handoff_client::Client;
-use handoff_settings::{self as settings, Home};
+use handoff_settings::Home;
+use handoff_terminal as terminal;
 use tokio::runtime::Builder;
-
-use crate::{
-    args::{Args, ClientCommand, Command},
-    dashboard, demo, doctor, service, setup,
-};
-
-pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
-    let home = settings::home(home);
-    match command {
-        Command::Ide(command) => return ide::run(home, command),
-        Command::Chats(command) => return chats::run(home?, command),
-        Command::Workbench(command) => block_on(workbench::run(home?, command))?,
-        Command::Sessions(command) => {
-            let home = home?;
-            let client = Client::from_env(home.clone())?;
-            return block_on(async {
-                daemon::name_unused_variables(&client, &home, command.asks()).await;
-                sessions::run(client, command).await
-            });
-        }
-        Command::Dashboard(options) => block_on(dashboard::open(home?, options))?,
-        Command::Keys(command) => return keys::run(home?, command),
-        Command::Migration(command) => return migration::run(home?, command),
-        Command::Shell(command) => return shell::run(home?, command),
-        Command::Config(command) => config::run(&home?, command)?,
-        Command::Setup(options) => return block_on(setup::run(home?, *options)),
-        Command::Uninstall(options) => return block_on(setup::uninstall::run(home?, options)),
-        Command::Service(command) => return block_on(service::run(&home?, command)),
-        Command::Serve { service: true, .. } => service::serve(home?)?,
-        Command::Serve { background, .. } => serve(home?, background)?,
-        Command::Demo(options) => return block_on(demo::run(options)),
-        Command::Client(command) => {
-            let home = home?;
-            let client = Client::from_env(home.clone())?;
-            return block_on(call(&client, &home, command));
-        }
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::Result<ExitCode> {
-    use ClientCommand::*;
-    match &command {
-        Ask(ask) if ask.dry_run => {}
-        Ask(_) | Work(_) | Retry { .. } | Canary(_) => {
-            daemon::name_unused_variables(client, home, true).await
-        }
-        Status(_) | Doctor(_) => daemon::name_unused_variables(client, home, false).await,
-        _ => {}
-    }
-    match command {
-        Ask(ask) => return ask::run(client, ask, None).await,
-        Work(work) => return work::run(client, work, None).await,
-        Wait { task, timeout } => return wait::run(client, task, timeout).await,
-        Recover(task) => return wait::recover(client, task).await,
-        Doctor(options) => return doctor::run(client, home, options).await,
-        Canary(canary) => return canary::run(client, canary).await,
-        List(list) => list::run(client, list).await?,
-        Show(task) => show::run(client, task).await?,
-        Diff(diff) => changes::diff(client, diff).await?,
-        Undo(undo) => changes::undo(client, undo).await?,
-        Cancel(task) => actions::cancel(client, task).await?,
-        Retry {
-            task,
-            manual,
-            whole,
-        } => actions::retry(client, task, manual || whole, whole).await?,
-        Rm(task) => actions::remove(client, task).await?,
-        Paste { task, whole } => actions::paste(client, task, whole).await?,
-        Answer { task, file } => actions::answer(client, task, file.as_deref()).await?,
-        Status(format) => daemon::status(client, format).await?,
-        Stop(format) => daemon::stop(client, format).await?,
-        Resume { connector } => daemon::resume(client, connector).await?,
-        ConnectorUrl { desktop, format } => {
-            keys::tunnel::connector_url(client, desktop, format).await?
-        }
-    }
-    Ok(ExitCode::SUCCESS)
-}
 
 pub fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     run_on(
         Builder::new_multi_thread(),
-        crate::daemon::serve(home, background),
+        handoff_daemon::serve(home, background),
     )
 }
 
@@ -130,4 +51,15 @@ fn run_on<Output>(
     // A blocked read of stdin must not keep the process alive.
     runtime.shutdown_background();
     outcome
+}
+
+/// A client may have started the daemon first. That is no failure for the manager to retry.
+pub fn serve_as_service(home: Home) -> anyhow::Result<()> {
+    serve(home.clone(), false).or_else(|error| {
+        let other = block_on(async { Ok(Client::local(home)?.status().await?) });
+        match other {
+            Ok(Some(_)) => terminal::print("A daemon is already running."),
+            _ => Err(error),
+        }
+    })
 }

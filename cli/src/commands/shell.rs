@@ -2,7 +2,6 @@
 
 use std::{io::Write, process::ExitCode};
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::{
     Man,
@@ -10,8 +9,6 @@ use clap_mangen::{
 };
 use handoff_settings::Home;
 use handoff_terminal as terminal;
-
-use crate::args::Args;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -40,21 +37,21 @@ const EXIT_CODES: [(&str, &str); 3] = [
     ("2", "A wrong call."),
 ];
 
-pub fn run(_: Home, command: Command) -> anyhow::Result<ExitCode> {
+pub fn run(_: Home, command: Command, mut program: clap::Command) -> anyhow::Result<ExitCode> {
     let mut text = Vec::new();
     match command {
         Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Args::command(), "handoff", &mut text);
+            clap_complete::generate(shell, &mut program, "handoff", &mut text);
         }
-        Command::Man => manual(&mut text)?,
+        Command::Man => manual(program, &mut text)?,
     }
     terminal::print_exact(&String::from_utf8(text)?)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// One page for all commands, where clap_mangen alone would refer to a page for each.
-fn manual(page: &mut Vec<u8>) -> anyhow::Result<()> {
-    let mut program = Args::command().disable_help_subcommand(true);
+fn manual(program: clap::Command, page: &mut Vec<u8>) -> anyhow::Result<()> {
+    let mut program = program.disable_help_subcommand(true);
     program.build();
     let man = Man::new(program.clone())
         .title("HANDOFF")

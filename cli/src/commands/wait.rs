@@ -3,9 +3,7 @@
 use std::{process::ExitCode, time::Duration};
 
 use handoff_client::{Client, WaitEvent};
-use handoff_protocol::{
-    Answer, AnsweredBy, Status, TaskId, TaskView, Via, api::Progress, settings::BackendKind,
-};
+use handoff_protocol::{Answer, AnsweredBy, Status, TaskId, TaskView, Via, api::Progress};
 use handoff_terminal::{
     self as terminal, StatusLine,
     args::Format,
@@ -185,6 +183,8 @@ pub fn print_json(task: &TaskView, answer: Option<&Answer>, extra: Value) -> any
 mod tests {
     use handoff_protocol::{ModelChoice, Workspace};
     use serde_json::json;
+
+    use handoff_protocol::settings::BackendKind;
 
     use super::*;
 

@@ -9,12 +9,12 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use handoff_setup::wizard::ADDRESS_FOLLOWS;
 use handoff_stand_in::StandIn;
 use handoff_terminal as terminal;
 use tokio::sync::mpsc;
 
 use super::sandbox::Sandbox;
-use crate::setup::ADDRESS_FOLLOWS;
 
 const OPENING: &str = "\
 This is the real `handoff setup`, in a throw-away home that has Cursor and Claude Code. ChatGPT is

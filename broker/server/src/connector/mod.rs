@@ -4,6 +4,7 @@ mod contact;
 mod control;
 mod intake;
 mod pages;
+mod state;
 mod submission;
 mod tools;
 
@@ -28,7 +29,7 @@ use handoff_protocol::{
 use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::{contact::Visit, control::Control, tools::ChatGptTools};
+pub use self::{contact::Visit, control::Control, state::Connector, tools::ChatGptTools};
 use self::{intake::Intake, tools::DesktopTools};
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";

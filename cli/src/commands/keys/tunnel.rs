@@ -9,9 +9,8 @@ use handoff_protocol::{
     api::{ConnectorStatus, TunnelState},
     settings::TunnelKind,
 };
+use handoff_setup::tunnel::settled;
 use handoff_terminal::{self as terminal, args::Format};
-
-use crate::tunnel::settled;
 
 const TRIAL_ONLY: &str = "for a trial only: its address changes whenever it or the daemon starts";
 

@@ -1,7 +1,6 @@
 //! The daemon: wires the rooms together, and runs them until it is told to stop.
 
 mod backends;
-mod connector;
 mod home_watch;
 mod keep_awake;
 mod logging;
@@ -20,6 +19,7 @@ use std::{
 
 use anyhow::{Context, bail};
 use handoff_api_worker::ApiBackend;
+use handoff_dashboard::operations as dashboard;
 use handoff_notifications as notifications;
 use handoff_protocol::{
     Error, TaskId, Timestamp,
@@ -28,7 +28,7 @@ use handoff_protocol::{
 use handoff_queue::{Alert, Dependencies, Queue};
 use handoff_secrets as secrets;
 use handoff_server::{
-    connector::{ChatGptTools, Control},
+    connector::{ChatGptTools, Connector, Control},
     local,
 };
 use handoff_settings::{self as settings, Home, reserve, write_private};
@@ -38,9 +38,6 @@ use tokio::{
     sync::broadcast::{self, error::RecvError},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-
-use self::connector::Connector;
-use crate::dashboard;
 
 /// How long requests under way may take to finish when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(3);

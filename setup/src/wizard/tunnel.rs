@@ -3,8 +3,8 @@
 use anyhow::bail;
 use handoff_protocol::api::ConnectorStatus;
 
-use super::{Setup, dialogue::AGAIN};
-use crate::tunnel;
+use super::Setup;
+use crate::{dialogue::AGAIN, tunnel};
 
 pub async fn bring_up(setup: &Setup) -> anyhow::Result<ConnectorStatus> {
     let Setup { client, talk, .. } = setup;

@@ -15,7 +15,6 @@ use handoff_protocol::{
     tools::ToolHost,
 };
 use handoff_secrets::{self as secrets, masking};
-use handoff_server::connector::{self, ChatGptTools, Control, Visit};
 use handoff_settings::{Home, LiveSettings};
 use handoff_tunnel::{Supervisor, Target, Tunnel};
 use tokio::{
@@ -26,6 +25,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::visits::{Address, Visits};
+use crate::connector::{self, ChatGptTools, Control, Visit};
 
 #[derive(Clone)]
 pub struct Connector {
@@ -152,7 +152,7 @@ impl Connector {
         let this = self.clone();
         let router = connector::router(tools.into(), keys, move |visit| this.record(visit));
         tokio::join!(
-            handoff_server::serve(listener, router, stop.clone()),
+            crate::serve(listener, router, stop.clone()),
             supervisor.run(target, stop.cancelled()),
         );
     }

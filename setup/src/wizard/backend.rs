@@ -8,7 +8,8 @@ use handoff_protocol::{Reason, settings::Wording};
 use handoff_settings::Settings;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Setup, dialogue::AGAIN};
+use super::Setup;
+use crate::dialogue::AGAIN;
 
 /// Each look may load the page again, so they get rarer.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);

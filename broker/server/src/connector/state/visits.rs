@@ -3,10 +3,11 @@
 use std::{fs, path::PathBuf, time::Duration};
 
 use handoff_protocol::{Timestamp, api::TunnelStatus, settings::TunnelKind, tools::ToolSpec};
-use handoff_server::connector::Visit;
 use handoff_settings::{Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+
+use crate::connector::Visit;
 
 /// How far the saved times may lag, which shows only after a crash.
 const STALE: Duration = Duration::from_secs(60);

@@ -14,9 +14,9 @@ use handoff_client::{Client, RemoteAddress};
 use handoff_protocol::ErrorCode;
 use handoff_settings::Home;
 use handoff_terminal as terminal;
+use tokio::runtime::Builder;
 
 use super::{HostOptions, shown};
-use crate::commands::block_on;
 
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
@@ -85,7 +85,10 @@ fn token() -> anyhow::Result<String> {
 fn try_out(address: &RemoteAddress) -> anyhow::Result<()> {
     let client = Client::remote(&address.url, &address.token)?;
     // The caller may be inside a runtime already.
-    let call = thread::spawn(move || block_on(async { Ok(client.daemon().await) }));
+    let call = thread::spawn(move || {
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        io::Result::Ok(runtime.block_on(client.daemon()))
+    });
     match call
         .join()
         .map_err(|_| anyhow!("Cannot call the daemon"))??

@@ -20,7 +20,6 @@ pub use self::check::*;
 use handoff_terminal::{self as terminal, args::listed};
 
 use self::report::Report;
-use crate::commands::place;
 
 type Confirm<'a> = &'a mut dyn FnMut(&str) -> anyhow::Result<bool>;
 

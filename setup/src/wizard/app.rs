@@ -5,7 +5,8 @@ use handoff_protocol::api::ConnectorStatus;
 use handoff_settings::Settings;
 use tokio::time::Instant;
 
-use super::{Setup, dialogue::AGAIN};
+use super::Setup;
+use crate::dialogue::AGAIN;
 
 /// Starts the line that holds the connector's address.
 pub const ADDRESS_FOLLOWS: &str = "   Server URL: ";

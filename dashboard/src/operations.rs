@@ -1,39 +1,26 @@
-//! `handoff dashboard`, and the dashboard's place in the daemon.
+//! The page's handlers for what the terminal does without the local API.
 
 mod asking;
 mod changes;
 mod settings;
 
-use std::{process::Stdio, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use anyhow::ensure;
 use axum::{
     Json, Router,
     extract::State,
     routing::{get, post},
 };
 use handoff_client::Client;
-use handoff_dashboard::{Dashboard, Failure, Parts};
 use handoff_protocol::Error;
 use handoff_queue::Queue;
 use handoff_sessions::Sessions;
 use handoff_settings::{Home, LiveSettings};
-use handoff_terminal as terminal;
-use tokio::{process::Command, sync::Mutex};
+use handoff_setup::doctor;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::doctor;
-
-/// An opener that is still running by then has become the browser.
-const OPENER_FAILS_WITHIN: Duration = Duration::from_secs(3);
-
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Options {
-    /// Print the one-time link, and open no browser
-    #[arg(long)]
-    print_url: bool,
-}
+use crate::{Dashboard, Failure, Parts};
 
 pub struct Wiring {
     /// The local API, which takes `token`.
@@ -119,43 +106,4 @@ async fn health(State(desk): State<Arc<Desk>>) -> Reply<Vec<doctor::Check>> {
         Ok(doctor::from_within(&desk.client()?, &desk.home).await)
     });
     Ok(Json(checks.await?))
-}
-
-pub async fn open(home: Home, options: Options) -> anyhow::Result<()> {
-    ensure!(
-        !Client::is_remote(&home),
-        "The daemon is on another machine. Run `handoff dashboard --print-url` there, and forward the link's port under the same number"
-    );
-    let link = Client::local(home)?.dashboard_link().await?;
-    if !options.print_url {
-        if open_in_browser(&link).await {
-            return terminal::print("Opened the dashboard in your browser.");
-        }
-        terminal::note("No browser would open. This link works once, within 10 minutes:");
-    }
-    terminal::print(link)
-}
-
-async fn open_in_browser(link: &str) -> bool {
-    let (program, flags): (_, &[&str]) = match std::env::consts::OS {
-        "macos" => ("open", &[]),
-        "windows" => ("rundll32", &["url.dll,FileProtocolHandler"]),
-        _ => ("xdg-open", &[]),
-    };
-    let mut command = Command::new(program);
-    command.args(flags).arg(link);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    for variable in handoff_protocol::keys::secret_variables() {
-        command.env_remove(variable);
-    }
-    let Ok(mut opener) = command.spawn() else {
-        return false;
-    };
-    match tokio::time::timeout(OPENER_FAILS_WITHIN, opener.wait()).await {
-        Ok(status) => status.is_ok_and(|status| status.success()),
-        Err(_) => true,
-    }
 }

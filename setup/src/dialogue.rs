@@ -3,6 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
+    process::ExitCode,
 };
 
 use anyhow::{Context, ensure};
@@ -99,4 +100,8 @@ impl Dialogue {
             }
         }
     }
+}
+
+pub fn exit_code(succeeded: bool) -> ExitCode {
+    ExitCode::from(u8::from(!succeeded))
 }

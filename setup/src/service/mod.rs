@@ -9,7 +9,6 @@ mod manager;
 use std::{fs, io, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, bail};
-use handoff_client::Client;
 use handoff_protocol::keys::KeyName;
 use handoff_settings::{self as settings, Home, write_private};
 use handoff_terminal::{self as terminal, args::Format};
@@ -189,15 +188,4 @@ pub async fn uninstall(home: &Home) -> anyhow::Result<Option<PathBuf>> {
         _ => manager.forget().await,
     }
     Ok(Some(path))
-}
-
-/// A client may have started the daemon first. That is no failure for the manager to retry.
-pub fn serve(home: Home) -> anyhow::Result<()> {
-    crate::commands::serve(home.clone(), false).or_else(|error| {
-        let other = crate::commands::block_on(async { Ok(Client::local(home)?.status().await?) });
-        match other {
-            Ok(Some(_)) => terminal::print("A daemon is already running."),
-            _ => Err(error),
-        }
-    })
 }

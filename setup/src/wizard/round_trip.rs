@@ -7,8 +7,8 @@ use handoff_protocol::{
 };
 use handoff_settings::{ReplyMode, Settings, edit};
 
-use super::{Setup, choices, dialogue::AGAIN};
-use crate::commands::canary;
+use super::{Setup, choices};
+use crate::{dialogue::AGAIN, test_message};
 
 const TITLE: &str = "Setup's test";
 
@@ -38,7 +38,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
         None => return Ok(false),
     };
     let (Progress { task, answer, .. }, settings) = loop {
-        let progress = canary::follow(client, &id, setup.options.patience).await?;
+        let progress = test_message::follow(client, &id, setup.options.patience).await?;
         let TaskView {
             problem, requested, ..
         } = &progress.task;
@@ -83,7 +83,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
     }
 
     if task.status.is_open() {
-        canary::cancel(client, &id).await?;
+        test_message::cancel(client, &id).await?;
     }
     client.mark_fetched(&task).await;
     let Some(problem) = &task.problem else {
@@ -137,7 +137,7 @@ async fn left_open(setup: &Setup) -> anyhow::Result<Option<TaskId>> {
         options.model.is_some() || options.effort.is_some() || options.backend.is_some();
     match open {
         Some(task) if is_outdated && task.status == Status::Queued => {
-            canary::cancel(&setup.client, &task.task_id).await?;
+            test_message::cancel(&setup.client, &task.task_id).await?;
             Ok(None)
         }
         open => Ok(open.map(|task| task.task_id)),
@@ -153,7 +153,7 @@ async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
         false => None,
     };
     let task = NewTask {
-        prompt: canary::prompt(&canary::token()),
+        prompt: test_message::prompt(&test_message::token()),
         title: Some(TITLE.into()),
         workspace: workspace(setup),
         choice: ModelChoice {

@@ -2,9 +2,9 @@
 
 use handoff_notifications as notifications;
 use handoff_protocol::api::{ConnectorStatus, TunnelState};
-use handoff_server::connector::Control;
 
 use super::{Connector, visits::Visits};
+use crate::connector::Control;
 
 impl Connector {
     /// Apart from the requests, which must not wait for the disk. Returns once closed.

@@ -1,4 +1,4 @@
-//! `handoff setup` and `handoff uninstall`.
+//! `handoff setup`.
 //!
 //! Setup keeps no record of its own. Each step looks at the real state and does what is missing,
 //! so a second run repairs, and an interrupted one resumes.
@@ -6,14 +6,11 @@
 mod app;
 mod backend;
 mod choices;
-mod dialogue;
 mod keys;
 mod notifications;
 mod options;
-mod purge;
 mod round_trip;
 mod tunnel;
-pub mod uninstall;
 
 use std::process::ExitCode;
 
@@ -25,7 +22,8 @@ pub use self::{app::ADDRESS_FOLLOWS, options::Options};
 use handoff_settings::{self as settings, edit::Change};
 use handoff_terminal::args::WrongCall;
 
-use self::{choices::Choices, dialogue::Dialogue};
+use self::choices::Choices;
+use crate::dialogue::{Dialogue, exit_code};
 use crate::{hosts, import, service};
 
 const PRIVACY: &str = "\
@@ -62,7 +60,7 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
                 old.command()
             ))?;
         }
-        return Ok(code(are_set));
+        return Ok(exit_code(are_set));
     }
     if options.hosts.is_remote(&home) {
         return Err(WrongCall(
@@ -76,16 +74,12 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
         options,
         talk,
     };
-    setup.run().await.map(code)
+    setup.run().await.map(exit_code)
 }
 
 /// A second import would bring back what the user has removed since.
 fn not_yet_imported(home: &Home) -> Option<import::Found> {
     import::find(home).filter(|_| !home.path(Kept::Imported).exists())
-}
-
-fn code(succeeded: bool) -> ExitCode {
-    ExitCode::from(u8::from(!succeeded))
 }
 
 /// Says whether every host's files are as they should be.

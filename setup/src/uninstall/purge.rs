@@ -11,7 +11,6 @@ use std::{
 use anyhow::bail;
 use handoff_cdp_worker::{PROFILE_MARK, ProfileHolder, own_profiles, profile_is_open};
 use handoff_protocol::keys::KeyName;
-use handoff_secrets as secrets;
 use handoff_settings::{self as settings, Home, Kept};
 use strum::IntoEnumIterator;
 use tokio::time::{Instant, sleep};
@@ -70,7 +69,7 @@ pub fn plan(home: &Home) -> Plan {
     }
 }
 
-/// Those that [`secrets::purge`] removes. `token` is too common a name to go from a folder that
+/// Those that [`handoff_secrets::purge`] removes. `token` is too common a name to go from a folder that
 /// Handoff never used.
 pub fn secret_files(home: &Home) -> Vec<PathBuf> {
     let keys = KeyName::iter().map(|name| home.key_file(name));

@@ -10,13 +10,13 @@ use handoff_protocol::{
 };
 use handoff_secrets as secrets;
 use handoff_settings::{self as settings, Fallback, Home, ReplyMode, Unbound, edit};
+use handoff_setup::permissions;
 use handoff_workbench::named_roots;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::{Desk, Reply, asking::whole_path, blocking};
-use crate::commands::workbench;
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -162,9 +162,9 @@ fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
         }
         Change::AddRoot { folder } => {
             let mut roots = now()?.workbench.roots;
-            let real = workbench::approve(home, &mut roots, &whole_path(&folder)?)?;
+            let real = permissions::approve(home, &mut roots, &whole_path(&folder)?)?;
             let mut notes = save_roots(home, &roots)?;
-            notes.extend(workbench::too_wide(&real).map(String::from));
+            notes.extend(permissions::too_wide(&real).map(String::from));
             Ok(notes)
         }
         Change::RemoveRoot { folder } => {
@@ -220,7 +220,7 @@ fn save(home: &Home, key: &str, value: Option<toml_edit::Value>) -> anyhow::Resu
     }
     // The kill switch must not wait for a look at the sandbox.
     if key.starts_with("workbench.") && key != "workbench.read_only" {
-        notes.extend(workbench::warnings(workbench));
+        notes.extend(permissions::warnings(workbench));
     }
     Ok(notes)
 }

@@ -1,13 +1,15 @@
 //! `handoff uninstall`.
 
+mod purge;
+
 use std::process::ExitCode;
 
 use handoff_client::Client;
 use handoff_secrets as secrets;
 use handoff_settings::Home;
 
-use super::{code, dialogue::Dialogue, purge};
 use crate::{
+    dialogue::{Dialogue, exit_code},
     hosts::{self, HostOptions},
     service,
 };
@@ -48,7 +50,7 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
             ))?;
         }
     }
-    Ok(code(removed))
+    Ok(exit_code(removed))
 }
 
 async fn remove_everything(home: &Home, talk: &Dialogue, dry_run: bool) -> anyhow::Result<()> {

@@ -1,0 +1,88 @@
+//! Runs the command that was parsed.
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use handoff_client::Client;
+use handoff_settings::{self as settings, Home};
+use handoff_setup::{doctor, service, uninstall, wizard};
+
+use crate::{
+    commands::*,
+    demo,
+    parser::{Args, ClientCommand, Command},
+};
+
+pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
+    let home = settings::home(home);
+    match command {
+        Command::Ide(command) => return ide::run(home, command),
+        Command::Chats(command) => return chats::run(home?, command),
+        Command::Workbench(command) => block_on(workbench::run(home?, command))?,
+        Command::Sessions(command) => {
+            let home = home?;
+            let client = Client::from_env(home.clone())?;
+            return block_on(async {
+                daemon::name_unused_variables(&client, &home, command.asks()).await;
+                sessions::run(client, command).await
+            });
+        }
+        Command::Dashboard(options) => block_on(dashboard::open(home?, options))?,
+        Command::Keys(command) => return keys::run(home?, command),
+        Command::Migration(command) => return migration::run(home?, command),
+        Command::Shell(command) => return shell::run(home?, command, Args::command()),
+        Command::Config(command) => config::run(&home?, command)?,
+        Command::Setup(options) => return block_on(wizard::run(home?, *options)),
+        Command::Uninstall(options) => return block_on(uninstall::run(home?, options)),
+        Command::Service(command) => return block_on(service::run(&home?, command)),
+        Command::Serve { service: true, .. } => serve_as_service(home?)?,
+        Command::Serve { background, .. } => serve(home?, background)?,
+        Command::Demo(options) => return block_on(demo::run(options)),
+        Command::Client(command) => {
+            let home = home?;
+            let client = Client::from_env(home.clone())?;
+            return block_on(call(&client, &home, command));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::Result<ExitCode> {
+    use ClientCommand::*;
+    match &command {
+        Ask(ask) if ask.dry_run => {}
+        Ask(_) | Work(_) | Retry { .. } | Canary(_) => {
+            daemon::name_unused_variables(client, home, true).await
+        }
+        Status(_) | Doctor(_) => daemon::name_unused_variables(client, home, false).await,
+        _ => {}
+    }
+    match command {
+        Ask(ask) => return ask::run(client, ask, None).await,
+        Work(work) => return work::run(client, work, None).await,
+        Wait { task, timeout } => return wait::run(client, task, timeout).await,
+        Recover(task) => return wait::recover(client, task).await,
+        Doctor(options) => return doctor::run(client, home, options).await,
+        Canary(canary) => return canary::run(client, canary).await,
+        List(list) => list::run(client, list).await?,
+        Show(task) => show::run(client, task).await?,
+        Diff(diff) => changes::diff(client, diff).await?,
+        Undo(undo) => changes::undo(client, undo).await?,
+        Cancel(task) => actions::cancel(client, task).await?,
+        Retry {
+            task,
+            manual,
+            whole,
+        } => actions::retry(client, task, manual || whole, whole).await?,
+        Rm(task) => actions::remove(client, task).await?,
+        Paste { task, whole } => actions::paste(client, task, whole).await?,
+        Answer { task, file } => actions::answer(client, task, file.as_deref()).await?,
+        Status(format) => daemon::status(client, format).await?,
+        Stop(format) => daemon::stop(client, format).await?,
+        Resume { connector } => daemon::resume(client, connector).await?,
+        ConnectorUrl { desktop, format } => {
+            keys::tunnel::connector_url(client, desktop, format).await?
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,190 @@
+//! The list of commands, and the parsing of the command line.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{
+    Parser, Subcommand,
+    error::{ContextKind, ContextValue, ErrorKind},
+};
+use handoff_setup::{doctor, service, uninstall, wizard};
+use handoff_terminal::args::{Format, duration};
+
+use crate::{
+    args::{Ask, Canary, List, OneTask},
+    commands::{self, dashboard},
+    demo,
+};
+
+/// Exits with 2 on a wrong call.
+pub fn parse() -> Args {
+    if let Ok(IdeArgs { home, command }) = IdeArgs::try_parse() {
+        let command = Command::Ide(command);
+        return Args { home, command };
+    }
+    Args::try_parse().unwrap_or_else(|mut error| {
+        let stray_word = error.kind() == ErrorKind::UnknownArgument
+            && error
+                .get(ContextKind::InvalidArg)
+                .is_some_and(|word| !word.to_string().starts_with('-'));
+        if stray_word && std::env::args_os().any(|argument| argument == "ask") {
+            let tip = "quote the question and each glob, as in: handoff ask 'Why?' -f 'src/*.rs'";
+            error.insert(
+                ContextKind::Suggested,
+                ContextValue::StyledStrs(vec![tip.into()]),
+            );
+        }
+        error.exit()
+    })
+}
+
+/// Tried first, as describing every other command would be a good part of a hook's whole run.
+#[derive(Parser)]
+struct IdeArgs {
+    #[arg(long, global = true)]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: commands::ide::Command,
+}
+
+#[derive(Parser)]
+#[command(name = "handoff", version, about)]
+pub struct Args {
+    /// Handoff's home folder [default: $CHATGPT_MCP_HOME, or ~/.chatgpt-mcp]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Connect your coding agents and your ChatGPT, step by step; safe to run again
+    Setup(Box<wizard::Options>),
+    #[command(flatten)]
+    Client(ClientCommand),
+    /// Open the page that shows what is happening, and steer it
+    Dashboard(dashboard::Options),
+    /// Print the settings, where each comes from, and the file's path; or change one
+    Config(commands::config::Config),
+    /// Run one whole handoff against a simulated ChatGPT, in a throw-away home
+    Demo(demo::Options),
+    /// Take Handoff out of your coding agents' files; with --purge, delete its data too
+    Uninstall(uninstall::Options),
+    /// Start the daemon at login
+    #[command(subcommand)]
+    Service(service::Command),
+    /// Run the daemon in the foreground
+    #[command(aliases = ["worker", "remote-mcp"])]
+    Serve {
+        /// Print `ready` once listening, for the client that started it
+        #[arg(long, hide = true)]
+        background: bool,
+        /// Succeed if a daemon is running already, so that the login service does not retry
+        #[arg(long, hide = true)]
+        service: bool,
+    },
+    #[command(flatten)]
+    Chats(commands::chats::Command),
+    #[command(flatten)]
+    Workbench(commands::workbench::Command),
+    #[command(flatten)]
+    Sessions(commands::sessions::Command),
+    #[command(flatten)]
+    Keys(commands::keys::Command),
+    #[command(flatten)]
+    Migration(commands::migration::Command),
+    #[command(flatten)]
+    Shell(commands::shell::Command),
+    #[command(flatten)]
+    Ide(commands::ide::Command),
+}
+
+/// The commands that talk to the daemon.
+#[derive(Subcommand)]
+pub enum ClientCommand {
+    /// Ask ChatGPT: the answer goes to stdout, progress to stderr
+    Ask(Ask),
+    /// Have ChatGPT work on an objective in your approved folders, over several turns and chats
+    Work(commands::work::Work),
+    /// List this repository's tasks, newest first
+    List(List),
+    /// Show a task and its answer
+    Show(OneTask),
+    /// Print what a task changed, as a patch
+    Diff(commands::changes::Diff),
+    /// Take back what a task changed, or one turn or patch of it; your own edits stay
+    Undo(commands::changes::TakeBack),
+    /// Wait for a task's outcome and print its answer
+    Wait {
+        #[command(flatten)]
+        task: OneTask,
+        /// Give up after this long, such as 90 (seconds) or 10m; the task carries on
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        timeout: Option<Duration>,
+    },
+    /// End a task for good
+    Cancel(OneTask),
+    /// Ask a task's question again, as a new task
+    Retry {
+        #[command(flatten)]
+        task: OneTask,
+        /// Print the line to paste into ChatGPT, and send nothing
+        #[arg(long)]
+        manual: bool,
+        /// Like --manual, but print the prompt and files themselves
+        #[arg(long)]
+        whole: bool,
+    },
+    /// Delete a task, its files and its answer
+    Rm(OneTask),
+    /// Print the line to paste into ChatGPT, and leave the sending of that task to you
+    Paste {
+        #[command(flatten)]
+        task: OneTask,
+        /// Print the prompt and files themselves, for a chat with no connector
+        #[arg(long)]
+        whole: bool,
+    },
+    /// Hand in an answer that you copied from ChatGPT
+    Answer {
+        #[command(flatten)]
+        task: OneTask,
+        /// The file that holds the answer [default: stdin]
+        file: Option<PathBuf>,
+    },
+    /// Read a task's reply off ChatGPT's page, when it was written but not handed in
+    Recover(OneTask),
+    /// Show the daemon, the queue and the settings; starts nothing
+    Status(Format),
+    /// Stop the daemon; open tasks carry on at its next start
+    Stop(Format),
+    /// Let sending go on after an account warning
+    Resume {
+        /// Instead, try the connector again for the models that `status` shows as page only
+        #[arg(long)]
+        connector: bool,
+    },
+    /// Print the connector's URL for ChatGPT; it holds a secret
+    ConnectorUrl {
+        /// That of the second app, which has the desktop tools
+        #[arg(long)]
+        desktop: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Check every hop from your coding agent to ChatGPT; each failure names its fix
+    #[command(visible_alias = "check")]
+    Doctor(doctor::Options),
+    /// Prove the round trip with real messages on your account; 90% must come back right
+    Canary(Canary),
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_definitions_agree() {
+        super::Args::command().debug_assert();
+    }
+}

@@ -1,0 +1,62 @@
+//! The checks and warnings for approving a folder or allowing a right, in the terminal and the dashboard.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use handoff_protocol::settings::Right;
+use handoff_settings::{Home, WorkbenchSettings};
+use handoff_workbench::sandbox_problem;
+
+/// Adds `folder` to `roots`, and gives its real path.
+pub fn approve(home: &Home, roots: &mut Vec<PathBuf>, folder: &Path) -> anyhow::Result<PathBuf> {
+    let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+    let real = real
+        .with_context(|| format!("{} is not a folder; name one that exists", folder.display()))?;
+    ensure!(
+        !home
+            .root()
+            .canonicalize()
+            .is_ok_and(|own| real.starts_with(own)),
+        "{} is Handoff's own; name a project's folder",
+        real.display()
+    );
+    // This also approves anew one that has become a link.
+    let known = roots
+        .iter_mut()
+        .find(|root| root.canonicalize().is_ok_and(|root| root == real));
+    match known {
+        Some(root) => root.clone_from(&real),
+        None => roots.push(real.clone()),
+    }
+    Ok(real)
+}
+
+pub fn too_wide(root: &Path) -> Option<&'static str> {
+    let user = std::env::home_dir()?.canonicalize().ok()?;
+    user.starts_with(root).then_some("that holds your whole home. With `write`, a chat could change what your shell runs; a project's folder is safer")
+}
+
+/// What may surprise the user about these rights.
+pub fn warnings(settings: &WorkbenchSettings) -> Vec<String> {
+    let has = |right| settings.allow.contains(&right);
+    let confined = has(Right::Command) && settings.sandbox;
+    let warnings = [
+        (settings.roots.is_empty()
+            && [Right::Write, Right::Command, Right::Download]
+                .into_iter()
+                .any(has))
+        .then(|| "no folder is approved yet; run `handoff roots add`".into()),
+        settings
+            .read_only
+            .then(|| "read-only mode is on; `handoff read-only off` ends it".into()),
+        (confined && !has(Right::Write)).then(|| {
+            "without `write`, commands cannot write in your folders, which most builds must".into()
+        }),
+        (has(Right::Command) && !settings.sandbox)
+            .then(|| "the sandbox is off, so a command can do all that you can".into()),
+        confined
+            .then(|| sandbox_problem(&settings.roots, has(Right::Network)))
+            .flatten(),
+    ];
+    warnings.into_iter().flatten().collect()
+}
