@@ -11,9 +11,10 @@ use handoff_protocol::{api::SettingSource, text::decode};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{
-    Environment, Resolved, file, resolve_bytes,
-    table::{self, Row, plain},
-    value::{Given, Input},
+    Environment, Resolved, file,
+    parse::{Given, Input, plain},
+    resolve_bytes,
+    row::{self, Row},
 };
 use crate::{Home, Settings, reserve, write_private};
 
@@ -177,7 +178,7 @@ fn edit(
     key: &str,
     value: Option<&Value>,
 ) -> anyhow::Result<bool> {
-    let row = table::find(key);
+    let row = row::find(key);
     let unknown = || anyhow!("{key} is not a setting; {}", file::suggestion(key));
     let path = locate(document.as_table(), &plain(key));
     let Some(value) = value else {

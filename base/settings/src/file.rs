@@ -12,8 +12,9 @@ use handoff_protocol::{limits::SETTINGS_BYTES, text};
 use toml::de::{DeTable, DeValue};
 
 use super::{
-    table::{self, ROWS, plain},
-    value::Given,
+    parse::{Given, plain},
+    row,
+    table::ROWS,
 };
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Mistake {
     pub fn is_in_deny_list(&self) -> bool {
         let mut names = self.key.split('.');
         names.any(|name| plain(name).starts_with("deny"))
-            || table::nearest(&self.key).is_some_and(|row| row.key == "chat.deny")
+            || row::nearest(&self.key).is_some_and(|row| row.key == "chat.deny")
     }
 }
 
@@ -152,7 +153,7 @@ impl Reader<'_> {
                 key: key.clone(),
                 message: format!("{place}: {key} {what}"),
             };
-            match (table::find(&key), value.get_ref()) {
+            match (row::find(&key), value.get_ref()) {
                 (Some(row), value) => {
                     let given =
                         given(value).ok_or_else(|| mistake("must be a value, not a table"))?;
@@ -214,8 +215,8 @@ pub(super) fn suggestion(key: &str) -> String {
     {
         return "remove it; keys are stored with `handoff key set`".into();
     }
-    if let Some(row) = table::nearest(key) {
-        return format!("did you mean {}? ({})", row.key, row.description);
+    if let Some(row) = row::nearest(key) {
+        return format!("did you mean {}? ({})", row.key, row.summary());
     }
     let table = plain(key.split('.').next().unwrap_or_default());
     let names: Vec<_> = (ROWS.iter())
@@ -223,8 +224,14 @@ pub(super) fn suggestion(key: &str) -> String {
         .collect();
     match names.is_empty() {
         true => {
-            "remove it, or move it under [chat], [timeouts], [browser], [connector], [tunnel], [macos], [api], [workbench], [record], [work] or [daemon]"
-                .into()
+            let tables = ROWS.iter().filter_map(|row| row.key.split('.').next());
+            let mut tables: Vec<_> = tables.map(|table| format!("[{table}]")).collect();
+            tables.dedup();
+            let last = tables.pop().unwrap_or_default();
+            format!(
+                "remove it, or move it under {} or {last}",
+                tables.join(", ")
+            )
         }
         false => format!("remove it. [{table}] takes {}", names.join(", ")),
     }

@@ -1,16 +1,17 @@
-//! Resolves flags, then the environment, then `config.toml` into one checked value.
+//! Handoff's home folder and its settings. A variable wins over `config.toml`, which wins over the
+//! default. Every setting is defined in `table.rs`.
 
+mod choices;
 pub mod deny;
 pub mod edit;
 mod file;
 mod handover;
 mod home;
+mod parse;
 mod reload;
 pub mod reserve;
+mod row;
 mod table;
-mod value;
-mod values;
-mod workbench;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -28,16 +29,22 @@ use sha2::{Digest, Sha256};
 use strum::IntoEnumIterator;
 
 pub use self::{
+    choices::*,
     file::read_settings,
     handover::*,
     home::{Home, Kept, write_private},
     reload::*,
-    values::*,
+    table::*,
 };
 use self::{
+    parse::{Given, Input},
     table::ROWS,
-    value::{Given, Input},
 };
+
+pub const READ_ONLY_VARIABLE: &str = "HANDOFF_READ_ONLY";
+
+/// Always holds the last settings that were valid.
+pub type LiveSettings = tokio::sync::watch::Receiver<std::sync::Arc<Settings>>;
 
 #[derive(Debug, Clone)]
 pub struct Resolved {
@@ -84,7 +91,7 @@ pub fn expand_tilde(path: &Path) -> Option<PathBuf> {
 }
 
 pub fn description(key: &str) -> Option<&'static str> {
-    table::find(key).map(|row| row.description)
+    row::find(key).map(|row| row.summary())
 }
 
 pub fn load(home: &Home) -> anyhow::Result<Resolved> {
@@ -129,7 +136,7 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
                     unit: None,
                     home: home.root(),
                 };
-                if row.key != "workbench.read_only" || value::switch(&input) != Ok(false) {
+                if row.key != "workbench.read_only" || parse::switch(&input) != Ok(false) {
                     apply(&given, row.variable_unit, variable)?;
                     source = variable;
                     settings.workbench.read_only_by_variable |= *variable == READ_ONLY_VARIABLE;

@@ -24,7 +24,7 @@ use super::{
     resolve_bytes,
     table::ROWS,
 };
-use crate::{DaemonSettings, Home, LiveSettings, Settings};
+use crate::{Home, LiveSettings, Settings};
 
 /// An editor saves in steps, between which the file is empty or missing.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -252,16 +252,14 @@ fn companions(home: &Home) -> impl Iterator<Item = PathBuf> {
     keys.chain([home.selectors()])
 }
 
-/// What is read once at start keeps the value that is really in use.
+/// A setting that the daemon reads only at its start keeps its first value, and gets a warning.
 pub(super) fn hold_until_restart(mut new: Resolved, first: &Resolved) -> Resolved {
-    new.settings.connector.port = first.settings.connector.port;
-    new.settings.daemon = DaemonSettings {
-        notifications: new.settings.daemon.notifications,
-        keep_awake: new.settings.daemon.keep_awake,
-        ..first.settings.daemon.clone()
-    };
     let lines = new.report.settings.iter_mut().zip(&first.report.settings);
     for (row, (line, first_line)) in ROWS.iter().zip(lines) {
+        if !row.needs_restart {
+            continue;
+        }
+        (row.copy)(&mut new.settings, &first.settings);
         if (row.show)(&new.settings) != line.value {
             new.report.warnings.push(format!(
                 "{} is now {}, which needs a restart; run `handoff stop`",

@@ -1,221 +1,294 @@
-//! Every setting, once. The defaults are those of [`Settings`].
+//! Every setting, once. An entry gives the setting's field in [`Settings`], its key in
+//! `config.toml`, its variables, and its row in `docs/settings.md`:
+//!
+//! ```text
+//! /// What it is for, in one line
+//! /// Optional further lines, for the manual.
+//! name: Type = default, parse parse::function,
+//!     variables ["FIRST", "SECOND"] in SECONDS, read AT_START;
+//! ```
+//!
+//! All after the parser is optional. `in SECONDS` is the unit of a bare number in a variable.
+//! `read AT_START` marks a setting that a running daemon does not take up.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use handoff_protocol::{
     Effort,
-    settings::{BackendKind, TunnelKind},
+    settings::{BackendKind, Right, TunnelKind},
 };
 
-use super::{
-    value::{self, Input, Problem, Show},
-    workbench,
+use crate::{
+    choices::*,
+    parse::{self, Show},
+    row::{AT_START, Row, settings},
 };
-use crate::{DesktopApp, Fallback, Judge, ReplyMode, Reuse, Settings, Unbound};
-
-pub(super) struct Row {
-    pub key: &'static str,
-    /// The first that is set wins.
-    pub variables: &'static [&'static str],
-    /// What a bare number counts in a variable that holds a duration.
-    pub variable_unit: Option<Duration>,
-    pub description: &'static str,
-    pub apply: fn(&mut Settings, &Input) -> Result<(), Problem>,
-    pub show: fn(&Settings) -> String,
-}
 
 const MILLISECONDS: Duration = Duration::from_millis(1);
 const SECONDS: Duration = Duration::from_secs(1);
 
-macro_rules! rows {
-    (@unit) => { None };
-    (@unit $unit:ident) => { Some($unit) };
-    ($($table:ident.$name:ident $variables:tt $(in $unit:ident)?: $parse:expr, $description:literal;)*) => {
-        pub(super) const ROWS: &[Row] = &[$(Row {
-            key: concat!(stringify!($table), ".", stringify!($name)),
-            variables: &$variables,
-            variable_unit: rows!(@unit $($unit)?),
-            description: $description,
-            apply: |settings, input| {
-                settings.$table.$name = $parse(input)?.into();
-                Ok(())
-            },
-            show: |settings| settings.$table.$name.show(),
-        }),*];
-    };
+const fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
 }
 
-rows! {
-    chat.backend []: value::choice::<BackendKind>,
-        "How tasks reach ChatGPT";
-    chat.fallback []: value::choice::<Fallback>,
-        "Where an unsent task goes while ChatGPT is limited or logged out";
-    chat.app []: value::name,
-        "The ChatGPT app to mention on every message";
-    chat.reply []: value::choice::<ReplyMode>,
-        "How answers come back";
-    chat.reuse []: value::choice::<Reuse>,
-        "Whether tasks share a chat";
-    chat.workers []: value::count::<usize, 1, 8>,
-        "How many chats work at once";
-    chat.min_send_gap []: value::duration,
-        "The least time between two messages, across all chats";
-    chat.model []: value::name,
-        "The model for a task that names none";
-    chat.effort []: value::choice::<Effort>,
-        "The effort for a task that names none";
-    chat.pro_per_week []: value::count::<u32, 0, 10_000>,
-        "The most Pro messages that Handoff sends in any 7 days";
-    chat.url ["CHATGPT_URL"]: value::page_url,
-        "Where new chats start";
-    chat.worker_url ["CHATGPT_WORKER_URL"]: value::chat_url,
-        "A saved chat that all tasks share, one at a time";
-    chat.max_tasks_per_chat ["HANDOFF_MAX_TASKS_PER_CHAT"]: value::count::<u32, 1, 10_000>,
-        "How many tasks a reused chat takes before a new one begins";
-    chat.backoff ["RATE_LIMIT_BACKOFF_MS"] in MILLISECONDS: value::durations,
-        "The pause after the first, second and each later throttle";
-    chat.deny []: value::repositories,
-        "Repositories that are never sent";
-
-    timeouts.app_list []: value::deadline,
-        "How long ChatGPT's page may take to list the app";
-    timeouts.receipt []: value::deadline,
-        "From the click to the message showing in the chat";
-    timeouts.save []: value::deadline,
-        "How long ChatGPT may take to save a message";
-    timeouts.fetch ["DISPATCH_APPROVAL_TIMEOUT_MS"] in MILLISECONDS: value::deadline,
-        "From the send to ChatGPT fetching the task";
-    timeouts.answer ["DISPATCH_HARD_TIMEOUT_MS"] in MILLISECONDS: value::deadline,
-        "From the fetch to the answer";
-    timeouts.turn_end []: value::duration,
-        "How long a finished turn must stay finished to be believed";
-    timeouts.idle_tab []: value::duration,
-        "How long a chat's tab stays open after its last task";
-    timeouts.idle_browser []: value::deadline,
-        "How long a Chrome that Handoff starts stays open unused";
-    timeouts.hook ["HANDOFF_WAIT_TIMEOUT"] in SECONDS: value::duration,
-        "How long a stop hook waits";
-
-    browser.endpoint ["CHATGPT_CDP_ENDPOINT"]: value::endpoint,
-        "Which Chrome to use";
-    browser.path ["CHATGPT_MCP_CHROME_PATH", "CHROME_BIN"]: value::program,
-        "The Chrome program to start";
-    browser.profile ["CHATGPT_CDP_USER_DATA_DIR"]: value::path,
-        "Chrome's profile folder";
-    browser.port ["CHATGPT_CDP_PORT"]: value::fixed_port,
-        "The debugging port of a Chrome that Handoff starts";
-    browser.args []: value::flags,
-        "More flags for a Chrome that Handoff starts";
-    browser.consent []: value::switch,
-        "Have a Chrome that Handoff starts ask you before it lets a program in";
-
-    connector.port ["HANDOFF_REMOTE_MCP_PORT"]: value::port,
-        "The port that your tunnel forwards to";
-    connector.public_url []: value::origin,
-        "Your tunnel's address";
-
-    tunnel.kind []: value::choice::<TunnelKind>,
-        "The tunnel that the daemon keeps running";
-    tunnel.program []: value::program,
-        "The tunnel's program";
-    tunnel.id ["CONTROL_PLANE_TUNNEL_ID"]: value::tunnel_id,
-        "The id of your OpenAI tunnel";
-    tunnel.http2 []: value::switch,
-        "Have cloudflared use TCP";
-
-    macos.app []: value::choice::<DesktopApp>,
-        "Which desktop app to use";
-
-    api.base_url []: value::base_url,
-        "The address of an OpenAI-compatible API";
-    api.model []: value::name,
-        "The API's model for a task that names none";
-    api.tools []: value::switch,
-        "Offer the model the connector's tools";
-    api.max_tool_rounds []: value::count::<u32, 1, 1_000>,
-        "How often the model may call tools for one task";
-    api.stall []: value::deadline,
-        "How long a reply may send nothing at all";
-
-    workbench.roots []: workbench::roots,
-        "The folders that chats may use";
-    workbench.allow []: workbench::rights,
-        "What chats may do";
-    workbench.unbound []: value::choice::<Unbound>,
-        "What a chat gets that you began by hand";
-    workbench.read_only ["HANDOFF_READ_ONLY"]: value::switch,
-        "Let chats change nothing, and end their commands";
-    workbench.sandbox []: value::switch,
-        "Confine commands";
-    workbench.reveal []: workbench::globs,
-        "Key and environment files that are not hidden";
-    workbench.readable []: workbench::folders,
-        "More folders that confined commands may read";
-    workbench.env []: workbench::variables,
-        "More variables that commands inherit";
-    workbench.download_mb []: value::count::<u32, 1, 256>,
-        "The largest file that a chat may save, in MiB";
-
-    record.days []: value::count::<u32, 0, 3_650>,
-        "How long a session is kept after its last use";
-    record.session_mb []: value::count::<u32, 1, 1_000_000>,
-        "The most that is kept of one session, in MiB";
-    record.total_mb []: value::count::<u32, 1, 1_000_000>,
-        "The most that is kept of all sessions, in MiB";
-
-    work.agents []: value::count::<usize, 1, 8>,
-        "How many worker chats may be awake at once";
-    work.compact_at []: value::count::<u32, 10_000, 4_000_000>,
-        "The estimated tokens at which work moves to a fresh chat";
-    work.move_time []: value::deadline,
-        "How long a move to a fresh chat may take";
-    work.turns []: value::count::<u32, 1, 1_000>,
-        "The most turns of a job that names no number";
-    work.time []: value::deadline,
-        "The most time of a job that names none";
-    work.judge []: value::choice::<Judge>,
-        "Who judges a goal that has no check";
-    work.check_time []: value::deadline,
-        "How long a goal's check may run";
-
-    daemon.port ["HANDOFF_HTTP_PORT"]: value::port,
-        "The local API's port";
-    daemon.notifications []: value::switch,
-        "Show a desktop notification when you are needed";
-    daemon.keep_awake []: value::switch,
-        "Hold off idle sleep while a task runs";
-    daemon.keyring ["HANDOFF_KEYRING"]: value::switch,
-        "Keep secrets in the OS keyring";
-    daemon.log_dir ["LOG_DIR"]: value::path,
-        "The folder of the daemon's log";
-    daemon.log_stderr ["HANDOFF_LOG_STDERR"]: value::switch,
-        "Write the log to standard error too";
+const fn minutes(count: u64) -> Duration {
+    seconds(count * 60)
 }
 
-/// Lets `Min-Send-Gap` and `minSendGap` mean `min_send_gap`.
-pub(super) fn plain(word: &str) -> String {
-    word.replace(['_', '-', ' '], "").to_lowercase()
+settings! {
+    chat: ChatSettings {
+        /// How tasks reach ChatGPT
+        backend: BackendKind = BackendKind::Browser, parse parse::choice::<BackendKind>;
+
+        /// Where an unsent task goes while ChatGPT is limited or logged out
+        fallback: Fallback = Fallback::None, parse parse::choice::<Fallback>;
+
+        /// The ChatGPT app to mention on every message
+        app: Option<String> = None, parse parse::name;
+
+        /// How answers come back
+        reply: ReplyMode = ReplyMode::Mcp, parse parse::choice::<ReplyMode>;
+
+        /// Whether tasks share a chat
+        reuse: Reuse = Reuse::Never, parse parse::choice::<Reuse>;
+
+        /// How many chats work at once
+        workers: usize = 2, parse parse::count::<usize, 1, 8>;
+
+        /// The least time between two messages, across all chats
+        min_send_gap: Duration = seconds(5), parse parse::duration;
+
+        /// The model for a task that names none
+        model: Option<String> = None, parse parse::name;
+
+        /// The effort for a task that names none
+        effort: Option<Effort> = None, parse parse::choice::<Effort>;
+
+        /// The most Pro messages that Handoff sends in any 7 days
+        pro_per_week: Option<u32> = None, parse parse::count::<u32, 0, 10_000>;
+
+        /// Where new chats start
+        url: String = "https://chatgpt.com/".into(), parse parse::page_url,
+            variables ["CHATGPT_URL"];
+
+        /// A saved chat that all tasks share, one at a time
+        worker_url: Option<String> = None, parse parse::chat_url,
+            variables ["CHATGPT_WORKER_URL"];
+
+        /// How many tasks a reused chat takes before a new one begins
+        max_tasks_per_chat: u32 = 20, parse parse::count::<u32, 1, 10_000>,
+            variables ["HANDOFF_MAX_TASKS_PER_CHAT"];
+
+        /// The pause after the first, second and each later throttle
+        backoff: Vec<Duration> = vec![minutes(5), minutes(15), minutes(30)], parse parse::durations,
+            variables ["RATE_LIMIT_BACKOFF_MS"] in MILLISECONDS;
+
+        /// Repositories that are never sent
+        deny: Vec<String> = Vec::new(), parse parse::repositories;
+    }
+
+    #[derive(Copy)]
+    timeouts: Timeouts {
+        /// How long ChatGPT's page may take to list the app
+        app_list: Duration = seconds(20), parse parse::deadline;
+
+        /// From the click to the message showing in the chat
+        receipt: Duration = seconds(10), parse parse::deadline;
+
+        /// How long ChatGPT may take to save a message
+        save: Duration = minutes(1), parse parse::deadline;
+
+        /// From the send to ChatGPT fetching the task
+        fetch: Duration = minutes(15), parse parse::deadline,
+            variables ["DISPATCH_APPROVAL_TIMEOUT_MS"] in MILLISECONDS;
+
+        /// From the fetch to the answer
+        answer: Duration = minutes(180), parse parse::deadline,
+            variables ["DISPATCH_HARD_TIMEOUT_MS"] in MILLISECONDS;
+
+        /// How long a finished turn must stay finished to be believed
+        turn_end: Duration = seconds(4), parse parse::duration;
+
+        /// How long a chat's tab stays open after its last task
+        idle_tab: Duration = minutes(1), parse parse::duration;
+
+        /// How long a Chrome that Handoff starts stays open unused
+        idle_browser: Duration = minutes(15), parse parse::deadline;
+
+        /// How long a stop hook waits
+        hook: Option<Duration> = None, parse parse::duration,
+            variables ["HANDOFF_WAIT_TIMEOUT"] in SECONDS;
+    }
+
+    browser: BrowserSettings {
+        /// Which Chrome to use
+        endpoint: BrowserEndpoint = BrowserEndpoint::Launch, parse parse::endpoint,
+            variables ["CHATGPT_CDP_ENDPOINT"];
+
+        /// The Chrome program to start
+        path: Option<PathBuf> = None, parse parse::program,
+            variables ["CHATGPT_MCP_CHROME_PATH", "CHROME_BIN"];
+
+        /// Chrome's profile folder
+        profile: Option<PathBuf> = None, parse parse::path,
+            variables ["CHATGPT_CDP_USER_DATA_DIR"];
+
+        /// The debugging port of a Chrome that Handoff starts
+        port: Option<u16> = None, parse parse::fixed_port,
+            variables ["CHATGPT_CDP_PORT"];
+
+        /// More flags for a Chrome that Handoff starts
+        args: Vec<String> = Vec::new(), parse parse::flags;
+
+        /// Have a Chrome that Handoff starts ask you before it lets a program in
+        consent: Option<bool> = None, parse parse::switch;
+    }
+
+    connector: ConnectorSettings {
+        /// The port that your tunnel forwards to
+        port: u16 = 8790, parse parse::port,
+            variables ["HANDOFF_REMOTE_MCP_PORT"], read AT_START;
+
+        /// Your tunnel's address
+        public_url: Option<String> = None, parse parse::origin;
+    }
+
+    tunnel: TunnelSettings {
+        /// The tunnel that the daemon keeps running
+        kind: TunnelKind = TunnelKind::None, parse parse::choice::<TunnelKind>;
+
+        /// The tunnel's program
+        program: Option<PathBuf> = None, parse parse::program;
+
+        /// The id of your OpenAI tunnel
+        id: Option<String> = None, parse parse::tunnel_id,
+            variables ["CONTROL_PLANE_TUNNEL_ID"];
+
+        /// Have cloudflared use TCP
+        http2: bool = false, parse parse::switch;
+    }
+
+    macos: MacosSettings {
+        /// Which desktop app to use
+        app: DesktopApp = DesktopApp::Auto, parse parse::choice::<DesktopApp>;
+    }
+
+    api: ApiSettings {
+        /// The address of an OpenAI-compatible API
+        base_url: String = "https://openrouter.ai/api/v1".into(), parse parse::base_url;
+
+        /// The API's model for a task that names none
+        model: Option<String> = None, parse parse::name;
+
+        /// Offer the model the connector's tools
+        tools: bool = true, parse parse::switch;
+
+        /// How often the model may call tools for one task
+        max_tool_rounds: u32 = 50, parse parse::count::<u32, 1, 1_000>;
+
+        /// How long a reply may send nothing at all
+        stall: Duration = minutes(5), parse parse::deadline;
+    }
+
+    workbench: WorkbenchSettings {
+        /// The folders that chats may use
+        roots: Vec<PathBuf> = Vec::new(), parse parse::roots;
+
+        /// What chats may do
+        allow: Vec<Right> = vec![Right::Read], parse parse::rights;
+
+        /// What a chat gets that you began by hand
+        unbound: Unbound = Unbound::Ask, parse parse::choice::<Unbound>;
+
+        /// Let chats change nothing, and end their commands
+        read_only: bool = false, parse parse::switch,
+            variables ["HANDOFF_READ_ONLY"];
+
+        /// Confine commands
+        sandbox: bool = true, parse parse::switch;
+
+        /// Key and environment files that are not hidden
+        reveal: Vec<String> = Vec::new(), parse parse::globs;
+
+        /// More folders that confined commands may read
+        readable: Vec<PathBuf> = Vec::new(), parse parse::folders;
+
+        /// More variables that commands inherit
+        env: Vec<String> = Vec::new(), parse parse::variables;
+
+        /// The largest file that a chat may save, in MiB
+        download_mb: u32 = 20, parse parse::count::<u32, 1, 256>;
+    } + {
+        /// The daemon's own variable turned `read_only` on. The next daemon may lack it, so new tasks store it.
+        read_only_by_variable: bool,
+        /// The file is broken, so it is unknown what the user allows now.
+        unreadable: bool,
+    }
+
+    #[derive(Copy)]
+    record: RecordSettings {
+        /// How long a session is kept after its last use
+        days: u32 = 30, parse parse::count::<u32, 0, 3_650>;
+
+        /// The most that is kept of one session, in MiB
+        session_mb: u32 = 192, parse parse::count::<u32, 1, 1_000_000>;
+
+        /// The most that is kept of all sessions, in MiB
+        total_mb: u32 = 2048, parse parse::count::<u32, 1, 1_000_000>;
+    }
+
+    #[derive(Copy)]
+    work: WorkSettings {
+        /// How many worker chats may be awake at once
+        agents: usize = 2, parse parse::count::<usize, 1, 8>;
+
+        /// The estimated tokens at which work moves to a fresh chat
+        compact_at: u32 = 400_000, parse parse::count::<u32, 10_000, 4_000_000>;
+
+        /// How long a move to a fresh chat may take
+        move_time: Option<Duration> = None, parse parse::deadline;
+
+        /// The most turns of a job that names no number
+        turns: u32 = 20, parse parse::count::<u32, 1, 1_000>;
+
+        /// The most time of a job that names none
+        time: Duration = minutes(240), parse parse::deadline;
+
+        /// Who judges a goal that has no check
+        judge: Judge = Judge::Chat, parse parse::choice::<Judge>;
+
+        /// How long a goal's check may run
+        check_time: Duration = minutes(15), parse parse::deadline;
+    }
+
+    daemon: DaemonSettings {
+        /// The local API's port
+        port: u16 = 0, parse parse::port,
+            variables ["HANDOFF_HTTP_PORT"], read AT_START;
+
+        /// Show a desktop notification when you are needed
+        notifications: bool = true, parse parse::switch;
+
+        /// Hold off idle sleep while a task runs
+        keep_awake: bool = true, parse parse::switch;
+
+        /// Keep secrets in the OS keyring
+        keyring: bool = true, parse parse::switch,
+            variables ["HANDOFF_KEYRING"], read AT_START;
+
+        /// The folder of the daemon's log
+        log_dir: Option<PathBuf> = None, parse parse::path,
+            variables ["LOG_DIR"], read AT_START;
+
+        /// Write the log to standard error too
+        log_stderr: bool = false, parse parse::switch,
+            variables ["HANDOFF_LOG_STDERR"], read AT_START;
+    }
 }
 
-pub(super) fn find(key: &str) -> Option<&'static Row> {
-    ROWS.iter().find(|row| plain(row.key) == plain(key))
-}
-
-/// The setting that was probably meant: misspelt, in the wrong table, or named by its variable.
-pub(super) fn nearest(key: &str) -> Option<&'static Row> {
-    let split = |key: &str| {
-        let (table, name) = key.rsplit_once('.').unwrap_or(("", key));
-        (plain(table), plain(name))
-    };
-    let (table, name) = split(key);
-    let likeness = strsim::normalized_damerau_levenshtein;
-    let scored = ROWS.iter().filter_map(|row| {
-        let (row_table, row_name) = split(row.key);
-        let names = (row.variables.iter().map(|variable| plain(variable))).chain([row_name]);
-        let by_name = (names.map(|known| likeness(&name, &known))).fold(0.0, f64::max);
-        (by_name >= 0.6).then(|| (by_name + likeness(&table, &row_table) / 4.0, row))
-    });
-    scored
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, row)| row)
+impl WorkbenchSettings {
+    /// Whether the connector lists the local tools. It lists all or none, as ChatGPT keeps the list.
+    pub fn is_in_use(&self) -> bool {
+        !self.roots.is_empty() || self.allow.contains(&Right::Agents)
+    }
 }

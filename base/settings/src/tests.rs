@@ -245,7 +245,7 @@ fn the_manual_lists_every_setting_as_the_table_has_it() {
         let default = (row.show)(&Settings::default());
         let variables = row.variables.join(", then ");
         assert_eq!(cells[..3], [row.key.into(), default, variables]);
-        assert!(cells[3].starts_with(row.description), "{}", row.key);
+        assert!(cells[3].starts_with(row.summary()), "{}", row.key);
     }
     let example = manual.split("```toml").nth(1).unwrap().split("```").next();
     assert_eq!(

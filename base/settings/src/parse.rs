@@ -1,5 +1,7 @@
 //! Reads each kind of value from the file or a variable, and writes it for the report.
 
+mod workbench;
+
 use std::{
     fmt::Display,
     path::{Path, PathBuf},
@@ -13,17 +15,19 @@ use handoff_protocol::{
 use strum::IntoEnumIterator;
 use url::Url;
 
-use super::{expand_tilde, table::plain};
-use crate::{BrowserEndpoint, DesktopApp, Fallback, Judge, ReplyMode, Reuse, Unbound, deny};
+use super::expand_tilde;
+use crate::{BrowserEndpoint, deny};
+
+pub(crate) use self::workbench::*;
 
 /// Far below what could overflow an `Instant` or a timer.
 const LONGEST: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Completes a sentence that starts with the setting's name.
-pub(super) type Problem = String;
+pub(crate) type Problem = String;
 
 /// A value as text, whichever type it was written as, so that `"4"` and `4` are the same.
-pub(super) enum Given {
+pub(crate) enum Given {
     One(String),
     Many(Vec<String>),
 }
@@ -44,7 +48,7 @@ impl Given {
     }
 }
 
-pub(super) struct Input<'a> {
+pub(crate) struct Input<'a> {
     pub given: &'a Given,
     /// What a bare number counts, where it is allowed for a duration.
     pub unit: Option<Duration>,
@@ -60,7 +64,12 @@ impl Input<'_> {
     }
 }
 
-pub(super) fn choice<T: IntoEnumIterator + Display>(input: &Input) -> Result<T, Problem> {
+/// Lets `Min-Send-Gap` and `minSendGap` mean `min_send_gap`.
+pub(crate) fn plain(word: &str) -> String {
+    word.replace(['_', '-', ' '], "").to_lowercase()
+}
+
+pub(crate) fn choice<T: IntoEnumIterator + Display>(input: &Input) -> Result<T, Problem> {
     let word = plain(input.text()?);
     let found = T::iter().find(|choice| plain(&choice.to_string()) == word);
     found.ok_or_else(|| {
@@ -69,7 +78,7 @@ pub(super) fn choice<T: IntoEnumIterator + Display>(input: &Input) -> Result<T, 
     })
 }
 
-pub(super) fn switch(input: &Input) -> Result<bool, Problem> {
+pub(crate) fn switch(input: &Input) -> Result<bool, Problem> {
     match plain(input.text()?).as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),
@@ -78,7 +87,7 @@ pub(super) fn switch(input: &Input) -> Result<bool, Problem> {
 }
 
 /// It is typed into the page, where a line break would send the message.
-pub(super) fn name(input: &Input) -> Result<String, Problem> {
+pub(crate) fn name(input: &Input) -> Result<String, Problem> {
     let name = input.text()?.trim_start_matches('@');
     let length = name.encode_utf16().count();
     if name.contains(char::is_control) || !(1..=limits::MODEL_NAME).contains(&length) {
@@ -88,7 +97,7 @@ pub(super) fn name(input: &Input) -> Result<String, Problem> {
     Ok(name.into())
 }
 
-pub(super) fn count<T: TryFrom<u32>, const LEAST: u32, const MOST: u32>(
+pub(crate) fn count<T: TryFrom<u32>, const LEAST: u32, const MOST: u32>(
     input: &Input,
 ) -> Result<T, Problem> {
     let text = input.text()?;
@@ -98,11 +107,11 @@ pub(super) fn count<T: TryFrom<u32>, const LEAST: u32, const MOST: u32>(
         .ok_or_else(|| format!("must be a whole number from {LEAST} to {MOST}"))
 }
 
-pub(super) fn port(input: &Input) -> Result<u16, Problem> {
+pub(crate) fn port(input: &Input) -> Result<u16, Problem> {
     count::<u16, 0, 65_535>(input)
 }
 
-pub(super) fn fixed_port(input: &Input) -> Result<Option<u16>, Problem> {
+pub(crate) fn fixed_port(input: &Input) -> Result<Option<u16>, Problem> {
     Ok(Some(port(input)?).filter(|port| *port != 0))
 }
 
@@ -121,16 +130,16 @@ fn parse_duration(text: &str, unit: Option<Duration>) -> Result<Duration, Proble
     }
 }
 
-pub(super) fn duration(input: &Input) -> Result<Duration, Problem> {
+pub(crate) fn duration(input: &Input) -> Result<Duration, Problem> {
     parse_duration(input.text()?, input.unit)
 }
 
-pub(super) fn deadline(input: &Input) -> Result<Duration, Problem> {
+pub(crate) fn deadline(input: &Input) -> Result<Duration, Problem> {
     let deadline = Some(duration(input)?).filter(|duration| !duration.is_zero());
     deadline.ok_or_else(|| "must be longer than zero".into())
 }
 
-pub(super) fn durations(input: &Input) -> Result<Vec<Duration>, Problem> {
+pub(crate) fn durations(input: &Input) -> Result<Vec<Duration>, Problem> {
     let parse = |text: &str| parse_duration(text, input.unit);
     match input.given {
         Given::One(text) => text.trim_end_matches(',').split(',').map(parse).collect(),
@@ -139,7 +148,7 @@ pub(super) fn durations(input: &Input) -> Result<Vec<Duration>, Problem> {
     }
 }
 
-pub(super) fn flags(input: &Input) -> Result<Vec<String>, Problem> {
+pub(crate) fn flags(input: &Input) -> Result<Vec<String>, Problem> {
     let flags = match input.given {
         Given::One(flag) => vec![flag.clone()],
         Given::Many(flags) => flags.clone(),
@@ -153,14 +162,14 @@ pub(super) fn flags(input: &Input) -> Result<Vec<String>, Problem> {
 }
 
 /// A relative path starts at the home: the daemon and its clients have no other folder in common.
-pub(super) fn path(input: &Input) -> Result<PathBuf, Problem> {
+pub(crate) fn path(input: &Input) -> Result<PathBuf, Problem> {
     let path = expand_tilde(Path::new(input.text()?));
     let path = path.ok_or("starts with ~, but HOME is not set; give the whole path")?;
     Ok(input.home.join(path).components().collect())
 }
 
 /// A bare name is left to be found on `PATH`.
-pub(super) fn program(input: &Input) -> Result<PathBuf, Problem> {
+pub(crate) fn program(input: &Input) -> Result<PathBuf, Problem> {
     match input.text()? {
         name if !name.contains('/') => Ok(name.into()),
         _ => path(input),
@@ -168,7 +177,7 @@ pub(super) fn program(input: &Input) -> Result<PathBuf, Problem> {
 }
 
 /// A relative path would mean another folder to each program that reads it.
-pub(super) fn repositories(input: &Input) -> Result<Vec<String>, Problem> {
+pub(crate) fn repositories(input: &Input) -> Result<Vec<String>, Problem> {
     let entries: Vec<&str> = match input.given {
         Given::One(text) => deny::entries(text),
         Given::Many(entries) => entries.iter().map(String::as_str).collect(),
@@ -191,7 +200,7 @@ pub(super) fn repositories(input: &Input) -> Result<Vec<String>, Problem> {
     })
 }
 
-pub(super) fn tunnel_id(input: &Input) -> Result<String, Problem> {
+pub(crate) fn tunnel_id(input: &Input) -> Result<String, Problem> {
     let id = input.text()?.to_lowercase();
     match id.strip_prefix("tunnel_") {
         Some(digits) if digits.len() == 32 && hex::decode(digits).is_ok() => Ok(id),
@@ -206,13 +215,13 @@ fn address(input: &Input, schemes: &[&str]) -> Option<Url> {
 
 const WEB: &[&str] = &["http", "https"];
 
-pub(super) fn page_url(input: &Input) -> Result<String, Problem> {
+pub(crate) fn page_url(input: &Input) -> Result<String, Problem> {
     let url = address(input, WEB).map(String::from);
     url.ok_or_else(|| "must be a whole address, such as https://chatgpt.com/".into())
 }
 
 /// People paste the endpoint itself as often as its base.
-pub(super) fn base_url(input: &Input) -> Result<String, Problem> {
+pub(crate) fn base_url(input: &Input) -> Result<String, Problem> {
     let url = address(input, WEB).filter(|url| url.password().is_none() && url.query().is_none());
     let url = url
         .ok_or("must be an address with no password or query, such as http://127.0.0.1:8080/v1")?;
@@ -220,7 +229,7 @@ pub(super) fn base_url(input: &Input) -> Result<String, Problem> {
     Ok(base.trim_end_matches("/chat/completions").into())
 }
 
-pub(super) fn chat_url(input: &Input) -> Result<String, Problem> {
+pub(crate) fn chat_url(input: &Input) -> Result<String, Problem> {
     let is_saved_chat = |url: &Url| {
         let id = url
             .path()
@@ -236,7 +245,7 @@ pub(super) fn chat_url(input: &Input) -> Result<String, Problem> {
     })
 }
 
-pub(super) fn origin(input: &Input) -> Result<String, Problem> {
+pub(crate) fn origin(input: &Input) -> Result<String, Problem> {
     let origin = address(input, WEB).and_then(|url| {
         let origin = url.origin().ascii_serialization();
         (url.as_str().trim_end_matches('/') == origin).then_some(origin)
@@ -246,7 +255,7 @@ pub(super) fn origin(input: &Input) -> Result<String, Problem> {
     })
 }
 
-pub(super) fn endpoint(input: &Input) -> Result<BrowserEndpoint, Problem> {
+pub(crate) fn endpoint(input: &Input) -> Result<BrowserEndpoint, Problem> {
     match plain(input.text()?).as_str() {
         "launch" => Ok(BrowserEndpoint::Launch),
         "everyday" => Ok(BrowserEndpoint::Everyday),
@@ -259,7 +268,7 @@ pub(super) fn endpoint(input: &Input) -> Result<BrowserEndpoint, Problem> {
     }
 }
 
-pub(super) trait Show {
+pub(crate) trait Show {
     fn show(&self) -> String;
 }
 
@@ -279,15 +288,9 @@ show_as_displayed!(
     u32,
     usize,
     BackendKind,
-    ReplyMode,
-    Reuse,
     Effort,
-    Fallback,
-    TunnelKind,
-    DesktopApp,
-    Judge,
     Right,
-    Unbound
+    TunnelKind
 );
 
 /// Hides an address's password, and its query, where hosted browsers take a token.

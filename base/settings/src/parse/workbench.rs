@@ -4,10 +4,8 @@ use std::path::{Component, Path, PathBuf, Prefix};
 
 use handoff_protocol::settings::Right;
 
-use super::{
-    expand_tilde,
-    value::{self, Given, Input, Problem},
-};
+use super::{Given, Input, Problem, choice};
+use crate::expand_tilde;
 
 const MOST_ROOTS: usize = 32;
 
@@ -22,7 +20,7 @@ fn entries<'a>(input: &Input<'a>) -> Vec<&'a str> {
     }
 }
 
-pub(super) fn folders(input: &Input) -> Result<Vec<PathBuf>, Problem> {
+pub(crate) fn folders(input: &Input) -> Result<Vec<PathBuf>, Problem> {
     let folder = |entry| {
         expand_tilde(Path::new(entry))
             .filter(|path| path.is_absolute())
@@ -35,15 +33,15 @@ pub(super) fn folders(input: &Input) -> Result<Vec<PathBuf>, Problem> {
     folders.ok_or_else(|| "must list whole paths, as in [\"~/project\"]".into())
 }
 
-pub(super) fn roots(input: &Input) -> Result<Vec<PathBuf>, Problem> {
+pub(crate) fn roots(input: &Input) -> Result<Vec<PathBuf>, Problem> {
     let mut roots = folders(input)?;
     roots.dedup();
     check_roots(&roots).map(|()| roots)
 }
 
-pub(super) fn rights(input: &Input) -> Result<Vec<Right>, Problem> {
+pub(crate) fn rights(input: &Input) -> Result<Vec<Right>, Problem> {
     let right = |entry: &str| {
-        value::choice(&Input {
+        choice(&Input {
             given: &Given::One(entry.into()),
             ..*input
         })
@@ -57,7 +55,7 @@ pub(super) fn rights(input: &Input) -> Result<Vec<Right>, Problem> {
     Ok(rights)
 }
 
-pub(super) fn globs(input: &Input) -> Result<Vec<String>, Problem> {
+pub(crate) fn globs(input: &Input) -> Result<Vec<String>, Problem> {
     let glob = |entry: &str| globset::Glob::new(entry).map(|_| entry.to_owned());
     let globs = entries(input)
         .into_iter()
@@ -71,7 +69,7 @@ pub(super) fn globs(input: &Input) -> Result<Vec<String>, Problem> {
     })
 }
 
-pub(super) fn variables(input: &Input) -> Result<Vec<String>, Problem> {
+pub(crate) fn variables(input: &Input) -> Result<Vec<String>, Problem> {
     let is_name = |entry: &&str| {
         entry
             .chars()
