@@ -2,6 +2,7 @@
 //! gives it, never guessed from timing.
 
 mod blocks;
+mod rules;
 mod task_calls;
 
 use handoff_protocol::{
@@ -14,6 +15,7 @@ use handoff_settings::Unbound;
 use handoff_workbench::Grant;
 use sha2::{Digest, Sha256};
 
+use self::rules::{Binding, Fetched, Fetcher, Owner, binding_on_fetch, grant_for};
 pub use self::task_calls::TaskCall;
 use crate::{
     Result, Sessions,
@@ -63,6 +65,19 @@ impl Caller {
     /// `workbench.unbound` allows that.
     pub fn is_admitted(&self) -> bool {
         self.prime.view.access != Access::Task
+    }
+
+    fn as_fetcher(&self) -> Fetcher {
+        let view = &self.session.view;
+        if self.check_blocked().is_err() {
+            Fetcher::Blocked
+        } else if !self.is_prime() {
+            Fetcher::Helper
+        } else if view.workspace.is_some() || view.at_work {
+            Fetcher::Occupied
+        } else {
+            Fetcher::Free
+        }
     }
 
     fn check_blocked(&self) -> Result<()> {
@@ -156,7 +171,7 @@ impl Sessions {
         .await
     }
 
-    /// Binds the calling chat to the task that it is fetching.
+    /// Binds the calling chat to the task that it is fetching, if [`binding_on_fetch`] allows it.
     async fn attend(&self, call: &ToolCall, task: &TaskId) -> Result<()> {
         let (Some(key), Some(glance)) = (chat_key(call), self.parts.queue.glance(task).await?)
         else {
@@ -165,38 +180,33 @@ impl Sessions {
         let _alone = self.binding.lock().await;
         let known = self.known_caller(&key).await?;
         let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
-        if glance.job.is_some()
-            || known
-                .as_ref()
-                .is_some_and(|known| known.check_blocked().is_err())
-        {
-            return Ok(());
-        }
         let is_own = known
             .as_ref()
             .zip(owner.as_ref())
             .is_some_and(|(known, (owner, _))| known.session.view.id == owner.view.id);
-        let is_free = known.as_ref().is_none_or(|known| {
-            known.session.view.workspace.is_none()
-                && known.is_prime()
-                && !known.session.view.at_work
-        });
-        let id = match (owner, known) {
-            (Some((owner, true)), known) if is_own || is_free => {
+        let fetched = match glance.view.status {
+            _ if glance.job.is_some() => Fetched::Job,
+            Status::Cancelled | Status::Completed => Fetched::Closed,
+            _ => Fetched::Answerable,
+        };
+        let binding = binding_on_fetch(
+            known.as_ref().map_or(Fetcher::Free, Caller::as_fetcher),
+            fetched,
+            owner.as_ref().map(|(owner, posted)| Owner {
+                posted: *posted,
+                is_fetcher: is_own,
+                is_blocked: owner.view.blocked,
+            }),
+        );
+        let id = match (binding, owner) {
+            (Binding::JoinOwner, Some((owner, _))) => {
                 let was_current = is_own && known.is_some_and(|known| !known.retired);
                 self.attend_posted(key, was_current, &owner.view, task)
                     .await?;
                 owner.view.id
             }
-            // Fetching a completed or cancelled task grants no access.
-            _ if matches!(glance.view.status, Status::Cancelled | Status::Completed) => {
-                return Ok(());
-            }
-            // A chat that already has a task gains no access by fetching another chat's task. A
-            // chat with none may take the task over, as when the user pastes it again.
-            (Some((owner, _)), _) if !is_free || owner.view.blocked => return Ok(()),
-            (_, Some(known)) if !known.is_prime() => return Ok(()),
-            (_, known) => self.attend_asked(key, known, &glance).await?,
+            (Binding::TakeTask, _) => self.attend_asked(key, known, &glance).await?,
+            _ => return Ok(()),
         };
         let prompt = self.parts.queue.question(task).await?.prompt;
         self.record(vec![entries::New::of_task(
@@ -274,18 +284,9 @@ impl Sessions {
     }
 
     pub(crate) fn grant_of(&self, session: &SessionView) -> Result<Grant> {
-        let id = &session.id;
-        let refusal = match (&session.workspace, session.access, self.settings().workbench.unbound) {
-            (_, Access::Judge, _) => "TOOL_DISABLED: A judge has no local tools. Decide from what the task holds.".into(),
-            (Some(workspace), ..) => return Ok(Grant::Workspace(workspace.clone())),
-            (_, _, Unbound::Deny) => "CHAT_NOT_ADMITTED: The user lets only chats that have fetched a task use local tools (`workbench.unbound`).".into(),
-            (_, Access::Admitted, _) | (_, _, Unbound::Allow) => return Ok(Grant::AllRoots),
-            (_, Access::Unattributed, _) => {
-                "UNIDENTIFIED_CALLER: This call names no chat, so it cannot be admitted. The user can set `workbench.unbound` to \"allow\".".into()
-            }
-            _ => format!("CHAT_NOT_ADMITTED: This chat has fetched no task. Ask the user to run `handoff chats admit {id}`, then try again."),
-        };
-        Err(Error::conflict(refusal))
+        let unbound = self.settings().workbench.unbound;
+        grant_for(session.access, session.workspace.as_ref(), unbound)
+            .map_err(|refusal| refusal.into_error(&session.id))
     }
 
     /// Returns the folders that the caller may use, and notifies the user the first time that a
