@@ -8,7 +8,6 @@ mod reading;
 use std::{
     collections::BTreeMap,
     fs,
-    io::{Write, stderr},
     path::{Path, PathBuf},
 };
 
@@ -40,9 +39,7 @@ fn captures() -> BTreeMap<String, String> {
 /// ChatGPT's page is made of the captures. `None`, and said aloud, if they are not there.
 async fn scene(change: impl FnOnce(&mut Settings)) -> Option<Scene> {
     if !folder().exists() {
-        // Not `eprintln!`, which the test runner would hide.
-        let notice = format!("skipped: {} is not there\n", folder().display());
-        stderr().write_all(notice.as_bytes()).unwrap();
+        crate::support::say_skipped(&format!("{} is not there", folder().display()));
         return None;
     }
     let page = include_str!("captured/page.js");

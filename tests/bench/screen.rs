@@ -27,5 +27,5 @@ pub async fn observe(samples: usize) {
 
 #[cfg(not(target_os = "linux"))]
 pub async fn observe(_samples: usize) {
-    println!("\nSKIPPED: the observe benchmark needs Xvfb, on Linux.");
+    crate::support::say_skipped("the observe benchmark needs Xvfb, on Linux");
 }

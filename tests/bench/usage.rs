@@ -5,7 +5,7 @@ use std::fs;
 pub fn is_known() -> bool {
     let is_known = cfg!(target_os = "linux");
     if !is_known {
-        println!("  SKIPPED: only Linux reports it");
+        crate::support::say_skipped("resource usage, which only Linux reports");
     }
     is_known
 }

@@ -1,21 +1,17 @@
 //! A database that the real chatgpt-mcp 0.5.0 wrote. It is not part of this repository.
 
-use std::{
-    io::{Write, stderr},
-    path::Path,
-};
+use std::path::Path;
 
 use serde_json::json;
 
-use crate::support::{Rig, assert_has};
+use crate::support::{Rig, assert_has, say_skipped};
 
 #[tokio::test]
 async fn the_real_tools_database_is_imported() {
     let project = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let seed = project.join("../shared/data/seed-0.5.sqlite");
     if !seed.exists() {
-        // Not `eprintln!`, which the test runner would hide.
-        return writeln!(stderr(), "skipped: {} is not there", seed.display()).unwrap();
+        return say_skipped(&format!("{} is not there", seed.display()));
     }
     let rig = Rig::new();
     let import = ["import", seed.to_str().unwrap()];

@@ -11,6 +11,7 @@ mod pty;
 mod reading;
 mod rig;
 mod scene;
+mod skip;
 mod system;
 
 use std::time::Duration;
@@ -26,7 +27,8 @@ pub use pty::Pty;
 pub use reading::{Pages, tokens};
 pub use rig::{Port, Rig};
 pub use scene::{Scene, answer_to};
-pub use system::{has_sandbox, say_skipped};
+pub use skip::say_skipped;
+pub use system::has_sandbox;
 
 /// Only turns a hang into a failure; no test measures time.
 const PATIENCE: Duration = Duration::from_secs(120);

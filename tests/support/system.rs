@@ -1,17 +1,8 @@
 //! What this machine can do, for tests that must do without.
 
-use std::{
-    io::{self, Write},
-    process::Command,
-    sync::LazyLock,
-};
+use std::{process::Command, sync::LazyLock};
 
-/// Writes past the test harness, which hides what a passing test prints.
-pub fn say_skipped(what: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    let line = format!("SKIPPED in {test}: {what}\n");
-    io::stderr().write_all(line.as_bytes()).unwrap();
-}
+use super::say_skipped;
 
 /// Says so if commands cannot be confined here. Ubuntu and most containers deny bubblewrap its
 /// user namespaces. It is asked directly, so that a fault of Handoff's cannot pass for that.

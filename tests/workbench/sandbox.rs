@@ -255,7 +255,7 @@ async fn without_overlays_a_command_with_network_has_caches_that_it_can_fill() {
     let (chat, _) = rig.bound_chat("one").await;
     assert_eq!(chat.run("ls ~/.cargo/registry").await.1, "old\n");
     if (rig.run(&["allow", "network"]).await.ok().stderr).contains("Landlock") {
-        return eprintln!("skipped: this kernel cannot give a command network");
+        return crate::support::say_skipped("this kernel cannot give a command network");
     }
     let download = "mkdir -p $CARGO_HOME/registry/new $GOMODCACHE && cat $CARGO_HOME/config.toml";
     assert_eq!(chat.run(download).await, (0, "# mine\n".into()));

@@ -9,6 +9,8 @@ mod git_view;
 mod masking;
 mod patches;
 mod reading;
+#[path = "../../../tests/support/skip.rs"]
+mod skip;
 
 use std::{
     collections::BTreeMap,
@@ -22,6 +24,7 @@ use handoff_settings::{Home, Settings};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+pub use self::skip::say_skipped;
 use crate::{Caller, Done, Grant, Parts, Workbench};
 
 /// Maps each path below `top` to its file's bytes or link's target, or to `None` for a folder.

@@ -13,12 +13,7 @@ async fn codexs_scenarios_pass() {
     let data =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/apply-patch-scenarios");
     let Ok(scenarios) = fs::read_dir(data) else {
-        // Not `eprintln`, which the test runner would swallow.
-        return std::io::Write::write_all(
-            &mut std::io::stderr(),
-            b"SKIPPED: ../shared/data/apply-patch-scenarios is not there\n",
-        )
-        .unwrap();
+        return say_skipped("../shared/data/apply-patch-scenarios is not there");
     };
     let scenarios: Vec<_> = scenarios
         .map(|entry| entry.unwrap().path())

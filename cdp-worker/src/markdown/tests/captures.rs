@@ -1,8 +1,10 @@
 //! The converter on markup that other projects captured from chatgpt.com.
 
+#[path = "../../../../tests/support/skip.rs"]
+mod skip;
+
 use std::{
     fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -14,9 +16,7 @@ use super::super::convert;
 fn captured(folder: &str) -> Vec<(PathBuf, String)> {
     let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/chatgpt-markup");
     let Ok(entries) = fs::read_dir(data.join(folder)) else {
-        // Not `eprintln`, which the test runner would swallow.
-        let skipped = b"SKIPPED: ../shared/data/chatgpt-markup is not there\n";
-        std::io::stderr().write_all(skipped).unwrap();
+        skip::say_skipped("../shared/data/chatgpt-markup is not there");
         return Vec::new();
     };
     let files: Vec<_> = (entries.map(|entry| entry.unwrap().path()))

@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_here_document_in_zsh_does_not_empty_its_file() -> io::Result<()> {
         let (Ok(zsh), Ok(bwrap)) = (which::which("zsh"), which::which("bwrap")) else {
-            eprintln!("skipped: needs zsh and bubblewrap");
+            crate::tests::say_skipped("it needs zsh and bubblewrap");
             return Ok(());
         };
         let scratch = tempfile::tempdir()?;
