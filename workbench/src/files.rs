@@ -6,6 +6,7 @@ use std::{
     fs::File,
     io,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -159,6 +160,21 @@ pub fn permissions(metadata: &cap_std::fs::Metadata) -> u32 {
 #[cfg(not(unix))]
 pub fn permissions(metadata: &cap_std::fs::Metadata) -> u32 {
     if metadata.is_dir() { 0o755 } else { 0o644 }
+}
+
+/// When an entry was last written to, renamed or given other permissions. Unlike the modification
+/// time, no program can set it back.
+#[cfg(unix)]
+pub fn changed_at(metadata: &cap_std::fs::Metadata) -> Option<SystemTime> {
+    use cap_std::fs::MetadataExt;
+    let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
+    let since_epoch = std::time::Duration::new(seconds.try_into().ok()?, nanos.try_into().ok()?);
+    SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+}
+
+#[cfg(not(unix))]
+pub fn changed_at(metadata: &cap_std::fs::Metadata) -> Option<SystemTime> {
+    metadata.modified().ok().map(|time| time.into_std())
 }
 
 pub fn size_in_words(bytes: u64) -> String {

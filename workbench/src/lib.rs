@@ -13,6 +13,7 @@ mod snapshot;
 mod specs;
 #[cfg(all(test, unix))]
 mod tests;
+mod user_git;
 
 use std::{path::PathBuf, sync::Arc, time::Instant};
 

@@ -100,13 +100,15 @@ impl fmt::Display for LeftOut {
 
 /// The first few of `items`, and how many more there are.
 pub fn some_of(items: &[impl fmt::Display]) -> String {
-    const MOST: usize = 12;
-    let first = items.iter().take(MOST);
-    let first: Vec<_> = first.map(|item| one_line(&item.to_string())).collect();
-    match items.len().checked_sub(MOST).filter(|more| *more > 0) {
-        Some(more) => format!("{}, and {more} more", first.join(", ")),
-        None => first.join(", "),
-    }
+    list_at_most(12, items, ", ")
+}
+
+/// The first `most` of `items` on one line, and how many more there are.
+pub fn list_at_most(most: usize, items: &[impl fmt::Display], separator: &str) -> String {
+    let first = items.iter().take(most);
+    let more = (items.len() > most).then(|| format!("and {} more", items.len() - most));
+    let parts = first.map(|item| one_line(&item.to_string())).chain(more);
+    parts.collect::<Vec<_>>().join(separator)
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

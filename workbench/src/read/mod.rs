@@ -7,7 +7,9 @@ mod text;
 use std::io::{Read, Seek};
 
 use handoff_protocol::{
-    Error, ErrorCode, Timestamp, paging,
+    Error, ErrorCode, Timestamp,
+    changes::one_line,
+    paging,
     text::{SNIFFED_BYTES, is_binary},
     tools::{Image, Output},
 };
@@ -133,7 +135,7 @@ impl Reader<'_> {
         let mut text = format!("--- {} — folder, {} entries ---", spot.shown, entries.len());
         let mut used = paging::weight(&text);
         for (count, (name, entry)) in entries.iter().enumerate() {
-            let name = name.replace(char::is_control, "\u{fffd}");
+            let name = one_line(name);
             let row = match entry.metadata() {
                 Ok(found) if found.is_dir() => format!("\nd {name}"),
                 Ok(found) if found.is_symlink() => format!("\nl {name}"),

@@ -1,11 +1,7 @@
 //! Reads the ignore rules and status of the user's own repository. It never writes to that
 //! repository.
 
-use std::{
-    path::Path,
-    process::{Command, Stdio},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 use ignore::{
     Match,
@@ -13,6 +9,7 @@ use ignore::{
 };
 
 use super::layout::{Name, to_path};
+use crate::user_git;
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
@@ -95,28 +92,13 @@ impl<'a> Ignored<'a> {
 /// Runs git on `paths` in the user's repository. Returns `None` if git fails, as it does outside a
 /// repository.
 fn ask_git(git: &Path, folder: &Path, arguments: &[&str], paths: &[&Name]) -> Option<Vec<u8>> {
-    let mut command = Command::new(git);
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"GIT_") {
-            command.env_remove(name);
-        }
-    }
-    let output = command
-        .args(["--no-optional-locks", "--literal-pathspecs"])
-        // A chat can lay out a folder as a bare repository, with a configuration of its choice.
-        .args([
-            "-c",
-            "core.fsmonitor=false",
-            "-c",
-            "safe.bareRepository=explicit",
-        ])
-        // With no attributes no filter runs, which could be a script that a chat has changed.
+    let output = user_git::in_folder(git, folder)
+        .arg("--literal-pathspecs")
+        // Ignore attributes, so that no filter runs. One could be a script that a chat has changed.
         .env("GIT_ATTR_SOURCE", EMPTY_TREE)
         .args(arguments)
         .arg("--")
         .args(paths.iter().map(|name| to_path(name)))
-        .current_dir(folder)
-        .stdin(Stdio::null())
         .output()
         .ok()?;
     output.status.success().then_some(output.stdout)
@@ -135,6 +117,8 @@ pub fn has_uncommitted_work(git: &Path, folder: &Path) -> bool {
     let arguments = [
         "status",
         "--porcelain",
+        // Detecting renames reads objects, which a partial clone may lack.
+        "--no-renames",
         "--untracked-files=normal",
         "--ignore-submodules=dirty",
     ];

@@ -19,7 +19,7 @@ use super::{
     ignored::{Rules, tracked_in},
     layout::{Mode, Name, below, is_below, parents, to_name, to_path},
 };
-use crate::files::{Place, permissions};
+use crate::files::{Place, changed_at, permissions};
 
 const DEEPEST: usize = 128;
 /// The coarsest clock of a common file system, which is FAT's.
@@ -236,20 +236,4 @@ pub fn stamp(metadata: &Metadata) -> u64 {
         cap_std::fs::MetadataExt::ino(metadata).hash(&mut hasher);
     }
     hasher.finish()
-}
-
-/// No program can set this time back, as it can the time of the last write.
-#[cfg(unix)]
-fn changed_at(metadata: &Metadata) -> Option<SystemTime> {
-    use cap_std::fs::MetadataExt;
-    let (seconds, nanos) = (metadata.ctime(), metadata.ctime_nsec());
-    SystemTime::UNIX_EPOCH.checked_add(Duration::new(
-        seconds.try_into().ok()?,
-        nanos.try_into().ok()?,
-    ))
-}
-
-#[cfg(not(unix))]
-fn changed_at(metadata: &Metadata) -> Option<SystemTime> {
-    metadata.modified().ok().map(|time| time.into_std())
 }

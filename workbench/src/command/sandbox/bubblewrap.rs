@@ -21,9 +21,8 @@ use super::{
     Access, Plan, Tool,
     inside::{self, Entrance},
     mounts::{PIN_FOLDERS, STAND_INS},
-    trusted_program,
 };
-use crate::files::Place;
+use crate::files::{Place, trusted_program};
 
 /// The isolation flags. `--as-pid-1` is needed because bubblewrap's own init process would keep a
 /// view of the project without the inner mounts.

@@ -27,7 +27,7 @@ use std::{
     sync::Arc,
 };
 
-use handoff_protocol::{Error, paging};
+use handoff_protocol::{Error, changes::one_line, paging};
 use handoff_settings::{Home, Kept};
 use tokio::sync::mpsc;
 
@@ -56,10 +56,10 @@ use super::{
 };
 use crate::{
     Caller, Result, Workbench,
-    files::trusted_program,
     policy::{Spot, View},
 };
 
+/// The most files that one note names.
 const MOST_LISTED: usize = 5;
 
 /// The state that all sandboxed commands share.
@@ -107,16 +107,7 @@ fn find_tool(roots: &[PathBuf], network: bool) -> std::result::Result<Tool, Stri
 /// A path as one short line. A command chooses file names, and one must not pass for a line that
 /// Handoff wrote.
 fn printable(path: &Path) -> String {
-    let path = (path.to_string_lossy()).replace(char::is_control, "\u{fffd}");
-    paging::shortened(&path, 200)
-}
-
-fn listed(mut items: Vec<String>, separator: &str) -> String {
-    if items.len() > MOST_LISTED {
-        let more = items.split_off(MOST_LISTED).len();
-        items.push(format!("and {more} more"));
-    }
-    items.join(separator)
+    paging::shortened(&one_line(&path.to_string_lossy()), 200)
 }
 
 pub fn prepare(

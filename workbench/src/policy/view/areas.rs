@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use handoff_protocol::Workspace;
+use handoff_protocol::{Workspace, changes::one_line};
 
 use crate::{files::Place, policy::shared_git_folder};
 
@@ -47,10 +47,7 @@ impl Area {
 /// another row of a result.
 pub fn show(top: &str, relative: &Path) -> String {
     relative.iter().fold(top.into(), |shown, name| {
-        format!(
-            "{shown}/{}",
-            name.to_string_lossy().replace(char::is_control, "\u{fffd}")
-        )
+        format!("{shown}/{}", one_line(&name.to_string_lossy()))
     })
 }
 

@@ -62,17 +62,8 @@ pub fn birth(found: &Metadata) -> Option<SystemTime> {
     Some(found.created().ok()?.into_std())
 }
 
-/// When the entry was last written to, renamed or given other permissions. No program can set it.
 pub fn last_change(found: &Metadata) -> SystemTime {
-    #[cfg(unix)]
-    let time = {
-        use cap_std::fs::MetadataExt;
-        let (seconds, nanos) = (found.ctime() as u64, found.ctime_nsec() as u32);
-        SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds, nanos))
-    };
-    #[cfg(not(unix))]
-    let time = birth(found);
-    time.unwrap_or(SystemTime::UNIX_EPOCH)
+    files::changed_at(found).unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
 pub fn is_empty_folder(entry: &Entry) -> bool {

@@ -17,6 +17,7 @@ use std::{
 };
 
 use cap_std::fs::Dir;
+use handoff_protocol::changes::list_at_most;
 use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
@@ -26,7 +27,7 @@ use self::{
     baseline::is_empty_folder,
     search::{Finding, Outcome},
 };
-use super::{listed, placeholders};
+use super::{MOST_LISTED, placeholders};
 use crate::{command::walk::Entry, files::Place};
 
 /// A margin for coarse file times and for a search that starts late.
@@ -276,5 +277,5 @@ fn describe(found: &[Finding]) -> String {
             }
         }
     });
-    listed(sentences.collect(), "; ")
+    list_at_most(MOST_LISTED, &Vec::from_iter(sentences), "; ")
 }
