@@ -102,7 +102,7 @@ pub fn beside(wiring: Wiring) -> Router {
 
 async fn health(State(desk): State<Arc<Desk>>) -> Reply<Vec<doctor::Check>> {
     // A page that goes away must not cut the look at ChatGPT's tab short.
-    let checks = handoff_sessions::to_the_end(async move {
+    let checks = handoff_sessions::run_to_completion(async move {
         Ok(doctor::from_within(&desk.client()?, &desk.home).await)
     });
     Ok(Json(checks.await?))

@@ -38,7 +38,7 @@ const CATCH_UP: Duration = Duration::from_millis(1500);
 const RAISE_AGAIN: Duration = Duration::from_secs(30);
 
 /// The lock whose holder decides which chat the app shows.
-pub type Desk = OwnedMutexGuard<()>;
+pub type WindowLock = OwnedMutexGuard<()>;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -47,7 +47,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Default)]
 struct Focus {
     /// The application that had the focus before Handoff raised ChatGPT.
-    owed_to: Option<String>,
+    previous_app: Option<String>,
     failed_at: Option<Instant>,
 }
 
@@ -56,7 +56,7 @@ pub struct App {
     home: Home,
     pub settings: LiveSettings,
     pub ledger: Ledger,
-    desk: Arc<tokio::sync::Mutex<()>>,
+    window_lock: Arc<tokio::sync::Mutex<()>>,
     focus: Mutex<Focus>,
 }
 
@@ -75,14 +75,14 @@ impl App {
             home,
             settings,
             ledger,
-            desk: Arc::default(),
+            window_lock: Arc::default(),
             focus: Mutex::default(),
         })
     }
 
     /// Waits for the window lock. Callers get it in order of arrival.
-    pub async fn desk(&self) -> Result<Desk, Problem> {
-        timeout(TURN_TO_USE, self.desk.clone().lock_owned())
+    pub async fn window_lock(&self) -> Result<WindowLock, Problem> {
+        timeout(TURN_TO_USE, self.window_lock.clone().lock_owned())
             .await
             .map_err(|_| problems::taken())
     }
@@ -247,7 +247,7 @@ impl Window {
         let (app, ours) = (self.app.clone(), self.kind.bundle_id());
         let raise = self.app.driver.run(move |control| {
             if let Some(other) = control.frontmost_bundle().filter(|other| other != ours) {
-                lock(&app.focus).owed_to = Some(other);
+                lock(&app.focus).previous_app = Some(other);
             }
             control.open(ours, true)
         });
@@ -259,7 +259,7 @@ impl Window {
     /// Returns the focus to the previous application, unless the user has switched to another
     /// meanwhile.
     pub async fn give_back_focus(&self) {
-        let (Some(other), ours) = (lock(&self.app.focus).owed_to.take(), self.kind) else {
+        let (Some(other), ours) = (lock(&self.app.focus).previous_app.take(), self.kind) else {
             return;
         };
         let give_back = (self.app.driver)

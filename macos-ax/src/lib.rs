@@ -97,7 +97,7 @@ fn transcript(view: View) -> Transcript {
             .is_some_and(|first| first.speaker == Speaker::User)
         && view.messages.last().is_some_and(|last| last.finished);
     Transcript {
-        messages: view.parts.messages.into_iter().map(Into::into).collect(),
+        messages: view.contents.messages.into_iter().map(Into::into).collect(),
         partial: !complete,
     }
 }
@@ -117,12 +117,12 @@ impl Backend for MacosBackend {
 
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
         let address = place.url.as_deref().map(Address::parse).transpose()?;
-        let desk = self.app.desk().await?;
+        let window_lock = self.app.window_lock().await?;
         let window = self
             .app
             .reach(address.as_ref().map(|address| address.kind), true)
             .await?;
-        AppChat::open(window, desk, address, true).await
+        AppChat::open(window, window_lock, address, true).await
     }
 
     async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem> {
@@ -134,11 +134,11 @@ impl Backend for MacosBackend {
         let Some(kind) = address.as_ref().map(|address| address.kind).or(by_handle) else {
             return Ok(None);
         };
-        let desk = self.app.desk().await?;
+        let window_lock = self.app.window_lock().await?;
         // Do not launch the app, because the user may have quit it on purpose.
         let window = self.app.reach(Some(kind), false).await?;
         let saved = address.is_some();
-        match AppChat::open(window, desk, address, saved).await {
+        match AppChat::open(window, window_lock, address, saved).await {
             Err(problem) if problem.reason == Reason::ChatUnavailable => Ok(None),
             chat => chat.map(Some),
         }
@@ -182,12 +182,12 @@ impl Backend for MacosBackend {
         if clues.is_shown(&view) {
             return Ok(transcript(view));
         }
-        let desk = self.app.desk().await?;
+        let window_lock = self.app.window_lock().await?;
         // Run in a separate task, so that the focus is given back even if the caller disconnects.
         let reading = tokio::spawn(async move {
             let found = window.seek(&clues).await;
             window.give_back_focus().await;
-            drop(desk);
+            drop(window_lock);
             found.map(transcript)
         });
         reading

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How many chats with other titles are opened in search of one that was renamed.
-const MOST_STRANGERS: usize = 20;
+const MOST_OTHER_TITLES: usize = 20;
 const MOST_SHOW_MORE: usize = 5;
 const SEARCH: Duration = Duration::from_secs(90);
 
@@ -126,7 +126,7 @@ impl Window {
             .await?;
         let view = listed.ok_or_else(|| self.no_list(&view))?;
         let view = self.reveal(view, clues).await?;
-        let (namesakes, strangers): (Vec<_>, Vec<_>) = names(&view.rows)
+        let (namesakes, other_titles): (Vec<_>, Vec<_>) = names(&view.rows)
             .into_iter()
             .partition(|(title, _)| clues.has_title(title));
         if clues.marks.is_empty() {
@@ -136,7 +136,7 @@ impl Window {
         let mut opened = 0;
         for (title, which) in namesakes
             .iter()
-            .chain(strangers.iter().take(MOST_STRANGERS))
+            .chain(other_titles.iter().take(MOST_OTHER_TITLES))
         {
             if Instant::now() >= deadline {
                 break;

@@ -14,9 +14,9 @@ const KEPT_IDS: [&str; 2] = ["root", SIDEBAR];
 /// Replaces texts with numbered placeholders. Equal texts get equal numbers, so a row still matches
 /// its chat's title.
 #[derive(Default)]
-struct StandIns(HashMap<String, usize>);
+struct Placeholders(HashMap<String, usize>);
 
-impl StandIns {
+impl Placeholders {
     fn replace(&mut self, text: &mut String) {
         let words = text.trim();
         if !words.is_empty() {
@@ -29,7 +29,7 @@ impl StandIns {
 
 /// Whether a node is one of the app's own controls, whose known label may be shown. A sidebar row
 /// is not, because a chat may also be called "Work".
-fn is_furniture(view: &View, index: Index) -> bool {
+fn is_app_control(view: &View, index: Index) -> bool {
     let node = &view.tree[index];
     let is_row = node.has_class("sidebar-item") && view.show_more != Some(index)
         || view.rows.iter().any(|row| row.node == index);
@@ -39,9 +39,9 @@ fn is_furniture(view: &View, index: Index) -> bool {
     labelled && !is_row
 }
 
-fn redacted(view: &View, index: Index, stand_ins: &mut StandIns) -> Node {
+fn redacted(view: &View, index: Index, placeholders: &mut Placeholders) -> Node {
     let (labels, mut node) = (&view.labels, view.tree[index].clone());
-    let furniture = is_furniture(view, index);
+    let furniture = is_app_control(view, index);
     let is_placeholder =
         |composer: &crate::view::Composer| composer.field == index && composer.text.is_empty();
     let placeholder = view.composer.as_ref().is_some_and(is_placeholder);
@@ -51,7 +51,7 @@ fn redacted(view: &View, index: Index, stand_ins: &mut StandIns) -> Node {
         (&mut node.value, placeholder),
     ] {
         if !(may_stay && labels.knows(text)) {
-            stand_ins.replace(text);
+            placeholders.replace(text);
         }
     }
     let idle = [Label::IdleModel, Label::IdleVoice]
@@ -59,20 +59,20 @@ fn redacted(view: &View, index: Index, stand_ins: &mut StandIns) -> Node {
         .find_map(|label| labels.phrase_in(label, &node.help));
     match idle.filter(|_| furniture) {
         Some(phrase) => node.help = phrase.into(),
-        None => stand_ins.replace(&mut node.help),
+        None => placeholders.replace(&mut node.help),
     }
-    stand_ins.replace(&mut node.url);
+    placeholders.replace(&mut node.url);
     if !KEPT_IDS.contains(&&*node.id) {
-        stand_ins.replace(&mut node.id);
+        placeholders.replace(&mut node.id);
     }
     node
 }
 
 pub fn write(view: &View) -> String {
-    let mut stand_ins = StandIns::default();
+    let mut placeholders = Placeholders::default();
     let mut outline = format!("{HEADING}{}\n", view.tree.kind);
     for index in view.tree.all() {
-        let node = redacted(view, index, &mut stand_ins);
+        let node = redacted(view, index, &mut placeholders);
         outline += &format!("{}{}\n", " ".repeat(node.depth), serde_json::json!(node));
     }
     outline

@@ -106,7 +106,7 @@ impl Mac {
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let workbench = Workbench::open(handoff_workbench::Parts {
+        let workbench = Workbench::open(handoff_workbench::Dependencies {
             home: rig.home.clone(),
             user_home: None,
             settings: world.settings(),
@@ -114,7 +114,7 @@ impl Mac {
             agents: handoff_hooks::files::guarded(),
             download_hosts: |_| false,
         });
-        let sessions = Sessions::open(handoff_sessions::Parts {
+        let sessions = Sessions::open(handoff_sessions::Dependencies {
             home: rig.home.clone(),
             settings: world.settings(),
             catch_up: Box::new(|| Box::pin(async {})),

@@ -42,7 +42,7 @@ impl ToolHost for Fragile {
             Ok(json!(1).into())
         };
         match is_apart {
-            true => handoff_sessions::to_the_end(work).await,
+            true => handoff_sessions::run_to_completion(work).await,
             false => work.await,
         }
     }

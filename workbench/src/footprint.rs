@@ -44,7 +44,7 @@ impl Scope {
                 // Only a file that was already hidden is out of reach. A command can create a key
                 // file, or add a key to a certificate.
                 let was_hidden = || was_file && !may_be_public(&name) && guard.hides(path, false);
-                !(guard.freezes(path) || was_hidden())
+                !(guard.protects(path) || was_hidden())
             }
         }
     }
@@ -101,7 +101,7 @@ impl Workbench {
 
     /// The folders that a chat with this grant could change.
     pub fn writable_folders(&self, grant: &Grant) -> Result<Vec<PathBuf>> {
-        let view = View::of(grant, self.settings(), &self.parts)?;
+        let view = View::of(grant, self.settings(), &self.deps)?;
         Ok(folders(&view.in_own_checkout(grant)))
     }
 }

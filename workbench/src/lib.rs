@@ -51,7 +51,7 @@ pub struct Private {
     pub ports: Vec<u16>,
 }
 
-pub struct Parts {
+pub struct Dependencies {
     pub home: Home,
     pub user_home: Option<PathBuf>,
     pub settings: LiveSettings,
@@ -108,7 +108,7 @@ impl From<Output> for Done {
 }
 
 pub struct Workbench {
-    parts: Parts,
+    deps: Dependencies,
     pub patches: Arc<Patches>,
     pub snapshots: Arc<Snapshots>,
     pub masks: Masks,
@@ -118,19 +118,19 @@ pub struct Workbench {
 
 impl Workbench {
     /// Opens the workbench, and rolls back whatever a killed daemon left half done.
-    pub fn open(parts: Parts) -> Arc<Self> {
+    pub fn open(deps: Dependencies) -> Arc<Self> {
         let (warn, warnings) = mpsc::unbounded_channel();
         let workbench = Arc::new(Self {
-            patches: Arc::new(Patches::open(parts.home.path(Kept::Patches))),
+            patches: Arc::new(Patches::open(deps.home.path(Kept::Patches))),
             masks: Masks::default(),
-            snapshots: Arc::new(Snapshots::new(parts.home.clone(), parts.settings.clone())),
-            commands: Commands::new(Sandboxes::open(&parts.home, warn)),
+            snapshots: Arc::new(Snapshots::new(deps.home.clone(), deps.settings.clone())),
+            commands: Commands::new(Sandboxes::open(&deps.home, warn)),
             warnings: warnings.into(),
-            parts,
+            deps,
         });
         tokio::spawn(command::enforce(
             Arc::downgrade(&workbench),
-            workbench.parts.settings.clone(),
+            workbench.deps.settings.clone(),
         ));
         workbench
     }
@@ -141,7 +141,7 @@ impl Workbench {
     }
 
     fn settings(&self) -> Arc<Settings> {
-        self.parts.settings.borrow().clone()
+        self.deps.settings.borrow().clone()
     }
 
     /// The single policy check. A tool can reach files only through the view that this returns.
@@ -149,7 +149,7 @@ impl Workbench {
         let settings = self.settings();
         allows(&settings.workbench, right)?;
         self.check_caller(caller, right)?;
-        let view = View::of(&caller.grant, caller.withheld.narrow(settings), &self.parts)?;
+        let view = View::of(&caller.grant, caller.withheld.narrow(settings), &self.deps)?;
         Ok(
             match right.changes_things() && (right != Right::Command || view.commands_can_write()) {
                 true => view.in_own_checkout(&caller.grant),
@@ -169,13 +169,13 @@ impl Workbench {
 
     /// The folder in which a chat with this grant starts, as the path that the chat uses.
     pub fn start_folder(&self, grant: &Grant) -> Result<String> {
-        let view = View::of(grant, self.settings(), &self.parts)?;
+        let view = View::of(grant, self.settings(), &self.deps)?;
         Ok(view.start()?.shown)
     }
 
     /// The approved folders that a chat with this grant can reach now.
     pub fn reach(&self, grant: &Grant) -> Vec<PathBuf> {
-        let view = View::of(grant, self.settings(), &self.parts);
+        let view = View::of(grant, self.settings(), &self.deps);
         view.into_iter()
             .flat_map(|view| view.areas)
             .map(|area| area.approved)
@@ -184,7 +184,7 @@ impl Workbench {
 
     /// A hash that changes when any file that git does not ignore changes.
     pub async fn fingerprint(&self, grant: &Grant) -> Option<u64> {
-        let view = View::of(grant, self.settings(), &self.parts).ok()?;
+        let view = View::of(grant, self.settings(), &self.deps).ok()?;
         blocking(move || Ok(find::fingerprint(&view))).await.ok()
     }
 
@@ -224,7 +224,7 @@ impl Workbench {
             specs::DOWNLOAD => {
                 download::download(
                     || permit(Right::Download),
-                    self.parts.download_hosts,
+                    self.deps.download_hosts,
                     call.input()?,
                 )
                 .await?
@@ -242,7 +242,7 @@ impl Workbench {
                 // losing the right to run one.
                 let settings = self.settings();
                 allows(&settings.workbench, Right::Command)?;
-                View::of(&caller.grant, settings, &self.parts)?;
+                View::of(&caller.grant, settings, &self.deps)?;
                 return self.write_stdin(caller, call.input()?, hung_up).await;
             }
             _ => return Err(call.unknown_tool()),

@@ -34,7 +34,7 @@ impl Workbench {
             return;
         }
         let (view, mask) = (
-            View::of(grant, self.settings(), &self.parts),
+            View::of(grant, self.settings(), &self.deps),
             self.masks.of(grant),
         );
         let learning = blocking(move || {

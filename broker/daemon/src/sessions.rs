@@ -12,7 +12,7 @@ use handoff_workbench::{Private, Workbench};
 pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Result<Sessions, Error> {
     let settings = reloading.settings.clone();
     let own = home.clone();
-    let workbench = Workbench::open(handoff_workbench::Parts {
+    let workbench = Workbench::open(handoff_workbench::Dependencies {
         home: home.clone(),
         user_home: std::env::home_dir(),
         settings: settings.clone(),
@@ -28,7 +28,7 @@ pub async fn open(home: &Home, reloading: Arc<Reloading>, queue: Queue) -> Resul
         download_hosts: handoff_workbench::openai_hosts,
     });
     let own = home.clone();
-    Sessions::open(handoff_sessions::Parts {
+    Sessions::open(handoff_sessions::Dependencies {
         home: home.clone(),
         settings,
         catch_up: Box::new(move || {

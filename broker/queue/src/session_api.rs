@@ -103,7 +103,7 @@ impl Queue {
     }
 
     /// Whether only one chat can work at a time on this backend.
-    pub fn has_one_seat(&self, backend: Option<BackendKind>) -> bool {
+    pub fn runs_one_chat(&self, backend: Option<BackendKind>) -> bool {
         self.limit_chats(backend.unwrap_or(self.settings().chat.backend), usize::MAX) == 1
     }
 

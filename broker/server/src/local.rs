@@ -25,7 +25,7 @@ use handoff_protocol::{
     settings::BackendKind,
 };
 use handoff_queue::Queue;
-use handoff_sessions::{Sessions, to_the_end};
+use handoff_sessions::{Sessions, run_to_completion};
 
 use crate::connector::Control;
 
@@ -322,7 +322,7 @@ async fn wait(
 
 /// The record goes first, so that a removal that the disk refuses can be repeated.
 async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<Removed> {
-    let removal = to_the_end(async move {
+    let removal = run_to_completion(async move {
         let removal = api.queue.removal(&id).await?;
         api.sessions.make_room_to_remove();
         let forgotten = match api.sessions.forget_task(&removal).await {
@@ -352,7 +352,7 @@ async fn fetched(State(api): State<Api>, InPath(id): Id, Body(seen): Body<Fetche
 }
 
 async fn cancel(State(api): State<Api>, InPath(id): Id) -> Reply<TaskView> {
-    let cancelling = to_the_end(async move {
+    let cancelling = run_to_completion(async move {
         api.sessions.make_room_to_stop(id.as_str()).await;
         let task = api.queue.cancel(&id).await?;
         api.sessions.settle_task(&id).await;
@@ -379,7 +379,7 @@ async fn retry(
 /// What is pasted, answered or recovered for a job is its turn.
 async fn turn_of(api: &Api, id: TaskId) -> Result<TaskId, Error> {
     let sessions = api.sessions.clone();
-    to_the_end(async move { sessions.turn_of(id).await }).await
+    run_to_completion(async move { sessions.turn_of(id).await }).await
 }
 
 async fn paste(

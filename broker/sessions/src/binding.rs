@@ -120,9 +120,9 @@ impl Sessions {
 
     /// Binds the chat to the task named in `call.serves`. A backend that makes tool calls itself
     /// names its task there instead of fetching it.
-    pub(crate) async fn attend_served(&self, call: &ToolCall) -> Result<()> {
+    pub(crate) async fn bind_to_served_task(&self, call: &ToolCall) -> Result<()> {
         match &call.serves {
-            Some(serving) => self.attend(call, &serving.task).await,
+            Some(serving) => self.bind_to_task(call, &serving.task).await,
             None => Ok(()),
         }
     }
@@ -136,7 +136,7 @@ impl Sessions {
                 Access::Unattributed,
             ),
         };
-        let _alone = self.binding.lock().await;
+        let _alone = self.binding_lock.lock().await;
         loop {
             if let Some(caller) = self.known_caller(&key).await? {
                 return Ok(caller);
@@ -172,12 +172,12 @@ impl Sessions {
     }
 
     /// Binds the calling chat to the task that it is fetching, if [`binding_on_fetch`] allows it.
-    async fn attend(&self, call: &ToolCall, task: &TaskId) -> Result<()> {
-        let (Some(key), Some(glance)) = (chat_key(call), self.parts.queue.glance(task).await?)
+    async fn bind_to_task(&self, call: &ToolCall, task: &TaskId) -> Result<()> {
+        let (Some(key), Some(glance)) = (chat_key(call), self.deps.queue.glance(task).await?)
         else {
             return Ok(());
         };
-        let _alone = self.binding.lock().await;
+        let _alone = self.binding_lock.lock().await;
         let known = self.known_caller(&key).await?;
         let owner = sessions::of_task(&mut *self.store.read().await?, task).await?;
         let is_own = known
@@ -201,14 +201,14 @@ impl Sessions {
         let id = match (binding, owner) {
             (Binding::JoinOwner, Some((owner, _))) => {
                 let was_current = is_own && known.is_some_and(|known| !known.retired);
-                self.attend_posted(key, was_current, &owner.view, task)
+                self.bind_to_posted_task(key, was_current, &owner.view, task)
                     .await?;
                 owner.view.id
             }
-            (Binding::TakeTask, _) => self.attend_asked(key, known, &glance).await?,
+            (Binding::TakeTask, _) => self.bind_to_asked_task(key, known, &glance).await?,
             _ => return Ok(()),
         };
-        let prompt = self.parts.queue.question(task).await?.prompt;
+        let prompt = self.deps.queue.question(task).await?.prompt;
         self.record(vec![entries::New::of_task(
             &id,
             EntryKind::User,
@@ -221,7 +221,7 @@ impl Sessions {
 
     /// Binds a chat to a task that a session posted. Such a task already has its session, so none
     /// is created.
-    async fn attend_posted(
+    async fn bind_to_posted_task(
         &self,
         key: String,
         was_current: bool,
@@ -229,7 +229,7 @@ impl Sessions {
         task: &TaskId,
     ) -> Result<()> {
         let prime = owner.prime.as_ref().unwrap_or(&owner.id);
-        let claim = self.steer(prime, |run, now| {
+        let claim = self.update_run(prime, |run, now| {
             let is_current = run.claim(task, now);
             if is_current || !was_current {
                 now.effects.push(Effect::Bind {
@@ -245,7 +245,7 @@ impl Sessions {
 
     /// Binds a chat to a task that the user or an agent asked. A chat shared by several tasks keeps
     /// one session while they all come from the same workspace.
-    async fn attend_asked(
+    async fn bind_to_asked_task(
         &self,
         key: String,
         known: Option<Caller>,
@@ -267,11 +267,11 @@ impl Sessions {
                 id
             }
         };
-        let take_up = self.steer(&id, |run, now| {
+        let accept_task = self.update_run(&id, |run, now| {
             // A task that has ended grants no right to change things, though its answer is still
             // accepted.
             if !glance.has_ended {
-                run.take_up(task, glance.backend);
+                run.accept_task(task, glance.backend);
             }
             now.effects.push(Effect::Own {
                 task: task.task_id.clone(),
@@ -280,7 +280,7 @@ impl Sessions {
             });
             Ok(())
         });
-        take_up.await.map(|()| id)
+        accept_task.await.map(|()| id)
     }
 
     pub(crate) fn grant_of(&self, session: &SessionView) -> Result<Grant> {
@@ -309,7 +309,7 @@ impl Sessions {
             holder.access == Access::Unbound && self.settings().workbench.unbound == Unbound::Ask;
         if asks && !holder.awaits_admission {
             let id = holder.id.clone();
-            self.parts.queue.alert(
+            self.deps.queue.alert(
                 "A chat asks for local tools",
                 &format!("If it is yours, run `handoff chats admit {id}`."),
             );

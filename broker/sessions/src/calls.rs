@@ -15,7 +15,9 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Sessions, binding::Caller, failed_inside, store::sessions, to_the_end, tools};
+use crate::{
+    Result, Sessions, binding::Caller, failed_inside, run_to_completion, store::sessions, tools,
+};
 
 /// The size limit for a tool result together with the messages attached to it.
 const WHOLE_RESULT: usize = paging::PAGE_WEIGHT + 2_000;
@@ -76,7 +78,7 @@ impl Sessions {
             .ok_or_else(|| call.unknown_tool())?;
         let (this, hung_up) = (self.clone(), CancellationToken::new());
         let _hanging_up = hung_up.clone().drop_guard();
-        to_the_end(async move { this.serve(app, &call, effect, &hung_up).await }).await
+        run_to_completion(async move { this.serve(app, &call, effect, &hung_up).await }).await
     }
 
     async fn serve(
@@ -86,10 +88,10 @@ impl Sessions {
         effect: Effect,
         hung_up: &CancellationToken,
     ) -> Result<Output> {
-        (self.parts.catch_up)().await;
+        (self.deps.catch_up)().await;
         // Binding may end the chat's earlier work. It comes before `began`, so that this call does
         // not count as stopped.
-        self.attend_served(call).await?;
+        self.bind_to_served_task(call).await?;
         let began = Instant::now();
         let caller = self.caller(call).await?;
         let id = &caller.session.view.id;
@@ -158,7 +160,7 @@ impl Sessions {
                 caller.prime.view.id
             )));
         }
-        let reach = self.parts.workbench.reach(&grant);
+        let reach = self.deps.workbench.reach(&grant);
         if !reach.iter().all(|folder| {
             caller.prime.reach.contains(folder) && caller.session.reach.contains(folder)
         }) {
@@ -175,7 +177,7 @@ impl Sessions {
             return Ok((grant, Withheld::default()));
         }
         let (member, prime) = (&caller.session.view.id, &caller.prime.view.id);
-        let decided = self.steer(prime, |run, now| {
+        let decided = self.update_run(prime, |run, now| {
             let standing = run.standing(member, caller.is_admitted(), now);
             Ok((standing, run.on_call(member, &digest(call), standing, now)))
         });
@@ -187,7 +189,7 @@ impl Sessions {
 
     pub(crate) async fn acknowledge(&self, caller: &Caller) -> Result<()> {
         let member = &caller.session.view.id;
-        let acknowledged = self.steer(&caller.prime.view.id, |run, now| {
+        let acknowledged = self.update_run(&caller.prime.view.id, |run, now| {
             run.acknowledge(member, now);
             Ok(())
         });
@@ -228,7 +230,7 @@ impl Sessions {
                     .await;
             }
         };
-        let mask = self.parts.workbench.masks.of(&holder.grant);
+        let mask = self.deps.workbench.masks.of(&holder.grant);
         mask.apply_to_json(&mut output.body);
         (output.structured.iter_mut()).for_each(|fields| mask.apply_to_json(fields));
         Ok(output.into())
@@ -245,7 +247,7 @@ impl Sessions {
                 let settings = &this.settings().workbench;
                 workbench::switched_on(settings, need == Need::WriteClipboard)?;
                 if matches!(need, Need::Control | Need::WriteClipboard) {
-                    this.parts.workbench.check_caller(&holder, Right::Control)?;
+                    this.deps.workbench.check_caller(&holder, Right::Control)?;
                 }
                 workbench::allows(
                     settings,
@@ -259,7 +261,7 @@ impl Sessions {
             this.desktop.call(
                 &call,
                 &holder.owner,
-                &(this.parts.browser)(&this.settings()),
+                &(this.deps.browser)(&this.settings()),
                 &permit,
             )
         });
@@ -269,7 +271,7 @@ impl Sessions {
     /// Attaches the chat's waiting messages and command reminders to a tool result.
     async fn add_notes(&self, caller: &Caller, outcome: &mut Result<Done>) {
         let id = &caller.session.view.id;
-        let mut notes = self.parts.workbench.reminders(id.as_str());
+        let mut notes = self.deps.workbench.reminders(id.as_str());
         let (mut text, structured) = match &*outcome {
             Ok(done) => (
                 done.output.text(),
@@ -281,7 +283,7 @@ impl Sessions {
             let used = paging::weight(&text)
                 + structured.map_or(0, |json| json.len())
                 + notes.iter().map(String::len).sum::<usize>();
-            let offer = self.steer(&caller.prime.view.id, |run, now| {
+            let offer = self.update_run(&caller.prime.view.id, |run, now| {
                 Ok(run.offer(id, WHOLE_RESULT.saturating_sub(used), now))
             });
             // If the offer cannot be saved, the messages wait for the next call.

@@ -15,7 +15,7 @@ impl Sessions {
     /// The session's commands end first, as they may be filling the disk; then part of the reserve
     /// is released.
     pub async fn make_room_to_stop(&self, name: &str) {
-        if !reserve::disk_is_full(&self.parts.home) {
+        if !reserve::disk_is_full(&self.deps.home) {
             return;
         }
         let family = async {
@@ -25,20 +25,20 @@ impl Sessions {
         for (id, _) in family.await.unwrap_or_default() {
             self.end_commands_and_wait(&id, "the user stopped it").await;
         }
-        reserve::release(&self.parts.home);
+        reserve::release(&self.deps.home);
     }
 
     /// Frees space on a full disk for a removal, because SQLite logs a deletion before it frees
     /// anything.
     pub fn make_room_to_remove(&self) {
-        if reserve::disk_is_full(&self.parts.home) {
-            reserve::release_spare(&self.parts.home);
+        if reserve::disk_is_full(&self.deps.home) {
+            reserve::release_spare(&self.deps.home);
         }
     }
 
     /// Ends the commands of the session's chat and its check, and waits briefly for them to exit.
     pub(crate) async fn end_commands_and_wait(&self, session: &SessionId, why: &str) {
-        let workbench = &self.parts.workbench;
+        let workbench = &self.deps.workbench;
         let owners = || {
             let all = workbench.running().into_iter().map(|command| command.owner);
             all.filter(|owner| owner.starts_with(session.as_str()))

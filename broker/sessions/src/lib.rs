@@ -37,7 +37,7 @@ pub use self::{binding::TaskCall, calls::App};
 
 type Result<T> = std::result::Result<T, Error>;
 
-pub struct Parts {
+pub struct Dependencies {
     pub home: Home,
     pub settings: LiveSettings,
     /// Returns once the settings on disk are in use.
@@ -55,23 +55,23 @@ pub struct Sessions(Arc<Shared>);
 
 #[doc(hidden)]
 pub struct Shared {
-    parts: Parts,
+    deps: Dependencies,
     store: Store,
     desktop: Desktop,
     closing: CancellationToken,
     opened_at: Timestamp,
     /// Held from reading a run until it is saved and its orders are carried out.
-    steering: Mutex<()>,
+    run_lock: Mutex<()>,
     /// Held while deciding which session a chat belongs to.
-    binding: Mutex<()>,
+    binding_lock: Mutex<()>,
     /// Never hold this while waiting for `run_lock`, or the two could deadlock.
     timeline: Mutex<changes::Timeline>,
     /// Wakes the driver when a run has changed.
-    stirred: Notify,
+    run_changed: Notify,
     changed: watch::Sender<()>,
     /// The bytes added to the record since it was last pruned.
-    grown: AtomicU64,
-    overgrown: Notify,
+    bytes_since_prune: AtomicU64,
+    prune_due: Notify,
     /// The `session` tool's recent queries. Its cursors hold only their digests.
     searches: std::sync::Mutex<VecDeque<String>>,
     /// The tasks whose attached files have already been scanned for values to mask.
@@ -89,25 +89,22 @@ impl Deref for Sessions {
 impl Sessions {
     /// Opens the sessions database. The caller must hold the home's lock. Runs advance only while
     /// [`Sessions::drive`] is running.
-    pub async fn open(parts: Parts) -> Result<Self> {
-        let (path, backups) = (
-            parts.home.sessions_database(),
-            parts.home.path(Kept::Backups),
-        );
+    pub async fn open(deps: Dependencies) -> Result<Self> {
+        let (path, backups) = (deps.home.sessions_database(), deps.home.path(Kept::Backups));
         let store = Store::open(&path, &backups, store::MIGRATIONS).await?;
         let sessions = Self(Arc::new(Shared {
-            opened_at: (parts.clock)(),
-            parts,
+            opened_at: (deps.clock)(),
+            deps,
             store,
             desktop: Desktop::default(),
             closing: CancellationToken::new(),
-            steering: Mutex::default(),
-            binding: Mutex::default(),
+            run_lock: Mutex::default(),
+            binding_lock: Mutex::default(),
             timeline: Mutex::default(),
-            stirred: Notify::new(),
+            run_changed: Notify::new(),
             changed: watch::Sender::default(),
-            grown: AtomicU64::new(0),
-            overgrown: Notify::new(),
+            bytes_since_prune: AtomicU64::new(0),
+            prune_due: Notify::new(),
             searches: Default::default(),
             learned_tasks: Mutex::default(),
         }));
@@ -124,7 +121,7 @@ impl Sessions {
     /// Returns once every command has ended.
     pub async fn end_commands(&self) {
         self.closing.cancel();
-        self.parts.workbench.close().await;
+        self.deps.workbench.close().await;
         self.close_timeline().await;
     }
 
@@ -138,11 +135,11 @@ impl Sessions {
     }
 
     fn now(&self) -> Timestamp {
-        (self.parts.clock)()
+        (self.deps.clock)()
     }
 
     fn settings(&self) -> Arc<Settings> {
-        self.parts.settings.borrow().clone()
+        self.deps.settings.borrow().clone()
     }
 
     /// Runs `work` in one durable transaction.
@@ -166,7 +163,7 @@ impl Sessions {
 }
 
 /// Runs `work` in its own async task, so that it finishes even if the caller disconnects.
-pub async fn to_the_end<T: Send + 'static>(
+pub async fn run_to_completion<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
     tokio::spawn(work).await.map_err(|_| failed_inside())?

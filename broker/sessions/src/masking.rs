@@ -12,7 +12,7 @@ use crate::{Result, Sessions, binding::Caller, store::sessions};
 impl Sessions {
     pub(crate) fn mask_of(&self, workspace: Option<&Workspace>) -> Mask {
         let grant = workspace.cloned().map_or(Grant::AllRoots, Grant::Workspace);
-        self.parts.workbench.masks.of(&grant)
+        self.deps.workbench.masks.of(&grant)
     }
 
     /// Scans the attached files of the caller's tasks for values to mask. Masks live only in
@@ -27,11 +27,11 @@ impl Sessions {
             .filter(|task| learned.insert(task.clone()))
         {
             // A task that has been removed has no files.
-            let question = self.parts.queue.question(&task).await;
+            let question = self.deps.queue.question(&task).await;
             let files = question.into_iter().flat_map(|question| question.files);
             paths.extend(files.map(|file| file.relative_path));
         }
-        self.parts.workbench.learn_from_files(grant, paths).await;
+        self.deps.workbench.learn_from_files(grant, paths).await;
         Ok(())
     }
 

@@ -11,7 +11,7 @@ impl Sessions {
         // This also brings each run up to date, so that it cannot record anything about the task
         // later.
         for (_, prime) in &involved {
-            let steered = self.steer(prime, |run, _| {
+            let steered = self.update_run(prime, |run, _| {
                 run.forget(&removal.tasks);
                 Ok(())
             });
@@ -22,7 +22,7 @@ impl Sessions {
         }
         let ids: Vec<SessionId> = involved.into_iter().map(|(id, _)| id).collect();
         let (removal, sessions) = (removal.clone(), ids.clone());
-        let alone = self.steering.lock().await;
+        let alone = self.run_lock.lock().await;
         self.delete(move |db| {
             Box::pin(async move { removal::delete(db, &removal, &sessions).await })
         })
@@ -33,7 +33,7 @@ impl Sessions {
         for id in &gone {
             self.end_commands_and_wait(id, "its task was removed").await;
         }
-        let sweep = self.parts.workbench.begin_sweep();
+        let sweep = self.deps.workbench.begin_sweep();
         let tidy =
             move || sweep.finish(|owner| !gone.iter().any(|id| owner.starts_with(id.as_str())));
         let _ = tokio::task::spawn_blocking(tidy).await;

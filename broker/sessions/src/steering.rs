@@ -47,7 +47,7 @@ impl Sessions {
             sessions::get(&mut *self.store.read().await?, id).await?;
         let now = self.look(id, &run).await?;
         let last = match &run.prime.last {
-            Some(task) => self.parts.queue.glance(task).await?,
+            Some(task) => self.deps.queue.glance(task).await?,
             None => None,
         };
         Ok(SessionDetail {
@@ -91,7 +91,7 @@ impl Sessions {
     /// Whether `task` would continue work that was asked in read-only mode.
     pub async fn inherits_read_only(&self, task: &NewTask) -> Result<bool> {
         if let Some(earlier) = &task.follow_up_to {
-            let glance = self.parts.queue.glance(earlier).await?;
+            let glance = self.deps.queue.glance(earlier).await?;
             return Ok(glance.is_some_and(|glance| glance.view.read_only));
         }
         let Some(id) = task.job.as_ref().and_then(|job| job.session.as_ref()) else {
@@ -107,7 +107,7 @@ impl Sessions {
     }
 
     pub async fn remove(&self, id: &SessionId) -> Result<()> {
-        let _alone = self.steering.lock().await;
+        let _alone = self.run_lock.lock().await;
         let mut db = self.store.read().await?;
         let session = sessions::get(&mut db, id).await?.view;
         let prime = session.prime.unwrap_or(session.id);
@@ -121,10 +121,10 @@ impl Sessions {
             )));
         }
         drop(db);
-        self.parts
+        self.deps
             .workbench
             .end_commands(id.as_str(), "its session was removed");
-        let (sweep, removed) = (self.parts.workbench.begin_sweep(), id.to_string());
+        let (sweep, removed) = (self.deps.workbench.begin_sweep(), id.to_string());
         let clear_scratch = move || sweep.finish(|owner| !owner.starts_with(&removed));
         let _ = tokio::task::spawn_blocking(clear_scratch).await;
         let id = id.clone();
@@ -144,7 +144,7 @@ impl Sessions {
             .view;
         match &action {
             Steer::Admit | Steer::Block => {
-                self.set_standing(view.clone(), action == Steer::Block)
+                self.set_access(view.clone(), action == Steer::Block)
                     .await?
             }
             Steer::Say { text } if text.trim().is_empty() => {
@@ -168,7 +168,7 @@ impl Sessions {
                 )));
             }
             (_, Access::Unattributed, Steer::Block | Steer::Stop) => self
-                .parts
+                .deps
                 .workbench
                 .end_commands(id.as_str(), "the user stopped it"),
             (_, Access::Unattributed, _) => {
@@ -182,7 +182,7 @@ impl Sessions {
                 )));
             }
             _ => {
-                self.steer(id, |run, now| run.obey(&action, key, now))
+                self.update_run(id, |run, now| run.apply_command(&action, key, now))
                     .await?
             }
         }
@@ -192,7 +192,7 @@ impl Sessions {
         self.detail(id).await
     }
 
-    async fn set_standing(&self, mut view: SessionView, blocked: bool) -> Result<()> {
+    async fn set_access(&self, mut view: SessionView, blocked: bool) -> Result<()> {
         if !blocked && !view.blocked && view.access == Access::Unattributed {
             return Err(Error::conflict(
                 "Calls that name no chat cannot be admitted. To let them in, set `workbench.unbound` to \"allow\".",
@@ -218,13 +218,13 @@ impl Sessions {
         let stored = view.clone();
         let written = self.write(move |db| {
             Box::pin(async move {
-                sessions::set_standing(db, &stored).await?;
+                sessions::set_access(db, &stored).await?;
                 entries::insert(db, &event, now).await
             })
         });
         written.await?;
         if blocked {
-            self.parts
+            self.deps
                 .workbench
                 .end_commands(id.as_str(), "the user blocked this chat");
             self.close_chats_of(&view).await?;

@@ -37,13 +37,13 @@ pub struct Target {
 }
 
 /// A request for a new check. Dropping it signals that the check is done.
-type Ask = oneshot::Sender<()>;
+type CheckRequest = oneshot::Sender<()>;
 
 #[derive(Clone)]
 pub struct Tunnel {
     status: watch::Receiver<TunnelStatus>,
     last_look: watch::Receiver<Timestamp>,
-    asks: mpsc::UnboundedSender<Ask>,
+    asks: mpsc::UnboundedSender<CheckRequest>,
 }
 
 impl Tunnel {

@@ -14,7 +14,7 @@ use crate::output::{self, Redactor};
 const EXIT_DEADLINE: Duration = Duration::from_secs(2);
 /// How long to wait for more output after the program exits, because a child of it may keep the
 /// pipe open.
-const LAST_WORDS_DEADLINE: Duration = Duration::from_millis(500);
+const LAST_OUTPUT_DEADLINE: Duration = Duration::from_millis(500);
 const WAITING_LINES: usize = 256;
 
 pub struct Process {
@@ -55,7 +55,7 @@ impl Process {
             Some(line) = self.lines.recv() => return Event::Line(line),
             status = self.child.wait() => status,
         };
-        match timeout(LAST_WORDS_DEADLINE, self.lines.recv()).await {
+        match timeout(LAST_OUTPUT_DEADLINE, self.lines.recv()).await {
             Ok(Some(line)) => Event::Line(line),
             _ => {
                 Event::Ended(status.map_or_else(|error| error.to_string(), |code| code.to_string()))

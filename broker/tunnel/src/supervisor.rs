@@ -15,12 +15,12 @@ use tokio::{
 };
 
 use crate::{
-    Ask, Target,
+    CheckRequest, Target,
     output::Redactor,
     plan::Plan,
     probe,
     process::{Event, Process},
-    programs::{self, Health, Heard, Program, down},
+    programs::{self, Health, LogEvent, Program, down},
 };
 
 /// How long a program may take to start. tunnel-client's first poll may take half a minute.
@@ -49,16 +49,16 @@ impl Backoff {
 pub struct Supervisor {
     settings: LiveSettings,
     keys: Arc<dyn Keys>,
-    keeper: Keeper,
+    runner: Runner,
 }
 
 /// Runs one plan at a time, and reports its status.
-struct Keeper {
+struct Runner {
     status: watch::Sender<TunnelStatus>,
     looked: watch::Sender<Timestamp>,
-    asks: mpsc::UnboundedReceiver<Ask>,
+    asks: mpsc::UnboundedReceiver<CheckRequest>,
     /// The requests for a check that the next report answers.
-    waiting: Vec<Ask>,
+    waiting: Vec<CheckRequest>,
 }
 
 impl Supervisor {
@@ -67,9 +67,9 @@ impl Supervisor {
         keys: Arc<dyn Keys>,
         status: watch::Sender<TunnelStatus>,
         looked: watch::Sender<Timestamp>,
-        asks: mpsc::UnboundedReceiver<Ask>,
+        asks: mpsc::UnboundedReceiver<CheckRequest>,
     ) -> Self {
-        let keeper = Keeper {
+        let runner = Runner {
             status,
             looked,
             asks,
@@ -78,7 +78,7 @@ impl Supervisor {
         Self {
             settings,
             keys,
-            keeper,
+            runner,
         }
     }
 
@@ -88,15 +88,15 @@ impl Supervisor {
         let mut stop = pin!(stop);
         let mut plan = current_plan(&mut self.settings, &*self.keys).await;
         loop {
-            self.keeper.status.send_replace(plan.starting());
+            self.runner.status.send_replace(plan.starting());
             let mut process = None;
-            let keeping = self.keeper.keep(&plan, &target, &mut process);
+            let running = self.runner.run_plan(&plan, &target, &mut process);
             let next = tokio::select! {
                 () = &mut stop => None,
-                next = until_other_plan(&mut self.settings, &*self.keys, &plan, keeping) => next,
+                next = until_other_plan(&mut self.settings, &*self.keys, &plan, running) => next,
             };
             if let Some(next) = &next {
-                self.keeper.status.send_replace(next.starting());
+                self.runner.status.send_replace(next.starting());
             }
             if let Some(process) = process {
                 process.stop().await;
@@ -112,23 +112,23 @@ async fn current_plan(settings: &mut LiveSettings, keys: &dyn Keys) -> Plan {
     Plan::new(&settings, keys).await
 }
 
-/// Drives `keeping` until the settings give a different plan, and returns that plan. The settings
-/// also notify when a key changes. They take priority, and `keeping` is paused while they are read,
+/// Drives `running` until the settings give a different plan, and returns that plan. The settings
+/// also notify when a key changes. They take priority, and `running` is paused while they are read,
 /// so that nobody who asks after a change gets the old plan's status.
 async fn until_other_plan(
     settings: &mut LiveSettings,
     keys: &dyn Keys,
     plan: &Plan,
-    keeping: impl Future<Output = ()>,
+    running: impl Future<Output = ()>,
 ) -> Option<Plan> {
-    let mut keeping = pin!(keeping);
+    let mut running = pin!(running);
     loop {
         tokio::select! {
             biased;
             Ok(()) = settings.changed() => {}
             // Retry a missing key, because a keyring does not say when it is unlocked.
             () = pause(plan.key.is_err().then_some(LONGEST_PAUSE)) => {}
-            () = &mut keeping => return None,
+            () = &mut running => return None,
         }
         let next = current_plan(settings, keys).await;
         if next != *plan {
@@ -145,7 +145,7 @@ async fn pause(length: Option<Duration>) {
 }
 
 /// What is known of one run of the program.
-struct Run {
+struct ProgramRun {
     program: Box<dyn Program>,
     redactor: Redactor,
     /// When the program started or was first found disconnected. `None` while it is connected.
@@ -154,18 +154,18 @@ struct Run {
     complaint: Option<String>,
 }
 
-impl Run {
+impl ProgramRun {
     /// Handles a line of output. Returns whether the tunnel should be checked again.
-    fn hear(&mut self, line: &str) -> bool {
-        match self.program.hear(line) {
-            Heard::Nothing => return false,
-            Heard::News => {}
-            Heard::Complaint(words) => {
+    fn read_line(&mut self, line: &str) -> bool {
+        match self.program.read_line(line) {
+            LogEvent::Nothing => return false,
+            LogEvent::News => {}
+            LogEvent::Complaint(words) => {
                 tracing::warn!(words, "the tunnel's program complains");
                 // Keep the first complaint, which names the cause. Later ones are its consequences.
                 self.complaint.get_or_insert(words);
             }
-            Heard::Fault(problem) => self.fault = Some(problem),
+            LogEvent::Fault(problem) => self.fault = Some(problem),
         }
         true
     }
@@ -179,10 +179,10 @@ impl Run {
     }
 }
 
-impl Keeper {
+impl Runner {
     /// Keeps the plan's program running, and never returns. The process goes in the caller's
     /// `slot`, so that the caller can stop it cleanly.
-    async fn keep(&mut self, plan: &Plan, target: &Target, slot: &mut Option<Process>) {
+    async fn run_plan(&mut self, plan: &Plan, target: &Target, slot: &mut Option<Process>) {
         let Some(path) = &plan.program else {
             return self.watch_address(plan, target).await;
         };
@@ -245,7 +245,7 @@ impl Keeper {
         plan: &Plan,
         target: &Target,
         process: &mut Process,
-        mut run: Run,
+        mut run: ProgramRun,
     ) -> Problem {
         let mut looks = Backoff::LOOKS;
         loop {
@@ -268,7 +268,7 @@ impl Keeper {
                 tokio::select! {
                     () = &mut due => break,
                     event = process.next() => match event {
-                        Event::Line(line) if run.hear(&line) => break,
+                        Event::Line(line) if run.read_line(&line) => break,
                         Event::Line(_) => {}
                         Event::Ended(status) => {
                             return run.problem(&format!("its program ended with {status}"));
@@ -280,7 +280,7 @@ impl Keeper {
     }
 
     /// Checks the tunnel and reports its status. Returns whether it works.
-    async fn look(&mut self, plan: &Plan, target: &Target, run: &mut Run) -> bool {
+    async fn look(&mut self, plan: &Plan, target: &Target, run: &mut ProgramRun) -> bool {
         self.gather_asks();
         match run.program.health().await {
             Health::Ready(origin) => {
@@ -334,12 +334,12 @@ impl Keeper {
     }
 }
 
-fn start(plan: &Plan, target: &Target, path: &Path) -> Result<(Process, Run), Problem> {
+fn start(plan: &Plan, target: &Target, path: &Path) -> Result<(Process, ProgramRun), Problem> {
     let (mut command, program) = programs::prepare(plan, target, path)?;
     let redactor = Redactor::new(plan.key.as_ref().ok().and_then(Option::as_deref));
     let process = Process::start(&mut command, &redactor)
         .map_err(|error| programs::cannot_start(plan.kind, path, &error))?;
-    let run = Run {
+    let run = ProgramRun {
         program,
         redactor,
         unready_since: Some(Instant::now()),

@@ -139,10 +139,13 @@ impl Endpoint {
         &self,
         request: RequestBuilder,
     ) -> Result<Reply, Failure> {
-        let response = request.send().await.map_err(|error| self.unheard(&error))?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| self.transport_failure(&error))?;
         let status = response.status();
         let body = response.bytes().await;
-        let body = body.map_err(|error| self.unheard(&error))?;
+        let body = body.map_err(|error| self.transport_failure(&error))?;
         let foreign = || {
             format!(
                 "The reply from {} (HTTP {status}) is not one that Handoff {VERSION} understands; {}",
@@ -169,7 +172,7 @@ impl Endpoint {
         }
     }
 
-    fn unheard(&self, error: &reqwest::Error) -> Failure {
+    fn transport_failure(&self, error: &reqwest::Error) -> Failure {
         let message = format!(
             "Cannot reach the daemon at {} ({}); {}",
             self.url,

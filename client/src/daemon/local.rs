@@ -23,7 +23,7 @@ use super::{
 
 const STOP_DEADLINE: Duration = Duration::from_secs(30);
 /// How long to wait for the start lock. Its holder may have to stop one daemon and start another.
-const TURN_DEADLINE: Duration = STOP_DEADLINE.saturating_add(spawn::DEADLINE);
+const START_LOCK_DEADLINE: Duration = STOP_DEADLINE.saturating_add(spawn::DEADLINE);
 
 /// Whether a call may start a daemon, or replace an older one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl Local {
         let daemon = match self.running()? {
             Some(daemon) if start == Start::Never || !self.replaces(&daemon) => daemon,
             None if !self.may(start) => return Err(Failure::NotRunning),
-            _ => self.start_in_turn(start).await?,
+            _ => self.start_under_lock(start).await?,
         };
         check_api(&daemon)?;
         let endpoint = self.endpoint_of(&daemon)?;
@@ -76,7 +76,7 @@ impl Local {
         }
         // Hold the start lock, so that no new daemon takes the daemon lock before its release is
         // seen.
-        let _turn = self.starter_turn().await?;
+        let _lock = self.start_lock().await?;
         let (began, mut backoff) = (Instant::now(), Backoff::default());
         let daemon = loop {
             match self.running() {
@@ -132,8 +132,8 @@ impl Local {
         }
     }
 
-    async fn start_in_turn(&self, start: Start) -> Result<DaemonInfo, Failure> {
-        let _turn = self.starter_turn().await?;
+    async fn start_under_lock(&self, start: Start) -> Result<DaemonInfo, Failure> {
+        let _lock = self.start_lock().await?;
         match self.running()? {
             Some(daemon) if !self.replaces(&daemon) => return Ok(daemon),
             Some(older) => self.end(&older, Stop { replace: true }).await?,
@@ -198,8 +198,8 @@ impl Local {
         locks::daemon_lives(&self.home).map_err(|error| self.unusable(&error))
     }
 
-    async fn starter_turn(&self) -> Result<locks::Held, Failure> {
-        let turn = locks::starter_turn(&self.home, TURN_DEADLINE).await;
+    async fn start_lock(&self) -> Result<locks::Held, Failure> {
+        let turn = locks::start_lock(&self.home, START_LOCK_DEADLINE).await;
         turn.map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut => Failure::silent(
                 "Another Handoff process is stuck starting the daemon; end it and try again".into(),

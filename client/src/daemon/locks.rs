@@ -51,7 +51,7 @@ pub async fn daemon_gone(home: &Home, deadline: Duration) -> io::Result<()> {
     }
 }
 
-pub async fn starter_turn(home: &Home, deadline: Duration) -> io::Result<Held> {
+pub async fn start_lock(home: &Home, deadline: Duration) -> io::Result<Held> {
     home.create()?;
     let file = File::options()
         .create(true)

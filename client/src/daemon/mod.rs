@@ -116,7 +116,7 @@ impl Client {
     }
 
     /// Retries a request across a restart of the daemon, so `request` must be safe to repeat.
-    async fn persist<Reply: DeserializeOwned>(
+    async fn call_with_retries<Reply: DeserializeOwned>(
         &self,
         start: Start,
         request: impl Fn(&Endpoint) -> RequestBuilder,
@@ -148,6 +148,6 @@ impl Client {
         &self,
         request: impl Fn(&Endpoint) -> RequestBuilder,
     ) -> Result<Reply, Error> {
-        Ok(self.persist(Start::Always, request).await?)
+        Ok(self.call_with_retries(Start::Always, request).await?)
     }
 }

@@ -30,7 +30,7 @@ impl Client {
     /// The daemon's status, or `None` if none is running. This starts no daemon.
     pub async fn status(&self) -> Result<Option<DaemonStatus>, Error> {
         match self
-            .persist(Start::Never, |daemon| daemon.get("status"))
+            .call_with_retries(Start::Never, |daemon| daemon.get("status"))
             .await
         {
             Err(Failure::NotRunning) => Ok(None),
@@ -176,7 +176,7 @@ impl Client {
             addenda: task.addenda.len(),
         };
         let _: Result<(), _> = self
-            .persist(Start::UnlessStopped, |daemon| {
+            .call_with_retries(Start::UnlessStopped, |daemon| {
                 daemon.post(&path).json(&fetched)
             })
             .await;

@@ -35,7 +35,7 @@ pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
     let mut child = spawn_detached(&mut command).map_err(cannot_run)?;
     let (sender, receiver) = oneshot::channel();
     let watch = move || {
-        let _ = sender.send(first_word(&mut child));
+        let _ = sender.send(await_ready(&mut child));
         // Reap the daemon when it exits, so that it does not stay a zombie under a long-lived
         // client.
         let _ = child.wait();
@@ -51,7 +51,7 @@ pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
     }
 }
 
-fn first_word(child: &mut Child) -> Result<(), Failure> {
+fn await_ready(child: &mut Child) -> Result<(), Failure> {
     let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
     let ready = stdout.is_some_and(|stdout| {
         let mut lines = BufReader::new(stdout).lines().map_while(Result::ok);

@@ -79,7 +79,7 @@ impl Client {
                 };
                 daemon.get(&path).query(&query).timeout(wait + DEADLINE)
             };
-            match self.outlast(until, round, &mut on_event).await? {
+            match self.retry_until(until, round, &mut on_event).await? {
                 Some(next) => progress = next,
                 None => break,
             }
@@ -100,7 +100,7 @@ impl Client {
             hook_wait(daemon, conversation, since, wait)
         };
         Ok(self
-            .outlast(until, round, on_event)
+            .retry_until(until, round, on_event)
             .await?
             .unwrap_or_default())
     }
@@ -130,7 +130,7 @@ impl Client {
             let request = daemon.post("connector/wait").json(&body);
             request.timeout(wait + DEADLINE)
         };
-        let status = self.outlast(until, round, |_| {}).await?;
+        let status = self.retry_until(until, round, |_| {}).await?;
         Ok(status.unwrap_or_else(|| seen.clone()))
     }
 
@@ -147,7 +147,7 @@ impl Client {
 
     /// Repeats `request` until a daemon replies, or returns `None` at `until`. `request` is given
     /// the time left and whether an attempt has failed.
-    async fn outlast<Reply: DeserializeOwned>(
+    async fn retry_until<Reply: DeserializeOwned>(
         &self,
         until: Instant,
         request: impl Fn(&Endpoint, Duration, bool) -> RequestBuilder,

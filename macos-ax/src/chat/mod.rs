@@ -16,7 +16,7 @@ use tokio::{sync::watch, task::AbortHandle, time::Instant};
 use self::{send::Prepared, turn::Followed};
 use crate::{
     address::{Address, Clues, Mark},
-    app::{Desk, Window, lock},
+    app::{Window, WindowLock, lock},
     navigate::is_leftover,
     problems,
     view::View,
@@ -47,7 +47,7 @@ struct Shared {
     window: Window,
     /// The window lock, or `None` once the chat is closed. The mutex around it serialises
     /// operations and polls.
-    hands: tokio::sync::Mutex<Option<Desk>>,
+    held_window: tokio::sync::Mutex<Option<WindowLock>>,
     memory: Mutex<Memory>,
     observations: watch::Sender<Observation>,
 }
@@ -78,8 +78,8 @@ impl Shared {
 
     /// Runs one operation with exclusive use of the window. Returns `None` if the chat is closed.
     async fn exclusively<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let hands = self.hands.lock().await;
-        hands.as_ref()?;
+        let held_window = self.held_window.lock().await;
+        held_window.as_ref()?;
         let outcome = work.await;
         self.window.give_back_focus().await;
         Some(outcome)
@@ -144,13 +144,13 @@ impl AppChat {
     /// `follow` then finds.
     pub async fn open(
         window: Window,
-        desk: Desk,
+        window_lock: WindowLock,
         address: Option<Address>,
         arrive: bool,
     ) -> Result<Arc<dyn Chat>, Problem> {
         let shared = Arc::new(Shared {
             window,
-            hands: Some(desk).into(),
+            held_window: Some(window_lock).into(),
             memory: Memory {
                 address,
                 ..Memory::default()
@@ -233,7 +233,7 @@ impl Chat for AppChat {
 
     async fn abandon(&self) {
         let undo = async {
-            self.shared.take_out().await;
+            self.shared.clear_own_text().await;
             let _ = self.shared.window.put_back_own_choice().await;
         };
         self.shared.exclusively(undo).await;
@@ -245,10 +245,10 @@ impl Chat for AppChat {
     }
 
     async fn close(&self) {
-        let mut hands = self.shared.hands.lock().await;
+        let mut held_window = self.shared.held_window.lock().await;
         self.watcher.abort();
-        if let Some(_desk) = hands.take() {
-            self.shared.take_out().await;
+        if let Some(_window_lock) = held_window.take() {
+            self.shared.clear_own_text().await;
             let _ = self.shared.window.put_back_own_choice().await;
             self.shared.note_classic_title().await;
             self.shared.window.give_back_focus().await;

@@ -94,7 +94,7 @@ impl Shared {
 
     pub(super) async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
         let text = compose(draft)?;
-        self.take_out().await;
+        self.clear_own_text().await;
         {
             let mut memory = self.memory();
             memory.prepared = None;
@@ -116,7 +116,7 @@ impl Shared {
         let empty_slot = slot(&view);
         self.memory().written = Some(text.clone());
         if self.write(&view, &text).await?.is_none() {
-            self.take_out().await;
+            self.clear_own_text().await;
             return Err(problems::unsent(
                 "its composer shows other text than was written",
             ));
@@ -132,7 +132,7 @@ impl Shared {
             .await?;
         let Some((send, view)) = ready.and_then(|view| Some((send_button(&view, woke)?, view)))
         else {
-            self.take_out().await;
+            self.clear_own_text().await;
             return Err(problems::unknown_layout(
                 "its composer has no `send` button that can be pressed",
             ));
@@ -263,7 +263,7 @@ impl Shared {
 
     /// Clears Handoff's text from the composer, even if the app has mangled it. Text that a person
     /// has added to is left alone.
-    pub(super) async fn take_out(&self) {
+    pub(super) async fn clear_own_text(&self) {
         let Some(written) = self.memory().written.take() else {
             return;
         };

@@ -2,7 +2,7 @@
 
 use handoff_protocol::backend::Speaker;
 
-use super::{Composer, Message, Parts, Row, no_composer};
+use super::{Composer, Contents, Message, Row, no_composer};
 use crate::{
     labels::{Label, Labels},
     problems,
@@ -14,11 +14,11 @@ const INDENT: i64 = 24;
 /// The character that the app puts in a text in place of a picture or chip.
 const OBJECT: char = '\u{fffc}';
 
-pub fn read(tree: &Tree, labels: &Labels) -> Parts {
-    let mut parts = Parts {
+pub fn read(tree: &Tree, labels: &Labels) -> Contents {
+    let mut contents = Contents {
         rows: rows(tree, labels),
         rows_hidden: true,
-        ..Parts::default()
+        ..Contents::default()
     };
     let in_list = |index: &Index| tree.ancestors(*index).any(|above| tree[above].is("AXList"));
     let fields: Vec<_> = tree
@@ -33,11 +33,11 @@ pub fn read(tree: &Tree, labels: &Labels) -> Parts {
         .last()
         .and_then(|field| Some((*field, pane(*field)?)))
     else {
-        parts.unfit = Some(no_composer(tree, labels));
-        return parts;
+        contents.unfit = Some(no_composer(tree, labels));
+        return contents;
     };
     if fields.len() > 1 {
-        parts.unfit = Some(problems::unknown_layout(format!(
+        contents.unfit = Some(problems::unknown_layout(format!(
             "its window has {} composers",
             fields.len()
         )));
@@ -59,17 +59,17 @@ pub fn read(tree: &Tree, labels: &Labels) -> Parts {
         .zip(helped(Label::IdleVoice))
         .is_some_and(|(model, voice)| model < voice);
     let idle = stop.is_none() && (send.is_some() || resting);
-    parts.busy = stop.is_some();
-    parts.messages = messages(tree, pane, idle);
+    contents.busy = stop.is_some();
+    contents.messages = messages(tree, pane, idle);
     let text = tree[field].value.replace(OBJECT, "");
-    parts.composer = Some(Composer {
+    contents.composer = Some(Composer {
         field,
         text,
         send,
         stop,
         ..Composer::default()
     });
-    parts
+    contents
 }
 
 fn messages(tree: &Tree, pane: Index, idle: bool) -> Vec<Message> {

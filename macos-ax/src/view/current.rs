@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use handoff_protocol::{Problem, backend::Speaker};
 
-use super::{Composer, Message, Parts, Row, markdown, no_composer};
+use super::{Composer, Contents, Message, Row, markdown, no_composer};
 use crate::{
     labels::{Label, Labels},
     problems,
@@ -25,10 +25,10 @@ fn is_typed(node: &Node) -> bool {
     node.has_class("whitespace-pre-wrap")
 }
 
-pub fn read(tree: &Tree, labels: &Labels) -> Parts {
-    let mut parts = Parts::default();
+pub fn read(tree: &Tree, labels: &Labels) -> Contents {
+    let mut contents = Contents::default();
     let web_area = tree.first(tree.all(), |node| node.is("AXWebArea"));
-    parts.title = web_area.map(|area| tree[area].title.clone());
+    contents.title = web_area.map(|area| tree[area].title.clone());
 
     // The last editor is the composer, since any editor in an answer comes before it. The list of
     // turns never contains the composer.
@@ -51,7 +51,7 @@ pub fn read(tree: &Tree, labels: &Labels) -> Parts {
                 .split_first()
                 .filter(|(first, _)| starts_turn(&tree[**first]))
             {
-                read_turn(tree, labels, *heading, blocks, &mut parts);
+                read_turn(tree, labels, *heading, blocks, &mut contents);
             }
         }
     }
@@ -59,17 +59,17 @@ pub fn read(tree: &Tree, labels: &Labels) -> Parts {
     let is_notice =
         |node: &Node| matches!(&*node.subrole, "AXApplicationStatus" | "AXApplicationAlert");
     for notice in tree.outermost(tree.all(), is_notice) {
-        parts.send_failed |= labels.occurs(Label::NotSent, &tree.text(notice));
+        contents.send_failed |= labels.occurs(Label::NotSent, &tree.text(notice));
     }
-    parts.busy = tree.nodes().iter().any(|node| node.busy && is_notice(node))
+    contents.busy = tree.nodes().iter().any(|node| node.busy && is_notice(node))
         || tree.first(turns.clone(), |node| node.busy).is_some();
-    (parts.composer, parts.unfit) = composer(tree, labels, turns);
-    parts.busy |= parts
+    (contents.composer, contents.unfit) = composer(tree, labels, turns);
+    contents.busy |= contents
         .composer
         .as_ref()
         .is_some_and(|composer| composer.stop.is_some());
-    read_sidebar(tree, labels, &mut parts);
-    parts
+    read_sidebar(tree, labels, &mut contents);
+    contents
 }
 
 /// Whether a block is a turn's footer: buttons with no text, after the turn's body.
@@ -83,7 +83,13 @@ fn is_footer(tree: &Tree, labels: &Labels, block: Index) -> bool {
         || tree[block].has_class("contents") && tree.children(block).any(|child| is_copy(&child))
 }
 
-fn read_turn(tree: &Tree, labels: &Labels, heading: Index, blocks: &[Index], parts: &mut Parts) {
+fn read_turn(
+    tree: &Tree,
+    labels: &Labels,
+    heading: Index,
+    blocks: &[Index],
+    contents: &mut Contents,
+) {
     let blocks: Vec<_> = blocks
         .iter()
         .copied()
@@ -113,12 +119,12 @@ fn read_turn(tree: &Tree, labels: &Labels, heading: Index, blocks: &[Index], par
 
     if by_user {
         let beside = tree.outermost(span, |node| is_typed(node) || node.is_text());
-        parts.send_failed = beside
+        contents.send_failed = beside
             .iter()
             .any(|index| labels.occurs(Label::NotSent, &tree[*index].value));
-        parts.approval = false;
+        contents.approval = false;
         let texts: Vec<_> = typed.iter().map(|index| tree.text(*index)).collect();
-        parts.messages.push(Message {
+        contents.messages.push(Message {
             speaker: Speaker::User,
             text: texts.join("\n"),
             finished: false,
@@ -130,10 +136,10 @@ fn read_turn(tree: &Tree, labels: &Labels, heading: Index, blocks: &[Index], par
                 && tree.first(tree.span(*block), is_code).is_none()
                 && labels.occurs(Label::Approval, &tree.text(*block))
         };
-        parts.approval = body.last().is_some_and(is_card);
-        parts.send_failed = false;
+        contents.approval = body.last().is_some_and(is_card);
+        contents.send_failed = false;
         let text = markdown::render(tree, body);
-        parts.messages.push(Message {
+        contents.messages.push(Message {
             speaker: Speaker::Assistant,
             text,
             finished: footers > 0,
@@ -217,9 +223,9 @@ fn composer(
     (Some(composer), unfit)
 }
 
-fn read_sidebar(tree: &Tree, labels: &Labels, parts: &mut Parts) {
+fn read_sidebar(tree: &Tree, labels: &Labels, contents: &mut Contents) {
     let Some(sidebar) = tree.first(tree.all(), |node| node.id == SIDEBAR) else {
-        parts.rows_hidden = true;
+        contents.rows_hidden = true;
         return;
     };
     for index in tree.find(tree.span(sidebar), Node::is_button) {
@@ -232,13 +238,13 @@ fn read_sidebar(tree: &Tree, labels: &Labels, parts: &mut Parts) {
         if labels.names(Label::ShowMore, node)
             && tree.find(tree.span(index), Node::is_control).count() == 1
         {
-            parts.show_more = Some(index);
-            parts.rows_hidden = true;
+            contents.show_more = Some(index);
+            contents.rows_hidden = true;
         } else if let Some(expanded) = node.expanded {
             // A project, or the header of a section.
-            parts.rows_hidden |= !expanded;
+            contents.rows_hidden |= !expanded;
         } else if is_row && !node.label().is_empty() {
-            parts.rows.push(Row {
+            contents.rows.push(Row {
                 node: index,
                 title: node.label().into(),
                 section: list,

@@ -54,7 +54,7 @@ pub struct Row {
 }
 
 #[derive(Debug, Default)]
-pub struct Parts {
+pub struct Contents {
     /// The chat's title. Classic shows none.
     pub title: Option<String>,
     pub messages: Vec<Message>,
@@ -75,14 +75,14 @@ pub struct Parts {
 pub struct View {
     pub tree: Tree,
     pub labels: Labels,
-    pub parts: Parts,
+    pub contents: Contents,
 }
 
 impl std::ops::Deref for View {
-    type Target = Parts;
+    type Target = Contents;
 
-    fn deref(&self) -> &Parts {
-        &self.parts
+    fn deref(&self) -> &Contents {
+        &self.contents
     }
 }
 
@@ -96,14 +96,14 @@ fn is_dialog(node: &Node) -> bool {
 
 impl View {
     pub fn new(tree: Tree, labels: Labels) -> Self {
-        let parts = match tree.kind {
+        let contents = match tree.kind {
             AppKind::Current => current::read(&tree, &labels),
             AppKind::Classic => classic::read(&tree, &labels),
         };
         Self {
             tree,
             labels,
-            parts,
+            contents,
         }
     }
 

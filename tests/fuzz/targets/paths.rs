@@ -19,7 +19,7 @@ use policy::{Grant, View};
 type Result<T> = std::result::Result<T, Error>;
 
 /// What the policy reads of the workbench's own.
-pub struct Parts {
+pub struct Dependencies {
     home: Home,
     user_home: Option<PathBuf>,
     private: fn(&Settings) -> Private,
@@ -69,7 +69,7 @@ static WORLD: LazyLock<(PathBuf, View)> = LazyLock::new(|| {
     }
     let (root, mut settings) = (top.join("r"), Settings::default());
     settings.workbench.roots = vec![root.clone()];
-    let parts = Parts {
+    let deps = Dependencies {
         home: Home::new(root.join("home")),
         user_home: None,
         private: |_| Private {
@@ -79,7 +79,7 @@ static WORLD: LazyLock<(PathBuf, View)> = LazyLock::new(|| {
     };
     (
         root,
-        View::of(&Grant::AllRoots, Arc::new(settings), &parts).unwrap(),
+        View::of(&Grant::AllRoots, Arc::new(settings), &deps).unwrap(),
     )
 });
 

@@ -80,7 +80,7 @@ impl<P: Platform> Engine<'_, P> {
     }
 
     /// Assigns the control a ref, and returns the line that describes it.
-    pub fn introduce(&mut self, seen: Seen<P::Handle>, frame: Option<&Frame>) -> String {
+    pub fn describe_with_ref(&mut self, seen: Seen<P::Handle>, frame: Option<&Frame>) -> String {
         let control = &seen.control;
         let role = control.role.replace(|c: char| !c.is_alphanumeric(), "_");
         let mut line = format!("{role:.40} {}", quoted(&control.name));

@@ -55,19 +55,19 @@ pub struct Guard {
     browser: Browser,
     /// Whether each process is the backend's browser. Cached, because listing a process's sockets
     /// is slow.
-    is_worker: HashMap<u32, bool>,
+    is_backend_browser: HashMap<u32, bool>,
 }
 
 impl Guard {
     pub fn new(browser: &Browser) -> Self {
         Self {
             browser: browser.clone(),
-            is_worker: HashMap::new(),
+            is_backend_browser: HashMap::new(),
         }
     }
 
-    fn is_worker(&mut self, platform: &impl Platform, pid: u32) -> Result<bool> {
-        if let Some(known) = self.is_worker.get(&pid) {
+    fn is_backend_browser(&mut self, platform: &impl Platform, pid: u32) -> Result<bool> {
+        if let Some(known) = self.is_backend_browser.get(&pid) {
             return Ok(*known);
         }
         let profiles = &self.browser.profiles;
@@ -81,28 +81,31 @@ impl Guard {
             .iter()
             .any(|profile| holder_of(profile) == Some(pid))
             || (!ports.is_empty() && platform.listens(pid, &ports)?);
-        self.is_worker.insert(pid, verdict);
+        self.is_backend_browser.insert(pid, verdict);
         Ok(verdict)
     }
 
     pub fn admit(&mut self, platform: &impl Platform, target: &Window) -> Result<()> {
         // Check all of the program's windows, because a page's dialogs and menus are separate
         // windows with other titles.
-        let mut kin = platform.windows()?;
-        kin.retain(|window| window.shares_program_with(target));
-        kin.push(target.clone());
-        let what = if kin
+        let mut program_windows = platform.windows()?;
+        program_windows.retain(|window| window.shares_program_with(target));
+        program_windows.push(target.clone());
+        let what = if program_windows
             .iter()
             .any(|window| has_part(&window.title, DASHBOARD_TITLE))
         {
             "a program that shows the Handoff dashboard"
         } else if is_one_of(target, &CHATGPT_APPS) {
             "the ChatGPT app"
-        } else if is_browser(target) && kin.iter().any(|window| window.title.starts_with("ChatGPT"))
+        } else if is_browser(target)
+            && program_windows
+                .iter()
+                .any(|window| window.title.starts_with("ChatGPT"))
         {
             "a browser that shows ChatGPT"
         } else if let Some(pid) = target.pid
-            && self.is_worker(platform, pid)?
+            && self.is_backend_browser(platform, pid)?
         {
             "the browser that Handoff runs ChatGPT in"
         } else {

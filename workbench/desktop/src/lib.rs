@@ -7,6 +7,7 @@ mod actions;
 mod batch;
 mod controls;
 mod engine;
+mod executor;
 mod geometry;
 mod guard;
 mod input;
@@ -16,7 +17,6 @@ mod native;
 mod observe;
 mod picture;
 mod platform;
-mod seat;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -31,9 +31,9 @@ use handoff_protocol::{
 #[cfg(target_os = "macos")]
 pub use crate::native::find_key_if_called;
 use crate::{
+    executor::{Executor, Request},
     input::{Batch, ComputerInput, Look, ObserveInput},
     platform::Platform,
-    seat::{Request, Seat},
 };
 
 type Result<Value, Failure = Error> = std::result::Result<Value, Failure>;
@@ -85,7 +85,7 @@ pub struct Browser {
 /// The desktop tools. They connect to the display on first use.
 #[derive(Default)]
 pub struct Desktop {
-    seat: Seat,
+    executor: Executor,
 }
 
 impl Desktop {
@@ -109,7 +109,8 @@ impl Desktop {
             "computer" => {
                 let batch: Batch = call.input::<ComputerInput>()?.try_into()?;
                 batch.needs().into_iter().try_for_each(permit)?;
-                self.seat.run(&request, move |engine| engine.run(&batch))
+                self.executor
+                    .run(&request, move |engine| engine.run(&batch))
             }
             _ => Err(call.unknown_tool()),
         }
@@ -121,7 +122,7 @@ impl Desktop {
         while let Some((title, patience)) = look.wait_for.clone() {
             let wanted = title.clone();
             match self
-                .seat
+                .executor
                 .run(request, move |engine| engine.titled(&wanted))?
             {
                 Some(id) => look.found(id),
@@ -129,7 +130,8 @@ impl Desktop {
                 None => return Err(observe::never_appeared(&title, patience)),
             }
         }
-        self.seat.run(request, move |engine| engine.observe(&look))
+        self.executor
+            .run(request, move |engine| engine.observe(&look))
     }
 }
 

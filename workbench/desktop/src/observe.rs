@@ -136,7 +136,7 @@ impl<P: Platform> Engine<'_, P> {
         let lines = found
             .controls
             .into_iter()
-            .map(|seen| self.introduce(seen, frame));
+            .map(|seen| self.describe_with_ref(seen, frame));
         if !reply.list(lines) || !found.complete {
             reply
                 .lines

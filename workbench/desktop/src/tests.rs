@@ -19,7 +19,7 @@ use crate::{
 };
 
 const MONITOR: Rect = Rect::new(-200, 0, 200, 100);
-const WORKER_PID: u32 = 2;
+const BACKEND_PID: u32 = 2;
 
 /// A desktop with a focused editor on the left half of the monitor, and the backend's browser on
 /// the right.
@@ -60,7 +60,7 @@ impl Platform for Fake {
             focused: id == 1,
             ..Window::default()
         };
-        Ok(vec![window(1, -200), window(WORKER_PID, -100)])
+        Ok(vec![window(1, -200), window(BACKEND_PID, -100)])
     }
     fn window_at(&self, point: Point) -> Result<Option<Window>> {
         Ok(self
@@ -72,7 +72,7 @@ impl Platform for Fake {
         Ok(self.windows()?.into_iter().next())
     }
     fn listens(&self, pid: u32, _: &[u16]) -> Result<bool> {
-        Ok(pid == WORKER_PID)
+        Ok(pid == BACKEND_PID)
     }
     fn capture(&self, _: Rect) -> Result<RgbImage> {
         broken()
@@ -185,7 +185,7 @@ fn a_batch_with_any_fault_does_nothing() {
             "one key with its modifiers",
         ),
         (
-            json!({ "type": "focus", "window": WORKER_PID }),
+            json!({ "type": "focus", "window": BACKEND_PID }),
             "PROTECTED_WINDOW",
         ),
     ] {
@@ -195,7 +195,7 @@ fn a_batch_with_any_fault_does_nothing() {
 }
 
 #[test]
-fn the_pointer_is_kept_from_the_workers_browser_wherever_the_focus_is() {
+fn the_pointer_is_kept_from_the_backends_browser_wherever_the_focus_is() {
     let input = refused("me", json!([click(10), click(60)]), "completed_count=1");
     assert_eq!(input, ["(Left, -179) down", "(Left, -179) up"]);
     let drag = json!({ "type": "drag", "path": [{ "x": 1, "y": 1 }, { "x": 60, "y": 1 }] });

@@ -117,25 +117,25 @@ mod system {
             let group = (child.id())
                 .filter(|_| cfg!(target_os = "linux") && cleanup.is_some())
                 .and_then(|id| process::Pid::from_raw(id as i32));
-            let mut is_alone = false;
+            let mut daemon_is_gone = false;
             let status = loop {
                 tokio::select! {
                     status = child.wait() => break status.ok(),
                     _ = hang_up.recv() => break None,
                     _ = terminate.recv() => break None,
-                    _ = daemon_died.recv() => is_alone = true,
+                    _ = daemon_died.recv() => daemon_is_gone = true,
                     // Only Linux signals the parent's death, so other systems poll.
-                    () = tokio::time::sleep(Duration::from_secs(1)) => is_alone = is_orphan(),
+                    () = tokio::time::sleep(Duration::from_secs(1)) => daemon_is_gone = is_orphan(),
                     _ = interrupt.recv() => {
                         let _ = group.map(|group| process::kill_process_group(group, Signal::INT));
                     }
                 }
-                if is_alone {
+                if daemon_is_gone {
                     break None;
                 }
             };
             end_all(status.is_some()).await;
-            if is_alone || is_orphan() {
+            if daemon_is_gone || is_orphan() {
                 cleanup.into_iter().for_each(Cleanup::run);
             }
             // This kills the keeper too, so it comes last.

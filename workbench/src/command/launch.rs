@@ -24,7 +24,7 @@ use crate::{
 /// What a command was allowed when it started. A sandbox cannot be narrowed later, so the command
 /// is ended if the settings come to allow less.
 #[derive(Debug, Clone)]
-pub struct Terms {
+pub struct Permits {
     areas: Vec<PathBuf>,
     pub sandbox: bool,
     pub write: bool,
@@ -34,12 +34,12 @@ pub struct Terms {
     revealed: Vec<String>,
 }
 
-impl Terms {
+impl Permits {
     pub fn of(workbench: &Workbench, view: &View) -> Self {
         let settings = &view.settings;
         let closed = || {
             let mut closed = ports::private().borrow().clone();
-            closed.extend((workbench.parts.private)(settings).ports);
+            closed.extend((workbench.deps.private)(settings).ports);
             closed
         };
         Self {
@@ -78,7 +78,7 @@ pub struct Launch {
     pub environment: BTreeMap<OsString, OsString>,
     pub folder: PathBuf,
     pub tty: bool,
-    pub terms: Terms,
+    pub permits: Permits,
     pub confinement: Option<Arc<Confinement>>,
 }
 
@@ -95,12 +95,12 @@ pub fn prepare(
             error.kind()
         ))
     };
-    let terms = Terms::of(workbench, view);
+    let permits = Permits::of(workbench, view);
     let mut environment = environment::inherited(&view.settings.workbench.env);
     environment.extend(script.variable);
     let (mut plan_file, mut confinement) = (None, None);
-    if terms.sandbox {
-        let prepared = sandbox::prepare(workbench, view, &terms, caller, workdir)?;
+    if permits.sandbox {
+        let prepared = sandbox::prepare(workbench, view, &permits, caller, workdir)?;
         environment.extend(prepared.environment);
         plan_file = Some(prepared.plan_file);
         confinement = Some(Arc::new(prepared.confinement));
@@ -111,7 +111,7 @@ pub fn prepare(
         environment,
         folder: workdir.place.path(),
         tty: script.tty,
-        terms,
+        permits,
         confinement,
     })
 }

@@ -23,7 +23,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use self::{launch::Terms, process::Process, script::Script};
+use self::{launch::Permits, process::Process, script::Script};
 pub use self::{
     sandbox::Warning,
     sandbox::{Sandboxes, problem as sandbox_problem},
@@ -281,7 +281,7 @@ impl Workbench {
 
     fn end_if_forbidden(&self, process: &Process) {
         match self.permit(&process.caller, Right::Command) {
-            Ok(view) if process.terms.are_within(&Terms::of(self, &view)) => {}
+            Ok(view) if process.permits.are_within(&Permits::of(self, &view)) => {}
             Ok(_) => process.end("what commands may reach has narrowed; run it again"),
             Err(refusal) => process.end(&refusal.message),
         }

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use super::{
     INTERRUPT,
     keeper::KILLED,
-    launch::{Launch, Terms},
+    launch::{Launch, Permits},
     output::{Buffer, Taken},
     sandbox::{CHECK_EVERY, Confinement},
 };
@@ -41,7 +41,7 @@ struct State {
 pub struct Process {
     pub id: u32,
     pub caller: Caller,
-    pub terms: Terms,
+    pub permits: Permits,
     confinement: Option<Arc<Confinement>>,
     state: watch::Sender<State>,
     controls: Controls,
@@ -120,7 +120,7 @@ fn keyboard(terminal: &dyn MasterPty) -> io::Result<mpsc::SyncSender<String>> {
 
 /// Spawns the keeper and waits for it. Linux sends the parent-death signal when the spawning thread
 /// ends, so this thread must live as long as the keeper.
-fn attend(
+fn run_keeper(
     launch: Launch,
     state: watch::Sender<State>,
     started: &mpsc::Sender<io::Result<Controls>>,
@@ -175,13 +175,13 @@ impl Process {
             polled_at: Some(Instant::now()),
             ..State::default()
         });
-        let (terms, sink) = (launch.terms.clone(), state.clone());
+        let (permits, sink) = (launch.permits.clone(), state.clone());
         let confinement = launch.confinement.clone();
         let (started, controls) = mpsc::channel();
         thread::Builder::new()
             .name("command".into())
             .spawn(move || {
-                if let Err(error) = attend(launch, sink, &started) {
+                if let Err(error) = run_keeper(launch, sink, &started) {
                     let _ = started.send(Err(error));
                 }
             })?;
@@ -189,7 +189,7 @@ impl Process {
         let process = Arc::new(Self {
             id,
             caller,
-            terms,
+            permits,
             confinement,
             state,
             controls,

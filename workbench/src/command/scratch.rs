@@ -134,7 +134,7 @@ impl Quota {
 
     /// Returns a reason if the disk of Handoff's home is too full for the command to continue. This
     /// is cheap: one system call.
-    pub fn starves_queue(&self) -> Option<String> {
+    pub fn home_disk_is_low(&self) -> Option<String> {
         (free_bytes(&self.home) < self.reserve).then(|| {
             let reserve = size_in_words(self.reserve);
             format!("the disk that Handoff needs had less than {reserve} left")

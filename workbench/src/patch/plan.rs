@@ -143,7 +143,7 @@ impl Planner<'_> {
                         let named = self.view.find_to_change(path, false)?;
                         self.file(&named)?.after = None;
                         let file = self.file(target)?;
-                        if is_respelt(&source, target) {
+                        if is_same_entry(&source, target) {
                             file.before = None;
                         }
                         file.after = edited;
@@ -229,7 +229,7 @@ fn name(path: &str, spot: &Spot) -> String {
 
 /// Whether both paths name the same directory entry, on a disk that ignores letter case or Unicode
 /// normalisation.
-fn is_respelt(source: &Spot, target: &Spot) -> bool {
+fn is_same_entry(source: &Spot, target: &Spot) -> bool {
     let (Some(old), Some(new)) = (&source.found, &target.found) else {
         return false;
     };

@@ -8,7 +8,7 @@ use handoff_secrets::secret_files::{self, folded};
 use handoff_settings::Settings;
 
 use super::{Area, Protected, link_chain, named_git_folder, protected::holds, shared_git_folder};
-use crate::{Parts, files::Place};
+use crate::{Dependencies, files::Place};
 
 /// The places where a file makes git run a program. Each coding agent has a similar list.
 const GIT: AgentFiles = AgentFiles {
@@ -93,14 +93,14 @@ fn git_folders(top: &Path, holds_an_area: impl Fn(&Path) -> bool) -> Vec<PathBuf
 }
 
 impl Guard {
-    pub fn new(settings: &Settings, parts: &Parts, areas: &[Area]) -> Self {
+    pub fn new(settings: &Settings, deps: &Dependencies, areas: &[Area]) -> Self {
         let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
         let (denied_paths, denied_names): (Vec<_>, Vec<_>) =
             (settings.chat.deny.iter().map(PathBuf::from)).partition(|entry| entry.is_absolute());
-        let programs = [&[GIT], &parts.agents[..]].concat();
+        let programs = [&[GIT], &deps.agents[..]].concat();
         let logins = (programs.iter().flat_map(|files| files.logins))
             .chain(&LOGINS_IN_HOME)
-            .filter_map(|name| Some(real(parts.user_home.as_ref()?.join(name))));
+            .filter_map(|name| Some(real(deps.user_home.as_ref()?.join(name))));
         // Do not hide a login folder that contains a root, such as ~/.config/nvim. The user
         // approved that root on purpose.
         let logins = logins.filter(|folder| {
@@ -109,21 +109,21 @@ impl Guard {
                 .any(|area| area.place.path().starts_with(folder))
         });
         let private: Vec<_> =
-            [parts.home.root().into(), parts.home.config()]
+            [deps.home.root().into(), deps.home.config()]
                 .into_iter()
                 .chain(
                     settings.daemon.log_dir.clone().filter(|logs| {
                         !areas.iter().any(|area| area.place.path().starts_with(logs))
                     }),
                 )
-                .chain((parts.private)(settings).folders)
+                .chain((deps.private)(settings).folders)
                 .chain(denied_paths)
                 .map(real)
                 .chain(logins)
                 .collect();
 
         let tops =
-            (areas.iter().map(|area| area.place.path())).chain(parts.user_home.clone().map(real));
+            (areas.iter().map(|area| area.place.path())).chain(deps.user_home.clone().map(real));
         let holds_an_area = |folder: &Path| {
             areas
                 .iter()
@@ -191,7 +191,7 @@ impl Guard {
     }
 
     /// Whether a path is write-protected, because changing it could run code outside the sandbox.
-    pub fn freezes(&self, path: &Path) -> bool {
+    pub fn protects(&self, path: &Path) -> bool {
         self.protected.covers(&folded(path))
     }
 }

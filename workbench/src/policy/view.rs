@@ -23,7 +23,7 @@ use self::{
     spelling::check_spelling,
 };
 use super::{Grant, Guard, disabled, named_roots, protected::MOST_LINKS};
-use crate::{Parts, Result, files::Place};
+use crate::{Dependencies, Result, files::Place};
 
 /// A resolved path, with no link left in it.
 #[derive(Debug)]
@@ -48,7 +48,7 @@ pub struct View {
 }
 
 impl View {
-    pub fn of(grant: &Grant, settings: Arc<Settings>, parts: &Parts) -> Result<Self> {
+    pub fn of(grant: &Grant, settings: Arc<Settings>, deps: &Dependencies) -> Result<Self> {
         let (mut roots, mut faults) = (Vec::new(), String::new());
         for root in named_roots(&settings.workbench.roots) {
             match root.locate() {
@@ -56,7 +56,7 @@ impl View {
                     shown: format!("/{}", root.name),
                     place: Place::at(&real),
                     approved: real,
-                    spelt: root.path,
+                    configured: root.path,
                 }),
                 Err(_) => faults = " An approved folder is missing or has become a link; `handoff roots list` says which.".into(),
             }
@@ -71,7 +71,7 @@ impl View {
             }
             Grant::Workspace(workspace) => areas_of(workspace, &roots),
         };
-        let guard = Guard::new(&settings, parts, &areas);
+        let guard = Guard::new(&settings, deps, &areas);
         areas.retain(|area| !guard.hides(&area.place.path(), true));
         let Some(first) = areas.first() else {
             return Err(disabled(format!(
@@ -154,7 +154,7 @@ impl View {
         let rests = self.areas.iter().flat_map(|area| {
             let spellings = [
                 area.place.path(),
-                area.spelt.clone(),
+                area.configured.clone(),
                 area.shown.clone().into(),
             ];
             spellings.map(|start| Some((area, whole.strip_prefix(start).ok()?.to_owned())))
@@ -180,7 +180,7 @@ impl View {
         let (area, relative) = self.split(path)?;
         let spot = self.walk(path, follow)?;
         let ways = [spot.place.path(), area.place.join(&relative).path()];
-        if ways.iter().any(|way| self.guard.freezes(way)) {
+        if ways.iter().any(|way| self.guard.protects(way)) {
             return Err(Error::conflict(format!(
                 "{} is protected, as git or an IDE runs what is there. Tell the user what to change.",
                 area.show(&relative)
@@ -248,7 +248,7 @@ impl View {
                 if target.has_root() {
                     let inside = target
                         .strip_prefix(area.place.path())
-                        .or(target.strip_prefix(&area.spelt));
+                        .or(target.strip_prefix(&area.configured));
                     target = inside.map_err(|_| leads_out())?.into();
                     (folders, relative) = (Vec::new(), PathBuf::new());
                 }

@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 pub use self::skip::say_skipped;
-use crate::{Caller, Done, Grant, Parts, Workbench};
+use crate::{Caller, Dependencies, Done, Grant, Workbench};
 
 /// Maps each path below `top` to its file's bytes or link's target, or to `None` for a folder.
 pub fn tree(top: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
@@ -69,7 +69,7 @@ impl Bench {
         let settings = watch::Sender::new(Arc::new(settings));
         let home = Home::new(folder.path().join("home"));
         home.create().unwrap();
-        let workbench = Workbench::open(Parts {
+        let workbench = Workbench::open(Dependencies {
             home,
             user_home: None,
             settings: settings.subscribe(),

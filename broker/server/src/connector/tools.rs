@@ -6,7 +6,7 @@ use handoff_protocol::{
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use handoff_queue::Queue;
-use handoff_sessions::{App, Sessions, TaskCall, to_the_end};
+use handoff_sessions::{App, Sessions, TaskCall, run_to_completion};
 use serde_json::{Value, json};
 
 use super::{
@@ -106,7 +106,7 @@ impl ToolHost for ChatGptTools {
             return self.sessions.call(App::Core, call).await;
         }
         let this = self.clone();
-        to_the_end(async move {
+        run_to_completion(async move {
             let begun = this.sessions.begin_task_call(&call).await?;
             let outcome = this.call_about_task(&call, &begun).await;
             this.sessions.end_task_call(begun, &call, &outcome).await;

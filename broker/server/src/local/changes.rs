@@ -6,7 +6,7 @@ use axum::{
     routing::{get, post},
 };
 use handoff_protocol::changes::*;
-use handoff_sessions::to_the_end;
+use handoff_sessions::run_to_completion;
 
 use super::{Api, Body, InPath, Parameters, Reply, reply};
 
@@ -22,7 +22,7 @@ async fn list(
     InPath(id): InPath<String>,
     Parameters(query): Parameters<ChangeQuery>,
 ) -> Reply<Option<Changes>> {
-    reply(to_the_end(async move { api.sessions.changes_of(&id, query.turn).await }).await)
+    reply(run_to_completion(async move { api.sessions.changes_of(&id, query.turn).await }).await)
 }
 
 async fn patch(
@@ -30,10 +30,10 @@ async fn patch(
     InPath(id): InPath<String>,
     Parameters(query): Parameters<ChangeQuery>,
 ) -> Reply<Patch> {
-    let patch = to_the_end(async move { api.sessions.patch_of(&id, query.turn).await });
+    let patch = run_to_completion(async move { api.sessions.patch_of(&id, query.turn).await });
     reply(patch.await.map(|bytes| Patch::of(&bytes)))
 }
 
 async fn undo(State(api): State<Api>, Body(undo): Body<Undo>) -> Reply<Undone> {
-    reply(to_the_end(async move { api.sessions.undo(undo).await }).await)
+    reply(run_to_completion(async move { api.sessions.undo(undo).await }).await)
 }

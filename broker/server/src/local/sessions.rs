@@ -8,7 +8,7 @@ use axum::{
     routing::{get, post},
 };
 use handoff_protocol::sessions::*;
-use handoff_sessions::to_the_end;
+use handoff_sessions::run_to_completion;
 
 use super::{Api, Body, Failure, InPath, Parameters, Reply, reply, request_key};
 
@@ -39,7 +39,10 @@ async fn detail(
 }
 
 async fn remove(State(Api { sessions, .. }): State<Api>, InPath(name): Name) -> Reply<()> {
-    reply(to_the_end(async move { sessions.remove(&sessions.resolve(&name).await?).await }).await)
+    reply(
+        run_to_completion(async move { sessions.remove(&sessions.resolve(&name).await?).await })
+            .await,
+    )
 }
 
 async fn entries(
@@ -64,7 +67,10 @@ async fn steer(
     if matches!(action, Steer::Stop | Steer::Block) {
         sessions.make_room_to_stop(&name).await;
     }
-    reply(to_the_end(async move { sessions.act(&id, action, request_key(&headers)).await }).await)
+    reply(
+        run_to_completion(async move { sessions.act(&id, action, request_key(&headers)).await })
+            .await,
+    )
 }
 
 async fn image(

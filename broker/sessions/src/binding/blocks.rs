@@ -15,7 +15,7 @@ fn blocked(session: &SessionId) -> Problem {
 impl Sessions {
     /// Refuses a task that would go to a blocked chat.
     pub async fn check_chat_of(&self, task: &NewTask) -> Result<()> {
-        let mut earlier = self.parts.queue.predecessors(task).await?.into_iter();
+        let mut earlier = self.deps.queue.predecessors(task).await?.into_iter();
         // A task has a session only once its chat has made a call for it, so look further back
         // until one has.
         let owner = loop {
@@ -41,7 +41,7 @@ impl Sessions {
     /// Stops the queue from sending to a blocked session's chats. Call this before cancelling the
     /// session's turn, because that would let the next task into the chat.
     pub(crate) async fn close_chats_of(&self, session: &SessionView) -> Result<()> {
-        let queue = &self.parts.queue;
+        let queue = &self.deps.queue;
         let tasks = sessions::tasks_of(&mut *self.store.read().await?, &session.id).await?;
         queue.close_chats_of(tasks.clone()).await?;
         // A worker or judge has no run that would end its tasks, so they are failed here.
@@ -60,7 +60,7 @@ impl Sessions {
     pub(super) async fn fail_in_blocked_chat(&self, session: &SessionId, glance: &Glance) {
         if glance.fenced && glance.view.processing_at.is_none() {
             let failing =
-                (self.parts.queue).conclude(&glance.view.task_id, Err(blocked(session)), None);
+                (self.deps.queue).conclude(&glance.view.task_id, Err(blocked(session)), None);
             // If this fails, the task times out instead.
             let _ = failing.await;
         }

@@ -1,7 +1,8 @@
 //! Who gets a grant, as pure functions. [`binding_on_fetch`] decides whether fetching a task gives a
 //! chat that task's session, and [`grant_for`] decides which folders a session has.
 
-use handoff_protocol::{Error, SessionId, Workspace, sessions::Access, settings::Unbound};
+use handoff_protocol::{Error, SessionId, Workspace, sessions::Access};
+use handoff_settings::Unbound;
 use handoff_workbench::Grant;
 
 /// The chat that is fetching a task.

@@ -35,12 +35,12 @@ impl Sessions {
         let fetched = task.as_ref().filter(|_| call.name == FETCH);
         let identify = async {
             if let Some(task) = fetched {
-                self.attend(call, task).await?;
+                self.bind_to_task(call, task).await?;
             }
-            self.attend_served(call).await?;
+            self.bind_to_served_task(call).await?;
             self.caller(call).await
         };
-        let glance = async { self.parts.queue.glance(task.as_ref()?).await.ok()? };
+        let glance = async { self.deps.queue.glance(task.as_ref()?).await.ok()? };
         let (caller, glance) = tokio::join!(identify, glance);
         let mut begun = TaskCall {
             caller: caller.ok(),
@@ -87,8 +87,7 @@ impl Sessions {
             if let Some(grant) = &grant {
                 begun.rights = self.describe_rights(grant, standing, at_start).await;
             }
-            begun.workspace =
-                grant.and_then(|grant| self.parts.workbench.start_folder(&grant).ok());
+            begun.workspace = grant.and_then(|grant| self.deps.workbench.start_folder(&grant).ok());
         }
         Ok(begun)
     }
@@ -97,7 +96,7 @@ impl Sessions {
         let Some(caller) = begun.caller else { return };
         // A late answer must not bring a removed task's text back into the record.
         if let (Some(task), Err(_)) = (&begun.task, outcome)
-            && self.parts.queue.was_removed(task).await == Ok(true)
+            && self.deps.queue.was_removed(task).await == Ok(true)
         {
             return;
         }
@@ -121,7 +120,7 @@ impl Sessions {
         let _ = self.record(new).await;
         if let (Some(_), Some(task)) = (answer, &begun.task) {
             self.settle_task(task).await;
-            self.cut_steps_of(&caller.prime.view.id).await;
+            self.close_steps_of(&caller.prime.view.id).await;
         }
     }
 }

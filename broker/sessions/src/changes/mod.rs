@@ -27,7 +27,7 @@ impl Sessions {
         &self,
         work: impl FnOnce(&Snapshots) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let snapshots = self.parts.workbench.snapshots.clone();
+        let snapshots = self.deps.workbench.snapshots.clone();
         let work = tokio::task::spawn_blocking(move || work(&snapshots));
         work.await.map_err(|_| failed_inside())?
     }

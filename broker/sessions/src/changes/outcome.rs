@@ -13,9 +13,8 @@ use tokio::sync::MutexGuard;
 
 use super::{Timeline, by_folder, relative};
 use crate::{
-    Result, Sessions,
+    Result, Sessions, run_to_completion,
     store::{sessions, steps, steps::Step},
-    to_the_end,
 };
 
 /// The longest that an answer waits for its list of changes. Listing can be slow while another
@@ -65,7 +64,7 @@ impl Sessions {
         let Ok(task) = id.parse::<TaskId>() else {
             return Ok(false);
         };
-        let glance = self.parts.queue.glance(&task).await?;
+        let glance = self.deps.queue.glance(&task).await?;
         Ok(glance.is_none_or(|glance| !glance.view.status.is_open()))
     }
 
@@ -79,7 +78,7 @@ impl Sessions {
         }) = self.select(id, turn).await?
         else {
             let glance = match id.parse() {
-                Ok(task) => self.parts.queue.glance(&task).await?,
+                Ok(task) => self.deps.queue.glance(&task).await?,
                 Err(_) => None,
             };
             let is_known = steps::are_kept_for(&mut *self.store.read().await?, id).await?;
@@ -140,7 +139,7 @@ impl Sessions {
         if task.status.is_open() {
             return None;
         }
-        let listing = to_the_end(async move {
+        let listing = run_to_completion(async move {
             this.settle_task(&id).await;
             this.changes_of(id.as_str(), None).await
         });

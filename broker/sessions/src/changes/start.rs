@@ -55,7 +55,7 @@ impl Sessions {
                 }
             }
         };
-        let folders = self.parts.workbench.writable_folders(&grant);
+        let folders = self.deps.workbench.writable_folders(&grant);
         let needed = [Right::Write]
             .into_iter()
             .chain(has_check.then_some(Right::Command));
@@ -115,7 +115,7 @@ impl Sessions {
 
     /// Describes the start folder and the rights of a task that no chat has fetched yet.
     pub async fn folder_and_rights(&self, task: &TaskId) -> Option<(String, String)> {
-        let view = self.parts.queue.glance(task).await.ok()??.view;
+        let view = self.deps.queue.glance(task).await.ok()??.view;
         let mut db = self.store.read().await.ok()?;
         let (grant, standing) = match sessions::of_task(&mut db, task).await.ok()? {
             // A job's turn or a worker's task has the rights of its run.
@@ -130,7 +130,7 @@ impl Sessions {
             ),
         };
         drop(db);
-        let folder = self.parts.workbench.start_folder(&grant).ok()?;
+        let folder = self.deps.workbench.start_folder(&grant).ok()?;
         Some((
             folder,
             self.describe_rights(&grant, standing, view.write).await,
@@ -146,7 +146,7 @@ impl Sessions {
         at_start: bool,
     ) -> String {
         let settings = &self.settings().workbench;
-        let Ok(folders) = self.parts.workbench.writable_folders(grant) else {
+        let Ok(folders) = self.deps.workbench.writable_folders(grant) else {
             return String::new();
         };
         let lacking = standing.lacks(settings.sandbox);

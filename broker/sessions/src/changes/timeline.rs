@@ -44,7 +44,7 @@ impl Sessions {
         call: &ToolCall,
         hung_up: &CancellationToken,
     ) -> Result<Done> {
-        let workbench = &self.parts.workbench;
+        let workbench = &self.deps.workbench;
         let outcome = match workbench.footprint(holder, call)? {
             None => workbench.call(&without_write(holder), call, hung_up).await,
             Some(Footprint {
@@ -86,8 +86,8 @@ impl Sessions {
     ) -> Result<workbench::Checked> {
         let (this, dropped) = (self.clone(), CancellationToken::new());
         let _dropping = dropped.clone().drop_guard();
-        crate::to_the_end(async move {
-            let workbench = &this.parts.workbench;
+        crate::run_to_completion(async move {
+            let workbench = &this.deps.workbench;
             let holder = match workbench.command_footprint(&holder)? {
                 Some((folders, scope)) => {
                     this.begin_activity(author, &holder.owner, folders, scope)
@@ -123,7 +123,7 @@ impl Sessions {
         hung_up: &CancellationToken,
     ) -> Result<Done> {
         folders.retain(|folder| files.iter().any(|file| file.starts_with(folder)));
-        let timeline = self.take_turn(&author, &folders).await?;
+        let timeline = self.lock_for_writing(&author, &folders).await?;
         let paths_in =
             |folder: &Path| Vec::from_iter(files.iter().filter_map(|file| relative(file, folder)));
         let patch = async {
@@ -134,27 +134,28 @@ impl Sessions {
                     commands: timeline.author_in(folder).is_some(),
                     undo: None,
                 };
-                let opened = self.mark(&timeline, folder, Some((author.clone(), cause)), false);
+                let opened =
+                    self.snapshot_boundary(&timeline, folder, Some((author.clone(), cause)), false);
                 opened.await.map_err(not_begun)?;
             }
             match hung_up.is_cancelled() {
                 true => Err(gave_up()),
-                false => self.parts.workbench.call(holder, call, hung_up).await,
+                false => self.deps.workbench.call(holder, call, hung_up).await,
             }
         };
         let outcome = patch.await;
-        self.cut_steps(&timeline, &folders).await;
+        self.close_steps(&timeline, &folders).await;
         outcome
     }
 
     /// Locks the timeline once no other work can change `folders`, because a checkout has one
     /// writer at a time.
-    async fn take_turn(
+    async fn lock_for_writing(
         &self,
         author: &Author,
         folders: &[PathBuf],
     ) -> Result<MutexGuard<'_, Timeline>> {
-        let queue = &self.parts.queue;
+        let queue = &self.deps.queue;
         let writer = match author.work.parse() {
             Ok(task) => queue.writer_ahead_of(&task).await?,
             // A chat without a task of its own yields to every task that may write there.
@@ -203,7 +204,7 @@ impl Sessions {
         folders: Vec<PathBuf>,
         scope: Scope,
     ) -> Result<()> {
-        let mut timeline = self.take_turn(&author, &folders).await?;
+        let mut timeline = self.lock_for_writing(&author, &folders).await?;
         let mut began = Vec::new();
         for (index, folder) in folders.iter().enumerate() {
             let cause = Cause {
@@ -211,10 +212,10 @@ impl Sessions {
                 ..Cause::default()
             };
             let next = Some((author.clone(), cause));
-            match self.mark(&timeline, folder, next, false).await {
+            match self.snapshot_boundary(&timeline, folder, next, false).await {
                 Ok(snapshot) => began.extend(snapshot),
                 Err(error) => {
-                    self.cut_steps(&timeline, &folders[..index]).await;
+                    self.close_steps(&timeline, &folders[..index]).await;
                     return Err(not_begun(error));
                 }
             }
@@ -248,7 +249,7 @@ impl Sessions {
         if !self.close_if_idle(&mut timeline, owner).await {
             let (this, owner) = (self.clone(), owner.to_owned());
             tokio::spawn(async move {
-                this.parts.workbench.commands_ended(&owner).await;
+                this.deps.workbench.commands_ended(&owner).await;
                 this.settle_activity(&owner).await;
             });
         }
@@ -265,11 +266,11 @@ impl Sessions {
         let Some(at) = timeline.0.iter().position(|own| own.owner == owner) else {
             return true;
         };
-        if timeline.0[at].calls > 0 || self.parts.workbench.has_commands(owner) {
+        if timeline.0[at].calls > 0 || self.deps.workbench.has_commands(owner) {
             return false;
         }
         timeline.0[at].has_ended = true;
-        self.cut_steps(timeline, &timeline.0[at].folders).await;
+        self.close_steps(timeline, &timeline.0[at].folders).await;
         timeline.0.remove(at);
         // Notify even if no step could be closed, because other work waits for this activity to
         // end.
@@ -279,10 +280,10 @@ impl Sessions {
 
     /// Closes the open steps of `folders`, and opens new ones for whatever still runs there. A step
     /// that cannot be closed stays open until it is next needed.
-    pub(super) async fn cut_steps(&self, timeline: &Timeline, folders: &[PathBuf]) {
+    pub(super) async fn close_steps(&self, timeline: &Timeline, folders: &[PathBuf]) {
         for folder in folders {
             if let Err(error) = self
-                .mark(timeline, folder, timeline.continuation(folder), true)
+                .snapshot_boundary(timeline, folder, timeline.continuation(folder), true)
                 .await
             {
                 tracing::warn!(error = error.message, "a step cannot be closed");
@@ -291,7 +292,7 @@ impl Sessions {
     }
 
     /// Closes a session's open steps at the end of a turn, even if a command is still running.
-    pub(crate) async fn cut_steps_of(&self, session: &handoff_protocol::SessionId) {
+    pub(crate) async fn close_steps_of(&self, session: &handoff_protocol::SessionId) {
         let open = async { steps::open(&mut *self.store.read().await?).await };
         let mut open = open.await.unwrap_or_default();
         open.retain(|step| step.author.session == *session);
@@ -307,7 +308,9 @@ impl Sessions {
     /// snapshots.
     pub(super) async fn bring_up_to_date(&self, timeline: &Timeline, folder: &Path) -> Result<()> {
         let next = timeline.continuation(folder);
-        self.mark(timeline, folder, next, false).await.map(drop)
+        self.snapshot_boundary(timeline, folder, next, false)
+            .await
+            .map(drop)
     }
 
     /// Locks the timeline once the commands of `work`, which has ended, have exited.
@@ -324,7 +327,7 @@ impl Sessions {
     /// Takes one snapshot that both closes the folder's open step and opens `next`, and returns its
     /// id. `is_due` says that the open step's call has only just ended, so the step is not closed
     /// late.
-    async fn mark(
+    async fn snapshot_boundary(
         &self,
         timeline: &Timeline,
         folder: &Path,

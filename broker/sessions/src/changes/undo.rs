@@ -46,7 +46,7 @@ fn unnamed(files: &[String], steps: &[Step]) -> Vec<String> {
 }
 
 impl Sessions {
-    /// Carries out an undo. This is not cancel-safe, so call it through [`crate::to_the_end`].
+    /// Carries out an undo. This is not cancel-safe, so call it through [`crate::run_to_completion`].
     pub async fn undo(&self, mut request: Undo) -> Result<Undone> {
         if request.work.is_none() {
             request.patch = Some(self.patch_to_undo(&request).await?);
@@ -66,7 +66,7 @@ impl Sessions {
         for (id, request) in pending {
             if let Err(error) = self.undo_as(id.clone(), request).await {
                 tracing::warn!(undo = id, "an undo that was cut short cannot be finished");
-                self.parts
+                self.deps
                     .queue
                     .alert("An undo was cut short", &error.message);
             }
@@ -87,7 +87,7 @@ impl Sessions {
                         paths.any(|path| step.folder.join(path).starts_with(folder))
                     };
                     steps::of(&mut db, &id).await?.iter().any(is_there)
-                        || self.parts.workbench.patches.touches(&id, folder)
+                        || self.deps.workbench.patches.touches(&id, folder)
                 }
                 (None, None) => true,
             };
@@ -301,7 +301,7 @@ impl Sessions {
             });
             opened.await?;
             let applied = self.with_snapshots(move |_| plan.apply()).await;
-            self.cut_steps(timeline, &[folder]).await;
+            self.close_steps(timeline, &[folder]).await;
             if let Err(error) = applied {
                 // The user sees this error, so a later daemon must not finish the undo on its own.
                 let id = id.to_owned();
@@ -316,7 +316,7 @@ impl Sessions {
 
     /// Undoes a patch that has no step, because it was stored by a version without snapshots.
     async fn undo_from_journal(&self, patch: String) -> Result<Undone> {
-        let (patches, id) = (self.parts.workbench.patches.clone(), patch.clone());
+        let (patches, id) = (self.deps.workbench.patches.clone(), patch.clone());
         let files = self.with_snapshots(move |_| patches.undo(&id)).await?;
         let undone = Undone {
             patch: Some(patch.clone()),

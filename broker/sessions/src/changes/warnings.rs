@@ -14,8 +14,8 @@ use crate::{
 impl Sessions {
     /// Sends each warning to a notification, the session's record and the work's list of changes.
     pub(crate) async fn pass_on_warnings(&self) -> Infallible {
-        while let Some(Warning { folder, text }) = self.parts.workbench.next_warning().await {
-            self.parts
+        while let Some(Warning { folder, text }) = self.deps.workbench.next_warning().await {
+            self.deps
                 .queue
                 .alert("Handoff guarded a protected file", &text);
             let now = self.now();

@@ -10,7 +10,7 @@ use crate::{Result, Sessions, store::sessions};
 
 impl Sessions {
     pub(super) async fn follow_endings(&self) -> Infallible {
-        let (mut changes, mut heard) = (self.parts.queue.changes(), Heard::Anything);
+        let (mut changes, mut heard) = (self.deps.queue.changes(), Heard::Anything);
         loop {
             // The store logs any error. Rights do not depend on this loop, because each tool call
             // checks its task again.
@@ -24,10 +24,10 @@ impl Sessions {
     }
 
     /// Accepts a chat's answer, and forwards a worker's addendum to its prime. This is not
-    /// cancel-safe, so call it through [`crate::to_the_end`].
+    /// cancel-safe, so call it through [`crate::run_to_completion`].
     pub async fn submit(&self, task: &TaskId, answer: Answer) -> Result<Accepted> {
         let text = answer.result.clone();
-        let accepted = self.parts.queue.submit(task, answer, Via::Mcp).await?;
+        let accepted = self.deps.queue.submit(task, answer, Via::Mcp).await?;
         if accepted.addendum && accepted.status == Status::Completed {
             // The addendum is already stored, and the store logs any error.
             let _ = self.pass_on_addendum(task, &text).await;
@@ -41,7 +41,7 @@ impl Sessions {
         else {
             return Ok(());
         };
-        let told = self.steer(&prime, |run, now| {
+        let told = self.update_run(&prime, |run, now| {
             run.pass_on_addendum(&worker, task, text, now);
             Ok(())
         });
@@ -49,10 +49,10 @@ impl Sessions {
     }
 
     /// If `task` has ended, ends its commands and tells its job. This is not cancel-safe, so call
-    /// it through [`crate::to_the_end`].
+    /// it through [`crate::run_to_completion`].
     pub async fn settle_task(&self, task: &TaskId) {
         if let Ok(Some(prime)) = self.prime_to_tell(task).await {
-            let _ = self.steer(&prime, |_, _| Ok(())).await;
+            let _ = self.update_run(&prime, |_, _| Ok(())).await;
             // A second chat that took the task over has its own session, whose commands must end
             // too.
             self.settle_each(self.with_running_commands()).await;
@@ -73,7 +73,7 @@ impl Sessions {
         if !matters {
             return Ok(None);
         }
-        let glance = self.parts.queue.glance(task).await?;
+        let glance = self.deps.queue.glance(task).await?;
         let has_ended = glance.is_none_or(|glance| glance.has_ended);
         Ok(has_ended.then(|| owner.view.prime.unwrap_or(owner.view.id)))
     }
@@ -87,14 +87,14 @@ impl Sessions {
     }
 
     fn with_running_commands(&self) -> Vec<SessionId> {
-        let running = self.parts.workbench.running().into_iter();
+        let running = self.deps.workbench.running().into_iter();
         let owners: BTreeSet<_> = running.map(|command| command.owner).collect();
         (owners.iter().filter_map(|owner| owner.parse().ok())).collect()
     }
 
     async fn settle_each(&self, ids: Vec<SessionId>) {
         for id in ids {
-            let _ = self.steer(&id, |_, _| Ok(())).await;
+            let _ = self.update_run(&id, |_, _| Ok(())).await;
         }
     }
 
@@ -109,19 +109,19 @@ impl Sessions {
 
     /// The task that a chat must answer for `task`: a job's current turn, or else `task` itself.
     pub async fn turn_of(&self, task: TaskId) -> Result<TaskId> {
-        let glance = self.parts.queue.glance(&task).await?;
+        let glance = self.deps.queue.glance(&task).await?;
         if glance.is_none_or(|glance| glance.job.is_none()) {
             return Ok(task);
         }
         // The driver may not have started a new job yet.
-        let is_open = self.parts.queue.open_jobs().await?.contains(&task);
+        let is_open = self.deps.queue.open_jobs().await?.contains(&task);
         if is_open {
             self.adopt(&task).await?;
         }
         let owner = sessions::of_task(&mut *self.store.read().await?, &task).await?;
         let turn = match owner {
             Some((owner, _)) => {
-                let turn = self.steer(&owner.view.id, |run, _| Ok(run.turn_of_job(&task)));
+                let turn = self.update_run(&owner.view.id, |run, _| Ok(run.turn_of_job(&task)));
                 turn.await?
             }
             None => None,

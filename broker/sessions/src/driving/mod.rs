@@ -3,7 +3,7 @@
 
 mod endings;
 mod orders;
-mod steer;
+mod update;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -46,7 +46,7 @@ struct Watch {
 impl Sessions {
     pub async fn drive(&self) -> Infallible {
         tokio::select! {
-            never = self.keep_moving() => never,
+            never = self.advance_runs_forever() => never,
             never = self.pass_on_warnings() => never,
             never = self.follow_endings() => never,
             never = async {
@@ -58,10 +58,10 @@ impl Sessions {
         }
     }
 
-    async fn keep_moving(&self) -> Infallible {
-        let (mut changes, mut watch) = (self.parts.queue.changes(), Watch::default());
+    async fn advance_runs_forever(&self) -> Infallible {
+        let (mut changes, mut watch) = (self.deps.queue.changes(), Watch::default());
         loop {
-            let wake_in = match self.move_all(&mut watch).await {
+            let wake_in = match self.advance_runs(&mut watch).await {
                 Ok(()) => watch.wake_at.map(|at| at.since(self.now())),
                 Err(_) => Some(RETRY_AFTER_FAULT),
             };
@@ -76,15 +76,15 @@ impl Sessions {
             };
             tokio::select! {
                 () = news => {}
-                () = self.stirred.notified() => {}
+                () = self.run_changed.notified() => {}
                 () = tokio::time::sleep(wake_in.unwrap_or_default()), if wake_in.is_some() => {}
             }
         }
     }
 
-    async fn move_all(&self, watch: &mut Watch) -> Result<()> {
+    async fn advance_runs(&self, watch: &mut Watch) -> Result<()> {
         let mut writers = HashSet::new();
-        for job in self.parts.queue.open_jobs().await? {
+        for job in self.deps.queue.open_jobs().await? {
             if !watch.tasks.contains(&job) {
                 writers.extend(self.adopt(&job).await?);
             }
@@ -98,7 +98,7 @@ impl Sessions {
             Ok(()),
         );
         for sessions::Session { view, .. } in live {
-            let run = match self.steer(&view.id, |run, _| Ok(run.clone())).await {
+            let run = match self.update_run(&view.id, |run, _| Ok(run.clone())).await {
                 Ok(run) => run,
                 // An error in one session must not hold up the others.
                 Err(error) => {
@@ -112,7 +112,7 @@ impl Sessions {
                 // The check of a late report waits for any other work that has since started in the
                 // checkout.
                 if command.is_some()
-                    && let Ok(Some(writer)) = self.parts.queue.writer_ahead_of(&turn.0).await
+                    && let Ok(Some(writer)) = self.deps.queue.writer_ahead_of(&turn.0).await
                 {
                     next.writers.insert(writer.task);
                     continue;
@@ -135,7 +135,7 @@ impl Sessions {
 
     /// Starts a new job. If another task is writing in its checkout, returns that task instead.
     async fn adopt(&self, task: &TaskId) -> Result<Option<TaskId>> {
-        match self.parts.queue.writer_ahead_of(task).await? {
+        match self.deps.queue.writer_ahead_of(task).await? {
             Some(writer) if !self.is_for_session_of(task, &writer.task).await? => {
                 Ok(Some(writer.task))
             }
@@ -146,7 +146,7 @@ impl Sessions {
     /// Whether `job` asks for the session that is running `other`. Such a job is refused at once
     /// instead of waiting.
     async fn is_for_session_of(&self, job: &TaskId, other: &TaskId) -> Result<bool> {
-        let glance = self.parts.queue.glance(job).await?;
+        let glance = self.deps.queue.glance(job).await?;
         let wanted = glance.and_then(|glance| glance.job?.session);
         let owner = sessions::of_task(&mut *self.store.read().await?, other).await?;
         Ok(
@@ -161,12 +161,12 @@ impl Sessions {
             job: Some(plan),
             backend,
             ..
-        }) = self.parts.queue.glance(task).await?
+        }) = self.deps.queue.glance(task).await?
         else {
             return Ok(());
         };
         // A request and the driver may try to start the same job at once.
-        let alone = self.binding.lock().await;
+        let alone = self.binding_lock.lock().await;
         let known = sessions::of_task(&mut *self.store.read().await?, task).await?;
         let id = match known
             .map(|(session, _)| session.view.id)
@@ -195,7 +195,7 @@ impl Sessions {
                     .check
                     .as_ref()
                     .and_then(|_| self.may_check(&session.view).err());
-                self.steer(&id, |run, now| {
+                self.update_run(&id, |run, now| {
                     let read_only = view.read_only || run.read_only;
                     let no_commands = (read_only && plan.check.is_some())
                         .then(|| "read-only work runs no command, so it can have no check".into());
@@ -210,14 +210,14 @@ impl Sessions {
             _ => Some(Reason::SessionBusy.into()),
         };
         match problem {
-            Some(problem) => self.parts.queue.conclude(task, Err(problem), None).await,
+            Some(problem) => self.deps.queue.conclude(task, Err(problem), None).await,
             None => Ok(()),
         }
     }
 
     fn may_check(&self, session: &SessionView) -> Result<()> {
         workbench::allows(&self.settings().workbench, Right::Command)?;
-        self.parts
+        self.deps
             .workbench
             .start_folder(&self.grant_of(session)?)
             .map(drop)
@@ -230,7 +230,7 @@ impl Sessions {
         turn: (TaskId, u32),
         command: Option<String>,
     ) {
-        let workbench = &self.parts.workbench;
+        let workbench = &self.deps.workbench;
         let grant = self.grant_of(&session);
         // Take the fingerprint first, because the check may write files itself.
         let before = match &grant {
@@ -271,9 +271,9 @@ impl Sessions {
             files_after: after,
             checked,
         };
-        let report = crate::to_the_end(async move {
+        let report = crate::run_to_completion(async move {
             loop {
-                let told = self.steer(&session.id, |run, now| {
+                let told = self.update_run(&session.id, |run, now| {
                     run.checked(&turn, findings.clone(), now);
                     Ok(())
                 });

@@ -13,12 +13,12 @@ use crate::{
 impl Sessions {
     /// Executes and clears the run's orders. Returns a failure for each task that the queue
     /// refused.
-    pub(super) async fn carry_out(
+    pub(super) async fn execute_orders(
         &self,
         session: &SessionView,
         run: &mut Run,
     ) -> Result<Vec<(TaskId, Fact)>> {
-        let queue = &self.parts.queue;
+        let queue = &self.deps.queue;
         let mut refused = Vec::new();
         for order in std::mem::take(&mut run.orders) {
             let outcome = match &order {
@@ -65,7 +65,7 @@ impl Sessions {
     }
 
     async fn compose(&self, session: &SessionView, run: &Run, pieces: &[Piece]) -> Result<String> {
-        let queue = &self.parts.queue;
+        let queue = &self.deps.queue;
         let mut texts = Vec::new();
         for piece in pieces {
             texts.push(match piece {
@@ -91,7 +91,7 @@ impl Sessions {
     }
 
     async fn post(&self, session: &SessionView, run: &Run, post: &Post) -> Result<()> {
-        let queue = &self.parts.queue;
+        let queue = &self.deps.queue;
         let asked = match &post.files_of {
             Some(task) => queue.as_asked(task).await?,
             None => NewTask::default(),

@@ -51,7 +51,7 @@ impl Sessions {
             // A job's objective enters the record only when it is fetched, so a user's message may
             // come first. Use the job's prompt then.
             (None | Some((_, false)), Some(job))
-                if let Ok(question) = self.parts.queue.question(&job.task).await =>
+                if let Ok(question) = self.deps.queue.question(&job.task).await =>
             {
                 Some(question.prompt)
             }

@@ -35,7 +35,7 @@ impl Sessions {
             return Ok(());
         };
         let read = self
-            .parts
+            .deps
             .queue
             .read_chat(&ChatQuery {
                 backend: None,

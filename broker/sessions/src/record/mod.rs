@@ -17,7 +17,7 @@ use handoff_secrets::masking;
 use handoff_workbench::Done;
 use serde_json::Value;
 
-use self::calendar::Calendar;
+use self::calendar::RetentionClock;
 use crate::{
     Result, Sessions,
     store::{self, Db, entries, retention},
@@ -114,7 +114,7 @@ impl Sessions {
                 arguments,
                 outcome: result,
                 patch: patch
-                    .map(|id| (self.parts.workbench.patches.size(&id).unwrap_or(0), id))
+                    .map(|id| (self.deps.workbench.patches.size(&id).unwrap_or(0), id))
                     .map(|(size, id)| (id, size)),
                 images: done
                     .map(|done| done.output.images.clone())
@@ -139,16 +139,16 @@ impl Sessions {
         });
         let number = number.await?;
         let caps = self.settings().record;
-        if self.grown.fetch_add(bytes, Ordering::Relaxed) + bytes
+        if self.bytes_since_prune.fetch_add(bytes, Ordering::Relaxed) + bytes
             > (u64::from(caps.session_mb.min(caps.total_mb)) << 20) / 10
         {
-            self.overgrown.notify_one();
+            self.prune_due.notify_one();
         }
         Ok(number)
     }
 
     pub(crate) async fn tidy_after_crash(&self) -> Result<()> {
-        let patches = self.parts.workbench.patches.clone();
+        let patches = self.deps.workbench.patches.clone();
         self.write(|db| {
             Box::pin(entries::mark_interrupted(db, move |id| {
                 patches.size(id).is_some()
@@ -156,7 +156,7 @@ impl Sessions {
         })
         .await?;
         let known = self.patch_ids().await?;
-        self.parts.workbench.patches.retain(|id| known.contains(id));
+        self.deps.workbench.patches.retain(|id| known.contains(id));
         Ok(())
     }
 
@@ -175,7 +175,7 @@ impl Sessions {
         let before = self.patch_ids().await?;
         if self.write(work).await? > 0 {
             let after = self.patch_ids().await?;
-            self.parts
+            self.deps
                 .workbench
                 .patches
                 .retain(|id| after.contains(id) || !before.contains(id));
@@ -192,8 +192,8 @@ impl Sessions {
         self.remove_from_record(removal).await
     }
 
-    async fn prune(&self, calendar: &mut Calendar) -> Result<()> {
-        self.grown.store(0, Ordering::Relaxed);
+    async fn prune(&self, calendar: &mut RetentionClock) -> Result<()> {
+        self.bytes_since_prune.store(0, Ordering::Relaxed);
         let swept_at = retention::swept_at(&mut *self.store.read().await?).await?;
         let (caps, now) = (self.settings().record, calendar.today(swept_at, self.now()));
         let pruning = self.delete(move |db| {
@@ -219,7 +219,7 @@ impl Sessions {
         });
         pruning.await?;
         let pruned = self.prune_snapshots(true).await;
-        let workbench = &self.parts.workbench;
+        let workbench = &self.deps.workbench;
         let sweep = workbench.begin_sweep();
         let mut wanted =
             retention::active_since(&mut *self.store.read().await?, Timestamp(now.0 - DAY_MS))
@@ -231,7 +231,7 @@ impl Sessions {
     }
 
     pub(crate) async fn keep_pruned(&self) -> std::convert::Infallible {
-        let (mut settings, mut calendar) = (self.parts.settings.clone(), Calendar::default());
+        let (mut settings, mut calendar) = (self.deps.settings.clone(), RetentionClock::default());
         loop {
             let caps = self.settings().record;
             // The store logs any error, and the next round tries again.
@@ -246,7 +246,7 @@ impl Sessions {
             };
             tokio::select! {
                 () = tokio::time::sleep(PRUNE_EVERY) => {}
-                () = self.overgrown.notified() => {}
+                () = self.prune_due.notified() => {}
                 () = changed => {}
             }
         }

@@ -53,7 +53,7 @@ mod tests {
             facts: [(job.clone(), Progress::Fetched.into())].into(),
             tokens: Default::default(),
             others_have_workers: false,
-            has_one_seat: false,
+            runs_one_chat: false,
             effects: Vec::new(),
         };
         let (mut run, choice) = (Run::default(), ModelChoice::default());

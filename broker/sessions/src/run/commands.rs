@@ -6,7 +6,12 @@ use super::{Now, Order, Piece, Post, Run, Where, wording};
 use crate::Result;
 
 impl Run {
-    pub fn obey(&mut self, action: &Steer, key: Option<String>, now: &mut Now) -> Result<()> {
+    pub fn apply_command(
+        &mut self,
+        action: &Steer,
+        key: Option<String>,
+        now: &mut Now,
+    ) -> Result<()> {
         if key.is_some() && std::mem::replace(&mut self.last_command, key.clone()) == key {
             return Ok(());
         }
@@ -65,7 +70,7 @@ impl Run {
                     now.event(format!("Waiting messages, never delivered: {unread}."));
                 }
                 self.prime.inbox.clear();
-                self.wind_up(now);
+                self.abort_work(now);
                 self.paused_at = None;
             }
         }

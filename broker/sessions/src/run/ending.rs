@@ -29,8 +29,8 @@ impl Run {
     }
 
     /// Ends unfinished work, and drops the waiting messages so that they cannot restart it.
-    pub(super) fn wind_up(&mut self, now: &mut Now) {
-        let unsent = self.prime.drop_users_notes();
+    pub(super) fn abort_work(&mut self, now: &mut Now) {
+        let unsent = self.prime.drop_user_messages();
         if unsent > 0 {
             now.event(format!("Waiting messages, never delivered: {unsent}."));
         }
@@ -46,8 +46,8 @@ impl Run {
         match progress {
             Progress::Answered(_) if awaits_reports => {}
             Progress::Answered(_) => self.end_work(now),
-            Progress::Withdrawn => self.wind_up(now),
-            // Unlike `wind_up`, keep a message or move that the user asked for: it is new work.
+            Progress::Withdrawn => self.abort_work(now),
+            // Unlike `abort_work`, keep a message or move that the user asked for: it is new work.
             _ => {
                 self.end_work(now);
                 self.cut_short = true;

@@ -88,12 +88,12 @@ impl Member {
 
     /// Whether an undelivered message from the user or Handoff is waiting. Such a message starts a
     /// turn if none is open.
-    pub(super) fn has_users_note(&self) -> bool {
+    pub(super) fn has_user_message(&self) -> bool {
         self.inbox.iter().any(Note::begins_a_turn)
     }
 
     /// Drops the messages that would start a turn, and returns how many there were.
-    pub(super) fn drop_users_notes(&mut self) -> usize {
+    pub(super) fn drop_user_messages(&mut self) -> usize {
         (self.inbox.extract_if(.., |note| note.begins_a_turn())).count()
     }
 

@@ -10,7 +10,7 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effect, Lapsed, Now, Order, Piece, Post, Progress, Run, Where, judging::Trail, wording,
+    Effect, Lapsed, Now, Order, Piece, Post, Progress, Run, Where, judging::TurnHistory, wording,
 };
 use crate::store::entries;
 
@@ -27,7 +27,7 @@ pub struct Job {
     pub(super) report: Option<Piece>,
     /// The summary that the current turn passed to `session_finish`.
     summary: Option<String>,
-    pub(super) trail: Trail,
+    pub(super) trail: TurnHistory,
     /// Whether the job has a new session, so that its first turn opens a new chat.
     is_fresh: bool,
     /// For a reopened job, the reason it had failed before the late report or verdict arrived.
@@ -65,7 +65,7 @@ impl Job {
             phase: Phase::Due(String::new()),
             report: None,
             summary: None,
-            trail: Trail::default(),
+            trail: TurnHistory::default(),
             is_fresh: plan.session.is_none(),
             late: None,
         }
@@ -254,7 +254,7 @@ impl Run {
             Progress::Answered(_) => self.end_work(now),
             Progress::Failed(_) | Progress::Withdrawn => {
                 now.event("The job was cancelled.");
-                self.wind_up(now);
+                self.abort_work(now);
             }
             _ => {}
         }
@@ -296,14 +296,14 @@ impl Run {
             _ => {
                 self.orders.push(Order::Cancel(job.task.clone()));
                 now.event("The job's turn was cancelled, and the job with it.");
-                self.wind_up(now);
+                self.abort_work(now);
             }
         }
     }
 
     pub(super) fn advance_job(&mut self, now: &mut Now) {
         let can_yield = |job: &Job| job.is_judging() && job.late.is_none();
-        if self.prime.has_users_note() && self.job.as_ref().is_some_and(can_yield) {
+        if self.prime.has_user_message() && self.job.as_ref().is_some_and(can_yield) {
             now.event("Decision: continue, as the user has spoken.");
             self.withdraw_judge();
             self.job
@@ -377,7 +377,7 @@ impl Run {
         if let (true, Some(Piece::AnswerTo(turn))) = (failed, &job.report) {
             remarks.push(format!("Its last report is the answer to {turn}."));
         }
-        if (failed || is_under_way) && self.prime.has_users_note() {
+        if (failed || is_under_way) && self.prime.has_user_message() {
             remarks.push("Your latest message never reached its chat.".into());
         }
         for remark in remarks {
@@ -419,7 +419,7 @@ impl Run {
             last_step: self.prime.last.clone(),
         });
         match failed || is_under_way {
-            true => self.wind_up(now),
+            true => self.abort_work(now),
             false => self.end_work(now),
         }
     }

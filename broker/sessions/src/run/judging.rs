@@ -30,7 +30,7 @@ pub struct Findings {
 /// What the previous turn produced, to detect turns that change nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Trail {
+pub struct TurnHistory {
     files: Option<u64>,
     files_changed: bool,
     report: String,
@@ -45,7 +45,7 @@ fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text.trim())[..8])
 }
 
-impl Trail {
+impl TurnHistory {
     pub(super) fn note_report(&mut self, report: &str) {
         self.report_changed = std::mem::replace(&mut self.report, digest(report)) != self.report;
     }

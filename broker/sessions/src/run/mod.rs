@@ -30,7 +30,7 @@ pub use self::{
     judging::Findings,
     moving::RECORD_BRIEF_TOKENS,
     standing::Standing,
-    workers::{Hire, PRIME},
+    workers::{PRIME, WorkerSpec},
     world::*,
 };
 use crate::store::entries;
@@ -85,7 +85,7 @@ impl Run {
     /// watch it.
     pub fn is_live(&self) -> bool {
         let has_own_turn =
-            self.prime.turn.is_some() && (!self.turn_is_asked || self.prime.has_users_note());
+            self.prime.turn.is_some() && (!self.turn_is_asked || self.prime.has_user_message());
         self.job.is_some()
             || self.moving.is_some()
             || self.awake() > 0
@@ -154,12 +154,12 @@ impl Run {
         self.open_fresh_chat(now);
         self.begin_turn(now);
         self.wake_workers(now);
-        let is_idle = self.prime.turn.is_none() && !self.prime.has_users_note();
+        let is_idle = self.prime.turn.is_none() && !self.prime.has_user_message();
         self.stopped &= is_idle;
         self.cut_short &= is_idle;
         self.told_to_go_on |= self.job.is_none()
             && self.prime.turn.is_none()
-            && self.prime.has_users_note()
+            && self.prime.has_user_message()
             && !self.is_reachable(now);
     }
 
@@ -191,7 +191,7 @@ impl Run {
     }
 
     /// Makes an open task from the user or an agent the prime's turn, when its chat fetches it.
-    pub fn take_up(&mut self, asked: &TaskView, backend: Option<BackendKind>) {
+    pub fn accept_task(&mut self, asked: &TaskView, backend: Option<BackendKind>) {
         let (task, choice) = (&asked.task_id, &asked.requested);
         if self.job.is_none() && (self.prime.turn.is_none() || self.turn_is_asked) {
             // A chat cannot escape an open read-only task by fetching another task.
@@ -282,7 +282,7 @@ impl Run {
         if self.prime.turn.is_some() || self.moving.is_some() || self.paused_at.is_some() {
             return;
         }
-        let may_wake = self.prime.has_users_note()
+        let may_wake = self.prime.has_user_message()
             || self.wakes_on_reports
                 && !self.cut_short
                 && self.unprompted < now.settings.work.turns;

@@ -6,7 +6,7 @@ use handoff_protocol::{TaskId, sessions::JobMode};
 pub const CARRY_ON: &str = "Carry on from where the work stopped.";
 pub const ASK_FOR_MORE: &str = "After that, call session_finish, which gives you any next task.";
 pub const UNREAD: &str = "## A task that the earlier chat never read";
-pub const ONE_SEAT: &str =
+pub const ONE_CHAT: &str =
     "Only one chat can work at a time just now, so workers start once you have ended your turn.";
 pub const OBJECTIVE: &str = "## The objective";
 pub const RESUMED: &str = "You are taking over work from an earlier chat, which grew too long. \

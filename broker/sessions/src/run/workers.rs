@@ -36,7 +36,7 @@ pub struct Worker {
     late: Option<TaskId>,
 }
 
-pub struct Hire {
+pub struct WorkerSpec {
     pub label: Option<String>,
     pub prompt: String,
     pub choice: ModelChoice,
@@ -69,9 +69,9 @@ impl Run {
     }
 
     /// A warning for the prime if its workers cannot start until it ends its turn.
-    pub fn seat_warning(&self, now: &Now) -> Option<&'static str> {
-        (now.has_one_seat && self.prime.turn.is_some() && self.awake() > 0)
-            .then_some(wording::ONE_SEAT)
+    pub fn one_chat_warning(&self, now: &Now) -> Option<&'static str> {
+        (now.runs_one_chat && self.prime.turn.is_some() && self.awake() > 0)
+            .then_some(wording::ONE_CHAT)
     }
 
     pub fn free_slots(&self, now: &Now) -> usize {
@@ -133,11 +133,11 @@ impl Run {
     /// Starts workers, and returns their names.
     pub fn spawn(
         &mut self,
-        hires: Vec<Hire>,
+        specs: Vec<WorkerSpec>,
         request: String,
         now: &mut Now,
     ) -> Result<Vec<String>> {
-        let count = hires.len();
+        let count = specs.len();
         if !self.is_repeat(&now.session, request, now) {
             self.check_slots(count, now)?;
             if self.workers.len() + count > MOST_WORKERS {
@@ -145,7 +145,9 @@ impl Run {
                     "A session may have {MOST_WORKERS} workers in all. Message one that sleeps."
                 )));
             }
-            hires.into_iter().for_each(|hire| self.hire(hire, now));
+            specs
+                .into_iter()
+                .for_each(|spec| self.add_worker(spec, now));
         }
         Ok(self.workers[self.workers.len().saturating_sub(count)..]
             .iter()
@@ -153,9 +155,9 @@ impl Run {
             .collect())
     }
 
-    fn hire(&mut self, hire: Hire, now: &mut Now) {
+    fn add_worker(&mut self, spec: WorkerSpec, now: &mut Now) {
         let name = format!("worker-{}", self.workers.len() + 1);
-        let label = hire.label.unwrap_or_else(|| name.clone());
+        let label = spec.label.unwrap_or_else(|| name.clone());
         let new = sessions::New {
             prime: Some(now.session.clone()),
             ..sessions::New::titled(&label, Access::Task, None)
@@ -165,14 +167,14 @@ impl Run {
         now.tokens.insert(session.clone(), 0);
         now.log(
             EntryKind::Agent,
-            format!("To {name} ({session}): {}", hire.prompt),
+            format!("To {name} ({session}): {}", spec.prompt),
         );
-        let prompt = [hire.prompt, wording::worker_terms(&name)]
+        let prompt = [spec.prompt, wording::worker_terms(&name)]
             .map(Piece::Text)
             .into();
         let post = Post {
             for_worker: true,
-            choice: hire.choice.clone(),
+            choice: spec.choice.clone(),
             ..Post::new(&name, prompt, Where::FreshChat)
         };
         let task = Some(self.post(post, &session, now));
@@ -186,7 +188,7 @@ impl Run {
                 ..Member::default()
             },
             state: Invited,
-            choice: hire.choice,
+            choice: spec.choice,
             start_by: Some(now.time.after(now.settings.timeouts.fetch)),
             failures: 0,
             reason: None,
@@ -312,7 +314,7 @@ impl Run {
                     "the user cancelled it",
                 )),
             };
-            self.rest(index, problem, now);
+            self.end_worker_task(index, problem, now);
         }
     }
 
@@ -362,7 +364,7 @@ impl Run {
 
     /// Handles the end of every worker task. The worker's slot is freed unless more messages are
     /// waiting for it.
-    fn rest(&mut self, index: usize, problem: Option<Problem>, now: &mut Now) {
+    fn end_worker_task(&mut self, index: usize, problem: Option<Problem>, now: &mut Now) {
         let worker = &mut self.workers[index];
         let has_mail = worker.member.waiting(now).next().is_some();
         (worker.member.turn, worker.member.request, worker.start_by) = (None, None, None);

@@ -126,7 +126,7 @@ pub struct Now {
     pub tokens: HashMap<SessionId, u64>,
     pub others_have_workers: bool,
     /// Only one chat can work at a time, so no worker starts until the prime's turn has ended.
-    pub has_one_seat: bool,
+    pub runs_one_chat: bool,
     pub effects: Vec<Effect>,
 }
 

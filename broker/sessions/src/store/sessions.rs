@@ -230,7 +230,7 @@ pub async fn save_run(db: &mut Db, id: &SessionId, run: &Run, now: Timestamp) ->
     Ok(query.execute(db).await.map(drop)?)
 }
 
-pub async fn set_standing(db: &mut Db, view: &SessionView) -> Result<()> {
+pub async fn set_access(db: &mut Db, view: &SessionView) -> Result<()> {
     let query = sqlx::query("UPDATE sessions SET access = ?, blocked = ?, asked = ? WHERE id = ?");
     let query = query
         .bind(view.access.to_string())

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Result, Sessions,
     binding::Caller,
-    run::{Hire, Now, PRIME, Run},
+    run::{Now, PRIME, Run, WorkerSpec},
 };
 
 const LONGEST_WAIT: u64 = 50;
@@ -125,7 +125,7 @@ fn check_text(field: &str, text: &str) -> Result<()> {
     check_length(field, text, limits::MESSAGE)
 }
 
-fn hires(workers: Vec<NewWorker>, context: Option<String>) -> Result<Vec<Hire>> {
+fn worker_specs(workers: Vec<NewWorker>, context: Option<String>) -> Result<Vec<WorkerSpec>> {
     if !(1..=8).contains(&workers.len()) {
         return Err(Error::invalid("workers must list 1 to 8 workers."));
     }
@@ -135,11 +135,11 @@ fn hires(workers: Vec<NewWorker>, context: Option<String>) -> Result<Vec<Hire>> 
         limits::MESSAGE,
     )?;
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-    let hire = |worker: NewWorker| {
+    let spec = |worker: NewWorker| {
         check_text("task", &worker.task)?;
         check_length("label", worker.label.as_deref().unwrap_or_default(), 60)?;
         check_length("model", worker.model.as_deref().unwrap_or_default(), 80)?;
-        Ok(Hire {
+        Ok(WorkerSpec {
             label: given(worker.label),
             prompt: given(context.clone())
                 .into_iter()
@@ -153,7 +153,7 @@ fn hires(workers: Vec<NewWorker>, context: Option<String>) -> Result<Vec<Hire>> 
             },
         })
     };
-    workers.into_iter().map(hire).collect()
+    workers.into_iter().map(spec).collect()
 }
 
 fn messages(input: Input) -> Result<Vec<(String, String)>> {
@@ -206,7 +206,7 @@ fn status(run: &Run, now: &Now, own: &str) -> Output {
     let text = [text]
         .into_iter()
         .chain(
-            run.seat_warning(now)
+            run.one_chat_warning(now)
                 .filter(|_| own == PRIME)
                 .map(String::from),
         )
@@ -271,12 +271,12 @@ impl Sessions {
                 "A worker cannot spawn workers. Do the work yourself, or tell the prime.",
             )),
             Action::Spawn => {
-                let hires = hires(input.workers.unwrap_or_default(), input.context)?;
-                let spawned = self.steer(prime, |run, now| {
+                let specs = worker_specs(input.workers.unwrap_or_default(), input.context)?;
+                let spawned = self.update_run(prime, |run, now| {
                     let became_prime = run.worker_views(now).is_empty();
-                    let names = run.spawn(hires, request, now)?;
+                    let names = run.spawn(specs, request, now)?;
                     let workers: Vec<_> = run.worker_views(now).into_iter().filter(|worker| names.contains(&worker.id)).collect();
-                    let text = format!("Started {}. {}", names.join(", "), run.seat_warning(now).unwrap_or("To wait for a report, use action status with wait_seconds."));
+                    let text = format!("Started {}. {}", names.join(", "), run.one_chat_warning(now).unwrap_or("To wait for a report, use action status with wait_seconds."));
                     Ok(output(text, json!({ "run_id": prime, "self": PRIME, "became_prime": became_prime, "workers": workers })))
                 });
                 spawned.await
@@ -285,7 +285,7 @@ impl Sessions {
                 let messages = messages(input)?;
                 let queued = messages.len();
                 let waking = self
-                    .steer(prime, |run, now| run.message(id, messages, request, now))
+                    .update_run(prime, |run, now| run.message(id, messages, request, now))
                     .await?;
                 let wakes = waking.iter().map(|name| format!(" Waking {name}."));
                 Ok(output(
@@ -300,7 +300,7 @@ impl Sessions {
                     None => run.awake() == 0 || run.prime.waiting(now).next().is_some(),
                 };
                 self.hold(prime, wait, hung_up, has_news).await?;
-                self.steer(prime, |run, now| {
+                self.update_run(prime, |run, now| {
                     Ok(status(
                         run,
                         now,
@@ -317,7 +317,7 @@ impl Sessions {
                 // A report is an answer, so it has no length limit.
                 check_present("result", &result)?;
                 let task = self
-                    .steer(prime, |run, now| Ok(run.task_of_worker(id, now)))
+                    .update_run(prime, |run, now| Ok(run.task_of_worker(id, now)))
                     .await?;
                 let answer = Answer {
                     result,
@@ -328,7 +328,7 @@ impl Sessions {
                     None => None,
                 };
                 let status = accepted.filter(|new| !new.repeated).map(|new| new.status);
-                let worker = self.steer(prime, |run, now| Ok(me(run, now))).await?;
+                let worker = self.update_run(prime, |run, now| Ok(me(run, now))).await?;
                 let (name, state) = worker.map(|worker| (worker.id, worker.state)).unzip();
                 Ok(output(
                     match status {

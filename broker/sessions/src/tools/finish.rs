@@ -32,7 +32,7 @@ fn has_news(run: &Run, now: &Now) -> bool {
 fn expects_news(run: &Run, now: &Now) -> bool {
     let is_judging = run.job.as_ref().is_some_and(|job| job.is_judging());
     run.moving.is_none()
-        && run.seat_warning(now).is_none()
+        && run.one_chat_warning(now).is_none()
         && (run.awake() > 0 || is_judging && !run.is_reachable(now))
 }
 
@@ -54,7 +54,7 @@ impl Sessions {
             return Err(Error::invalid("summary is empty; say what you did."));
         }
         let id = &caller.session.view.id;
-        let summed_up = self.steer(id, |run, now| {
+        let summed_up = self.update_run(id, |run, now| {
             run.sum_up(&summary, now);
             Ok(())
         });
@@ -63,7 +63,7 @@ impl Sessions {
             has_news(run, now) || !expects_news(run, now)
         })
         .await?;
-        let answer = self.steer(id, |run, now| {
+        let answer = self.update_run(id, |run, now| {
             Ok(match &run.prime.turn {
                 _ if has_news(run, now) => "HELD: Do what follows, then call session_finish again.".into(),
                 _ if expects_news(run, now) => "HELD: Workers or the judge are still at work. Call session_finish again to wait for them.".into(),

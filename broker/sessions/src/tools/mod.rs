@@ -80,7 +80,10 @@ impl Sessions {
         is_ready: impl Fn(&Run, &Now) -> bool,
     ) -> Result<()> {
         let (mut changes, deadline) = (self.changes(), tokio::time::Instant::now() + limit);
-        while !self.steer(id, |run, now| Ok(is_ready(run, now))).await? {
+        while !self
+            .update_run(id, |run, now| Ok(is_ready(run, now)))
+            .await?
+        {
             let changed = tokio::time::timeout_at(deadline, changes.changed());
             if !matches!(hung_up.run_until_cancelled(changed).await, Some(Ok(_))) {
                 break;

@@ -102,7 +102,7 @@ impl Sessions {
             ("tool_call", input.tool_call.is_some()),
         ];
         let cursor = input.cursor.as_deref().map(Cursor::read).transpose()?;
-        let approved = self.parts.workbench.reach(grant);
+        let approved = self.deps.workbench.reach(grant);
         let may_see = |other: &Session| self.may_see(caller, grant, &approved, other);
         if input.action == Action::Search {
             super::check_fields("search", &given, &["query"])?;
@@ -188,10 +188,7 @@ impl Sessions {
             (Some(theirs), Grant::Workspace(ours)) if theirs.repository != ours.repository => {
                 return false;
             }
-            (Some(theirs), _) => self
-                .parts
-                .workbench
-                .reach(&Grant::Workspace(theirs.clone())),
+            (Some(theirs), _) => self.deps.workbench.reach(&Grant::Workspace(theirs.clone())),
             (None, Grant::AllRoots) if view.access != Access::Unattributed => ours.to_vec(),
             (None, _) => return false,
         };

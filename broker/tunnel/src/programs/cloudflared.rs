@@ -6,7 +6,7 @@ use handoff_settings::{Kept, write_private};
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::{Health, Heard, Program, cannot_write, down, said};
+use super::{Health, LogEvent, Program, cannot_write, down, said};
 use crate::{Target, plan::Plan, probe};
 
 const NAME: &str = "cloudflared";
@@ -65,7 +65,7 @@ pub fn prepare(
 
 #[async_trait]
 impl Program for Cloudflared {
-    fn hear(&mut self, line: &str) -> Heard {
+    fn read_line(&mut self, line: &str) -> LogEvent {
         // Its final error message has no timestamp or level.
         let (level, message) = match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
             [_, level @ ("DBG" | "INF" | "WRN" | "ERR" | "FTL"), message] => (level, message),
@@ -75,21 +75,21 @@ impl Program for Cloudflared {
         let has = |words: &str| lowercase.contains(words);
         if has("starting metrics server") {
             self.metrics_port = probe::port_in(message);
-            return Heard::News;
+            return LogEvent::News;
         }
         let words = said(NAME, message);
         match level {
-            "DBG" | "INF" | "WRN" if has("connection") => Heard::News,
-            "DBG" | "INF" | "WRN" => Heard::Nothing,
-            _ if has("--help") => Heard::Nothing,
+            "DBG" | "INF" | "WRN" if has("connection") => LogEvent::News,
+            "DBG" | "INF" | "WRN" => LogEvent::Nothing,
+            _ if has("--help") => LogEvent::Nothing,
             _ if !self.quick && (has("token is not valid") || has("unauthorized")) => {
-                Heard::Fault(down(words, GIVE_TOKEN))
+                LogEvent::Fault(down(words, GIVE_TOKEN))
             }
-            _ if !self.http2 && has("dial") && has("quic ") => Heard::Fault(down(
+            _ if !self.http2 && has("dial") && has("quic ") => LogEvent::Fault(down(
                 words,
                 "If your network blocks UDP, set `tunnel.http2 = true`.",
             )),
-            _ => Heard::Complaint(words),
+            _ => LogEvent::Complaint(words),
         }
     }
 

@@ -17,7 +17,7 @@ use tokio::process::Command;
 use crate::{Target, output, plan::Plan};
 
 /// What one line of output means.
-pub enum Heard {
+pub enum LogEvent {
     Nothing,
     /// The program's health may have changed.
     News,
@@ -36,7 +36,7 @@ pub enum Health {
 /// One run of a program.
 #[async_trait]
 pub trait Program: Send + Sync {
-    fn hear(&mut self, line: &str) -> Heard;
+    fn read_line(&mut self, line: &str) -> LogEvent;
 
     /// Asks the program itself whether it works, with no request from outside.
     async fn health(&self) -> Health;

@@ -6,7 +6,7 @@ use handoff_protocol::ports;
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::{Health, Heard, Program, down, origin, said};
+use super::{Health, LogEvent, Program, down, origin, said};
 use crate::{Target, plan::Plan, probe};
 
 const NAME: &str = "ngrok";
@@ -38,7 +38,7 @@ pub fn prepare(command: &mut Command, plan: &Plan, target: &Target) -> Ngrok {
     Ngrok::default()
 }
 
-fn cure(error: &str) -> Option<&'static str> {
+fn remedy(error: &str) -> Option<&'static str> {
     let (_, code) = error.split_once("ERR_NGROK_")?;
     match code.split(|letter: char| !letter.is_ascii_digit()).next()? {
         "4018" | "105" | "107" => Some(GIVE_TOKEN),
@@ -50,12 +50,12 @@ fn cure(error: &str) -> Option<&'static str> {
 
 #[async_trait]
 impl Program for Ngrok {
-    fn hear(&mut self, line: &str) -> Heard {
+    fn read_line(&mut self, line: &str) -> LogEvent {
         let Ok(entry @ Value::Object(_)) = serde_json::from_str(line) else {
             // ngrok repeats its last error as plain text, a few words to a line.
             return match line.trim_start_matches("ERROR:").trim() {
-                "" => Heard::Nothing,
-                words => Heard::Complaint(said(NAME, words)),
+                "" => LogEvent::Nothing,
+                words => LogEvent::Complaint(said(NAME, words)),
             };
         };
         let text = |field: &str| entry[field].as_str().unwrap_or_default();
@@ -67,7 +67,7 @@ impl Program for Ngrok {
                 probe::port_in(text("addr"))
                     .into_iter()
                     .for_each(ports::keep_private);
-                return Heard::Nothing;
+                return LogEvent::Nothing;
             }
             "client session established" => self.connected = true,
             _ if matches!(text("lvl"), "eror" | "crit") && !matches!(error, "" | "<nil>") => {
@@ -82,17 +82,17 @@ impl Program for Ngrok {
                     Some(code) => said(NAME, &format!("{code}: {first_line}")),
                     None => said(NAME, first_line),
                 };
-                return match cure(error) {
-                    Some(action) => Heard::Fault(down(words, action)),
+                return match remedy(error) {
+                    Some(action) => LogEvent::Fault(down(words, action)),
                     None if lost => {
-                        Heard::Fault(down(words, "Check your network; ngrok keeps trying."))
+                        LogEvent::Fault(down(words, "Check your network; ngrok keeps trying."))
                     }
-                    None => Heard::Complaint(words),
+                    None => LogEvent::Complaint(words),
                 };
             }
-            _ => return Heard::Nothing,
+            _ => return LogEvent::Nothing,
         }
-        Heard::News
+        LogEvent::News
     }
 
     async fn health(&self) -> Health {

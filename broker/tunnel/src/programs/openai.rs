@@ -12,7 +12,7 @@ use handoff_settings::Kept;
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::{Health, Heard, Program, cannot_write, down, said};
+use super::{Health, LogEvent, Program, cannot_write, down, said};
 use crate::{Target, plan::Plan, probe};
 
 const NAME: &str = "tunnel-client";
@@ -70,9 +70,9 @@ pub fn prepare(
 
 #[async_trait]
 impl Program for TunnelClient {
-    fn hear(&mut self, line: &str) -> Heard {
+    fn read_line(&mut self, line: &str) -> LogEvent {
         let Ok(entry @ Value::Object(_)) = serde_json::from_str(line) else {
-            return Heard::Complaint(said(NAME, line));
+            return LogEvent::Complaint(said(NAME, line));
         };
         let text = |field: &str| entry[field].as_str().unwrap_or_default();
         let (message, error) = (text("msg"), text("error"));
@@ -89,15 +89,15 @@ impl Program for TunnelClient {
                 [.., true] => GIVE_ID,
                 _ => "Check your network, `tunnel.id` and the key; tunnel-client keeps trying.",
             };
-            return Heard::Fault(down(words, action));
+            return LogEvent::Fault(down(words, action));
         }
         if message.starts_with("poller recovered") {
             self.failed_at = None;
-            return Heard::News;
+            return LogEvent::News;
         }
         match text("level") {
-            "ERROR" => Heard::Complaint(words),
-            _ => Heard::Nothing,
+            "ERROR" => LogEvent::Complaint(words),
+            _ => LogEvent::Nothing,
         }
     }
 

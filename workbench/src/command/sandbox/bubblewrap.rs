@@ -19,8 +19,8 @@ use rustix::{
 
 use super::{
     Access, Plan, Tool,
-    inside::{self, Entrance},
-    mounts::{PIN_FOLDERS, STAND_INS},
+    inside::{self, InnerSetup},
+    mounts::{PIN_FOLDERS, SUBSTITUTES},
 };
 use crate::files::{Place, trusted_program};
 
@@ -77,7 +77,7 @@ pub fn find(roots: &[PathBuf], network: bool) -> Result<Tool, String> {
             &[]
         };
         let (place, write) = (Place::at("/usr"), false);
-        let entrance = serde_json::to_string(&Entrance {
+        let entrance = serde_json::to_string(&InnerSetup {
             closed_ports: None,
             mounts: Some([("/usr".into(), Access::Project { place, write })].into()),
         });
@@ -131,7 +131,7 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
     } else {
         command.args(MAY_MOUNT);
         for name in PIN_FOLDERS {
-            fs::create_dir(plan.stand_ins().join(name))?;
+            fs::create_dir(plan.substitutes().join(name))?;
         }
     }
     if plan.network.is_some() {
@@ -141,8 +141,8 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
         .args(["--proc", "/proc", "--dev", "/dev", "--bind"])
         .arg(&plan.scratch)
         .args(["/tmp", "--ro-bind"])
-        .arg(plan.stand_ins())
-        .arg(STAND_INS);
+        .arg(plan.substitutes())
+        .arg(SUBSTITUTES);
 
     // The folders to remount read-only once everything inside them is mounted.
     let mut shells = vec![PathBuf::from("/")];
@@ -171,7 +171,7 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
                 .arg(if *write { "--bind-fd" } else { "--ro-bind-fd" })
                 .arg(opened(place)?),
             Access::Hidden { is_folder: false } => command.arg("--ro-bind").arg(plan.empty_file()),
-            Access::StandIn { source } => command.arg("--ro-bind").arg(source),
+            Access::Substitute { source } => command.arg("--ro-bind").arg(source),
             Access::Hidden { is_folder: true } => {
                 shells.push(path.clone());
                 command.arg("--tmpfs")
@@ -187,12 +187,12 @@ pub fn command(plan: &Plan, words: &[OsString]) -> io::Result<Command> {
         passed(fs::File::open("/proc/self/exe")?)?
     );
     command.arg("--chdir").arg(&plan.workdir);
-    let entrance = serde_json::to_vec(&Entrance {
+    let entrance = serde_json::to_vec(&InnerSetup {
         closed_ports: plan.network.clone(),
         mounts: (!plan.inner.is_empty()).then(|| plan.inner.clone()),
     })?;
-    fs::write(plan.stand_ins().join("entrance.json"), entrance)?;
-    let entrance = format!("{STAND_INS}/entrance.json");
+    fs::write(plan.substitutes().join("entrance.json"), entrance)?;
+    let entrance = format!("{SUBSTITUTES}/entrance.json");
     command
         .args([&this_program, inside::ENTER, &entrance])
         .args(words);

@@ -9,7 +9,7 @@ use std::{
 use super::{
     Held,
     hidden::HiddenFiles,
-    quarantine::{Occasion, Watch},
+    quarantine::{SearchPhase, Watch},
 };
 use crate::command::scratch::{self, Quota};
 
@@ -20,7 +20,7 @@ const SEARCH_EVERY: Duration = Duration::from_millis(250);
 /// load in a large folder.
 const PAUSE_FACTOR: u32 = 10;
 
-/// The folder with one command's plan and stand-ins. It is removed when dropped.
+/// The folder with one command's plan and substitutes. It is removed when dropped.
 pub struct OwnFolder(pub PathBuf);
 
 impl Drop for OwnFolder {
@@ -98,7 +98,7 @@ impl Confinement {
         let (running, began) = (running.as_mut()?, Instant::now());
         let is_due = began >= running.next_search;
         let excess = || is_due.then(|| self.quota.excess(false)).flatten();
-        if let Some(why) = self.quota.starves_queue().or_else(excess) {
+        if let Some(why) = self.quota.home_disk_is_low().or_else(excess) {
             running.took_too_much = true;
             return Some(why);
         }
@@ -106,9 +106,9 @@ impl Confinement {
             return None;
         }
         if let Some(watch) = &running.watch {
-            watch.search(&Occasion::Running);
+            watch.search(&SearchPhase::Running);
             lock(&self.report).notes.extend(watch.take_notes());
-            if watch.is_defied() {
+            if watch.must_end_command() {
                 return Some("protected files kept changing while it ran".into());
             }
         }
@@ -139,12 +139,12 @@ impl Confinement {
         };
         let mut notes = Vec::new();
         if let Some(watch) = &running.watch {
-            watch.finish(&Occasion::Ended(&|path| {
+            watch.finish(&SearchPhase::Ended(&|path| {
                 running.placeholders.any_stands_at(path)
             }));
             notes.extend(watch.take_notes());
         }
-        let excess = (self.quota.excess(true)).or_else(|| self.quota.starves_queue());
+        let excess = (self.quota.excess(true)).or_else(|| self.quota.home_disk_is_low());
         if running.took_too_much || excess.is_some() {
             self.quota.empty_scratch();
             let why = excess.map(|why| format!(", as {why}")).unwrap_or_default();

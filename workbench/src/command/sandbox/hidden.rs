@@ -13,7 +13,7 @@ use super::{Access, MOST_LISTED, Plan, printable};
 
 pub struct HiddenFiles {
     files: Vec<HiddenFile>,
-    /// An inotify watch that reports each stand-in that is opened, or `None` if one is not
+    /// An inotify watch that reports each substitute that is opened, or `None` if one is not
     /// available.
     #[cfg(target_os = "linux")]
     openings: Option<std::os::fd::OwnedFd>,
@@ -42,20 +42,20 @@ fn identity(path: &Path) -> Option<(u64, Option<SystemTime>)> {
 }
 
 impl HiddenFiles {
-    /// On Linux, gives each hidden file an empty stand-in of its own, named by its index.
+    /// On Linux, gives each hidden file an empty substitute of its own, named by its index.
     pub fn cover(plan: &mut Plan) -> io::Result<Self> {
-        let (mut files, stand_ins) = (Vec::new(), plan.stand_ins());
+        let (mut files, substitutes) = (Vec::new(), plan.substitutes());
         for (path, access) in &mut plan.inner {
             let Access::Hidden { is_folder } = *access else {
                 continue;
             };
             if cfg!(target_os = "linux") {
-                let source = stand_ins.join(files.len().to_string());
+                let source = substitutes.join(files.len().to_string());
                 match is_folder {
                     true => fs::create_dir(&source)?,
                     false => fs::write(&source, "")?,
                 }
-                *access = Access::StandIn { source };
+                *access = Access::Substitute { source };
             }
             files.push(HiddenFile {
                 shown: printable(path.strip_prefix(&plan.workdir).unwrap_or(path)),
@@ -66,7 +66,7 @@ impl HiddenFiles {
         Ok(Self {
             #[cfg(target_os = "linux")]
             openings: (!files.is_empty())
-                .then(|| watch_openings(&stand_ins).ok())
+                .then(|| watch_openings(&substitutes).ok())
                 .flatten(),
             files,
             named: BTreeSet::new(),

@@ -28,7 +28,7 @@ const AF_SMC: i32 = 43;
 const IPPROTO_SMC: i32 = 256;
 
 #[derive(Serialize, Deserialize)]
-pub struct Entrance {
+pub struct InnerSetup {
     /// The ports that the command cannot reach, or `None` if it has no network.
     pub closed_ports: Option<BTreeSet<u16>>,
     pub mounts: Option<BTreeMap<PathBuf, super::Access>>,
@@ -37,7 +37,7 @@ pub struct Entrance {
 /// `entrance` is JSON, or the path of a file with it. Returns the command's exit code.
 #[allow(unsafe_code)]
 pub fn enter(entrance: &OsStr, words: &[OsString]) -> io::Result<u8> {
-    let entrance: Entrance = match Path::new(entrance).is_absolute() {
+    let entrance: InnerSetup = match Path::new(entrance).is_absolute() {
         true => serde_json::from_slice(&fs::read(entrance)?)?,
         false => serde_json::from_slice(entrance.as_encoded_bytes())?,
     };

@@ -44,14 +44,14 @@ use self::{
     home::CommandHome,
     placeholders::{Held, Placeholders},
     plan::{Access, Plan, Tool},
-    quarantine::{Occasion, Quarantine, Watch},
+    quarantine::{Quarantine, SearchPhase, Watch},
 };
 pub use self::{
     confinement::{CHECK_EVERY, Confinement},
     quarantine::Warning,
 };
 use super::{
-    launch::Terms,
+    launch::Permits,
     scratch::{self, Quota, Scratch},
 };
 use crate::{
@@ -113,7 +113,7 @@ fn printable(path: &Path) -> String {
 pub fn prepare(
     workbench: &Workbench,
     view: &View,
-    terms: &Terms,
+    permits: &Permits,
     caller: &Caller,
     workdir: &Spot,
 ) -> Result<Prepared> {
@@ -122,20 +122,20 @@ pub fn prepare(
             "The sandbox could not be prepared: {error}. Tell the user to check the disks of Handoff's home and of the temporary folder."
         ))
     };
-    let tool = find_tool(&view.roots, terms.network.is_some())
+    let tool = find_tool(&view.roots, permits.network.is_some())
         .map_err(|why| Error::conflict(format!("SANDBOX_UNAVAILABLE: {why}")))?;
     let shared = &workbench.commands.sandboxes;
-    let user_home = workbench.parts.user_home.as_deref();
+    let user_home = workbench.deps.user_home.as_deref();
     shared.scratch.create().map_err(on_disk)?;
     // The leading dot keeps this name apart from the owners' scratch folders.
     let own_folder = (shared.scratch.folder).join(format!(".{:016x}", rand::random::<u64>()));
     let mut plan = Plan {
-        rules: toolchains::rules(view, user_home, terms.network.is_some()),
+        rules: toolchains::rules(view, user_home, permits.network.is_some()),
         protected_names: view.guard.protected.names.clone(),
         scratch: workbench.commands.scratch(&caller.owner),
         own_folder: own_folder.clone(),
         workdir: workdir.place.path(),
-        network: terms.network.clone(),
+        network: permits.network.clone(),
         tool,
         ..Plan::default()
     };
@@ -146,10 +146,10 @@ pub fn prepare(
     let _ = CommandHome::of(&plan).link_toolchains(&plan.scratch, user_home, &plan.rules);
 
     let tops = project::tops(view, workdir)?;
-    let missing = (tops.iter().filter(|_| terms.write))
+    let missing = (tops.iter().filter(|_| permits.write))
         .flat_map(|top| view.guard.program_folders().map(|name| top.join(name)));
     let held = shared.placeholders.hold(missing.collect());
-    let project = project::add_rules(&mut plan, view, &tops, terms.write, &shared.quarantine)?;
+    let project = project::add_rules(&mut plan, view, &tops, permits.write, &shared.quarantine)?;
     git::add_rules(&mut plan, view, &project.checkouts, &shared.histories).map_err(on_disk)?;
     let hidden = HiddenFiles::cover(&mut plan).map_err(on_disk)?;
 
@@ -158,7 +158,7 @@ pub fn prepare(
         .transpose()
         .map_err(on_disk)?;
     plan.ledger = watch.as_ref().map(|watch| watch.file.clone());
-    let quota = Quota::new(plan.scratch.clone(), workbench.parts.home.database());
+    let quota = Quota::new(plan.scratch.clone(), workbench.deps.home.database());
     let confinement = Confinement::new(quota, watch, hidden, held, own_folder);
     Ok(Prepared {
         environment: plan.environment(),
@@ -178,7 +178,7 @@ pub struct Cleanup {
 impl Cleanup {
     pub fn run(self) {
         if let Some(watch) = self.watch {
-            watch.finish_alone(&Occasion::Ended(&|_| false));
+            watch.finish_alone(&SearchPhase::Ended(&|_| false));
         }
         self.scratch.parent().into_iter().for_each(scratch::remove);
     }

@@ -16,9 +16,9 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use super::Access;
 
-/// Where the command's stand-ins are mounted.
-pub const STAND_INS: &str = "/.handoff";
-/// Empty folders among the stand-ins, for [`pin`].
+/// Where the command's substitutes are mounted.
+pub const SUBSTITUTES: &str = "/.handoff";
+/// Empty folders among the substitutes, for [`pin`].
 pub const PIN_FOLDERS: [&str; 2] = ["view", "void"];
 const CAPABILITY_VERSION: u32 = 0x2008_0522;
 
@@ -85,7 +85,7 @@ fn bind(source: Option<&Path>, target: &Path, write: bool) -> io::Result<()> {
 /// point anywhere in the namespace. The mounts go on a second, covered view of the tree, because on
 /// the real tree they would make renames between folders fail.
 fn pin(folders: &[&PathBuf]) -> io::Result<()> {
-    let [view, void] = PIN_FOLDERS.map(|name| Path::new(STAND_INS).join(name));
+    let [view, void] = PIN_FOLDERS.map(|name| Path::new(SUBSTITUTES).join(name));
     bind(Some("/".as_ref()), &view, false)?;
     for folder in folders.iter().rev() {
         let in_view = view.join(folder.strip_prefix("/").unwrap_or(folder));
@@ -126,8 +126,8 @@ pub fn apply(rules: &BTreeMap<PathBuf, Access>) -> io::Result<()> {
     for (path, access) in mounts {
         let mounted = match access {
             Access::Project { write, .. } => bind(None, path, *write),
-            Access::StandIn { source } => {
-                let source = Path::new(STAND_INS).join(source.file_name().unwrap_or_default());
+            Access::Substitute { source } => {
+                let source = Path::new(SUBSTITUTES).join(source.file_name().unwrap_or_default());
                 match bind(Some(&source), path, false) {
                     // The file, such as a socket or temporary key, has been removed and needs no
                     // hiding.

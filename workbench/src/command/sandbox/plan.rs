@@ -30,7 +30,7 @@ pub enum Access {
         is_folder: bool,
     },
     /// Covered by a read-only file or folder that Handoff made. Linux only.
-    StandIn {
+    Substitute {
         source: PathBuf,
     },
 }
@@ -76,9 +76,9 @@ impl Plan {
         [home, git::variables(scratch)].concat()
     }
 
-    /// The folder of stand-ins, the empty files and folders that cover hidden ones.
-    pub fn stand_ins(&self) -> PathBuf {
-        self.own_folder.join("stand-ins")
+    /// The folder of substitutes, the empty files and folders that cover hidden ones.
+    pub fn substitutes(&self) -> PathBuf {
+        self.own_folder.join("substitutes")
     }
 
     pub fn empty_file(&self) -> PathBuf {
@@ -87,7 +87,7 @@ impl Plan {
 
     pub fn create_folders(&self) -> io::Result<()> {
         fs::create_dir_all(&self.scratch)?;
-        fs::create_dir_all(self.stand_ins())?;
+        fs::create_dir_all(self.substitutes())?;
         fs::write(self.empty_file(), "")
     }
 

@@ -60,7 +60,7 @@ pub fn add_rules(
     let links_are_fixed = plan.tool.can_mount || cfg!(target_os = "macos");
     for area in &view.areas {
         let (top, place) = (area.place.path(), area.place.clone());
-        let write = write && !view.guard.freezes(&top);
+        let write = write && !view.guard.protects(&top);
         let survey = survey(area, &view.guard, write, links_are_fixed, quarantine)?;
         add_inner_rules(plan, &survey, write);
         for (path, special) in &survey.special {

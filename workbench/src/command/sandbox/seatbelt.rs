@@ -95,7 +95,9 @@ impl Profile {
                 Access::Blank => continue,
                 Access::Project { write, .. } => profile.grant(path, true, *write),
                 Access::Read | Access::Cache => profile.grant(path, true, false),
-                Access::Hidden { .. } | Access::StandIn { .. } => profile.grant(path, false, false),
+                Access::Hidden { .. } | Access::Substitute { .. } => {
+                    profile.grant(path, false, false)
+                }
             };
         }
         // Package folders are exempt, because packages contain protected names and an install must

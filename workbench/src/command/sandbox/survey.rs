@@ -9,7 +9,7 @@ use std::{
 use cap_fs_ext::MetadataExt;
 use handoff_protocol::Error;
 
-use super::quarantine::{Baseline, Occasion, Quarantine};
+use super::quarantine::{Baseline, Quarantine, SearchPhase};
 use crate::{
     Result,
     command::walk::{self, Entry, Visitor},
@@ -77,7 +77,7 @@ pub fn survey(
         };
         walk::walk(&top, &area.place.path(), &mut surveyor).map_err(unlisted)?;
         if surveyor.is_tainted {
-            (quarantine.running().iter()).for_each(|watch| watch.search(&Occasion::Running));
+            (quarantine.running().iter()).for_each(|watch| watch.search(&SearchPhase::Running));
         } else if !surveyor.is_outdated {
             return Ok(surveyor.survey);
         }
@@ -146,7 +146,7 @@ impl Visitor for Surveyor<'_> {
             return name != ".git";
         }
         if begins_protection
-            && (self.quarantine.running().iter()).any(|watch| watch.objects_to(entry))
+            && (self.quarantine.running().iter()).any(|watch| watch.would_quarantine(entry))
         {
             self.is_tainted = true;
             return false;

@@ -13,7 +13,7 @@ pub struct Area {
     pub shown: String,
     pub place: Place,
     /// The path as written in the settings.
-    pub(super) spelt: PathBuf,
+    pub(super) configured: PathBuf,
     /// The approved folder that this area is. For a worktree outside the roots, the matching folder
     /// of its repository.
     pub approved: PathBuf,
@@ -24,7 +24,7 @@ impl Area {
         Self {
             shown: self.show(relative),
             place: self.place.join(relative),
-            spelt: self.spelt.join(relative),
+            configured: self.configured.join(relative),
             approved: self.approved.join(relative),
         }
     }
@@ -87,13 +87,13 @@ pub(super) fn areas_of(workspace: &Workspace, roots: &[Area]) -> Vec<Area> {
     if !shared_git_folder(&worktree).is_some_and(|shared| shared.starts_with(&repository)) {
         return Vec::new();
     }
-    let stand_in = |area: Area| {
+    let substitute = |area: Area| {
         let place = Place::at(&worktree).join(area.place.path().strip_prefix(&repository).ok()?);
         Some(Area {
-            spelt: place.path(),
+            configured: place.path(),
             place,
             ..area
         })
     };
-    of_repository.into_iter().filter_map(stand_in).collect()
+    of_repository.into_iter().filter_map(substitute).collect()
 }

@@ -31,7 +31,7 @@ pub struct Task {
     /// `None` for the job's own task.
     pub post: Option<Post>,
     pub progress: Progress,
-    carried: bool,
+    session_owned: bool,
 }
 
 impl Task {
@@ -86,7 +86,7 @@ impl World {
                 id: job.clone(),
                 post: None,
                 progress: Progress::Fetched,
-                carried: true,
+                session_owned: true,
             }],
             crash_after: None,
             outcomes: 0,
@@ -101,7 +101,7 @@ impl World {
             check: check.then(|| "check".into()),
             ..JobPlan::default()
         };
-        world.steer(|run, now| {
+        world.update_run(|run, now| {
             Ok(run.start_job(&job, &plan, &ModelChoice::default(), None, None, now))
         });
         world
@@ -132,13 +132,13 @@ impl World {
                 .map(|worker| (worker.session.clone(), 0)))
             .chain([(self.session.clone(), self.tokens)])
             .collect(),
-            has_one_seat: false,
+            runs_one_chat: false,
             others_have_workers: false,
             effects: Vec::new(),
         }
     }
 
-    fn steer<T>(&mut self, change: impl FnOnce(&mut Run, &mut Now) -> Result<T>) -> Option<T> {
+    fn update_run<T>(&mut self, change: impl FnOnce(&mut Run, &mut Now) -> Result<T>) -> Option<T> {
         self.settle();
         let (mut run, mut now) = (self.run.clone(), self.now());
         let value = change(&mut run, &mut now).ok()?;
@@ -164,12 +164,12 @@ impl World {
                 run.orders
                     .iter()
                     .take(done)
-                    .for_each(|order| self.carry_out(order));
+                    .for_each(|order| self.execute(order));
                 self.daemon.0 += 1;
             }
             std::mem::take(&mut run.orders)
                 .iter()
-                .for_each(|order| self.carry_out(order));
+                .for_each(|order| self.execute(order));
             let before = run.clone();
             self.save(run, self.now());
             if self.run == before {
@@ -187,7 +187,7 @@ impl World {
         self.tasks.iter_mut().find(|task| task.id == *id).unwrap()
     }
 
-    fn carry_out(&mut self, order: &Order) {
+    fn execute(&mut self, order: &Order) {
         match order {
             Order::Post(post) if self.tasks.iter().any(|task| task.id == post.task) => {}
             Order::Post(post) => {
@@ -196,7 +196,7 @@ impl World {
                     id: post.task.clone(),
                     post: Some(post.clone()),
                     progress: Progress::Queued,
-                    carried: false,
+                    session_owned: false,
                 };
                 let rivals = self
                     .tasks
@@ -216,7 +216,7 @@ impl World {
             Order::Cancel(id) if !matches!(self.task(id).progress, Progress::Answered(_)) => {
                 self.task(id).progress = Progress::Withdrawn
             }
-            Order::Carry(id) => self.task(id).carried = true,
+            Order::Carry(id) => self.task(id).session_owned = true,
             Order::Conclude { job, outcome, .. } if self.task(job).is_open() => {
                 self.outcomes += usize::from(*job == self.tasks[0].id);
                 self.task(job).progress = outcome
@@ -232,7 +232,7 @@ impl World {
         let open: Vec<_> = self
             .tasks
             .iter()
-            .filter(|task| task.is_open() && !task.carried)
+            .filter(|task| task.is_open() && !task.session_owned)
             .collect();
         open.get(pick.checked_rem(open.len())?)
             .map(|task| task.id.clone())
@@ -262,22 +262,22 @@ impl World {
                 .iter()
                 .for_each(|id| self.task(id).progress = Progress::Failed(reason.into())),
             Step::Call(tokens) => {
-                self.steer(|run, now| {
+                self.update_run(|run, now| {
                     Ok(run.on_call(&session, &request, run.standing(&session, false, now), now))
                 });
-                let offered = self.steer(|run, now| Ok(run.offer(&session, 10_000, now)));
+                let offered = self.update_run(|run, now| Ok(run.offer(&session, 10_000, now)));
                 self.told.extend(offered.unwrap());
                 self.tokens += tokens;
             }
             Step::Spawn(count) => {
-                let hires = (0..count).map(|_| Hire {
+                let specs = (0..count).map(|_| WorkerSpec {
                     label: None,
                     prompt: "work".into(),
                     choice: ModelChoice::default(),
                 });
-                self.steer(|run, now| run.spawn(hires.collect(), request, now));
+                self.update_run(|run, now| run.spawn(specs.collect(), request, now));
             }
-            Step::Message(number) => drop(self.steer(|run, now| {
+            Step::Message(number) => drop(self.update_run(|run, now| {
                 run.message(
                     &session,
                     vec![(format!("worker-{number}"), "more".into())],
@@ -293,7 +293,7 @@ impl World {
                         files_after: Some(self.files),
                         checked: command.map(|_| Ok((Some(u32::from(!passes)), String::new()))),
                     };
-                    self.steer(|run, now| {
+                    self.update_run(|run, now| {
                         run.checked(&turn, findings, now);
                         Ok(())
                     });
@@ -302,7 +302,7 @@ impl World {
             Step::Wait(minutes) => self.time = self.time.after(Duration::from_secs(minutes * 60)),
             Step::User(action) => {
                 self.was_stopped |= action == Steer::Stop;
-                self.steer(|run, now| run.obey(&action, None, now));
+                self.update_run(|run, now| run.apply_command(&action, None, now));
             }
             Step::Crash(orders) => self.crash_after = Some(orders),
         }

@@ -37,7 +37,7 @@ pub struct Linux {
 }
 
 /// Tries a query up to three times, because a tooltip or menu may close between its requests.
-fn until_settled<Value>(look: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
+fn with_retries<Value>(look: impl Fn() -> Outcome<Value>) -> Outcome<Value> {
     look().or_else(|_| look()).or_else(|_| look())
 }
 
@@ -71,12 +71,11 @@ impl Platform for Linux {
     }
 
     fn window_at(&self, point: Point) -> Result<Option<Window>> {
-        until_settled(|| self.display.window_at(point))
-            .map_err(failed("tell which window is there"))
+        with_retries(|| self.display.window_at(point)).map_err(failed("tell which window is there"))
     }
 
     fn keyboard_target(&self) -> Result<Option<Window>> {
-        until_settled(|| self.display.keyboard_target())
+        with_retries(|| self.display.keyboard_target())
             .map_err(failed("tell which window has the focus"))
     }
 

@@ -3,11 +3,11 @@
 mod program;
 mod secrets;
 mod settings;
-mod stand_in;
+mod substitute;
 
 use std::{collections::BTreeSet, io, path::PathBuf};
 
-use self::{program::Git, secrets::Repository, stand_in::StandIns};
+use self::{program::Git, secrets::Repository, substitute::Substitutes};
 pub use self::{secrets::Histories, settings::variables};
 use super::Plan;
 use crate::policy::{View, git_folders};
@@ -40,10 +40,10 @@ pub fn add_rules(
         settings::mark_as_binary(plan);
         return Ok(());
     }
-    let mut stand_ins = StandIns::new(&git, plan);
+    let mut substitutes = Substitutes::new(&git, plan);
     for repository in &repositories {
         let secrets = secrets::find(&git, repository, &view.guard, histories);
-        stand_ins.hide(repository, &secrets)?;
+        substitutes.hide(repository, &secrets)?;
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-pub use self::{baseline::Baseline, search::Occasion};
+pub use self::{baseline::Baseline, search::SearchPhase};
 use self::{
     baseline::is_empty_folder,
     search::{Finding, Outcome},
@@ -96,7 +96,7 @@ impl Quarantine {
         for file in files(LEDGER) {
             let until = fs::metadata(&file).and_then(|found| found.modified());
             if let (Ok(watch), Ok(until)) = (Watch::load(file), until) {
-                watch.finish_alone(&Occasion::Recovering(watch.ledger.began - SLACK..until));
+                watch.finish_alone(&SearchPhase::Recovering(watch.ledger.began - SLACK..until));
             }
         }
         let read = |file| serde_json::from_slice(&fs::read(file).ok()?).ok();
@@ -181,7 +181,7 @@ impl Watch {
 
     /// Whether a search would quarantine the entry. A new command must not take such an entry for
     /// the user's.
-    pub fn objects_to(&self, entry: &Entry) -> bool {
+    pub fn would_quarantine(&self, entry: &Entry) -> bool {
         let objects = |baseline: &Baseline| {
             baseline.could_have_made(entry)
                 && baseline.is_new(entry)
@@ -190,10 +190,10 @@ impl Watch {
         self.ledger.baselines.iter().any(objects) && !is_empty_folder(entry)
     }
 
-    pub fn search(&self, occasion: &Occasion) {
+    pub fn search(&self, phase: &SearchPhase) {
         for (baseline, top) in self.ledger.baselines.iter().zip(&self.tops) {
             let Some(top) = top else { continue };
-            let found = search::search(baseline, top, occasion, &self.ledger.destination);
+            let found = search::search(baseline, top, phase, &self.ledger.destination);
             if found.is_empty() {
                 continue;
             }
@@ -228,7 +228,7 @@ impl Watch {
 
     /// Whether the command must end, because protected entries keep appearing or one could not be
     /// quarantined.
-    pub fn is_defied(&self) -> bool {
+    pub fn must_end_command(&self) -> bool {
         let report = self.report();
         report.is_breached || report.count > 1
     }
@@ -238,20 +238,20 @@ impl Watch {
     }
 
     /// Makes the last search, after the command has ended, and removes the ledger.
-    pub fn finish(&self, occasion: &Occasion) {
-        self.search(occasion);
+    pub fn finish(&self, phase: &SearchPhase) {
+        self.search(phase);
         let _ = fs::remove_file(&self.file);
     }
 
     /// Like [`Self::finish`], for when the daemon that started the watch has died.
-    pub fn finish_alone(&self, occasion: &Occasion) {
+    pub fn finish_alone(&self, phase: &SearchPhase) {
         // Lock the ledger, because the keeper and the next daemon may both get here.
         let lock = File::open(&self.file).and_then(|ledger| ledger.lock().map(|()| ledger));
-        if matches!(occasion, Occasion::Recovering(_)) && !self.file.exists() {
+        if matches!(phase, SearchPhase::Recovering(_)) && !self.file.exists() {
             return;
         }
         (self.ledger.placeholders.iter().rev()).for_each(placeholders::remove);
-        self.finish(occasion);
+        self.finish(phase);
         drop(lock);
     }
 }

@@ -32,7 +32,7 @@ pub enum Outcome {
 /// An entry's path below its top folder, and what was done with it.
 pub type Finding = (PathBuf, Outcome);
 
-pub enum Occasion<'a> {
+pub enum SearchPhase<'a> {
     /// The command is running. Package folders and empty folders are left until it ends.
     Running,
     /// The command has ended. The function says whether a path is another command's placeholder.
@@ -43,7 +43,7 @@ pub enum Occasion<'a> {
 
 struct Search<'a> {
     baseline: &'a Baseline,
-    occasion: &'a Occasion<'a>,
+    phase: &'a SearchPhase<'a>,
     destination: &'a Path,
     found: Vec<Finding>,
 }
@@ -51,13 +51,13 @@ struct Search<'a> {
 pub fn search(
     baseline: &Baseline,
     top: &Dir,
-    occasion: &Occasion,
+    phase: &SearchPhase,
     destination: &Path,
 ) -> Vec<Finding> {
     let path = baseline.top.path();
     let mut search = Search {
         baseline,
-        occasion,
+        phase,
         destination,
         found: Vec::new(),
     };
@@ -69,11 +69,11 @@ pub fn search(
             let _ = parent.and_then(|it| walk::unlock(&it, path.file_name().unwrap_or_default()));
             false
         });
-        if is_whole && search.found.len() == before || matches!(occasion, Occasion::Running) {
+        if is_whole && search.found.len() == before || matches!(phase, SearchPhase::Running) {
             break;
         }
     }
-    if !matches!(occasion, Occasion::Recovering(_)) {
+    if !matches!(phase, SearchPhase::Recovering(_)) {
         for link in baseline.restore_links() {
             search.note(&link, Outcome::LinkRestored);
         }
@@ -94,10 +94,12 @@ impl Search<'_> {
     }
 
     fn spares(&self, entry: &Entry) -> bool {
-        match self.occasion {
-            Occasion::Running => is_empty_folder(entry),
-            Occasion::Ended(is_placeholder) => is_placeholder(entry.path) && is_empty_folder(entry),
-            Occasion::Recovering(time) => entry.metadata().is_ok_and(|found| {
+        match self.phase {
+            SearchPhase::Running => is_empty_folder(entry),
+            SearchPhase::Ended(is_placeholder) => {
+                is_placeholder(entry.path) && is_empty_folder(entry)
+            }
+            SearchPhase::Recovering(time) => entry.metadata().is_ok_and(|found| {
                 let changed = last_change(&found);
                 changed < time.start || birth(&found).unwrap_or(changed) > time.end
             }),
@@ -150,7 +152,7 @@ impl Visitor for Search<'_> {
             }
             return false;
         }
-        let waits = matches!(self.occasion, Occasion::Running)
+        let waits = matches!(self.phase, SearchPhase::Running)
             && PACKAGE_FOLDERS.contains(&entry.folded_name());
         entry.kind.is_dir() && !waits && self.baseline.reaches(entry)
     }
@@ -160,7 +162,7 @@ impl Visitor for Search<'_> {
     #[cfg(unix)]
     fn unlocks(&self, folder: &Entry) -> bool {
         use cap_std::fs::MetadataExt;
-        !matches!(self.occasion, Occasion::Running)
+        !matches!(self.phase, SearchPhase::Running)
             || folder.metadata().is_ok_and(|it| it.mode() & 0o100 != 0)
     }
 

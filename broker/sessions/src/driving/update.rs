@@ -14,13 +14,13 @@ use crate::{
 
 impl Sessions {
     /// Applies `change` to a session's run and saves it. If `change` fails, nothing is saved. This
-    /// is not cancel-safe, so call it through [`crate::to_the_end`].
-    pub(crate) async fn steer<T>(
+    /// is not cancel-safe, so call it through [`crate::run_to_completion`].
+    pub(crate) async fn update_run<T>(
         &self,
         id: &SessionId,
         change: impl FnOnce(&mut Run, &mut Now) -> Result<T>,
     ) -> Result<T> {
-        let _alone = self.steering.lock().await;
+        let _alone = self.run_lock.lock().await;
         let mut run = self.settle(id).await?;
         let (before, mut now) = (run.clone(), self.look(id, &run).await?);
         let value = change(&mut run, &mut now)?;
@@ -38,12 +38,12 @@ impl Sessions {
         let mut run = session.run.clone();
         loop {
             let before = run.clone();
-            let refused = self.carry_out(&session.view, &mut run).await?;
+            let refused = self.execute_orders(&session.view, &mut run).await?;
             let mut now = self.look(id, &run).await?;
             now.facts.extend(refused);
             run.advance(&mut now);
             if let Some(job) = run.job.as_ref().or(before.job.as_ref()) {
-                self.parts.queue.explain(&job.task, run.obstacle(&now));
+                self.deps.queue.explain(&job.task, run.obstacle(&now));
             }
             self.save(&before, &run, now).await?;
             if run.orders.is_empty() {
@@ -71,19 +71,19 @@ impl Sessions {
             others_have_workers: rivals
                 .iter()
                 .any(|other| other.view.id != *id && other.run.awake() > 0),
-            has_one_seat: self.parts.queue.has_one_seat(run.backend),
+            runs_one_chat: self.deps.queue.runs_one_chat(run.backend),
             effects: Vec::new(),
         })
     }
 
     async fn fact(&self, task: &TaskId, with_answer: bool) -> Result<Fact> {
-        let Some(Glance { view, fenced, .. }) = self.parts.queue.glance(task).await? else {
+        let Some(Glance { view, fenced, .. }) = self.deps.queue.glance(task).await? else {
             return Ok(Progress::Withdrawn.into());
         };
         let progress = match view.status {
             Status::Cancelled => Progress::Withdrawn,
             Status::Completed if with_answer => {
-                Progress::Answered(self.parts.queue.answer(task).await?.unwrap_or_default())
+                Progress::Answered(self.deps.queue.answer(task).await?.unwrap_or_default())
             }
             Status::Completed => Progress::Answered(String::new()),
             Status::Failed | Status::TimedOut => {
@@ -99,7 +99,7 @@ impl Sessions {
         ];
         Ok(Fact {
             progress,
-            has_chat: self.parts.queue.way_to_chat(task).await? != Way::Unknown,
+            has_chat: self.deps.queue.way_to_chat(task).await? != Way::Unknown,
             was_fetched: view.processing_at.is_some(),
             is_pro: choices.iter().flatten().any(|choice| choice.is_pro()),
             obstacle: view.problem.filter(|_| view.status.is_open()),
@@ -120,11 +120,11 @@ impl Sessions {
         // End commands before the write, so that they end even if the disk is full.
         for effect in &effects {
             if let Effect::EndCommands(owner) = effect {
-                (self.parts.workbench).end_commands(owner.as_str(), "its work has ended");
+                (self.deps.workbench).end_commands(owner.as_str(), "its work has ended");
             }
         }
         let (stored, to_store, session) = (run.dated(time), effects.clone(), id.clone());
-        let stirs = before.is_live() || run.is_live();
+        let wakes_driver = before.is_live() || run.is_live();
         let written = self.write(move |db| {
             Box::pin(async move {
                 let workspace = sessions::get(db, &session).await?.view.workspace;
@@ -160,8 +160,8 @@ impl Sessions {
             })
         });
         written.await?;
-        if stirs {
-            self.stirred.notify_one();
+        if wakes_driver {
+            self.run_changed.notify_one();
             tracing::info!(session = %id, "run saved");
         }
         if effects.contains(&Effect::ReadMessages) {

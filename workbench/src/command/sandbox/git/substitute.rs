@@ -25,7 +25,7 @@ const NOTICE: &[u8] = b"[Handoff hides this file, as it may hold secrets.]\n";
 /// Where the real objects are mounted. The copy's own `objects` has only the notice.
 const REAL_OBJECTS: &str = "objects.real";
 
-pub struct StandIns<'a> {
+pub struct Substitutes<'a> {
     git: &'a Git,
     plan: &'a mut Plan,
     /// Maps each real git folder to its copy.
@@ -60,7 +60,7 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-impl<'a> StandIns<'a> {
+impl<'a> Substitutes<'a> {
     pub fn new(git: &'a Git, plan: &'a mut Plan) -> Self {
         let made = BTreeMap::new();
         Self { git, plan, made }
@@ -135,7 +135,7 @@ impl<'a> StandIns<'a> {
             (self.plan.rules.entry(real.join(mounted_as)))
                 .or_insert(Access::Project { place, write });
         }
-        let access = Access::StandIn {
+        let access = Access::Substitute {
             source: source.clone(),
         };
         self.plan.rules.insert(real.into(), access);

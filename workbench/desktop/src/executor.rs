@@ -38,7 +38,7 @@ enum Report<Value> {
 }
 
 #[derive(Default)]
-pub struct Seat {
+pub struct Executor {
     jobs: OnceLock<mpsc::Sender<Job>>,
 }
 
@@ -70,7 +70,7 @@ fn connect(slot: &mut Option<Connected>) -> Result<&mut Connected> {
     Ok(slot.insert(connected))
 }
 
-impl Seat {
+impl Executor {
     pub fn run<Value: Send + 'static>(
         &self,
         request: &Request,
