@@ -12,7 +12,8 @@ export default [
     files: ['tests/desktop/*.js'],
     languageOptions: { globals: { imports: 'readonly', ARGV: 'readonly' } },
   },
-  { files: ['tests/interop/**/*.js'], languageOptions: { globals: globals.node } },
+  { files: ['tests/interop/**/*.js', 'packaging/**/*.js'], languageOptions: { globals: globals.node } },
+  { files: ['hooks/js/*.js'], languageOptions: { globals: { ...globals.node, SETUP: 'readonly' } } },
   {
     // These are plain scripts that share one scope; tsc checks their names across files.
     files: ['cdp-worker/**/*.js'],

@@ -3,6 +3,7 @@
 mod commands;
 mod editing;
 mod places;
+mod scripts;
 
 use std::{
     collections::BTreeMap,
@@ -14,7 +15,7 @@ use serde_json::Value;
 
 use crate::support::{Finished, Rig};
 
-const ALL: &str = "cursor,claude,codex,gemini,copilot,vscode";
+const ALL: &str = "cursor,claude,codex,gemini,copilot,vscode,opencode,pi";
 
 /// With no IDE on its `PATH`, whatever this machine has.
 fn rig() -> Rig {

@@ -21,6 +21,8 @@ enum Layout {
     InPlace,
     /// As Homebrew does it: a link moves to the new version's folder, and the old one is deleted.
     Linked,
+    /// As `Linked`, but in npm's folder, which may be deleted at any time.
+    Npm,
 }
 
 struct Installation {
@@ -44,7 +46,10 @@ impl Installation {
         let installation = Self {
             layout,
             program: bin.join("handoff"),
-            cellar: rig.folder("cellar"),
+            cellar: rig.folder(match layout {
+                Layout::Npm => "node_modules",
+                _ => "cellar",
+            }),
             rig,
         };
         installation.install(version).await;
@@ -65,7 +70,7 @@ impl Installation {
         Running::start(&mut shell).finish().await.ok();
         let arriving = match self.layout {
             Layout::InPlace => file,
-            Layout::Linked => {
+            Layout::Linked | Layout::Npm => {
                 symlink(&file, folder.join("link")).unwrap();
                 folder.join("link")
             }
@@ -164,6 +169,33 @@ async fn an_upgrade_in_place_loses_nothing() {
 #[tokio::test]
 async fn an_upgrade_that_moves_a_link_loses_nothing() {
     upgrade_in_the_middle_of_a_handoff(Layout::Linked).await;
+}
+
+#[tokio::test]
+async fn an_upgrade_from_npm_loses_nothing() {
+    upgrade_in_the_middle_of_a_handoff(Layout::Npm).await;
+}
+
+#[tokio::test]
+async fn the_copy_from_npm_serves_the_login_service_and_is_not_downgraded() {
+    let mut installed = Installation::of(VERSION, Layout::Npm).await;
+    for manager in ["systemctl", "launchctl"] {
+        installed.rig.install_script(manager, "exit 0");
+    }
+    let copy = installed.rig.home.root().join("data/bin/handoff");
+    installed.run(&["service", "install"]).await;
+    let status = installed.run(&["service", "status", "--json"]).await.json();
+    let unit = fs::read_to_string(status["service"]["path"].as_str().unwrap()).unwrap();
+    assert_has(&unit, copy.to_str().unwrap());
+
+    // As after switching to a Node.js version that has an older Handoff.
+    installed.install(&older_version()).await;
+    installed.run(&["uninstall", "--yes"]).await;
+    let version = Running::start(installed.rig.program(&copy).arg("--version"));
+    assert_has(&version.finish().await.ok().stdout, VERSION);
+
+    installed.run(&["uninstall", "--yes", "--purge"]).await;
+    assert!(!copy.exists());
 }
 
 #[tokio::test]

@@ -143,6 +143,8 @@ const RULES: [Rule; 6] = [
             "Host::Gemini",
             "Host::Copilot",
             "Host::Vscode",
+            "Host::Opencode",
+            "Host::Pi",
         ],
         places: &["hooks/"],
     },

@@ -1,4 +1,5 @@
-# A tag such as v1.2.3 drafts a release. A run by hand only builds the archives.
+# A tag such as v1.2.3 drafts a release. A run by hand only builds the archives and npm packages.
+# Nothing here publishes to npm.
 name: Release
 
 on:
@@ -36,6 +37,14 @@ jobs:
       - if: github.ref_type == 'tag'
         name: Check that the tag names this version
         run: test "$(target/release/handoff --version)" = "handoff ${GITHUB_REF_NAME#v}"
+      - name: Check that the npm packages install and run
+        run: |
+          npm install --global --offline --prefix "$RUNNER_TEMP/npm" ./dist/*.tgz
+          prefix=$(cd "$RUNNER_TEMP/npm" && pwd)
+          PATH="$prefix:$prefix/bin:$PATH" handoff --version
+      - if: matrix.runner != 'ubuntu-22.04'
+        name: Keep one copy of the small npm package, which every runner makes
+        run: rm dist/handoff-chatgpt-[0-9]*
       - uses: actions/upload-artifact@v5
         with:
           name: ${{ matrix.runner }}
@@ -57,13 +66,17 @@ jobs:
         with:
           path: dist
           merge-multiple: true
-      - name: Check the archives
+      - name: Check the archives and packages
         working-directory: dist
         run: sha256sum --check ./*.sha256
       - name: Write the Homebrew formula
         run: |
           packaging/formula "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "${GITHUB_REF_NAME#v}" dist >dist/handoff.rb
           ruby -c dist/handoff.rb
+      - name: Write the shell installer
+        run: |
+          packaging/installer "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "${GITHUB_REF_NAME#v}" dist >dist/install.sh
+          sh -n dist/install.sh
       - name: Draft the release
         env:
           GH_TOKEN: ${{ github.token }}

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use handoff_client::Client;
+use handoff_client::{Client, ProgramCopy};
 use handoff_settings::{self as settings, Home};
 use handoff_setup::{doctor, service, uninstall, wizard};
 
@@ -15,6 +15,12 @@ use crate::{
 
 pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
     let home = settings::home(home);
+    // The older copy still works, so this does not end the command.
+    if let Ok(home) = &home
+        && let Err(error) = ProgramCopy::of(home).upgrade()
+    {
+        handoff_terminal::note(format_args!("warning: {error}"));
+    }
     match command {
         Command::Ide(command) => return ide::run(home, command),
         Command::Chats(command) => return chats::run(home?, command),

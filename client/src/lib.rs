@@ -4,6 +4,7 @@ mod attachments;
 pub mod chats;
 mod daemon;
 mod pro_notice;
+mod program_copy;
 pub mod request;
 mod tools;
 pub mod workspace;
@@ -11,4 +12,5 @@ pub mod workspace;
 #[cfg(windows)]
 pub use daemon::stop_handle_inheritance;
 pub use daemon::{Client, RemoteAddress, WaitEvent, installed_program};
+pub use program_copy::ProgramCopy;
 pub use tools::{Allowance, IdeTools};

@@ -1,11 +1,12 @@
-//! What each host allows one tool call, going by the name that it gives an MCP server.
+//! How long a tool call may take in each host, and how large its result may be. A host is known by
+//! the name of its MCP client.
 
 use handoff_client::Allowance;
 use handoff_protocol::tools::Caller;
 use semver::Version;
 
 pub fn allowance(caller: &Caller) -> Allowance {
-    // Older releases of these two have shorter limits.
+    // Older releases of Codex and Copilot have shorter limits.
     let since = |first| Version::parse(&caller.version).is_ok_and(|version| version >= first);
     let (seconds, page_budget) = match caller.name.as_str() {
         "claude-code" => (1_500, 40_000),
@@ -25,7 +26,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_host_known_to_be_patient_is_kept_waiting() {
+    fn only_a_host_with_a_known_long_timeout_gets_a_long_wait() {
         for (name, version, seconds) in [
             ("claude-code", "2.1.358", 1_500),
             ("claude-ai", "0.1.0", 50),

@@ -1,7 +1,8 @@
-//! Lets one hook act on an event, where the user's and the project's are both run with it.
+//! Lets only one hook act on an event, when a host runs several copies of it: the user's, a
+//! project's and the plugin's.
 //!
-//! Which of the two a host really runs depends on trust and precedence that we cannot see, so
-//! neither stands down by rule: the first to claim the payload has it.
+//! Which copies a host really runs depends on trust and precedence that we cannot see. So no copy
+//! has priority, and the first to arrive acts.
 
 use std::{
     fs::{self, File},
@@ -13,76 +14,80 @@ use handoff_settings::{Home, Kept};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-const KEPT: usize = 200;
+use crate::host::Origin;
 
-/// Exists only where a project has hooks of its own.
+const MAX_CLAIMS: usize = 200;
+
+/// Each line is the digest of a payload, then the origins of the hooks that have received it.
 fn path(home: &Home) -> PathBuf {
     home.path(Kept::HookClaims)
 }
 
-/// Forgets the claims, as their hooks may be gone.
-pub fn reset(home: &Home, any_project: bool) -> io::Result<()> {
-    if any_project {
-        return fs::write(path(home), "");
-    }
+/// Forgets all claims, because the hooks that made them may have been removed.
+pub fn reset(home: &Home) -> io::Result<()> {
     fs::remove_file(path(home)).or_else(|error| match error.kind() {
         io::ErrorKind::NotFound => Ok(()),
         _ => Err(error),
     })
 }
 
-/// In doubt the hook acts: a repeated announcement costs less than a lost one.
-pub fn take(home: &Home, payload: &Value, in_project: bool) -> bool {
-    try_take(home, payload, in_project).unwrap_or(true)
+/// Whether this hook should act. On an error it does: a repeated announcement costs less than a
+/// lost one.
+pub fn take(home: &Home, payload: &Value, origin: Origin) -> bool {
+    try_take(home, payload, origin).unwrap_or(true)
 }
 
-fn try_take(home: &Home, payload: &Value, in_project: bool) -> io::Result<bool> {
+fn try_take(home: &Home, payload: &Value, origin: Origin) -> io::Result<bool> {
     let mut file = File::options()
         .read(true)
         .write(true)
-        .create(in_project)
+        .create(true)
         .truncate(false)
         .open(path(home))?;
     let mut event = payload.clone();
     if let Some(fields) = event.as_object_mut() {
-        // A host may work these out for each hook.
+        // A host may give each copy of the hook its own values for these.
         fields.retain(|name, _| name != "timestamp" && name != "cwd");
     }
     let event = hex::encode(Sha256::digest(event.to_string()));
-    let mine = format!("{event} {}", if in_project { "project" } else { "user" });
+    let origin = origin.to_string();
 
     file.lock()?;
     let mut text = String::new();
     file.read_to_string(&mut text)?;
-    let mut claims: Vec<&str> = text.lines().collect();
-    let is_mine = match claims.iter().position(|claim| claim.starts_with(&event)) {
-        Some(own) if claims[own] == mine => return Ok(true),
-        // It has done its work. Payloads can repeat, and by then the other hook may be gone.
-        Some(other) => {
-            claims.remove(other);
-            false
-        }
-        None => {
-            claims.insert(0, &mine);
-            true
-        }
-    };
-    claims.truncate(KEPT);
+    let (same_event, others): (Vec<_>, Vec<_>) =
+        text.lines().partition(|claim| claim.starts_with(&event));
+    // Payloads can repeat. A hook that receives one for the second time is seeing a new event.
+    let claimed_by_another =
+        (same_event.first()).filter(|claim| claim.split(' ').all(|word| word != origin));
+    let claim = format!("{} {origin}", claimed_by_another.unwrap_or(&&*event));
+    let claims: Vec<&str> = (std::iter::once(&*claim).chain(others))
+        .take(MAX_CLAIMS)
+        .collect();
     file.set_len(0)?;
     file.rewind()?;
     file.write_all(claims.join("\n").as_bytes())?;
-    Ok(is_mine)
+    Ok(claimed_by_another.is_none())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Origin::*, *};
 
     #[test]
-    fn one_of_two_hooks_acts_and_one_that_is_left_alone_acts_again() {
+    fn one_hook_acts_on_each_repeat_of_a_payload_whichever_copies_run() {
         let folder = tempfile::tempdir().unwrap();
         let (home, payload) = (Home::new(folder.path()), Value::from("stop"));
-        let acts = [true, false, false, false].map(|in_project| take(&home, &payload, in_project));
-        assert_eq!(acts, [true, false, true, true]);
+        for copies in [
+            &[User, Plugin, Project][..],
+            &[Plugin, Project, User],
+            &[Project, User],
+            &[Plugin, User],
+            &[User],
+            &[User],
+        ] {
+            let acting = copies.iter().filter(|copy| take(&home, &payload, **copy));
+            assert_eq!(acting.count(), 1, "{copies:?}");
+        }
     }
 }

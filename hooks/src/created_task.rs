@@ -9,11 +9,14 @@ use serde_json::Value;
 use crate::dialect::ToolUse;
 
 pub const CREATE: &str = "handoff_create_task";
-/// These give the model's bare answer, or a JSON object while there is none.
+const REVIEW: &str = "handoff_review";
+/// These tools return the model's answer as plain text, or a JSON object while the task is open.
 pub const ASKING: [&str; 2] = ["ask_chatgpt_tool", "get_chatgpt_response_tool"];
+/// Every tool whose result can name an open task.
+pub const TOOLS: [&str; 4] = [CREATE, REVIEW, ASKING[0], ASKING[1]];
 
 pub fn id(tool: ToolUse<'_>) -> Option<TaskId> {
-    if tool.name.ends_with(CREATE) {
+    if tool.name.ends_with(CREATE) || tool.name.ends_with(REVIEW) {
         created(tool.result)
     } else if ASKING.iter().any(|name| tool.name.ends_with(name)) {
         let text = only_text(tool.result)?;
@@ -26,7 +29,8 @@ pub fn id(tool: ToolUse<'_>) -> Option<TaskId> {
     }
 }
 
-/// Takes off the host's wrapping and never looks inside the text, which may be the model's.
+/// Unwraps the host's envelope around a text result. It never looks inside the text, which the
+/// model may have written.
 fn only_text(result: &Value) -> Option<&str> {
     const WRAPPERS: [&str; 5] = [
         "content",
@@ -82,7 +86,7 @@ fn created(result: &Value) -> Option<TaskId> {
     None
 }
 
-/// The JSON that `text` is or holds. Of a result that was cut short, its first field.
+/// The JSON value in `text`. If the host truncated an object, only its first field is returned.
 fn json_in(text: &str) -> Option<Value> {
     let text = &json::repair(text.as_bytes());
     serde_json::from_str(text).ok().or_else(|| {
@@ -130,6 +134,8 @@ mod tests {
         ] {
             let id = found("MCP:handoff_create_task", &result);
             assert_eq!(id.as_deref(), Some("ho_NEW"), "{result}");
+            let in_plugin = "mcp__plugin_handoff_chatgpt-mcp__handoff_review";
+            assert_eq!(found(in_plugin, &result), id);
         }
     }
 

@@ -6,22 +6,22 @@ use serde_json::{Value, json};
 use crate::{Host, created_task};
 
 pub struct ToolUse<'a> {
-    /// With whatever prefix the host adds.
+    /// The tool's name, with the prefix that the host adds.
     pub name: &'a str,
-    /// In whatever wrapping the host adds.
+    /// The tool's result, inside the host's envelope.
     pub result: &'a Value,
-    /// The wrapping is itself JSON in a string.
+    /// Whether the envelope is JSON encoded as a string.
     pub encoded: bool,
 }
 
 pub struct Dialect {
-    /// The names that the conversation's id goes by.
+    /// The payload fields that can hold the conversation's id.
     conversation: &'static [&'static str],
-    /// The names that a tool's result goes by.
+    /// The payload fields that can hold a tool's result.
     result: &'static [&'static str],
     encoded_result: bool,
-    /// Whether another IDE, one that loads this host's hooks too, wrote the payload.
-    pub is_borrowed: fn(&Value) -> bool,
+    /// Whether the payload comes from another IDE that also loads this host's hooks.
+    pub is_from_other_host: fn(&Value) -> bool,
     /// The reply that shows the agent a text after a tool call, if this event can.
     pub note: fn(&Value, &str) -> Option<Value>,
     /// The reply that starts a new turn with a message.
@@ -33,7 +33,7 @@ const CURSOR: Dialect = Dialect {
     // `postToolUse` has the first, `afterMCPExecution` the second.
     result: &["tool_output", "result_json"],
     encoded_result: true,
-    is_borrowed: |_| false,
+    is_from_other_host: |_| false,
     note: |payload, text| {
         (payload["hook_event_name"] == "postToolUse").then(|| json!({ "additional_context": text }))
     },
@@ -44,14 +44,14 @@ const CODEX: Dialect = Dialect {
     conversation: &["session_id"],
     result: &["tool_response"],
     encoded_result: false,
-    is_borrowed: |_| false,
+    is_from_other_host: |_| false,
     note: |_, text| Some(context("PostToolUse", text)),
     resume: |message| json!({ "decision": "block", "reason": message }),
 };
 
 const CLAUDE: Dialect = Dialect {
-    // Copilot and VS Code stamp their payloads with the time, and lack Claude Code's own fields.
-    is_borrowed: |payload| {
+    // Copilot and VS Code add a timestamp to their payloads, and omit Claude Code's own fields.
+    is_from_other_host: |payload| {
         has(payload, &["cursor_version"])
             || has(payload, &["timestamp"]) && !has(payload, &["prompt_id", "permission_mode"])
     },
@@ -66,19 +66,20 @@ const GEMINI: Dialect = Dialect {
 const COPILOT: Dialect = Dialect {
     conversation: &["sessionId", "session_id"],
     result: &["toolResult", "tool_result"],
-    is_borrowed: is_from_vscode,
+    is_from_other_host: is_from_vscode,
     note: |_, text| Some(json!({ "additionalContext": text })),
     ..CODEX
 };
 
 const VSCODE: Dialect = Dialect {
     conversation: &["session_id", "sessionId"],
-    is_borrowed: |payload| !is_from_vscode(payload),
+    is_from_other_host: |payload| !is_from_vscode(payload),
     resume: |message| json!({ "hookSpecificOutput": { "hookEventName": "Stop", "decision": "block", "reason": message } }),
     ..CODEX
 };
 
-/// The two share their hook folders. Copilot names the event only in its snake-case form.
+/// VS Code and Copilot read the same hook folders. Copilot names the event only in its snake-case
+/// payloads, which have fields that VS Code's lack.
 fn is_from_vscode(payload: &Value) -> bool {
     has(payload, &["hook_event_name", "hookEventName"])
         && !has(
@@ -102,12 +103,13 @@ fn has(payload: &Value, names: &[&str]) -> bool {
     field(payload, names).is_some()
 }
 
-/// Whose turn an event belongs to.
+/// The agent that an event comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Agent {
-    /// Or a subagent that its host does not mark, as Cursor and Copilot often do not.
+    /// The main agent, or a subagent that its host does not mark. Cursor and Copilot often do not.
     Main,
-    /// Its payloads have the parent's conversation id, so the parent can be resumed in its place.
+    /// A subagent whose payloads have the parent's conversation id, so the parent can be resumed
+    /// instead.
     Subagent,
     /// A subagent with a conversation id of its own, for which no stop hook ever runs.
     SeparateSubagent,
@@ -115,7 +117,7 @@ pub enum Agent {
 
 pub fn agent(payload: &Value) -> Agent {
     let names = |field: &str| payload[field].as_str().is_some_and(|id| !id.is_empty());
-    if names("parent_tool_call_id") {
+    if names("parent_tool_call_id") || names("parent_session_id") {
         Agent::SeparateSubagent
     } else if names("agent_id") {
         Agent::Subagent
@@ -124,7 +126,7 @@ pub fn agent(payload: &Value) -> Agent {
     }
 }
 
-/// Whether the main agent's turn ended by itself, and not by the user's hand or an error.
+/// Whether the main agent's turn ended normally, without an interruption or an error.
 pub fn may_resume(payload: &Value) -> bool {
     agent(payload) == Agent::Main
         && payload
@@ -157,7 +159,8 @@ impl Dialect {
         match host {
             Host::Cursor => &CURSOR,
             Host::Claude => &CLAUDE,
-            Host::Codex => &CODEX,
+            // The scripts in `hooks/js` use Codex's format.
+            Host::Codex | Host::Opencode | Host::Pi => &CODEX,
             Host::Gemini => &GEMINI,
             Host::Copilot => &COPILOT,
             Host::Vscode => &VSCODE,

@@ -17,11 +17,13 @@ pub enum Host {
     Copilot,
     /// VS Code's Local harness.
     Vscode,
+    Opencode,
+    Pi,
 }
 
 impl Host {
-    /// The one that chatgpt-mcp had hooks for.
-    pub const OF_THE_OLD_TOOL: Self = Self::Cursor;
+    /// The only host for which chatgpt-mcp had hooks.
+    pub const LEGACY: Self = Self::Cursor;
 
     pub fn title(self) -> &'static str {
         match self {
@@ -31,10 +33,12 @@ impl Host {
             Self::Gemini => "Gemini CLI",
             Self::Copilot => "Copilot",
             Self::Vscode => "VS Code",
+            Self::Opencode => "OpenCode",
+            Self::Pi => "Pi",
         }
     }
 
-    /// What may still be missing when all its files are in place.
+    /// A step that the user may still have to take after setup, and that doctor cannot check.
     pub fn caveat(self) -> Option<&'static str> {
         (self == Self::Codex)
             .then_some("Codex runs the hooks only once you have trusted them in /hooks")
@@ -47,4 +51,13 @@ pub enum Event {
     PreTool,
     PostTool,
     Stop,
+}
+
+/// Where a copy of a hook is configured. A host may run several copies for one event.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    User,
+    Project,
+    Plugin,
 }

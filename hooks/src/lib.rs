@@ -23,11 +23,11 @@ use serde_json::{Value, json};
 
 pub use allowance::allowance;
 use dialect::{Agent, Dialect};
-pub use host::{Event, Host};
+pub use host::{Event, Host, Origin};
 
-/// Well inside the shortest time that a host gives a hook by default.
+/// Shorter than any host's default timeout for a hook.
 const BIND_DEADLINE: Duration = Duration::from_secs(20);
-/// What a stop hook leaves of the host's timeout, to start up and to reply.
+/// The part of the host's timeout that a stop hook reserves for starting and replying.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(20);
 
 const STOPPED: &str = "handoff: This conversation has work pending, and `handoff stop` ended the daemon. The hook waits until it is back; `handoff list` starts it.";
@@ -36,23 +36,22 @@ const STOPPED: &str = "handoff: This conversation has work pending, and `handoff
 pub struct Hook {
     pub host: Host,
     pub event: Event,
-    /// When the host kills it.
+    /// The time after which the host kills the hook.
     pub timeout: Option<Duration>,
-    /// It runs in the background, where only [`Reply::Wake`] is heard.
+    /// The hook runs in the background, where only [`Reply::Wake`] reaches the agent.
     pub wake: bool,
-    /// It is a project's, and the user's own may run beside it.
-    pub in_project: bool,
+    pub origin: Origin,
 }
 
 pub enum Reply {
-    /// For stdout, with exit code 0.
+    /// Printed on stdout, with exit code 0.
     Json(Value),
-    /// For stderr, with exit code 2.
+    /// Printed on stderr, with exit code 2.
     Wake(String),
 }
 
 impl Reply {
-    /// Asks nothing of any host.
+    /// The reply that every host takes as "do nothing".
     pub fn no_action() -> Self {
         Self::Json(json!({}))
     }
@@ -61,7 +60,7 @@ impl Reply {
 impl Hook {
     /// Reads the host's payload from stdin. On an error, reply [`Reply::no_action`].
     ///
-    /// `longest_wait` is asked only when there is work to wait for.
+    /// `longest_wait` is called only when there is a task to wait for.
     pub fn run(
         &self,
         home: &Home,
@@ -71,8 +70,8 @@ impl Hook {
         let payload = payload::from_stdin()?;
         let dialect = Dialect::of(self.host);
         let reply = match self.event {
-            // That IDE has hooks of its own.
-            _ if (dialect.is_borrowed)(&payload) => None,
+            // The IDE that sent this payload has its own copy of the hook.
+            _ if (dialect.is_from_other_host)(&payload) => None,
             Event::PreTool if self.host == Host::Cursor => {
                 dialect::injection(&payload).map(Reply::Json)
             }
@@ -91,12 +90,12 @@ impl Hook {
     ) -> Result<Option<Value>, Error> {
         let conversation = dialect
             .conversation(payload)
-            .ok_or_else(|| lacks("a conversation id"))?;
+            .ok_or_else(|| missing("a conversation id"))?;
         let tool_use = dialect
             .tool_use(payload)
-            .ok_or_else(|| lacks("a tool's name"))?;
+            .ok_or_else(|| missing("a tool's name"))?;
         let task_id = created_task::id(tool_use);
-        let Some(task_id) = task_id.filter(|_| claims::take(home, payload, self.in_project)) else {
+        let Some(task_id) = task_id.filter(|_| claims::take(home, payload, self.origin)) else {
             return Ok(None);
         };
         let note = match dialect::agent(payload) {
@@ -133,10 +132,10 @@ impl Hook {
     ) -> Result<Option<Reply>, Error> {
         let conversation = dialect
             .conversation(payload)
-            .ok_or_else(|| lacks("a conversation id"))?;
+            .ok_or_else(|| missing("a conversation id"))?;
         let waits = dialect::may_resume(payload)
             && (Client::is_remote(home) || home.pending_marker(conversation).exists())
-            && claims::take(home, payload, self.in_project);
+            && claims::take(home, payload, self.origin);
         if !waits {
             return Ok(None);
         }
@@ -170,7 +169,7 @@ impl Hook {
     }
 }
 
-fn lacks(what: &str) -> Error {
+fn missing(what: &str) -> Error {
     Error::invalid(format!(
         "The payload lacks {what}, so the hook did nothing; check the host and event in its command"
     ))

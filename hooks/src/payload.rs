@@ -13,7 +13,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
 const DEADLINE: Duration = Duration::from_secs(3);
-/// Cursor on Windows starts with one or two.
+/// Cursor on Windows starts its payload with one or two byte order marks.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Some hosts never close stdin, so this stops at the value's end, or at the deadline.
@@ -33,7 +33,8 @@ pub fn from_stdin() -> Result<Value, Error> {
         .map_err(|error| unreadable(&error))
 }
 
-/// A field that cannot be held, such as one nested too deeply, is left out and spoils no other.
+/// Parses the first JSON object of `input`. A field that cannot be parsed, such as one nested too
+/// deeply, is dropped, and the others are kept.
 pub fn first_value(input: impl BufRead) -> io::Result<Value> {
     let fields: BTreeMap<String, Box<RawValue>> = json::parse(first_value_bytes(input)?)?;
     let readable = fields
@@ -42,7 +43,7 @@ pub fn first_value(input: impl BufRead) -> io::Result<Value> {
     Ok(readable.collect())
 }
 
-/// Skipping a value checks its syntax, but not what its strings hold.
+/// The bytes of the first JSON value. Its syntax is checked, but not the encoding of its strings.
 fn first_value_bytes(input: impl BufRead) -> io::Result<Vec<u8>> {
     let mut input = input.take(HOOK_PAYLOAD_BYTES);
     let is_padding = |byte: &u8| BYTE_ORDER_MARK.contains(byte) || byte.is_ascii_whitespace();

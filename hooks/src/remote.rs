@@ -1,7 +1,8 @@
 //! Waiting on a daemon on another machine.
 //!
-//! That daemon cannot leave a marker here, so the hooks keep their own. With one, a stop hook
-//! waits through an outage. Without one, a daemon that is down does not hold up the IDE.
+//! A remote daemon cannot write a pending marker on this machine, so the hooks write their own.
+//! With a marker, a stop hook waits through an outage. Without one, it returns at once if the
+//! daemon is down.
 
 use std::{fs, time::Duration};
 
@@ -9,7 +10,7 @@ use handoff_client::Client;
 use handoff_protocol::{Error, Timestamp, api::Announcement};
 use handoff_settings::Home;
 
-/// A marker that cannot be written only costs the wait through an outage.
+/// If the marker cannot be written, the stop hook still works, but does not wait through an outage.
 pub fn mark_pending(home: &Home, conversation: &str) {
     if home.create().is_ok() {
         let _ = fs::File::create(home.pending_marker(conversation));

@@ -1,11 +1,11 @@
 //! What hooks say to the agent.
 //!
-//! It carries the user's authority, so it is made of ids and fixed sentences alone: never a
+//! The agent treats this text as the user's. So it holds only ids and fixed sentences, and never a
 //! title, a detail or anything that ChatGPT wrote.
 
 use handoff_protocol::{Problem, Status, TaskId, TaskView, api::Announcement};
 
-/// Not every host marks a subagent's payload, so the agent is told the rule too.
+/// Some hosts do not mark a subagent's payload, so this note also says what a subagent must do.
 pub fn bound(id: &TaskId) -> String {
     format!(
         "Handoff's hook will resume this conversation when {id} has an outcome, so do not poll: finish any other work, then end your turn. \
@@ -13,7 +13,7 @@ pub fn bound(id: &TaskId) -> String {
     )
 }
 
-/// A subagent's turn ends for good, and only its parent is resumed.
+/// A subagent cannot be resumed after its turn ends; only its parent can.
 pub fn bound_in_subagent(id: &TaskId) -> String {
     format!(
         "You are a subagent, which Handoff's hook cannot resume. If you need the answer, wait for {id} with handoff_get_result. \
@@ -28,7 +28,7 @@ pub fn wait_yourself(id: &TaskId) -> String {
     )
 }
 
-/// `None` when there is nothing to resume for.
+/// The message that resumes the agent, or `None` if no task has an outcome.
 pub fn announce(Announcement { outcomes, open }: &Announcement) -> Option<String> {
     if outcomes.is_empty() {
         return None;

@@ -7,7 +7,7 @@ mod report;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use handoff_client::{Client, workspace};
+use handoff_client::{Client, ProgramCopy, workspace};
 use handoff_hooks::{
     Host,
     files::{Folders, Install, Ledger, Scope},
@@ -72,8 +72,8 @@ fn folders() -> anyhow::Result<Folders> {
     Folders::from_env().context("Your home folder is unknown; set HOME")
 }
 
-fn program() -> anyhow::Result<PathBuf> {
-    handoff_client::installed_program().context("Cannot tell where this program is")
+fn program(home: &Home) -> anyhow::Result<PathBuf> {
+    handoff_client::installed_program(home).context("Cannot tell where this program is")
 }
 
 pub fn quoted(path: &Path) -> String {
@@ -83,6 +83,11 @@ pub fn quoted(path: &Path) -> String {
 
 fn is_found(folders: &Folders, host: Host) -> bool {
     folders.has(host, &|program| which::which(program).is_ok())
+}
+
+/// The plugin finds the home only by its variable or its default place, not through `--home`.
+fn uses_plugin(folders: &Folders, host: Host, home: &Home) -> bool {
+    folders.has_plugin(host) && handoff_settings::home(None).is_ok_and(|usual| usual == *home)
 }
 
 fn title(install: &Install) -> String {
@@ -102,7 +107,7 @@ fn shown(path: &Path) -> String {
 /// The ledger, with any install that it has lost in the user's files or in `project`.
 fn known_installs(home: &Home, project: Option<&Path>) -> anyhow::Result<Ledger> {
     let mut ledger = Ledger::load(home)?;
-    let program = program()?;
+    let program = program(home)?;
     let scopes = [
         Some(Scope::User(folders()?)),
         project.map(|root| Scope::Project(root.into())),
@@ -141,7 +146,7 @@ pub fn install(
         }
         Some(root) => Scope::Project(root),
     };
-    let program = program()?;
+    let program = program(home)?;
     if let Some(path) = [&program, home.root()]
         .iter()
         .find(|path| path.to_str().is_none())
@@ -153,6 +158,15 @@ pub fn install(
     }
     let mut ledger = Ledger::load(home)?;
     remote::configure(home, options, dry_run)?;
+    if ProgramCopy::is_needed() {
+        terminal::print(format_args!(
+            "Handoff itself\n  copy   {} (npm's folders do not last, so your agents run this copy)",
+            shown(&program)
+        ))?;
+    }
+    if !dry_run {
+        ProgramCopy::of(home).install()?;
+    }
 
     let wanted = |host: &Host| {
         options.host.contains(host) || options.host.is_empty() && is_found(&folders, *host)
@@ -176,6 +190,11 @@ pub fn install(
             program: program.clone(),
         };
         terminal::print(title(&install))?;
+        if options.is_everything() && uses_plugin(&folders, host, home) && !install.is_present(home)
+        {
+            terminal::print("  uses Handoff's plugin, and needs nothing more")?;
+            continue;
+        }
         let files = install.files(home);
         let changes: Vec<_> = files.iter().map(|file| ledger.plan_to_add(file)).collect();
         let sound = changes.iter().all(Result::is_ok);
@@ -190,11 +209,7 @@ pub fn install(
         for file in &files {
             any_written |= report.allow(ledger.add(file)).is_some();
         }
-        for step in install
-            .steps_for_the_user()
-            .iter()
-            .filter(|_| !files.is_empty())
-        {
+        for step in install.manual_steps().iter().filter(|_| !files.is_empty()) {
             terminal::print(format_args!("  Your step: {step}"))?;
         }
     }
@@ -241,7 +256,7 @@ pub fn remove(
     for install in &installs {
         terminal::print(title(install))?;
         let mut report = Report::new(dry_run);
-        let files = ledger.files_of_its_own(install);
+        let files = ledger.unshared_files(install);
         for shared in install
             .files(home)
             .iter()
@@ -257,7 +272,7 @@ pub fn remove(
             terminal::print("  nothing left to remove")?;
         }
         if dry_run {
-            ledger.pretend_to_forget(install);
+            ledger.forget_without_saving(install);
         } else if files.is_empty() || confirm(&format!("Remove Handoff from {}?", title(install)))?
         {
             for file in files {
@@ -274,8 +289,22 @@ pub fn remove(
         }
         all_removed &= !report.refused;
     }
+    let folders = folders()?;
+    for host in Host::iter().filter(|host| options.admits(*host) && project.is_none()) {
+        if uses_plugin(&folders, host, home) {
+            terminal::print(format_args!(
+                "{} still has Handoff's plugin; remove it there, under /plugins.",
+                host.title()
+            ))?;
+        }
+    }
     if ledger.installs().is_empty() && options.is_everything() {
         remote::forget(home, dry_run)?;
     }
     Ok(all_removed)
+}
+
+/// Whether any agent's files still run this home's commands.
+pub fn any_installed(home: &Home) -> anyhow::Result<bool> {
+    Ok(!Ledger::load(home)?.installs().is_empty())
 }

@@ -4,7 +4,8 @@ mod purge;
 
 use std::process::ExitCode;
 
-use handoff_client::Client;
+use anyhow::Context;
+use handoff_client::{Client, ProgramCopy};
 use handoff_secrets as secrets;
 use handoff_settings::Home;
 
@@ -42,6 +43,7 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
         if Client::local(home.clone())?.stop().await?.is_some() {
             talk.say("Stopped the daemon.")?;
         }
+        remove_program_copy(&home, &talk)?;
         let service = service::file(&home).map_or("", |_| ", and so does the login service");
         if !purge::plan(&home).ours.is_empty() {
             talk.say(format_args!(
@@ -51,6 +53,22 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
         }
     }
     Ok(exit_code(removed))
+}
+
+/// Deletes the copy that an install from npm keeps, unless something still runs it.
+fn remove_program_copy(home: &Home, talk: &Dialogue) -> anyhow::Result<()> {
+    let copy = ProgramCopy::of(home);
+    let path = copy.path();
+    if !path.exists() || service::file(home).is_some() || hosts::any_installed(home)? {
+        return Ok(());
+    }
+    copy.remove().with_context(|| {
+        format!(
+            "Cannot delete {}; close your agents, and run this again",
+            path.display()
+        )
+    })?;
+    talk.say(format_args!("Deleted {}.", path.display()))
 }
 
 async fn remove_everything(home: &Home, talk: &Dialogue, dry_run: bool) -> anyhow::Result<()> {

@@ -167,7 +167,7 @@ async fn h2_h15_timeouts_are_in_each_hosts_unit_and_no_setting_changes_a_command
 }
 
 #[tokio::test]
-async fn h19_matchers_cover_the_three_tools_under_each_hosts_prefix() {
+async fn h19_matchers_cover_the_tools_that_open_tasks_under_each_hosts_prefix() {
     let rig = rig();
     setup(&rig, &["--host", ALL]).await.ok();
     for [host, file, _, place, _] in &HOOKS[..4] {
@@ -178,6 +178,7 @@ async fn h19_matchers_cover_the_three_tools_under_each_hosts_prefix() {
             .take();
         let tools = [
             "handoff_create_task",
+            "handoff_review",
             "ask_chatgpt_tool",
             "get_chatgpt_response_tool",
             "handoff_list_tasks",
@@ -196,7 +197,7 @@ async fn h19_matchers_cover_the_three_tools_under_each_hosts_prefix() {
         grep.write(names.join("\n")).await;
         grep.close_stdin();
         assert!(
-            grep.finish().await.ok().stdout.lines().eq(&names[..3]),
+            grep.finish().await.ok().stdout.lines().eq(&names[..4]),
             "{host}"
         );
     }

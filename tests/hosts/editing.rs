@@ -76,7 +76,7 @@ async fn h20_setup_only_adds_lines_and_uninstall_restores_every_byte() {
         assert_has(&text(user.join(".cursor/mcp.json")), "\n\t\t\t\"command\"");
         let installed = tree(&user);
         let again = setup(&rig, &["--host", ALL]).await.ok().stdout;
-        assert_eq!(again.matches("already set up").count(), 6);
+        assert_eq!(again.matches("already set up").count(), 8);
         assert!(
             !uninstall(&rig, &["--dry-run"])
                 .await

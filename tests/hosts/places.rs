@@ -17,7 +17,10 @@ async fn only_hosts_that_are_here_are_set_up_where_their_variables_say() {
         ("CODEX_HOME", "config.toml"),
         ("COPILOT_HOME", "mcp-config.json"),
         ("GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("XDG_CONFIG_HOME", "opencode/opencode.json"),
+        ("PI_CODING_AGENT_DIR", "mcp.json"),
     ];
+    rig.folder("moved/XDG_CONFIG_HOME/opencode");
     rig.folder("moved/GEMINI_CLI_HOME/.gemini");
     for (variable, _) in moved {
         rig.env
@@ -90,9 +93,9 @@ async fn agents_are_taught_the_triggers_and_granted_nothing() {
     let files = tree(&rig.workspace);
     let is_teaching = |path: &std::path::Path| {
         path.extension()
-            .is_some_and(|kind| kind == "md" || kind == "mdc")
+            .is_some_and(|kind| kind == "md" || kind == "mdc" || kind == "js")
     };
-    assert_eq!(files.keys().filter(|path| is_teaching(path)).count(), 8);
+    assert_eq!(files.keys().filter(|path| is_teaching(path)).count(), 10);
     for (path, content) in files {
         if is_teaching(&path) {
             for trigger in [

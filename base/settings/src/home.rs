@@ -30,6 +30,8 @@ pub enum Kept {
     Patches,
     /// The user's own model and effort, while a task's are in their place.
     Picker,
+    /// The copy of the binary that an install from npm keeps, and its version.
+    ProgramCopy,
     /// Protected names that appeared while a command ran.
     Quarantine,
     RemoteDaemon,
@@ -90,6 +92,7 @@ impl Home {
             Kept::MacosLabels => "macos-labels.toml",
             Kept::Patches => "data/patches",
             Kept::Picker => "data/picker.json",
+            Kept::ProgramCopy => "data/bin",
             Kept::Quarantine => "data/quarantine",
             Kept::RemoteDaemon => "remote.json",
             Kept::Reserve => "data/reserve",

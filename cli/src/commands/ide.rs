@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use handoff_client::{Client, IdeTools};
-use handoff_hooks::{Event, Hook, Host, Reply};
+use handoff_hooks::{Event, Hook, Host, Origin, Reply};
 use handoff_protocol::Error;
 use handoff_settings::{self as settings, Home};
 use handoff_terminal::{
@@ -35,9 +35,12 @@ pub struct HookArgs {
     /// Resume with a message on stderr and exit code 2, for Claude Code's asyncRewake
     #[arg(long)]
     wake: bool,
-    /// This is a project's hook: only one of it and the user's own acts on an event
+    /// This is a project's hook. Of several copies of a hook, only one acts on an event
     #[arg(long)]
     in_project: bool,
+    /// This is the plugin's hook
+    #[arg(long, conflicts_with = "in_project")]
+    in_plugin: bool,
 }
 
 pub fn run(home: anyhow::Result<Home>, command: Command) -> anyhow::Result<ExitCode> {
@@ -74,7 +77,11 @@ fn hook(home: anyhow::Result<Home>, args: HookArgs) -> ExitCode {
         event: args.event,
         timeout: args.timeout,
         wake: args.wake,
-        in_project: args.in_project,
+        origin: match (args.in_project, args.in_plugin) {
+            (true, _) => Origin::Project,
+            (_, true) => Origin::Plugin,
+            _ => Origin::User,
+        },
     };
     let reply = home.and_then(|home| {
         let longest_wait = || {

@@ -18,7 +18,9 @@ use tokio::time::Instant;
 use super::{
     endpoint::{self, Endpoint, check_api},
     failure::{Backoff, Failure},
-    installed_program, locks, spawn,
+    locks,
+    program::daemon_program,
+    spawn,
 };
 
 const STOP_DEADLINE: Duration = Duration::from_secs(30);
@@ -47,9 +49,9 @@ pub struct Local {
 impl Local {
     pub fn new(home: Home) -> Result<Self, Error> {
         Ok(Self {
+            program: daemon_program(&home),
             home,
             http: endpoint::http_client(false)?,
-            program: installed_program(),
             downgraded: AtomicBool::new(false),
         })
     }

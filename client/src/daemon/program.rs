@@ -5,12 +5,33 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
+use handoff_settings::Home;
+
+use crate::program_copy::ProgramCopy;
+
+/// The path to write in files that start Handoff later. After an install from npm it is that of
+/// the copy in the home, which the caller must make with [`ProgramCopy::install`].
+pub fn installed_program(home: &Home) -> io::Result<PathBuf> {
+    match ProgramCopy::is_needed() {
+        true => Ok(ProgramCopy::of(home).path()),
+        false => running_program(),
+    }
+}
+
+/// The program to start the daemon from. Before setup has run, an install from npm has no copy.
+pub fn daemon_program(home: &Home) -> io::Result<PathBuf> {
+    match installed_program(home) {
+        Ok(program) if program.exists() => Ok(program),
+        _ => running_program(),
+    }
+}
+
 /// A path to this binary that stays valid after an upgrade.
 ///
 /// A package manager points a link at each new version's folder and deletes the old folder. So a
 /// link to this binary, either the one that was called or one on `PATH`, is preferred to the file
 /// itself.
-pub fn installed_program() -> io::Result<PathBuf> {
+fn running_program() -> io::Result<PathBuf> {
     let running = env::current_exe()?;
     let Ok(file) = fs::canonicalize(&running) else {
         return Ok(running);

@@ -1,4 +1,4 @@
-//! The command lines in hosts' files: writing ours, and knowing ours and the old tool's again.
+//! Writes our command lines for hosts' files, and recognises ours and chatgpt-mcp's.
 
 use std::path::Path;
 
@@ -7,8 +7,9 @@ use crate::{Event, Host};
 /// The scripts that chatgpt-mcp 0.5 has Cursor run.
 pub const OLD_SCRIPTS: [&str; 2] = ["wait-handoff.py", "inject-session.py"];
 
-/// Forward slashes mean the same to every shell on Windows; backslashes do not.
-pub fn spelled(path: &Path) -> String {
+/// A path as it is written in a host's file. On Windows it gets forward slashes, which every shell
+/// there reads alike.
+pub fn path_text(path: &Path) -> String {
     let text = path.to_string_lossy();
     if cfg!(windows) {
         text.trim_start_matches(r"\\?\").replace('\\', "/")
@@ -17,7 +18,7 @@ pub fn spelled(path: &Path) -> String {
     }
 }
 
-/// `words` for the shell that the host runs its hooks in.
+/// Quotes `words` for the shell that runs the host's hooks.
 pub fn line(host: Host, words: &[&str]) -> String {
     if cfg!(windows) && host != Host::Claude {
         return powershell(words);
@@ -26,7 +27,7 @@ pub fn line(host: Host, words: &[&str]) -> String {
     shlex::try_join(words.iter().copied()).unwrap_or_default()
 }
 
-/// Words that need no quotes come out as any shell reads them.
+/// Quotes only where needed, so that a plain command line also works in other shells.
 fn powershell(words: &[&str]) -> String {
     let quoted = words.iter().map(|word| {
         if word
@@ -55,7 +56,8 @@ fn words(command: &str) -> Vec<String> {
     shlex::split(&command).unwrap_or_default()
 }
 
-/// Whether `command` runs one of our hooks for `host`: for `home` alone, if that is given.
+/// Whether `command` runs one of our hooks for `host`. If `home` is given, the hook must use that
+/// home.
 pub fn is_hook(command: &str, host: Host, home: Option<&str>) -> bool {
     let words = words(command);
     let calls_hook = words.windows(3).any(|call| {

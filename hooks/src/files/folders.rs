@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Host;
 
-/// Recorded with an install, so that it is found again from a shell with other variables.
+/// The hosts' folders. They are recorded with an install, so that uninstall finds them from a shell
+/// with other variables.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folders {
     pub user: PathBuf,
@@ -21,6 +22,11 @@ pub struct Folders {
     pub(super) gemini_parent: PathBuf,
     pub(super) copilot: PathBuf,
     pub(super) vscode_profile: PathBuf,
+    // The record of another host's install may lack these two.
+    #[serde(default)]
+    pub(super) opencode: PathBuf,
+    #[serde(default)]
+    pub(super) pi: PathBuf,
 }
 
 impl Folders {
@@ -34,12 +40,13 @@ impl Folders {
                 Err(_) => std::path::absolute(path).ok(),
             }
         };
+        let xdg_config = variable("XDG_CONFIG_HOME").unwrap_or(user.join(".config"));
         let applications = if cfg!(target_os = "macos") {
             user.join("Library/Application Support")
         } else if cfg!(windows) {
             variable("APPDATA").unwrap_or(user.join("AppData/Roaming"))
         } else {
-            variable("XDG_CONFIG_HOME").unwrap_or(user.join(".config"))
+            xdg_config.clone()
         };
         let profiles = [
             variable("VSCODE_PORTABLE").map(|portable| portable.join("user-data")),
@@ -58,6 +65,8 @@ impl Folders {
             gemini_parent: variable("GEMINI_CLI_HOME").unwrap_or(user.clone()),
             copilot: variable("COPILOT_HOME").unwrap_or(user.join(".copilot")),
             vscode_profile: profile.unwrap_or(applications.join("Code")).join("User"),
+            opencode: xdg_config.join("opencode"),
+            pi: variable("PI_CODING_AGENT_DIR").unwrap_or(user.join(".pi/agent")),
             user,
         })
     }
@@ -74,9 +83,12 @@ impl Folders {
             }
             Host::Codex => found(&self.codex, &["codex"]),
             Host::Gemini => found(&self.gemini_parent.join(".gemini"), &["gemini"]),
-            // VS Code carries Copilot's harness within it.
+            // VS Code includes Copilot's harness.
             Host::Copilot => found(&self.copilot, &["copilot"]) || self.has(Host::Vscode, on_path),
             Host::Vscode => found(&self.vscode_profile, &["code", "code-insiders"]),
+            Host::Opencode => found(&self.opencode, &["opencode"]),
+            // Other programs are called `pi` too, such as Debian's calculator of its digits.
+            Host::Pi => found(&self.pi, &[]),
         }
     }
 }

@@ -5,7 +5,8 @@ use strum::IntoEnumIterator;
 
 use crate::Host;
 
-/// Of every host, whether it is on this machine or not: a project may go to one that has it.
+/// The files of every host, installed or not, because the project may later be opened on another
+/// machine.
 pub fn guarded() -> Vec<AgentFiles> {
     Host::iter().map(of).collect()
 }
@@ -41,6 +42,34 @@ fn of(host: Host) -> AgentFiles {
         },
         Host::Vscode => AgentFiles {
             folders: &[".vscode"],
+            ..none
+        },
+        Host::Opencode => AgentFiles {
+            folders: &[".opencode"],
+            others: &["opencode.json", "opencode.jsonc", ".config/opencode"],
+            often_linked: &[
+                ".opencode/opencode.json",
+                ".opencode/plugins",
+                ".config/opencode/opencode.json",
+                ".config/opencode/opencode.jsonc",
+                ".config/opencode/plugins",
+            ],
+            logins: &[".local/share/opencode"],
+        },
+        Host::Pi => AgentFiles {
+            folders: &[".pi"],
+            often_linked: &[
+                ".pi/agent",
+                ".pi/agent/settings.json",
+                ".pi/agent/mcp.json",
+                ".pi/agent/extensions",
+                ".pi/extensions",
+            ],
+            logins: &[
+                ".pi/agent/auth.json",
+                ".pi/agent/mcp-auth.json",
+                ".pi/agent/models.json",
+            ],
             ..none
         },
     }

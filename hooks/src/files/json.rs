@@ -7,7 +7,7 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-use super::Flaw;
+use super::Defect;
 
 /// No host accepts more than comments and trailing commas.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -23,18 +23,19 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// Stands in for the `\u` of half an emoji, which hosts write and the parser refuses, so that the
-/// escape can be written back as it was. Unicode reserves these two for a program's own use.
+/// Replaces the `\u` of an unpaired surrogate while a file is parsed. Hosts write such escapes and
+/// the parser refuses them, but they must be written back unchanged. Unicode reserves these two
+/// characters for a program's internal use.
 const HIDDEN_ESCAPE: &str = "\u{fdd0}\u{fdd1}";
 
 fn print(root: &CstRootNode) -> String {
     root.to_string().replace(HIDDEN_ESCAPE, r"\u")
 }
 
-fn parse(text: &str) -> Result<CstRootNode, Flaw> {
+fn parse(text: &str) -> Result<CstRootNode, Defect> {
     let text = replace_unpaired_surrogates(text, |escape| escape.replace(r"\u", HIDDEN_ESCAPE));
     CstRootNode::parse(&text, &SYNTAX).map_err(|error| {
-        Flaw::at(
+        Defect::at(
             error.line_display(),
             format!("not valid JSON ({})", error.kind()),
         )
@@ -45,19 +46,19 @@ pub fn value_of(text: &str) -> Option<Value> {
     parse(text).ok()?.to_serde_value()
 }
 
-/// Changes the top object, which an empty file gets first.
+/// Edits the top-level object, and creates it if the file is empty.
 pub fn edit(
     text: &str,
-    change: impl FnOnce(&CstObject) -> Result<(), Flaw>,
-) -> Result<String, Flaw> {
+    change: impl FnOnce(&CstObject) -> Result<(), Defect>,
+) -> Result<String, Defect> {
     let root = parse(text)?;
     let top = root.object_value_or_create();
-    change(&top.ok_or_else(|| Flaw::at(1, "not a JSON object"))?)?;
+    change(&top.ok_or_else(|| Defect::at(1, "not a JSON object"))?)?;
     Ok(print(&root))
 }
 
 /// Changes the object under `name`, if there is one, and drops it if that leaves it empty.
-pub fn prune(text: &str, name: &str, change: impl FnOnce(&CstObject)) -> Result<String, Flaw> {
+pub fn prune(text: &str, name: &str, change: impl FnOnce(&CstObject)) -> Result<String, Defect> {
     let root = parse(text)?;
     if let Some(holder) = root.object_value().and_then(|top| property(&top, name))
         && let Some(object) = holder.object_value()
@@ -75,7 +76,7 @@ pub fn has_comment(children: &[CstNode]) -> bool {
     children.iter().any(CstNode::is_comment)
 }
 
-/// Of two with one name, hosts read the last.
+/// If a name appears twice, this returns the last property, as hosts do.
 pub fn property(object: &CstObject, name: &str) -> Option<CstObjectProp> {
     let mut properties = object.properties().into_iter();
     properties.rfind(|property| property.decoded_name().as_deref() == Some(name))
@@ -93,30 +94,30 @@ pub fn set(object: &CstObject, name: &str, value: &Value) {
     }
 }
 
-pub fn object(parent: &CstObject, name: &str) -> Result<CstObject, Flaw> {
+pub fn object(parent: &CstObject, name: &str) -> Result<CstObject, Defect> {
     let holder = property(parent, name)
         .unwrap_or_else(|| parent.append(name, CstInputValue::Object(Vec::new())));
     holder
         .object_value()
-        .ok_or_else(|| misshapen(holder, name, "an object"))
+        .ok_or_else(|| wrong_type(holder, name, "an object"))
 }
 
-pub fn array(parent: &CstObject, name: &str) -> Result<CstArray, Flaw> {
+pub fn array(parent: &CstObject, name: &str) -> Result<CstArray, Defect> {
     let holder = property(parent, name)
         .unwrap_or_else(|| parent.append(name, CstInputValue::Array(Vec::new())));
     holder
         .array_value()
-        .ok_or_else(|| misshapen(holder, name, "a list"))
+        .ok_or_else(|| wrong_type(holder, name, "a list"))
 }
 
-fn misshapen(holder: CstObjectProp, name: &str, expected: &str) -> Flaw {
+fn wrong_type(holder: CstObjectProp, name: &str, expected: &str) -> Defect {
     let outwards = holder
         .ancestors()
         .map(CstNode::from)
         .chain([holder.clone().into()]);
     let before = outwards.flat_map(|node| node.previous_siblings().collect::<Vec<_>>());
     let before: String = before.map(|node| node.to_string()).collect();
-    Flaw::after(before.as_bytes(), format!("\"{name}\" is not {expected}"))
+    Defect::after(before.as_bytes(), format!("\"{name}\" is not {expected}"))
 }
 
 pub fn input(value: &Value) -> CstInputValue {

@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstNode, CstObject};
 use serde_json::{Map, Value, json};
 
-use super::{Flaw, command, json, part::hide_foreign};
+use super::{Defect, command, json, part::hide_foreign};
 use crate::Host;
 
 pub struct Hooks {
@@ -16,12 +16,13 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    /// Ours for any home, and the old tool's: either would resume the agent a second time.
+    /// Whether our hook replaces `command`. It replaces our hooks for any home, and chatgpt-mcp's,
+    /// because either would resume the agent a second time.
     fn supersedes(&self, command: &str) -> bool {
         command::is_hook(command, self.host, None) || command::is_old_hook(command)
     }
 
-    pub fn put(&self, text: &str) -> Result<String, Flaw> {
+    pub fn put(&self, text: &str) -> Result<String, Defect> {
         json::edit(text, |top| {
             if self.versioned && json::property(top, "version").is_none() {
                 top.insert(0, "version", 1.into());
@@ -30,7 +31,8 @@ impl Hooks {
             let mut kept = Vec::new();
             for (event, wanted) in &self.entries {
                 let list = json::array(&events, event)?;
-                // An entry keeps its place, by which Codex remembers trust in it and in later ones.
+                // An entry keeps its index, because Codex remembers trusted hooks by their
+                // position.
                 let ours = list.elements().into_iter().find_map(|entry| {
                     let value = entry.to_serde_value()?;
                     let commands: Vec<_> = handlers(&value).iter().map(command_of).collect();
@@ -58,7 +60,7 @@ impl Hooks {
         })
     }
 
-    pub fn strip(&self, text: &str) -> Result<String, Flaw> {
+    pub fn strip(&self, text: &str) -> Result<String, Defect> {
         let is_ours = |command: &str| command::is_hook(command, self.host, Some(&self.home));
         json::prune(text, "hooks", |events| remove(events, &[], &is_ours))
     }
@@ -83,7 +85,7 @@ impl Hooks {
         Some(format!("\"hooks\": {events:#}\n"))
     }
 
-    pub fn switched_off_by(text: &str) -> Option<&'static str> {
+    pub fn disabled_by(text: &str) -> Option<&'static str> {
         let settings = json::value_of(text)?;
         if settings["disableAllHooks"] == true {
             return Some("\"disableAllHooks\": true");

@@ -4,17 +4,30 @@ use jsonc_parser::cst::CstObject;
 use serde_json::{Value, json};
 
 use super::{
-    Flaw, NAME, command, json,
+    Defect, NAME, command, json,
     part::{Server, hide_foreign},
 };
 
-fn is_old(entry: &Value) -> bool {
-    let args = entry["args"].as_array().into_iter().flatten();
-    let words = [&entry["command"]].into_iter().chain(args);
-    command::is_old_server(&words.filter_map(Value::as_str).collect::<Vec<_>>())
+/// An entry's program and arguments, whether `command` is a string or a list.
+fn command_words(entry: &Value) -> Vec<&str> {
+    let fields = [&entry["command"], &entry["args"]].into_iter();
+    let words = fields.flat_map(|field| match field {
+        Value::Array(words) => words.as_slice(),
+        word => std::slice::from_ref(word),
+    });
+    words.filter_map(Value::as_str).collect()
 }
 
-pub fn put(text: &str, server: &Server) -> Result<String, Flaw> {
+fn is_old(entry: &Value) -> bool {
+    command::is_old_server(&command_words(entry))
+}
+
+/// Whether our entry among `servers` runs this home's server, with whichever binary.
+fn serves_this_home(servers: &CstObject, server: &Server) -> bool {
+    json::get(servers, NAME).is_some_and(|entry| command_words(&entry).ends_with(&server.args()))
+}
+
+pub fn put(text: &str, server: &Server) -> Result<String, Defect> {
     json::edit(text, |top| {
         let servers = json::object(top, server.table)?;
         for other in servers.properties() {
@@ -26,20 +39,24 @@ pub fn put(text: &str, server: &Server) -> Result<String, Flaw> {
             }
         }
         let entry = json::object(&servers, NAME)?;
-        let args = json!(server.args());
-        if json::get(&entry, "args").as_ref() != Some(&args) {
+        if !serves_this_home(&servers, server) {
             let stale = Server::STALE
                 .iter()
                 .filter_map(|name| json::property(&entry, name));
             stale.for_each(|property| property.remove());
         }
-        json::set(&entry, "command", &json!(server.program));
-        json::set(&entry, "args", &args);
+        if server.command_is_list {
+            let words = [&[&*server.program][..], &server.args()[..]].concat();
+            json::set(&entry, "command", &json!(words));
+        } else {
+            json::set(&entry, "command", &json!(server.program));
+            json::set(&entry, "args", &json!(server.args()));
+        }
         fill(&entry, &server.defaults)
     })
 }
 
-fn fill(object: &CstObject, defaults: &Value) -> Result<(), Flaw> {
+fn fill(object: &CstObject, defaults: &Value) -> Result<(), Defect> {
     for (name, default) in defaults.as_object().into_iter().flatten() {
         if default.is_object() {
             fill(&json::object(object, name)?, default)?;
@@ -50,9 +67,9 @@ fn fill(object: &CstObject, defaults: &Value) -> Result<(), Flaw> {
     Ok(())
 }
 
-pub fn strip(text: &str, server: &Server) -> Result<String, Flaw> {
+pub fn strip(text: &str, server: &Server) -> Result<String, Defect> {
     json::prune(text, server.table, |servers| {
-        if json::get(servers, NAME).is_some_and(|entry| entry["args"] == json!(server.args()))
+        if serves_this_home(servers, server)
             && let Some(ours) = json::property(servers, NAME)
         {
             ours.remove();
@@ -71,9 +88,17 @@ pub fn excerpt(text: &str, server: &Server) -> Option<String> {
     Some(format!("\"{}\": {servers:#}\n", server.table))
 }
 
-/// Gemini CLI has lists of the servers that it may start.
-pub fn left_out_by(text: &str) -> Option<&'static str> {
+/// The setting that keeps the host from starting our server, if there is one.
+pub fn disabled_by(text: &str, server: &Server) -> Option<&'static str> {
     let settings = json::value_of(text)?;
+    let entry = &settings[server.table][NAME];
+    if entry["enabled"] == false {
+        return Some("\"enabled\": false");
+    }
+    if entry["exposure"] == "hidden" {
+        return Some("\"exposure\": \"hidden\"");
+    }
+    // Gemini CLI has lists of the servers that it may start.
     let names_us = |list: &str| Some(settings["mcp"][list].as_array()?.contains(&NAME.into()));
     match (names_us("allowed"), names_us("excluded")) {
         (_, Some(true)) => Some("\"mcp\": { \"excluded\" }"),

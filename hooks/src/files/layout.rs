@@ -10,17 +10,18 @@ use super::{
     json_hooks::Hooks,
     markdown,
     part::{Part, Server},
+    script::{self, Script},
 };
 use crate::{Event, Host, created_task};
 
-/// What every host's file allows a stop hook: twice the longest job. It does not follow
-/// `timeouts.hook`, as Codex asks for trust again when the file changes.
+/// The stop hook's timeout in every host's file: twice the longest job. It does not follow
+/// `timeouts.hook`, because Codex asks for trust again when the file changes.
 const STOP_TIMEOUT_SECONDS: u64 = 2 * handoff_protocol::limits::JOB_SECONDS as u64;
 // A host written in JavaScript would fire a longer timer at once.
 const _: () = assert!(STOP_TIMEOUT_SECONDS * 1000 < i32::MAX as u64);
-/// Codex starts servers with a bare environment, and a daemon started from there opens Chrome and
-/// may need a proxy. Read-only mode must reach the server too.
-const FORWARDED_VARIABLES: [&str; 12] = [
+/// The variables that Codex must pass on, as it starts servers with almost none. A daemon started
+/// from the server needs the display and the proxy, and the server must see read-only mode.
+pub(super) const FORWARDED_VARIABLES: [&str; 12] = [
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
@@ -39,7 +40,8 @@ struct Paths {
     server: PathBuf,
     hooks: PathBuf,
     rule: Option<PathBuf>,
-    /// Holds `skills`. Hosts that read `.agents` share one copy, as some warn of a second.
+    /// The parent of the `skills` folder. Hosts that read `.agents` share one copy, because some
+    /// warn about a duplicate.
     skills: PathBuf,
 }
 
@@ -84,9 +86,17 @@ impl Install {
                 "hooks/handoff-vscode.json",
                 Some(INSTRUCTIONS),
             ),
+            // Their scripts carry the rule, because a new AGENTS.md would make them ignore the
+            // user's CLAUDE.md.
+            (Opencode, User(of)) => (of.opencode.clone(), "plugins/handoff.js", None),
+            (Opencode, Project(root)) => (root.join(".opencode"), "plugins/handoff.js", None),
+            (Pi, User(of)) => (of.pi.clone(), "extensions/handoff.js", None),
+            (Pi, Project(root)) => (root.join(".pi"), "extensions/handoff.js", None),
         };
         let server = match (self.host, &self.scope) {
-            (Cursor, _) => base.join("mcp.json"),
+            (Cursor | Pi, _) => base.join("mcp.json"),
+            // OpenCode merges this with an `opencode.jsonc` beside it.
+            (Opencode, _) => base.join("opencode.json"),
             (Claude, User(of)) => of.claude_state.join(".claude.json"),
             (Claude | Copilot, Project(root)) => root.join(".mcp.json"),
             (Codex, User(_)) => base.join("config.toml"),
@@ -116,7 +126,7 @@ impl Install {
     }
 
     pub fn files(&self, home: &Home) -> Vec<HostFile> {
-        let (paths, home) = (self.paths(), command::spelled(home.root()));
+        let (paths, home) = (self.paths(), command::path_text(home.root()));
         let rule = match self.host {
             Host::Cursor => Part::Document("rule", markdown::rule_file("alwaysApply: true")),
             Host::Copilot | Host::Vscode => {
@@ -127,7 +137,7 @@ impl Install {
         let skill = paths.skills.join("skills").join(NAME).join("SKILL.md");
         let parts = [
             Some((paths.server, self.server(&home))),
-            Some((paths.hooks, Part::Hooks(self.hooks(home)))),
+            Some((paths.hooks, self.hooks(home))),
             paths.rule.map(|path| (path, rule)),
             Some((skill, Part::Document("skill", markdown::skill_file()))),
         ];
@@ -157,11 +167,15 @@ impl Install {
             Host::Vscode if self.project().is_some() => ("servers", in_workspace),
             // With no folder open, VS Code would refuse an entry that names one.
             Host::Vscode => ("servers", json!({ "type": "stdio" })),
+            Host::Opencode => ("mcp", json!({ "type": "local" })),
+            // By default Pi offers a server's tools only to scripts.
+            Host::Pi => ("mcpServers", json!({ "exposure": "direct" })),
         };
         let server = Server {
             table,
-            program: command::spelled(&self.program),
+            program: command::path_text(&self.program),
             home: home.into(),
+            command_is_list: self.host == Host::Opencode,
             defaults,
         };
         match self.host {
@@ -170,26 +184,35 @@ impl Install {
         }
     }
 
-    fn hooks(&self, home: String) -> Hooks {
+    fn hook_command(&self, home: &str, event: Event) -> Vec<String> {
+        let program = command::path_text(&self.program);
+        let (host, name) = (self.host.to_string(), event.to_string());
+        let timeout = STOP_TIMEOUT_SECONDS.to_string();
+        let mut words = vec![&*program, "--home", home, "hook", &host, &name];
+        if event == Event::Stop {
+            words.extend(["--timeout", &timeout]);
+            words.extend((self.host == Host::Claude).then_some("--wake"));
+        }
+        words.extend(self.project().map(|_| "--in-project"));
+        words.into_iter().map(String::from).collect()
+    }
+
+    fn script(&self, module: &str, home: String) -> Part {
+        let commands = json!({
+            "post-tool": self.hook_command(&home, Event::PostTool),
+            "stop": self.hook_command(&home, Event::Stop),
+        });
+        Part::Script(Script::new(module, home, &commands, &created_task::TOOLS))
+    }
+
+    fn hooks(&self, home: String) -> Part {
         let (host, seconds) = (self.host, STOP_TIMEOUT_SECONDS);
         let command = |event: Event| {
-            let program = command::spelled(&self.program);
-            let [name, event_name, timeout] =
-                [host.to_string(), event.to_string(), seconds.to_string()];
-            let mut words = vec![&*program, "--home", &home, "hook", &name, &event_name];
-            if event == Event::Stop {
-                words.extend(["--timeout", &timeout]);
-                words.extend((host == Host::Claude).then_some("--wake"));
-            }
-            words.extend(self.project().map(|_| "--in-project"));
-            command::line(host, &words)
+            let words = self.hook_command(&home, event);
+            command::line(host, &Vec::from_iter(words.iter().map(String::as_str)))
         };
         let (post, stop) = (command(Event::PostTool), command(Event::Stop));
-        let tools = format!(
-            ".*({}|{})",
-            created_task::CREATE,
-            created_task::ASKING.join("|")
-        );
+        let tools = format!(".*({})", created_task::TOOLS.join("|"));
         let grouped = |after_tool, at_stop, stop: Value| {
             vec![
                 (
@@ -234,18 +257,20 @@ impl Install {
                 ("PostToolUse", json!({ "type": "command", "command": post })),
                 ("Stop", stop_within(seconds)),
             ],
+            Host::Opencode => return self.script(script::OPENCODE, home),
+            Host::Pi => return self.script(script::PI, home),
         };
         let versioned = matches!(host, Host::Cursor | Host::Copilot);
-        Hooks {
+        Part::Hooks(Hooks {
             host,
             home,
             versioned,
             entries,
-        }
+        })
     }
 
-    /// What setup cannot do, or must not.
-    pub fn steps_for_the_user(&self) -> Vec<&'static str> {
+    /// The steps that only the user can take, such as trusting a hook.
+    pub fn manual_steps(&self) -> Vec<&'static str> {
         let in_project = self.project().is_some();
         let step = match self.host {
             Host::Cursor if in_project => Some("Turn on chatgpt-mcp in Cursor's MCP settings."),
@@ -260,12 +285,12 @@ impl Install {
             Host::Gemini => {
                 Some("Gemini CLI starts MCP servers only in folders that you have trusted.")
             }
-            Host::Copilot => None,
+            Host::Copilot | Host::Opencode | Host::Pi => None,
             Host::Vscode => Some(
                 "Trust the chatgpt-mcp server when VS Code asks. This is for its Local harness; the host `copilot` is for its Copilot harness.",
             ),
         };
-        let trust = (in_project && matches!(self.host, Host::Codex | Host::Copilot))
+        let trust = (in_project && matches!(self.host, Host::Codex | Host::Copilot | Host::Pi))
             .then_some("The project's files are read only once you have trusted the project.");
         step.into_iter().chain(trust).collect()
     }

@@ -1,4 +1,4 @@
-//! Makes and undoes the edits, and records in the home what it takes to undo them.
+//! Applies and reverts the edits to hosts' files, and records in the home how to revert them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,7 +10,7 @@ use handoff_settings::{Home, write_private};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Flaw, HostFile, Install, Refusal, disk};
+use super::{Defect, FileError, HostFile, Install, disk};
 use crate::claims;
 
 pub struct Ledger {
@@ -22,20 +22,22 @@ pub struct Ledger {
 #[serde(default)]
 struct Record {
     installs: Vec<Install>,
-    /// By real path, for the files that taking our parts out would not bring back exactly.
+    /// The earlier contents of each file that removing our entries would not restore exactly, by
+    /// real path.
     originals: BTreeMap<PathBuf, Original>,
     created_folders: BTreeSet<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Original {
-    /// `None`: there was no file.
+    /// `None` if the file did not exist.
     text: Option<String>,
-    /// The digest of the file without our parts. While it holds, nobody else has changed the file.
+    /// The digest of the file without our entries. While it matches, nobody else has changed the
+    /// file.
     rest: String,
 }
 
-/// What would happen to one file. `None` is no file.
+/// A planned change to one file. `None` means that the file does not exist.
 pub struct Change<'a> {
     pub file: &'a HostFile,
     before: Option<String>,
@@ -61,19 +63,19 @@ impl Change<'_> {
             .map(|text| self.file.excerpt(text.as_deref().unwrap_or_default()))
     }
 
-    fn write(&self) -> Result<(), Refusal> {
+    fn write(&self) -> Result<(), FileError> {
         let target = disk::target(&self.file.path);
         match &self.after {
             _ if !self.is_needed() => Ok(()),
             Some(text) => disk::write(&target, text),
             None => fs::remove_file(target),
         }
-        .map_err(|error| unwritable(error).of(&self.file.path))
+        .map_err(|error| unwritable(error).in_file(&self.file.path))
     }
 }
 
-fn unwritable(error: io::Error) -> Flaw {
-    Flaw::new(format!("cannot write it ({error})"))
+fn unwritable(error: io::Error) -> Defect {
+    Defect::new(format!("cannot write it ({error})"))
 }
 
 fn digest(text: &str) -> String {
@@ -85,12 +87,12 @@ fn path(home: &Home) -> PathBuf {
 }
 
 impl Ledger {
-    pub fn load(home: &Home) -> Result<Self, Refusal> {
-        let text = disk::read(&path(home)).map_err(|flaw| flaw.of(&path(home)))?;
+    pub fn load(home: &Home) -> Result<Self, FileError> {
+        let text = disk::read(&path(home)).map_err(|defect| defect.in_file(&path(home)))?;
         let record = serde_json::from_str(text.as_deref().unwrap_or("{}")).map_err(|error| {
             let cause =
                 "the record of the IDEs' files is damaged; delete it and run `handoff setup` again";
-            Flaw::at(error.line(), cause).of(&path(home))
+            Defect::at(error.line(), cause).in_file(&path(home))
         })?;
         Ok(Self {
             home: home.clone(),
@@ -102,7 +104,7 @@ impl Ledger {
         &self.record.installs
     }
 
-    /// Takes note of an install that is in the host's files but not in the record.
+    /// Records an install that is in the host's files but missing from the record.
     pub fn adopt(&mut self, install: Install) {
         if !self
             .installs()
@@ -114,7 +116,7 @@ impl Ledger {
         }
     }
 
-    pub fn remember(&mut self, install: &Install) -> Result<(), Refusal> {
+    pub fn remember(&mut self, install: &Install) -> Result<(), FileError> {
         let installs = &mut self.record.installs;
         match installs
             .iter_mut()
@@ -126,9 +128,10 @@ impl Ledger {
         self.save()
     }
 
-    pub fn forget(&mut self, install: &Install) -> Result<(), Refusal> {
-        self.pretend_to_forget(install);
-        // Deepest first. One that is not empty stays, and is tried again at the next removal.
+    pub fn forget(&mut self, install: &Install) -> Result<(), FileError> {
+        self.forget_without_saving(install);
+        // Removes the deepest folders first. A folder that is not empty stays, and is tried again
+        // at the next removal.
         for folder in self.record.created_folders.iter().rev() {
             let _ = fs::remove_dir(folder);
         }
@@ -136,15 +139,16 @@ impl Ledger {
         self.save()
     }
 
-    /// For a dry run, in which the last user of a shared file must still be seen to remove it.
-    pub fn pretend_to_forget(&mut self, install: &Install) {
+    /// Forgets an install without saving. A dry run needs this to show the last user of a shared
+    /// file removing it.
+    pub fn forget_without_saving(&mut self, install: &Install) {
         self.record
             .installs
             .retain(|known| !known.is_in_same_place(install));
     }
 
     /// The install's files that no other install needs.
-    pub fn files_of_its_own(&self, install: &Install) -> Vec<HostFile> {
+    pub fn unshared_files(&self, install: &Install) -> Vec<HostFile> {
         let others = self
             .installs()
             .iter()
@@ -158,9 +162,9 @@ impl Ledger {
         files
     }
 
-    pub fn plan_to_add<'a>(&self, file: &'a HostFile) -> Result<Change<'a>, Refusal> {
+    pub fn plan_to_add<'a>(&self, file: &'a HostFile) -> Result<Change<'a>, FileError> {
         let before = file.read()?;
-        let after = Some(file.with_ours(before.as_deref().unwrap_or_default())?);
+        let after = Some(file.with_our_entries(before.as_deref().unwrap_or_default())?);
         Ok(Change {
             file,
             before,
@@ -168,9 +172,9 @@ impl Ledger {
         })
     }
 
-    pub fn plan_to_remove<'a>(&self, file: &'a HostFile) -> Result<Change<'a>, Refusal> {
+    pub fn plan_to_remove<'a>(&self, file: &'a HostFile) -> Result<Change<'a>, FileError> {
         let before = file.read()?;
-        let after = self.undone(file, before.as_deref())?;
+        let after = self.reverted(file, before.as_deref())?;
         Ok(Change {
             file,
             before,
@@ -178,12 +182,12 @@ impl Ledger {
         })
     }
 
-    /// The file as it would be had we never touched it.
-    fn undone(&self, file: &HostFile, text: Option<&str>) -> Result<Option<String>, Refusal> {
+    /// The file's text without any of our edits.
+    fn reverted(&self, file: &HostFile, text: Option<&str>) -> Result<Option<String>, FileError> {
         let Some(text) = text else {
             return Ok(None);
         };
-        let rest = file.without_ours(text)?;
+        let rest = file.without_our_entries(text)?;
         Ok(match self.record.originals.get(&disk::target(&file.path)) {
             Some(original) if original.rest == digest(&rest) => original.text.clone(),
             _ if rest.is_empty() && !text.is_empty() => None,
@@ -192,15 +196,15 @@ impl Ledger {
     }
 
     /// Reads the file afresh: its host may have rewritten it while the user was deciding.
-    pub fn add(&mut self, file: &HostFile) -> Result<(), Refusal> {
+    pub fn add(&mut self, file: &HostFile) -> Result<(), FileError> {
         let change = self.plan_to_add(file)?;
         let Some(after) = change.after.as_ref().filter(|_| change.is_needed()) else {
             return Ok(());
         };
         let target = disk::target(&file.path);
-        let text = self.undone(file, change.before.as_deref())?;
-        self.copy_unless_restored(file, text.as_ref())?;
-        let rest = file.without_ours(after)?;
+        let text = self.reverted(file, change.before.as_deref())?;
+        self.back_up_replaced_entries(file, text.as_ref())?;
+        let rest = file.without_our_entries(after)?;
         let missing = target
             .ancestors()
             .skip(1)
@@ -223,22 +227,22 @@ impl Ledger {
         change.write()
     }
 
-    /// Gives the copy, if it made one.
-    pub fn remove(&mut self, file: &HostFile) -> Result<Option<PathBuf>, Refusal> {
+    /// Returns the path of the backup, if one was made.
+    pub fn remove(&mut self, file: &HostFile) -> Result<Option<PathBuf>, FileError> {
         let change = self.plan_to_remove(file)?;
-        let copy = self.copy_unless_restored(file, change.after.as_ref())?;
+        let copy = self.back_up_replaced_entries(file, change.after.as_ref())?;
         change.write()?;
         self.record.originals.remove(&disk::target(&file.path));
         Ok(copy)
     }
 
-    /// The record is about to forget the entries that ours replaced. If the file has changed too
-    /// much to get them back, they stay in a copy beside it.
-    fn copy_unless_restored(
+    /// Writes the entries that ours replaced to a backup beside the file, if the file has changed
+    /// too much to restore them. The record is about to drop them.
+    fn back_up_replaced_entries(
         &self,
         file: &HostFile,
         restored: Option<&String>,
-    ) -> Result<Option<PathBuf>, Refusal> {
+    ) -> Result<Option<PathBuf>, FileError> {
         let original = self.record.originals.get(&disk::target(&file.path));
         let Some(text) = (original.and_then(|original| original.text.as_ref()))
             .filter(|text| Some(*text) != restored && !file.excerpt(text).is_empty())
@@ -246,11 +250,11 @@ impl Ledger {
             return Ok(None);
         };
         let copy = file.path.with_added_extension("before-handoff");
-        write_private(&copy, text.as_bytes()).map_err(|error| unwritable(error).of(&copy))?;
+        write_private(&copy, text.as_bytes()).map_err(|error| unwritable(error).in_file(&copy))?;
         Ok(Some(copy))
     }
 
-    fn save(&self) -> Result<(), Refusal> {
+    fn save(&self) -> Result<(), FileError> {
         let path = path(&self.home);
         let save = || {
             if !self.installs().is_empty() {
@@ -259,13 +263,8 @@ impl Ledger {
             } else if path.exists() {
                 fs::remove_file(&path)?;
             }
-            claims::reset(
-                &self.home,
-                self.installs()
-                    .iter()
-                    .any(|install| install.project().is_some()),
-            )
+            claims::reset(&self.home)
         };
-        save().map_err(|error| unwritable(error).of(&path))
+        save().map_err(|error| unwritable(error).in_file(&path))
     }
 }

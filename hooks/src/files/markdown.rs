@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use handoff_protocol::brief::{BLOCK_BEGIN as BEGIN, BLOCK_END as END};
 
-use super::{Flaw, NAME, part::HIDDEN};
+use super::{Defect, part::HIDDEN};
 use crate::created_task;
 
-const RULE: &str = include_str!("../../text/rule.md");
-const SKILL: &str = include_str!("../../text/skill.md");
-const SKILL_DESCRIPTION: &str = "Hand a hard question to the user's own ChatGPT and get the answer back. \
-Use when the user writes /chatgpt-mcp, \"ask ChatGPT\", \"handoff sang ChatGPT:\" or \"chạy task ChatGPT:\", \
-and for a stubborn bug, a costly design decision, a risky change or web research.";
+pub const RULE: &str = include_str!("../../text/rule.md");
+/// The plugin's skill is the source of the one that setup writes.
+const SKILL: &str = include_str!("../../plugin/skills/chatgpt-mcp/SKILL.md");
+pub const NAME_IS_TAKEN: &str = "this file is not Handoff's, but has the name that Handoff needs";
 
 const MARK: &str = "<!-- Written by `handoff setup`, which overwrites any edits. -->";
 
@@ -22,18 +21,15 @@ pub fn rule_file(applies_always: &str) -> String {
 }
 
 pub fn skill_file() -> String {
-    let description = serde_json::Value::from(SKILL_DESCRIPTION);
-    format!("---\nname: {NAME}\ndescription: {description}\n---\n{MARK}\n\n{SKILL}")
+    SKILL.replacen("\n---\n", &format!("\n---\n{MARK}\n"), 1)
 }
 
-/// Replaces our own file, or the old tool's of the same name.
-pub fn put_document(text: &str, ours: &str) -> Result<String, Flaw> {
+/// Replaces our own file, or chatgpt-mcp's file of the same name.
+pub fn put_document(text: &str, ours: &str) -> Result<String, Defect> {
     if text.trim().is_empty() || text.contains(MARK) || text.contains(created_task::CREATE) {
         Ok(ours.into())
     } else {
-        Err(Flaw::new(
-            "this file is not Handoff's, but has the name that Handoff needs",
-        ))
+        Err(Defect::new(NAME_IS_TAKEN))
     }
 }
 
@@ -55,8 +51,9 @@ pub fn excerpt_document(text: &str) -> Option<String> {
     })
 }
 
-/// The block's lines. With a marker missing or doubled, its end would be a guess.
-fn block(text: &str) -> Result<Option<Range<usize>>, Flaw> {
+/// The range of our block. A missing or doubled marker is an error, because the block's end would
+/// be a guess.
+fn block(text: &str) -> Result<Option<Range<usize>>, Defect> {
     let mut markers = Vec::new();
     let mut start = 0;
     for line in text.split_inclusive('\n') {
@@ -68,14 +65,14 @@ fn block(text: &str) -> Result<Option<Range<usize>>, Flaw> {
     match &markers[..] {
         [] => Ok(None),
         [(BEGIN, first), (END, last)] => Ok(Some(first.start..last.end)),
-        [.., (_, stray)] => Err(Flaw::after(
+        [.., (_, stray)] => Err(Defect::after(
             &text.as_bytes()[..stray.start],
             format!("there must be one {BEGIN} and then one {END}"),
         )),
     }
 }
 
-pub fn put_block(text: &str) -> Result<String, Flaw> {
+pub fn put_block(text: &str) -> Result<String, Defect> {
     let ours = format!("{BEGIN}\n{MARK}\n\n{RULE}{END}\n");
     Ok(match block(text)? {
         Some(block) => [&text[..block.start], &ours, &text[block.end..]].concat(),
@@ -85,7 +82,7 @@ pub fn put_block(text: &str) -> Result<String, Flaw> {
     })
 }
 
-pub fn strip_block(text: &str) -> Result<String, Flaw> {
+pub fn strip_block(text: &str) -> Result<String, Defect> {
     let Some(block) = block(text)? else {
         return Ok(text.into());
     };

@@ -11,6 +11,8 @@ mod layout;
 mod ledger;
 mod markdown;
 mod part;
+mod plugin;
+mod script;
 mod toml_server;
 
 use std::{
@@ -28,7 +30,7 @@ pub use json::value_of as parse_json;
 pub use ledger::{Change, Ledger};
 pub use part::HostFile;
 
-/// The name of the MCP server, the rule and the skill. It is the old tool's, so that users'
+/// The name of the MCP server, the rule and the skill. It is chatgpt-mcp's name, so that users'
 /// approvals and habits carry over.
 const NAME: &str = "chatgpt-mcp";
 
@@ -56,31 +58,33 @@ impl Install {
         }
     }
 
-    /// Whether the files run this home's commands, whatever the ledger says.
+    /// Whether the host's files hold this home's commands, even if the ledger has no record of
+    /// them.
     pub fn is_present(&self, home: &Home) -> bool {
-        // In a project, two hosts share the file with the MCP entry.
-        let telling =
+        // Claude Code and Copilot share a project's `.mcp.json`, so an entry there does not show
+        // which of them is set up.
+        let identifies_host =
             |file: &HostFile| file.has_hooks() || file.has_server() && self.project().is_none();
         self.files(home)
             .iter()
-            .any(|file| telling(file) && file.is_present())
+            .any(|file| identifies_host(file) && file.is_present())
     }
 }
 
 /// Why a file was left as it is.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct FileError {
     pub path: PathBuf,
-    pub flaw: Flaw,
+    pub defect: Defect,
 }
 
 #[derive(Debug)]
-pub struct Flaw {
+pub struct Defect {
     pub line: Option<usize>,
     pub cause: String,
 }
 
-impl Flaw {
+impl Defect {
     fn at(line: usize, cause: impl fmt::Display) -> Self {
         Self {
             line: Some(line),
@@ -95,27 +99,27 @@ impl Flaw {
         }
     }
 
-    /// `before` is all of the file that comes before the flaw.
+    /// Finds the line from `before`, the part of the file that precedes the error.
     fn after(before: &[u8], cause: impl fmt::Display) -> Self {
         Self::at(before.split(|byte| *byte == b'\n').count(), cause)
     }
 
-    fn of(self, path: &Path) -> Refusal {
-        Refusal {
+    fn in_file(self, path: &Path) -> FileError {
+        FileError {
             path: path.into(),
-            flaw: self,
+            defect: self,
         }
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for FileError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}", self.path.display())?;
-        if let Some(line) = self.flaw.line {
+        if let Some(line) = self.defect.line {
             write!(formatter, ", line {line}")?;
         }
-        write!(formatter, ": {}", self.flaw.cause)
+        write!(formatter, ": {}", self.defect.cause)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for FileError {}

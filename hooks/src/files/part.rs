@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{Flaw, Refusal, command, disk, json_hooks::Hooks, json_server, markdown, toml_server};
+use super::{
+    Defect, FileError, command, disk, json_hooks::Hooks, json_server, markdown, script::Script,
+    toml_server,
+};
 
-/// Stands in a diff for a value that is not ours, and so may be a secret.
+/// Replaces, in a diff, a value that we did not write and that may be a secret.
 pub const HIDDEN: &str = "…";
 
 pub struct Server {
@@ -14,12 +17,15 @@ pub struct Server {
     pub table: &'static str,
     pub program: String,
     pub home: String,
+    /// `command` lists the program and its arguments, and there is no `args`.
+    pub command_is_list: bool,
     /// Fields that are added if missing, and are then the user's to change.
     pub defaults: Value,
 }
 
 impl Server {
-    /// Fields of a replaced entry that would misdirect ours. Its variables and approvals stay.
+    /// The fields of a replaced entry that would conflict with our command. Its variables and
+    /// approvals stay.
     pub const STALE: [&str; 5] = ["type", "url", "httpUrl", "headers", "cwd"];
 
     pub fn args(&self) -> [&str; 3] {
@@ -31,9 +37,11 @@ pub enum Part {
     JsonServer(Server),
     TomlServer(Server),
     Hooks(Hooks),
+    /// A whole JavaScript file, with the hooks and the rule.
+    Script(Script),
     /// The rule, between markers in a file that is the user's.
     RuleBlock,
-    /// A whole file: what it is, and its text.
+    /// A whole file: its label in reports, and its text.
     Document(&'static str, String),
 }
 
@@ -48,6 +56,7 @@ impl HostFile {
         let names = self.parts.iter().map(|part| match part {
             Part::JsonServer(_) | Part::TomlServer(_) => "MCP entry",
             Part::Hooks(_) => "hooks",
+            Part::Script(_) => "hooks and rule",
             Part::RuleBlock => "rule",
             Part::Document(name, _) => name,
         });
@@ -55,7 +64,9 @@ impl HostFile {
     }
 
     pub(super) fn has_hooks(&self) -> bool {
-        self.parts.iter().any(|part| matches!(part, Part::Hooks(_)))
+        self.parts
+            .iter()
+            .any(|part| matches!(part, Part::Hooks(_) | Part::Script(_)))
     }
 
     pub fn has_old_hooks(&self) -> bool {
@@ -74,22 +85,23 @@ impl HostFile {
         )
     }
 
-    pub(super) fn read(&self) -> Result<Option<String>, Refusal> {
-        disk::read(&self.path).map_err(|flaw| flaw.of(&self.path))
+    pub(super) fn read(&self) -> Result<Option<String>, FileError> {
+        disk::read(&self.path).map_err(|defect| defect.in_file(&self.path))
     }
 
     pub(super) fn is_present(&self) -> bool {
         let text = self.read().ok().flatten().unwrap_or_default();
-        self.without_ours(&text).is_ok_and(|rest| rest != text)
+        self.without_our_entries(&text)
+            .is_ok_and(|rest| rest != text)
     }
 
     /// The setting in this file that turns the hooks or the server off, if there is one.
-    pub fn switched_off_by(&self) -> Option<&'static str> {
+    pub fn disabled_by(&self) -> Option<&'static str> {
         let text = self.read().ok()??;
         let text = text.trim_start_matches(disk::BYTE_ORDER_MARK);
         self.parts.iter().find_map(|part| match part {
-            Part::Hooks(_) => Hooks::switched_off_by(text),
-            Part::JsonServer(_) => json_server::left_out_by(text),
+            Part::Hooks(_) => Hooks::disabled_by(text),
+            Part::JsonServer(server) => json_server::disabled_by(text, server),
             Part::TomlServer(server) => {
                 toml_server::is_off(text, server).then_some("enabled = false")
             }
@@ -97,32 +109,35 @@ impl HostFile {
         })
     }
 
-    pub(super) fn with_ours(&self, text: &str) -> Result<String, Refusal> {
+    pub(super) fn with_our_entries(&self, text: &str) -> Result<String, FileError> {
         self.edit(text, |text, part| match part {
             Part::JsonServer(server) => json_server::put(text, server),
             Part::TomlServer(server) => toml_server::put(text, server),
             Part::Hooks(hooks) => hooks.put(text),
+            Part::Script(script) => script.put(text),
             Part::RuleBlock => markdown::put_block(text),
             Part::Document(_, ours) => markdown::put_document(text, ours),
         })
     }
 
-    pub(super) fn without_ours(&self, text: &str) -> Result<String, Refusal> {
+    pub(super) fn without_our_entries(&self, text: &str) -> Result<String, FileError> {
         self.edit(text, |text, part| match part {
             Part::JsonServer(server) => json_server::strip(text, server),
             Part::TomlServer(server) => toml_server::strip(text, server),
             Part::Hooks(hooks) => hooks.strip(text),
+            Part::Script(script) => Ok(script.strip(text)),
             Part::RuleBlock => markdown::strip_block(text),
             Part::Document(..) => Ok(markdown::strip_document(text)),
         })
     }
 
-    /// Editors see neither a byte order mark nor, where every line has one, a carriage return.
+    /// Applies `edit` to each part. A byte order mark and CRLF line ends are removed first, and
+    /// restored afterwards.
     fn edit(
         &self,
         text: &str,
-        edit: impl Fn(&str, &Part) -> Result<String, Flaw>,
-    ) -> Result<String, Refusal> {
+        edit: impl Fn(&str, &Part) -> Result<String, Defect>,
+    ) -> Result<String, FileError> {
         let body = text.trim_start_matches(disk::BYTE_ORDER_MARK);
         let mark = &text[..text.len() - body.len()];
         let crlf =
@@ -133,7 +148,7 @@ impl HostFile {
             body.into()
         };
         for part in &self.parts {
-            body = edit(&body, part).map_err(|flaw| flaw.of(&self.path))?;
+            body = edit(&body, part).map_err(|defect| defect.in_file(&self.path))?;
         }
         Ok(mark.to_owned()
             + &if crlf {
@@ -143,8 +158,8 @@ impl HostFile {
             })
     }
 
-    /// What `text` has in the places that we edit. It is built from those entries alone, so a
-    /// neighbour on the same line, or a comment, cannot come along.
+    /// The entries of `text` that we edit. The excerpt is built from those entries alone, so it
+    /// cannot include a comment or another entry on the same line.
     pub(super) fn excerpt(&self, text: &str) -> String {
         let text = &text
             .trim_start_matches(disk::BYTE_ORDER_MARK)
@@ -153,6 +168,7 @@ impl HostFile {
             Part::JsonServer(server) => json_server::excerpt(text, server),
             Part::TomlServer(server) => toml_server::excerpt(text, server),
             Part::Hooks(hooks) => hooks.excerpt(text),
+            Part::Script(_) => Script::excerpt(text),
             Part::RuleBlock => markdown::excerpt_block(text),
             Part::Document(..) => markdown::excerpt_document(text),
         });
@@ -167,7 +183,7 @@ pub fn hide_foreign(value: &mut Value, ours: &Value) {
         Value::Object(fields) => fields
             .values_mut()
             .for_each(|field| hide_foreign(field, ours)),
-        Value::String(_) if holds(ours, value) => {}
+        Value::String(_) if contains(ours, value) => {}
         Value::String(text) => {
             let script = command::OLD_SCRIPTS
                 .iter()
@@ -178,10 +194,10 @@ pub fn hide_foreign(value: &mut Value, ours: &Value) {
     }
 }
 
-fn holds(whole: &Value, leaf: &Value) -> bool {
+fn contains(whole: &Value, leaf: &Value) -> bool {
     match whole {
-        Value::Array(items) => items.iter().any(|item| holds(item, leaf)),
-        Value::Object(fields) => fields.values().any(|field| holds(field, leaf)),
+        Value::Array(items) => items.iter().any(|item| contains(item, leaf)),
+        Value::Object(fields) => fields.values().any(|field| contains(field, leaf)),
         _ => whole == leaf,
     }
 }

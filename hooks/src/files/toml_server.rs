@@ -4,16 +4,16 @@ use serde_json::Value;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
 use super::{
-    Flaw, NAME, command,
+    Defect, NAME, command,
     part::{HIDDEN, Server},
 };
 
-fn parse(text: &str) -> Result<DocumentMut, Flaw> {
+fn parse(text: &str) -> Result<DocumentMut, Defect> {
     text.parse().map_err(|error: toml_edit::TomlError| {
         let before = error
             .span()
             .and_then(|span| text.as_bytes().get(..span.start));
-        Flaw::after(
+        Defect::after(
             before.unwrap_or_default(),
             format!("not valid TOML ({})", error.message().trim()),
         )
@@ -47,7 +47,7 @@ fn table<'a>(
     parent: &'a mut dyn TableLike,
     name: &str,
     text: &str,
-) -> Result<&'a mut dyn TableLike, Flaw> {
+) -> Result<&'a mut dyn TableLike, Defect> {
     if !parent.contains_key(name) {
         let mut table = Table::new();
         table.set_implicit(true);
@@ -58,15 +58,15 @@ fn table<'a>(
         .and_then(Item::as_table_like_mut)
         .ok_or_else(|| {
             let before = text.split(name).next().unwrap_or_default();
-            Flaw::after(before.as_bytes(), format!("`{name}` is not a table"))
+            Defect::after(before.as_bytes(), format!("`{name}` is not a table"))
         })
 }
 
-/// The writer tidies a few spellings, so a document that says the same stays as it was.
+/// Returns `text` itself if nothing changed, because the TOML writer normalises a few spellings.
 fn edit(
     text: &str,
-    change: impl FnOnce(&mut DocumentMut) -> Result<(), Flaw>,
-) -> Result<String, Flaw> {
+    change: impl FnOnce(&mut DocumentMut) -> Result<(), Defect>,
+) -> Result<String, Defect> {
     let mut document = parse(text)?;
     let before = document.to_string();
     change(&mut document)?;
@@ -74,7 +74,7 @@ fn edit(
     Ok(if after == before { text.into() } else { after })
 }
 
-pub fn put(text: &str, server: &Server) -> Result<String, Flaw> {
+pub fn put(text: &str, server: &Server) -> Result<String, Defect> {
     edit(text, |document| {
         let servers = table(document.as_table_mut(), server.table, text)?;
         let old = servers
@@ -95,7 +95,8 @@ pub fn put(text: &str, server: &Server) -> Result<String, Flaw> {
         }
         for (name, list) in defaults(server) {
             let item = entry.entry(name).or_insert(toml_edit::value(Array::new()));
-            // An earlier setup's list lacks the newer names. The user's own stay.
+            // Adds the names that an earlier setup did not write, and keeps those that the user
+            // added.
             if let Some(present) = item.as_array_mut() {
                 for wanted in list {
                     if !present.iter().any(|value| value.as_str() == Some(wanted)) {
@@ -108,7 +109,7 @@ pub fn put(text: &str, server: &Server) -> Result<String, Flaw> {
     })
 }
 
-pub fn strip(text: &str, server: &Server) -> Result<String, Flaw> {
+pub fn strip(text: &str, server: &Server) -> Result<String, Defect> {
     edit(text, |document| {
         if let Some(servers) = document
             .get_mut(server.table)

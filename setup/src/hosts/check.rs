@@ -9,7 +9,7 @@ use handoff_settings::Home;
 use handoff_terminal::args::current_folder;
 use strum::IntoEnumIterator;
 
-use super::{folders, is_found, known_installs, program, quoted, shown, title};
+use super::{folders, is_found, known_installs, program, quoted, shown, title, uses_plugin};
 
 pub struct HostCheck {
     pub host: String,
@@ -41,14 +41,27 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
         .iter()
         .flat_map(|install| inspect(home, &ledger, install))
         .collect();
+    let has_plugin = |host| uses_plugin(&folders, host, home);
+    let none_is_set_up = installs.is_empty() && !Host::iter().any(has_plugin);
     for host in Host::iter().filter(|host| is_found(&folders, *host)) {
-        if installs.iter().all(|install| install.host != host) {
+        if installs.iter().any(|install| install.host == host) {
+            continue;
+        }
+        if has_plugin(host) {
+            let caveat = host.caveat().map(|caveat| format!("; {caveat}"));
+            checks.push(HostCheck {
+                host: host.title().into(),
+                detail: format!("uses Handoff's plugin{}", caveat.unwrap_or_default()),
+                fix: None,
+                left_out: false,
+            });
+        } else {
             let setup = format!("Run `handoff setup --hosts-only --host {host}`.");
             checks.push(HostCheck {
                 host: host.title().into(),
                 detail: "not set up".into(),
                 // Leaving one host out is a choice.
-                fix: installs.is_empty().then_some(setup),
+                fix: none_is_set_up.then_some(setup),
                 left_out: true,
             });
         }
@@ -60,9 +73,9 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
 /// chatgpt-mcp put its hooks in the repository, where a setup for the user does not reach.
 pub(super) fn old_hooks_here(home: &Home) -> Option<HostCheck> {
     let install = Install {
-        host: Host::OF_THE_OLD_TOOL,
+        host: Host::LEGACY,
         scope: Scope::Project(workspace::enclosing(&current_folder().ok()?)),
-        program: program().ok()?,
+        program: program(home).ok()?,
     };
     install.files(home).iter().any(HostFile::has_old_hooks).then(|| HostCheck {
         host: title(&install),
@@ -94,8 +107,8 @@ fn inspect(home: &Home, ledger: &Ledger, install: &Install) -> Vec<HostCheck> {
     for file in &files {
         let path = shown(&file.path);
         match ledger.plan_to_add(file) {
-            Err(refusal) => problems.push((
-                refusal.to_string(),
+            Err(error) => problems.push((
+                error.to_string(),
                 format!("Mend the file, then run {setup}."),
             )),
             Ok(change) if change.is_needed() => {
@@ -103,7 +116,7 @@ fn inspect(home: &Home, ledger: &Ledger, install: &Install) -> Vec<HostCheck> {
             }
             Ok(_) => {}
         }
-        if let Some(setting) = file.switched_off_by() {
+        if let Some(setting) = file.disabled_by() {
             problems.push((
                 format!("turned off in {path}"),
                 format!("Change {setting} in that file."),

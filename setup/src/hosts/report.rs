@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use handoff_hooks::files::{Change, HostFile, Refusal};
+use handoff_hooks::files::{Change, FileError, HostFile};
 use handoff_terminal as terminal;
 use similar::{ChangeTag, TextDiff};
 
@@ -28,7 +28,7 @@ impl Report {
     /// Lists the changes, and returns their files.
     pub fn plan<'a>(
         &mut self,
-        changes: impl Iterator<Item = Result<Change<'a>, Refusal>>,
+        changes: impl Iterator<Item = Result<Change<'a>, FileError>>,
     ) -> anyhow::Result<Vec<&'a HostFile>> {
         let mut files = Vec::new();
         for change in changes {
@@ -53,12 +53,12 @@ impl Report {
         Ok(files)
     }
 
-    pub fn allow<Outcome>(&mut self, outcome: Result<Outcome, Refusal>) -> Option<Outcome> {
+    pub fn allow<Outcome>(&mut self, outcome: Result<Outcome, FileError>) -> Option<Outcome> {
         outcome
-            .inspect_err(|refusal| {
+            .inspect_err(|error| {
                 self.refused = true;
                 terminal::note(format_args!(
-                    "error: {refusal}. It is left as it was; mend it and run this again."
+                    "error: {error}. It is left as it was; mend it and run this again."
                 ));
             })
             .ok()

@@ -36,7 +36,7 @@ impl Definition {
                 format!("A service's file cannot hold the path {path:?}; use a plainer one")
             })
         };
-        let program = handoff_client::installed_program();
+        let program = handoff_client::installed_program(home);
         let folders = env::var_os("PATH").unwrap_or_default();
         let folders = env::split_paths(&folders).filter(|folder| folder.is_absolute());
         let folders: Vec<_> = folders.filter_map(|folder| line(folder).ok()).collect();

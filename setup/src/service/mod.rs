@@ -130,6 +130,7 @@ pub async fn install(home: &Home, dry_run: bool) -> anyhow::Result<()> {
         return terminal::print(format_args!("Would write {path}:\n\n{}", text.trim_end()));
     }
 
+    handoff_client::ProgramCopy::of(home).install()?;
     let before = fs::read(&path).ok();
     if before.as_deref() != Some(text.as_bytes()) || manager.is_enabled(name).await.is_err() {
         let folder = path.parent().unwrap_or(&path);

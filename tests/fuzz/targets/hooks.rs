@@ -37,7 +37,7 @@ fn read_as(host: Host, payload: &Value) {
     if let Some(conversation) = dialect.conversation(payload) {
         assert!(!conversation.is_empty() && conversation == conversation.trim());
     }
-    if (dialect.is_borrowed)(payload) {
+    if (dialect.is_from_other_host)(payload) {
         return;
     }
     if let Some(tool) = dialect.tool_use(payload) {

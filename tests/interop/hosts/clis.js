@@ -13,6 +13,12 @@ import { chatCompletions, generateContent, messages, responses } from './apis.js
  * @property {(url: string) => Record<string, string>} [files] under the user's home, before setup
  */
 
+/**
+ * Sends a CLI's requests for other hosts to the mock model, which refuses them.
+ * @param {string} url
+ */
+export const loopbackOnly = (url) => ({ HTTPS_PROXY: url, https_proxy: url, NO_PROXY: '127.0.0.1,localhost' });
+
 /** @type {Cli} */
 export const claude = {
   name: 'Claude Code',
@@ -78,5 +84,46 @@ export const copilot = {
     COPILOT_AUTO_UPDATE: 'false',
     COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
     COPILOT_MODEL: 'mock',
+  }),
+};
+
+/** @type {Cli} */
+export const opencode = {
+  name: 'OpenCode',
+  // Its wrapper package needs an install script, and brings four builds for Linux.
+  program: `opencode-${process.platform}-${process.arch}/bin/opencode`,
+  api: chatCompletions,
+  // Its terminal interface is a client of this server. `opencode run` exits when the turn ends.
+  args: ['serve', '--hostname', '127.0.0.1', '--port', '0'],
+  env: (url) => ({
+    ...loopbackOnly(url),
+    OPENCODE_DISABLE_MODELS_FETCH: '1',
+    OPENCODE_DISABLE_AUTOUPDATE: '1',
+    OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
+  }),
+  files: (url) => ({
+    // OpenCode must merge this with the opencode.json that setup writes.
+    '.config/opencode/opencode.jsonc': JSON.stringify({
+      model: 'mock/mock',
+      provider: { mock: { npm: '@ai-sdk/openai-compatible', options: { baseURL: `${url}/v1` }, models: { mock: {} } } },
+      agent: { careful: { mode: 'primary', prompt: 'You are the careful agent.' } },
+    }),
+    // With these two it does not install its plugin library, which our plugin does not use.
+    '.config/opencode/node_modules/.keep': '',
+    '.config/opencode/package-lock.json': JSON.stringify({ packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } }),
+  }),
+};
+
+/** @type {Cli} */
+export const pi = {
+  name: 'Pi',
+  program: '.bin/pi',
+  api: chatCompletions,
+  args: ['--model', 'mock/mock', '-p', 'go'],
+  env: () => ({ PI_OFFLINE: '1' }),
+  files: (url) => ({
+    '.pi/agent/models.json': JSON.stringify({
+      providers: { mock: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: 'dummy', models: [{ id: 'mock' }] } },
+    }),
   }),
 };

@@ -1,28 +1,29 @@
-// One conversation with a real CLI, for a user who has run `handoff setup` and nothing else.
+// One conversation with a real CLI, by default for a user who has run `handoff setup` and nothing else.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { PACKAGES, Rig } from '../support/rig.js';
+import { PACKAGES, Rig, run } from '../support/rig.js';
 import { startModel } from './model.js';
 
 /**
  * @param {import('./clis.js').Cli} cli
  * @param {import('node:test').TestContext} test
+ * @param {(rig: Rig, runCli: (...args: string[]) => Promise<unknown>) => Promise<unknown>} install connects the CLI to Handoff
  */
-export async function startSession(cli, test) {
+export async function startSession(cli, test, install = (rig) => rig.handoff('setup', '--hosts-only', '--yes')) {
   const rig = await Rig.create(test);
   const ended = new AbortController();
   const model = await startModel(cli.api, rig, ended.signal);
   const program = path.join(rig.bin, path.basename(cli.program));
   fs.symlinkSync(path.join(PACKAGES, cli.program), program);
   for (const [name, text] of Object.entries(cli.files?.(model.url) ?? {})) rig.write(name, text);
-  await rig.handoff('setup', '--hosts-only', '--yes');
+  const options = () => ({ env: { ...rig.env, ...cli.env?.(model.url) }, cwd: rig.workspace });
+  await install(rig, (...args) => run(program, args, options()));
 
-  const env = { ...rig.env, ...cli.env?.(model.url) };
-  const child = spawn(program, cli.args, { env, cwd: rig.workspace, detached: true });
+  const child = spawn(program, cli.args, { ...options(), detached: true });
   let output = '';
   for (const pipe of [child.stdout, child.stderr]) pipe.on('data', (chunk) => (output += chunk));
   const exit = once(child, 'close').then(([code]) => {
@@ -41,6 +42,8 @@ export async function startSession(cli, test) {
     child,
     nextTurn: model.nextTurn,
     ended: ended.signal,
+    /** For a server, which does not end by itself. */
+    expectToBeKilled: () => void (passed = true),
     /** Waits for the CLI to end by itself. */
     async finish() {
       const finished = await exit;

@@ -11,6 +11,7 @@ import { promisify } from 'node:util';
 
 export const run = promisify(execFile);
 export const PACKAGES = path.join(import.meta.dirname, '../node_modules');
+export const CHECKOUT = path.join(import.meta.dirname, '../../..');
 export const HANDOFF = process.env.HANDOFF_BIN ?? assert.fail('Run this through scripts/interop.');
 
 /** Only turns a hang into a failure. */
@@ -61,7 +62,7 @@ daemon = { keyring = false, notifications = false, keep_awake = false }
     // No variable names it, and it needs quoting: a host finds it only through what setup wrote.
     this.home = this.folder("handoff's home");
     fs.symlinkSync(process.execPath, path.join(this.bin, 'node'));
-    /** The whole environment of every program. */
+    /** @type {Record<string, string>} The whole environment of every program. */
     this.env = { HOME: this.user, TMPDIR: this.folder('tmp'), PATH: `${this.bin}:/usr/bin:/bin` };
   }
 
