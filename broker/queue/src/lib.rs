@@ -49,7 +49,7 @@ use handoff_protocol::{
 };
 use handoff_settings::{Home, Kept, LiveSettings, Settings};
 pub use removal::Removal;
-pub use session_api::{Changes, Glance, Heard, Part, Way};
+pub use session_api::{Changes, ChatRoute, Part, QueueEvent, TaskInfo};
 pub use store::fetches::Fetch;
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio_util::sync::CancellationToken;

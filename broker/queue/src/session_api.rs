@@ -16,6 +16,7 @@ use crate::{
     store::{contents, tasks},
 };
 
+/// The kind of a task that a session posts: a turn of its main chat, or of a worker chat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Part {
@@ -23,8 +24,9 @@ pub enum Part {
     Worker,
 }
 
+/// What a session needs to know of a task.
 #[derive(Debug, Clone)]
-pub struct Glance {
+pub struct TaskInfo {
     pub view: TaskView,
     pub job: Option<JobPlan>,
     /// The backend that the asker named.
@@ -37,7 +39,7 @@ pub struct Glance {
 
 /// How to send another message to a task's chat.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Way {
+pub enum ChatRoute {
     FollowUp(TaskId),
     /// No message was sent, so there is no chat yet.
     Fresh,
@@ -45,7 +47,7 @@ pub enum Way {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Heard {
+pub enum QueueEvent {
     Task(TaskId),
     JobAsked,
     Anything,
@@ -55,15 +57,15 @@ pub struct Changes(broadcast::Receiver<Change>);
 
 impl Changes {
     /// Cancel safe.
-    pub async fn next(&mut self) -> Heard {
+    pub async fn next(&mut self) -> QueueEvent {
         match next_change(&mut self.0, |change| {
             matches!(change, Change::Task(_) | Change::JobAsked)
         })
         .await
         {
-            Change::Task(id) => Heard::Task(id),
-            Change::JobAsked => Heard::JobAsked,
-            _ => Heard::Anything,
+            Change::Task(id) => QueueEvent::Task(id),
+            Change::JobAsked => QueueEvent::JobAsked,
+            _ => QueueEvent::Anything,
         }
     }
 }
@@ -73,12 +75,12 @@ impl Queue {
         Changes(self.changes.subscribe())
     }
 
-    pub async fn glance(&self, id: &TaskId) -> Result<Option<Glance>> {
+    pub async fn task_info(&self, id: &TaskId) -> Result<Option<TaskInfo>> {
         let mut db = self.store.read().await?;
         let Some(task) = tasks::find(&mut db, id).await? else {
             return Ok(None);
         };
-        Ok(Some(Glance {
+        Ok(Some(TaskInfo {
             job: task.header.job.clone(),
             backend: task.header.backend,
             fenced: task.state.fenced,
@@ -88,18 +90,18 @@ impl Queue {
     }
 
     /// If the task ended without being sent, this uses the chat of the task that it followed up.
-    pub async fn way_to_chat(&self, id: &TaskId) -> Result<Way> {
+    pub async fn route_to_chat(&self, id: &TaskId) -> Result<ChatRoute> {
         let mut db = self.store.read().await?;
         let mut next = tasks::find(&mut db, id).await?;
         while let Some(task) = next {
             next = match &task.header.follow_up_to {
-                _ if task.has_chat() => return Ok(Way::FollowUp(task.header.id)),
+                _ if task.has_chat() => return Ok(ChatRoute::FollowUp(task.header.id)),
                 Some(earlier) => tasks::find(&mut db, earlier).await?,
                 None if task.manual || task.state.fetched() || task.continues_a_chat() => None,
-                None => return Ok(Way::Fresh),
+                None => return Ok(ChatRoute::Fresh),
             };
         }
-        Ok(Way::Unknown)
+        Ok(ChatRoute::Unknown)
     }
 
     /// Whether only one chat can work at a time on this backend.
@@ -143,7 +145,7 @@ impl Queue {
 
     /// Makes the task session-owned. From then on the end of its turn neither ends it nor causes a
     /// reminder.
-    pub async fn carry(&self, id: &TaskId) -> Result<()> {
+    pub async fn hand_to_session(&self, id: &TaskId) -> Result<()> {
         let id = id.clone();
         self.write(move |write| {
             Box::pin(async move {

@@ -10,7 +10,7 @@ use handoff_protocol::{
     sessions::{Access, EntryKind, SessionView},
     tools::ToolCall,
 };
-use handoff_queue::Glance;
+use handoff_queue::TaskInfo;
 use handoff_settings::Unbound;
 use handoff_workbench::Grant;
 use sha2::{Digest, Sha256};
@@ -173,7 +173,7 @@ impl Sessions {
 
     /// Binds the calling chat to the task that it is fetching, if [`binding_on_fetch`] allows it.
     async fn bind_to_task(&self, call: &ToolCall, task: &TaskId) -> Result<()> {
-        let (Some(key), Some(glance)) = (chat_key(call), self.deps.queue.glance(task).await?)
+        let (Some(key), Some(info)) = (chat_key(call), self.deps.queue.task_info(task).await?)
         else {
             return Ok(());
         };
@@ -184,8 +184,8 @@ impl Sessions {
             .as_ref()
             .zip(owner.as_ref())
             .is_some_and(|(known, (owner, _))| known.session.view.id == owner.view.id);
-        let fetched = match glance.view.status {
-            _ if glance.job.is_some() => Fetched::Job,
+        let fetched = match info.view.status {
+            _ if info.job.is_some() => Fetched::Job,
             Status::Cancelled | Status::Completed => Fetched::Closed,
             _ => Fetched::Answerable,
         };
@@ -205,7 +205,7 @@ impl Sessions {
                     .await?;
                 owner.view.id
             }
-            (Binding::TakeTask, _) => self.bind_to_asked_task(key, known, &glance).await?,
+            (Binding::TakeTask, _) => self.bind_to_asked_task(key, known, &info).await?,
             _ => return Ok(()),
         };
         let prompt = self.deps.queue.question(task).await?.prompt;
@@ -249,9 +249,9 @@ impl Sessions {
         &self,
         key: String,
         known: Option<Caller>,
-        glance: &Glance,
+        info: &TaskInfo,
     ) -> Result<handoff_protocol::SessionId> {
-        let task = &glance.view;
+        let task = &info.view;
         let is_there = |view: &SessionView| {
             view.workspace.as_ref().is_some_and(|own| {
                 (&own.root, &own.repository) == (&task.workspace.root, &task.workspace.repository)
@@ -270,8 +270,8 @@ impl Sessions {
         let accept_task = self.update_run(&id, |run, now| {
             // A task that has ended grants no right to change things, though its answer is still
             // accepted.
-            if !glance.has_ended {
-                run.accept_task(task, glance.backend);
+            if !info.has_ended {
+                run.accept_task(task, info.backend);
             }
             now.effects.push(Effect::Own {
                 task: task.task_id.clone(),

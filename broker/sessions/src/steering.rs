@@ -47,7 +47,7 @@ impl Sessions {
             sessions::get(&mut *self.store.read().await?, id).await?;
         let now = self.look(id, &run).await?;
         let last = match &run.prime.last {
-            Some(task) => self.deps.queue.glance(task).await?,
+            Some(task) => self.deps.queue.task_info(task).await?,
             None => None,
         };
         Ok(SessionDetail {
@@ -91,8 +91,8 @@ impl Sessions {
     /// Whether `task` would continue work that was asked in read-only mode.
     pub async fn inherits_read_only(&self, task: &NewTask) -> Result<bool> {
         if let Some(earlier) = &task.follow_up_to {
-            let glance = self.deps.queue.glance(earlier).await?;
-            return Ok(glance.is_some_and(|glance| glance.view.read_only));
+            let info = self.deps.queue.task_info(earlier).await?;
+            return Ok(info.is_some_and(|info| info.view.read_only));
         }
         let Some(id) = task.job.as_ref().and_then(|job| job.session.as_ref()) else {
             return Ok(false);

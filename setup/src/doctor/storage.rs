@@ -24,7 +24,7 @@ pub async fn look(home: &Home) -> [Database; 2] {
 impl Database {
     async fn at(path: PathBuf) -> Self {
         Self {
-            found: examine::glance(&path).await,
+            found: examine::quick_check(&path).await,
             path,
             too_slow: false,
         }

@@ -18,7 +18,7 @@ const PROBE_BYTES: usize = 64 * 1024;
 
 /// Checks that the database's disk takes a write and that its schema can be read. Gives its size,
 /// if it exists yet.
-pub async fn glance(path: &Path) -> Result<Option<u64>, Trouble> {
+pub async fn quick_check(path: &Path) -> Result<Option<u64>, Trouble> {
     let Some(folder) = path.parent().filter(|folder| folder.exists()) else {
         return Ok(None);
     };

@@ -103,7 +103,7 @@ async fn a_first_start_that_was_cut_short_is_carried_on() {
     fs::copy(source.with_file_name("source-journal"), journal).unwrap();
     assert!(fs::metadata(&path).unwrap().len() > 0);
 
-    assert_eq!(examine::glance(&path).await, Ok(None));
+    assert_eq!(examine::quick_check(&path).await, Ok(None));
     open_with(&machine, &STEPS).await.unwrap().close().await;
     assert_eq!(examine::read_through(&path).await, Ok::<_, Trouble>(()));
 }

@@ -2,7 +2,7 @@
 //! refused.
 
 use handoff_protocol::{Error, NewTask, Problem, Reason, SessionId, sessions::SessionView};
-use handoff_queue::Glance;
+use handoff_queue::TaskInfo;
 
 use crate::{Result, Sessions, store::sessions};
 
@@ -46,7 +46,7 @@ impl Sessions {
         queue.close_chats_of(tasks.clone()).await?;
         // A worker or judge has no run that would end its tasks, so they are failed here.
         for task in tasks.iter().filter(|_| session.prime.is_some()) {
-            if (queue.glance(task).await?).is_some_and(|glance| !glance.has_ended) {
+            if (queue.task_info(task).await?).is_some_and(|info| !info.has_ended) {
                 queue
                     .conclude(task, Err(blocked(&session.id)), None)
                     .await?;
@@ -57,10 +57,10 @@ impl Sessions {
 
     /// Fails a task that a blocked chat tried to fetch, if Handoff sent it to that chat. No other
     /// chat would fetch it.
-    pub(super) async fn fail_in_blocked_chat(&self, session: &SessionId, glance: &Glance) {
-        if glance.fenced && glance.view.processing_at.is_none() {
+    pub(super) async fn fail_in_blocked_chat(&self, session: &SessionId, info: &TaskInfo) {
+        if info.fenced && info.view.processing_at.is_none() {
             let failing =
-                (self.deps.queue).conclude(&glance.view.task_id, Err(blocked(session)), None);
+                (self.deps.queue).conclude(&info.view.task_id, Err(blocked(session)), None);
             // If this fails, the task times out instead.
             let _ = failing.await;
         }

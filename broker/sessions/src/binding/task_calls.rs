@@ -5,7 +5,7 @@ use handoff_protocol::{
     sessions::EntryKind,
     tools::{Output, ToolCall},
 };
-use handoff_queue::Glance;
+use handoff_queue::TaskInfo;
 use handoff_workbench::{Done, Grant};
 
 use super::Caller;
@@ -40,25 +40,27 @@ impl Sessions {
             self.bind_to_served_task(call).await?;
             self.caller(call).await
         };
-        let glance = async { self.deps.queue.glance(task.as_ref()?).await.ok()? };
-        let (caller, glance) = tokio::join!(identify, glance);
+        let caller = identify.await;
+        let info = match &task {
+            Some(task) => self.deps.queue.task_info(task).await.ok().flatten(),
+            None => None,
+        };
         let mut begun = TaskCall {
             caller: caller.ok(),
             task: task.clone(),
             workspace: None,
             rights: String::new(),
         };
-        let refusal = match (&begun.caller, &glance) {
-            (_, Some(Glance { job: Some(_), .. })) => Err(Error::invalid(
+        let refusal = match (&begun.caller, &info) {
+            (_, Some(TaskInfo { job: Some(_), .. })) => Err(Error::invalid(
                 "That is the id of the whole job. Use the id after TASK_ID= in your message.",
             )),
             (Some(caller), _) => caller.check_blocked(),
             (None, _) => Ok(()),
         };
         if let Err(refusal) = refusal {
-            if let (Some(caller), Some(glance), Some(_)) = (&begun.caller, &glance, fetched) {
-                self.fail_in_blocked_chat(&caller.prime.view.id, glance)
-                    .await;
+            if let (Some(caller), Some(info), Some(_)) = (&begun.caller, &info, fetched) {
+                self.fail_in_blocked_chat(&caller.prime.view.id, info).await;
             }
             self.end_task_call(begun, call, &Err(refusal.clone())).await;
             return Err(refusal);
@@ -70,19 +72,19 @@ impl Sessions {
         {
             let _ = self.acknowledge(caller).await;
         }
-        if let Some(glance) =
-            glance.filter(|_| fetched.is_some() && !self.settings().workbench.roots.is_empty())
+        if let Some(info) =
+            info.filter(|_| fetched.is_some() && !self.settings().workbench.roots.is_empty())
         {
-            let view = &glance.view;
+            let view = &info.view;
             let standing = match &begun.caller {
-                _ if glance.has_ended => Standing::Ended,
+                _ if info.has_ended => Standing::Ended,
                 Some(caller) if caller.is_attributed() => caller.prime.run.standing_at_work(),
                 _ => Standing::of_work(view.read_only, view.write),
             };
             let at_start = view.write && call.arguments.get("page").is_none_or(|page| page == 1);
             let grant = match &begun.caller {
                 Some(caller) if caller.is_attributed() => self.grant(caller).await.ok(),
-                _ => Some(Grant::Workspace(glance.view.workspace)),
+                _ => Some(Grant::Workspace(info.view.workspace)),
             };
             if let Some(grant) = &grant {
                 begun.rights = self.describe_rights(grant, standing, at_start).await;

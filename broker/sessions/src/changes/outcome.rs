@@ -64,8 +64,8 @@ impl Sessions {
         let Ok(task) = id.parse::<TaskId>() else {
             return Ok(false);
         };
-        let glance = self.deps.queue.glance(&task).await?;
-        Ok(glance.is_none_or(|glance| !glance.view.status.is_open()))
+        let info = self.deps.queue.task_info(&task).await?;
+        Ok(info.is_none_or(|info| !info.view.status.is_open()))
     }
 
     /// Lists the changes of `id`. Returns `None` if that work could not change files, or its record
@@ -77,14 +77,14 @@ impl Sessions {
             timeline: _held,
         }) = self.select(id, turn).await?
         else {
-            let glance = match id.parse() {
-                Ok(task) => self.deps.queue.glance(&task).await?,
+            let info = match id.parse() {
+                Ok(task) => self.deps.queue.task_info(&task).await?,
                 Err(_) => None,
             };
             let is_known = steps::are_kept_for(&mut *self.store.read().await?, id).await?;
-            let writer = glance.filter(|glance| glance.view.write && is_known);
-            return Ok(writer.map(|glance| Changes {
-                folder: glance.view.workspace.checkout().into(),
+            let writer = info.filter(|info| info.view.write && is_known);
+            return Ok(writer.map(|info| Changes {
+                folder: info.view.workspace.checkout().into(),
                 ..Changes::default()
             }));
         };

@@ -115,7 +115,7 @@ impl Sessions {
 
     /// Describes the start folder and the rights of a task that no chat has fetched yet.
     pub async fn folder_and_rights(&self, task: &TaskId) -> Option<(String, String)> {
-        let view = self.deps.queue.glance(task).await.ok()??.view;
+        let view = self.deps.queue.task_info(task).await.ok()??.view;
         let mut db = self.store.read().await.ok()?;
         let (grant, standing) = match sessions::of_task(&mut db, task).await.ok()? {
             // A job's turn or a worker's task has the rights of its run.

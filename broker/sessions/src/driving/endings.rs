@@ -4,22 +4,22 @@
 use std::{collections::BTreeSet, convert::Infallible};
 
 use handoff_protocol::{Answer, Error, SessionId, Status, TaskId, Via, settings::Right};
-use handoff_queue::{Accepted, Heard};
+use handoff_queue::{Accepted, QueueEvent};
 
 use crate::{Result, Sessions, store::sessions};
 
 impl Sessions {
     pub(super) async fn follow_endings(&self) -> Infallible {
-        let (mut changes, mut heard) = (self.deps.queue.changes(), Heard::Anything);
+        let (mut changes, mut event) = (self.deps.queue.changes(), QueueEvent::Anything);
         loop {
             // The store logs any error. Rights do not depend on this loop, because each tool call
             // checks its task again.
-            match heard {
-                Heard::Task(task) => self.settle_task(&task).await,
-                Heard::Anything => drop(self.settle_all_at_rest().await),
-                Heard::JobAsked => {}
+            match event {
+                QueueEvent::Task(task) => self.settle_task(&task).await,
+                QueueEvent::Anything => drop(self.settle_all_at_rest().await),
+                QueueEvent::JobAsked => {}
             }
-            heard = changes.next().await;
+            event = changes.next().await;
         }
     }
 
@@ -73,8 +73,8 @@ impl Sessions {
         if !matters {
             return Ok(None);
         }
-        let glance = self.deps.queue.glance(task).await?;
-        let has_ended = glance.is_none_or(|glance| glance.has_ended);
+        let info = self.deps.queue.task_info(task).await?;
+        let has_ended = info.is_none_or(|info| info.has_ended);
         Ok(has_ended.then(|| owner.view.prime.unwrap_or(owner.view.id)))
     }
 
@@ -109,8 +109,8 @@ impl Sessions {
 
     /// The task that a chat must answer for `task`: a job's current turn, or else `task` itself.
     pub async fn turn_of(&self, task: TaskId) -> Result<TaskId> {
-        let glance = self.deps.queue.glance(&task).await?;
-        if glance.is_none_or(|glance| glance.job.is_none()) {
+        let info = self.deps.queue.task_info(&task).await?;
+        if info.is_none_or(|info| info.job.is_none()) {
             return Ok(task);
         }
         // The driver may not have started a new job yet.

@@ -16,7 +16,7 @@ use handoff_protocol::{
     sessions::{Access, EntryKind, SessionView},
     settings::Right,
 };
-use handoff_queue::{Glance, Heard};
+use handoff_queue::{QueueEvent, TaskInfo};
 use handoff_workbench::{self as workbench, Caller};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -68,7 +68,7 @@ impl Sessions {
             let news = async {
                 loop {
                     match changes.next().await {
-                        Heard::Task(task)
+                        QueueEvent::Task(task)
                             if !watch.tasks.contains(&task) && !watch.writers.contains(&task) => {}
                         _ => return,
                     }
@@ -146,8 +146,8 @@ impl Sessions {
     /// Whether `job` asks for the session that is running `other`. Such a job is refused at once
     /// instead of waiting.
     async fn is_for_session_of(&self, job: &TaskId, other: &TaskId) -> Result<bool> {
-        let glance = self.deps.queue.glance(job).await?;
-        let wanted = glance.and_then(|glance| glance.job?.session);
+        let info = self.deps.queue.task_info(job).await?;
+        let wanted = info.and_then(|info| info.job?.session);
         let owner = sessions::of_task(&mut *self.store.read().await?, other).await?;
         Ok(
             owner
@@ -156,12 +156,12 @@ impl Sessions {
     }
 
     async fn give_session(&self, task: &TaskId) -> Result<()> {
-        let Some(Glance {
+        let Some(TaskInfo {
             view,
             job: Some(plan),
             backend,
             ..
-        }) = self.deps.queue.glance(task).await?
+        }) = self.deps.queue.task_info(task).await?
         else {
             return Ok(());
         };

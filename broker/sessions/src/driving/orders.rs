@@ -3,7 +3,7 @@
 use handoff_protocol::{
     ErrorCode, NewTask, Problem, Reason, TaskId, brief::Brief, sessions::SessionView,
 };
-use handoff_queue::{Part, Way};
+use handoff_queue::{ChatRoute, Part};
 
 use crate::{
     Result, Sessions,
@@ -24,7 +24,7 @@ impl Sessions {
             let outcome = match &order {
                 Order::Post(post) => self.post(session, run, post).await,
                 Order::Cancel(task) => queue.cancel(task).await.map(drop),
-                Order::Carry(task) => queue.carry(task).await,
+                Order::Carry(task) => queue.hand_to_session(task).await,
                 Order::Reopen(job) => queue.reopen(job).await,
                 Order::Conclude {
                     job,
@@ -71,7 +71,7 @@ impl Sessions {
             texts.push(match piece {
                 Piece::Text(text) => text.clone(),
                 Piece::AnswerTo(task) => queue.answer(task).await?.unwrap_or_default(),
-                Piece::QuestionOf(task) if queue.glance(task).await?.is_some() => {
+                Piece::QuestionOf(task) if queue.task_info(task).await?.is_some() => {
                     queue.question(task).await?.prompt
                 }
                 Piece::QuestionOf(_) => String::new(),
@@ -123,17 +123,17 @@ impl Sessions {
         let mut by_hand = false;
         if let Where::SameChat { after, url } = &post.place {
             let way = match after {
-                Some(after) => queue.way_to_chat(after).await?,
-                None => Way::Unknown,
+                Some(after) => queue.route_to_chat(after).await?,
+                None => ChatRoute::Unknown,
             };
             match (way, url) {
-                (Way::FollowUp(earlier), _) => task.follow_up_to = Some(earlier),
-                (Way::Fresh, None) => {}
+                (ChatRoute::FollowUp(earlier), _) => task.follow_up_to = Some(earlier),
+                (ChatRoute::Fresh, None) => {}
                 (_, Some(url)) => {
                     task.chat = Some(url.clone());
                     task.backend.get_or_insert(self.settings().chat.backend);
                 }
-                (Way::Unknown, None) => by_hand = true,
+                (ChatRoute::Unknown, None) => by_hand = true,
             }
         }
         let part = if post.for_worker {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use handoff_protocol::{Reason, SessionId, Status, TaskId};
-use handoff_queue::{Glance, Way};
+use handoff_queue::{ChatRoute, TaskInfo};
 
 use crate::{
     Result, Sessions,
@@ -77,7 +77,7 @@ impl Sessions {
     }
 
     async fn fact(&self, task: &TaskId, with_answer: bool) -> Result<Fact> {
-        let Some(Glance { view, fenced, .. }) = self.deps.queue.glance(task).await? else {
+        let Some(TaskInfo { view, fenced, .. }) = self.deps.queue.task_info(task).await? else {
             return Ok(Progress::Withdrawn.into());
         };
         let progress = match view.status {
@@ -99,7 +99,7 @@ impl Sessions {
         ];
         Ok(Fact {
             progress,
-            has_chat: self.deps.queue.way_to_chat(task).await? != Way::Unknown,
+            has_chat: self.deps.queue.route_to_chat(task).await? != ChatRoute::Unknown,
             was_fetched: view.processing_at.is_some(),
             is_pro: choices.iter().flatten().any(|choice| choice.is_pro()),
             obstacle: view.problem.filter(|_| view.status.is_open()),

@@ -77,7 +77,7 @@ pub async fn numbered(db: &mut Db, number: i64) -> Result<Option<Session>> {
 /// A chat's session, and whether the session has moved on from that chat.
 pub async fn of_chat(db: &mut Db, key: &str) -> Result<Option<(Session, bool)>> {
     let sql =
-        "SELECT s.*, c.retired FROM chats c JOIN sessions s ON s.id = c.session WHERE c.key = +?";
+        "SELECT s.*, c.retired FROM chats c JOIN sessions s ON s.id = c.session WHERE c.key = ?";
     let row = sqlx::query(sql).bind(key).fetch_optional(db).await?;
     row.map(|row| Ok((decode(&row)?, row.try_get("retired")?)))
         .transpose()
@@ -86,7 +86,7 @@ pub async fn of_chat(db: &mut Db, key: &str) -> Result<Option<(Session, bool)>> 
 /// A task's session, and whether that session posted the task.
 pub async fn of_task(db: &mut Db, task: &TaskId) -> Result<Option<(Session, bool)>> {
     let sql =
-        "SELECT s.*, t.posted FROM tasks t JOIN sessions s ON s.id = t.session WHERE t.id = +?";
+        "SELECT s.*, t.posted FROM tasks t JOIN sessions s ON s.id = t.session WHERE t.id = ?";
     let row = sqlx::query(sql)
         .bind(task.as_str())
         .fetch_optional(db)
