@@ -13,6 +13,7 @@ mod browser;
 mod canary;
 mod captured;
 mod changes;
+mod codex;
 mod connector;
 mod conversations;
 mod daemon_life;

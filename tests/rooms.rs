@@ -157,6 +157,7 @@ const RULES: [Rule; 6] = [
             "macos-ax/",
             "setup/src/doctor/mod.rs",
             "setup/src/doctor/outline.rs",
+            "setup/src/wizard/routes.rs",
         ],
     },
     Rule {
@@ -170,6 +171,7 @@ const RULES: [Rule; 6] = [
             "setup/src/doctor/facts.rs",
             "setup/src/wizard/choices.rs",
             "setup/src/wizard/keys.rs",
+            "setup/src/wizard/routes.rs",
         ],
     },
 ];

@@ -1,99 +1,58 @@
 //! A backend for any OpenAI-compatible chat completions API.
 
-mod archive;
-mod chat;
 mod endpoint;
 mod events;
 mod failure;
-mod history;
 mod proxy;
 mod reply;
-mod thoughts;
-mod toolbox;
-mod truncation;
 mod work;
 
-use std::{
-    fmt::Display,
-    sync::{Arc, OnceLock, atomic::AtomicBool},
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
 };
 
 use async_trait::async_trait;
+use handoff_local_chat::{Conversation, Engine, LocalBackend, Work, effort_name, thoughts};
 use handoff_protocol::{
-    Problem, Reason, TaskId,
-    api::Diagnosis,
-    backend::{Backend, Chat, ChatList, ChatPlace, Transcript},
-    keys::Keys,
-    settings::BackendKind,
-    tools::ToolHost,
+    ModelChoice, Problem, Reason, api::Diagnosis, keys::Keys, settings::BackendKind,
 };
-use handoff_settings::{Home, LiveSettings};
+use handoff_settings::{Home, Kept, LiveSettings};
 
-use self::{
-    archive::{Archive, ChatId},
-    chat::ApiChat,
-    endpoint::Endpoint,
-    failure::Failure,
-    history::Turn,
-};
+use self::{endpoint::Endpoint, failure::Failure, reply::Reply, work::Requests};
 
-struct Shared {
+struct Api {
     settings: LiveSettings,
     keys: Arc<dyn Keys>,
-    archive: Archive,
-    tools: OnceLock<Arc<dyn ToolHost>>,
     /// The last attempt to connect failed.
-    unreachable: AtomicBool,
+    unreachable: Arc<AtomicBool>,
 }
 
-pub struct ApiBackend(Arc<Shared>);
+/// Creates the backend. It reads no key and makes no connection until a task is sent to it.
+pub fn backend(home: &Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> LocalBackend {
+    let api = Api {
+        settings: settings.clone(),
+        keys,
+        unreachable: Arc::default(),
+    };
+    LocalBackend::new(api, home.path(Kept::ApiChats), settings)
+}
 
 fn no_model() -> Problem {
     Problem::with_note(Reason::ApiNotConfigured, "no model is set")
         .with_action("Set `api.model` to the name of one of the API's models.")
 }
 
-/// The problem for a chat that cannot be opened. It has its own wording, because the usual one
-/// mentions ChatGPT.
-fn unavailable(cause: impl Display) -> Problem {
-    Problem {
-        reason: Reason::ChatUnavailable,
-        detail: format!("Handoff cannot open this API chat. ({cause})"),
-        action: "Ask again in a new chat.".into(),
-    }
+fn no_pro() -> Problem {
+    Problem::with_note(Reason::ModelUnavailable, "only ChatGPT has the effort pro")
+        .with_action("Ask again with another effort, or on the browser backend.")
 }
 
-impl ApiBackend {
-    /// Creates the backend. It reads no key and makes no connection until a task is sent to it.
-    pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> Self {
-        Self(Arc::new(Shared {
-            settings,
-            keys,
-            archive: Archive::new(&home),
-            tools: OnceLock::new(),
-            unreachable: AtomicBool::new(false),
-        }))
-    }
-
-    /// Gives the backend its tools. This is separate from `new`, because the tools need the queue
-    /// and the queue needs its backends. Only the first call has an effect.
-    pub fn offer(&self, tools: Arc<dyn ToolHost>) {
-        self.0.tools.get_or_init(|| tools);
-    }
-
-    async fn saved(&self, url: &str) -> Result<(ChatId, Vec<Turn>), Problem> {
-        let missing = || unavailable("none is stored at that address");
-        let id = ChatId::from_url(url).ok_or_else(missing)?;
-        match self.0.archive.turns(id).await.map_err(unavailable)? {
-            turns if turns.is_empty() => Err(missing()),
-            turns => Ok((id, turns)),
-        }
-    }
-
+impl Api {
     /// Checks the configuration against the server. `Ok` may hold a warning.
     async fn examine(&self) -> Result<Option<String>, Problem> {
-        let settings = self.0.settings.borrow().api.clone();
-        let endpoint = Endpoint::new(&settings, &*self.0.keys).await?;
+        let settings = self.settings.borrow().api.clone();
+        let endpoint = Endpoint::new(&settings, &*self.keys).await?;
         let models = match endpoint.models().await {
             Ok(models) => models,
             // Not every server lists its models, or lets every key see the list.
@@ -129,58 +88,45 @@ impl ApiBackend {
 }
 
 #[async_trait]
-impl Backend for ApiBackend {
+impl Engine for Api {
     fn kind(&self) -> BackendKind {
         BackendKind::Api
     }
 
-    async fn start(&self, _in_use: Vec<ChatPlace>) {}
-
-    async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem> {
-        let id = match &place.url {
-            Some(url) => self.saved(url).await?.0,
-            None => ChatId::generate(),
-        };
-        Ok(Arc::new(ApiChat::new(
-            self.0.clone(),
-            id,
-            place.url.is_some(),
-        )))
+    fn failure(&self) -> Reason {
+        Reason::ApiFailed
     }
 
-    async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem> {
-        let id = place
-            .url
-            .as_ref()
-            .or(place.handle.as_ref())
-            .and_then(|url| ChatId::from_url(url));
-        Ok(id.map(|id| {
-            Arc::new(ApiChat::new(self.0.clone(), id, place.url.is_some())) as Arc<dyn Chat>
+    fn takes_tools(&self) -> bool {
+        self.settings.borrow().api.tools
+    }
+
+    async fn prepare(
+        &self,
+        work: &mut Work,
+        choice: &mut ModelChoice,
+    ) -> Result<Box<dyn Conversation>, Problem> {
+        let settings = self.settings.borrow().api.clone();
+        let effort = (choice.effort).map(|effort| effort_name(effort).ok_or_else(no_pro));
+        let effort = effort.transpose()?;
+        work.turn.model = (choice.model.clone().or(settings.model.clone())).ok_or_else(no_model)?;
+        let endpoint = Endpoint::new(&settings, &*self.keys).await?;
+        // While the server is down, probe it first, which avoids writing a turn for each attempt.
+        if self.unreachable.load(Ordering::Relaxed) {
+            if let Err(failure @ Failure::Unreachable(_)) = endpoint.models().await {
+                return Err(failure.problem(None));
+            }
+            self.unreachable.store(false, Ordering::Relaxed);
+        }
+        Ok(Box::new(Requests {
+            endpoint,
+            effort,
+            most_rounds: settings.max_tool_rounds,
+            unreachable: self.unreachable.clone(),
+            streams: true,
+            ask_for_usage: true,
+            reply: Reply::default(),
         }))
-    }
-
-    async fn list_chats(&self) -> Result<ChatList, Problem> {
-        self.0.archive.list().await.map_err(unavailable)
-    }
-
-    async fn read_chat(&self, url: &str) -> Result<Transcript, Problem> {
-        Ok(history::transcript(&self.saved(url).await?.1))
-    }
-
-    async fn forget(&self, url: &str) {
-        if let Some(id) = ChatId::from_url(url)
-            && let Err(error) = self.0.archive.remove(id).await
-        {
-            tracing::warn!(%error, "cannot delete an API chat");
-        }
-    }
-
-    async fn forget_task(&self, url: &str, task: &TaskId) {
-        if let Some(id) = ChatId::from_url(url)
-            && let Err(error) = self.0.archive.erase(id, task).await
-        {
-            tracing::warn!(%error, "cannot delete a turn of an API chat");
-        }
     }
 
     async fn diagnose(&self) -> Diagnosis {
@@ -191,7 +137,4 @@ impl Backend for ApiBackend {
             ..Diagnosis::default()
         }
     }
-
-    /// Nothing to do: a request ends with the process, and its turn is already on disk.
-    async fn shut_down(&self, _in_use: Vec<ChatPlace>) {}
 }

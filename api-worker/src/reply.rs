@@ -29,7 +29,7 @@ pub struct Call {
     index: Option<u64>,
     pub id: String,
     pub name: String,
-    arguments: String,
+    pub arguments: String,
     /// Holds a signature that Gemini requires to be sent back.
     extra_content: Option<Value>,
 }

@@ -1,26 +1,28 @@
 //! Runs one turn: its requests, their retries and the tool calls between them.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
+use async_trait::async_trait;
 use bytes::Bytes;
+use handoff_local_chat::{Call, Conversation, Outcome, Toolbox, Work, truncation::Count};
 use handoff_protocol::{
     Problem, Reason, Usage,
-    backend::{Observation, Readiness, TurnState},
+    backend::{Readiness, TurnState},
     limits,
 };
 use humantime::format_duration;
 use serde_json::json;
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
 
 use crate::{
-    archive::{Archive, ChatId},
     endpoint::Endpoint,
     failure::{Failure, mend, quote},
-    history::{Outcome, Turn},
     reply::Reply,
-    toolbox::Toolbox,
-    truncation::Count,
 };
 
 /// The waits before each retry when the server names none. Together they outlast a per-minute rate
@@ -31,19 +33,12 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 /// calls.
 const LARGEST_REQUEST: usize = 64_000_000;
 
-pub struct Work {
-    pub archive: Archive,
-    pub chat: ChatId,
-    pub earlier: Vec<Turn>,
-    pub turn: Turn,
+pub struct Requests {
     pub endpoint: Endpoint,
-    pub toolbox: Option<Toolbox>,
     pub effort: Option<&'static str>,
     pub most_rounds: u32,
-    pub deadline: Duration,
-    pub observations: watch::Sender<Observation>,
-    /// Cancelled once any request has started to be sent.
-    pub leaving: CancellationToken,
+    /// Set if no connection could be made, for the turns that follow.
+    pub unreachable: Arc<AtomicBool>,
     /// Whether to stream. Turned off if the server refuses to stream this model.
     pub streams: bool,
     /// Whether to ask for token counts. Turned off if the server refuses that option.
@@ -52,79 +47,54 @@ pub struct Work {
     pub reply: Reply,
 }
 
-impl Work {
-    pub async fn save(&self) -> std::io::Result<()> {
-        self.archive
-            .save(self.chat, self.earlier.len(), &self.turn)
-            .await
+fn offered_tools(work: &Work) -> Option<&Toolbox> {
+    work.toolbox.as_ref().filter(|_| work.turn.tools)
+}
+
+fn show(work: &Work, readiness: Readiness, turn: TurnState) {
+    work.observations
+        .send_modify(|seen| (seen.readiness, seen.turn) = (readiness, turn));
+}
+
+#[async_trait]
+impl Conversation for Requests {
+    fn partial(&self) -> String {
+        self.reply.all_words()
     }
 
-    /// Saves the turn and only logs a failure, so that a paid reply is still delivered. Follow-ups
-    /// will then lack it.
-    pub async fn try_to_save(&self) {
-        if let Err(error) = self.save().await {
-            tracing::warn!(%error, "cannot store an API chat");
-        }
-    }
-
-    /// Runs until there is an outcome, or until `stop`.
-    pub async fn run(&mut self, stop: &CancellationToken) -> Outcome {
-        let deadline = self.deadline;
-        let answer = tokio::select! {
-            biased;
-            () = stop.cancelled() => Err(Problem::with_note(Reason::ApiFailed, "it was stopped")),
-            answer = self.converse() => answer,
-            // Time out slightly before the queue does, because its message would mention ChatGPT.
-            () = tokio::time::sleep(deadline - deadline.min(Duration::from_secs(4)) / 4) => Err(mend(
-                Reason::ApiFailed,
-                &format!("it was not done after {}", format_duration(deadline)),
-                "If the model is just slow, raise `timeouts.answer`",
-            )),
-        };
-        answer.map_or_else(
-            |problem| Outcome::Failed {
-                problem,
-                partial: self.reply.all_words(),
-            },
-            Outcome::Answered,
-        )
-    }
-
-    async fn converse(&mut self) -> Result<String, Problem> {
-        let previous = self.earlier.last();
-        if previous.is_some_and(|previous| self.turn.lacks(previous)) {
-            self.warn("The model did not see the question before this one, which was refused or too large.".into());
-        }
+    async fn converse(&mut self, work: &mut Work) -> Result<String, Problem> {
         let mut rounds = 0;
         loop {
-            self.ask().await?;
-            self.check_that_all_was_read()?;
-            self.turn.exchange.push(self.reply.message());
+            self.ask(work).await?;
+            self.check_that_all_was_read(work)?;
+            work.turn.exchange.push(self.reply.message());
             if self.reply.calls.is_empty() {
-                return self.final_text();
+                return self.final_text(work);
             }
-            self.try_to_save().await;
-            let must_fetch = self.turn.must_be_fetched();
-            let Some(toolbox) = self.toolbox.as_mut().filter(|_| self.turn.tools) else {
+            work.try_to_save().await;
+            let must_fetch = work.turn.must_be_fetched();
+            let Some(toolbox) = work.toolbox.as_mut().filter(|_| work.turn.tools) else {
                 return Err(Problem::with_note(
                     Reason::ApiFailed,
                     "the model called a tool, though none was offered",
                 ));
             };
             for call in &self.reply.calls {
-                self.turn.exchange.push(toolbox.run(call, must_fetch).await);
+                let call = Call {
+                    id: &call.id,
+                    name: &call.name,
+                    arguments: &call.arguments,
+                };
+                work.turn
+                    .exchange
+                    .push(toolbox.run(&call, must_fetch).await);
             }
-            let submitted = toolbox.submitted.take();
             if toolbox.withheld_image {
-                self.warn(
+                work.warn(
                     "The model asked for an image, which the API backend cannot show it.".into(),
                 );
             }
-            // Stop here. A closing message would cost another request, and nobody would read it.
-            if let Some(answer) = submitted {
-                self.turn
-                    .exchange
-                    .push(json!({ "role": "assistant", "content": "The answer is submitted." }));
+            if let Some(answer) = work.take_submitted() {
                 return Ok(answer);
             }
             rounds += 1;
@@ -140,41 +110,33 @@ impl Work {
             }
         }
     }
+}
 
-    fn warn(&mut self, warning: String) {
-        self.turn.warn(warning);
-        self.observations
-            .send_modify(|seen| seen.warnings.clone_from(&self.turn.warnings));
-    }
-
-    fn offered_tools(&self) -> Option<&Toolbox> {
-        self.toolbox.as_ref().filter(|_| self.turn.tools)
-    }
-
-    fn check_that_all_was_read(&mut self) -> Result<(), Problem> {
+impl Requests {
+    fn check_that_all_was_read(&self, work: &mut Work) -> Result<(), Problem> {
         let Reply {
             model,
             provider,
             usage,
             ..
         } = &self.reply;
-        let tools = self.offered_tools().map(Toolbox::definitions);
+        let tools = offered_tools(work).map(Toolbox::definitions);
         let tool_bytes = tools.map(|tools| tools.to_string().len());
         let Some(count) = Count::new(
-            json!([self.turn.model, model, provider, tool_bytes]).to_string(),
-            &self.turn.messages(&self.earlier),
+            json!([work.turn.model, model, provider, tool_bytes]).to_string(),
+            &work.turn.messages(&work.earlier),
             usage.map_or(0, |usage| usage.input_tokens),
         ) else {
             return Ok(());
         };
         // Compare with the previous turn only if all earlier ones were answered, because failed or
         // removed turns may no longer be sent.
-        let previous = (self.earlier.last())
-            .filter(|_| self.earlier.iter().all(|turn| turn.answer().is_some()))
+        let previous = (work.earlier.last())
+            .filter(|_| work.earlier.iter().all(|turn| turn.answer().is_some()))
             .and_then(|turn| turn.first_count.as_ref());
-        let Some(expected) = count.shortfall(self.turn.first_count.as_ref().or(previous)) else {
-            if self.turn.exchange.is_empty() {
-                self.turn.first_count = Some(count);
+        let Some(expected) = count.shortfall(work.turn.first_count.as_ref().or(previous)) else {
+            if work.turn.exchange.is_empty() {
+                work.turn.first_count = Some(count);
             }
             return Ok(());
         };
@@ -186,10 +148,8 @@ impl Work {
         Err(mend(Reason::ApiFailed, &note, fix))
     }
 
-    fn final_text(&self) -> Result<String, Problem> {
-        if self.turn.must_be_fetched()
-            && !self.toolbox.as_ref().is_some_and(|toolbox| toolbox.fetched)
-        {
+    fn final_text(&self, work: &Work) -> Result<String, Problem> {
+        if work.is_unread() {
             return Err(mend(
                 Reason::ApiFailed,
                 "the task is too large for one message, and the model replied without fetching it",
@@ -197,32 +157,26 @@ impl Work {
             ));
         }
         let last = self.reply.answer();
-        if self
-            .offered_tools()
-            .is_some_and(|toolbox| toolbox.is_unparsed_call(last))
-        {
+        if offered_tools(work).is_some_and(|toolbox| toolbox.is_unparsed_call(last)) {
             return Err(mend(
                 Reason::ApiFailed,
                 "the reply is a tool call that the server passed on as text",
                 "Turn on the server's parser for this model's tool calls, or set `api.tools` to false",
             ));
         }
-        // Include longer text from earlier rounds. A model may write its answer beside a tool call,
-        // and end with just "Done."
-        let asides = self.turn.asides().filter(|aside| aside.len() > last.len());
-        Ok(asides.chain([last]).collect::<Vec<_>>().join("\n\n"))
+        Ok(work.turn.with_asides(last))
     }
 
-    fn body(&self) -> Result<Bytes, Problem> {
-        let mut body = json!({ "model": self.turn.model, "stream": self.streams });
-        body["messages"] = self.turn.messages(&self.earlier).into();
+    fn body(&self, work: &Work) -> Result<Bytes, Problem> {
+        let mut body = json!({ "model": work.turn.model, "stream": self.streams });
+        body["messages"] = work.turn.messages(&work.earlier).into();
         if self.streams && self.ask_for_usage {
             body["stream_options"] = json!({ "include_usage": true });
         }
         if let Some(effort) = self.effort {
             body["reasoning_effort"] = effort.into();
         }
-        if let Some(toolbox) = self.offered_tools() {
+        if let Some(toolbox) = offered_tools(work) {
             body["tools"] = toolbox.definitions();
         }
         let body = body.to_string();
@@ -238,15 +192,15 @@ impl Work {
     }
 
     /// Gets one complete reply. A request is retried only if the model has not started on it.
-    async fn ask(&mut self) -> Result<(), Problem> {
+    async fn ask(&mut self, work: &mut Work) -> Result<(), Problem> {
         let mut backoff = BACKOFF_SECONDS.into_iter().map(Duration::from_secs);
         loop {
             self.reply = Reply::default();
             let outcome = self
                 .endpoint
-                .complete(self.body()?, self.leaving.clone(), &mut self.reply)
+                .complete(self.body(work)?, work.leaving.clone(), &mut self.reply)
                 .await;
-            self.count();
+            self.count(work);
             let Err(failure) = outcome else { return Ok(()) };
             let key = self.endpoint.key();
             let mut problem = failure.problem(key);
@@ -254,7 +208,10 @@ impl Work {
                 _ if self.reply.has_begun() => return Err(problem),
                 // Nothing was sent, so return the task to the queue, which waits for the server
                 // without a limit.
-                Failure::Unreachable(_) if !self.leaving.is_cancelled() => return Err(problem),
+                Failure::Unreachable(_) if !work.leaving.is_cancelled() => {
+                    self.unreachable.store(true, Ordering::Relaxed);
+                    return Err(problem);
+                }
                 Failure::Unreachable(_) => {
                     let waiting = problem.clone();
                     problem = problem.with_fix_then_retry("Start that server");
@@ -267,15 +224,15 @@ impl Work {
                     continue;
                 }
                 Failure::Complaint(complaint)
-                    if self.turn.tools
-                        && self.turn.exchange.is_empty()
+                    if work.turn.tools
+                        && work.turn.exchange.is_empty()
                         && complaint.objects_to(&["tool", "function call"]) =>
                 {
-                    self.warn(format!(
+                    work.warn(format!(
                         "The model was asked without tools, so it could not read or change anything outside the task: the API refused them ({}).",
                         complaint.account(key)
                     ));
-                    self.turn.tools = false;
+                    work.turn.tools = false;
                     continue;
                 }
                 Failure::Complaint(complaint)
@@ -307,47 +264,40 @@ impl Work {
             tracing::info!(reason = %waiting.reason, ?wait, "the API will be asked again");
             // Save this outcome during the wait. Otherwise, after a crash, the next daemon would
             // say that the request may have been billed.
-            self.turn.outcome = Some(Outcome::Failed {
+            work.turn.outcome = Some(Outcome::Failed {
                 problem: Problem::with_note(
                     Reason::ApiFailed,
                     "it turned the request away, and the daemon ended before asking again",
                 ),
                 partial: String::new(),
             });
-            self.try_to_save().await;
-            self.turn.outcome = None;
+            work.try_to_save().await;
+            work.turn.outcome = None;
             let next = format!("Wait; Handoff asks again after {}.", format_duration(wait));
-            self.show(
+            show(
+                work,
                 Readiness::Blocked(waiting.with_action(&next)),
                 TurnState::Unseen,
             );
             tokio::time::sleep(wait).await;
-            self.try_to_save().await;
-            self.show(Readiness::Ready, TurnState::Running);
+            work.try_to_save().await;
+            show(work, Readiness::Ready, TurnState::Running);
         }
     }
 
-    fn show(&self, readiness: Readiness, turn: TurnState) {
-        self.observations
-            .send_modify(|seen| (seen.readiness, seen.turn) = (readiness, turn));
-    }
-
-    fn count(&mut self) {
+    fn count(&self, work: &mut Work) {
         if let Some(more) = self.reply.usage {
             let Usage {
                 input_tokens,
                 output_tokens,
-            } = self.turn.usage.get_or_insert_default();
+            } = work.turn.usage.get_or_insert_default();
             *input_tokens = input_tokens.saturating_add(more.input_tokens);
             *output_tokens = output_tokens.saturating_add(more.output_tokens);
         }
         if let Some(model) = &self.reply.model {
             let name = quote(model, self.endpoint.key());
-            self.turn.reply_model = Some(name.chars().take(limits::MODEL_NAME).collect());
+            work.turn.reply_model = Some(name.chars().take(limits::MODEL_NAME).collect());
         }
-        self.observations.send_modify(|seen| {
-            seen.usage = self.turn.usage;
-            seen.reply_model.clone_from(&self.turn.reply_model);
-        });
+        work.publish();
     }
 }

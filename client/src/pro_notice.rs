@@ -22,9 +22,11 @@ impl Client {
             let found = settings.find(|setting| setting.key == key && setting.source != "default");
             found.map(|setting| setting.value.clone())
         };
-        let backend = (task.backend)
-            .or_else(|| setting("chat.backend")?.parse().ok())
-            .unwrap_or(ChatSettings::default().backend);
+        let mut chat = ChatSettings::default();
+        let backend_in = |key: &str| setting(key)?.parse::<BackendKind>().ok();
+        chat.backend = backend_in("chat.backend").unwrap_or(chat.backend);
+        chat.pro_backend = backend_in("chat.pro_backend");
+        let backend = (task.backend.or(chat.pro_backend_for(&task.choice))).unwrap_or(chat.backend);
         if !backend.capabilities().chatgpt || backend == BackendKind::Manual {
             return Ok(None);
         }

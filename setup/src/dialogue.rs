@@ -80,18 +80,28 @@ impl Dialogue {
         question: &str,
         choices: &[(Choice, &str)],
     ) -> anyhow::Result<Choice> {
+        self.choose_from(question, choices, 0)
+    }
+
+    /// `usual` is the index of the default.
+    pub fn choose_from<Choice: Copy>(
+        &self,
+        question: &str,
+        choices: &[(Choice, impl AsRef<str>)],
+        usual: usize,
+    ) -> anyhow::Result<Choice> {
         if self.asks {
             terminal::note(format_args!("\n{question}"));
             for (number, (_, text)) in (1..).zip(choices) {
                 terminal::note(format_args!(
                     "  {number}. {}",
-                    text.replace('\n', "\n     ")
+                    text.as_ref().replace('\n', "\n     ")
                 ));
             }
         }
         loop {
-            let index = match self.line("Choose [1]:")?.as_str() {
-                "" => Some(0),
+            let index = match self.line(&format!("Choose [{}]:", usual + 1))?.as_str() {
+                "" => Some(usual),
                 number => number.parse().ok().and_then(|at: usize| at.checked_sub(1)),
             };
             match index.and_then(|index| choices.get(index)) {

@@ -81,6 +81,15 @@ pub fn quoted(path: &Path) -> String {
     shlex::try_quote(&text).unwrap_or(text.clone()).into()
 }
 
+/// The hosts that `options` name, or else those that are found.
+pub fn wanted(options: &HostOptions) -> anyhow::Result<Vec<Host>> {
+    let folders = folders()?;
+    let is_wanted = |host: &Host| {
+        options.host.contains(host) || options.host.is_empty() && is_found(&folders, *host)
+    };
+    Ok(Host::iter().filter(is_wanted).collect())
+}
+
 fn is_found(folders: &Folders, host: Host) -> bool {
     folders.has(host, &|program| which::which(program).is_ok())
 }
@@ -168,10 +177,7 @@ pub fn install(
         ProgramCopy::of(home).install()?;
     }
 
-    let wanted = |host: &Host| {
-        options.host.contains(host) || options.host.is_empty() && is_found(&folders, *host)
-    };
-    let hosts: Vec<Host> = Host::iter().filter(wanted).collect();
+    let hosts = wanted(options)?;
     if hosts.is_empty() {
         let names: Vec<String> = Host::iter().map(|host| host.to_string()).collect();
         terminal::print(format_args!(

@@ -17,7 +17,7 @@ use crate::support::{assert_has, within};
 macro_rules! on_every_backend {
     ($($test:ident),+ $(,)?) => {$(
         mod $test {
-            on_every_backend!($test on browser, macos_current, macos_classic, api);
+            on_every_backend!($test on browser, macos_current, macos_classic, api, codex);
         }
     )+};
     ($test:ident on $($world:ident),+) => {$(

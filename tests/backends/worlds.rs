@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use handoff_api_worker::ApiBackend;
 use handoff_cdp_worker::BrowserBackend;
 use handoff_macos_ax::{AppKind, simulated::SimulatedApp};
 use handoff_protocol::{
@@ -14,12 +13,14 @@ use handoff_settings::{BrowserEndpoint, LiveSettings, ReplyMode, Settings};
 use handoff_stand_in::{Behaviour, Stage};
 use tokio::sync::watch;
 
-use crate::support::{Api, ApiReply, Rig, Scene, eventually};
+use crate::support::{Api, ApiReply, Codex, Rig, Scene, eventually};
 
 pub enum Remote {
     Page(Box<Scene>),
     App(SimulatedApp, Rig),
     Api(Api, Rig),
+    /// The synthetic Codex, and the API that plays its model.
+    Codex(Api, Rig),
 }
 
 pub struct World {
@@ -67,6 +68,16 @@ impl World {
         })
     }
 
+    pub async fn codex() -> Self {
+        let rig = Rig::new();
+        let Codex {
+            api, program, home, ..
+        } = Codex::install(&rig).await;
+        Self::new(Remote::Codex(api, rig), |settings| {
+            (settings.codex.path, settings.codex.home) = (Some(program), Some(home));
+        })
+    }
+
     fn new(remote: Remote, change: impl FnOnce(&mut Settings)) -> Self {
         let mut settings = Settings::default();
         settings.chat.url = "http://127.0.0.1/".into();
@@ -81,7 +92,7 @@ impl World {
     pub fn rig(&self) -> &Rig {
         match &self.remote {
             Remote::Page(scene) => scene,
-            Remote::App(_, rig) | Remote::Api(_, rig) => rig,
+            Remote::App(_, rig) | Remote::Api(_, rig) | Remote::Codex(_, rig) => rig,
         }
     }
 
@@ -99,7 +110,12 @@ impl World {
         match &self.remote {
             Remote::Page(_) => Arc::new(BrowserBackend::new(home, settings)),
             Remote::App(app, _) => Arc::new(app.backend(home, settings)),
-            Remote::Api(..) => Arc::new(ApiBackend::new(home, settings, Arc::new(NoKeys))),
+            Remote::Api(..) => Arc::new(handoff_api_worker::backend(
+                &home,
+                settings,
+                Arc::new(NoKeys),
+            )),
+            Remote::Codex(..) => Arc::new(handoff_codex_worker::backend(&home, settings)),
         }
     }
 
@@ -108,7 +124,7 @@ impl World {
         match &self.remote {
             Remote::Page(scene) => scene.chatgpt.answer_with(move |_| text.into()),
             Remote::App(app, _) => app.reply_with(text),
-            Remote::Api(api, _) => api.script(ApiReply::text(text)),
+            Remote::Api(api, _) | Remote::Codex(api, _) => api.script(ApiReply::text(text)),
         }
     }
 
@@ -117,7 +133,7 @@ impl World {
         match &self.remote {
             Remote::Page(scene) => scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]),
             Remote::App(app, _) => app.hold(),
-            Remote::Api(api, _) => api.hold(),
+            Remote::Api(api, _) | Remote::Codex(api, _) => api.hold(),
         }
     }
 
@@ -126,7 +142,7 @@ impl World {
         match &self.remote {
             Remote::Page(scene) => scene.chatgpt.record().messages.len(),
             Remote::App(app, _) => app.sends(),
-            Remote::Api(api, _) => api.requests().len(),
+            Remote::Api(api, _) | Remote::Codex(api, _) => api.requests().len(),
         }
     }
 
@@ -142,7 +158,7 @@ impl World {
             Remote::App(app, _) => {
                 eventually("a stop", async || (app.stops() == 1).then_some(())).await
             }
-            Remote::Api(api, _) => api.ended(1).await,
+            Remote::Api(api, _) | Remote::Codex(api, _) => api.ended(1).await,
         }
     }
 }

@@ -43,8 +43,9 @@ async fn the_questions_lead_to_a_first_answer_and_a_second_run_asks_none_of_them
     command.env("CONTROL_PLANE_API_KEY", SyntheticTunnel::KEY);
     let mut setup = Pty::start(command);
 
-    setup.answers("How should answers come back?", "7").await;
-    setup.answers("Type a number from 1 to 3.", "").await;
+    // These settings name a browser, so that is the usual choice.
+    setup.answers("Choose [2]:", "7").await;
+    setup.answers("Type a number from 1 to 6.", "").await;
     setup
         .answers("How should ChatGPT reach this machine?", "1")
         .await;
@@ -105,6 +106,7 @@ async fn the_questions_lead_to_a_first_answer_and_a_second_run_asks_none_of_them
     let before = config(&scene);
     let mut again =
         Pty::start(scene.command(&["setup", "--host", "cursor", "--no-test", "--no-service"]));
+    again.answers("Add another route?", "").await;
     assert_has(
         &again.shows("Handoff is set up").await,
         "✓ ChatGPT has the app",
@@ -222,6 +224,7 @@ async fn a_model_is_kept_only_once_it_has_answered() {
         .ok();
     let offered = Settings::default().models[0].label.clone();
     let mut setup = Pty::start(scene.command(&["setup", "--no-service"]));
+    setup.answers("Add another route?", "").await;
     setup.answers("Send one test message", "").await;
     setup.answers("Which model should answer", "Mistyped").await;
     setup.shows(&offered).await;

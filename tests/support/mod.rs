@@ -3,6 +3,7 @@
 mod api;
 mod chat;
 pub mod chrome;
+mod codex;
 mod connector;
 mod hook;
 mod mcp;
@@ -19,6 +20,7 @@ use std::time::Duration;
 pub use api::{Api, ApiReply, ApiRequest};
 pub use chat::{Chat, word_after};
 pub use chrome::Chrome;
+pub use codex::Codex;
 pub use connector::Connector;
 pub use hook::{post_tool_payload, stop_payload};
 pub use mcp::{Era, Mcp, ToolResult, tool_text};

@@ -10,6 +10,7 @@ use crate::{
     Media, ModelChoice, Problem, Reason, TaskId, Usage,
     api::Diagnosis,
     settings::{BackendKind, Capabilities},
+    tools::ToolHost,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -207,6 +208,10 @@ pub trait Backend: Send + Sync + 'static {
     fn check_system(&self) -> Result<(), Problem> {
         Ok(())
     }
+
+    /// Gives the connector's tools to a backend that runs the model itself. This comes after its
+    /// construction, because the tools need the queue and the queue needs its backends.
+    fn offer_tools(&self, _tools: Arc<dyn ToolHost>) {}
 
     /// Called once, maybe after other calls. `in_use` are the chats that the last daemon left working; its others may be closed.
     async fn start(&self, in_use: Vec<ChatPlace>);

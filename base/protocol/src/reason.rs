@@ -101,6 +101,12 @@ reasons! {
         "Start that server, or correct `api.base_url`.";
     ApiBusy: "The API is busy or limiting requests.",
         "Wait; Handoff asks again by itself.";
+    CodexMissing: "Handoff cannot find OpenAI's Codex CLI.",
+        "Install it with `npm install -g @openai/codex`; if it is installed, run `handoff setup` to record where.";
+    CodexTooOld: "The installed Codex is too old.",
+        "Run `codex update`, or `npm install -g @openai/codex`.";
+    CodexLoggedOut: "Codex is logged out.",
+        "Run `codex login`.";
     AppNotOffered: "ChatGPT does not offer the app to mention, so nothing was sent.",
         "In ChatGPT, add the app under the name in `chat.app` and install it, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
@@ -133,6 +139,12 @@ reasons! {
         "Mend what its message names, then run `handoff retry ID`.";
     ApiFailed: "The API gave no complete reply.",
         "Run `handoff retry ID`.";
+    CodexLimitReached: "Codex has reached a usage limit.",
+        "Wait until the limit ends, then run `handoff retry ID`.";
+    CodexNotIsolated: "This Codex would give the model more than Handoff's tools, so it was stopped.",
+        "Upgrade Handoff, or go back with `npm install -g @openai/codex@0.177`, then run `handoff retry ID`.";
+    CodexFailed: "Codex gave no complete reply.",
+        "Check with `handoff doctor`, then run `handoff retry ID`.";
     RepositoryDenied: "This repository is on your deny list, so nothing was sent.",
         "If you meant to send it, take it out of `chat.deny`, then run `handoff retry ID`.";
     Imported: "This task was imported from chatgpt-mcp without an answer, and Handoff has not sent it.",

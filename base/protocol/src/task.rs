@@ -255,7 +255,7 @@ pub enum Via {
     Mcp,
     Page,
     Pasted,
-    /// The reply of an API's model.
+    /// The reply of a model that Handoff asked itself, through an API or Codex.
     Api,
 }
 

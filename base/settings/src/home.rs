@@ -19,6 +19,11 @@ pub enum Kept {
     BrowserLog,
     ChatGptVisits,
     CloudflaredConfig,
+    CodexChats,
+    /// A second login of Codex, for a user whose first one is in the keyring.
+    CodexLogin,
+    /// The private home of each running Codex.
+    CodexRuns,
     /// The browsers that are let in, and the port that they know.
     Dashboard,
     HookClaims,
@@ -85,6 +90,9 @@ impl Home {
             Kept::BrowserLog => "run/browser.log",
             Kept::ChatGptVisits => "data/chatgpt-visits.json",
             Kept::CloudflaredConfig => "run/cloudflared.yml",
+            Kept::CodexChats => "data/codex-chats",
+            Kept::CodexLogin => "data/codex-login",
+            Kept::CodexRuns => "run/codex",
             Kept::Dashboard => "data/dashboard.json",
             Kept::HookClaims => "hook-claims",
             Kept::Imported => "data/imported",

@@ -10,6 +10,7 @@ mod home;
 mod parse;
 mod reload;
 pub mod reserve;
+mod routing;
 mod row;
 mod table;
 
@@ -150,6 +151,8 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
             source: source.into(),
         });
     }
+
+    settings.chat.is_unchosen = !sources.iter().any(routing::chooses_a_route);
 
     let port = settings.daemon.port;
     if port != 0 && port == settings.connector.port {

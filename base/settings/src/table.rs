@@ -40,6 +40,9 @@ settings! {
         /// How tasks reach ChatGPT
         backend: BackendKind = BackendKind::Browser, parse parse::choice::<BackendKind>;
 
+        /// Where a task goes that asks for Pro or deep research, if `chat.backend` has neither
+        pro_backend: Option<BackendKind> = None, parse parse::choice::<BackendKind>;
+
         /// Where an unsent task goes while ChatGPT is limited or logged out
         fallback: Fallback = Fallback::None, parse parse::choice::<Fallback>;
 
@@ -85,6 +88,9 @@ settings! {
 
         /// Repositories that are never sent
         deny: Vec<String> = Vec::new(), parse parse::repositories;
+    } + {
+        /// No setting says how tasks are to reach a model, so `backend` is only the default.
+        is_unchosen: bool,
     }
 
     #[derive(Copy)]
@@ -188,6 +194,20 @@ settings! {
 
         /// How long a reply may send nothing at all
         stall: Duration = minutes(5), parse parse::deadline;
+    }
+
+    codex: CodexSettings {
+        /// The Codex program, if it is not on the daemon's `PATH`
+        path: Option<PathBuf> = None, parse parse::program;
+
+        /// Codex's own folder, if it is neither `CODEX_HOME` nor `~/.codex`
+        home: Option<PathBuf> = None, parse parse::path;
+
+        /// Codex's model for a task that names none, if not its usual one
+        model: Option<String> = None, parse parse::name;
+
+        /// Codex's effort for a task that names none, if not its usual one
+        effort: Option<Effort> = None, parse parse::choice::<Effort>;
     }
 
     workbench: WorkbenchSettings {

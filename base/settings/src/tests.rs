@@ -42,6 +42,7 @@ fn a_variable_beats_the_file_and_an_empty_one_is_unset() {
     ];
     let Resolved { settings, report } = resolved(config, &variables).unwrap();
     let mut expected = Settings::default();
+    expected.chat.is_unchosen = true;
     expected.chat.workers = 4;
     expected.chat.backoff = vec![Duration::from_millis(300), Duration::from_secs(900)];
     expected.connector.port = 9000;

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use handoff_api_worker::ApiBackend;
 use handoff_cdp_worker::BrowserBackend;
 use handoff_macos_ax::MacosBackend;
-use handoff_protocol::backend::Backend;
+use handoff_protocol::{backend::Backend, keys::Keys};
 use handoff_settings::{Home, LiveSettings};
 
-pub fn all(home: &Home, settings: &LiveSettings, api: Arc<ApiBackend>) -> Vec<Arc<dyn Backend>> {
+pub fn all(home: &Home, settings: &LiveSettings, keys: Arc<dyn Keys>) -> Vec<Arc<dyn Backend>> {
     vec![
         Arc::new(BrowserBackend::new(home.clone(), settings.clone())),
         Arc::new(MacosBackend::new(home.clone(), settings.clone())),
-        api,
+        Arc::new(handoff_api_worker::backend(home, settings.clone(), keys)),
+        Arc::new(handoff_codex_worker::backend(home, settings.clone())),
     ]
 }

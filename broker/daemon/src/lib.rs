@@ -18,7 +18,6 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use handoff_api_worker::ApiBackend;
 use handoff_dashboard::operations as dashboard;
 use handoff_notifications as notifications;
 use handoff_protocol::{
@@ -145,8 +144,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         settings.borrow().daemon.keyring,
     ));
     let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
-    let api = Arc::new(ApiBackend::new(home.clone(), settings.clone(), keys));
-    let backends = backends::all(&home, &settings, api.clone());
+    let backends = backends::all(&home, &settings, keys);
     let queue = Queue::open(Dependencies {
         home: home.clone(),
         settings: settings.clone(),
@@ -157,7 +155,9 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     .await?;
     let sessions = sessions::open(&home, reloading.clone(), queue.clone()).await?;
     let tools = ChatGptTools::new(queue.clone(), sessions.clone());
-    api.offer(Arc::new(tools.clone()));
+    for backend in &backends {
+        backend.offer_tools(Arc::new(tools.clone()));
+    }
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
     servers.spawn(connector.start(tools, tunnel, stop.clone()).await);

@@ -37,6 +37,15 @@ impl Queue {
             // A chat's address belongs to one backend, so the task must stay on it.
             task.backend.get_or_insert(self.settings().chat.backend);
         }
+        if task.backend.is_none() && task.follow_up_to.is_none() {
+            let chat = &self.settings().chat;
+            if !chat.is_set_up(&self.deps.home) {
+                return Err(Error::conflict(
+                    "Handoff is not set up yet, so nothing was asked. Run `handoff setup` in a terminal; with Codex it takes a minute.",
+                ));
+            }
+            task.backend = chat.pro_backend_for(&task.choice);
+        }
         self.enqueue(Request {
             task,
             key,

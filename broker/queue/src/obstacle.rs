@@ -32,7 +32,10 @@ pub fn effect(reason: Reason) -> Effect {
         | DesktopAppUnreachable
         | AccessibilityDenied
         | ApiNotConfigured
-        | ApiUnreachable => Effect::BlocksBackend,
+        | ApiUnreachable
+        | CodexMissing
+        | CodexTooOld
+        | CodexLoggedOut => Effect::BlocksBackend,
         PageLoading
         | TunnelNotReady
         | DraftInComposer
@@ -52,7 +55,9 @@ pub fn effect(reason: Reason) -> Effect {
         | ApiBusy => Effect::BlocksTask,
         RateLimited | AccountWarning => Effect::PausesAccount,
         SendFailed | ChatUnavailable => Effect::Retry,
-        TaskDamaged | ProLimitReached => Effect::Final,
+        TaskDamaged | ProLimitReached | CodexLimitReached | CodexNotIsolated | CodexFailed => {
+            Effect::Final
+        }
         AppNotOffered | ModelUnavailable | WorkMode | ChatFull | ApprovalNotGiven
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
         | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused

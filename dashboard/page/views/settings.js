@@ -11,7 +11,7 @@ import { capitalised, facts, plainName } from '../format.js';
 /** @type {[title: string, keys: RegExp][]} */
 const GROUPS = [
   ['Safety', /^workbench\.(?!read_only)/],
-  ['Backend', /^(chat|api)\./],
+  ['Backend', /^(chat|api|codex)\./],
   ['Tunnel', /^(tunnel|connector)\./],
   ['Retention', /^record\./],
   ['This machine', /^daemon\./],

@@ -72,6 +72,15 @@ impl Facts {
     pub fn backend(&self) -> Option<BackendKind> {
         self.setting("chat.backend")?.parse().ok()
     }
+
+    /// `chat.pro_backend`, if any task could go there.
+    pub fn pro_backend(&self) -> Option<BackendKind> {
+        let pro = self.setting("chat.pro_backend")?.parse().ok();
+        pro.filter(|_| {
+            self.backend()
+                .is_some_and(|usual| !usual.capabilities().chatgpt)
+        })
+    }
 }
 
 /// `is_local`: the daemon is that of `home`.
@@ -114,7 +123,7 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
         .setting("chat.fallback")
         .and_then(|to| to.parse().ok());
     let fallback = (fallback == Some(Fallback::Api)).then_some(BackendKind::Api);
-    for kind in facts.backend().into_iter().chain(fallback) {
+    for kind in (facts.backend().into_iter().chain(facts.pro_backend())).chain(fallback) {
         if kind != BackendKind::Manual && !facts.backends.contains_key(&kind) {
             let diagnosis = client.diagnosis_of(kind).await.map(|diagnosis| Backend {
                 problem: diagnosis.problem,

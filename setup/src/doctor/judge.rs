@@ -178,7 +178,10 @@ fn backends(facts: &Facts) -> Vec<Check> {
                 vec![match (&backend.problem, &backend.doubt) {
                     (Some(problem), _) => Check::problem(&name, problem),
                     (_, Some(doubt)) => Check::warn(&name, doubt),
-                    _ => Check::ok(&name, address.unwrap_or_default()),
+                    _ => Check::ok(
+                        &name,
+                        address.or(backend.layout.as_deref()).unwrap_or_default(),
+                    ),
                 }]
             }
             Ok(backend) => interface(&name, backend),
@@ -228,7 +231,8 @@ fn interface(name: &str, backend: &Backend) -> Vec<Check> {
 }
 
 fn connector(facts: &Facts, status: &ConnectorStatus) -> Vec<Check> {
-    let (backend, reply) = (facts.backend(), facts.setting("chat.reply"));
+    let backend = facts.pro_backend().or(facts.backend());
+    let reply = facts.setting("chat.reply");
     let has_tunnel = status.tunnel.state != TunnelState::Off;
     let unused = match backend {
         Some(kind) if !kind.capabilities().chatgpt => true,

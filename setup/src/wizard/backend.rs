@@ -35,7 +35,13 @@ pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
             _ => return talk.done(ready),
         };
         let (detail, fix) = (&problem.detail, problem.fix());
-        if !is_for_a_person(problem.reason) || (!talk.asks() && Instant::now() >= deadline) {
+        // Handoff runs no installer and no login itself, so these need someone at the terminal.
+        let needs_a_command = matches!(
+            problem.reason,
+            Reason::CodexMissing | Reason::CodexTooOld | Reason::CodexLoggedOut
+        );
+        let can_wait = is_for_a_person(problem.reason) || needs_a_command && talk.asks();
+        if !can_wait || (!talk.asks() && Instant::now() >= deadline) {
             bail!("{}: {detail} {fix} {AGAIN}", problem.reason);
         }
         if talk.asks() || told != Some(problem.reason) {
@@ -43,7 +49,12 @@ pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
             told = Some(problem.reason);
         }
         if talk.asks() {
-            talk.line("Press Enter when that is done.")?;
+            let place = if needs_a_command {
+                "Use another terminal. "
+            } else {
+                ""
+            };
+            talk.line(&format!("{place}Press Enter when that is done."))?;
         } else {
             sleep_until(deadline.min(Instant::now() + pause)).await;
             pause = LONGEST_PAUSE.min(pause * 2);

@@ -1,20 +1,26 @@
 //! Setup's opening questions. One that a flag or the settings answer is not asked.
 
-use std::path::{self, Path};
+use std::{
+    env,
+    path::{self, Path},
+};
 
 use handoff_protocol::settings::{BackendKind, TunnelKind};
 use handoff_settings::{
-    ApiSettings, Home, ReplyMode, Resolved, Settings, deny,
+    ApiSettings, CodexSettings, Home, ReplyMode, Resolved, Settings, deny,
     edit::{self, Change},
 };
 use handoff_terminal::{self as terminal, args::WrongCall};
 use toml_edit::Value;
 
-use super::{Options, Setup};
+use super::{
+    Options, Setup,
+    routes::{self, Route},
+};
 
 const TERMS: &str = "\
 Handoff will type into ChatGPT for you. OpenAI's terms do not expressly allow that, so it may put
-your account at risk; `--backend api` and `--backend manual` automate nothing in ChatGPT.";
+your account at risk; the backends `codex`, `api` and `manual` automate nothing in ChatGPT.";
 const READING_RISK: &str = "\
 Replies will be read off ChatGPT's page. OpenAI's terms forbid extracting output automatically,
 so this is the greater risk to your account.";
@@ -60,6 +66,7 @@ const TUNNELS: [(TunnelKind, &str); 5] = [
 
 pub struct Choices {
     changes: Vec<(&'static str, Option<Value>)>,
+    pub route: Route,
     /// Whether ChatGPT is to use the connector.
     pub connector: bool,
     /// Setup has saved nothing before, so its optional questions are new to the user.
@@ -69,36 +76,51 @@ pub struct Choices {
 impl Choices {
     pub fn ask(setup: &Setup) -> anyhow::Result<Self> {
         let Setup { options, talk, .. } = setup;
-        let mut choices = Self {
-            changes: Vec::new(),
-            connector: false,
-            is_first: true,
-        };
-        let before = choices.now(setup)?;
+        let before = edit::change(&setup.home, &[])?.resolved().clone();
         let is_default = |key: &str| {
             let mut settings = before.report.settings.iter();
             settings.any(|setting| setting.key == key && setting.source == "default")
         };
-        choices.is_first = is_default("chat.backend");
-        let backend = options.backend.unwrap_or(before.settings.chat.backend);
+        let is_first = is_default("chat.backend");
+        let route = routes::choose(setup, &before.settings, is_first)?;
+        let mut choices = Self {
+            changes: Vec::new(),
+            route,
+            connector: false,
+            is_first,
+        };
+        let backend = route.backend;
         if backend == BackendKind::Api && options.effort.is_some() {
             return Err(
                 WrongCall("The API has no usual effort; pass --effort to `handoff ask`").into(),
             );
         }
-        choices.set("chat.backend", backend);
+        if route.is_default {
+            choices.set("chat.backend", backend);
+        }
+        // `--backend` alone replaces the earlier route, which may be what the user wants to be rid of.
+        if !is_first
+            && (options.add || options.backend.is_none())
+            && let Some(pro) = route.pro_backend(before.settings.chat.backend)
+        {
+            choices.set("chat.pro_backend", pro);
+        }
+        if let Some(reply) = route.reply {
+            choices.set("chat.reply", reply);
+        }
         choices.take_flags(options, backend, &before.settings);
         // A bad flag is refused before the first question.
         let settings = choices.now(setup)?.settings;
 
         match backend {
             BackendKind::Api => choices.ask_for_api(setup, &settings)?,
+            BackendKind::Codex => choices.record_codex(&settings.codex),
             BackendKind::Manual => choices.connector = has_tunnel(&settings),
             _ if !backend.capabilities().chatgpt => {}
             _ => {
                 talk.say(TERMS)?;
                 let mut reply = settings.chat.reply;
-                if options.reply.is_none() && is_default("chat.reply") {
+                if options.reply.or(route.reply).is_none() && is_default("chat.reply") {
                     reply = talk.choose("How should answers come back?", &REPLIES)?;
                     choices.set("chat.reply", reply);
                 }
@@ -143,15 +165,16 @@ impl Choices {
             // The address was the old tunnel's.
             self.changes.push(("connector.public_url", None));
         }
-        let model = match backend {
-            BackendKind::Api => "api.model",
-            _ => "chat.model",
+        let (model, effort) = match backend {
+            BackendKind::Api => ("api.model", "chat.effort"),
+            BackendKind::Codex => ("codex.model", "codex.effort"),
+            _ => ("chat.model", "chat.effort"),
         };
         let flags = [
             ("chat.reply", options.reply.map(|mode| mode.to_string())),
             ("chat.app", options.app.clone()),
             (model, options.model.clone()),
-            ("chat.effort", options.effort.map(|step| step.to_string())),
+            (effort, options.effort.map(|step| step.to_string())),
             ("tunnel.kind", tunnel.map(|kind| kind.to_string())),
             ("tunnel.id", options.tunnel_id.clone()),
             ("connector.public_url", options.public_url.clone()),
@@ -159,6 +182,26 @@ impl Choices {
         ];
         for (key, value) in flags {
             value.into_iter().for_each(|value| self.set(key, value));
+        }
+    }
+
+    /// Saves where this terminal finds Codex. A daemon that an IDE starts has other variables.
+    fn record_codex(&mut self, settings: &CodexSettings) {
+        if settings.home.is_none()
+            && let Some(Ok(home)) = env::var_os("CODEX_HOME").map(path::absolute)
+        {
+            self.set("codex.home", home.display());
+        }
+        if settings.path.is_none() || handoff_codex_worker::locate(settings).is_none() {
+            let found = handoff_codex_worker::locate(&CodexSettings::default());
+            // Version managers put a link on PATH that lasts only as long as the shell.
+            let lasting = |path: path::PathBuf| {
+                Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+            };
+            let path = found
+                .and_then(lasting)
+                .map(|path| path.display().to_string().into());
+            self.changes.push(("codex.path", path));
         }
     }
 
@@ -186,7 +229,7 @@ impl Choices {
                 return missing(
                     setup,
                     "The connector needs a tunnel: pass --tunnel KIND, or --public-url for your own. \
-                     --reply page needs none, and --hosts-only sets up only your coding agents",
+                     --backend codex and --reply page need none, and --hosts-only sets up only your coding agents",
                 );
             }
             let question = "How should ChatGPT reach this machine?";
@@ -224,7 +267,7 @@ impl Choices {
     fn ask_for_deny_list(&mut self, setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
         let prompt = "\nRepositories that must never be sent, as paths or folder names with commas between [none]:";
         let mut given = setup.options.deny.clone();
-        let asks = self.is_first && given.is_empty();
+        let asks = self.is_first && !self.route.is_quick() && given.is_empty();
         let list = loop {
             if asks {
                 given = vec![setup.talk.line(prompt)?];

@@ -10,6 +10,7 @@ mod keys;
 mod notifications;
 mod options;
 mod round_trip;
+mod routes;
 mod tunnel;
 
 use std::process::ExitCode;
@@ -22,7 +23,7 @@ pub use self::{app::ADDRESS_FOLLOWS, options::Options};
 use handoff_settings::{self as settings, edit::Change};
 use handoff_terminal::args::WrongCall;
 
-use self::choices::Choices;
+use self::{choices::Choices, routes::Route};
 use crate::dialogue::{Dialogue, exit_code};
 use crate::{hosts, import, service};
 
@@ -32,6 +33,10 @@ Questions and attached files go to your ChatGPT account, under its settings:
   everyone if your code must not be trained on.
 - Memory: with it on (Settings > Personalization), one repository's chats can colour another's
   answers, and your own chats too.
+`handoff setup --deny FOLDER` keeps a repository from ever being sent.";
+
+const CODEX_PRIVACY: &str = "\
+Questions and attached files go where your Codex sends its own, under that account's data controls.
 `handoff setup --deny FOLDER` keeps a repository from ever being sent.";
 
 const MANUAL: &str = "\
@@ -96,18 +101,26 @@ impl Setup {
         let choices = Choices::ask(self)?;
         let change = choices.change(&self.home)?;
         self.save(&change).await?;
-        let settings = &change.resolved().settings;
+        let (route, saved) = (choices.route, &change.resolved().settings);
+        // The steps below are about this run's route, also where it is not the default.
+        let mut settings = saved.clone();
+        settings.chat.backend = route.backend;
+        let settings = &settings;
         keys::gather(self, settings, choices.connector)?;
 
-        if !choices.connector && settings.tunnel.kind != TunnelKind::None {
+        let is_only_route = route.is_default && saved.chat.pro_backend.is_none();
+        if is_only_route && !choices.connector && settings.tunnel.kind != TunnelKind::None {
             talk.say("Your tunnel is no longer needed, but keeps running; `handoff config unset tunnel.kind` ends it.")?;
         }
 
         talk.heading("Your coding agents")?;
-        let hosts_are_set = install_hosts(&self.home, options, talk)?;
+        let hosts_are_set = match route.is_quick() {
+            true => self.install_all_hosts()?,
+            false => install_hosts(&self.home, options, talk)?,
+        };
 
         if options.dry_run {
-            self.offer_service().await?;
+            self.offer_service(route).await?;
             let rest = outlook(settings, choices.connector, options.no_test);
             talk.say(format_args!("\nNothing was written or started.{rest}"))?;
             return Ok(hosts_are_set);
@@ -121,9 +134,12 @@ impl Setup {
         if settings.chat.backend.capabilities().chatgpt {
             talk.heading("Your data")?;
             talk.say(PRIVACY)?;
+        } else if route.is_quick() {
+            talk.heading("Your data")?;
+            talk.say(CODEX_PRIVACY)?;
         }
         notifications::try_one(self, settings).await?;
-        self.offer_service().await?;
+        self.offer_service(route).await?;
 
         let ending = if settings.chat.backend == BackendKind::Manual {
             if !choices.connector {
@@ -131,13 +147,14 @@ impl Setup {
                 talk.say(MANUAL)?;
             }
             "Handoff is set up."
-        } else if self.prove(choices.connector).await? {
+        } else if self.prove(route, choices.connector).await? {
             "Handoff works."
         } else {
             "Handoff is set up, but no round trip was tried; `handoff canary --runs 1` makes one."
         };
+        let routing = routing(saved, route);
         talk.say(format_args!(
-            "\n{ending}\nRestart your coding agents and tell one to \"ask ChatGPT\", or run: handoff ask \"Say hello\""
+            "\n{ending}\n{routing}Restart your coding agents and tell one to \"ask ChatGPT\", or run: handoff ask \"Say hello\""
         ))?;
         anyhow::ensure!(
             hosts_are_set,
@@ -146,9 +163,33 @@ impl Setup {
         Ok(true)
     }
 
+    /// As [`install_hosts`], with one question for all of them.
+    fn install_all_hosts(&self) -> anyhow::Result<bool> {
+        let Self {
+            home,
+            options,
+            talk,
+            ..
+        } = self;
+        let names = Vec::from_iter(
+            hosts::wanted(&options.hosts)?
+                .iter()
+                .map(|host| host.title()),
+        );
+        let question = format!("Set up {}?", names.join(", "));
+        let mut answer = None;
+        let mut confirm = |_: &str| match answer {
+            Some(answer) => Ok(answer),
+            None => talk
+                .confirm(&question, true)
+                .inspect(|given| answer = Some(*given)),
+        };
+        hosts::install(home, &options.hosts, options.dry_run, &mut confirm)
+    }
+
     /// `false`: the user chose not to.
-    async fn prove(&self, uses_connector: bool) -> anyhow::Result<bool> {
-        let outcome = round_trip::prove(self).await;
+    async fn prove(&self, route: Route, uses_connector: bool) -> anyhow::Result<bool> {
+        let outcome = round_trip::prove(self, route).await;
         if outcome.is_err() && uses_connector {
             tunnel::mention_if_suspect(self).await?;
         }
@@ -199,10 +240,10 @@ impl Setup {
     }
 
     /// Handoff works without it, so its failure does not end the setup.
-    async fn offer_service(&self) -> anyhow::Result<()> {
+    async fn offer_service(&self, route: Route) -> anyhow::Result<()> {
         let Self { options, talk, .. } = self;
         let installed = service::status(&self.home).await;
-        let offered = talk.asks() && service::is_possible();
+        let offered = talk.asks() && !route.is_quick() && service::is_possible();
         if options.no_service || !(options.service || offered || installed.is_some()) {
             return Ok(());
         }
@@ -226,6 +267,29 @@ impl Setup {
 
     fn settings(&self) -> anyhow::Result<Settings> {
         Ok(settings::load(&self.home)?.settings)
+    }
+}
+
+/// Which questions go where, if there is more to say than "all of them".
+fn routing(settings: &Settings, route: Route) -> String {
+    let chat = &settings.chat;
+    let usual = routes::name(chat.backend);
+    match chat
+        .pro_backend
+        .filter(|_| !chat.backend.capabilities().chatgpt)
+    {
+        Some(pro) if route.is_default || pro == route.backend => format!(
+            "Questions go to {usual}, and those for Pro or deep research to {}.\n",
+            routes::name(pro)
+        ),
+        _ if !route.is_default => format!(
+            "Questions still go to {usual}; `handoff ask --backend {}` uses the new route.\n",
+            route.backend
+        ),
+        _ if route.is_quick() => {
+            "For Pro and deep research, run `handoff setup` again and add the browser.\n".into()
+        }
+        _ => String::new(),
     }
 }
 

@@ -32,6 +32,9 @@ pub struct Options {
     /// How tasks reach a model [default: browser]
     #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
     pub backend: Option<BackendKind>,
+    /// Add --backend beside your default backend, not in its place
+    #[arg(long, requires = "backend")]
+    pub add: bool,
     /// How answers come back: the connector, ChatGPT's page, or the page when the connector fails
     #[arg(long, ignore_case = true, value_parser = listed::<ReplyMode>())]
     pub reply: Option<ReplyMode>,
@@ -50,7 +53,7 @@ pub struct Options {
     /// The address of an OpenAI-compatible API [default: OpenRouter's]
     #[arg(long, value_name = "URL")]
     pub api_url: Option<String>,
-    /// The model for tasks that name none: a name in ChatGPT's picker, or one of the API's
+    /// The model for tasks that name none: a name in ChatGPT's picker, or one of the API's or Codex's
     #[arg(long)]
     pub model: Option<String>,
     /// How hard ChatGPT thinks on tasks that do not say
@@ -74,4 +77,21 @@ pub struct Options {
     /// How long to wait for each thing that you do in ChatGPT
     #[arg(long, value_name = "TIME", default_value = "15m", value_parser = duration)]
     pub patience: Duration,
+}
+
+impl Options {
+    /// Whether a flag is about one particular route, so that the menu of routes would be out of place.
+    pub fn names_a_route(&self) -> bool {
+        let texts = [
+            &self.tunnel_id,
+            &self.public_url,
+            &self.app,
+            &self.api_url,
+            &self.model,
+        ];
+        self.reply.is_some()
+            || self.tunnel.is_some()
+            || self.effort.is_some()
+            || texts.iter().any(|text| text.is_some())
+    }
 }

@@ -4,10 +4,11 @@ use anyhow::bail;
 use handoff_protocol::{
     AnsweredBy, ModelChoice, NewTask, Reason, Status, TaskId, TaskView, Via, Workspace,
     api::{ListQuery, Progress},
+    settings::BackendKind,
 };
 use handoff_settings::{ReplyMode, Settings, edit};
 
-use super::{Setup, choices};
+use super::{Setup, choices, routes::Route};
 use crate::{dialogue::AGAIN, test_message};
 
 const TITLE: &str = "Setup's test";
@@ -17,23 +18,26 @@ You can:
 - try another model:                       handoff setup --model NAME
 - read the page when the connector fails:  handoff setup --reply auto
   (OpenAI's terms forbid extracting output automatically, so this risks your account)
+- use your plan through Codex:             handoff setup --backend codex
 - use an API in place of ChatGPT:          handoff setup --backend api
 - paste questions and answers by hand:     handoff setup --backend manual";
 
 /// `false`: the user chose not to.
-pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
+pub async fn prove(setup: &Setup, route: Route) -> anyhow::Result<bool> {
     let Setup { client, talk, .. } = setup;
     if setup.options.no_test {
         return Ok(false);
     }
     talk.heading("A real round trip")?;
-    let mut id = match left_open(setup).await? {
+    let mut id = match left_open(setup, route).await? {
         Some(id) => {
             talk.say("The last setup's test message is still open; waiting for that one.")?;
             id
         }
-        None if talk.confirm("Send one test message on your account?", true)? => {
-            send(setup).await?
+        None if route.is_quick()
+            || talk.confirm("Send one test message on your account?", true)? =>
+        {
+            send(setup, route.backend).await?
         }
         None => return Ok(false),
     };
@@ -51,7 +55,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
             {
                 talk.say(&problem.detail)?;
                 client.remove(&id).await?;
-                id = send(setup).await?;
+                id = send(setup, route.backend).await?;
             }
             // ChatGPT reaches the connector as the app is created, which is before it is installed.
             Some(problem) if problem.reason == Reason::AppNotOffered && talk.asks() => {
@@ -60,7 +64,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
                     break (progress, setup.settings()?);
                 }
                 client.remove(&id).await?;
-                id = send(setup).await?;
+                id = send(setup, route.backend).await?;
             }
             _ => break (progress, setup.settings()?),
         }
@@ -68,7 +72,7 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
     let prompt = client.question(&id).await?.prompt;
     let token = prompt.rsplit(' ').next().unwrap_or_default();
     if answer.is_some_and(|answer| answer.result.contains(token)) {
-        report(setup, &settings, &task)?;
+        report(setup, &settings, route.backend, &task)?;
         // Only now, so that a mistyped name does not fail every task.
         if let (Some(model), None) = (task.requested.model, settings.chat.model) {
             setup
@@ -103,9 +107,11 @@ pub async fn prove(setup: &Setup) -> anyhow::Result<bool> {
         _ => None,
     };
     match limit {
-        None if reason == Reason::ModelUnavailable => bail!(
-            "{reason}: {detail} Run `handoff setup` with another --model or --effort, or unset `chat.model` and `chat.effort`"
-        ),
+        None if reason == Reason::ModelUnavailable && route.backend.capabilities().chatgpt => {
+            bail!(
+                "{reason}: {detail} Run `handoff setup` with another --model or --effort, or unset `chat.model` and `chat.effort`"
+            )
+        }
         Some(limit) => bail!(
             "{reason}: {detail}\nIt looks as if {} {limit} on your plan. {CHOICES}",
             model(&task)
@@ -125,7 +131,7 @@ fn workspace(setup: &Setup) -> Workspace {
 }
 
 /// An interrupted setup leaves its test running, and the next one does not send a second.
-async fn left_open(setup: &Setup) -> anyhow::Result<Option<TaskId>> {
+async fn left_open(setup: &Setup, route: Route) -> anyhow::Result<Option<TaskId>> {
     let query = ListQuery {
         repository: Some(workspace(setup).repository),
         ..ListQuery::default()
@@ -133,10 +139,12 @@ async fn left_open(setup: &Setup) -> anyhow::Result<Option<TaskId>> {
     let mut tasks = setup.client.list(&query).await?.into_iter();
     let open = tasks.find(|task| task.title == TITLE && task.status.is_open());
     let Setup { options, .. } = setup;
-    let is_outdated =
-        options.model.is_some() || options.effort.is_some() || options.backend.is_some();
+    let is_outdated = options.model.is_some() || options.effort.is_some() || route.is_new;
+    let is_elsewhere = |task: &TaskView| {
+        (task.answered_by.as_ref()).is_some_and(|by| by.backend != route.backend.to_string())
+    };
     match open {
-        Some(task) if is_outdated && task.status == Status::Queued => {
+        Some(task) if is_outdated && task.status == Status::Queued || is_elsewhere(&task) => {
             test_message::cancel(&setup.client, &task.task_id).await?;
             Ok(None)
         }
@@ -144,11 +152,11 @@ async fn left_open(setup: &Setup) -> anyhow::Result<Option<TaskId>> {
     }
 }
 
-async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
+async fn send(setup: &Setup, backend: BackendKind) -> anyhow::Result<TaskId> {
     let chat = setup.settings()?.chat;
     let prompt =
         "Which model should answer, by its name in ChatGPT's picker? [the one selected there]:";
-    let model = match chat.backend.capabilities().web_page && chat.model.is_none() {
+    let model = match backend.capabilities().web_page && chat.model.is_none() {
         true => choices::ask_for_setting(setup, "chat.model", prompt)?,
         false => None,
     };
@@ -156,6 +164,7 @@ async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
         prompt: test_message::prompt(&test_message::token()),
         title: Some(TITLE.into()),
         workspace: workspace(setup),
+        backend: Some(backend),
         choice: ModelChoice {
             model,
             ..ModelChoice::default()
@@ -165,12 +174,17 @@ async fn send(setup: &Setup) -> anyhow::Result<TaskId> {
     Ok(setup.client.create(&task).await?.task.task_id)
 }
 
-fn report(setup: &Setup, settings: &Settings, task: &TaskView) -> anyhow::Result<()> {
+fn report(
+    setup: &Setup,
+    settings: &Settings,
+    backend: BackendKind,
+    task: &TaskView,
+) -> anyhow::Result<()> {
     let (talk, model) = (&setup.talk, model(task));
     if task.answered_by.as_ref().is_some_and(|by| by.downgraded) {
         talk.say(format_args!("warning: {}", AnsweredBy::DOWNGRADE_WARNING))?;
     }
-    if !settings.chat.backend.capabilities().chatgpt {
+    if !backend.capabilities().chatgpt {
         talk.done(format_args!("An answer came from {model}"))
     } else if task.via == Some(Via::Mcp) {
         talk.done(format_args!(

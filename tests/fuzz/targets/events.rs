@@ -10,7 +10,7 @@ mod failure;
 #[rustfmt::skip]
 #[path = "../../../api-worker/src/reply.rs"]
 mod reply;
-#[path = "../../../api-worker/src/thoughts.rs"]
+#[path = "../../../base/local-chat/src/thoughts.rs"]
 mod thoughts;
 
 use reply::Reply;

@@ -32,6 +32,7 @@ pub enum BackendKind {
     Browser,
     Macos,
     Api,
+    Codex,
     Manual,
 }
 
@@ -48,6 +49,8 @@ pub struct Capabilities {
     pub images: bool,
     /// A message can carry PDF files in the same way. Without this a PDF goes as its text.
     pub pdfs: bool,
+    /// A model with "pro" in its name may be one of its own, and so need not mean ChatGPT Pro.
+    pub own_pro_models: bool,
     /// How many of its chats can work at once.
     pub most_chats: usize,
     /// How the addresses of its chats begin, where they are not the site's.
@@ -83,6 +86,7 @@ impl BackendKind {
             web_page: false,
             images: false,
             pdfs: false,
+            own_pro_models: false,
             most_chats: usize::MAX,
             scheme: None,
         };
@@ -103,9 +107,19 @@ impl BackendKind {
                 web_page: false,
                 images: true,
                 pdfs: true,
+                own_pro_models: true,
                 // As many as `chat.workers` can ask for.
                 most_chats: 8,
                 scheme: Some(API_SCHEME),
+            },
+            Self::Codex => Capabilities {
+                chatgpt: false,
+                web_page: false,
+                images: true,
+                pdfs: false,
+                own_pro_models: false,
+                most_chats: 8,
+                scheme: Some("codex:"),
             },
             Self::Manual => CHATGPT,
         }
@@ -128,6 +142,11 @@ impl BackendKind {
                 name: "the API",
                 check: "check the API",
                 ready: "It is ready",
+            },
+            Self::Codex => Wording {
+                name: "Codex",
+                check: "check that Codex is installed and logged in",
+                ready: "It is ready, and would give the model only Handoff's tools",
             },
             Self::Manual => return None,
         })

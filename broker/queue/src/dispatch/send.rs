@@ -54,7 +54,8 @@ impl Lane {
         }
         if header.requested.deep_research && !self.in_chatgpt() {
             let problem =
-                Problem::with_note(Reason::ModelUnavailable, "only ChatGPT has deep research");
+                Problem::with_note(Reason::ModelUnavailable, "only ChatGPT has deep research")
+.with_action("Ask again without it; or run `handoff setup` and add the browser, which then takes such questions.");
             return self.end_with(Event::Fail(problem)).await;
         }
         if header.requested.deep_research && reply == ReplyMode::Mcp {

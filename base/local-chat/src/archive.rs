@@ -8,9 +8,9 @@ use std::{
 
 use handoff_protocol::{
     TaskId,
-    backend::{API_SCHEME, ChatList, ChatPlace, ChatSummary},
+    backend::{ChatList, ChatPlace, ChatSummary},
 };
-use handoff_settings::{Home, Kept, write_private};
+use handoff_settings::write_private;
 use ulid::Ulid;
 
 use crate::history::Turn;
@@ -21,19 +21,25 @@ const MOST_LISTED: usize = 500;
 
 /// A chat's id. It is always well formed, so it is safe in a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ChatId(Ulid);
+pub struct ChatId {
+    id: Ulid,
+    /// How its address begins, such as `api:`.
+    scheme: &'static str,
+}
 
 impl ChatId {
-    pub fn generate() -> Self {
-        Self(Ulid::new())
+    pub fn generate(scheme: &'static str) -> Self {
+        let id = Ulid::new();
+        Self { id, scheme }
     }
 
-    pub fn from_url(url: &str) -> Option<Self> {
-        url.strip_prefix(API_SCHEME)?.parse().ok().map(Self)
+    pub fn from_url(scheme: &'static str, url: &str) -> Option<Self> {
+        let id = url.strip_prefix(scheme)?.parse().ok()?;
+        Some(Self { id, scheme })
     }
 
     pub fn url(self) -> String {
-        format!("{API_SCHEME}{}", self.0)
+        format!("{}{}", self.scheme, self.id)
     }
 
     /// The chat's place. The handle is set before the first send, so that the chat can be found
@@ -68,12 +74,12 @@ async fn blocking<T: Send + 'static>(
 }
 
 impl Archive {
-    pub fn new(home: &Home) -> Self {
-        Self(home.path(Kept::ApiChats))
+    pub fn new(folder: PathBuf) -> Self {
+        Self(folder)
     }
 
     fn folder(&self, chat: ChatId) -> PathBuf {
-        self.0.join(chat.0.to_string())
+        self.0.join(chat.id.to_string())
     }
 
     /// A chat's turns, oldest first. Empty for a chat that was never written to.
@@ -148,7 +154,7 @@ impl Archive {
         }
     }
 
-    pub async fn list(&self) -> io::Result<ChatList> {
+    pub async fn list(&self, scheme: &'static str) -> io::Result<ChatList> {
         let archive = self.clone();
         blocking(move || {
             let entries = match fs::read_dir(&archive.0) {
@@ -158,7 +164,8 @@ impl Archive {
                 entries => entries?,
             };
             let dated = |entry: fs::DirEntry| {
-                let chat = ChatId(entry.file_name().to_str()?.parse().ok()?);
+                let id = entry.file_name().to_str()?.parse().ok()?;
+                let chat = ChatId { id, scheme };
                 Some(Reverse((entry.metadata().ok()?.modified().ok()?, chat)))
             };
             let mut chats: Vec<_> = entries.flatten().filter_map(dated).collect();
@@ -185,8 +192,8 @@ mod tests {
 
     #[test]
     fn only_an_id_is_an_address() {
-        let chat = ChatId::generate();
-        assert_eq!(ChatId::from_url(&chat.url()), Some(chat));
+        let chat = ChatId::generate("api:");
+        assert_eq!(ChatId::from_url("api:", &chat.url()), Some(chat));
         for url in [
             "",
             "api:",
@@ -194,7 +201,7 @@ mod tests {
             "api:../../../../../../../../..",
             "https://chatgpt.com/c/1",
         ] {
-            assert_eq!(ChatId::from_url(url), None, "{url}");
+            assert_eq!(ChatId::from_url("api:", url), None, "{url}");
         }
     }
 }

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use handoff_protocol::{
     Error, TaskId,
-    tools::{Effect, Output, Serving, ToolCall, ToolHost, ToolSpec},
+    tools::{self, Effect, Output, Serving, ToolCall, ToolHost, ToolSpec},
 };
 use serde_json::{Value, json};
-
-use crate::reply::Call;
 
 const TASK_ARGUMENT: &str = "taskId";
 const FETCH: &str = "handoff_get_task";
@@ -20,14 +19,24 @@ const CALL_TAGS: [&str; 4] = [
     "<|python_tag|>",
 ];
 
+/// A tool call, as the model made it.
+pub struct Call<'a> {
+    pub id: &'a str,
+    pub name: &'a str,
+    /// JSON, unless the model has made a mistake.
+    pub arguments: &'a str,
+}
+
 pub struct Toolbox {
     host: Arc<dyn ToolHost>,
-    specs: Vec<ToolSpec>,
+    pub specs: Vec<ToolSpec>,
     chat: String,
     task: TaskId,
     /// The chat's earlier tasks, which may be read again.
     answered: Vec<TaskId>,
     pub fetched: bool,
+    /// Whether a tool's result can hold images.
+    pub shows_images: bool,
     /// A tool returned an image, which the model could not be shown.
     pub withheld_image: bool,
     /// The answer that the model has submitted.
@@ -43,6 +52,7 @@ impl Toolbox {
             task,
             answered,
             fetched: false,
+            shows_images: false,
             withheld_image: false,
             submitted: None,
         }
@@ -74,8 +84,18 @@ impl Toolbox {
     /// Runs a tool call and returns the message with its result. An error is a result too, so that
     /// the model can correct itself. With `must_fetch`, no answer is accepted until the task has
     /// been fetched.
-    pub async fn run(&mut self, call: &Call, must_fetch: bool) -> Value {
+    pub async fn run(&mut self, call: &Call<'_>, must_fetch: bool) -> Value {
         let content = match self.call(call, must_fetch).await {
+            Ok(output) if self.shows_images && !output.images.is_empty() => {
+                let images = output.images.iter().map(|image| {
+                    let data = BASE64_STANDARD.encode(&image.bytes);
+                    let url = format!("data:{};base64,{data}", image.media_type);
+                    json!({ "type": "image_url", "image_url": { "url": url } })
+                });
+                let text = json!({ "type": "text", "text": output.text() });
+                let parts = Vec::from_iter([text].into_iter().chain(images));
+                return json!({ "role": "tool", "tool_call_id": call.id, "content": parts });
+            }
             Ok(output) if !output.images.is_empty() => {
                 self.withheld_image = true;
                 output.text() + "\n[This backend cannot show images.]"
@@ -91,12 +111,12 @@ impl Toolbox {
         json!({ "role": "tool", "tool_call_id": call.id, "content": content })
     }
 
-    async fn call(&mut self, call: &Call, must_fetch: bool) -> Result<Output, Error> {
-        let arguments = call.arguments().map_err(|error| {
+    async fn call(&mut self, call: &Call<'_>, must_fetch: bool) -> Result<Output, Error> {
+        let arguments = tools::parse_arguments(call.arguments).map_err(|error| {
             Error::invalid(format!("The arguments are not a JSON object: {error}"))
         })?;
         let mut call = ToolCall {
-            name: call.name.clone(),
+            name: call.name.into(),
             arguments,
             serves: Some(Serving {
                 task: self.task.clone(),

@@ -101,7 +101,11 @@ impl Turn {
         match &self.outcome {
             _ if self.is_erased() => false,
             Some(Outcome::Answered(_)) => true,
-            Some(Outcome::Failed { problem, .. }) if problem.reason == Reason::ApiRefused => false,
+            Some(Outcome::Failed { problem, .. })
+                if matches!(problem.reason, Reason::ApiRefused | Reason::ChatFull) =>
+            {
+                false
+            }
             _ => !self.must_be_fetched() && later.all(|turn| turn.question() != self.question()),
         }
     }
@@ -125,6 +129,13 @@ impl Turn {
         (self.exchange.iter())
             .filter(|message| message["tool_calls"].is_array())
             .filter_map(|message| message["content"].as_str().map(without_thoughts))
+    }
+
+    /// The answer, given the model's `last` text. It includes longer text from earlier rounds,
+    /// because a model may write its answer beside a tool call, and end with just "Done."
+    pub fn with_asides(&self, last: &str) -> String {
+        let asides = self.asides().filter(|aside| aside.len() > last.len());
+        asides.chain([last]).collect::<Vec<_>>().join("\n\n")
     }
 
     /// The messages of this turn's next request.

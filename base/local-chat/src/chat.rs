@@ -1,52 +1,55 @@
 //! One chat, as the queue sees it. A turn is saved before its request is sent, so a turn that is
 //! not on disk was certainly never sent.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    fmt::Display,
+    sync::{Arc, OnceLock},
+};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Effort, ModelChoice, Problem, Reason, TaskId,
+    ModelChoice, Problem, Reason, TaskId,
     backend::{Chat, Delivery, Draft, Intent, Observation, Readiness, TurnState},
+    tools::ToolHost,
 };
+use handoff_settings::LiveSettings;
 use tokio::sync::{Mutex, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Shared,
-    archive::ChatId,
-    endpoint::Endpoint,
-    failure::Failure,
+    Conversation, Engine,
+    archive::{Archive, ChatId},
     history::{Outcome, Turn},
-    no_model,
-    reply::Reply,
     toolbox::Toolbox,
-    unavailable,
-    work::Work,
+    work::{self, Work},
 };
 
-pub struct ApiChat {
+/// What all the chats of one backend use.
+pub struct Shared {
+    pub engine: Box<dyn Engine>,
+    pub settings: LiveSettings,
+    pub archive: Archive,
+    pub tools: OnceLock<Arc<dyn ToolHost>>,
+}
+
+pub struct LocalChat {
     shared: Arc<Shared>,
     id: ChatId,
     observations: watch::Sender<Observation>,
     /// How the followed turn ended.
     outcome: watch::Sender<Option<Outcome>>,
-    prepared: Mutex<Option<Work>>,
+    prepared: Mutex<Option<(Work, Box<dyn Conversation>)>>,
     /// The token of the turn that this object started, and the handle that cancels it.
     begun: Mutex<Option<(String, CancellationToken)>>,
 }
 
-fn effort_of(choice: &ModelChoice) -> Result<Option<&'static str>, Problem> {
-    match choice.effort {
-        Some(Effort::Pro) => Err(Problem::with_note(
-            Reason::ModelUnavailable,
-            "only ChatGPT has the effort pro",
-        )
-        .with_action("Ask again with another effort, or on the browser backend.")),
-        Some(Effort::Instant) => Ok(Some("low")),
-        Some(Effort::Medium) => Ok(Some("medium")),
-        Some(Effort::High) => Ok(Some("high")),
-        Some(Effort::ExtraHigh) => Ok(Some("xhigh")),
-        None => Ok(None),
+/// The problem for a chat that cannot be opened. It has its own wording, because the usual one
+/// mentions ChatGPT.
+pub fn unavailable(cause: impl Display) -> Problem {
+    Problem {
+        reason: Reason::ChatUnavailable,
+        detail: format!("Handoff cannot open this chat. ({cause})"),
+        action: "Ask again in a new chat.".into(),
     }
 }
 
@@ -54,16 +57,17 @@ fn task_in(line: &str) -> Option<TaskId> {
     line.split([' ', '=']).find_map(|word| word.parse().ok())
 }
 
-/// Publishes a finished turn to the observers.
+/// Publishes a finished turn to the observers. One with no outcome has `failure` as its reason.
 fn conclude(
     turn: Turn,
+    failure: Reason,
     observations: &watch::Sender<Observation>,
     outcome: &watch::Sender<Option<Outcome>>,
 ) {
     let size = turn.answer().map_or(0, str::len) as u64;
     outcome.send_replace(Some(turn.outcome.unwrap_or_else(|| Outcome::Failed {
         problem: Problem::with_note(
-            Reason::ApiFailed,
+            failure,
             "the daemon ended while waiting for it; the request may have been billed, so it was not repeated",
         ),
         partial: String::new(),
@@ -79,7 +83,7 @@ fn conclude(
     });
 }
 
-impl ApiChat {
+impl LocalChat {
     pub fn new(shared: Arc<Shared>, id: ChatId, saved: bool) -> Self {
         Self {
             shared,
@@ -121,6 +125,7 @@ impl ApiChat {
 /// gets the reason.
 async fn see_through(
     mut work: Work,
+    mut conversation: Box<dyn Conversation>,
     stop: CancellationToken,
     unsent: oneshot::Sender<Problem>,
     outcome: watch::Sender<Option<Outcome>>,
@@ -132,12 +137,13 @@ async fn see_through(
         work.save().await
     };
     let ending = match stored.await {
-        Ok(()) => work.run(&stop).await,
+        Ok(()) => work::run(&mut work, &mut *conversation, &stop).await,
         Err(error) => Outcome::Failed {
             problem: Problem::with_note(Reason::StorageFailed, error),
             partial: String::new(),
         },
     };
+    drop(conversation);
     if let Outcome::Failed { problem, .. } = &ending
         && matches!(
             problem.reason,
@@ -152,19 +158,19 @@ async fn see_through(
     }
     work.turn.outcome = Some(ending);
     work.try_to_save().await;
-    conclude(work.turn, &work.observations, &outcome);
+    conclude(work.turn, work.failure, &work.observations, &outcome);
 }
 
 #[async_trait]
-impl Chat for ApiChat {
+impl Chat for LocalChat {
     fn observe(&self) -> watch::Receiver<Observation> {
         self.observations.subscribe()
     }
 
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem> {
         let shared = &self.shared;
-        let settings = shared.settings.borrow().clone();
-        let effort = effort_of(&draft.choice)?;
+        let deadline = shared.settings.borrow().timeouts.answer;
+        *self.prepared.lock().await = None;
         let earlier = shared.archive.turns(self.id).await.map_err(unavailable)?;
         let answered = || earlier.iter().filter(|turn| turn.answer().is_some());
         let kept = answered().next_back().filter(|turn| turn.model_was_named);
@@ -173,20 +179,8 @@ impl Chat for ApiChat {
             .model
             .clone()
             .or(kept.map(|turn| turn.model.clone()));
-        let model = named
-            .clone()
-            .or(settings.api.model.clone())
-            .ok_or_else(no_model)?;
-        let endpoint = Endpoint::new(&settings.api, &*shared.keys).await?;
-        // While the server is down, probe it first, which avoids writing a turn for each attempt.
-        if shared.unreachable.load(Ordering::Relaxed) {
-            if let Err(failure @ Failure::Unreachable(_)) = endpoint.models().await {
-                return Err(failure.problem(None));
-            }
-            shared.unreachable.store(false, Ordering::Relaxed);
-        }
         let task = task_in(&draft.line);
-        let host = shared.tools.get().filter(|_| settings.api.tools);
+        let host = shared.tools.get().filter(|_| shared.engine.takes_tools());
         let briefing = match host.zip(task.as_ref()) {
             Some((host, task)) => host.briefing(task).await,
             None => None,
@@ -199,45 +193,45 @@ impl Chat for ApiChat {
                 answered().filter_map(|turn| turn.task.clone()).collect(),
             )
         });
-        let intent = Intent {
-            token: ulid::Ulid::new().to_string(),
-            line: draft.line.clone(),
-            url: (!earlier.is_empty()).then(|| self.id.url()),
-            earlier_turns: Vec::new(),
-            selected: ModelChoice {
-                model: Some(model.clone()),
-                ..draft.choice.clone()
-            },
-        };
-        *self.prepared.lock().await = Some(Work {
+        let mut work = Work {
             archive: shared.archive.clone(),
             chat: self.id,
             turn: Turn {
-                token: intent.token.clone(),
+                token: ulid::Ulid::new().to_string(),
                 task,
                 line: draft.line.clone(),
                 document: draft
                     .document
                     .as_ref()
                     .map(|document| document.text.clone()),
-                model,
                 model_was_named: named.is_some(),
                 tools: toolbox.is_some(),
                 briefing,
                 ..Turn::default()
             },
             earlier,
-            endpoint,
             toolbox,
-            effort,
-            most_rounds: settings.api.max_tool_rounds,
-            deadline: settings.timeouts.answer,
+            deadline,
+            failure: shared.engine.failure(),
             observations: self.observations.clone(),
             leaving: CancellationToken::new(),
-            streams: true,
-            ask_for_usage: true,
-            reply: Reply::default(),
-        });
+        };
+        let mut selected = ModelChoice {
+            model: named,
+            ..draft.choice.clone()
+        };
+        let conversation = shared.engine.prepare(&mut work, &mut selected).await?;
+        let intent = Intent {
+            token: work.turn.token.clone(),
+            line: draft.line.clone(),
+            url: (!work.earlier.is_empty()).then(|| self.id.url()),
+            earlier_turns: Vec::new(),
+            selected: ModelChoice {
+                model: Some(work.turn.model.clone()),
+                ..selected
+            },
+        };
+        *self.prepared.lock().await = Some((work, conversation));
         Ok(intent)
     }
 
@@ -246,19 +240,24 @@ impl Chat for ApiChat {
             .prepared
             .lock()
             .await
-            .take_if(|work| work.turn.token == intent.token);
-        let Some(work) = prepared else {
+            .take_if(|(work, _)| work.turn.token == intent.token);
+        let Some((work, conversation)) = prepared else {
             return self.verify(intent).await;
         };
         let (leaving, stop) = (work.leaving.clone(), CancellationToken::new());
         *self.begun.lock().await = Some((intent.token.clone(), stop.clone()));
         self.start_over(TurnState::Running);
         let (unsent, proof) = oneshot::channel();
-        tokio::spawn(see_through(work, stop, unsent, self.outcome.clone()));
+        tokio::spawn(see_through(
+            work,
+            conversation,
+            stop,
+            unsent,
+            self.outcome.clone(),
+        ));
         tokio::select! {
             () = leaving.cancelled() => {}
             proof = proof => if let Ok(problem) = proof {
-                self.shared.unreachable.store(problem.reason == Reason::ApiUnreachable, Ordering::Relaxed);
                 self.start_over(TurnState::Unseen);
                 return Delivery::NotSent(problem);
             }
@@ -280,8 +279,9 @@ impl Chat for ApiChat {
         {
             return;
         }
+        let failure = self.shared.engine.failure();
         let lost = match self.stored(intent).await {
-            Ok(Some(turn)) => return conclude(turn, &self.observations, &self.outcome),
+            Ok(Some(turn)) => return conclude(turn, failure, &self.observations, &self.outcome),
             Ok(None) => return self.start_over(TurnState::Unseen),
             Err(error) => unavailable(error),
         };
@@ -294,6 +294,7 @@ impl Chat for ApiChat {
                 outcome,
                 ..Turn::default()
             },
+            failure,
             &self.observations,
             &self.outcome,
         );
@@ -302,10 +303,10 @@ impl Chat for ApiChat {
     async fn verify(&self, intent: &Intent) -> Delivery {
         match self.stored(intent).await {
             Ok(Some(_)) => Delivery::Sent,
-            Ok(None) => Delivery::NotSent(Problem::with_note(
-                Reason::ApiBusy,
-                "the request had not gone out when the daemon ended",
-            )),
+            Ok(None) => Delivery::NotSent(Problem {
+                detail: "The request had not gone out when the daemon ended.".into(),
+                ..Reason::ApiBusy.into()
+            }),
             Err(_) => Delivery::Unknown,
         }
     }
@@ -327,7 +328,8 @@ impl Chat for ApiChat {
             }) => {
                 if !partial.trim().is_empty() {
                     problem.action += &format!(
-                        " `handoff chats read --backend api {}` shows the part that came.",
+                        " `handoff chats read --backend {} {}` shows the part that came.",
+                        self.shared.engine.kind(),
                         self.id.url()
                     );
                 }
