@@ -36,7 +36,7 @@ jobs:
       - run: scripts/package dist
       - if: github.ref_type == 'tag'
         name: Check that the tag names this version
-        run: test "$(target/release/handoff --version)" = "handoff ${GITHUB_REF_NAME#v}"
+        run: test "$(target/dist/handoff --version)" = "handoff ${GITHUB_REF_NAME#v}"
       - name: Check that the npm packages install and run
         run: |
           npm install --global --offline --prefix "$RUNNER_TEMP/npm" ./dist/*.tgz
