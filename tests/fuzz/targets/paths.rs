@@ -10,7 +10,12 @@ mod pattern;
 #[path = "../../../workbench/src/policy/mod.rs"]
 mod policy;
 
-use std::{fs, os::unix::fs::symlink, path::{Path, PathBuf}, sync::{Arc, LazyLock}};
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
 
 use handoff_protocol::{AgentFiles, Error};
 use handoff_settings::{Home, Settings};
