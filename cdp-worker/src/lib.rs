@@ -24,10 +24,7 @@ use handoff_settings::{Home, LiveSettings};
 
 use crate::{chat::PageChat, history::History, tabs::Tabs};
 pub use crate::{
-    chrome::{
-        PROFILE_MARK, ProfileHolder, debugging_ports, find_browser, is_open_to_others,
-        own_profiles, profile_is_open, profiles,
-    },
+    chrome::{PROFILE_MARK, ProfileHolder, is_open_to_others, profile_is_open},
     selectors::BUILT_IN_SELECTORS,
 };
 

@@ -55,7 +55,7 @@ fn browser() -> anyhow::Result<PathBuf> {
         .into_iter()
         .find_map(|name| env::var_os(name).filter(|path| !path.is_empty()))
         .map(PathBuf::from);
-    let program = handoff_cdp_worker::find_browser(chosen.as_deref()).map_err(|problem| {
+    let program = handoff_browser::find_browser(chosen.as_deref()).map_err(|problem| {
         anyhow!(
             "{} Install Chrome or Chromium, or set CHATGPT_MCP_CHROME_PATH to its program.",
             problem.detail

@@ -18,8 +18,7 @@ pub fn program() -> PathBuf {
     let chosen = std::env::var_os("CHATGPT_MCP_CHROME_PATH")
         .or_else(|| std::env::var_os("CHROME_BIN"))
         .map(PathBuf::from);
-    handoff_cdp_worker::find_browser(chosen.as_deref())
-        .expect("a browser; scripts/test installs one")
+    handoff_browser::find_browser(chosen.as_deref()).expect("a browser; scripts/test installs one")
 }
 
 /// Killed when dropped.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handoff_cdp_worker::{debugging_ports, own_profiles, profiles};
+use handoff_browser::{debugging_ports, own_profiles, profiles};
 use handoff_protocol::{Error, Timestamp};
 use handoff_queue::Queue;
 use handoff_sessions::{Browser, Sessions};

@@ -9,14 +9,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use handoff_browser::{PORT_FILE, USUAL_PORT, noted_socket};
 use handoff_settings::{BrowserEndpoint, BrowserSettings, write_private};
 use serde_json::{Value, json};
 
 use super::{accounts::machine_is_shared, profile::profile_is_open};
-
-/// Chrome listens on the port in the first line if it can, and then writes where it listens.
-const PORT_FILE: &str = "DevToolsActivePort";
-pub const USUAL_PORT: u16 = 9222;
 
 /// Whether a browser that Handoff starts is put in consent mode.
 pub fn is_wanted(settings: &BrowserSettings) -> bool {
@@ -62,19 +59,6 @@ pub fn switch_on(profile: &Path, port: u16) -> io::Result<()> {
     }
     // The usual port is left to the user's everyday Chrome.
     fs::write(profile.join(PORT_FILE), format!("{port}\n"))
-}
-
-/// The socket that a browser in consent mode has written to its profile. The file stays after the
-/// browser exits.
-pub fn noted_socket(profile: &Path) -> io::Result<Option<String>> {
-    let note = match fs::read_to_string(profile.join(PORT_FILE)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        note => note?,
-    };
-    let mut lines = note.lines().map(str::trim);
-    let port = lines.next().and_then(|port| port.parse::<u16>().ok());
-    let path = lines.next().filter(|path| path.starts_with('/'));
-    Ok((port.zip(path)).map(|(port, path)| format!("ws://127.0.0.1:{port}{path}")))
 }
 
 /// The socket of the user's everyday browser, which has one of these profiles.

@@ -2,9 +2,10 @@
 
 use std::{fs, path::Path, process::ExitStatus};
 
+use handoff_browser::snap_of;
 use handoff_protocol::Problem;
 
-use super::{installed, unreachable};
+use super::unreachable;
 
 const MOST_LINES: usize = 3;
 const MOST_CHARACTERS: usize = 240;
@@ -34,7 +35,7 @@ impl Attempt<'_> {
                 status.to_string(),
                 "The browser needs a display, for you to log in: run `handoff stop`, then ask again from your desktop.",
             ),
-            Some(status) if says(&["denied"]) && installed::snap_of(self.program).is_some() => (
+            Some(status) if says(&["denied"]) && snap_of(self.program).is_some() => (
                 status.to_string(),
                 "A snap cannot use a dot-folder, or a folder outside your home: unset `browser.profile`, or name another.",
             ),

@@ -3,13 +3,14 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io,
     net::{Ipv4Addr, TcpListener},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Stdio,
     time::Duration,
 };
 
+use handoff_browser::{announced_socket, find_browser, noted_socket, own_profiles};
 use handoff_protocol::{Problem, keys::secret_variables, ports};
 use handoff_settings::{BrowserSettings, Home, Kept};
 use tokio::{
@@ -20,8 +21,8 @@ use tokio::{
 use super::{
     Address, HANDSHAKE, accounts, consent,
     failure::Attempt,
-    find_browser, offered_socket,
-    profile::{self, own_profiles, profile_is_open},
+    offered_socket,
+    profile::{self, profile_is_open},
     unreachable,
 };
 
@@ -45,7 +46,7 @@ pub async fn running(home: &Home, settings: &BrowserSettings) -> Option<Address>
 pub fn consenting_profile(home: &Home, settings: &BrowserSettings) -> Option<PathBuf> {
     let announced = Some(announced_socket(&home.path(Kept::BrowserLog))?);
     own_profiles(home, settings).into_iter().find(|profile| {
-        profile_is_open(profile) && consent::noted_socket(profile).is_ok_and(|url| url == announced)
+        profile_is_open(profile) && noted_socket(profile).is_ok_and(|url| url == announced)
     })
 }
 
@@ -88,18 +89,6 @@ pub async fn start(home: &Home, settings: &BrowserSettings) -> Result<Address, P
         true => Address::Consented(url),
         false => Address::Open(url),
     })
-}
-
-pub fn announced_socket(log: &Path) -> Option<String> {
-    let mut start = Vec::new();
-    File::open(log)
-        .ok()?
-        .take(256 * 1024)
-        .read_to_end(&mut start)
-        .ok()?;
-    let text = String::from_utf8_lossy(&start);
-    let (_, rest) = text.rsplit_once("DevTools listening on ")?;
-    Some(rest.split_once('\n')?.0.trim().to_owned())
 }
 
 fn spawn(attempt: &Attempt, settings: &BrowserSettings) -> io::Result<Child> {

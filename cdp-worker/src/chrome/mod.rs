@@ -3,15 +3,15 @@
 mod accounts;
 mod consent;
 mod failure;
-mod installed;
 mod launch;
 mod profile;
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use chromiumoxide::{cdp::browser_protocol::browser::CloseParams, error::CdpError};
+use handoff_browser::{everyday_profiles, own_profiles};
 use handoff_protocol::{Problem, Reason};
-use handoff_settings::{BrowserEndpoint, BrowserSettings, Home, Kept};
+use handoff_settings::{BrowserEndpoint, BrowserSettings, Home};
 use tokio::{
     sync::{Mutex, Notify},
     task::JoinHandle,
@@ -20,8 +20,7 @@ use tokio::{
 
 pub use self::{
     consent::is_open_to_others,
-    installed::find_browser,
-    profile::{PROFILE_MARK, ProfileHolder, own_profiles, profile_is_open},
+    profile::{PROFILE_MARK, ProfileHolder, profile_is_open},
 };
 use crate::cdp::Socket;
 
@@ -128,7 +127,7 @@ impl Chrome {
     ) -> Result<Address, Problem> {
         let everyday = |port| {
             let chosen = settings.profile.clone().map(|profile| vec![profile]);
-            let profiles = chosen.unwrap_or_else(installed::everyday_profiles);
+            let profiles = chosen.unwrap_or_else(everyday_profiles);
             consent::everyday_socket(profiles, port).map(Address::Consented)
         };
         match &settings.endpoint {
@@ -252,27 +251,4 @@ async fn offered_socket(
     let version: serde_json::Value = response.json().await.unwrap_or_default();
     let url = version["webSocketDebuggerUrl"].as_str();
     Ok(Some(url.ok_or_else(|| not_chrome(endpoint))?.into()))
-}
-
-/// Every port at which a browser with the user's login may accept CDP commands.
-pub fn debugging_ports(home: &Home, settings: &BrowserSettings) -> Vec<u16> {
-    let everyday = (profiles(settings).into_iter())
-        .filter_map(|profile| consent::noted_socket(&profile).ok()?);
-    let named = match &settings.endpoint {
-        BrowserEndpoint::Url(url) => Some(url.clone()),
-        _ => None,
-    };
-    let ours = launch::announced_socket(&home.path(Kept::BrowserLog));
-    (everyday.chain(named).chain(ours))
-        .filter_map(|url| url::Url::parse(&url).ok()?.port())
-        .chain(settings.port)
-        .chain([consent::USUAL_PORT])
-        .collect()
-}
-
-/// The folders of every browser that may hold the user's login.
-pub fn profiles(settings: &BrowserSettings) -> Vec<PathBuf> {
-    let mut profiles = installed::everyday_profiles();
-    profiles.extend(settings.profile.clone());
-    profiles
 }

@@ -5,9 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use handoff_browser::{in_snap, snap_of};
 use handoff_settings::{BrowserSettings, Home};
-
-use super::installed;
 
 /// A file in each profile that Handoff made. No other profile is Handoff's to delete.
 pub const PROFILE_MARK: &str = "Made by Handoff";
@@ -15,11 +14,7 @@ pub const PROFILE_MARK: &str = "Made by Handoff";
 /// The profile that `program` is started on.
 pub fn for_program(home: &Home, settings: &BrowserSettings, program: &Path) -> PathBuf {
     let usual = home.browser_profile();
-    match (
-        &settings.profile,
-        installed::snap_of(program),
-        env::home_dir(),
-    ) {
+    match (&settings.profile, snap_of(program), env::home_dir()) {
         (Some(chosen), ..) => chosen.clone(),
         (None, Some(snap), Some(user)) if !snap_can_use(&usual, &user) => {
             in_snap(&user.join("snap").join(snap), home)
@@ -31,24 +26,6 @@ pub fn for_program(home: &Home, settings: &BrowserSettings, program: &Path) -> P
 /// A snap may use the user's home folder, except for the dot-folders at its top.
 fn snap_can_use(path: &Path, user: &Path) -> bool {
     (path.strip_prefix(user)).is_ok_and(|rest| !rest.to_string_lossy().starts_with('.'))
-}
-
-/// Each of Handoff's homes has a profile of its own in the snap's folder.
-fn in_snap(snap_folder: &Path, home: &Home) -> PathBuf {
-    let root: PathBuf = home.root().components().collect();
-    let name = format!("handoff{}", root.to_string_lossy().replace('/', "-"));
-    snap_folder.join("common").join(name)
-}
-
-/// Every profile that a daemon of this home may have started a browser on.
-pub fn own_profiles(home: &Home, settings: &BrowserSettings) -> Vec<PathBuf> {
-    let snaps = env::home_dir().and_then(|user| fs::read_dir(user.join("snap")).ok());
-    (snaps.into_iter().flatten().flatten())
-        .map(|snap| in_snap(&snap.path(), home))
-        .filter(|profile| profile.is_dir())
-        .chain(settings.profile.clone())
-        .chain([home.browser_profile()])
-        .collect()
 }
 
 pub fn mark_if_new(profile: &Path) -> io::Result<()> {

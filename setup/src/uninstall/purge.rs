@@ -9,7 +9,8 @@ use std::{
 };
 
 use anyhow::bail;
-use handoff_cdp_worker::{PROFILE_MARK, ProfileHolder, own_profiles, profile_is_open};
+use handoff_browser::own_profiles;
+use handoff_cdp_worker::{PROFILE_MARK, ProfileHolder, profile_is_open};
 use handoff_protocol::keys::KeyName;
 use handoff_settings::{self as settings, Home, Kept};
 use strum::IntoEnumIterator;

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_protocol::Problem;
+use handoff_protocol::{Problem, Reason};
 
 /// Where one browser is found. Each path is below the system's folder for programs or for data.
 struct Browser {
@@ -67,7 +67,7 @@ const LONGEST_WRAPPER: u64 = 16 * 1024;
 pub fn find_browser(chosen: Option<&Path>) -> Result<PathBuf, Problem> {
     if let Some(chosen) = chosen {
         return which::which(chosen).map_err(|_| {
-            super::unreachable(format!("{} is not a program", chosen.display())).with_action(
+            unreachable(format!("{} is not a program", chosen.display())).with_action(
                 "Correct or unset `browser.path` (CHATGPT_MCP_CHROME_PATH, CHROME_BIN).",
             )
         });
@@ -78,8 +78,11 @@ pub fn find_browser(chosen: Option<&Path>) -> Result<PathBuf, Problem> {
         (applications.find(|path| path.is_file()))
             .or_else(|| commands.find_map(|command| which::which(command).ok()))
     });
-    installed
-        .ok_or_else(|| super::unreachable("none of Chrome, Chromium, Edge and Brave is installed"))
+    installed.ok_or_else(|| unreachable("none of Chrome, Chromium, Edge and Brave is installed"))
+}
+
+fn unreachable(note: impl std::fmt::Display) -> Problem {
+    Problem::with_note(Reason::BrowserUnreachable, note)
 }
 
 fn under(roots: impl IntoIterator<Item = Option<PathBuf>>, path: &str) -> Vec<PathBuf> {
