@@ -9,10 +9,8 @@ use std::{
 };
 
 use bytes::Bytes;
-use handoff_protocol::{
-    Problem, Reason,
-    keys::{KeyName, Keys},
-};
+use handoff_protocol::{Problem, Reason, keys::KeyName};
+use handoff_secrets::KeyStore;
 use handoff_settings::ApiSettings;
 use http_body::{Frame, SizeHint};
 use reqwest::{
@@ -54,7 +52,7 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
 }
 
 impl Endpoint {
-    pub async fn new(settings: &ApiSettings, keys: &dyn Keys) -> Result<Self, Problem> {
+    pub async fn new(settings: &ApiSettings, keys: &KeyStore) -> Result<Self, Problem> {
         let unusable = |note: &str, action| {
             Problem::with_note(Reason::ApiNotConfigured, note).with_action(action)
         };

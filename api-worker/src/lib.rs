@@ -14,22 +14,21 @@ use std::sync::{
 
 use async_trait::async_trait;
 use handoff_local_chat::{Conversation, Engine, LocalBackend, Work, effort_name, thoughts};
-use handoff_protocol::{
-    ModelChoice, Problem, Reason, api::Diagnosis, keys::Keys, settings::BackendKind,
-};
+use handoff_protocol::{ModelChoice, Problem, Reason, api::Diagnosis, settings::BackendKind};
+use handoff_secrets::KeyStore;
 use handoff_settings::{Home, Kept, LiveSettings};
 
 use self::{endpoint::Endpoint, failure::Failure, reply::Reply, work::Requests};
 
 struct Api {
     settings: LiveSettings,
-    keys: Arc<dyn Keys>,
+    keys: Arc<KeyStore>,
     /// The last attempt to connect failed.
     unreachable: Arc<AtomicBool>,
 }
 
 /// Creates the backend. It reads no key and makes no connection until a task is sent to it.
-pub fn backend(home: &Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> LocalBackend {
+pub fn backend(home: &Home, settings: LiveSettings, keys: Arc<KeyStore>) -> LocalBackend {
     let api = Api {
         settings: settings.clone(),
         keys,
@@ -52,7 +51,7 @@ impl Api {
     /// Checks the configuration against the server. `Ok` may hold a warning.
     async fn examine(&self) -> Result<Option<String>, Problem> {
         let settings = self.settings.borrow().api.clone();
-        let endpoint = Endpoint::new(&settings, &*self.keys).await?;
+        let endpoint = Endpoint::new(&settings, &self.keys).await?;
         let models = match endpoint.models().await {
             Ok(models) => models,
             // Not every server lists its models, or lets every key see the list.
@@ -110,7 +109,7 @@ impl Engine for Api {
         let effort = (choice.effort).map(|effort| effort_name(effort).ok_or_else(no_pro));
         let effort = effort.transpose()?;
         work.turn.model = (choice.model.clone().or(settings.model.clone())).ok_or_else(no_model)?;
-        let endpoint = Endpoint::new(&settings, &*self.keys).await?;
+        let endpoint = Endpoint::new(&settings, &self.keys).await?;
         // While the server is down, probe it first, which avoids writing a turn for each attempt.
         if self.unreachable.load(Ordering::Relaxed) {
             if let Err(failure @ Failure::Unreachable(_)) = endpoint.models().await {

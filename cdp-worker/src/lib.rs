@@ -15,7 +15,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Problem, Reason,
+    PrivatePorts, Problem, Reason,
     api::Diagnosis,
     backend::{Backend, Chat, ChatList, ChatPlace, Readiness, Transcript},
     settings::BackendKind,
@@ -38,8 +38,8 @@ pub struct BrowserBackend {
 }
 
 impl BrowserBackend {
-    pub fn new(home: Home, settings: LiveSettings) -> Self {
-        let tabs = Tabs::new(home, settings);
+    pub fn new(home: Home, settings: LiveSettings, ports: PrivatePorts) -> Self {
+        let tabs = Tabs::new(home, settings, ports);
         Self {
             history: History::new(tabs.clone()),
             tabs,

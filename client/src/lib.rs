@@ -13,4 +13,4 @@ pub mod workspace;
 pub use daemon::stop_handle_inheritance;
 pub use daemon::{Client, RemoteAddress, WaitEvent, installed_program};
 pub use program_copy::ProgramCopy;
-pub use tools::{Allowance, IdeTools};
+pub use tools::{Allowance, IdeTools, KnownHost};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use handoff_protocol::{Problem, Reason};
-use handoff_secrets::masking;
+use handoff_secrets::masking::Mask;
 use serde_json::Value;
 
 const LONGEST_QUOTE: usize = 400;
@@ -11,7 +11,7 @@ const LONGEST_QUOTE: usize = 400;
 /// Codex's words, made fit to show: one short line, with no secret.
 pub fn quote(text: impl Display) -> String {
     let mut text = text.to_string();
-    masking::mask(&mut text);
+    Mask::default().apply(&mut text);
     let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
     let line = Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ");
     match line.char_indices().nth(LONGEST_QUOTE) {

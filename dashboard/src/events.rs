@@ -16,8 +16,8 @@ pub async fn stream(
     State(site): State<Site>,
     headers: HeaderMap,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
-    let parts = &site.dashboard.0.parts;
-    let (changes, stop) = ((parts.changes)(), parts.stop.clone());
+    let deps = &site.dashboard.0.deps;
+    let (changes, stop) = (crate::changes::all(deps), deps.daemon.stop.clone());
     let events = stream::iter([()])
         .chain(changes)
         .ready_chunks(256)

@@ -128,7 +128,7 @@ pub async fn admit(State(site): State<Site>, request: Request, next: Next) -> Re
 /// Makes an admitted call look to the local API like one from the terminal.
 pub async fn forward(State(site): State<Site>, mut request: Request, next: Next) -> Response {
     let part = request.uri().path().split('/').nth(2).unwrap_or_default();
-    let bearer = HeaderValue::try_from(format!("Bearer {}", site.dashboard.0.parts.token));
+    let bearer = HeaderValue::try_from(format!("Bearer {}", site.dashboard.0.deps.token));
     let (true, Ok(bearer)) = (FORWARDED.contains(&part), bearer) else {
         return Failure(Error::new(
             ErrorCode::NotFound,

@@ -1,11 +1,12 @@
-//! The web page, and its own loopback listener. It decides nothing: the page's calls go on to the
-//! local API, or to the operations that it is given.
+//! The dashboard's page, its loopback listener and its handlers. Most of the page's calls are
+//! forwarded to the local API; `operations` handles the rest.
 
 mod assets;
+mod changes;
 mod events;
 mod guard;
 mod markdown;
-pub mod operations;
+mod operations;
 mod passes;
 
 use std::{
@@ -23,33 +24,44 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{any_service, get, post},
 };
-use futures::stream::BoxStream;
-use handoff_protocol::{Error, ErrorCode, Timestamp, limits, ports};
+use handoff_protocol::{Error, ErrorCode, PrivatePorts, Timestamp, limits};
+use handoff_queue::Queue;
+use handoff_server::local::{self, Daemon};
+use handoff_sessions::Sessions;
 use handoff_settings::{Home, Kept};
-use tokio_util::sync::CancellationToken;
 
 use self::passes::Passes;
 
 /// Below those that the system hands out by itself, so that ours is still free after a restart.
 const PORTS: Range<u16> = 11_000..20_000;
 
-pub struct Parts {
+pub struct Dependencies {
     pub home: Home,
     /// The local API, which takes `token`.
     pub api: Router,
     pub token: String,
-    /// What the terminal does without the local API. Its routes are under `/page/`.
-    pub operations: Router,
-    /// Yields whenever something that the page shows may have changed.
-    pub changes: Box<dyn Fn() -> BoxStream<'static, ()> + Send + Sync>,
-    pub stop: CancellationToken,
+    pub daemon: Arc<Daemon>,
+    pub queue: Queue,
+    pub sessions: Sessions,
+    pub ports: PrivatePorts,
+}
+
+/// Starts the dashboard, and returns the local API with the route that issues its links.
+pub fn start(deps: Dependencies) -> Router {
+    let (api, token) = (deps.api.clone(), deps.token.clone());
+    let dashboard = Dashboard::resume(deps);
+    let link = post(async move || dashboard.link().map(Json).map_err(Failure));
+    api.merge(local::guarded(
+        Router::new().route("/v1/dashboard/link", link),
+        &token,
+    ))
 }
 
 #[derive(Clone)]
-pub struct Dashboard(Arc<Shared>);
+struct Dashboard(Arc<Shared>);
 
 struct Shared {
-    parts: Parts,
+    deps: Dependencies,
     passes: Mutex<Passes>,
     /// Unset until it listens.
     port: Mutex<Option<u16>>,
@@ -59,14 +71,14 @@ struct Shared {
 
 impl Dashboard {
     /// Listens only if a browser has been let in before, and then where that browser will look.
-    pub fn resume(parts: Parts) -> Self {
-        let passes = Passes::load(parts.home.path(Kept::Dashboard));
+    pub fn resume(deps: Dependencies) -> Self {
+        let passes = Passes::load(deps.home.path(Kept::Dashboard));
         let expected = passes.expected_port(Timestamp::now());
         let spare_port = rand::random_range(PORTS);
-        ports::keep_private(spare_port);
+        deps.ports.add(spare_port);
         let dashboard = Self(Arc::new(Shared {
             spare_port,
-            parts,
+            deps,
             passes: Mutex::new(passes),
             port: Mutex::default(),
         }));
@@ -100,29 +112,27 @@ impl Dashboard {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         listener.set_nonblocking(true)?;
         let listener = tokio::net::TcpListener::from_std(listener)?;
-        ports::keep_private(port);
-        let stop = self.0.parts.stop.clone();
+        self.0.deps.ports.add(port);
+        let stop = self.0.deps.daemon.stop.clone();
         tokio::spawn(handoff_server::serve(listener, self.router(port), stop));
         Ok(())
     }
 
     fn router(&self, port: u16) -> Router {
-        let Parts {
-            api, operations, ..
-        } = &self.0.parts;
+        let deps = &self.0.deps;
         let site = guard::Site {
             dashboard: self.clone(),
             port,
         };
         let forwarded = Router::new()
-            .fallback_service(api.clone())
+            .fallback_service(deps.api.clone())
             .layer(middleware::from_fn_with_state(site.clone(), guard::forward));
         let private = Router::new()
             .route("/page/events", get(events::stream))
             .route("/page/markdown", post(markdown::parse_all))
             .route("/page/leave", post(guard::leave))
             .with_state(site.clone())
-            .merge(operations.clone())
+            .merge(operations::routes(operations::Handlers::new(deps)))
             .route("/v1/{*rest}", any_service(forwarded))
             .layer(DefaultBodyLimit::max(limits::REQUEST_BYTES))
             .route_layer(middleware::from_fn_with_state(site.clone(), guard::admit));

@@ -1,7 +1,6 @@
 //! The page's handlers for what the terminal does without the local API.
 
 mod asking;
-mod changes;
 mod settings;
 
 use std::sync::Arc;
@@ -13,29 +12,14 @@ use axum::{
 };
 use handoff_client::Client;
 use handoff_protocol::Error;
-use handoff_queue::Queue;
-use handoff_sessions::Sessions;
-use handoff_settings::{Home, LiveSettings};
+use handoff_settings::Home;
 use handoff_setup::doctor;
 use tokio::sync::Mutex;
-use tokio_util::sync::CancellationToken;
 
-use crate::{Dashboard, Failure, Parts};
+use crate::{Dependencies, Failure};
 
-pub struct Wiring {
-    /// The local API, which takes `token`.
-    pub api: Router,
-    pub token: String,
-    pub port: u16,
-    pub home: Home,
-    pub settings: LiveSettings,
-    pub queue: Queue,
-    pub sessions: Sessions,
-    pub stop: CancellationToken,
-}
-
-/// What the page's operations work with, as a command in the terminal would.
-struct Desk {
+/// The state that these handlers share.
+pub struct Handlers {
     home: Home,
     port: u16,
     token: String,
@@ -43,7 +27,16 @@ struct Desk {
     editing: Mutex<()>,
 }
 
-impl Desk {
+impl Handlers {
+    pub fn new(deps: &Dependencies) -> Self {
+        Self {
+            home: deps.home.clone(),
+            port: deps.daemon.info.port,
+            token: deps.token.clone(),
+            editing: Mutex::default(),
+        }
+    }
+
     /// This very daemon; unlike the terminal's client, it never starts another.
     fn client(&self) -> Result<Client, Error> {
         Client::remote(&format!("http://127.0.0.1:{}", self.port), &self.token)
@@ -62,48 +55,18 @@ async fn blocking<T: Send + 'static>(
     outcome.map_err(|error| Error::invalid(format!("{error:#}")))
 }
 
-/// All that the local listener serves.
-pub fn beside(wiring: Wiring) -> Router {
-    let Wiring {
-        api,
-        token,
-        port,
-        home,
-        settings,
-        queue,
-        sessions,
-        stop,
-    } = wiring;
-    let desk = Arc::new(Desk {
-        home: home.clone(),
-        port,
-        token: token.clone(),
-        editing: Mutex::default(),
-    });
-    let operations = Router::new()
+pub fn routes(handlers: Handlers) -> Router {
+    Router::new()
         .route("/page/health", post(health))
         .route("/page/ask", post(asking::ask))
         .route("/page/settings", get(settings::show).post(settings::change))
-        .with_state(desk.clone());
-    let dashboard = Dashboard::resume(Parts {
-        home,
-        api: api.clone(),
-        token: token.clone(),
-        operations,
-        changes: Box::new(move || changes::all(&desk, &queue, &sessions, &settings)),
-        stop,
-    });
-    let link = post(async move || dashboard.link().map(Json).map_err(Failure));
-    api.merge(handoff_server::local::guarded(
-        Router::new().route("/v1/dashboard/link", link),
-        &token,
-    ))
+        .with_state(Arc::new(handlers))
 }
 
-async fn health(State(desk): State<Arc<Desk>>) -> Reply<Vec<doctor::Check>> {
+async fn health(State(handlers): State<Arc<Handlers>>) -> Reply<Vec<doctor::Check>> {
     // A page that goes away must not cut the look at ChatGPT's tab short.
     let checks = handoff_sessions::run_to_completion(async move {
-        Ok(doctor::from_within(&desk.client()?, &desk.home).await)
+        Ok(doctor::from_within(&handlers.client()?, &handlers.home).await)
     });
     Ok(Json(checks.await?))
 }

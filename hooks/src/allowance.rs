@@ -1,28 +1,42 @@
 //! How long a tool call may take in each host, and how large its result may be. A host is known by
 //! the name of its MCP client.
 
-use handoff_client::Allowance;
-use handoff_protocol::tools::Caller;
+use handoff_client::{Allowance, KnownHost};
 use semver::Version;
 
-pub fn allowance(caller: &Caller) -> Allowance {
-    // Older releases of Codex and Copilot have shorter limits.
-    let since = |first| Version::parse(&caller.version).is_ok_and(|version| version >= first);
-    let (seconds, page_budget) = match caller.name.as_str() {
-        "claude-code" => (1_500, 40_000),
-        "gemini-cli-mcp-client" => (590, 30_000),
-        "codex-mcp-client" if since(Version::new(0, 177, 0)) => (290, 10_000),
-        "copilot-cli" if since(Version::new(1, 0, 102)) => (170, 16_000),
-        _ => return Allowance::ANY_HOST,
-    };
-    Allowance {
-        seconds,
-        page_budget,
+/// Older releases of Codex and Copilot have shorter limits.
+pub const KNOWN_HOSTS: &[KnownHost] = &[
+    host("claude-code", None, 1_500, 40_000),
+    host("gemini-cli-mcp-client", None, 590, 30_000),
+    host(
+        "codex-mcp-client",
+        Some(Version::new(0, 177, 0)),
+        290,
+        10_000,
+    ),
+    host("copilot-cli", Some(Version::new(1, 0, 102)), 170, 16_000),
+];
+
+const fn host(
+    name: &'static str,
+    since: Option<Version>,
+    seconds: u16,
+    page_budget: usize,
+) -> KnownHost {
+    KnownHost {
+        name,
+        since,
+        allowance: Allowance {
+            seconds,
+            page_budget,
+        },
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use handoff_protocol::tools::Caller;
+
     use super::*;
 
     #[test]
@@ -42,7 +56,11 @@ mod tests {
                 name: name.into(),
                 version: version.into(),
             };
-            assert_eq!(allowance(&caller).seconds, seconds, "{name} {version}");
+            assert_eq!(
+                Allowance::of(&caller, KNOWN_HOSTS).seconds,
+                seconds,
+                "{name} {version}"
+            );
         }
     }
 }

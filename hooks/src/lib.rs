@@ -21,7 +21,7 @@ use handoff_protocol::{Error, ErrorCode, Timestamp, api::Bind};
 use handoff_settings::Home;
 use serde_json::{Value, json};
 
-pub use allowance::allowance;
+pub use allowance::KNOWN_HOSTS;
 use dialect::{Agent, Dialect};
 pub use host::{Event, Host, Origin};
 
@@ -59,13 +59,7 @@ impl Reply {
 
 impl Hook {
     /// Reads the host's payload from stdin. On an error, reply [`Reply::no_action`].
-    ///
-    /// `longest_wait` is called only when there is a task to wait for.
-    pub fn run(
-        &self,
-        home: &Home,
-        longest_wait: impl FnOnce() -> Duration,
-    ) -> Result<Reply, Error> {
+    pub fn run(&self, home: &Home) -> Result<Reply, Error> {
         let began = Timestamp::now();
         let payload = payload::from_stdin()?;
         let dialect = Dialect::of(self.host);
@@ -77,7 +71,7 @@ impl Hook {
             }
             Event::PreTool => None,
             Event::PostTool => self.post_tool(dialect, &payload, home)?.map(Reply::Json),
-            Event::Stop => self.stop(dialect, &payload, home, began, longest_wait)?,
+            Event::Stop => self.stop(dialect, &payload, home, began)?,
         };
         Ok(reply.unwrap_or_else(Reply::no_action))
     }
@@ -128,7 +122,6 @@ impl Hook {
         payload: &Value,
         home: &Home,
         began: Timestamp,
-        longest_wait: impl FnOnce() -> Duration,
     ) -> Result<Option<Reply>, Error> {
         let conversation = dialect
             .conversation(payload)
@@ -140,7 +133,13 @@ impl Hook {
             return Ok(None);
         }
         let allowed = self.timeout.unwrap_or(Duration::MAX);
-        let limit = longest_wait().min(allowed.saturating_sub(TIMEOUT_MARGIN));
+        // The settings are read only now, to keep the usual hook quick.
+        let configured = handoff_settings::load(home)
+            .ok()
+            .and_then(|resolved| resolved.settings.timeouts.hook);
+        let limit = configured
+            .unwrap_or(Duration::MAX)
+            .min(allowed.saturating_sub(TIMEOUT_MARGIN));
         let client = Client::from_env(home.clone())?;
         // With `wake`, stderr is the message that resumes the agent.
         let mut may_explain = !self.wake;

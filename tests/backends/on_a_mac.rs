@@ -6,15 +6,15 @@ use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 use futures::future::join_all;
 use handoff_macos_ax::{AppKind, simulated::SimulatedApp};
 use handoff_protocol::{
-    Answer, Problem, Timestamp, Via,
-    api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
-    backend::Link,
+    Answer, Timestamp, Via,
+    api::{API_VERSION, DaemonInfo, VERSION},
     settings::BackendKind,
 };
-use handoff_queue::{Dependencies, Queue};
-use handoff_server::{connector::Control, local};
+use handoff_queue::{Dependencies, Link, Queue};
+use handoff_secrets::KeyStore;
+use handoff_server::{connector::Connector, local};
 use handoff_sessions::Sessions;
-use handoff_settings::ReplyMode;
+use handoff_settings::{ReplyMode, SettingsWatcher, log_files::LogFiles};
 use handoff_workbench::Workbench;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -26,52 +26,6 @@ use crate::{
 };
 
 const BOTH: [AppKind; 2] = [AppKind::Current, AppKind::Classic];
-
-/// All of a daemon that is not the queue.
-struct Surroundings;
-
-#[async_trait::async_trait]
-impl Link for Surroundings {
-    async fn check(&self, _fresh: bool) -> Result<(), Problem> {
-        Ok(())
-    }
-}
-
-#[async_trait::async_trait]
-impl local::Daemon for Surroundings {
-    fn remove_from_log(
-        &self,
-        _: &[handoff_protocol::TaskId],
-    ) -> Result<(), handoff_protocol::Error> {
-        Ok(())
-    }
-
-    async fn catch_up(&self) {}
-
-    fn may_take_tasks(&self) -> Result<(), handoff_protocol::Error> {
-        Ok(())
-    }
-
-    fn info(&self) -> DaemonInfo {
-        DaemonInfo {
-            pid: std::process::id(),
-            port: 0,
-            version: VERSION.into(),
-            api: API_VERSION,
-            started_at: Timestamp::now(),
-        }
-    }
-
-    fn settings(&self) -> SettingsReport {
-        SettingsReport::default()
-    }
-
-    fn connector(&self) -> &dyn Control {
-        unreachable!("these tests hand answers to the queue itself")
-    }
-
-    fn stop(&self, _: Stop) {}
-}
 
 struct Mac {
     world: World,
@@ -93,11 +47,21 @@ impl Mac {
         let Remote::App(app, rig) = &world.remote else {
             unreachable!()
         };
+        let (link, mut requests) = Link::channel();
+        tokio::spawn(async move {
+            while let Some(check) = requests.checks.recv().await {
+                check.answer(async { Ok(()) });
+            }
+        });
+        let watcher = Arc::new(SettingsWatcher::unwatched(
+            rig.home.clone(),
+            world.settings(),
+        ));
         let queue = Queue::open(Dependencies {
             home: rig.home.clone(),
             settings: world.settings(),
             backends: vec![world.backend()],
-            link: Arc::new(Surroundings),
+            link,
             clock: Arc::new(Timestamp::now),
         });
         let queue = queue.await.unwrap();
@@ -110,23 +74,48 @@ impl Mac {
             home: rig.home.clone(),
             user_home: None,
             settings: world.settings(),
-            private: Box::new(|_| Default::default()),
+            ports: Default::default(),
+            secrets: Default::default(),
             agents: handoff_hooks::files::guarded(),
             download_hosts: |_| false,
         });
         let sessions = Sessions::open(handoff_sessions::Dependencies {
             home: rig.home.clone(),
             settings: world.settings(),
-            catch_up: Box::new(|| Box::pin(async {})),
+            watcher: watcher.clone(),
             queue: queue.clone(),
             workbench,
-            browser: Box::new(|_| Default::default()),
             clock: Arc::new(Timestamp::now),
         });
+        // The connector is never started: these tests hand answers to the queue itself.
+        let keys = Arc::new(KeyStore::new(rig.home.clone(), false));
+        let (connector, _) = Connector::new(
+            rig.home.clone(),
+            world.settings(),
+            keys,
+            Default::default(),
+            Link::channel().1,
+        );
+        let daemon = local::Daemon {
+            info: DaemonInfo {
+                pid: std::process::id(),
+                port: 0,
+                version: VERSION.into(),
+                api: API_VERSION,
+                started_at: Timestamp::now(),
+            },
+            home: rig.home.clone(),
+            watcher,
+            connector,
+            stop: Default::default(),
+            replaced: Default::default(),
+            log: LogFiles::new(&rig.home, &Default::default()).0,
+            log_warning: None,
+        };
         let router = local::router(
             queue.clone(),
             sessions.await.unwrap(),
-            Arc::new(Surroundings),
+            Arc::new(daemon),
             "token".into(),
         );
         tokio::spawn(handoff_server::serve(listener, router, Default::default()));

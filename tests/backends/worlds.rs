@@ -4,11 +4,8 @@ use std::sync::Arc;
 
 use handoff_cdp_worker::BrowserBackend;
 use handoff_macos_ax::{AppKind, simulated::SimulatedApp};
-use handoff_protocol::{
-    Problem,
-    backend::Backend,
-    keys::{KeyName, Keys},
-};
+use handoff_protocol::backend::Backend;
+use handoff_secrets::KeyStore;
 use handoff_settings::{BrowserEndpoint, LiveSettings, ReplyMode, Settings};
 use handoff_stand_in::{Behaviour, Stage};
 use tokio::sync::watch;
@@ -26,15 +23,6 @@ pub enum Remote {
 pub struct World {
     pub remote: Remote,
     settings: watch::Sender<Arc<Settings>>,
-}
-
-struct NoKeys;
-
-#[async_trait::async_trait]
-impl Keys for NoKeys {
-    async fn key(&self, _: KeyName) -> Result<Option<String>, Problem> {
-        Ok(None)
-    }
 }
 
 impl World {
@@ -107,14 +95,11 @@ impl World {
     /// Each is a new daemon's, and not yet started.
     pub fn backend(&self) -> Arc<dyn Backend> {
         let (home, settings) = (self.rig().home.clone(), self.settings());
+        let keys = Arc::new(KeyStore::new(home.clone(), false));
         match &self.remote {
-            Remote::Page(_) => Arc::new(BrowserBackend::new(home, settings)),
+            Remote::Page(_) => Arc::new(BrowserBackend::new(home, settings, Default::default())),
             Remote::App(app, _) => Arc::new(app.backend(home, settings)),
-            Remote::Api(..) => Arc::new(handoff_api_worker::backend(
-                &home,
-                settings,
-                Arc::new(NoKeys),
-            )),
+            Remote::Api(..) => Arc::new(handoff_api_worker::backend(&home, settings, keys)),
             Remote::Codex(..) => Arc::new(handoff_codex_worker::backend(&home, settings)),
         }
     }

@@ -190,7 +190,12 @@ fn unique(prompt: String) -> String {
 }
 
 async fn mask(mut text: String) -> Duration {
-    timed(async { drop(std::hint::black_box(masking::mask(&mut text))) }).await
+    timed(async {
+        drop(std::hint::black_box(
+            masking::Mask::default().apply(&mut text),
+        ))
+    })
+    .await
 }
 
 async fn attach(rig: &Rig, count: usize, bytes: usize) -> Duration {

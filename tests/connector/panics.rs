@@ -4,16 +4,16 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Error, Problem,
-    keys::{KeyName, Keys},
+    Error,
     tools::{Output, ToolCall, ToolHost, ToolSpec},
 };
+use handoff_secrets::KeyStore;
 use handoff_server::connector::{self, Apps};
 use serde_json::json;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Connector, Era, assert_has, within};
+use crate::support::{Connector, Era, Rig, assert_has, within};
 
 #[derive(Default)]
 struct Fragile {
@@ -48,13 +48,6 @@ impl ToolHost for Fragile {
     }
 }
 
-#[async_trait]
-impl Keys for Fragile {
-    async fn key(&self, _: KeyName) -> Result<Option<String>, Problem> {
-        Ok(None)
-    }
-}
-
 #[tokio::test]
 async fn a_tool_that_panics_gives_a_clear_error_and_uses_nothing_up() {
     let tools = Arc::new(Fragile::default());
@@ -62,9 +55,10 @@ async fn a_tool_that_panics_gives_a_clear_error_and_uses_nothing_up() {
         core: tools.clone(),
         desktop: tools.clone(),
     };
-    let keys = connector::Keys {
+    let rig = Rig::new();
+    let keys = connector::Credentials {
         secret: watch::channel("secret".into()).1,
-        bearer: tools.clone(),
+        bearer: Arc::new(KeyStore::new(rig.home.clone(), false)),
         pass: String::new(),
     };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

@@ -18,10 +18,11 @@ mod user_git;
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use handoff_protocol::{
-    AgentFiles, Error, ErrorCode,
+    AgentFiles, Error, ErrorCode, PrivatePorts,
     settings::Right,
     tools::{Output, ToolCall},
 };
+use handoff_secrets::KnownSecrets;
 use handoff_settings::{Home, Kept, LiveSettings, Settings};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -43,19 +44,12 @@ use self::{
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// Other folders and ports on this machine that give access to the user's logins, which chats must
-/// not reach.
-#[derive(Debug, Default)]
-pub struct Private {
-    pub folders: Vec<PathBuf>,
-    pub ports: Vec<u16>,
-}
-
 pub struct Dependencies {
     pub home: Home,
     pub user_home: Option<PathBuf>,
     pub settings: LiveSettings,
-    pub private: Box<dyn Fn(&Settings) -> Private + Send + Sync>,
+    pub ports: PrivatePorts,
+    pub secrets: KnownSecrets,
     /// The files of each coding agent that must be hidden or protected.
     pub agents: Vec<AgentFiles>,
     pub download_hosts: HostRule,
@@ -122,7 +116,7 @@ impl Workbench {
         let (warn, warnings) = mpsc::unbounded_channel();
         let workbench = Arc::new(Self {
             patches: Arc::new(Patches::open(deps.home.path(Kept::Patches))),
-            masks: Masks::default(),
+            masks: Masks::new(deps.secrets.clone()),
             snapshots: Arc::new(Snapshots::new(deps.home.clone(), deps.settings.clone())),
             commands: Commands::new(Sandboxes::open(&deps.home, warn)),
             warnings: warnings.into(),
@@ -131,6 +125,7 @@ impl Workbench {
         tokio::spawn(command::enforce(
             Arc::downgrade(&workbench),
             workbench.deps.settings.clone(),
+            workbench.deps.ports.clone(),
         ));
         workbench
     }

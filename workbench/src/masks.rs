@@ -7,22 +7,40 @@ use std::{
 };
 
 use handoff_protocol::{Error, limits, text};
-use handoff_secrets::masking::{MARKER, Mask};
+use handoff_secrets::{
+    KnownSecrets,
+    masking::{MARKER, Mask},
+};
 
 use crate::{Done, Grant, Result, Workbench, blocking, policy::View};
 
 /// The masks by repository. They hold credentials, so they are kept only in memory.
-#[derive(Default)]
-pub struct Masks(Mutex<HashMap<Option<String>, Mask>>);
+pub struct Masks {
+    pub secrets: KnownSecrets,
+    by_repository: Mutex<HashMap<Option<String>, Mask>>,
+}
 
 impl Masks {
+    pub fn new(secrets: KnownSecrets) -> Self {
+        Self {
+            secrets,
+            by_repository: Mutex::default(),
+        }
+    }
+
     pub fn of(&self, grant: &Grant) -> Mask {
         let repository = match grant {
             Grant::Workspace(workspace) => Some(workspace.repository.clone()),
             Grant::AllRoots => None,
         };
-        let mut masks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        masks.entry(repository).or_default().clone()
+        let mut masks = self
+            .by_repository
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        masks
+            .entry(repository)
+            .or_insert_with(|| self.secrets.mask())
+            .clone()
     }
 }
 

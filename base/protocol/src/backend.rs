@@ -95,7 +95,8 @@ pub struct Draft {
     /// One line, by which the message is also recognised.
     pub line: String,
     pub mention: Option<String>,
-    /// See [`Link::app_added_at`]. What was loaded before then may offer an app that has been removed.
+    /// When ChatGPT first listed the tools at the connector's present address. A page that was
+    /// loaded before then may offer an app that has been removed.
     pub app_added_at: Option<Instant>,
     pub choice: ModelChoice,
     /// Follows the line, or is uploaded when long.
@@ -275,16 +276,4 @@ pub trait Chat: Send + Sync {
 
     /// Gives the chat back, taking out any message that was prepared and not sent.
     async fn close(&self);
-}
-
-/// ChatGPT's way to the connector endpoint.
-#[async_trait]
-pub trait Link: Send + Sync + 'static {
-    /// Whether it works; a recent success may stand in for a new look unless `fresh`.
-    async fn check(&self, fresh: bool) -> Result<(), Problem>;
-
-    /// When ChatGPT first listed the tools at the present address, if this daemon saw that.
-    fn app_added_at(&self) -> Option<Instant> {
-        None
-    }
 }

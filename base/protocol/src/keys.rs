@@ -1,9 +1,6 @@
 //! The keys that the user gives Handoff for other services.
 
-use async_trait::async_trait;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
-
-use crate::Problem;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, EnumString, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
@@ -33,10 +30,4 @@ impl KeyName {
 pub fn secret_variables() -> impl Iterator<Item = &'static str> {
     let others = ["HANDOFF_TOKEN", "OPENAI_API_KEY"];
     KeyName::iter().map(KeyName::variable).chain(others)
-}
-
-#[async_trait]
-pub trait Keys: Send + Sync + 'static {
-    /// The key as it is now. `None`: the user has given none.
-    async fn key(&self, name: KeyName) -> Result<Option<String>, Problem>;
 }

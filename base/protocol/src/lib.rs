@@ -16,7 +16,7 @@ pub mod limits;
 mod masked_values;
 pub mod message;
 pub mod paging;
-pub mod ports;
+mod ports;
 mod reason;
 pub mod sessions;
 pub mod settings;
@@ -31,6 +31,7 @@ pub use attachment::{Attachment, FileDetails, FileInfo, LineRange, Media, MediaT
 pub use error::{Error, ErrorCode};
 pub use ids::{FileId, SessionId, TaskId};
 pub use masked_values::MaskedValues;
+pub use ports::PrivatePorts;
 pub use reason::{Problem, Reason};
 pub use task::*;
 pub use time::Timestamp;

@@ -1,16 +1,20 @@
-//! The loopback ports that control this process, its browser or its tunnel. No command that a model
-//! runs may reach them. Like its sockets, they belong to the process, not to one room.
+//! The loopback ports that control the daemon, its browser or its tunnel. The sandbox closes them
+//! to the commands that a model runs.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::BTreeSet;
 
 use tokio::sync::watch;
 
-static PRIVATE: LazyLock<watch::Sender<BTreeSet<u16>>> = LazyLock::new(watch::Sender::default);
+/// The daemon makes one set, and gives a clone to everything that opens such a port.
+#[derive(Clone, Default)]
+pub struct PrivatePorts(watch::Sender<BTreeSet<u16>>);
 
-pub fn keep_private(port: u16) {
-    PRIVATE.send_if_modified(|ports| ports.insert(port));
-}
+impl PrivatePorts {
+    pub fn add(&self, port: u16) {
+        self.0.send_if_modified(|ports| ports.insert(port));
+    }
 
-pub fn private() -> watch::Receiver<BTreeSet<u16>> {
-    PRIVATE.subscribe()
+    pub fn watch(&self) -> watch::Receiver<BTreeSet<u16>> {
+        self.0.subscribe()
+    }
 }

@@ -1,10 +1,10 @@
 //! The local API's token, the connector's secret, and the keys that the user gives for other
 //! services. A call that reaches the keyring blocks, for some seconds at most.
 
+mod key_store;
 mod keychain;
 pub mod masking;
 pub mod secret_files;
-mod store;
 #[cfg(test)]
 mod tests;
 mod vault;
@@ -20,7 +20,7 @@ use handoff_settings::Home;
 use strum::IntoEnumIterator;
 
 use self::vault::{Keyring, OsKeyring, Record};
-pub use self::{store::Store, vault::Place};
+pub use self::{key_store::KeyStore, masking::KnownSecrets, vault::Place};
 
 const SECRET_BYTES: usize = 32;
 pub const LONGEST_KEY: usize = 4096;

@@ -25,7 +25,7 @@ use std::{
 use handoff_protocol::MaskedValues;
 use serde_json::Value;
 
-pub use self::known::remember;
+pub use self::known::KnownSecrets;
 use self::{learned::Learned, search::Scan};
 
 /// What stands in for a credential, once for each line of it.
@@ -43,15 +43,18 @@ struct Finding {
 
 /// Masks by the rules, and also masks every value that it has masked before. Clones share those.
 #[derive(Clone, Default)]
-pub struct Mask(Arc<Mutex<Learned>>);
+pub struct Mask {
+    learned: Arc<Mutex<Learned>>,
+    known: KnownSecrets,
+}
 
 impl Mask {
     fn learned(&self) -> MutexGuard<'_, Learned> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn find_and_learn(&self, text: &str) -> Vec<Finding> {
-        let findings = find(text);
+        let findings = find(text, &self.known);
         self.learned().add_findings(text, &findings);
         findings
     }
@@ -131,7 +134,7 @@ impl Mask {
             let last = search::behind(text, text.len(), 16 * 1024);
             let start = text.len() - last.len();
             for ending in [[CONTINUATION, "\"'</"], [CONTINUATION, "@host"], ["/", ""]] {
-                let finished = find(&[last, &ending.concat()].concat()).into_iter();
+                let finished = find(&[last, &ending.concat()].concat(), &self.known).into_iter();
                 findings.extend(finished.filter(|found| found.span.start < last.len()).map(
                     |Finding { kind, span }| Finding {
                         kind,
@@ -157,27 +160,18 @@ impl Mask {
     }
 }
 
-/// For a text that belongs to no task.
-pub fn mask(text: &mut String) -> Counts {
-    Mask::default().apply(text)
+fn find(text: &str, known: &KnownSecrets) -> Vec<Finding> {
+    views::find(text, &|text| find_as_written(text, known))
 }
 
-pub fn mask_json(value: &mut Value) {
-    Mask::default().apply_to_json(value);
-}
-
-fn find(text: &str) -> Vec<Finding> {
-    views::find(text, find_as_written)
-}
-
-fn find_as_written(text: &str) -> Vec<Finding> {
+fn find_as_written(text: &str, known: &KnownSecrets) -> Vec<Finding> {
     let scan = Scan::of(text);
     let mut findings = private_keys::find(&scan);
     findings.extend(shapes::find(&scan));
     findings.extend(assigned::find(&scan));
     findings.extend(blocks::kubernetes_secrets(&scan));
-    findings.extend(known::find(text));
-    findings.extend(encoded::find(text));
+    findings.extend(known.find(text));
+    findings.extend(encoded::find(text, known));
     findings
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Context;
-use handoff_protocol::{Reason, keys::Keys};
+use handoff_protocol::Reason;
 use tempfile::TempDir;
 
 use super::*;
@@ -137,7 +137,7 @@ async fn the_keyring_is_asked_once_for_each_key_and_seldom_while_locked() {
     let keyring: &Synthetic = Box::leak(Box::default());
     let (name, store) = (
         KeyName::Cloudflared,
-        Store::with(home.clone(), Some(keyring)),
+        KeyStore::with(home.clone(), Some(keyring)),
     );
     let set = |key| vault::keep(&home, &home.key_file(name), key, Some(keyring)).unwrap();
     let thrice = async || {
@@ -153,6 +153,6 @@ async fn the_keyring_is_asked_once_for_each_key_and_seldom_while_locked() {
     keyring.locked.store(true, SeqCst);
     assert_eq!(thrice().await, (Err(Reason::TunnelDown), 1));
     keyring.locked.store(false, SeqCst);
-    tokio::time::advance(store::REFUSAL_LASTS).await;
+    tokio::time::advance(key_store::REFUSAL_LASTS).await;
     assert_eq!(thrice().await, (Ok(Some("second".into())), 1));
 }

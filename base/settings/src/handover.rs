@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, fs, io};
 
-use super::{Environment, Reloading, Resolved, reload::watch_in, resolve};
+use super::{Environment, Resolved, SettingsWatcher, reload::watch_in, resolve};
 use crate::{Home, Kept, READ_ONLY_VARIABLE, write_private};
 
 /// The variables that a daemon's settings are resolved with.
@@ -37,7 +37,7 @@ impl DaemonVariables {
     }
 
     /// Keeps the settings up to date from here on, and saves the variables that are in use.
-    pub fn watch(self, first: Resolved) -> anyhow::Result<Reloading> {
+    pub fn watch(self, first: Resolved) -> anyhow::Result<SettingsWatcher> {
         let in_use: BTreeMap<_, _> = (first.report.settings.iter())
             .filter(|setting| setting.is_from_variable())
             .filter_map(|setting| {

@@ -7,6 +7,7 @@ pub mod edit;
 mod file;
 mod handover;
 mod home;
+pub mod log_files;
 mod parse;
 mod reload;
 pub mod reserve;

@@ -30,7 +30,8 @@ use crate::{Home, LiveSettings, Settings};
 const SETTLE: Duration = Duration::from_millis(100);
 const MOST_LINKS: usize = 16;
 
-pub struct Reloading {
+/// Keeps `settings` up to date with the files in the home.
+pub struct SettingsWatcher {
     pub settings: LiveSettings,
     pub report: watch::Receiver<SettingsReport>,
     /// The file's mistake, while that is in the deny list: the last valid list may lack an entry.
@@ -62,7 +63,19 @@ impl Files {
     }
 }
 
-impl Reloading {
+impl SettingsWatcher {
+    /// Follows no file, for a caller that sets the settings itself.
+    pub fn unwatched(home: Home, settings: LiveSettings) -> Self {
+        Self {
+            settings,
+            report: watch::channel(SettingsReport::default()).1,
+            deny_list_fault: watch::channel(None).1,
+            home,
+            in_use: watch::channel(Files::default()).1,
+            signals: StopOnDrop(mpsc::channel().0),
+        }
+    }
+
     /// Returns once the files as they are now are in use.
     pub async fn catch_up(&self) {
         // Every request asks, and mostly nothing has changed.
@@ -96,7 +109,7 @@ pub(super) fn watch_in(
     home: &Home,
     first: Resolved,
     environment: Environment,
-) -> anyhow::Result<Reloading> {
+) -> anyhow::Result<SettingsWatcher> {
     let root = home.root().display();
     home.create()
         .with_context(|| format!("cannot create {root}"))?;
@@ -131,7 +144,7 @@ pub(super) fn watch_in(
         .name("settings".into())
         .spawn(move || reloader.run(&signals))
         .context("cannot start a thread to watch the settings")?;
-    Ok(Reloading {
+    Ok(SettingsWatcher {
         settings,
         report,
         deny_list_fault,

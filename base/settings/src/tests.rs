@@ -259,13 +259,13 @@ fn the_manual_lists_every_setting_as_the_table_has_it() {
     );
 }
 
-fn watching(home: &Home) -> Reloading {
+fn watching(home: &Home) -> SettingsWatcher {
     let first = resolve(home, &Environment::default()).unwrap();
     reload::watch_in(home, first, Environment::default()).unwrap()
 }
 
 /// Returns the warnings once the report is as wanted.
-async fn until(live: &mut Reloading, workers: usize, warnings: usize) -> Vec<String> {
+async fn until(live: &mut SettingsWatcher, workers: usize, warnings: usize) -> Vec<String> {
     let wanted = live.report.wait_for(|report| {
         shown(report, "chat.workers").0 == workers.to_string() && report.warnings.len() == warnings
     });

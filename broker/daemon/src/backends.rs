@@ -4,12 +4,22 @@ use std::sync::Arc;
 
 use handoff_cdp_worker::BrowserBackend;
 use handoff_macos_ax::MacosBackend;
-use handoff_protocol::{backend::Backend, keys::Keys};
+use handoff_protocol::{PrivatePorts, backend::Backend};
+use handoff_secrets::KeyStore;
 use handoff_settings::{Home, LiveSettings};
 
-pub fn all(home: &Home, settings: &LiveSettings, keys: Arc<dyn Keys>) -> Vec<Arc<dyn Backend>> {
+pub fn all(
+    home: &Home,
+    settings: &LiveSettings,
+    ports: &PrivatePorts,
+    keys: Arc<KeyStore>,
+) -> Vec<Arc<dyn Backend>> {
     vec![
-        Arc::new(BrowserBackend::new(home.clone(), settings.clone())),
+        Arc::new(BrowserBackend::new(
+            home.clone(),
+            settings.clone(),
+            ports.clone(),
+        )),
         Arc::new(MacosBackend::new(home.clone(), settings.clone())),
         Arc::new(handoff_api_worker::backend(home, settings.clone(), keys)),
         Arc::new(handoff_codex_worker::backend(home, settings.clone())),

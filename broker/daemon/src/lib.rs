@@ -1,10 +1,9 @@
-//! The daemon: wires the rooms together, and runs them until it is told to stop.
+//! The daemon: puts the other crates together, and runs them until it is told to stop.
 
 mod backends;
 mod home_watch;
 mod keep_awake;
 mod logging;
-mod sessions;
 
 use std::{
     fs::{self, File, TryLockError},
@@ -18,20 +17,21 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use handoff_dashboard::operations as dashboard;
 use handoff_notifications as notifications;
 use handoff_protocol::{
-    Error, TaskId, Timestamp,
-    api::{API_VERSION, DaemonInfo, SettingsReport, Stop, VERSION},
+    Error, PrivatePorts, Timestamp,
+    api::{API_VERSION, DaemonInfo, VERSION},
 };
-use handoff_queue::{Alert, Dependencies, Queue};
-use handoff_secrets as secrets;
+use handoff_queue::{Alert, Dependencies, Link, Queue};
+use handoff_secrets::{self as secrets, KeyStore};
 use handoff_server::{
-    connector::{ChatGptTools, Connector, Control},
-    local,
+    connector::{ChatGptTools, Connector},
+    local::{self, Daemon},
 };
-use handoff_settings::{self as settings, Home, reserve, write_private};
+use handoff_sessions::Sessions;
+use handoff_settings::{self as settings, Home, log_files::LogFiles, reserve, write_private};
 use handoff_terminal as terminal;
+use handoff_workbench::Workbench;
 use tokio::{
     net::TcpListener,
     sync::broadcast::{self, error::RecvError},
@@ -42,65 +42,6 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 const DRAIN: Duration = Duration::from_secs(3);
 
 const BROWSER_CLOSE: Duration = Duration::from_secs(8);
-
-struct Running {
-    info: DaemonInfo,
-    home: Home,
-    settings: Arc<settings::Reloading>,
-    connector: Connector,
-    stop: CancellationToken,
-    replaced: AtomicBool,
-    log: logging::Log,
-    log_warning: Option<String>,
-}
-
-#[async_trait::async_trait]
-impl local::Daemon for Running {
-    async fn catch_up(&self) {
-        self.settings.catch_up().await;
-    }
-
-    fn may_take_tasks(&self) -> Result<(), Error> {
-        let fault = self.settings.deny_list_fault.borrow().clone();
-        fault.map_or(Ok(()), |fault| {
-            Err(Error::conflict(format!(
-                "No task is taken until the deny list is mended. {fault}"
-            )))
-        })
-    }
-
-    fn info(&self) -> DaemonInfo {
-        self.info.clone()
-    }
-
-    fn settings(&self) -> SettingsReport {
-        let mut report = self.settings.report.borrow().clone();
-        report.warnings.extend(self.log_warning.clone());
-        report
-    }
-
-    fn connector(&self) -> &dyn Control {
-        &self.connector
-    }
-
-    fn stop(&self, request: Stop) {
-        self.replaced.store(request.replace, Ordering::Relaxed);
-        if !request.replace
-            && let Err(error) = File::create(self.home.stopped_marker())
-        {
-            tracing::warn!(%error, "cannot record the stop");
-        }
-        self.stop.cancel();
-    }
-
-    fn remove_from_log(&self, tasks: &[TaskId]) -> Result<(), Error> {
-        self.log.remove(tasks).map_err(|error| {
-            Error::conflict(format!(
-                "The task is removed, but the log still has lines with its id ({error}). Delete the log's files to be rid of them."
-            ))
-        })
-    }
-}
 
 /// In the `background`, a client is waiting for the line `ready`, and reads nothing after it.
 pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
@@ -119,9 +60,18 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     if reserve::disk_is_full(&home) {
         reserve::release(&home);
     }
-    let (_logging, log, log_warning) = logging::start(&home, &resolved.settings.daemon)?;
+    let keys = Arc::new(KeyStore::new(
+        home.clone(),
+        resolved.settings.daemon.keyring,
+    ));
+    let (log, log_warning) = LogFiles::new(&home, &resolved.settings.daemon);
+    let also_stderr = resolved.settings.daemon.log_stderr;
+    let _logging = logging::start(log.clone(), keys.secrets.clone(), also_stderr)?;
+    log_warning
+        .iter()
+        .for_each(|warning| tracing::warn!(warning));
     let token = secrets::local_token(&home)?;
-    handoff_secrets::masking::remember(&token);
+    keys.secrets.add(&token);
     handoff_server::open_files::raise_limit();
     let port = resolved.settings.daemon.port;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
@@ -135,25 +85,46 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         started_at: Timestamp::now(),
     };
 
-    handoff_protocol::ports::keep_private(info.port);
+    let ports = PrivatePorts::default();
+    ports.add(info.port);
 
-    let reloading = Arc::new(variables.watch(resolved)?);
-    let settings = reloading.settings.clone();
-    let keys = Arc::new(secrets::Store::new(
+    let watcher = Arc::new(variables.watch(resolved)?);
+    let settings = watcher.settings.clone();
+    let (link, link_requests) = Link::channel();
+    let (connector, tunnel) = Connector::new(
         home.clone(),
-        settings.borrow().daemon.keyring,
-    ));
-    let (connector, tunnel) = Connector::new(home.clone(), settings.clone(), keys.clone());
-    let backends = backends::all(&home, &settings, keys);
+        settings.clone(),
+        keys.clone(),
+        ports.clone(),
+        link_requests,
+    );
+    let backends = backends::all(&home, &settings, &ports, keys.clone());
     let queue = Queue::open(Dependencies {
         home: home.clone(),
         settings: settings.clone(),
         backends: backends.clone(),
-        link: Arc::new(connector.clone()),
+        link,
         clock: Arc::new(Timestamp::now),
     })
     .await?;
-    let sessions = sessions::open(&home, reloading.clone(), queue.clone()).await?;
+    let workbench = Workbench::open(handoff_workbench::Dependencies {
+        home: home.clone(),
+        user_home: std::env::home_dir(),
+        settings: settings.clone(),
+        ports: ports.clone(),
+        secrets: keys.secrets.clone(),
+        agents: handoff_hooks::files::guarded(),
+        download_hosts: handoff_workbench::openai_hosts,
+    });
+    let sessions = Sessions::open(handoff_sessions::Dependencies {
+        home: home.clone(),
+        settings: settings.clone(),
+        watcher: watcher.clone(),
+        queue: queue.clone(),
+        workbench,
+        clock: Arc::new(Timestamp::now),
+    })
+    .await?;
     let tools = ChatGptTools::new(queue.clone(), sessions.clone());
     for backend in &backends {
         backend.offer_tools(Arc::new(tools.clone()));
@@ -161,30 +132,29 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
     servers.spawn(connector.start(tools, tunnel, stop.clone()).await);
-    let running = Arc::new(Running {
+    let daemon = Arc::new(Daemon {
         info,
         home: home.clone(),
-        settings: reloading,
+        watcher,
         connector,
         stop: stop.clone(),
         replaced: AtomicBool::new(false),
         log,
         log_warning,
     });
-    let router = dashboard::beside(dashboard::Wiring {
+    let router = handoff_dashboard::start(handoff_dashboard::Dependencies {
         api: local::router(
             queue.clone(),
             sessions.clone(),
-            running.clone(),
+            daemon.clone(),
             token.clone(),
         ),
         token,
-        port: running.info.port,
         home: home.clone(),
-        settings: settings.clone(),
+        daemon: daemon.clone(),
         queue: queue.clone(),
         sessions: sessions.clone(),
-        stop: stop.clone(),
+        ports,
     });
     servers.spawn(handoff_server::serve(listener, router, stop.clone()));
     tokio::spawn(keep_awake::run(queue.busy(), settings.clone()));
@@ -192,19 +162,15 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let signal = termination()?;
 
     let _ = fs::remove_file(home.stopped_marker());
-    write_private(&home.daemon_info(), &serde_json::to_vec(&running.info)?).with_context(|| {
+    write_private(&home.daemon_info(), &serde_json::to_vec(&daemon.info)?).with_context(|| {
         format!(
             "Cannot write {}; check that its disk has room",
             home.daemon_info().display()
         )
     })?;
-    tracing::info!(
-        version = VERSION,
-        port = running.info.port,
-        "daemon started"
-    );
+    tracing::info!(version = VERSION, port = daemon.info.port, "daemon started");
     reserve::create(&home);
-    announce(&running, background);
+    announce(&daemon, background);
 
     let closing = async {
         tokio::select! {
@@ -221,7 +187,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let outcome = tokio::try_join!(queue.dispatch(), closing);
 
     // After a deletion of the home, the file may be the next daemon's.
-    if fs::read(home.daemon_info()).ok() == serde_json::to_vec(&running.info).ok() {
+    if fs::read(home.daemon_info()).ok() == serde_json::to_vec(&daemon.info).ok() {
         let _ = fs::remove_file(home.daemon_info());
     }
     stop.cancel();
@@ -234,7 +200,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         // No later daemon could find their chats.
         let closing = backends.iter().map(|backend| backend.shut_down(Vec::new()));
         let _ = tokio::time::timeout(BROWSER_CLOSE, futures::future::join_all(closing)).await;
-    } else if !running.replaced.load(Ordering::Relaxed) {
+    } else if !daemon.replaced.load(Ordering::Relaxed) {
         settings::forget_variables(&home);
         // If the database cannot say which chats are in use, all stay open.
         let _ = tokio::time::timeout(BROWSER_CLOSE, queue.shut_down_backends()).await;
@@ -274,17 +240,17 @@ async fn lock(home: &Home) -> anyhow::Result<File> {
     )
 }
 
-fn announce(running: &Running, background: bool) {
+fn announce(daemon: &Daemon, background: bool) {
     if background {
         // The client may have given up meanwhile.
         let _ = writeln!(std::io::stdout(), "ready");
         return;
     }
-    let connector = running.connector.status();
+    let connector = daemon.connector.status();
     terminal::note(format_args!(
         "Handoff {VERSION} is serving {}; local API on 127.0.0.1:{}.",
-        running.home.root().display(),
-        running.info.port
+        daemon.home.root().display(),
+        daemon.info.port
     ));
     match connector.problem {
         Some(problem) => terminal::note(format_args!("error: {problem}")),

@@ -1,66 +1,33 @@
-//! The daemon's log: JSON lines in private files of bounded size.
+//! The daemon's log: masked JSON lines.
 
-use std::{
-    fs::{self, File},
-    io::{self, Write},
-    path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::io::{self, Write};
 
 use anyhow::Context;
-use handoff_protocol::TaskId;
-use handoff_secrets::masking;
-use handoff_settings::{DaemonSettings, Home, reserve};
+use handoff_secrets::KnownSecrets;
+use handoff_settings::log_files::{LogFiles, WAITING_LINES};
 use tracing::{Level, Subscriber};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
-
-const FILE_BYTES: u64 = 5 * 1024 * 1024;
-const OLDER_FILES: usize = 3;
-/// Lines that may wait for a slow disk; later ones are dropped.
-const WAITING_LINES: usize = 4096;
 
 /// Writes out the waiting lines when it is dropped.
 pub struct Guard {
     _worker: WorkerGuard,
 }
 
-/// Also gives a warning if the log is not where the settings say. No folder keeps the daemon from
-/// starting: `LOG_DIR` may be meant for another program.
-pub fn start(
-    home: &Home,
-    settings: &DaemonSettings,
-) -> anyhow::Result<(Guard, Log, Option<String>)> {
-    let mut log = Log {
-        folder: settings.log_dir.clone().unwrap_or_else(|| home.logs()),
-        file_bytes: FILE_BYTES,
-        also_stderr: settings.log_stderr,
-        home: home.clone(),
-        removed: Arc::default(),
+pub fn start(files: LogFiles, secrets: KnownSecrets, also_stderr: bool) -> anyhow::Result<Guard> {
+    let log = Log {
+        files,
+        secrets,
+        also_stderr,
     };
-    let refusal = log
-        .open()
-        .err()
-        .filter(|error| !reserve::is_out_of_room(error));
-    let warning = refusal.map(|error| {
-        let cause = format!("cannot write {} ({error})", log.path(0).display());
-        match std::mem::replace(&mut log.folder, home.logs()) == home.logs() {
-            true => format!("{cause}, so nothing is logged; make that folder writable"),
-            false => format!(
-                "{cause}, so the log is in {}; change or unset daemon.log_dir (LOG_DIR)",
-                home.logs().display()
-            ),
-        }
-    });
-    let (subscriber, guard) = subscriber(log.clone());
+    let (subscriber, guard) = subscriber(log);
     tracing::subscriber::set_global_default(subscriber).context("the log is already started")?;
     // A panic's message may quote a prompt or an answer.
     std::panic::set_hook(Box::new(|panic| {
         let location = panic.location().map(ToString::to_string);
         tracing::error!(location, "panic");
     }));
-    warning.iter().for_each(|warning| tracing::warn!(warning));
-    Ok((guard, log, warning))
+    Ok(guard)
 }
 
 fn subscriber(log: Log) -> (impl Subscriber + Send + Sync, Guard) {
@@ -80,130 +47,26 @@ fn subscriber(log: Log) -> (impl Subscriber + Send + Sync, Guard) {
     (subscriber, Guard { _worker: worker })
 }
 
-/// Opens the file for each line, so that deleting it to free a disk frees it and loses no more.
-#[derive(Clone)]
-pub struct Log {
-    folder: PathBuf,
-    file_bytes: u64,
+struct Log {
+    files: LogFiles,
+    secrets: KnownSecrets,
     also_stderr: bool,
-    home: Home,
-    /// The tasks that this daemon has removed, whose lines may still be on their way. It is locked
-    /// while a file is written.
-    removed: Arc<Mutex<Vec<TaskId>>>,
-}
-
-fn file_name(age: usize) -> String {
-    match age {
-        0 => "handoff.log".into(),
-        _ => format!("handoff.log.{age}"),
-    }
-}
-
-fn names_any(line: &[u8], tasks: &[TaskId]) -> bool {
-    let line = String::from_utf8_lossy(line);
-    tasks.iter().any(|task| {
-        let mut found = line.match_indices(task.as_str());
-        found.any(|(at, id)| !line[at + id.len()..].starts_with(char::is_alphanumeric))
-    })
-}
-
-impl Log {
-    fn path(&self, age: usize) -> PathBuf {
-        self.folder.join(file_name(age))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<TaskId>> {
-        self.removed.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Takes the lines about `tasks` out of every file, in place, which needs no room on the disk.
-    pub fn remove(&self, tasks: &[TaskId]) -> io::Result<()> {
-        let mut removed = self.lock();
-        removed.extend_from_slice(tasks);
-        let excess = removed.len().saturating_sub(WAITING_LINES);
-        removed.drain(..excess);
-        for folder in [self.folder.clone(), self.home.logs()] {
-            let paths = (0..=OLDER_FILES).map(|age| folder.join(file_name(age)));
-            for path in paths.filter(|path| path.is_file()) {
-                let old = fs::read(&path)?;
-                if !names_any(&old, tasks) {
-                    continue;
-                }
-                let lines = old.split_inclusive(|byte| *byte == b'\n');
-                let kept = lines
-                    .filter(|line| !names_any(line, tasks))
-                    .collect::<Vec<_>>()
-                    .concat();
-                let mut file = File::options().write(true).open(path)?;
-                file.write_all(&kept)?;
-                file.set_len(kept.len() as u64)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The user's profile folder keeps it private.
-    #[cfg(windows)]
-    fn open(&self) -> io::Result<File> {
-        fs::create_dir_all(&self.folder)?;
-        File::options().create(true).append(true).open(self.path(0))
-    }
-
-    #[cfg(unix)]
-    fn open(&self) -> io::Result<File> {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-        let mut folders = fs::DirBuilder::new();
-        folders.recursive(true).mode(0o700).create(&self.folder)?;
-        let mut options = File::options();
-        let file = options
-            .create(true)
-            .append(true)
-            .mode(0o600)
-            .open(self.path(0))?;
-        let metadata = file.metadata()?;
-        if metadata.is_file() && metadata.permissions().mode() & 0o077 != 0 {
-            file.set_permissions(fs::Permissions::from_mode(0o600))?;
-        }
-        Ok(file)
-    }
-
-    fn append(&self, line: &[u8]) -> io::Result<()> {
-        let removed = self.lock();
-        // A home that is being deleted gets no new file for its last lines.
-        let home_is_whole = || self.home.daemon_lock().exists() && self.home.database().exists();
-        if names_any(line, &removed) || !self.path(0).exists() && !home_is_whole() {
-            return Ok(());
-        }
-        let mut file = self.open()?;
-        let mut size = file.metadata()?.len();
-        if size > 0 && size + line.len() as u64 > self.file_bytes {
-            for age in (0..OLDER_FILES)
-                .rev()
-                .filter(|age| self.path(*age).exists())
-            {
-                fs::rename(self.path(age), self.path(age + 1))?;
-            }
-            (file, size) = (self.open()?, 0);
-        }
-        // Half a line would spoil the next one too.
-        file.write_all(line).or_else(|_| file.set_len(size))
-    }
 }
 
 /// An event may quote another program's words.
-fn masked(line: &[u8]) -> Vec<u8> {
+fn masked(line: &[u8], secrets: &KnownSecrets) -> Vec<u8> {
     let Ok(mut event) = serde_json::from_slice(line) else {
         return line.into();
     };
-    masking::mask_json(&mut event);
+    secrets.mask().apply_to_json(&mut event);
     format!("{event}\n").into()
 }
 
 /// Never fails: a line that cannot be written is lost, as there is nowhere to say so.
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let masked = masked(line);
-        let _ = self.append(&masked);
+        let masked = masked(line, &self.secrets);
+        let _ = self.files.append(&masked);
         if self.also_stderr {
             let _ = io::stderr().write_all(&masked);
         }
@@ -218,32 +81,24 @@ impl Write for Log {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
+    use std::{fs, os::unix::fs::PermissionsExt};
 
+    use handoff_settings::{DaemonSettings, Home};
     use tempfile::TempDir;
 
     use super::*;
 
-    fn log_in(folder: &TempDir, file_bytes: u64) -> Log {
-        let home = Home::new(folder.path());
-        for file in [home.daemon_lock(), home.database()] {
-            fs::create_dir_all(file.parent().unwrap()).unwrap();
-            fs::write(file, "").unwrap();
-        }
-        Log {
-            folder: folder.path().join("logs"),
-            file_bytes,
-            also_stderr: false,
-            home,
-            removed: Arc::default(),
-        }
-    }
-
     #[test]
     fn only_our_own_events_are_written_as_json() {
         let folder = TempDir::new().unwrap();
-        let log = log_in(&folder, FILE_BYTES);
-        let path = log.path(0);
+        let home = Home::new(folder.path());
+        let (files, _) = LogFiles::new(&home, &DaemonSettings::default());
+        let log = Log {
+            files,
+            secrets: KnownSecrets::default(),
+            also_stderr: false,
+        };
+        let path = home.logs().join("handoff.log");
         let (subscriber, guard) = subscriber(log);
         tracing::subscriber::with_default(subscriber, || {
             tracing::error!(target: "hyper::proto", "a library's line");
@@ -258,41 +113,5 @@ mod tests {
         assert_eq!(line["to"], "ws://me:[REDACTED]@browser");
         let mode = fs::metadata(path).unwrap().permissions().mode();
         assert_eq!(mode & 0o777, 0o600);
-    }
-
-    #[test]
-    fn the_oldest_lines_make_room() {
-        let folder = TempDir::new().unwrap();
-        let mut log = log_in(&folder, 6);
-        for number in 10..21 {
-            log.write_all(format!("{number}\n").as_bytes()).unwrap();
-        }
-        let files = [0, 1, 2, 3].map(|age| fs::read_to_string(log.path(age)).unwrap());
-        assert_eq!(files, ["20\n", "18\n19\n", "16\n17\n", "14\n15\n"]);
-        assert_eq!(fs::read_dir(&log.folder).unwrap().count(), 4);
-    }
-
-    #[test]
-    fn a_removed_task_leaves_every_file_and_its_late_lines_are_dropped() {
-        let folder = TempDir::new().unwrap();
-        let mut log = log_in(&folder, 12);
-        for line in ["ho_1\n", "ho_12\n", "other\n", "ho_1\n"] {
-            log.write_all(line.as_bytes()).unwrap();
-        }
-        log.remove(&["ho_1".parse().unwrap()]).unwrap();
-        log.write_all(b"ho_1\n").unwrap();
-        let files = [0, 1].map(|age| fs::read_to_string(log.path(age)).unwrap());
-        assert_eq!(files, ["other\n", "ho_12\n"]);
-    }
-
-    #[test]
-    fn logging_resumes_once_the_file_can_be_written_again() {
-        let folder = TempDir::new().unwrap();
-        let mut log = log_in(&folder, FILE_BYTES);
-        fs::write(&log.folder, "in the way").unwrap();
-        log.write_all(b"lost\n").unwrap();
-        fs::remove_file(&log.folder).unwrap();
-        log.write_all(b"kept\n").unwrap();
-        assert_eq!(fs::read_to_string(log.path(0)).unwrap(), "kept\n");
     }
 }

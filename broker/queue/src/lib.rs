@@ -16,6 +16,7 @@ mod document;
 mod history;
 pub mod legacy;
 mod lifecycle;
+mod link;
 mod markers;
 mod obstacle;
 mod overview;
@@ -43,11 +44,9 @@ use std::{
 
 pub use alerts::Alert;
 pub use answering::{Accepted, FetchedTask, FilePart};
-use handoff_protocol::{
-    Error, TaskId, Timestamp,
-    backend::{Backend, Link},
-};
+use handoff_protocol::{Error, TaskId, Timestamp, backend::Backend};
 use handoff_settings::{Home, Kept, LiveSettings, Settings};
+pub use link::{Link, LinkCheck, LinkRequests};
 pub use removal::Removal;
 pub use session_api::{Changes, ChatRoute, Part, QueueEvent, TaskInfo};
 pub use store::fetches::Fetch;
@@ -62,7 +61,7 @@ pub struct Dependencies {
     pub home: Home,
     pub settings: LiveSettings,
     pub backends: Vec<Arc<dyn Backend>>,
-    pub link: Arc<dyn Link>,
+    pub link: Link,
     /// The wall clock. Deadlines use the monotonic one.
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
 }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod chats;
+mod daemon;
 mod overview;
 mod sessions;
 
@@ -27,30 +28,16 @@ use handoff_protocol::{
 use handoff_queue::Queue;
 use handoff_sessions::{Sessions, run_to_completion};
 
-use crate::connector::Control;
-
-/// What the local API asks of the daemon around it.
-#[async_trait::async_trait]
-pub trait Daemon: Send + Sync + 'static {
-    /// Returns once the settings on disk are in use.
-    async fn catch_up(&self);
-    /// Fails while the deny list on disk cannot be read.
-    fn may_take_tasks(&self) -> Result<(), Error>;
-    fn info(&self) -> DaemonInfo;
-    fn settings(&self) -> SettingsReport;
-    fn connector(&self) -> &dyn Control;
-    fn stop(&self, request: Stop);
-    fn remove_from_log(&self, tasks: &[TaskId]) -> Result<(), Error>;
-}
+pub use self::daemon::Daemon;
 
 #[derive(Clone)]
 struct Api {
     queue: Queue,
     sessions: Sessions,
-    daemon: Arc<dyn Daemon>,
+    daemon: Arc<Daemon>,
 }
 
-pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: String) -> Router {
+pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<Daemon>, token: String) -> Router {
     let unknown = async || {
         Failure(Error::new(
             ErrorCode::NotFound,
@@ -60,22 +47,22 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<dyn Daemon>, token: 
     Router::new()
         .route(
             "/v1/daemon",
-            get(async |State(api): State<Api>| Json(api.daemon.info())),
+            get(async |State(api): State<Api>| Json(api.daemon.info.clone())),
         )
         .route("/v1/daemon/stop", post(stop))
         .route("/v1/status", get(status))
         .route(
             "/v1/connector",
-            get(async |State(api): State<Api>| reply(api.daemon.connector().urls())),
+            get(async |State(api): State<Api>| reply(api.daemon.connector.urls())),
         )
         .route(
             "/v1/connector/check",
-            post(async |State(api): State<Api>| Json(api.daemon.connector().look().await)),
+            post(async |State(api): State<Api>| Json(api.daemon.connector.check().await)),
         )
         .route("/v1/connector/wait", post(await_connector))
         .route(
             "/v1/connector/rotate",
-            post(async |State(api): State<Api>| reply(api.daemon.connector().rotate().await)),
+            post(async |State(api): State<Api>| reply(api.daemon.connector.rotate().await)),
         )
         .route(
             "/v1/resume",
@@ -147,8 +134,8 @@ async fn keep_out_pages(request: Request, next: Next) -> Response {
 }
 
 /// A request that follows a change of the settings must not be served by the old ones.
-async fn catch_up(State(daemon): State<Arc<dyn Daemon>>, request: Request, next: Next) -> Response {
-    daemon.catch_up().await;
+async fn catch_up(State(daemon): State<Arc<Daemon>>, request: Request, next: Next) -> Response {
+    daemon.watcher.catch_up().await;
     next.run(request).await
 }
 
@@ -261,9 +248,9 @@ async fn stop(State(api): State<Api>, Body(request): Body<Stop>) -> Json<()> {
 
 async fn status(State(Api { queue, daemon, .. }): State<Api>) -> Reply<DaemonStatus> {
     reply(queue.status().await.map(|queue| DaemonStatus {
-        daemon: daemon.info(),
+        daemon: daemon.info.clone(),
         queue,
-        connector: daemon.connector().status(),
+        connector: daemon.connector.status(),
         settings: daemon.settings(),
     }))
 }
@@ -284,7 +271,7 @@ async fn await_connector(
     State(api): State<Api>,
     Body(wait): Body<ConnectorWait>,
 ) -> Reply<ConnectorStatus> {
-    reply(api.daemon.connector().wait(wait).await)
+    reply(api.daemon.connector.wait(wait).await)
 }
 
 async fn create(

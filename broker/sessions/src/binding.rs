@@ -210,6 +210,7 @@ impl Sessions {
         };
         let prompt = self.deps.queue.question(task).await?.prompt;
         self.record(vec![entries::New::of_task(
+            self.secrets(),
             &id,
             EntryKind::User,
             task,

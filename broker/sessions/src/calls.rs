@@ -4,12 +4,14 @@
 use std::{panic::AssertUnwindSafe, time::Instant};
 
 use futures::FutureExt;
-use handoff_desktop::Need;
+use handoff_browser::{debugging_ports, own_profiles, profiles};
+use handoff_desktop::{Browser, Need};
 use handoff_protocol::{
     Error, paging,
     settings::Right,
     tools::{Effect, Output, ToolCall, ToolSpec},
 };
+use handoff_settings::{BrowserEndpoint, BrowserSettings, Home};
 use handoff_workbench::{self as workbench, Done, Grant, Withheld};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -60,6 +62,19 @@ fn digest(call: &ToolCall) -> String {
     ))
 }
 
+/// The browser in which Handoff works, which the desktop tools must not touch.
+fn guarded_browser(home: &Home, browser: &BrowserSettings) -> Browser {
+    let mut profiles = match browser.endpoint {
+        BrowserEndpoint::Everyday => profiles(browser),
+        _ => Vec::new(),
+    };
+    profiles.extend(own_profiles(home, browser));
+    Browser {
+        profiles,
+        ports: debugging_ports(home, browser),
+    }
+}
+
 impl Sessions {
     /// Lists an app's tools. ChatGPT caches the list, so it ignores the user's current rights,
     /// which each call checks instead.
@@ -88,7 +103,7 @@ impl Sessions {
         effect: Effect,
         hung_up: &CancellationToken,
     ) -> Result<Output> {
-        (self.deps.catch_up)().await;
+        self.deps.watcher.catch_up().await;
         // Binding may end the chat's earlier work. It comes before `began`, so that this call does
         // not count as stopped.
         self.bind_to_served_task(call).await?;
@@ -261,7 +276,7 @@ impl Sessions {
             this.desktop.call(
                 &call,
                 &holder.owner,
-                &(this.deps.browser)(&this.settings()),
+                &guarded_browser(&this.deps.home, &this.settings().browser),
                 &permit,
             )
         });

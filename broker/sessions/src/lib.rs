@@ -22,13 +22,14 @@ use std::{
 
 use futures::future::BoxFuture;
 use handoff_desktop::Desktop;
-pub use handoff_desktop::{Browser, INSTRUCTIONS as DESKTOP_INSTRUCTIONS};
+pub use handoff_desktop::INSTRUCTIONS as DESKTOP_INSTRUCTIONS;
 use handoff_protocol::{Error, ErrorCode, Timestamp};
 use handoff_queue::{
     Queue,
     store::{Db, Store},
 };
-use handoff_settings::{Home, Kept, LiveSettings, Settings};
+use handoff_secrets::KnownSecrets;
+use handoff_settings::{Home, Kept, LiveSettings, Settings, SettingsWatcher};
 use handoff_workbench::Workbench;
 use tokio::sync::{Mutex, Notify, watch};
 use tokio_util::sync::CancellationToken;
@@ -40,12 +41,9 @@ type Result<T> = std::result::Result<T, Error>;
 pub struct Dependencies {
     pub home: Home,
     pub settings: LiveSettings,
-    /// Returns once the settings on disk are in use.
-    pub catch_up: Box<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
+    pub watcher: Arc<SettingsWatcher>,
     pub queue: Queue,
     pub workbench: Arc<Workbench>,
-    /// Describes the CDP backend's browser, which the desktop tools must not touch.
-    pub browser: Box<dyn Fn(&Settings) -> Browser + Send + Sync>,
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
 }
 
@@ -136,6 +134,10 @@ impl Sessions {
 
     fn now(&self) -> Timestamp {
         (self.deps.clock)()
+    }
+
+    fn secrets(&self) -> &KnownSecrets {
+        &self.deps.workbench.masks.secrets
     }
 
     fn settings(&self) -> Arc<Settings> {

@@ -207,6 +207,7 @@ impl Sessions {
         (view.blocked, view.awaits_admission) = (blocked, false);
         let (id, now) = (view.id.clone(), self.now());
         let event = entries::New::text(
+            self.secrets(),
             &id,
             EntryKind::Event,
             if blocked {

@@ -10,10 +10,10 @@ mod supervisor;
 use std::{sync::Arc, time::Duration};
 
 use handoff_protocol::{
-    Timestamp,
+    PrivatePorts, Timestamp,
     api::{TunnelState, TunnelStatus},
-    keys::Keys,
 };
+use handoff_secrets::KeyStore;
 use handoff_settings::{Home, LiveSettings};
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -34,6 +34,8 @@ pub struct Target {
     pub pass: String,
     /// Where the tunnel program's own files go.
     pub home: Home,
+    /// Gets the ports of the tunnel program's own servers.
+    pub ports: PrivatePorts,
 }
 
 /// A request for a new check. Dropping it signals that the check is done.
@@ -48,7 +50,7 @@ pub struct Tunnel {
 
 impl Tunnel {
     /// Creates the tunnel's handle and its supervisor. Nothing starts until the supervisor runs.
-    pub fn new(settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
+    pub fn new(settings: LiveSettings, keys: Arc<KeyStore>) -> (Self, Supervisor) {
         let first = plan::Plan::keyless(&settings.borrow()).starting();
         let (report, status) = watch::channel(first);
         let (looked, last_look) = watch::channel(Timestamp::default());

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use handoff_protocol::{
     Problem,
     api::{TunnelState, TunnelStatus},
-    keys::{KeyName, Keys},
+    keys::KeyName,
     settings::TunnelKind,
 };
+use handoff_secrets::KeyStore;
 use handoff_settings::Settings;
 
 /// The settings that apply to the chosen kind of tunnel.
@@ -51,7 +52,7 @@ impl Plan {
         }
     }
 
-    pub async fn new(settings: &Settings, keys: &dyn Keys) -> Self {
+    pub async fn new(settings: &Settings, keys: &KeyStore) -> Self {
         let mut plan = Self::keyless(settings);
         if let Some(name) = plan.key_name() {
             plan.key = keys.key(name).await;

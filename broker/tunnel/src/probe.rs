@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{api::CONNECTOR_HEADER, ports};
+use handoff_protocol::{PrivatePorts, api::CONNECTOR_HEADER};
 use reqwest::{Client, Response, redirect::Policy};
 
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -35,8 +35,8 @@ pub struct Page {
 }
 
 /// Fetches a page from the tunnel program's own health server.
-pub async fn health(port: u16, path: &str) -> Option<Page> {
-    ports::keep_private(port);
+pub async fn health(ports: &PrivatePorts, port: u16, path: &str) -> Option<Page> {
+    ports.add(port);
     let mut response = get(&format!("http://127.0.0.1:{port}{path}")).await.ok()?;
     let mut bytes = Vec::new();
     while bytes.len() < LONGEST_PAGE

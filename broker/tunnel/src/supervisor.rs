@@ -5,9 +5,9 @@ use std::{future::pending, path::Path, pin::pin, sync::Arc, time::Duration};
 use handoff_protocol::{
     Problem, Reason, Timestamp,
     api::{TunnelState, TunnelStatus},
-    keys::Keys,
     settings::TunnelKind,
 };
+use handoff_secrets::KeyStore;
 use handoff_settings::LiveSettings;
 use tokio::{
     sync::{mpsc, watch},
@@ -48,7 +48,7 @@ impl Backoff {
 
 pub struct Supervisor {
     settings: LiveSettings,
-    keys: Arc<dyn Keys>,
+    keys: Arc<KeyStore>,
     runner: Runner,
 }
 
@@ -64,7 +64,7 @@ struct Runner {
 impl Supervisor {
     pub(crate) fn new(
         settings: LiveSettings,
-        keys: Arc<dyn Keys>,
+        keys: Arc<KeyStore>,
         status: watch::Sender<TunnelStatus>,
         looked: watch::Sender<Timestamp>,
         asks: mpsc::UnboundedReceiver<CheckRequest>,
@@ -86,14 +86,14 @@ impl Supervisor {
     /// listening.
     pub async fn run(mut self, target: Target, stop: impl Future<Output = ()>) {
         let mut stop = pin!(stop);
-        let mut plan = current_plan(&mut self.settings, &*self.keys).await;
+        let mut plan = current_plan(&mut self.settings, &self.keys).await;
         loop {
             self.runner.status.send_replace(plan.starting());
             let mut process = None;
             let running = self.runner.run_plan(&plan, &target, &mut process);
             let next = tokio::select! {
                 () = &mut stop => None,
-                next = until_other_plan(&mut self.settings, &*self.keys, &plan, running) => next,
+                next = until_other_plan(&mut self.settings, &self.keys, &plan, running) => next,
             };
             if let Some(next) = &next {
                 self.runner.status.send_replace(next.starting());
@@ -107,7 +107,7 @@ impl Supervisor {
     }
 }
 
-async fn current_plan(settings: &mut LiveSettings, keys: &dyn Keys) -> Plan {
+async fn current_plan(settings: &mut LiveSettings, keys: &KeyStore) -> Plan {
     let settings = settings.borrow_and_update().clone();
     Plan::new(&settings, keys).await
 }
@@ -117,7 +117,7 @@ async fn current_plan(settings: &mut LiveSettings, keys: &dyn Keys) -> Plan {
 /// so that nobody who asks after a change gets the old plan's status.
 async fn until_other_plan(
     settings: &mut LiveSettings,
-    keys: &dyn Keys,
+    keys: &KeyStore,
     plan: &Plan,
     running: impl Future<Output = ()>,
 ) -> Option<Plan> {

@@ -11,7 +11,7 @@ use std::{
 };
 
 use handoff_browser::{announced_socket, find_browser, noted_socket, own_profiles};
-use handoff_protocol::{Problem, keys::secret_variables, ports};
+use handoff_protocol::{PrivatePorts, Problem, keys::secret_variables};
 use handoff_settings::{BrowserSettings, Home, Kept};
 use tokio::{
     process::{Child, Command},
@@ -50,7 +50,11 @@ pub fn consenting_profile(home: &Home, settings: &BrowserSettings) -> Option<Pat
     })
 }
 
-pub async fn start(home: &Home, settings: &BrowserSettings) -> Result<Address, Problem> {
+pub async fn start(
+    home: &Home,
+    settings: &BrowserSettings,
+    ports: &PrivatePorts,
+) -> Result<Address, Problem> {
     let program = find_browser(settings.path.as_deref())?;
     let attempt = Attempt {
         program: &program,
@@ -58,7 +62,7 @@ pub async fn start(home: &Home, settings: &BrowserSettings) -> Result<Address, P
         log: &home.path(Kept::BrowserLog),
         asks_consent: consent::is_wanted(settings),
     };
-    let mut child = spawn(&attempt, settings).map_err(|error| {
+    let mut child = spawn(&attempt, settings, ports).map_err(|error| {
         let (program, profile) = (program.display(), attempt.profile.display());
         unreachable(format!("cannot start {program} on {profile}: {error}")).with_action(
             "Check that program and that folder, or set `browser.path` or `browser.profile`.",
@@ -91,7 +95,7 @@ pub async fn start(home: &Home, settings: &BrowserSettings) -> Result<Address, P
     })
 }
 
-fn spawn(attempt: &Attempt, settings: &BrowserSettings) -> io::Result<Child> {
+fn spawn(attempt: &Attempt, settings: &BrowserSettings, ports: &PrivatePorts) -> io::Result<Child> {
     // With port 0, Chrome takes itself for a test run and tells sites so.
     let free_port = || {
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
@@ -102,7 +106,7 @@ fn spawn(attempt: &Attempt, settings: &BrowserSettings) -> io::Result<Child> {
         .port
         .filter(|port| *port != 0)
         .map_or_else(free_port, Ok)?;
-    ports::keep_private(port);
+    ports.add(port);
     // The log is emptied, not replaced: a browser that a killed daemon was starting may still write
     // its socket's address there.
     fs::write(attempt.log, "")?;

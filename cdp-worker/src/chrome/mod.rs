@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use chromiumoxide::{cdp::browser_protocol::browser::CloseParams, error::CdpError};
 use handoff_browser::{everyday_profiles, own_profiles};
-use handoff_protocol::{Problem, Reason};
+use handoff_protocol::{PrivatePorts, Problem, Reason};
 use handoff_settings::{BrowserEndpoint, BrowserSettings, Home};
 use tokio::{
     sync::{Mutex, Notify},
@@ -53,14 +53,16 @@ enum State {
 
 pub struct Chrome {
     home: Home,
+    ports: PrivatePorts,
     state: Mutex<State>,
     reached: Notify,
 }
 
 impl Chrome {
-    pub fn new(home: Home) -> Self {
+    pub fn new(home: Home, ports: PrivatePorts) -> Self {
         Self {
             home,
+            ports,
             state: Mutex::default(),
             reached: Notify::new(),
         }
@@ -133,7 +135,7 @@ impl Chrome {
         match &settings.endpoint {
             BrowserEndpoint::Launch => match launch::running(&self.home, settings).await {
                 Some(address) => Ok(address),
-                None if may_start => launch::start(&self.home, settings).await,
+                None if may_start => launch::start(&self.home, settings, &self.ports).await,
                 None => Err(unreachable("it has not been started")),
             },
             BrowserEndpoint::Everyday => everyday(None).ok_or_else(not_switched_on),

@@ -18,7 +18,7 @@ use chromiumoxide::cdp::browser_protocol::{
     page::NavigateParams,
     target::{CloseTargetParams, CreateTargetParams},
 };
-use handoff_protocol::{Problem, Reason, settings::BackendKind};
+use handoff_protocol::{PrivatePorts, Problem, Reason, settings::BackendKind};
 use handoff_settings::{Home, Kept, LiveSettings, Settings};
 use tokio::{sync::Notify, time::Instant};
 use tokio_util::task::TaskTracker;
@@ -100,7 +100,7 @@ pub enum AfterUse {
 }
 
 impl Tabs {
-    pub fn new(home: Home, settings: LiveSettings) -> Arc<Self> {
+    pub fn new(home: Home, settings: LiveSettings, ports: PrivatePorts) -> Arc<Self> {
         let ledger = Ledger::load(home.path(Kept::Tabs));
         let state = State {
             inherited: ledger.targets().clone(),
@@ -113,7 +113,7 @@ impl Tabs {
             used_at: Instant::now(),
         };
         Arc::new(Self {
-            chrome: Chrome::new(home.clone()),
+            chrome: Chrome::new(home.clone(), ports),
             picker: Picker::new(home.path(Kept::Picker)),
             home,
             settings,

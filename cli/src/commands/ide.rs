@@ -63,7 +63,7 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
         client,
         own_settings,
         root,
-        handoff_hooks::allowance,
+        handoff_hooks::KNOWN_HOSTS,
     ));
     handoff_mcp::serve_stdio(tools)
         .await
@@ -83,13 +83,7 @@ fn hook(home: anyhow::Result<Home>, args: HookArgs) -> ExitCode {
             _ => Origin::User,
         },
     };
-    let reply = home.and_then(|home| {
-        let longest_wait = || {
-            let limit = settings::load(&home).map(|resolved| resolved.settings.timeouts.hook);
-            limit.ok().flatten().unwrap_or(Duration::MAX)
-        };
-        Ok(hook.run(&home, longest_wait)?)
-    });
+    let reply = home.and_then(|home| Ok(hook.run(&home)?));
     let reply = reply.unwrap_or_else(|error| {
         terminal::note(format_args!("handoff: {error:#}"));
         Reply::no_action()

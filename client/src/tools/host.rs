@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use handoff_protocol::{Error, paging};
+use handoff_protocol::{Error, paging, tools::Caller};
+use semver::Version;
 use tokio::time::Instant;
 
 /// Each leaves room under the host's own limit.
@@ -13,12 +14,29 @@ pub struct Allowance {
     pub page_budget: usize,
 }
 
+/// A host that allows more than [`Allowance::ANY_HOST`].
+pub struct KnownHost {
+    /// The name that it gives an MCP server.
+    pub name: &'static str,
+    /// Its first release with this allowance. `None`: every release.
+    pub since: Option<Version>,
+    pub allowance: Allowance,
+}
+
 impl Allowance {
     /// Some hosts end a tool call at 60 s, and the strictest cuts a result at 12 KB.
     pub const ANY_HOST: Self = Self {
         seconds: 50,
         page_budget: 10_000,
     };
+
+    pub fn of(caller: &Caller, hosts: &[KnownHost]) -> Self {
+        let version = Version::parse(&caller.version).ok();
+        let host = hosts
+            .iter()
+            .find(|host| host.name == caller.name && version >= host.since);
+        host.map_or(Self::ANY_HOST, |host| host.allowance)
+    }
 
     pub fn time(self) -> Duration {
         Duration::from_secs(self.seconds.into())

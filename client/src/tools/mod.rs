@@ -14,11 +14,11 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Error, ErrorCode, Status, TaskId,
     api::SettingsReport,
-    tools::{Caller, Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
+    tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use serde::Serialize;
 
-pub use self::host::Allowance;
+pub use self::host::{Allowance, KnownHost};
 use crate::Client;
 
 const CREATE: &str = "handoff_create_task";
@@ -48,7 +48,7 @@ pub struct IdeTools {
     /// As this process resolves them, with its variables.
     own_settings: SettingsReport,
     default_root: PathBuf,
-    allowance: fn(&Caller) -> Allowance,
+    hosts: &'static [KnownHost],
     asked: asked::Asked,
     reading: result::Reading,
     conversations: conversations::Conversations,
@@ -60,13 +60,13 @@ impl IdeTools {
         client: Result<Client, Error>,
         own_settings: SettingsReport,
         default_root: PathBuf,
-        allowance: fn(&Caller) -> Allowance,
+        hosts: &'static [KnownHost],
     ) -> Self {
         Self {
             client,
             own_settings,
             default_root,
-            allowance,
+            hosts,
             asked: asked::Asked::default(),
             reading: result::Reading::default(),
             conversations: conversations::Conversations::default(),
@@ -151,7 +151,7 @@ impl ToolHost for IdeTools {
     async fn call(&self, call: ToolCall) -> Result<Output, Error> {
         let client = self.client.as_ref().map_err(Error::clone)?;
         let (root, asked) = (&self.default_root, &self.asked);
-        let allowance = (self.allowance)(&call.caller);
+        let allowance = Allowance::of(&call.caller, self.hosts);
         let warnings = || client.unused_variables(&self.own_settings, true);
         match call.name.as_str() {
             CREATE => json(create::run(client, root, call.input()?, warnings().await).await?),

@@ -12,7 +12,7 @@ use handoff_settings as settings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Desk, Reply, blocking};
+use super::{Handlers, Reply, blocking};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,7 +37,7 @@ pub fn whole_path(path: &std::path::Path) -> anyhow::Result<PathBuf> {
     whole.context("Give the folder's whole path, such as ~/project")
 }
 
-pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply<Value> {
+pub async fn ask(State(handlers): State<Arc<Handlers>>, Json(form): Json<Form>) -> Reply<Value> {
     let Form {
         prompt,
         folder,
@@ -69,7 +69,7 @@ pub async fn ask(State(desk): State<Arc<Desk>>, Json(form): Json<Form>) -> Reply
         })?)
     });
     let gathered = gathered.await?;
-    let mut created = desk.client()?.create(&gathered.task).await?;
+    let mut created = handlers.client()?.create(&gathered.task).await?;
     created.notes.extend(gathered.cost.warning());
     Ok(Json(json!({
         "task": created.task,

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{Desk, Reply, asking::whole_path, blocking};
+use super::{Handlers, Reply, asking::whole_path, blocking};
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -57,8 +57,8 @@ fn offered() -> Vec<(&'static str, Control)> {
 }
 
 /// The values of single settings are in the daemon's status.
-pub async fn show(State(desk): State<Arc<Desk>>) -> Reply<Value> {
-    Ok(Json(blocking(move || describe(&desk.home)).await?))
+pub async fn show(State(handlers): State<Arc<Handlers>>) -> Reply<Value> {
+    Ok(Json(blocking(move || describe(&handlers.home)).await?))
 }
 
 fn describe(home: &Home) -> anyhow::Result<Value> {
@@ -116,13 +116,13 @@ pub enum Change {
 
 /// Returns once the daemon has taken the change up, with what the user should know of it.
 pub async fn change(
-    State(desk): State<Arc<Desk>>,
+    State(handlers): State<Arc<Handlers>>,
     Json(change): Json<Change>,
 ) -> Reply<Vec<String>> {
-    let client = desk.client()?;
+    let client = handlers.client()?;
     let notes = blocking(move || {
-        let _alone = desk.editing.blocking_lock();
-        apply(&desk.home, change)
+        let _alone = handlers.editing.blocking_lock();
+        apply(&handlers.home, change)
     });
     let notes = notes.await?;
     client.status().await?;

@@ -27,12 +27,7 @@ type Result<T> = std::result::Result<T, Error>;
 pub struct Dependencies {
     home: Home,
     user_home: Option<PathBuf>,
-    private: fn(&Settings) -> Private,
     agents: Vec<AgentFiles>,
-}
-
-pub struct Private {
-    folders: Vec<PathBuf>,
 }
 
 /// What each file holds says who may have it.
@@ -77,9 +72,6 @@ static WORLD: LazyLock<(PathBuf, View)> = LazyLock::new(|| {
     let deps = Dependencies {
         home: Home::new(root.join("home")),
         user_home: None,
-        private: |_| Private {
-            folders: Vec::new(),
-        },
         agents: Vec::new(),
     };
     (

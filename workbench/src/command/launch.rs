@@ -9,7 +9,8 @@ use std::{
     sync::Arc,
 };
 
-use handoff_protocol::{Error, ports, settings::Right};
+use handoff_browser::debugging_ports;
+use handoff_protocol::{Error, settings::Right};
 
 use super::{
     environment, keeper,
@@ -38,8 +39,8 @@ impl Permits {
     pub fn of(workbench: &Workbench, view: &View) -> Self {
         let settings = &view.settings;
         let closed = || {
-            let mut closed = ports::private().borrow().clone();
-            closed.extend((workbench.deps.private)(settings).ports);
+            let mut closed = workbench.deps.ports.watch().borrow().clone();
+            closed.extend(debugging_ports(&workbench.deps.home, &settings.browser));
             closed
         };
         Self {

@@ -17,7 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use handoff_protocol::{Error, ports, settings::Right};
+use handoff_protocol::{Error, PrivatePorts, settings::Right};
 use handoff_settings::LiveSettings;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -290,8 +290,8 @@ impl Workbench {
 
 /// Watches the settings and private ports, and ends any command that has more access than they now
 /// allow.
-pub async fn enforce(workbench: Weak<Workbench>, mut settings: LiveSettings) {
-    let mut ports = ports::private();
+pub async fn enforce(workbench: Weak<Workbench>, mut settings: LiveSettings, ports: PrivatePorts) {
+    let mut ports = ports.watch();
     loop {
         let changed = tokio::select! {
             changed = settings.changed() => changed,

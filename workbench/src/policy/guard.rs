@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
+use handoff_browser::{own_profiles, profiles};
 use handoff_protocol::AgentFiles;
 use handoff_secrets::secret_files::{self, folded};
 use handoff_settings::Settings;
@@ -116,7 +117,8 @@ impl Guard {
                         !areas.iter().any(|area| area.place.path().starts_with(logs))
                     }),
                 )
-                .chain((deps.private)(settings).folders)
+                .chain(profiles(&settings.browser))
+                .chain(own_profiles(&deps.home, &settings.browser))
                 .chain(denied_paths)
                 .map(real)
                 .chain(logins)

@@ -73,7 +73,8 @@ impl Bench {
             home,
             user_home: None,
             settings: settings.subscribe(),
-            private: Box::new(|_| Default::default()),
+            ports: Default::default(),
+            secrets: Default::default(),
             agents: vec![AgentFiles {
                 folders: &[".claude", ".cursor", ".github/hooks"],
                 others: &[".mcp.json"],

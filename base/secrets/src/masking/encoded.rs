@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use base64::{Engine, alphabet::STANDARD, engine};
 
-use super::{Finding, find_as_written};
+use super::{Finding, KnownSecrets, find_as_written};
 
 /// Shorter base64 holds too little to be known for a credential.
 const SHORTEST: usize = 24;
@@ -75,7 +75,7 @@ fn wrapped(text: &str, first: Range<usize>) -> Vec<Range<usize>> {
     lines
 }
 
-pub(super) fn find(text: &str) -> Vec<Finding> {
+pub(super) fn find(text: &str, known: &KnownSecrets) -> Vec<Finding> {
     let (bytes, mut findings, mut start) = (text.as_bytes(), Vec::new(), 0);
     while start < bytes.len() {
         let mut end = run_end(bytes, start);
@@ -90,7 +90,7 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
             let is_promising = decoded(digits().take(SHORTEST).collect())
                 .is_some_and(|start| is_private_key(&start) || as_text(&start).is_some());
             let whole = is_promising.then(|| decoded(digits().take(SEARCHED).collect()));
-            let kind = whole.flatten().and_then(|bytes| kind_within(&bytes));
+            let kind = whole.flatten().and_then(|bytes| kind_within(&bytes, known));
             findings.extend(kind.map(|kind| Finding {
                 kind,
                 span: start..end,
@@ -109,13 +109,15 @@ fn decoded(mut digits: Vec<u8>) -> Option<Vec<u8>> {
     })
 }
 
-fn kind_within(bytes: &[u8]) -> Option<&'static str> {
+fn kind_within(bytes: &[u8], known: &KnownSecrets) -> Option<&'static str> {
     if is_private_key(bytes) && bytes.len() >= 40 {
         return Some("private key");
     }
     let text = as_text(bytes)?;
     // Each level is shorter by a quarter, and SEARCHED bounds the first.
-    find_as_written(text).first().map(|finding| finding.kind)
+    find_as_written(text, known)
+        .first()
+        .map(|finding| finding.kind)
 }
 
 /// By its first bytes: OpenSSH, a Java keystore, or DER of PKCS #1, #8, #12 or SEC 1. Each of

@@ -13,7 +13,7 @@ fn noise(length: usize) -> String {
 
 fn masked(text: &str) -> (String, Vec<(&'static str, usize)>) {
     let mut text = text.to_owned();
-    let counts = mask(&mut text);
+    let counts = Mask::default().apply(&mut text);
     (text, counts)
 }
 
@@ -167,7 +167,7 @@ fn ordinary_text_and_code_are_untouched() {
         secret: Option<Vec<u8>>,
         secret: Ed25519PrivateKey
         fn new(secret: Aes256Gcm, token: Base64UrlEncoded) {}
-        secret::Store::new()
+        secret::KeyStore::new()
         token = "identifier"
         eos_token = "<|endoftext|>"
         max_tokens = 4096
@@ -231,10 +231,14 @@ fn ordinary_text_and_code_are_untouched() {
 fn a_secret_of_no_shape_is_masked_once_it_is_known() {
     let secret = "a plain phrase that opens the door";
     assert_eq!(masked(secret).0, secret);
-    remember(secret);
-    assert_masked("é§, §", secret, "key");
-    remember("ollama");
-    assert_eq!(masked("ollama").0, "ollama");
+    let known = KnownSecrets::default();
+    let mask = known.mask();
+    known.add(secret);
+    known.add("ollama");
+    let mut text = format!("é{secret}, {secret} ollama");
+    assert_eq!(mask.apply(&mut text), [("key", 2)]);
+    assert_eq!(text, "é[REDACTED], [REDACTED] ollama");
+    assert_eq!(masked(secret).0, secret);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{
 
 /// The slices of a text that make up a view. None, if the text has nothing to take away.
 type View = fn(&str) -> Vec<&str>;
-type Rules = fn(&str) -> Vec<Finding>;
+type Rules<'a> = &'a dyn Fn(&str) -> Vec<Finding>;
 
 /// From the outside in, as in `git diff | grep -n --color=always`.
 const VIEWS: [View; 4] = [

@@ -82,7 +82,7 @@ impl Machine {
             backends: [&self.script, &self.mac, &self.api]
                 .map(|script| Arc::new(script.clone()) as _)
                 .into(),
-            link: Arc::new(self.script.clone()),
+            link: self.script.link(),
             clock: Arc::new(move || {
                 Timestamp(EPOCH.0 + ahead.load(Ordering::Relaxed)).after(started.elapsed())
             }),

@@ -10,7 +10,7 @@ use handoff_protocol::{
     Problem, Reason, TaskId,
     api::Diagnosis,
     backend::{
-        Backend, Chat, ChatList, ChatPlace, Delivery, Draft, Intent, Link, Observation, Readiness,
+        Backend, Chat, ChatList, ChatPlace, Delivery, Draft, Intent, Observation, Readiness,
         Transcript, TurnState,
     },
     message::MessageKind,
@@ -18,6 +18,8 @@ use handoff_protocol::{
 };
 use strum::IntoEnumIterator;
 use tokio::{sync::watch, time::Instant};
+
+use crate::Link;
 
 /// The calls at which a lane can be held.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -146,9 +148,18 @@ impl Script {
     }
 }
 
-#[async_trait]
-impl Link for Script {
-    async fn check(&self, _: bool) -> Result<(), Problem> {
+impl Script {
+    pub fn link(&self) -> Link {
+        let ((link, mut requests), script) = (Link::channel(), self.clone());
+        tokio::spawn(async move {
+            while let Some(check) = requests.checks.recv().await {
+                check.answer(script.clone().check_link());
+            }
+        });
+        link
+    }
+
+    async fn check_link(self) -> Result<(), Problem> {
         self.pass(Call::CheckLink).await;
         if self.state().tunnel_down {
             return Err(Reason::TunnelDown.into());

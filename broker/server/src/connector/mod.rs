@@ -1,7 +1,6 @@
 //! The endpoint that ChatGPT calls through a tunnel. Its paths hold the secret, so none is logged.
 
 mod contact;
-mod control;
 mod intake;
 mod pages;
 mod state;
@@ -23,13 +22,14 @@ use axum::{
 use handoff_mcp::Incoming;
 use handoff_protocol::{
     api::{CONNECTOR_HEADER, PASS_HEADER},
-    keys::{self, KeyName},
+    keys::KeyName,
     tools::ToolHost,
 };
+use handoff_secrets::KeyStore;
 use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::{contact::Visit, control::Control, state::Connector, tools::ChatGptTools};
+pub use self::{contact::Visit, state::Connector, tools::ChatGptTools};
 use self::{intake::Intake, tools::DesktopTools};
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
@@ -51,18 +51,18 @@ impl From<ChatGptTools> for Apps {
     }
 }
 
-/// The ways in.
-pub struct Keys {
+/// What a request can present to be let in.
+pub struct Credentials {
     /// For `/<secret>/mcp`.
     pub secret: watch::Receiver<String>,
     /// Has the token for `/mcp`, if there is one.
-    pub bearer: Arc<dyn keys::Keys>,
+    pub bearer: Arc<KeyStore>,
     /// For `/mcp` too: what the tunnel-client that the daemon started adds to each request.
     pub pass: String,
 }
 
 struct Endpoint {
-    keys: Keys,
+    keys: Credentials,
     mcp: handoff_mcp::HttpService,
     desktop: handoff_mcp::HttpService,
     intake: Intake,
@@ -72,7 +72,11 @@ struct Endpoint {
     on_visit: Box<dyn Fn(Visit) + Send + Sync>,
 }
 
-pub fn router(apps: Apps, keys: Keys, on_visit: impl Fn(Visit) + Send + Sync + 'static) -> Router {
+pub fn router(
+    apps: Apps,
+    keys: Credentials,
+    on_visit: impl Fn(Visit) + Send + Sync + 'static,
+) -> Router {
     Router::new()
         .fallback(handle)
         .with_state(Arc::new(Endpoint {
@@ -107,7 +111,7 @@ fn is_welcome(origin: &str) -> bool {
 /// Any `Host` is served: a tunnel passes on its own, and a page that rebinds a name to loopback
 /// still lacks the secret.
 async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
-    let Keys {
+    let Credentials {
         secret,
         bearer,
         pass,

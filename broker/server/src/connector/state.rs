@@ -6,32 +6,32 @@ mod visits;
 
 use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
-use async_trait::async_trait;
 use handoff_protocol::{
-    Error, Problem, Reason,
+    Error, PrivatePorts, Problem, Reason,
     api::{ConnectorStatus, ConnectorUrls, ConnectorWait, TunnelStatus},
-    backend::Link,
-    keys::Keys,
     tools::ToolHost,
 };
-use handoff_secrets::{self as secrets, masking};
+use handoff_queue::{LinkCheck, LinkRequests};
+use handoff_secrets::{self as secrets, KeyStore};
 use handoff_settings::{Home, LiveSettings};
 use handoff_tunnel::{Supervisor, Target, Tunnel};
 use tokio::{
     net::TcpListener,
-    sync::{Mutex, watch},
+    sync::{Mutex, mpsc, watch},
     time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
 use self::visits::{Address, Visits};
-use crate::connector::{self, ChatGptTools, Control, Visit};
+use crate::connector::{self, ChatGptTools, Visit};
 
 #[derive(Clone)]
 pub struct Connector {
     home: Home,
     settings: LiveSettings,
-    keys: Arc<dyn Keys>,
+    keys: Arc<KeyStore>,
+    ports: PrivatePorts,
+    app_added_at: watch::Sender<Option<Instant>>,
     tunnel: Tunnel,
     facts: watch::Sender<Facts>,
     /// Empty until it has been read.
@@ -46,7 +46,6 @@ struct Facts {
     /// Why the endpoint is not listening.
     problem: Option<Problem>,
     visits: Visits,
-    app_added_at: Option<Instant>,
     /// The digest of the tools on offer.
     tools: String,
 }
@@ -69,25 +68,33 @@ impl Changes {
 }
 
 impl Connector {
-    pub fn new(home: Home, settings: LiveSettings, keys: Arc<dyn Keys>) -> (Self, Supervisor) {
+    pub fn new(
+        home: Home,
+        settings: LiveSettings,
+        keys: Arc<KeyStore>,
+        ports: PrivatePorts,
+        link: LinkRequests,
+    ) -> (Self, Supervisor) {
         let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys.clone());
         let facts = Facts {
             port: settings.borrow().connector.port,
             problem: None,
             visits: Visits::load(&home),
-            app_added_at: None,
             tools: String::new(),
         };
         let connector = Self {
             home,
             settings,
             keys,
+            ports,
+            app_added_at: link.app_added_at,
             tunnel,
             facts: watch::Sender::new(facts),
             secret: watch::Sender::default(),
             vault: Arc::default(),
             closed: CancellationToken::new(),
         };
+        tokio::spawn(connector.clone().answer_link_checks(link.checks));
         (connector, supervisor)
     }
 
@@ -99,14 +106,14 @@ impl Connector {
         stop: CancellationToken,
     ) -> impl Future<Output = ()> + use<> {
         let this = self.clone();
-        this.note_tools(&tools);
+        this.record_tools(&tools);
         let saved = this.facts.borrow().visits.clone();
         let first_try = this.listen().await;
         async move {
             let serving = async {
                 let _closing = this.closed.clone().drop_guard();
                 if let Some(listener) = stop
-                    .run_until_cancelled(this.listen_at_last(first_try))
+                    .run_until_cancelled(this.retry_listening(first_try))
                     .await
                 {
                     this.serve(listener, tools.clone(), supervisor, &stop).await;
@@ -116,15 +123,15 @@ impl Connector {
             let listing = stop.run_until_cancelled(async {
                 let mut settings = this.settings.clone();
                 while settings.changed().await.is_ok() {
-                    this.note_tools(&tools);
+                    this.record_tools(&tools);
                 }
             });
-            tokio::join!(serving, this.keep_visits(saved), notices, listing);
+            tokio::join!(serving, this.save_visits(saved), notices, listing);
         }
     }
 
     /// The first root adds the local tools to the list.
-    fn note_tools(&self, tools: &ChatGptTools) {
+    fn record_tools(&self, tools: &ChatGptTools) {
         let digest = visits::tools_digest(&tools.tools());
         (self.facts)
             .send_if_modified(|facts| std::mem::replace(&mut facts.tools, digest) != facts.tools);
@@ -142,9 +149,10 @@ impl Connector {
             port: self.facts.borrow().port,
             pass: secrets::generate(),
             home: self.home.clone(),
+            ports: self.ports.clone(),
         };
-        masking::remember(&target.pass);
-        let keys = connector::Keys {
+        self.keys.secrets.add(&target.pass);
+        let keys = connector::Credentials {
             secret: self.secret.subscribe(),
             bearer: self.keys.clone(),
             pass: target.pass.clone(),
@@ -157,7 +165,7 @@ impl Connector {
         );
     }
 
-    async fn listen_at_last(&self, mut tried: Result<TcpListener, Reason>) -> TcpListener {
+    async fn retry_listening(&self, mut tried: Result<TcpListener, Reason>) -> TcpListener {
         let mut secret = self.secret.subscribe();
         loop {
             match tried {
@@ -199,7 +207,7 @@ impl Connector {
             .await
             .map_err(busy)?;
         let bound = listener.local_addr().map_err(busy)?.port();
-        handoff_protocol::ports::keep_private(bound);
+        self.ports.add(bound);
         self.facts.send_modify(|facts| facts.port = bound);
         Ok(listener)
     }
@@ -214,7 +222,7 @@ impl Connector {
         let take = move || {
             let _alone = this.vault.blocking_lock();
             let secret = source(&this.home, keyring)?;
-            masking::remember(&secret);
+            this.keys.secrets.add(&secret);
             this.secret.send_replace(secret);
             Ok(())
         };
@@ -244,7 +252,7 @@ impl Connector {
             self.facts.send_modify(|facts| {
                 let is_new = facts.visits.listed.is_none() || facts.visits.were_elsewhere(&address);
                 if is_new && matches!(visit, Visit::List) {
-                    facts.app_added_at = Some(Instant::now());
+                    self.app_added_at.send_replace(Some(Instant::now()));
                 }
                 facts.visits.record(visit, address, &facts.tools);
             });
@@ -254,11 +262,8 @@ impl Connector {
     fn listening(&self) -> Result<(), Problem> {
         self.facts.borrow().problem.clone().map_or(Ok(()), Err)
     }
-}
 
-#[async_trait]
-impl Control for Connector {
-    fn status(&self) -> ConnectorStatus {
+    pub fn status(&self) -> ConnectorStatus {
         let tunnel = self.tunnel_status();
         let address = self.address(&tunnel);
         let facts = self.facts.borrow();
@@ -280,7 +285,7 @@ impl Control for Connector {
     }
 
     /// Does not wait for a tunnel that has yet to learn its address.
-    fn urls(&self) -> Result<ConnectorUrls, Error> {
+    pub fn urls(&self) -> Result<ConnectorUrls, Error> {
         (self.listening()).map_err(|problem| Error::unavailable(problem.to_string()))?;
         let path = format!("/{}/mcp", *self.secret.borrow());
         let tunnel = self.tunnel_status();
@@ -291,14 +296,14 @@ impl Control for Connector {
         })
     }
 
-    async fn look(&self) -> ConnectorStatus {
+    pub async fn check(&self) -> ConnectorStatus {
         if self.listening().is_ok() {
             self.tunnel.look().await;
         }
         self.status()
     }
 
-    async fn wait(&self, wait: ConnectorWait) -> Result<ConnectorStatus, Error> {
+    pub async fn wait(&self, wait: ConnectorWait) -> Result<ConnectorStatus, Error> {
         let mut changes = self.changes();
         let changed = async {
             while self.status() == wait.seen {
@@ -312,7 +317,7 @@ impl Control for Connector {
         }
     }
 
-    async fn rotate(&self) -> Result<(), Error> {
+    pub async fn rotate(&self) -> Result<(), Error> {
         let rotated = self.take_secret(secrets::new_connector_secret).await;
         rotated.map_err(|error| Error::conflict(format!("The secret is unchanged: {error:#}")))?;
         tracing::info!("the connector's secret was replaced");
@@ -323,18 +328,18 @@ impl Control for Connector {
         self.closed.run_until_cancelled(mended).await;
         Ok(())
     }
-}
 
-#[async_trait]
-impl Link for Connector {
     /// A task that is sent while ChatGPT has an old address could never be fetched.
-    async fn check(&self, fresh: bool) -> Result<(), Problem> {
+    async fn check_link(self, fresh: bool) -> Result<(), Problem> {
         self.listening()?;
         self.tunnel.settle(fresh).await;
         self.status().obstacle().map_or(Ok(()), Err)
     }
 
-    fn app_added_at(&self) -> Option<Instant> {
-        self.facts.borrow().app_added_at
+    async fn answer_link_checks(self, mut checks: mpsc::UnboundedReceiver<LinkCheck>) {
+        while let Some(check) = checks.recv().await {
+            let fresh = check.fresh;
+            check.answer(self.clone().check_link(fresh));
+        }
     }
 }

@@ -113,11 +113,9 @@ impl Sessions {
             .get("result")
             .and_then(|result| result.as_str())
             .filter(|_| call.name == SUBMIT && outcome.is_ok());
-        new.extend(
-            answer.zip(begun.task.as_ref()).map(|(answer, task)| {
-                entries::New::of_task(id, EntryKind::Assistant, task, answer)
-            }),
-        );
+        new.extend(answer.zip(begun.task.as_ref()).map(|(answer, task)| {
+            entries::New::of_task(self.secrets(), id, EntryKind::Assistant, task, answer)
+        }));
         // The store has already logged any error.
         let _ = self.record(new).await;
         if let (Some(_), Some(task)) = (answer, &begun.task) {

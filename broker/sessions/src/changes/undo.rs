@@ -173,6 +173,7 @@ impl Sessions {
             None => step.cause.patch == request.patch,
         });
         let event = entries::New::text(
+            self.secrets(),
             &author.session,
             EntryKind::Event,
             format!("The user undid {what}."),
@@ -327,18 +328,15 @@ impl Sessions {
             ..Undone::default()
         };
         let now = self.now();
+        let secrets = self.secrets().clone();
         let noted = self.write(move |db| {
             Box::pin(async move {
                 let Some(session) = entries::mark_undone(db, &patch).await? else {
                     return Ok(None);
                 };
                 let text = format!("The user undid patch {patch}.");
-                entries::insert(
-                    db,
-                    &entries::New::text(&session, EntryKind::Event, text),
-                    now,
-                )
-                .await
+                let event = entries::New::text(&secrets, &session, EntryKind::Event, text);
+                entries::insert(db, &event, now).await
             })
         });
         noted.await.map(|_| undone)

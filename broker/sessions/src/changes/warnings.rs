@@ -19,6 +19,7 @@ impl Sessions {
                 .queue
                 .alert("Handoff guarded a protected file", &text);
             let now = self.now();
+            let secrets = self.secrets().clone();
             let noted = self.write(move |db| {
                 Box::pin(async move {
                     let Some(session) =
@@ -26,12 +27,8 @@ impl Sessions {
                     else {
                         return Ok(None);
                     };
-                    entries::insert(
-                        db,
-                        &entries::New::text(&session, EntryKind::Event, text),
-                        now,
-                    )
-                    .await
+                    let event = entries::New::text(&secrets, &session, EntryKind::Event, text);
+                    entries::insert(db, &event, now).await
                 })
             });
             // The log already has the warning, and any error from storing it.

@@ -249,6 +249,7 @@ impl Sessions {
                 let event = format!("The check is running: {command}");
                 let _ = self
                     .record(vec![entries::New::text(
+                        self.secrets(),
                         &session.id,
                         EntryKind::Event,
                         event,

@@ -62,6 +62,7 @@ impl Sessions {
         let mut db = self.store.read().await?;
         let rivals = sessions::live(&mut db).await?;
         Ok(Now {
+            secrets: self.secrets().clone(),
             time: self.now(),
             daemon: self.opened_at,
             session: id.clone(),

@@ -61,7 +61,7 @@ impl Sessions {
             entries::New {
                 identity: Some(format!("{digest} {repeat}")),
                 tokens: estimate_tokens(&message.text),
-                ..entries::New::text(id, kind, message.text)
+                ..entries::New::text(self.secrets(), id, kind, message.text)
             }
         });
         self.record(messages.collect()).await?;

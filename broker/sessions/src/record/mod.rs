@@ -13,7 +13,6 @@ use handoff_protocol::{
     tools::ToolCall,
 };
 use handoff_queue::Removal;
-use handoff_secrets::masking;
 use handoff_workbench::Done;
 use serde_json::Value;
 
@@ -80,7 +79,7 @@ impl Sessions {
         if let Some(address) = arguments.pointer_mut("/file/download_url") {
             *address = "[not recorded, as it is a credential]".into();
         }
-        masking::mask_json(&mut arguments);
+        self.secrets().mask().apply_to_json(&mut arguments);
         // Shorten only after masking, because a truncated credential is no longer recognised.
         let headline = entries::headline(&format!("{} {}", call.name, subject(&arguments)));
         let arguments = arguments.to_string();
@@ -121,7 +120,7 @@ impl Sessions {
                     .unwrap_or_default(),
                 replaces,
             }),
-            ..entries::New::text(session, EntryKind::Tool, text)
+            ..entries::New::text(self.secrets(), session, EntryKind::Tool, text)
         }
     }
 

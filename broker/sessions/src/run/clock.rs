@@ -46,6 +46,7 @@ mod tests {
     fn a_job_gets_no_more_time_from_a_clock_that_is_set_back() {
         let (job, began) = (TaskId::generate(), Timestamp(1_800_000_000_000));
         let mut now = Now {
+            secrets: Default::default(),
             time: began,
             daemon: began,
             session: SessionId::generate(),

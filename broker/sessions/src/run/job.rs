@@ -187,7 +187,7 @@ impl Run {
             job.mode, job.most_turns
         );
         // Tagging the entry marks where the job's part of the record begins, which removal needs.
-        let mut entry = entries::New::text(&now.session, EntryKind::Event, began);
+        let mut entry = entries::New::text(&now.secrets, &now.session, EntryKind::Event, began);
         entry.task = Some(task.clone());
         now.effects.push(Effect::Log(entry));
         (self.job, self.last_job, self.paused_at) = (Some(job), Some(task.clone()), None);
@@ -237,7 +237,8 @@ impl Run {
     pub fn sum_up(&mut self, summary: &str, now: &mut Now) {
         // A chat that was told HELD calls again with the same summary. The identity keeps it from
         // being recorded twice.
-        let mut entry = entries::New::text(&now.session, EntryKind::Assistant, summary);
+        let mut entry =
+            entries::New::text(&now.secrets, &now.session, EntryKind::Assistant, summary);
         entry.identity = Some(format!("summary {:?} {}", self.prime.last, entry.text));
         now.effects.push(Effect::Log(entry));
         now.effects.push(Effect::ReadMessages);

@@ -257,6 +257,7 @@ impl Run {
         match &progress {
             Progress::Queued | Progress::Sent | Progress::Fetched => return,
             Progress::Answered(answer) => now.effects.push(Effect::Log(entries::New::of_task(
+                &now.secrets,
                 &now.session,
                 EntryKind::Assistant,
                 &turn,

@@ -321,6 +321,7 @@ impl Run {
     fn pass_on_report(&mut self, index: usize, task: &TaskId, report: &str, now: &mut Now) {
         let worker = &mut self.workers[index];
         now.effects.push(Effect::Log(entries::New::of_task(
+            &now.secrets,
             &worker.session,
             EntryKind::Assistant,
             task,
@@ -342,7 +343,8 @@ impl Run {
         else {
             return;
         };
-        let mut entry = entries::New::of_task(session, EntryKind::Assistant, task, text);
+        let mut entry =
+            entries::New::of_task(&now.secrets, session, EntryKind::Assistant, task, text);
         // With the report's identity, the entry would be dropped as a duplicate of the report.
         entry.identity = None;
         now.effects.push(Effect::Log(entry));

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use handoff_protocol::{
     ModelChoice, Problem, SessionId, TaskId, Timestamp, sessions::EntryKind, settings::BackendKind,
 };
+use handoff_secrets::KnownSecrets;
 use handoff_settings::Settings;
 use serde::{Deserialize, Serialize};
 
@@ -120,6 +121,7 @@ pub struct Now {
     pub daemon: Timestamp,
     pub session: SessionId,
     pub settings: Arc<Settings>,
+    pub secrets: KnownSecrets,
     /// The state of each awaited task. A missing task has only just been posted, and counts as
     /// queued.
     pub facts: HashMap<TaskId, Fact>,
@@ -140,8 +142,12 @@ impl Now {
     }
 
     pub(super) fn log(&mut self, kind: EntryKind, text: impl Into<String>) {
-        self.effects
-            .push(Effect::Log(entries::New::text(&self.session, kind, text)));
+        self.effects.push(Effect::Log(entries::New::text(
+            &self.secrets,
+            &self.session,
+            kind,
+            text,
+        )));
     }
 
     pub(super) fn event(&mut self, text: impl Into<String>) {

@@ -5,7 +5,7 @@ use handoff_protocol::{
     sessions::{Entry, EntryKind, EntryQuery, Outcome},
     tools::Image,
 };
-use handoff_secrets::masking;
+use handoff_secrets::KnownSecrets;
 use sqlx::{Row, sqlite::SqliteRow};
 
 use super::{Db, Result, from_json, parsed, parsed_optional};
@@ -45,9 +45,14 @@ pub fn headline(text: &str) -> String {
 impl New {
     /// Creates an entry with masked text. Every entry is built from this, so none stores a
     /// credential.
-    pub fn text(session: &SessionId, kind: EntryKind, text: impl Into<String>) -> Self {
+    pub fn text(
+        secrets: &KnownSecrets,
+        session: &SessionId,
+        kind: EntryKind,
+        text: impl Into<String>,
+    ) -> Self {
         let mut text = text.into();
-        masking::mask(&mut text);
+        secrets.mask().apply(&mut text);
         Self {
             session: session.clone(),
             kind,
@@ -62,11 +67,17 @@ impl New {
 
     /// An entry for a task's question or answer. Its identity ensures that it is recorded only
     /// once.
-    pub fn of_task(session: &SessionId, kind: EntryKind, task: &TaskId, text: &str) -> Self {
+    pub fn of_task(
+        secrets: &KnownSecrets,
+        session: &SessionId,
+        kind: EntryKind,
+        task: &TaskId,
+        text: &str,
+    ) -> Self {
         Self {
             task: Some(task.clone()),
             identity: Some(format!("{kind} {task}")),
-            ..Self::text(session, kind, text)
+            ..Self::text(secrets, session, kind, text)
         }
     }
 

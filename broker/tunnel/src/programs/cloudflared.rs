@@ -1,7 +1,7 @@
 //! Cloudflare's cloudflared: a named tunnel, or a quick one with a new address at each start.
 
 use async_trait::async_trait;
-use handoff_protocol::{Problem, settings::TunnelKind};
+use handoff_protocol::{PrivatePorts, Problem, settings::TunnelKind};
 use handoff_settings::{Kept, write_private};
 use serde_json::Value;
 use tokio::process::Command;
@@ -14,6 +14,7 @@ const GIVE_TOKEN: &str =
     "Copy the tunnel's token from Cloudflare's dashboard, and run `handoff key set cloudflared`.";
 
 pub struct Cloudflared {
+    ports: PrivatePorts,
     quick: bool,
     http2: bool,
     metrics_port: Option<u16>,
@@ -57,6 +58,7 @@ pub fn prepare(
         command.env_remove(variable);
     }
     Ok(Cloudflared {
+        ports: target.ports.clone(),
         quick,
         http2: plan.http2,
         metrics_port: None,
@@ -99,7 +101,7 @@ impl Program for Cloudflared {
         let Some(port) = self.metrics_port else {
             return Health::NotYet(format!("{NAME} has not opened its metrics server"));
         };
-        if !probe::health(port, "/ready")
+        if !probe::health(&self.ports, port, "/ready")
             .await
             .is_some_and(|page| page.ok)
         {
@@ -112,7 +114,7 @@ impl Program for Cloudflared {
         if !self.quick {
             return Health::Ready(None);
         }
-        let page = probe::health(port, "/quicktunnel").await;
+        let page = probe::health(&self.ports, port, "/quicktunnel").await;
         match page.and_then(|page| quick_origin(&page.text)) {
             None => Health::NotYet(format!("{NAME} has not named its address")),
             origin => Health::Ready(origin),

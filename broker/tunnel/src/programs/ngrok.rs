@@ -2,7 +2,7 @@
 //! another agent.
 
 use async_trait::async_trait;
-use handoff_protocol::ports;
+use handoff_protocol::PrivatePorts;
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -15,6 +15,7 @@ const GIVE_TOKEN: &str =
 
 #[derive(Default)]
 pub struct Ngrok {
+    ports: PrivatePorts,
     origin: Option<String>,
     connected: bool,
 }
@@ -35,7 +36,10 @@ pub fn prepare(command: &mut Command, plan: &Plan, target: &Target) -> Ngrok {
     if let Some(url) = &plan.public_url {
         command.args(["--url", url]);
     }
-    Ngrok::default()
+    Ngrok {
+        ports: target.ports.clone(),
+        ..Ngrok::default()
+    }
 }
 
 fn remedy(error: &str) -> Option<&'static str> {
@@ -66,7 +70,7 @@ impl Program for Ngrok {
             "starting web service" => {
                 probe::port_in(text("addr"))
                     .into_iter()
-                    .for_each(ports::keep_private);
+                    .for_each(|port| self.ports.add(port));
                 return LogEvent::Nothing;
             }
             "client session established" => self.connected = true,

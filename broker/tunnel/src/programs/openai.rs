@@ -7,7 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use handoff_protocol::{Problem, Timestamp, api::PASS_HEADER};
+use handoff_protocol::{PrivatePorts, Problem, Timestamp, api::PASS_HEADER};
 use handoff_settings::Kept;
 use serde_json::Value;
 use tokio::process::Command;
@@ -25,6 +25,7 @@ const GIVE_KEY: &str =
 const GIVE_ID: &str = "Create a tunnel on OpenAI's platform site, choose your ChatGPT workspace for it, and set `tunnel.id` to its id.";
 
 pub struct TunnelClient {
+    ports: PrivatePorts,
     /// The file in which tunnel-client writes its health server's address.
     url_file: PathBuf,
     failed_at: Option<Timestamp>,
@@ -63,6 +64,7 @@ pub fn prepare(
         command.env_remove(variable);
     }
     Ok(TunnelClient {
+        ports: target.ports.clone(),
         url_file,
         failed_at: None,
     })
@@ -109,12 +111,12 @@ impl Program for TunnelClient {
         let Some(port) = probe::port_in(&written) else {
             return not_yet("has not opened its health server");
         };
-        match probe::health(port, "/readyz").await {
+        match probe::health(&self.ports, port, "/readyz").await {
             Some(page) if page.ok => {}
             Some(page) => return Health::NotYet(said(NAME, &page.text)),
             None => return not_yet("does not answer"),
         }
-        let metrics = probe::health(port, "/metrics").await;
+        let metrics = probe::health(&self.ports, port, "/metrics").await;
         let polled = metrics
             .and_then(|page| last_poll(&page.text))
             .filter(|polled| {

@@ -150,7 +150,14 @@ pub fn prepare(
         .flat_map(|top| view.guard.program_folders().map(|name| top.join(name)));
     let held = shared.placeholders.hold(missing.collect());
     let project = project::add_rules(&mut plan, view, &tops, permits.write, &shared.quarantine)?;
-    git::add_rules(&mut plan, view, &project.checkouts, &shared.histories).map_err(on_disk)?;
+    git::add_rules(
+        &mut plan,
+        view,
+        &project.checkouts,
+        &shared.histories,
+        &workbench.deps.secrets.mask(),
+    )
+    .map_err(on_disk)?;
     let hidden = HiddenFiles::cover(&mut plan).map_err(on_disk)?;
 
     let watch = (!project.baselines.is_empty())

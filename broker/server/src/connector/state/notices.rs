@@ -4,11 +4,10 @@ use handoff_notifications as notifications;
 use handoff_protocol::api::{ConnectorStatus, TunnelState};
 
 use super::{Connector, visits::Visits};
-use crate::connector::Control;
 
 impl Connector {
     /// Apart from the requests, which must not wait for the disk. Returns once closed.
-    pub(super) async fn keep_visits(&self, mut saved: Visits) {
+    pub(super) async fn save_visits(&self, mut saved: Visits) {
         let mut facts = self.facts.subscribe();
         loop {
             let closed = self.closed.is_cancelled();

@@ -120,6 +120,7 @@ impl World {
             )
         };
         Now {
+            secrets: Default::default(),
             time: self.time,
             daemon: self.daemon,
             session: self.session.clone(),

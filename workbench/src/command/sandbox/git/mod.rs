@@ -7,6 +7,8 @@ mod substitute;
 
 use std::{collections::BTreeSet, io, path::PathBuf};
 
+use handoff_secrets::masking::Mask;
+
 use self::{program::Git, secrets::Repository, substitute::Substitutes};
 pub use self::{secrets::Histories, settings::variables};
 use super::Plan;
@@ -17,6 +19,7 @@ pub fn add_rules(
     view: &View,
     checkouts: &BTreeSet<PathBuf>,
     histories: &Histories,
+    mask: &Mask,
 ) -> io::Result<()> {
     let repositories: Vec<_> = (checkouts.iter())
         .filter_map(|checkout| {
@@ -43,7 +46,7 @@ pub fn add_rules(
     let mut substitutes = Substitutes::new(&git, plan);
     for repository in &repositories {
         let secrets = secrets::find(&git, repository, &view.guard, histories);
-        substitutes.hide(repository, &secrets)?;
+        substitutes.hide(repository, &secrets, mask)?;
     }
     Ok(())
 }

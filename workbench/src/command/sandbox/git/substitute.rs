@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use handoff_secrets::masking;
+use handoff_secrets::masking::Mask;
 
 use super::{
     program::Git,
@@ -66,7 +66,12 @@ impl<'a> Substitutes<'a> {
         Self { git, plan, made }
     }
 
-    pub fn hide(&mut self, repository: &Repository, secrets: &Secrets) -> io::Result<()> {
+    pub fn hide(
+        &mut self,
+        repository: &Repository,
+        secrets: &Secrets,
+        mask: &Mask,
+    ) -> io::Result<()> {
         let git = self.git;
         if !secrets.tracked.is_empty() {
             let index = self.of(&repository.own)?.join("index");
@@ -90,7 +95,7 @@ impl<'a> Substitutes<'a> {
         let mut config: String = (real.split_inclusive('\n'))
             .filter(|line| !is_header(line))
             .collect();
-        masking::mask(&mut config);
+        mask.apply(&mut config);
         if config != real {
             let file = self.of(&repository.common)?.join("config");
             // Remove the file first: it may be a link, and writing through it would change the real

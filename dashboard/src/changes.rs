@@ -1,24 +1,27 @@
 //! Everything that makes an open page look again. Nothing here runs while no page is open.
 
-use std::time::Duration;
-
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use handoff_protocol::api::ConnectorStatus;
-use handoff_queue::Queue;
-use handoff_sessions::Sessions;
-use handoff_settings::LiveSettings;
+use handoff_protocol::api::{ConnectorStatus, ConnectorWait};
+use handoff_server::connector::Connector;
 use tokio::sync::watch;
 
-use super::Desk;
+use crate::Dependencies;
 
 type Changes = BoxStream<'static, ()>;
 
-const CONNECTOR_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+const CONNECTOR_WAIT_MS: u64 = 24 * 60 * 60 * 1000;
 
-pub fn all(desk: &Desk, queue: &Queue, sessions: &Sessions, settings: &LiveSettings) -> Changes {
+pub fn all(
+    Dependencies {
+        queue,
+        sessions,
+        daemon,
+        ..
+    }: &Dependencies,
+) -> Changes {
     let tasks = stream::unfold(queue.changes(), async |mut changes| {
         changes.next().await;
         Some(((), changes))
@@ -26,8 +29,8 @@ pub fn all(desk: &Desk, queue: &Queue, sessions: &Sessions, settings: &LiveSetti
     let sources = [
         tasks.boxed(),
         watched(sessions.changes()),
-        watched(settings.clone()),
-        connector(desk),
+        watched(daemon.watcher.settings.clone()),
+        connector(daemon.connector.clone()),
     ];
     stream::select_all(sources).boxed()
 }
@@ -41,16 +44,15 @@ fn watched<T: Send + Sync + 'static>(mut receiver: watch::Receiver<T>) -> Change
     .boxed()
 }
 
-fn connector(desk: &Desk) -> Changes {
-    let start = (desk.client(), ConnectorStatus::default());
-    stream::unfold(start, |(client, seen)| async move {
-        let now = client
-            .as_ref()
-            .ok()?
-            .await_connector(&seen, CONNECTOR_WAIT)
-            .await
-            .ok()?;
-        Some(((), (client, now)))
+fn connector(connector: Connector) -> Changes {
+    let start = (connector, ConnectorStatus::default());
+    stream::unfold(start, |(connector, seen)| async move {
+        let wait = ConnectorWait {
+            seen,
+            wait_ms: CONNECTOR_WAIT_MS,
+        };
+        let now = connector.wait(wait).await.ok()?;
+        Some(((), (connector, now)))
     })
     .boxed()
 }

@@ -2,26 +2,24 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use async_trait::async_trait;
-use handoff_protocol::{
-    Problem, Reason,
-    keys::{KeyName, Keys},
-};
+use handoff_protocol::{Problem, Reason, keys::KeyName};
 use handoff_settings::Home;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::vault::{Keyring, Record};
-use crate::masking;
+use crate::KnownSecrets;
 
 /// A locked keyring may put up a prompt each time it is asked.
 pub(super) const REFUSAL_LASTS: Duration = Duration::from_secs(5 * 60);
 
 /// Reads a key's file on each call, so a new key takes effect at once, but asks the keyring only
 /// when that file has changed.
-pub struct Store {
+pub struct KeyStore {
     home: Home,
     keyring: Option<&'static dyn Keyring>,
     known: Mutex<HashMap<KeyName, Known>>,
+    /// Gets each key that is read, so that it is masked from then on.
+    pub secrets: KnownSecrets,
 }
 
 struct Known {
@@ -30,7 +28,7 @@ struct Known {
     at: Instant,
 }
 
-impl Store {
+impl KeyStore {
     pub fn new(home: Home, use_keyring: bool) -> Self {
         Self::with(home, super::os_keyring(use_keyring))
     }
@@ -40,6 +38,7 @@ impl Store {
             home,
             keyring,
             known: Mutex::default(),
+            secrets: KnownSecrets::default(),
         }
     }
 }
@@ -54,9 +53,9 @@ fn unreadable(name: KeyName, error: impl std::fmt::Display) -> Problem {
     Problem::with_note(reason, error).with_action(&action)
 }
 
-#[async_trait]
-impl Keys for Store {
-    async fn key(&self, name: KeyName) -> Result<Option<String>, Problem> {
+impl KeyStore {
+    /// The current key, or `None` if the user has given none.
+    pub async fn key(&self, name: KeyName) -> Result<Option<String>, Problem> {
         if let Some(key) = super::key_in_environment(name) {
             return Ok(Some(key));
         }
@@ -76,7 +75,7 @@ impl Keys for Store {
         let opened =
             tokio::task::spawn_blocking(move || super::open_key(&asked, &file, keyring, name));
         let opened = opened.await.unwrap_or_else(|error| Err(error.into()));
-        let opened = opened.inspect(|key| masking::remember(key));
+        let opened = opened.inspect(|key| self.secrets.add(key));
         let key = opened.map_err(|error| unreadable(name, error));
         let now_known = Known {
             record,
