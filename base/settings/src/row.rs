@@ -16,8 +16,8 @@ pub(crate) struct Row {
     pub variables: &'static [&'static str],
     /// The unit of a bare number in a variable that holds a duration.
     pub variable_unit: Option<Duration>,
-    /// The lines of the entry's comment. The first is a summary.
-    pub docs: &'static [&'static str],
+    /// The entry's comment, as one line of Markdown.
+    pub docs: &'static str,
     pub needs_restart: bool,
     /// Parses a value, and stores it in the settings.
     pub apply: fn(&mut Settings, &Input) -> Result<(), Problem>,
@@ -27,8 +27,12 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    /// The first clause of `docs`.
     pub fn summary(&self) -> &'static str {
-        self.docs[0].trim()
+        let ends = [". ", ": ", "; "]
+            .iter()
+            .filter_map(|mark| self.docs.find(mark));
+        self.docs[..ends.min().unwrap_or(self.docs.len())].trim()
     }
 }
 
@@ -74,7 +78,7 @@ macro_rules! settings {
             key: concat!(stringify!($section), ".", stringify!($name)),
             variables: &[$($($variable),+)?],
             variable_unit: settings!(@optional $($($unit)?)?),
-            docs: &[$($doc),+],
+            docs: concat!($($doc),+),
             needs_restart: $($at_start ||)? false,
             apply: |settings, input| {
                 settings.$section.$name = $parse(input)?.into();

@@ -233,20 +233,34 @@ fn paths_are_absolute() {
     assert_eq!(relative.root(), env::current_dir().unwrap().join("h"));
 }
 
+fn row_of_the_manual(row: &row::Row) -> String {
+    let code = |text: &str| format!("`{text}`");
+    let default = match (row.show)(&Settings::default()) {
+        unset if unset == "unset" => unset,
+        shown => Vec::from_iter(shown.split(", ").map(code)).join(", "),
+    };
+    let variables = Vec::from_iter(row.variables.iter().copied().map(code)).join(", then ");
+    let restart = if row.needs_restart { ". *Restart*" } else { "" };
+    let (key, docs) = (row.key, row.docs.trim());
+    format!("| `{key}` | {default} | {variables} | {docs}{restart} |\n").replace("|  |", "| |")
+}
+
 #[test]
 fn the_manual_lists_every_setting_as_the_table_has_it() {
-    let manual = include_str!("../../../docs/settings.md");
-    let documented: Vec<Vec<_>> = (manual.lines())
-        .map(|line| line.split('|').map(str::trim).skip(1).collect::<Vec<_>>())
-        .filter(|cells| cells.len() == 5 && cells[0].contains('.'))
-        .collect();
-    assert_eq!(documented.len(), ROWS.len());
-    for (row, cells) in ROWS.iter().zip(documented) {
-        let cells: Vec<_> = cells.iter().map(|cell| cell.replace('`', "")).collect();
-        let default = (row.show)(&Settings::default());
-        let variables = row.variables.join(", then ");
-        assert_eq!(cells[..3], [row.key.into(), default, variables]);
-        assert!(cells[3].starts_with(row.summary()), "{}", row.key);
+    const HEADING: &str = "| Key | Default | Variable | Meaning |\n|---|---|---|---|\n";
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+    let manual = fs::read_to_string(path).unwrap();
+    let (before, rest) = manual.split_once(HEADING).unwrap();
+    let (documented, after) = rest.split_once("\n\n").unwrap();
+    let rows: String = ROWS.iter().map(row_of_the_manual).collect();
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(path, format!("{before}{HEADING}{rows}\n{after}")).unwrap();
+    } else {
+        let fix = "docs/settings.md is out of date; run this test with UPDATE_DOCS=1";
+        for (documented, row) in documented.lines().zip(rows.lines()) {
+            assert_eq!(documented, row, "{fix}");
+        }
+        assert_eq!(documented.lines().count(), ROWS.len(), "{fix}");
     }
     let example = manual.split("```toml").nth(1).unwrap().split("```").next();
     assert_eq!(
