@@ -124,24 +124,31 @@ async fn only_its_own_page_with_both_halves_of_a_pass_gets_anything() {
 #[tokio::test]
 async fn the_link_is_opened_or_printed_and_a_taken_port_ends_every_pass() {
     let mut rig = Rig::new();
-    let opener = if cfg!(target_os = "macos") {
-        "open"
+    // A Mac's opener is started by its whole path, so a script cannot take its place.
+    let link = if cfg!(target_os = "macos") {
+        rig.run(&["dashboard", "--print-url"]).await.ok().stdout
     } else {
-        "xdg-open"
+        rig.install_script(
+            "xdg-open",
+            "echo \"$1\" > opened.part; mv opened.part opened",
+        );
+        assert_has(&rig.run(&["dashboard"]).await.ok().stdout, "Opened");
+        let opened = async || fs::read_to_string(rig.workspace.join("opened")).ok();
+        eventually("the opener", opened).await
     };
-    rig.install_script(opener, "echo \"$1\" > opened.part; mv opened.part opened");
-    assert_has(&rig.run(&["dashboard"]).await.ok().stdout, "Opened");
-    let opened = async || fs::read_to_string(rig.workspace.join("opened")).ok();
-    let first = Visitor::enter(eventually("the opener", opened).await.trim())
-        .await
-        .unwrap();
+    let first = Visitor::enter(link.trim()).await.unwrap();
 
     rig.run(&["stop"]).await.ok();
     let _taken = TcpListener::bind(first.origin.trim_start_matches("http://")).unwrap();
-    fs::remove_file(rig.folder("scripts").join(opener)).unwrap();
-    rig.env.insert("PATH", rig.folder("scripts").into());
-    let printed = rig.run(&["dashboard"]).await.ok();
-    assert_has(&printed.stderr, "No browser would open");
+    let printed = if cfg!(target_os = "macos") {
+        rig.run(&["dashboard", "--print-url"]).await.ok()
+    } else {
+        fs::remove_file(rig.folder("scripts").join("xdg-open")).unwrap();
+        rig.env.insert("PATH", rig.folder("scripts").into());
+        let printed = rig.run(&["dashboard"]).await.ok();
+        assert_has(&printed.stderr, "No browser would open");
+        printed
+    };
     let second = Visitor::enter(printed.stdout.trim()).await.unwrap();
     assert_eq!(status(second.call(Method::GET, "/v1/status")).await, 200);
     let name = second.cookie.split_once('=').unwrap().0;

@@ -1,20 +1,36 @@
 //! Text in aligned columns.
 
-/// One line per row, whatever its cells hold. The last column is not padded.
+use unicode_width::UnicodeWidthStr;
+
+/// Each row takes one line, even if a cell has line breaks. The last column is not padded.
 pub fn table<Row: AsRef<[String]>>(rows: &[Row]) -> String {
+    let on_one_line = |cell: &String| cell.replace(['\n', '\r', '\t'], " ");
+    let rows: Vec<Vec<String>> = (rows.iter())
+        .map(|row| row.as_ref().iter().map(on_one_line).collect())
+        .collect();
     let width = |column: usize| {
-        let cells = rows.iter().filter_map(|row| row.as_ref().get(column));
-        cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .filter_map(|row| Some(row.get(column)?.width()))
+            .max()
     };
-    let columns = rows.iter().map(|row| row.as_ref().len()).max();
-    let widths: Vec<usize> = (0..columns.unwrap_or(0)).map(width).collect();
-    let line = |row: &Row| {
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
         let mut line = String::new();
-        for (cell, width) in row.as_ref().iter().zip(&widths) {
-            line += &cell.replace(['\n', '\r', '\t'], " ");
-            line += &" ".repeat(width - cell.chars().count() + 2);
+        for (cell, width) in row.iter().zip(&widths) {
+            line += cell;
+            line += &" ".repeat(width - cell.width() + 2);
         }
         line.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_line_up_after_wide_and_combining_characters() {
+        let rows =
+            [["日本", "a"], ["e\u{301}", "b"], ["x\ny", "c"]].map(|row| row.map(String::from));
+        assert_eq!(super::table(&rows), "日本  a\ne\u{301}     b\nx y   c");
+    }
 }

@@ -8,7 +8,7 @@ use handoff_settings::Home;
 use handoff_terminal as terminal;
 use tokio::process::Command;
 
-/// An opener that is still running by then has become the browser.
+/// A program that opens the link and is still running after this long is the browser itself.
 const OPENER_FAILS_WITHIN: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
@@ -35,21 +35,19 @@ pub async fn open(home: Home, options: Options) -> anyhow::Result<()> {
 }
 
 async fn open_in_browser(link: &str) -> bool {
-    let (program, flags): (_, &[&str]) = match std::env::consts::OS {
-        "macos" => ("open", &[]),
-        "windows" => ("rundll32", &["url.dll,FileProtocolHandler"]),
-        _ => ("xdg-open", &[]),
-    };
-    let mut command = Command::new(program);
-    command.args(flags).arg(link);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    for variable in handoff_protocol::keys::secret_variables() {
-        command.env_remove(variable);
-    }
-    let Ok(mut opener) = command.spawn() else {
+    let mut openers = open::commands(link).into_iter().map(Command::from);
+    let started = openers.find_map(|mut command| {
+        for variable in handoff_protocol::keys::secret_variables() {
+            command.env_remove(variable);
+        }
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok()
+    });
+    let Some(mut opener) = started else {
         return false;
     };
     match tokio::time::timeout(OPENER_FAILS_WITHIN, opener.wait()).await {
