@@ -1,4 +1,6 @@
-//! Holds the code to `docs/dev/architecture.md`: which room depends on which, and the house rules.
+//! Holds the code to `docs/dev/architecture.md`: which crate may use which, and the house rules.
+
+mod cycles;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,7 +24,9 @@ fn manifest(folder: &str) -> Table {
 
 fn rooms() -> Vec<String> {
     let members = manifest(".")["workspace"]["members"].clone();
-    members.try_into().unwrap()
+    let mut members: Vec<String> = members.try_into().unwrap();
+    members.retain(|folder| !folder.starts_with("tests/"));
+    members
 }
 
 /// On any system. What only its tests use is left out.
@@ -36,34 +40,91 @@ fn dependencies(room: &str) -> BTreeSet<String> {
         .collect()
 }
 
-#[test]
-fn each_room_depends_on_what_the_table_says_and_no_more() {
+/// The layer of each crate's folder, from the table in the manual.
+fn layers() -> BTreeMap<String, u8> {
     let page = read("docs/dev/architecture.md");
-    let (_, table) = page.split_once("| Depends on |\n").unwrap();
-    let rows = table.lines().skip(1).take_while(|row| !row.is_empty());
-    let rooms = rooms();
-    let stated: BTreeMap<_, _> = rows
-        .map(|row| {
-            let cells: Vec<_> = row.split('|').map(str::trim).collect();
-            let names = cells[3].split_terminator(", ");
-            let crates = names.map(|name| format!("handoff-{name}"));
-            (
-                cells[1].trim_matches(['`', '/']),
-                BTreeSet::from_iter(crates),
-            )
-        })
-        .collect();
-    // The binary may use any, and none can use it.
-    for room in rooms.iter().filter(|room| *room != "cli") {
-        let mut ours = dependencies(room);
-        ours.retain(|name| name.starts_with("handoff-"));
-        assert_eq!(Some(&ours), stated.get(room.as_str()), "{room}");
-    }
+    let (_, table) = page.split_once("| Layer | Folder |").unwrap();
+    let rows = table.lines().skip(2).take_while(|row| !row.is_empty());
+    rows.map(|row| {
+        let cells: Vec<_> = row.split('|').map(str::trim).collect();
+        (
+            cells[2].trim_matches(['`', '/']).to_owned(),
+            cells[1].parse().unwrap(),
+        )
+    })
+    .collect()
+}
+
+#[test]
+fn a_crate_uses_only_crates_of_lower_layers() {
+    let layers = layers();
     assert_eq!(
-        stated.len(),
-        rooms.len(),
-        "the table has a room that is gone"
+        BTreeSet::from_iter(layers.keys().cloned()),
+        BTreeSet::from_iter(rooms()),
+        "the table of crates"
     );
+    let workspace = manifest(".");
+    let folder_of = |name: &str| {
+        workspace["workspace"]["dependencies"][name]
+            .get("path")?
+            .as_str()
+    };
+    for (room, layer) in &layers {
+        for used in dependencies(room).iter().filter_map(|name| folder_of(name)) {
+            assert!(layers[used] < *layer, "{room} uses {used}");
+            assert_ne!(
+                room, "stand-in",
+                "the stand-in shares no code with the product"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_protocol_has_no_io() {
+    let marks = [
+        "fs::",
+        "env::",
+        "net::",
+        "process::",
+        "io::",
+        "File::",
+        "println!",
+        ".exists()",
+        ".canonicalize()",
+        ".is_dir()",
+        ".is_file()",
+    ];
+    for (path, code) in sources()
+        .iter()
+        .filter(|(path, _)| path.starts_with("base/protocol/"))
+    {
+        let code = code.replace("tokio::", "");
+        let used = marks.iter().find(|mark| code.contains(**mark));
+        assert_eq!(used, None, "{path}");
+    }
+}
+
+#[test]
+fn no_static_is_mutable() {
+    let marks = [
+        "static mut ",
+        "Mutex",
+        "RwLock",
+        "Atomic",
+        "Cell",
+        "watch::",
+    ];
+    for (path, code) in sources() {
+        for line in code.lines().map(str::trim) {
+            let words: Vec<_> = line.split(' ').take(2).collect();
+            let is_static = words.contains(&"static") && !line.starts_with("//");
+            assert!(
+                !is_static || !marks.iter().any(|mark| line.contains(mark)),
+                "{path}: {line}"
+            );
+        }
+    }
 }
 
 #[test]
@@ -72,9 +133,9 @@ fn a_library_for_one_job_stays_in_the_rooms_that_have_that_job() {
         ("sqlx", &["broker/queue", "broker/sessions"][..]),
         ("chromiumoxide", &["cdp-worker"]),
         // `handoff demo` plays an IDE.
-        ("rmcp", &["cli", "mcp", "stand-in"]),
-        ("keyring", &["cli"]),
-        ("clap", &["cli"]),
+        ("rmcp", &["base/mcp", "cli", "stand-in"]),
+        ("keyring", &["base/secrets"]),
+        ("clap", &["base/terminal", "cli", "setup"]),
     ] {
         let mut users = rooms();
         users.retain(|room| dependencies(room).contains(library));
@@ -153,6 +214,7 @@ const RULES: [Rule; 6] = [
         marks: &["BackendKind::Browser", "BackendKind::Macos"],
         places: &[
             "base/protocol/",
+            "base/settings/src/table.rs",
             "cdp-worker/",
             "macos-ax/",
             "setup/src/doctor/mod.rs",
