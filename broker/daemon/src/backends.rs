@@ -1,27 +1,33 @@
-//! The backends that the daemon offers. None does anything until a task goes to it.
+//! Creates every backend that `base/protocol/src/settings/backends.rs` lists. None does anything
+//! until a task goes to it.
 
 use std::sync::Arc;
 
-use handoff_cdp_worker::BrowserBackend;
-use handoff_macos_ax::MacosBackend;
-use handoff_protocol::{PrivatePorts, backend::Backend};
+use handoff_protocol::{PrivatePorts, backend::Backend, with_backends};
 use handoff_secrets::KeyStore;
 use handoff_settings::{Home, LiveSettings};
 
-pub fn all(
-    home: &Home,
-    settings: &LiveSettings,
-    ports: &PrivatePorts,
-    keys: Arc<KeyStore>,
-) -> Vec<Arc<dyn Backend>> {
-    vec![
-        Arc::new(BrowserBackend::new(
-            home.clone(),
-            settings.clone(),
-            ports.clone(),
-        )),
-        Arc::new(MacosBackend::new(home.clone(), settings.clone())),
-        Arc::new(handoff_api_worker::backend(home, settings.clone(), keys)),
-        Arc::new(handoff_codex_worker::backend(home, settings.clone())),
-    ]
+/// What a backend can be created from.
+#[derive(Clone)]
+pub struct Shared {
+    pub home: Home,
+    pub settings: LiveSettings,
+    pub keys: Arc<KeyStore>,
+    /// A backend that opens a port must add it here, so that commands cannot reach it.
+    pub ports: PrivatePorts,
+}
+
+impl Shared {
+    fn create<Created: Backend>(&self, new: fn(Self) -> Created) -> Arc<dyn Backend> {
+        Arc::new(new(self.clone()))
+    }
+
+    pub fn create_all(&self) -> Vec<Arc<dyn Backend>> {
+        macro_rules! create {
+            ($($Kind:ident { new: $new:expr, $($rest:tt)* })+) => {
+                vec![$(self.create($new)),+]
+            };
+        }
+        with_backends!(create)
+    }
 }

@@ -98,7 +98,13 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         ports.clone(),
         link_requests,
     );
-    let backends = backends::all(&home, &settings, &ports, keys.clone());
+    let shared = backends::Shared {
+        home: home.clone(),
+        settings: settings.clone(),
+        keys: keys.clone(),
+        ports: ports.clone(),
+    };
+    let backends = shared.create_all();
     let queue = Queue::open(Dependencies {
         home: home.clone(),
         settings: settings.clone(),

@@ -1,5 +1,5 @@
-//! The backends by name, with all that other rooms know of each. Clients need this without a daemon,
-//! for flags, tool schemas and setup.
+//! The list of backends. It is here, and not in the daemon, because clients need the names and
+//! capabilities for flags, tool schemas and setup.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,31 +10,95 @@ use crate::{
     backend::{API_SCHEME, APP_SCHEME},
 };
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    EnumString,
-    EnumIter,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum BackendKind {
-    Browser,
-    Macos,
-    Api,
-    Codex,
-    Manual,
+/// Passes every backend's entry to the macro `$then`. This crate expands the entries into
+/// [`BackendKind`]. Only the daemon expands `new`, which gets the daemon's `Shared` values.
+#[macro_export]
+macro_rules! with_backends {
+    ($then:ident) => {
+        $then! {
+            Browser {
+                new: |Shared { home, settings, ports, .. }| {
+                    handoff_cdp_worker::BrowserBackend::new(home, settings, ports)
+                },
+                capabilities: Capabilities {
+                    web_page: true,
+                    images: true,
+                    pdfs: true,
+                    ..CHATGPT
+                },
+                wording: Wording {
+                    name: "ChatGPT in Chrome",
+                    check: "open Chrome for you to log in to ChatGPT",
+                    ready: "Logged in, and the page is recognised",
+                },
+            }
+            Macos {
+                new: |Shared { home, settings, .. }| {
+                    handoff_macos_ax::MacosBackend::new(home, settings)
+                },
+                capabilities: Capabilities {
+                    most_chats: 1,
+                    scheme: Some(APP_SCHEME),
+                    ..CHATGPT
+                },
+                wording: Wording {
+                    name: "ChatGPT's desktop app",
+                    check: "check ChatGPT's desktop app and the Accessibility permission",
+                    ready: "The app can be controlled",
+                },
+            }
+            Api {
+                new: |Shared { home, settings, keys, .. }| {
+                    handoff_api_worker::backend(&home, settings, keys)
+                },
+                capabilities: Capabilities {
+                    chatgpt: false,
+                    web_page: false,
+                    images: true,
+                    pdfs: true,
+                    own_pro_models: true,
+                    // As many as `chat.workers` can ask for.
+                    most_chats: 8,
+                    scheme: Some(API_SCHEME),
+                },
+                wording: Wording {
+                    name: "the API",
+                    check: "check the API",
+                    ready: "It is ready",
+                },
+            }
+            Codex {
+                new: |Shared { home, settings, .. }| {
+                    handoff_codex_worker::backend(&home, settings)
+                },
+                capabilities: Capabilities {
+                    chatgpt: false,
+                    web_page: false,
+                    images: true,
+                    pdfs: false,
+                    own_pro_models: false,
+                    most_chats: 8,
+                    scheme: Some("codex:"),
+                },
+                wording: Wording {
+                    name: "Codex",
+                    check: "check that Codex is installed and logged in",
+                    ready: "It is ready, and would give the model only Handoff's tools",
+                },
+            }
+        }
+    };
 }
+
+const CHATGPT: Capabilities = Capabilities {
+    chatgpt: true,
+    web_page: false,
+    images: false,
+    pdfs: false,
+    own_pro_models: false,
+    most_chats: usize::MAX,
+    scheme: None,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Capabilities {
@@ -79,76 +143,34 @@ pub struct Wording {
     pub ready: &'static str,
 }
 
-impl BackendKind {
-    pub const fn capabilities(self) -> Capabilities {
-        const CHATGPT: Capabilities = Capabilities {
-            chatgpt: true,
-            web_page: false,
-            images: false,
-            pdfs: false,
-            own_pro_models: false,
-            most_chats: usize::MAX,
-            scheme: None,
-        };
-        match self {
-            Self::Browser => Capabilities {
-                web_page: true,
-                images: true,
-                pdfs: true,
-                ..CHATGPT
-            },
-            Self::Macos => Capabilities {
-                most_chats: 1,
-                scheme: Some(APP_SCHEME),
-                ..CHATGPT
-            },
-            Self::Api => Capabilities {
-                chatgpt: false,
-                web_page: false,
-                images: true,
-                pdfs: true,
-                own_pro_models: true,
-                // As many as `chat.workers` can ask for.
-                most_chats: 8,
-                scheme: Some(API_SCHEME),
-            },
-            Self::Codex => Capabilities {
-                chatgpt: false,
-                web_page: false,
-                images: true,
-                pdfs: false,
-                own_pro_models: false,
-                most_chats: 8,
-                scheme: Some("codex:"),
-            },
-            Self::Manual => CHATGPT,
+macro_rules! define_kinds {
+    ($($Kind:ident { new: $new:expr, capabilities: $capabilities:expr, wording: $wording:expr, })+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema, Display, EnumString, EnumIter)]
+        #[serde(rename_all = "lowercase")]
+        #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+        pub enum BackendKind {
+            $($Kind,)+
+            Manual,
         }
-    }
 
-    /// `None`: a person does the sending.
-    pub const fn wording(self) -> Option<Wording> {
-        Some(match self {
-            Self::Browser => Wording {
-                name: "ChatGPT in Chrome",
-                check: "open Chrome for you to log in to ChatGPT",
-                ready: "Logged in, and the page is recognised",
-            },
-            Self::Macos => Wording {
-                name: "ChatGPT's desktop app",
-                check: "check ChatGPT's desktop app and the Accessibility permission",
-                ready: "The app can be controlled",
-            },
-            Self::Api => Wording {
-                name: "the API",
-                check: "check the API",
-                ready: "It is ready",
-            },
-            Self::Codex => Wording {
-                name: "Codex",
-                check: "check that Codex is installed and logged in",
-                ready: "It is ready, and would give the model only Handoff's tools",
-            },
-            Self::Manual => return None,
-        })
-    }
+        impl BackendKind {
+            pub const fn capabilities(self) -> Capabilities {
+                match self {
+                    $(Self::$Kind => $capabilities,)+
+                    Self::Manual => CHATGPT,
+                }
+            }
+
+            /// `None` for `manual`, where a person does the sending.
+            pub const fn wording(self) -> Option<Wording> {
+                match self {
+                    $(Self::$Kind => Some($wording),)+
+                    Self::Manual => None,
+                }
+            }
+        }
+    };
 }
+
+with_backends!(define_kinds);
