@@ -49,7 +49,7 @@ pub async fn run(options: Options) -> anyhow::Result<ExitCode> {
     outcome.and_then(|code| removed.map(|()| code))
 }
 
-/// The browser's path is the only setting of the user's that the demo heeds.
+/// Finds the browser. Its path is the only one of the user's settings that the demo reads.
 fn browser() -> anyhow::Result<PathBuf> {
     let chosen = ["CHATGPT_MCP_CHROME_PATH", "CHROME_BIN"]
         .into_iter()

@@ -1,4 +1,4 @@
-//! Holds the manual against the product: its commands, settings, paths and links.
+//! Checks the manual against the product: its commands, settings, paths and links.
 
 #![allow(clippy::unwrap_used)]
 

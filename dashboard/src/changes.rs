@@ -1,4 +1,4 @@
-//! Everything that makes an open page look again. Nothing here runs while no page is open.
+//! The changes that make an open page fetch again. Nothing here runs while no page is open.
 
 use futures::{
     StreamExt,

@@ -1,4 +1,5 @@
-//! Tells a page to look again. The events carry nothing, so a missed one loses nothing.
+//! Server-sent events that tell a page to fetch again. They carry no data, so a missed one loses
+//! nothing.
 
 use std::convert::Infallible;
 

@@ -1,4 +1,4 @@
-//! What a request must show, and what a page may then do.
+//! Authenticates the page's requests, and limits which routes of the local API they can reach.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use handoff_protocol::{Error, ErrorCode, Timestamp};
 
 use crate::{Dashboard, Failure, passes::PASS_LIFE};
 
-/// No other origin can set it, so it is also the guard against forged requests.
+/// The header with the page's key. No other origin can set it, so it also prevents forged requests.
 const KEY: HeaderName = HeaderName::from_static("x-handoff-key");
 
 const REPLY_HEADERS: [(&str, &str); 6] = [
@@ -47,7 +47,7 @@ impl Site {
         format!("handoff-{}", self.port)
     }
 
-    /// A page on another port can add one of the same name.
+    /// Returns every cookie of our name, because a page on another port can add one too.
     fn cookies<'a>(&self, headers: &'a HeaderMap) -> impl Iterator<Item = &'a str> {
         let name = self.cookie_name();
         let pairs = headers.get_all(header::COOKIE).into_iter();
@@ -143,11 +143,11 @@ pub async fn forward(State(site): State<Site>, mut request: Request, next: Next)
     next.run(request).await
 }
 
-/// The most that is read from a caller who has not been let in.
+/// The largest request that is read before the caller is authenticated.
 pub const KNOCK_BYTES: usize = 4 * 1024;
 const KNOCK_TIME: Duration = Duration::from_secs(10);
 
-/// Such a caller must not hold a connection by never finishing its request.
+/// Puts a deadline on an unauthenticated request, so that it cannot hold a connection open.
 pub async fn hurry(request: Request, next: Next) -> Response {
     let answered = tokio::time::timeout(KNOCK_TIME, next.run(request)).await;
     answered.unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response())

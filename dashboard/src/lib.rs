@@ -32,7 +32,7 @@ use handoff_settings::{Home, Kept};
 
 use self::passes::Passes;
 
-/// Below those that the system hands out by itself, so that ours is still free after a restart.
+/// These ports are below the system's ephemeral range, so ours is still free after a restart.
 const PORTS: Range<u16> = 11_000..20_000;
 
 pub struct Dependencies {
@@ -65,12 +65,13 @@ struct Shared {
     passes: Mutex<Passes>,
     /// Unset until it listens.
     port: Mutex<Option<u16>>,
-    /// The first port to try. Closing a port to commands ends those that run, so it is closed from the start.
+    /// The first port to try. It is made private at the start, because adding a private port later
+    /// ends running commands.
     spare_port: u16,
 }
 
 impl Dashboard {
-    /// Listens only if a browser has been let in before, and then where that browser will look.
+    /// Listens at once only if a browser is already signed in, on the port that this browser knows.
     pub fn resume(deps: Dependencies) -> Self {
         let passes = Passes::load(deps.home.path(Kept::Dashboard));
         let expected = passes.expected_port(Timestamp::now());
@@ -87,7 +88,7 @@ impl Dashboard {
                 Ok(()) => *lock(&dashboard.0.port) = Some(port),
                 Err(error) => {
                     tracing::warn!(%error, port, "the dashboard's port is taken; `handoff dashboard` finds another");
-                    // Whoever has the port may have been sent a browser's pass.
+                    // The program that has the port may have received a browser's pass.
                     dashboard.passes().revoke_all();
                 }
             }

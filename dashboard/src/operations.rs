@@ -37,7 +37,7 @@ impl Handlers {
         }
     }
 
-    /// This very daemon; unlike the terminal's client, it never starts another.
+    /// A client of this daemon. Unlike the terminal's client, it never starts another.
     fn client(&self) -> Result<Client, Error> {
         Client::remote(&format!("http://127.0.0.1:{}", self.port), &self.token)
     }
@@ -64,7 +64,7 @@ pub fn routes(handlers: Handlers) -> Router {
 }
 
 async fn health(State(handlers): State<Arc<Handlers>>) -> Reply<Vec<doctor::Check>> {
-    // A page that goes away must not cut the look at ChatGPT's tab short.
+    // Run to completion, so that closing the page does not interrupt the check of ChatGPT's tab.
     let checks = handoff_sessions::run_to_completion(async move {
         Ok(doctor::from_within(&handlers.client()?, &handlers.home).await)
     });

@@ -1,5 +1,6 @@
-//! Who is let in. A ticket, good once, buys a pass in two halves: a cookie, which scripts cannot
-//! read, and a key in the page's storage, which other ports of the host cannot. Only digests are kept.
+//! The dashboard's sign-ins. A one-time ticket is exchanged for a pass in two halves: a cookie,
+//! which scripts cannot read, and a key in the page's storage, which other ports cannot read. Only
+//! digests are stored.
 
 use std::{fs, io, path::PathBuf, time::Duration};
 
@@ -36,7 +37,7 @@ fn secret() -> String {
     hex::encode(rand::random::<[u8; 32]>())
 }
 
-/// Comparing digests also keeps the time of a comparison from saying anything about a secret.
+/// Comparing digests also prevents timing attacks on the secrets.
 fn digest(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
@@ -100,7 +101,7 @@ impl Passes {
             .is_some_and(|pass| pass.key == digest(key))
     }
 
-    /// Shows a page that this is the daemon that gave it its key, before it sends the key.
+    /// Proves to a page that this is the daemon that issued its key, before the page sends the key.
     pub fn proof(&self, cookie: &str, challenge: &str, now: Timestamp) -> Option<String> {
         Some(digest(&format!(
             "{challenge}:{}",

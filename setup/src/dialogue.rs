@@ -1,4 +1,4 @@
-//! Talks with the user, or takes the defaults where nobody is to be asked.
+//! Asks the user questions, or takes the defaults if there is nobody to ask.
 
 use std::{
     fmt::Display,
@@ -45,7 +45,7 @@ impl Dialogue {
         self.say(format_args!("✓ {what}"))
     }
 
-    /// Empty when nobody is asked.
+    /// Asks for a line of text. The answer is empty if there is nobody to ask.
     pub fn line(&self, prompt: &str) -> anyhow::Result<String> {
         let mut answer = String::new();
         if self.asks {

@@ -113,7 +113,7 @@ fn shown(path: &Path) -> String {
     }
 }
 
-/// The ledger, with any install that it has lost in the user's files or in `project`.
+/// The ledger, plus any install in the user's files or in `project` that is missing from it.
 fn known_installs(home: &Home, project: Option<&Path>) -> anyhow::Result<Ledger> {
     let mut ledger = Ledger::load(home)?;
     let program = program(home)?;

@@ -20,7 +20,7 @@ pub fn approve(home: &Home, roots: &mut Vec<PathBuf>, folder: &Path) -> anyhow::
         "{} is Handoff's own; name a project's folder",
         real.display()
     );
-    // This also approves anew one that has become a link.
+    // This also approves again a folder that has become a link.
     let known = roots
         .iter_mut()
         .find(|root| root.canonicalize().is_ok_and(|root| root == real));

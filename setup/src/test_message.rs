@@ -15,7 +15,7 @@ pub fn token() -> String {
     hex::encode_upper(rand::random::<[u8; 6]>())
 }
 
-/// It ends with the token.
+/// The test's prompt, which ends with the token.
 pub fn prompt(token: &str) -> String {
     format!("This is a connection test. Your whole answer is this word: {token}")
 }
@@ -58,7 +58,7 @@ pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow:
 
 pub async fn cancel(client: &Client, id: &TaskId) -> anyhow::Result<()> {
     match client.cancel(id).await {
-        // A conflict says that it has just ended by itself.
+        // A conflict means that the task has just ended by itself.
         Err(error) if error.code != ErrorCode::Conflict => Err(error)
             .with_context(|| format!("Cannot cancel the canary's task; run `handoff cancel {id}`")),
         _ => Ok(()),

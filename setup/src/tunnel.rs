@@ -12,7 +12,7 @@ use handoff_terminal as terminal;
 /// The daemon calls a tunnel ready or down well within this.
 const START_DEADLINE: Duration = Duration::from_secs(90);
 
-/// What stops ChatGPT on OpenAI's side, where tunnel-client cannot see it.
+/// A cause of failure on OpenAI's side, which tunnel-client cannot see.
 const OPENAI_CAVEAT: &str = "\
 ChatGPT lists OpenAI's tunnel only if it is associated with your ChatGPT workspace, at \
 https://platform.openai.com/settings/organization/tunnels. If that page offers no workspace, or \

@@ -39,7 +39,7 @@ pub async fn run(home: Home, options: Options) -> anyhow::Result<ExitCode> {
     if options.purge {
         remove_everything(&home, &talk, options.dry_run).await?;
     } else if options.hosts.is_everything() && !options.dry_run {
-        // Or its tunnel would stay open.
+        // Stop the daemon, or its tunnel would stay open.
         if Client::local(home.clone())?.stop().await?.is_some() {
             talk.say("Stopped the daemon.")?;
         }
@@ -103,7 +103,8 @@ async fn remove_everything(home: &Home, talk: &Dialogue, dry_run: bool) -> anyho
     before_the_stop.await_browser().await?;
     // Stopping leaves files of its own, so the plan is made again.
     let plan = purge::plan(home);
-    // First, so that a locked keyring leaves the settings for another try.
+    // Remove the secrets first, so that a locked keyring leaves the settings in place for another
+    // try.
     if !purge::secret_files(home).is_empty() {
         secrets::purge(home)?;
     }

@@ -27,7 +27,8 @@ pub async fn show(title: &str, body: &str) {
     }
 }
 
-/// Success is no proof: a system drops the notifications that it does not allow, and says nothing.
+/// `Ok` does not prove that the user saw it, because a system silently drops notifications that it
+/// does not allow.
 pub async fn try_to_show(title: &str, body: &str) -> Result<(), String> {
     let mut command = command_on(OS, &printable(title), &printable(body));
     #[cfg(windows)]

@@ -1,4 +1,4 @@
-//! The seam between the queue and whatever talks to ChatGPT.
+//! The traits that a backend implements, and the types that it exchanges with the queue.
 
 use std::sync::Arc;
 
@@ -59,7 +59,7 @@ pub struct Transcript {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChatQuery {
-    /// Unset: the one whose address `chat` is, or else `chat.backend`.
+    /// If unset, the backend that `chat` is an address of, or else `chat.backend`.
     pub backend: Option<BackendKind>,
     /// Its title, a part of that, or its address. A list ignores it.
     pub chat: String,
@@ -151,7 +151,7 @@ pub enum Readiness {
     Loading,
     Ready,
     Blocked(Problem),
-    /// The tab or the browser is no more; this chat value is of no further use.
+    /// The tab or the browser has closed, so this `Chat` can no longer be used.
     Gone,
 }
 
@@ -161,7 +161,7 @@ pub enum TurnState {
     #[default]
     Unseen,
     Running,
-    /// The page shows neither work nor an end.
+    /// The page shows neither that the turn is running nor that it has ended.
     Silent,
     /// The page lost the stream; the work may go on.
     Interrupted,
@@ -225,7 +225,7 @@ pub trait Backend: Send + Sync + 'static {
 
     async fn list_chats(&self) -> Result<ChatList, Problem>;
 
-    /// Sends nothing, and disturbs no chat that is at work.
+    /// Reads a chat without sending anything or disturbing a running turn.
     async fn read_chat(&self, url: &str) -> Result<Transcript, Problem>;
 
     /// No task needs this chat any more: deletes what the backend itself has stored of it.
@@ -245,7 +245,7 @@ pub trait Backend: Send + Sync + 'static {
     async fn shut_down(&self, in_use: Vec<ChatPlace>);
 }
 
-/// Every call has a deadline of its own.
+/// One open chat. The backend must put a deadline on every call.
 #[async_trait]
 pub trait Chat: Send + Sync {
     fn observe(&self) -> watch::Receiver<Observation>;
@@ -259,7 +259,7 @@ pub trait Chat: Send + Sync {
     /// The prepared message will not be sent for now: takes it out, and puts the user's own model and effort back.
     async fn abandon(&self) {}
 
-    /// Makes observations speak of this message.
+    /// Starts reporting this message and its turn through `observe`.
     async fn follow(&self, intent: &Intent);
 
     /// Finds out what became of the followed message, which may have been committed. Never sends.
@@ -274,6 +274,6 @@ pub trait Chat: Send + Sync {
     /// The followed turn's reply, as Markdown.
     async fn read_reply(&self) -> Result<String, Problem>;
 
-    /// Gives the chat back, taking out any message that was prepared and not sent.
+    /// Releases the chat, and clears any message that was prepared but not sent.
     async fn close(&self);
 }

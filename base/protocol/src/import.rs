@@ -13,7 +13,7 @@ pub struct OldTask {
     pub asked: NewTask,
     pub files: Vec<OldFile>,
     pub ending: Ending,
-    /// The asker has had this outcome.
+    /// The asker has already fetched this outcome.
     pub fetched: bool,
     pub created_at: Timestamp,
     pub dispatched_at: Option<Timestamp>,
@@ -59,11 +59,11 @@ pub struct Imported {
 #[serde(rename_all = "camelCase")]
 pub enum Effect {
     Added,
-    /// It was here without the answer.
+    /// The task was imported earlier, and this import added its answer.
     Answered,
-    /// It was here, and has gained files or a later state.
+    /// The task was imported earlier, and this import added files or a later state.
     Updated,
     Unchanged,
-    /// It was cancelled here, or has another answer, so the old one is not taken.
+    /// The task was cancelled or answered differently in Handoff, so the old answer is ignored.
     Conflict,
 }

@@ -1,4 +1,5 @@
-//! The words that every room shares: ids, tasks, reasons, wire types and the seams between rooms.
+//! The types and traits that all crates share: ids, tasks, reasons, wire types, `Backend` and
+//! `ToolHost`. This crate does no I/O.
 
 mod agent_files;
 pub mod api;

@@ -1,5 +1,5 @@
-//! Size limits. Text is counted in UTF-16 units, as JavaScript clients count it.
-//! `docs/limits.md` lists these with the limits that belong to one room.
+//! Size limits. Text is counted in UTF-16 units, as JavaScript clients count it. `docs/limits.md`
+//! lists these, and the limits that belong to a single crate.
 
 use crate::{
     Answer, Attachment, Error, ErrorCode, MediaType, NewTask, TaskContext, Via, Workspace,
@@ -187,7 +187,8 @@ impl Attachment {
         match &self.media {
             Some(media) => text + media.data.len() as u64,
             None if self.details.lines.is_some() || self.details.extracted => text,
-            // The size is the caller's word, and decoding at most triples it.
+            // The size comes from the caller and may be wrong. Decoding at most triples a file's
+            // size.
             None => self.size.max(text / 3),
         }
     }

@@ -173,9 +173,9 @@ reasons! {
         "If the answer is in the chat, run `handoff recover ID`; otherwise `handoff retry ID`.";
 }
 
-/// How a next step goes on where there is a task to retry.
+/// The ending of an action that tells the user to retry the task.
 const THEN_RETRY: &str = ", then run `handoff retry ";
-/// The same, where there is one to paste.
+/// The ending of an action that offers to paste the task.
 const OR_BY_HAND: &str = ", or send this task by hand";
 /// Ends each command that takes the task's id.
 const ID: &str = " ID`";
@@ -197,7 +197,8 @@ impl Problem {
         }
     }
 
-    /// Whether something is amiss. The send gap is the user's own choice, and ends by itself.
+    /// Whether something is wrong. A wait for the send gap is not: the user chose it, and it ends
+    /// by itself.
     pub fn is_trouble(&self) -> bool {
         self.reason != Reason::SendGap
     }
@@ -215,8 +216,8 @@ impl Problem {
         self.with_action(&format!("{fix}{THEN_RETRY}ID`."))
     }
 
-    /// What the next step has the user mend, before it turns to the task. `None`: it has no such
-    /// two parts. A problem is stored and sent as text, so only the text can tell.
+    /// The part of the action before "retry" or "paste", or `None` if it has no such ending. It is
+    /// found in the text, because a problem is stored and sent as text.
     pub fn fix_before_the_task(&self) -> Option<String> {
         let mut clauses = [THEN_RETRY, OR_BY_HAND].into_iter();
         let (fix, _) = clauses.find_map(|clause| self.action.split_once(clause))?;

@@ -29,7 +29,8 @@ impl Timestamp {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
 
-    /// Not when `earlier` is later: the clock has been set back, and its age is unknown.
+    /// Returns false if `earlier` is in the future, because the clock has then been set back and
+    /// its age is unknown.
     pub fn is_within(self, span: Duration, earlier: Self) -> bool {
         earlier <= self && self.since(earlier) < span
     }

@@ -130,7 +130,7 @@ pub struct ToolCall {
     pub caller: Caller,
     /// Set by a backend that runs the model itself, and so knows which task the call is for.
     pub serves: Option<Serving>,
-    /// How a slow call stands. A caller that asked for progress is told.
+    /// The progress of a slow call, which is passed on to a caller that asked for it.
     pub progress: watch::Sender<String>,
 }
 

@@ -9,7 +9,8 @@ use tokio::{sync::Mutex, time::Instant};
 use super::vault::{Keyring, Record};
 use crate::KnownSecrets;
 
-/// A locked keyring may put up a prompt each time it is asked.
+/// How long the keyring's refusal is cached, because a locked keyring may show a prompt on every
+/// request.
 pub(super) const REFUSAL_LASTS: Duration = Duration::from_secs(5 * 60);
 
 /// Reads a key's file on each call, so a new key takes effect at once, but asks the keyring only

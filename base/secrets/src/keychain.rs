@@ -39,7 +39,7 @@ impl Keychain {
         }
     }
 
-    /// The thread outlasts the wait, so that a late Allow counts.
+    /// Asks on a thread that outlives the wait, so that a late Allow still takes effect.
     fn ask(&self, account: &str, file: &Path) -> Answer {
         let (answer, (done, is_done)) = (Answer::default(), mpsc::channel::<()>());
         let (read, slot) = (self.read, answer.clone());

@@ -44,7 +44,8 @@ fn secret_file(home: &Home) -> PathBuf {
     home.root().join("connector-secret")
 }
 
-/// Clients read it from the file, so a damaged one is simply replaced.
+/// The local API's token. A damaged one is replaced, which is safe because clients read it from the
+/// file.
 pub fn local_token(home: &Home) -> anyhow::Result<String> {
     if let Some(token) = vault::read(&home.token())?.filter(|token| is_secret(token)) {
         return Ok(token);
@@ -54,7 +55,7 @@ pub fn local_token(home: &Home) -> anyhow::Result<String> {
     Ok(token)
 }
 
-/// The user has given it to ChatGPT, so it is never replaced unasked.
+/// The connector's secret. The user has given it to ChatGPT, so it is never replaced automatically.
 pub fn connector_secret(home: &Home, use_keyring: bool) -> anyhow::Result<String> {
     connector_secret_in(home, os_keyring(use_keyring))
 }
@@ -103,7 +104,7 @@ pub fn key_place(home: &Home, name: KeyName) -> anyhow::Result<Option<Place>> {
     Ok(Record::at(&home.key_file(name))?.map(|record| record.place()))
 }
 
-/// Takes the key as it was pasted or piped.
+/// Trims and validates a key that was pasted or piped.
 pub fn checked_key(key: &str) -> anyhow::Result<&str> {
     let key = vault::trimmed(key);
     ensure!(!key.is_empty(), "The key is empty; nothing was changed");
@@ -118,7 +119,7 @@ pub fn checked_key(key: &str) -> anyhow::Result<&str> {
     Ok(key)
 }
 
-/// A running daemon takes it up by itself.
+/// Stores a key. A running daemon picks it up by itself.
 pub fn set_key(home: &Home, use_keyring: bool, name: KeyName, key: &str) -> anyhow::Result<Place> {
     let key = checked_key(key)?;
     vault::keep(home, &home.key_file(name), key, os_keyring(use_keyring))

@@ -7,7 +7,7 @@ use handoff_settings::{Home, write_private};
 
 pub(super) const IN_KEYRING: &str = "keyring:";
 const SERVICE: &str = "handoff-connector";
-/// A locked keyring waits for a person, who may not be there.
+/// A locked keyring waits for the user, who may be away.
 const KEYRING_DEADLINE: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -38,7 +38,7 @@ impl Record {
         }
     }
 
-    /// An error goes on from the secret's name, as in "the key is in …".
+    /// Returns the secret. An error's text continues the secret's name, as in "the key is in …".
     pub fn open(&self, file: &Path, keyring: Option<&dyn Keyring>) -> anyhow::Result<String> {
         match (self, keyring) {
             (Self::Secret(secret), _) => Ok(secret.clone()),
@@ -57,7 +57,8 @@ impl Record {
     }
 }
 
-/// Each value gets an entry of its own, so the one write of the file switches from old to new.
+/// Stores a secret. Each value gets a new keyring entry, so that a single write of the file
+/// switches from the old value to the new.
 pub(super) fn keep(
     home: &Home,
     path: &Path,
@@ -119,7 +120,7 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Option<String>> {
     }
 }
 
-/// A copy or a restore may have opened the file up.
+/// Restores the owner-only mode, which a copy or a restore may have lost.
 #[cfg(unix)]
 fn make_private(path: &Path) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
@@ -129,7 +130,7 @@ fn make_private(path: &Path) -> io::Result<()> {
     }
 }
 
-/// A file takes the access list of the user's profile.
+/// On Windows a file inherits the access list of the user's profile.
 #[cfg(not(unix))]
 fn make_private(_: &Path) -> io::Result<()> {
     Ok(())

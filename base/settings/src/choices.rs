@@ -45,7 +45,7 @@ choices! {
         Classic,
     }
 
-    /// What a chat gets that has fetched no task.
+    /// The access of a chat that has fetched no task.
     Unbound {
         Ask,
         Allow,

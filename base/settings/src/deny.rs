@@ -34,7 +34,7 @@ pub fn check<'a>(
     Ok(())
 }
 
-/// The same, for a task that is yet to be asked.
+/// Checks a new task's workspace and files against the deny list.
 pub fn check_task(deny: &[String], task: &NewTask) -> Result<(), Error> {
     let paths = task.files.iter().map(|file| file.relative_path.as_str());
     check(deny, &task.workspace, paths)
@@ -47,7 +47,7 @@ pub fn drop_denied_instructions(deny: &[String], task: &mut NewTask) {
     }
 }
 
-/// Commas part the entries, unless the whole is the path of a folder.
+/// Splits a list at its commas, unless the whole text is the path of a folder.
 pub fn entries(text: &str) -> Vec<&str> {
     if Path::new(text).is_absolute() && Path::new(text).is_dir() {
         return vec![text];
@@ -62,7 +62,8 @@ fn real_path(entry: &str) -> Option<PathBuf> {
         .then(|| Path::new(entry).canonicalize().ok())?
 }
 
-/// Letter case is ignored, as many disks do: better to refuse too much than too little.
+/// Whether `entry` covers `place`. Letter case is ignored, because many disks ignore it and
+/// refusing too much is the safer mistake.
 fn covers(entry: &Path, place: &Path) -> bool {
     let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
     let (entry, place) = (lower(entry), lower(place));

@@ -22,7 +22,7 @@ use crate::{Home, Settings, reserve, write_private};
 /// of the document would take the comments above it too.
 const DROPPED: &str = "handoff-drops-this-line";
 
-/// Checked, and not yet written.
+/// An edit of `config.toml` that is validated but not yet written.
 pub struct Change {
     home: Home,
     before: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct Change {
 pub fn change(home: &Home, changes: &[(&str, Option<Value>)]) -> anyhow::Result<Change> {
     let path = home.config();
     let before = file::bytes(&path)?;
-    // It is saved again as its owner saved it.
+    // The file keeps its encoding and line endings.
     let saved = decode(&before);
     let line_end = if saved.text.contains("\r\n") {
         "\r\n"
@@ -45,7 +45,7 @@ pub fn change(home: &Home, changes: &[(&str, Option<Value>)]) -> anyhow::Result<
     let mut after = before.clone();
     for (key, value) in changes {
         let mut document: DocumentMut = text.parse().or_else(|error| {
-            // The reader's account names the line and the fix.
+            // Prefer our own parser's error, which names the line and the fix.
             file::parse(&path, &before)?;
             Err(error).with_context(|| format!("cannot edit {}", path.display()))
         })?;
@@ -69,7 +69,7 @@ pub fn change(home: &Home, changes: &[(&str, Option<Value>)]) -> anyhow::Result<
     })
 }
 
-/// Words from the command line as a person would write them in the file.
+/// Converts words from the command line to the TOML value that a person would write.
 pub fn typed(words: &[String]) -> Value {
     let one = |word: &String| match (word.parse::<i64>(), word.parse::<bool>()) {
         (Ok(number), _) if number.to_string() == *word => number.into(),
@@ -90,7 +90,7 @@ impl Change {
         self.before == self.after
     }
 
-    /// Without the lines around a change, which may hold a password.
+    /// A diff without context lines, because those may hold a password.
     pub fn diff(&self) -> String {
         let (before, after) = (file::text_of(&self.before), file::text_of(&self.after));
         let path = self.home.config().display().to_string();
@@ -157,7 +157,8 @@ impl Change {
     }
 }
 
-/// Uses the room that the file has. Its end is written first, so a refusal leaves it as it was.
+/// Overwrites the file in place, which needs no free space unless it grows. The new end is written
+/// first, so a full disk leaves the file as it was.
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = fs::File::options().write(true).open(path)?;
     let length = file.seek(SeekFrom::End(0))?;
@@ -205,7 +206,7 @@ fn edit(
     Ok(true)
 }
 
-/// The defaults with this one value; `None` for a blank, which sets nothing.
+/// The default settings with only this value applied, or `None` for a blank value.
 fn meaning(home: &Home, row: &Row, value: &Value) -> anyhow::Result<Option<Settings>> {
     let text = |value: &Value| match value.as_str() {
         Some(text) => text.trim().to_owned(),

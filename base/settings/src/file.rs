@@ -19,7 +19,7 @@ use super::{
 
 #[derive(Default)]
 pub(super) struct File {
-    /// By the key of their row.
+    /// The entries, by their setting's key.
     pub entries: HashMap<&'static str, Entry>,
 }
 
@@ -38,7 +38,8 @@ pub(super) struct Mistake {
 }
 
 impl Mistake {
-    /// In doubt it is, as a task must not go out past an entry that could not be read.
+    /// Whether the mistake may be in `chat.deny`. A doubtful case counts, because no task may be
+    /// sent while a deny entry is unreadable.
     pub fn is_in_deny_list(&self) -> bool {
         let mut names = self.key.split('.');
         names.any(|name| plain(name).starts_with("deny"))
@@ -197,7 +198,8 @@ fn scalar(value: &DeValue) -> Option<String> {
     })
 }
 
-/// A legacy encoding does no harm in a comment, but would change a name or a path.
+/// Whether a value may have been decoded wrongly. A guessed encoding is harmless in a comment, but
+/// would change a name or a path.
 fn is_garbled(given: &Given, is_guessed: bool) -> bool {
     let garbled = |text: &String| {
         is_guessed && !text.is_ascii() || text.contains(char::REPLACEMENT_CHARACTER)

@@ -13,7 +13,8 @@ pub struct DaemonVariables {
 }
 
 impl DaemonVariables {
-    /// This process's own. With `inherit`, the last daemon's fill the gaps, and its read-only mode wins.
+    /// Starts from this process's variables. With `inherit`, the last daemon's variables fill the
+    /// gaps, and its read-only mode wins.
     pub fn new(home: &Home, inherit: bool) -> Self {
         let mut environment = Environment::of_this_process();
         let left = fs::read(home.path(Kept::Variables))
@@ -57,7 +58,8 @@ impl DaemonVariables {
     }
 }
 
-/// For when the user has stopped the daemon: the next one starts afresh.
+/// Deletes the saved variables after the user has stopped the daemon, so that the next one starts
+/// afresh.
 pub fn forget_variables(home: &Home) {
     if let Err(error) = fs::remove_file(home.path(Kept::Variables))
         && error.kind() != io::ErrorKind::NotFound

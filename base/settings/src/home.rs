@@ -1,4 +1,4 @@
-//! Where things lie in Handoff's home folder.
+//! The paths in Handoff's home folder.
 
 use std::{
     fs,
@@ -10,7 +10,8 @@ use handoff_protocol::keys::KeyName;
 use sha2::{Digest, Sha256};
 use strum::EnumIter;
 
-/// The files and folders that only one room uses. They are named here so that a purge finds them.
+/// The files and folders that only one crate uses. They are listed here so that `uninstall --purge`
+/// finds them.
 #[derive(Debug, Clone, Copy, EnumIter)]
 pub enum Kept {
     ApiChats,
@@ -24,7 +25,7 @@ pub enum Kept {
     CodexLogin,
     /// The private home of each running Codex.
     CodexRuns,
-    /// The browsers that are let in, and the port that they know.
+    /// The browsers that are signed in to the dashboard, and its port.
     Dashboard,
     HookClaims,
     /// Exists once chatgpt-mcp has been imported.
@@ -40,9 +41,9 @@ pub enum Kept {
     /// Protected names that appeared while a command ran.
     Quarantine,
     RemoteDaemon,
-    /// Room that is given up when the disk is full, so that work can still be stopped.
+    /// Reserved disk space, which is released so that work can still be stopped on a full disk.
     Reserve,
-    /// What it takes to tidy up after commands if the daemon is killed.
+    /// The records needed to clean up after commands if the daemon is killed.
     Scratch,
     Sessions,
     /// A git repository for each folder that chats have changed.
@@ -50,7 +51,7 @@ pub enum Kept {
     StartLock,
     Tabs,
     TunnelClientUrl,
-    /// The settings' variables of a daemon that has not been stopped, for the one that takes over.
+    /// The settings' variables of the last daemon, for the next one after a crash or an upgrade.
     Variables,
 }
 
@@ -114,7 +115,7 @@ impl Home {
         })
     }
 
-    /// Chrome's, unless the settings name another.
+    /// Chrome's profile folder, unless the settings name another.
     pub fn browser_profile(&self) -> PathBuf {
         self.0.join("chrome-profile")
     }
@@ -149,7 +150,7 @@ impl Home {
         self.0.join(format!("{name}-key"))
     }
 
-    /// What only matters to running programs.
+    /// The folder for locks and other files that matter only while programs run.
     pub fn run(&self) -> PathBuf {
         self.0.join("run")
     }

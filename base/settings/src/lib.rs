@@ -121,7 +121,8 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
             })
         };
         let mut source = "default";
-        // The file is checked even where a variable wins, so that a mistake does not lie in wait.
+        // Validate the file's value even if a variable overrides it, so that a mistake shows at
+        // once.
         if let Some(entry) = file.entries.get(row.key) {
             let place = file::place(&home.config(), entry.line);
             if !entry.given.is_blank() {
@@ -170,7 +171,8 @@ fn resolve_bytes(home: &Home, bytes: &[u8], environment: &Environment) -> anyhow
     Ok(Resolved { settings, report })
 }
 
-/// A tunnel's variable is left out, as it may well be set for the tunnel's own program.
+/// A short digest of each key variable that is set. A tunnel's variable is left out, because it may
+/// be set for the tunnel's own program.
 fn key_variables(environment: &Environment) -> BTreeMap<String, String> {
     let names = KeyName::iter().map(KeyName::variable);
     let digest = |name: &str| {
@@ -182,7 +184,8 @@ fn key_variables(environment: &Environment) -> BTreeMap<String, String> {
         .collect()
 }
 
-/// What this process's variables ask for. Empty if the settings have a mistake, which is reported elsewhere.
+/// The settings as this process sees them. The report is empty if they have a mistake, which is
+/// reported elsewhere.
 pub fn own_report(home: &Home) -> SettingsReport {
     load(home).map(|own| own.report).unwrap_or_default()
 }

@@ -18,14 +18,15 @@ const OLDER_FILES: usize = 3;
 /// Lines that may wait for a slow disk; later ones are dropped.
 pub const WAITING_LINES: usize = 4096;
 
-/// Opens the file for each line, so that deleting it to free a disk frees it and loses no more.
+/// The file is opened for each line. Deleting it therefore frees its space at once, and later lines
+/// go to a new file.
 #[derive(Clone)]
 pub struct LogFiles {
     folder: PathBuf,
     file_bytes: u64,
     home: Home,
-    /// The tasks that this daemon has removed, whose lines may still be on their way. It is locked
-    /// while a file is written.
+    /// The tasks that this daemon has removed, whose lines may still be queued. The lock is also
+    /// held while a file is written.
     removed: Arc<Mutex<Vec<TaskId>>>,
 }
 
@@ -105,7 +106,7 @@ impl LogFiles {
         Ok(())
     }
 
-    /// The user's profile folder keeps it private.
+    /// On Windows the user's profile folder keeps the file private.
     #[cfg(windows)]
     fn open(&self) -> io::Result<File> {
         fs::create_dir_all(&self.folder)?;
@@ -132,7 +133,7 @@ impl LogFiles {
 
     pub fn append(&self, line: &[u8]) -> io::Result<()> {
         let removed = self.lock();
-        // A home that is being deleted gets no new file for its last lines.
+        // Do not recreate the log in a home that is being deleted.
         let home_is_whole = || self.home.daemon_lock().exists() && self.home.database().exists();
         if names_any(line, &removed) || !self.path(0).exists() && !home_is_whole() {
             return Ok(());
@@ -148,7 +149,7 @@ impl LogFiles {
             }
             (file, size) = (self.open()?, 0);
         }
-        // Half a line would spoil the next one too.
+        // Truncate a partial line, because it would corrupt the next one too.
         file.write_all(line).or_else(|_| file.set_len(size))
     }
 }

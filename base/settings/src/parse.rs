@@ -1,4 +1,4 @@
-//! Reads each kind of value from the file or a variable, and writes it for the report.
+//! The parsers for the values of settings, and how each type is shown.
 
 mod workbench;
 
@@ -50,7 +50,7 @@ impl Given {
 
 pub(crate) struct Input<'a> {
     pub given: &'a Given,
-    /// What a bare number counts, where it is allowed for a duration.
+    /// The unit of a bare number, if this duration may be given as one.
     pub unit: Option<Duration>,
     pub home: &'a Path,
 }
@@ -86,7 +86,7 @@ pub(crate) fn switch(input: &Input) -> Result<bool, Problem> {
     }
 }
 
-/// It is typed into the page, where a line break would send the message.
+/// A one-line name. It is typed into the page, where a line break would send the message.
 pub(crate) fn name(input: &Input) -> Result<String, Problem> {
     let name = input.text()?.trim_start_matches('@');
     let length = name.encode_utf16().count();
@@ -176,7 +176,8 @@ pub(crate) fn program(input: &Input) -> Result<PathBuf, Problem> {
     }
 }
 
-/// A relative path would mean another folder to each program that reads it.
+/// Absolute paths or folder names. A relative path is refused, because each program would resolve
+/// it differently.
 pub(crate) fn repositories(input: &Input) -> Result<Vec<String>, Problem> {
     let entries: Vec<&str> = match input.given {
         Given::One(text) => deny::entries(text),
@@ -220,7 +221,8 @@ pub(crate) fn page_url(input: &Input) -> Result<String, Problem> {
     url.ok_or_else(|| "must be a whole address, such as https://chatgpt.com/".into())
 }
 
-/// People paste the endpoint itself as often as its base.
+/// An API's base address. `/chat/completions` is removed, because people often paste the whole
+/// endpoint.
 pub(crate) fn base_url(input: &Input) -> Result<String, Problem> {
     let url = address(input, WEB).filter(|url| url.password().is_none() && url.query().is_none());
     let url = url

@@ -1,5 +1,5 @@
-//! Takes up changes to `config.toml` while the daemon runs, and tells of those to `selectors.toml`
-//! and to the keys.
+//! Reloads `config.toml` while the daemon runs. A change of `selectors.toml` or of a key also
+//! notifies the readers of the settings.
 
 use std::{
     fs, iter,
@@ -26,7 +26,8 @@ use super::{
 };
 use crate::{Home, LiveSettings, Settings};
 
-/// An editor saves in steps, between which the file is empty or missing.
+/// How long to wait after a change. An editor saves in steps, between which the file is empty or
+/// missing.
 const SETTLE: Duration = Duration::from_millis(100);
 const MOST_LINKS: usize = 16;
 
@@ -34,19 +35,19 @@ const MOST_LINKS: usize = 16;
 pub struct SettingsWatcher {
     pub settings: LiveSettings,
     pub report: watch::Receiver<SettingsReport>,
-    /// The file's mistake, while that is in the deny list: the last valid list may lack an entry.
+    /// The file's mistake, if it is in the deny list. The last valid list may then lack an entry.
     pub deny_list_fault: watch::Receiver<Option<String>>,
     home: Home,
     in_use: watch::Receiver<Files>,
     signals: StopOnDrop,
 }
 
-/// All on disk that a reload looks at.
+/// A snapshot of every file that a reload reads.
 #[derive(Default, PartialEq)]
 struct Files {
     /// `None`: it cannot be read.
     config: Option<Vec<u8>>,
-    /// The file, and each that it links to.
+    /// `config.toml` and each link target that it leads to.
     links: Vec<PathBuf>,
     companions: Vec<Option<Vec<u8>>>,
 }
@@ -76,9 +77,9 @@ impl SettingsWatcher {
         }
     }
 
-    /// Returns once the files as they are now are in use.
+    /// Returns once the current contents of the files are in use.
     pub async fn catch_up(&self) {
-        // Every request asks, and mostly nothing has changed.
+        // Every request calls this, so return quickly if nothing has changed.
         let now = Files::beside(&self.home, file::bytes(&self.home.config()).ok());
         if now.config.is_some() && now == *self.in_use.borrow() {
             return;
@@ -91,7 +92,7 @@ impl SettingsWatcher {
 
 enum Signal {
     Touched(Vec<PathBuf>),
-    /// Answered by being dropped.
+    /// A request to reload now. Dropping the sender tells the caller that it is done.
     Now(oneshot::Sender<()>),
     Stop,
 }
@@ -157,7 +158,7 @@ pub(super) fn watch_in(
 struct Reloader {
     home: Home,
     environment: Environment,
-    /// A system that is out of watches still gets a daemon, with a warning.
+    /// If the system has no file watches left, the daemon still runs, with a warning.
     watcher: notify::Result<RecommendedWatcher>,
     /// The file, what it links to, and its companions.
     watched: Vec<PathBuf>,
@@ -192,7 +193,7 @@ impl Reloader {
         }
     }
 
-    /// By name, as the system may report a folder by another of its paths.
+    /// Compares file names only, because the system may report a folder under another path.
     fn concerns_us(&self, paths: &[PathBuf]) -> bool {
         let is_ours = |path: &PathBuf| {
             (self.watched.iter()).any(|watched| watched.file_name() == path.file_name())
@@ -212,7 +213,7 @@ impl Reloader {
     }
 
     fn reload(&mut self) {
-        // Until this is done, a request waits for it.
+        // Mark the files as not in use, so that requests wait for this reload.
         self.in_use.send_modify(|files| files.config = None);
         let mut warnings = Vec::new();
         if let Err(cause) = self.follow_links() {
@@ -259,7 +260,7 @@ fn links(home: &Home) -> Vec<PathBuf> {
     chain.take(MOST_LINKS).collect()
 }
 
-/// The files that a room reads again whenever the settings are sent.
+/// The other files that crates read again whenever the settings are published.
 fn companions(home: &Home) -> impl Iterator<Item = PathBuf> {
     let keys = KeyName::iter().map(|name| home.key_file(name));
     keys.chain([home.selectors()])

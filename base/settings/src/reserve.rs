@@ -1,4 +1,5 @@
-//! Room that is held on the home's disk, and given up so that work can be stopped when it is full.
+//! Reserves space on the home's disk, and releases it so that work can be stopped when the disk is
+//! full.
 
 use std::{
     fs,
@@ -8,7 +9,8 @@ use std::{
 
 use crate::{Home, Kept};
 
-/// Several, as whatever filled the disk may take the room of one before we do.
+/// There are several pieces, because whatever filled the disk may take a released piece's space
+/// first.
 const PIECES: usize = 4;
 /// A few times what a cancel adds to the logs of both databases.
 const PIECE_BYTES: usize = 256 * 1024;
@@ -50,7 +52,7 @@ pub fn create(home: &Home) {
     refill(home);
 }
 
-/// Takes the pieces that are missing, but never the last of the disk's room.
+/// Recreates the missing pieces, unless that would fill the disk.
 pub fn refill(home: &Home) {
     if !home.path(Kept::Reserve).exists() {
         return;
@@ -68,7 +70,8 @@ pub fn release(home: &Home) -> bool {
     release_down_to(home, 0)
 }
 
-/// For what matters less than a stop, for which half of the pieces stay.
+/// Releases a piece for something less important than a stop. Half of the pieces are kept for
+/// stops.
 pub fn release_spare(home: &Home) -> bool {
     release_down_to(home, PIECES / 2)
 }

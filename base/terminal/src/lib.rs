@@ -1,4 +1,5 @@
-//! Writing to stdout and stderr: exact when piped, harmless on a terminal.
+//! Writes to stdout and stderr. Piped output is exact, and control characters are escaped on a
+//! terminal.
 
 pub mod args;
 mod status_line;
@@ -34,7 +35,7 @@ pub fn print_bytes(bytes: &[u8]) -> anyhow::Result<()> {
             .into();
     }
     match stdout.write_all(&bytes).and_then(|()| stdout.flush()) {
-        // The reader has all that it wants, as with `| head`.
+        // The reader has closed the pipe, as `| head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("Cannot write to stdout"),
     }
@@ -48,12 +49,12 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     print(serde_json::to_string_pretty(value)?)
 }
 
-/// A line on stderr. With that closed there is nowhere left to complain.
+/// Writes a line to stderr. A failure is ignored, because there is nowhere to report it.
 pub fn note(line: impl Display) {
     let _ = io::stderr().write_all(neutralised(&format!("{line}\n")).as_bytes());
 }
 
-/// Spells out what a terminal would obey, in JSON's way so that JSON stays valid.
+/// Escapes control characters, in JSON's syntax so that JSON stays valid.
 fn neutralised(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.replace("\r\n", "\n").chars() {

@@ -12,7 +12,7 @@ pub fn status_of(task: &TaskView) -> String {
             format!("{status}: {name}'s model is working on it")
         }
         (.., Status::Dispatched) => format!("{status}: the message is in the chat"),
-        // No chat of ours has it: a job that is starting, or a task that was sent by hand.
+        // No chat is assigned: this is a job that is starting, or a task that was sent by hand.
         (.., Status::Processing) if task.answered_by.is_none() => format!("{status}: under way"),
         (.., Status::Processing) => format!("{status}: ChatGPT is working on it"),
         _ => status.to_string(),

@@ -8,8 +8,8 @@ use handoff_settings::Home;
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-/// Returns once a database or the home's lock is gone. If the system gives no watch, that shows
-/// at the next use of a database.
+/// Returns once a database or the home's lock is gone. Without a file watch, this is noticed at the
+/// next use of a database.
 pub async fn lost(home: &Home, queue: &Queue, sessions: &Sessions) {
     let touched = Arc::new(Notify::new());
     let tell = touched.clone();
@@ -18,7 +18,7 @@ pub async fn lost(home: &Home, queue: &Queue, sessions: &Sessions) {
             tell.notify_one();
         }
     });
-    // Not `data`, where every commit would be an event.
+    // `data` is not watched, because every commit would be an event.
     for folder in [home.root(), &home.run()] {
         if let Ok(watcher) = &mut watcher {
             let _ = watcher.watch(folder, RecursiveMode::NonRecursive);

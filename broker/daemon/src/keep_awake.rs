@@ -9,12 +9,12 @@ use tokio::{
     time::timeout,
 };
 
-/// Bridges the gaps in a run of tasks, so that they share one process.
+/// How long to stay awake after a task, so that a series of tasks shares one inhibitor process.
 const LINGER: Duration = Duration::from_secs(5);
 const EXIT_DEADLINE: Duration = Duration::from_secs(2);
 
-/// Each holds for as long as `cat` runs, and `cat` ends when our end of its input closes: also
-/// when the daemon is killed.
+/// Both programs prevent sleep while `cat` runs. `cat` ends when its input closes, which also
+/// happens if the daemon is killed.
 const INHIBITOR: (&str, &[&str]) = match cfg!(target_os = "macos") {
     true => ("caffeinate", &["-i", "cat"]),
     false => (

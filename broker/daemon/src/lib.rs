@@ -43,7 +43,8 @@ const DRAIN: Duration = Duration::from_secs(3);
 
 const BROWSER_CLOSE: Duration = Duration::from_secs(8);
 
-/// In the `background`, a client is waiting for the line `ready`, and reads nothing after it.
+/// Runs the daemon. With `background`, the client that started it waits for the line `ready` and
+/// reads nothing after it.
 pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     let variables = settings::DaemonVariables::new(&home, background);
     let resolved = variables.load()?;
@@ -54,9 +55,9 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
         )
     })?;
     let _lock = lock(&home).await?;
-    // A crashed daemon's port may be anybody's by now.
+    // Remove a crashed daemon's address, because another program may have its port by now.
     let _ = fs::remove_file(home.daemon_info());
-    // A cancel needs a daemon, and a start needs a little room.
+    // Starting needs a little disk space, and the user needs a daemon to cancel work.
     if reserve::disk_is_full(&home) {
         reserve::release(&home);
     }
@@ -203,7 +204,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     })
     .await;
     if !home.database().exists() {
-        // No later daemon could find their chats.
+        // Without the database no later daemon could find the open chats, so close them all.
         let closing = backends.iter().map(|backend| backend.shut_down(Vec::new()));
         let _ = tokio::time::timeout(BROWSER_CLOSE, futures::future::join_all(closing)).await;
     } else if !daemon.replaced.load(Ordering::Relaxed) {
@@ -219,7 +220,8 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     outcome.map(drop).map_err(Error::into)
 }
 
-/// Clients take the lock for a moment to see whether a daemon lives, so one refusal proves nothing.
+/// Takes the home's lock. It retries, because clients hold the lock briefly to see whether a daemon
+/// runs.
 async fn lock(home: &Home) -> anyhow::Result<File> {
     let path = home.daemon_lock();
     let cannot_lock = || {
@@ -270,7 +272,8 @@ fn announce(daemon: &Daemon, background: bool) {
 #[cfg(unix)]
 fn termination() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    // Once handled, a file size limit fails the write as a full disk does, and does not end the daemon.
+    // With a handler for SIGXFSZ, a file size limit fails the write like a full disk, and does not
+    // kill the daemon.
     drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     let (mut terminate, mut interrupt) = (
         signal(SignalKind::terminate())?,

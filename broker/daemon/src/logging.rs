@@ -41,7 +41,7 @@ fn subscriber(log: Log) -> (impl Subscriber + Send + Sync, Guard) {
         .with_span_list(false)
         .log_internal_errors(false)
         .with_writer(writer);
-    // A prefix of all our crates' names. Libraries log URLs and bodies.
+    // Log only our own crates, whose names all start with this. Libraries log URLs and bodies.
     let ours = Targets::new().with_target("handoff", Level::INFO);
     let subscriber = tracing_subscriber::registry().with(ours).with(lines);
     (subscriber, Guard { _worker: worker })
@@ -53,7 +53,7 @@ struct Log {
     also_stderr: bool,
 }
 
-/// An event may quote another program's words.
+/// Masks a line, because an event may quote another program's output.
 fn masked(line: &[u8], secrets: &KnownSecrets) -> Vec<u8> {
     let Ok(mut event) = serde_json::from_slice(line) else {
         return line.into();

@@ -1,5 +1,5 @@
-//! Room for a fixed number of callers that we are waiting for. When it is full the oldest has to
-//! go: refusing the newest would let those who never speak shut everyone else out.
+//! Limits the number of idle connections. When the limit is reached the oldest is closed, because
+//! refusing the newest would let silent connections lock everyone out.
 
 use std::{
     collections::VecDeque,
@@ -14,7 +14,7 @@ pub struct Crowd {
     places: Mutex<VecDeque<watch::Sender<()>>>,
 }
 
-/// Dropping it leaves the crowd.
+/// A connection's place among the idle ones. Dropping it frees the place.
 pub struct Place(watch::Receiver<()>);
 
 impl Crowd {
@@ -25,7 +25,8 @@ impl Crowd {
         }
     }
 
-    /// Returns once whoever had to make room has left, so that newcomers cannot outrun the bound.
+    /// Takes a place. If the oldest connection must close for it, this waits until it has, so the
+    /// limit always holds.
     pub async fn join(&self) -> Place {
         let (sender, receiver) = watch::channel(());
         let oldest = {
@@ -46,7 +47,7 @@ impl Crowd {
 impl Place {
     pub async fn lost(&mut self) {
         let _ = self.0.changed().await;
-        // What has arrived meanwhile is noticed first.
+        // Yield, so that requests which have already arrived are seen first.
         tokio::task::yield_now().await;
     }
 }

@@ -1,4 +1,4 @@
-//! The local API and the connector endpoint. They translate; the rules are the queue's.
+//! The local API and the connector. The rules for tasks are in the queue and the sessions.
 
 pub mod connector;
 mod crowd;
@@ -11,7 +11,7 @@ use subtle::ConstantTimeEq;
 
 pub use self::listening::serve;
 
-/// Takes the same time wherever the first difference lies.
+/// Compares in constant time.
 fn is_secret(offered: &str, secret: &str) -> bool {
     !secret.is_empty() && bool::from(offered.as_bytes().ct_eq(secret.as_bytes()))
 }
@@ -25,7 +25,7 @@ fn bears_token(headers: &HeaderMap, token: &str) -> bool {
     })
 }
 
-/// Any port will do, as a forwarded one has another number.
+/// Accepts any port, because a forwarded port has another number.
 fn is_loopback(host: &str) -> bool {
     host.parse::<axum::http::uri::Authority>()
         .is_ok_and(|authority| {

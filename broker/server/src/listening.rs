@@ -1,4 +1,4 @@
-//! Accepts connections, and keeps those that ask for nothing from using up the daemon.
+//! Accepts connections, and stops idle ones from using up the daemon's sockets.
 
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
@@ -34,7 +34,7 @@ const LINGER: Duration = Duration::from_secs(2);
 
 /// Serves until `stop`, and then until the requests under way are answered.
 pub async fn serve(mut listener: TcpListener, router: Router, stop: CancellationToken) {
-    // There are three listeners, and most of the room is for real work.
+    // There are three listeners, and most file descriptors must stay free for real work.
     let room = (open_files::limit() / 8).clamp(1, MOST_IDLE);
     let (idle, connections) = (Arc::new(Crowd::new(room as usize)), TaskTracker::new());
     let accepting = async {
@@ -67,7 +67,8 @@ async fn attend(
     }
 }
 
-/// A connection has a place in the crowd whenever no request on it is being answered.
+/// Returns when this connection is evicted. It counts as idle whenever no request on it is being
+/// answered.
 async fn crowded_out(idle: &Crowd, mut place: Place, mut busy: watch::Receiver<bool>) {
     loop {
         tokio::select! {
@@ -88,7 +89,7 @@ impl Busy {
         Self(busy.clone())
     }
 
-    /// A stream of events is work for as long as it lasts.
+    /// Keeps the connection marked as busy for as long as a streamed response lasts.
     fn until_end_of(self, response: Response) -> Response {
         if response.body().size_hint().exact().is_some() {
             return response;
@@ -126,7 +127,8 @@ async fn answer(
                 .max_buf_size(LONGEST_HEAD)
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
-        // Its errors are the caller's, and may quote a path that holds the secret.
+        // Connection errors are not logged: the caller caused them, and they may quote a path with
+        // the secret.
         if stop.run_until_cancelled(&mut connection).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;

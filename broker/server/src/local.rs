@@ -120,7 +120,7 @@ fn header_text(request: &Request, name: header::HeaderName) -> Option<&str> {
     request.headers().get(name)?.to_str().ok()
 }
 
-/// Web pages can reach loopback too.
+/// Refuses requests from web pages, which can reach loopback too.
 async fn keep_out_pages(request: Request, next: Next) -> Response {
     if !header_text(&request, header::HOST).is_some_and(crate::is_loopback)
         || request.headers().contains_key(header::ORIGIN)
@@ -133,13 +133,13 @@ async fn keep_out_pages(request: Request, next: Next) -> Response {
     next.run(request).await
 }
 
-/// A request that follows a change of the settings must not be served by the old ones.
+/// Waits for changed settings to be reloaded, so that a request is never served with the old ones.
 async fn catch_up(State(daemon): State<Arc<Daemon>>, request: Request, next: Next) -> Response {
     daemon.watcher.catch_up().await;
     next.run(request).await
 }
 
-/// Keeps out other users of the machine.
+/// Requires the token, which keeps out the machine's other users.
 async fn admit(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
     if !crate::bears_token(request.headers(), &token) {
         return refusal(
@@ -307,7 +307,8 @@ async fn wait(
     Ok(Json(progress))
 }
 
-/// The record goes first, so that a removal that the disk refuses can be repeated.
+/// Removes the session's record before the task, so that a removal which fails on a full disk can
+/// be repeated.
 async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<Removed> {
     let removal = run_to_completion(async move {
         let removal = api.queue.removal(&id).await?;
@@ -363,7 +364,7 @@ async fn retry(
     Ok(Json(Created { notes, ..created }))
 }
 
-/// What is pasted, answered or recovered for a job is its turn.
+/// For a job, returns the id of its current turn. That is the task to paste, answer or recover.
 async fn turn_of(api: &Api, id: TaskId) -> Result<TaskId, Error> {
     let sessions = api.sessions.clone();
     run_to_completion(async move { sessions.turn_of(id).await }).await

@@ -110,7 +110,7 @@ pub async fn answer(
     file: Option<&Path>,
 ) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
-    // Before the user pastes a long text for a task that is not there.
+    // Check that the task exists before the user pastes a long text.
     let before = client.task(&id).await?;
     let result = match file.filter(|path| *path != Path::new("-")) {
         Some(path) => input::from_file(path, limits::COPIED_RESULT)?,

@@ -15,7 +15,8 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 
 use crate::commands::place;
 
-/// Beside the folder of files, so that it cannot be taken for one of them.
+/// The diff's name in the archive. It is outside the folder of files, so it cannot be mistaken for
+/// one.
 const DIFF: &str = "changes.diff";
 
 #[derive(clap::Args)]
@@ -102,7 +103,7 @@ fn collect(mut patterns: Vec<String>, diff: Option<String>) -> anyhow::Result<Ga
         let whole = root.canonicalize().unwrap_or_else(|_| root.clone());
         patterns.push(whole.to_string_lossy().into());
     }
-    // Files are gathered as a task's, and a task has a prompt.
+    // Files are gathered as for a task, which must have a prompt.
     let task = NewTask {
         prompt: "Review".into(),
         ..NewTask::default()

@@ -98,7 +98,7 @@ pub async fn run(client: &Client, canary: Canary) -> anyhow::Result<ExitCode> {
     for number in 1..=planned {
         let token = token();
         let began = Instant::now();
-        // Not raced with Ctrl-C, or a task might be made whose id is never learnt.
+        // Ctrl-C does not interrupt this call, or a task could be created whose id we never learn.
         let task = question(&canary, &workspace, number, &token);
         let id = client.create(&task).await?.task.task_id;
         let progress = tokio::select! {

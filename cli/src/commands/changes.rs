@@ -144,7 +144,8 @@ pub async fn undo(client: &Client, undo: TakeBack) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// As the daemon names it. The path need not exist, and a link at its end is itself meant.
+/// The absolute path, as the daemon names it. It need not exist, and a link at its end is not
+/// followed.
 fn whole(path: &Path) -> anyhow::Result<String> {
     let path = std::path::absolute(path)?;
     let mut known = path.ancestors().skip(usize::from(!path.is_dir()));

@@ -136,7 +136,8 @@ pub async fn resume(client: &Client, connector: bool) -> anyhow::Result<()> {
     terminal::print("Sending may go on.")
 }
 
-/// `asks`: the command starts work.
+/// Warns of this process's variables that the daemon does not use. `asks` is set if the command
+/// starts work.
 pub async fn name_unused_variables(client: &Client, home: &Home, asks: bool) {
     let own = settings::own_report(home);
     for unused in client.unused_variables(&own, asks).await {

@@ -53,7 +53,8 @@ fn run_on<Output>(
     outcome
 }
 
-/// A client may have started the daemon first. That is no failure for the manager to retry.
+/// Serves for the login service. If a client has already started a daemon, this succeeds, so that
+/// the service manager does not retry.
 pub fn serve_as_service(home: Home) -> anyhow::Result<()> {
     serve(home.clone(), false).or_else(|error| {
         let other = block_on(async { Ok(Client::local(home)?.status().await?) });

@@ -34,7 +34,7 @@ pub async fn show_during<T>(
             after: None,
         });
         loop {
-            // The wait itself says what is wrong with the daemon.
+            // Ignore a failure here, because the wait itself reports problems with the daemon.
             if follower.show_news(ROUND_MS).await.is_none() {
                 tokio::time::sleep(RETRY).await;
             }

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::{place, wait};
 use crate::args::OneTask;
 
-/// Looking does not count as fetching: an agent that asked is still told.
+/// Showing a task does not mark it as fetched, so the agent that asked is still resumed.
 pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
     // What is left of a damaged task is still shown.

@@ -248,7 +248,7 @@ async fn read_only(home: &Home, switch: Option<Switch>) -> anyhow::Result<()> {
         Some(switch) => {
             let saved = save(home, "workbench.read_only", (switch == Switch::On).into()).await;
             let (settings, in_daemon) = match saved {
-                // The daemon's error, which comes after the saving.
+                // This error is the daemon's, so the setting has been saved.
                 Err(error) if error.is::<handoff_protocol::Error>() => return Err(error),
                 saved => saved.context(
                     "The switch is not saved. To end every command now, run `handoff stop`",

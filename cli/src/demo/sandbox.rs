@@ -73,7 +73,8 @@ impl Sandbox {
         self.folder.path()
     }
 
-    /// Out of Ctrl-C's reach: the demo alone gets that, and then ends the rest in order.
+    /// A command that Ctrl-C does not reach. The demo catches that itself, and then ends its
+    /// processes in order.
     pub fn handoff(&self, arguments: &[&str]) -> Command {
         let mut command = self.in_foreground(arguments);
         #[cfg(unix)]
@@ -83,7 +84,7 @@ impl Sandbox {
         command
     }
 
-    /// `handoff` with these arguments, which knows of no place but the sandbox.
+    /// A `handoff` command that sees only the sandbox's folders.
     pub fn in_foreground(&self, arguments: &[&str]) -> Command {
         let inherited = INHERITED.map(|name| Some((name, env::var_os(name)?)));
         let mut command = Command::new(&self.program);
@@ -129,7 +130,7 @@ impl Sandbox {
 
     /// Ends every process, then deletes every file.
     pub async fn remove(mut self) -> anyhow::Result<()> {
-        // By its home, since a hook starts a new daemon if ours has died.
+        // Find the daemon by its home, because a hook starts a new one if ours has died.
         if let Ok(client) = Client::local(self.home.clone()) {
             let _ = timeout(STOP_DEADLINE, client.stop()).await;
         }

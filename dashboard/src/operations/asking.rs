@@ -31,7 +31,7 @@ pub struct Form {
     write: bool,
 }
 
-/// The daemon's working folder means nothing to the user, so a path must be whole.
+/// Requires an absolute path, because the user does not know the daemon's working folder.
 pub fn whole_path(path: &std::path::Path) -> anyhow::Result<PathBuf> {
     let whole = settings::expand_tilde(path).filter(|path| path.is_absolute());
     whole.context("Give the folder's whole path, such as ~/project")

@@ -30,7 +30,7 @@ fn choice<T: IntoEnumIterator + Display>() -> Control {
     Control::Choice(T::iter().map(|choice| choice.to_string()).collect())
 }
 
-/// All that the page may change by its key. None of them names a program to run.
+/// The settings that the page may change. None of them names a program to run.
 fn offered() -> Vec<(&'static str, Control)> {
     use Control::{Switch, Text};
     vec![
@@ -218,7 +218,7 @@ fn save(home: &Home, key: &str, value: Option<toml_edit::Value>) -> anyhow::Resu
                 .into(),
         );
     }
-    // The kill switch must not wait for a look at the sandbox.
+    // Skip the sandbox check for the kill switch, which must not wait.
     if key.starts_with("workbench.") && key != "workbench.read_only" {
         notes.extend(permissions::warnings(workbench));
     }

@@ -1,4 +1,4 @@
-//! The verdict on one hop.
+//! The result of one of doctor's checks.
 
 use handoff_protocol::Problem;
 use serde::Serialize;
@@ -12,7 +12,7 @@ pub enum Verdict {
     Warn,
     #[strum(serialize = "FAIL")]
     Fail,
-    /// Not in use, or out of reach behind a hop that failed.
+    /// The step is not in use, or an earlier step failed.
     Skip,
 }
 
@@ -62,7 +62,7 @@ impl Check {
         Self::fail(name, detail, problem.fix())
     }
 
-    /// The same finding, where tasks have a way round it.
+    /// Turns a failure into a warning, for cases in which tasks can still get through.
     pub(super) fn mild(mut self) -> Self {
         if self.verdict == Verdict::Fail {
             self.verdict = Verdict::Warn;

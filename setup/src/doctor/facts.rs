@@ -24,7 +24,8 @@ pub struct Facts {
     pub daemon: Result<DaemonStatus, String>,
     pub backends: BTreeMap<BackendKind, Result<Backend, String>>,
     pub hosts: Vec<Host>,
-    /// As this terminal finds it. `None`: no desktop right is allowed, or the daemon is elsewhere.
+    /// The desktop as this process sees it. `None` if no desktop right is allowed, or the daemon is
+    /// remote.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub desktop: Option<Result<(), String>>,
 }
@@ -38,7 +39,7 @@ pub struct Local {
     #[serde(skip)]
     pub databases: [Database; 2],
     pub settings: Result<SettingsReport, String>,
-    /// The queue's. `None`: there is none yet.
+    /// The size of the queue's database, or `None` if it does not exist yet.
     pub database_bytes: Result<Option<u64>, String>,
     pub service: Option<service::Installed>,
     #[serde(skip)]
@@ -62,7 +63,7 @@ pub struct Host {
 }
 
 impl Facts {
-    /// As the daemon has it, which may have been started with other variables.
+    /// A setting's value in the daemon, which may have been started with other variables.
     pub fn setting(&self, key: &str) -> Option<&str> {
         let mut settings = self.daemon.as_ref().ok()?.settings.settings.iter();
         let setting = settings.find(|setting| setting.key == key)?;
@@ -145,7 +146,7 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
     facts
 }
 
-/// Starts one, which proves that it can start.
+/// Starts the daemon if necessary, which proves that it can start.
 async fn daemon(client: &Client) -> anyhow::Result<DaemonStatus> {
     tunnel::settled(client, client.check_connector().await?).await?;
     let status = client.status().await?;

@@ -196,7 +196,7 @@ fn backends(facts: &Facts) -> Vec<Check> {
     checks
 }
 
-/// One diagnosis covers three hops, and its reason says at which it stopped.
+/// Splits one diagnosis into three checks. Its reason says which of them failed.
 fn interface(name: &str, backend: &Backend) -> Vec<Check> {
     use Reason::*;
     let layout = backend.layout.as_deref().unwrap_or("recognised");

@@ -50,7 +50,7 @@ pub async fn run(client: &Client, home: &Home, options: Options) -> anyhow::Resu
     Ok(ExitCode::from(u8::from(!healthy)))
 }
 
-/// The checks, as the daemon of `home` makes them of itself.
+/// Runs the checks from inside the daemon, for the dashboard.
 pub async fn from_within(client: &Client, home: &Home) -> Vec<Check> {
     judge::all(&facts::gather(client, home, true).await)
 }
@@ -63,7 +63,8 @@ async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bo
     {
         facts = facts::gather(client, home, client.home().is_some()).await;
     }
-    // Not `from_within`, which the dashboard asks for unprompted.
+    // Only the command reads the databases through. That is too slow for the dashboard, which
+    // checks unasked.
     for database in facts
         .local
         .iter_mut()
@@ -91,7 +92,8 @@ async fn walk(client: &Client, home: &Home, format: Format) -> anyhow::Result<bo
     Ok(failed == 0)
 }
 
-/// Doctor has just raised Chrome's dialog, so it gives the user time to answer. Says whether it did.
+/// If Chrome is showing its consent dialog, gives the user time to answer. Returns whether it
+/// waited.
 async fn awaited_consent(
     client: &Client,
     facts: &facts::Facts,

@@ -16,7 +16,7 @@ pub struct HostCheck {
     pub detail: String,
     /// `None`: all is well.
     pub fix: Option<String>,
-    /// It is on this machine, and not set up.
+    /// The host is installed on this machine, but Handoff is not set up in it.
     pub left_out: bool,
 }
 
@@ -60,7 +60,7 @@ fn try_check(home: &Home) -> anyhow::Result<Vec<HostCheck>> {
             checks.push(HostCheck {
                 host: host.title().into(),
                 detail: "not set up".into(),
-                // Leaving one host out is a choice.
+                // The user may have left one host out on purpose.
                 fix: none_is_set_up.then_some(setup),
                 left_out: true,
             });

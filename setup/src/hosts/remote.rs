@@ -80,8 +80,8 @@ fn token() -> anyhow::Result<String> {
     Ok(token.into())
 }
 
-/// A wrong token is refused now, not in the middle of an agent's work. A port that is not
-/// forwarded yet, as while an image is built, is only remarked on.
+/// Checks the token now, so that it does not fail in the middle of an agent's work. An unreachable
+/// port is only a warning, because it may not be forwarded yet.
 fn try_out(address: &RemoteAddress) -> anyhow::Result<()> {
     let client = Client::remote(&address.url, &address.token)?;
     // The caller may be inside a runtime already.

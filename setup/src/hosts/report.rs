@@ -11,7 +11,7 @@ use super::shown;
 /// What the user has been shown of one run.
 pub struct Report {
     dry_run: bool,
-    /// A dry run would otherwise show a file that hosts share once for each.
+    /// The diffs already shown, so that a dry run shows a file that several hosts share only once.
     diffed: HashSet<(PathBuf, [String; 2])>,
     pub refused: bool,
 }

@@ -165,7 +165,7 @@ impl Source<'_> {
                 .map(|row| file(row))
                 .collect::<Result<_, _>>()?,
             ending,
-            // After a late submit, it was the timeout that the asker was told of.
+            // If the answer came late, the asker was told only of the timeout.
             fetched: status != "READY_BUT_CURSOR_IDLE"
                 && time(row, "cursor_followup_at") >= Some(finished_at),
             created_at,
@@ -175,7 +175,7 @@ impl Source<'_> {
         })
     }
 
-    /// A damaged extra is not allowed to cost the question or the answer.
+    /// Ignores a damaged JSON column, so that the question and the answer are still imported.
     fn json<T: DeserializeOwned>(&self, column: &str, warnings: &mut Vec<String>) -> Option<T> {
         serde_json::from_str(text(self.row, column)?).unwrap_or_else(|_| {
             let id = text(self.row, "id").unwrap_or_default();

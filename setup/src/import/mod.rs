@@ -77,7 +77,7 @@ async fn take(home: &Home, found: &Found, dry_run: bool, format: Format) -> anyh
     };
     let mut report = Report::new(found, dry_run);
     let mut recovery = Recovery::new(plan.denied());
-    // First, so that a daemon that is started for the tasks has the old ports.
+    // Apply the settings first, so that a daemon started for the import uses the old ports.
     plan.carry_out(home, &mut report)?;
 
     if let Some(history) = history {
@@ -104,7 +104,7 @@ async fn take(home: &Home, found: &Found, dry_run: bool, format: Format) -> anyh
         }
     }
     if !dry_run {
-        // Without it, setup merely offers the import again.
+        // If this marker cannot be written, setup merely offers the import again.
         let _ = (home.create()).and_then(|()| fs::write(home.path(Kept::Imported), ""));
     }
     match format.json {

@@ -119,7 +119,7 @@ impl Plan {
         if self.changes.iter().any(|(taken, _)| *taken == key) {
             return self.ignore(name, &format!("{key} comes from .env"));
         }
-        // Together with the others, as two ports can each be right and still clash.
+        // Validate this change together with the others, because two valid ports can still clash.
         self.changes.push((key, Some(value)));
         match edit::change(home, &self.changes) {
             Ok(change) => {
@@ -173,7 +173,7 @@ impl Plan {
         }
     }
 
-    /// The user is logged in to ChatGPT in the old Chrome profile.
+    /// Keeps using the old Chrome profile, in which the user is logged in to ChatGPT.
     fn keep_login(&mut self, home: &Home, file: &EnvFile) {
         let profile_in = |home: &Path| home.join("chrome-profile");
         if file.get("CHATGPT_CDP_USER_DATA_DIR").is_some() || profile_in(home.root()).exists() {

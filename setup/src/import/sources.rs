@@ -30,7 +30,8 @@ impl Found {
             .flatten()
     }
 
-    /// What imports all of it, once Cursor's entry no longer leads there.
+    /// The command that imports these files, which still works after Cursor's old entry is
+    /// replaced.
     pub fn command(&self) -> String {
         let folder = self.env_file.as_deref().and_then(Path::parent);
         let folder = folder.map(|folder| format!(" {}", hosts::quoted(folder)));
@@ -85,7 +86,7 @@ fn cursor_entry() -> Option<Value> {
     Some(config["mcpServers"]["chatgpt-mcp"].clone())
 }
 
-/// A `.env` and what it leads to. If it cannot be read, importing it says why.
+/// Finds the files that a `.env` names. If it cannot be read, the import reports why.
 fn around(env_file: Option<PathBuf>, usual_home: &Path) -> Found {
     let file = env_file
         .as_deref()
@@ -101,7 +102,7 @@ fn around(env_file: Option<PathBuf>, usual_home: &Path) -> Found {
     }
 }
 
-/// A folder stands for all that it leads to, and a file for itself.
+/// Finds the files at `path`: everything that a folder's `.env` leads to, or else the one file.
 pub fn at(home: &Home, path: &Path) -> anyhow::Result<Found> {
     let cannot_import = || format!("Cannot import {}", path.display());
     let is_folder = path.metadata().with_context(cannot_import)?.is_dir();

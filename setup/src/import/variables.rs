@@ -8,9 +8,9 @@ pub enum Fate {
         shipped: &'static str,
     },
     Token,
-    /// It says where the other files are.
+    /// The variable only says where the other files are.
     Signpost,
-    /// With what takes its place.
+    /// The variable has no effect now. The text says what replaces it.
     Gone(&'static str),
 }
 

@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-/// Taking the service off waits for the daemon to stop.
+/// Removing the service waits for the daemon to stop.
 const DEADLINE: Duration = Duration::from_secs(40);
 /// launchd goes on refusing a service for about 5 s after it has been taken off.
 const UNLOADING: Duration = Duration::from_secs(10);
@@ -63,7 +63,7 @@ impl Manager {
     pub async fn enable(self, name: &str, path: &Path) -> anyhow::Result<()> {
         match self {
             Self::Launchd => {
-                // It reads the file only when loading it.
+                // launchd reads the file only when it loads the service.
                 self.disable(name).await?;
                 self.call(&["enable", &target(name)]).await?;
                 let path = path.to_string_lossy();
@@ -89,7 +89,7 @@ impl Manager {
         match self {
             Self::Launchd if self.is_enabled(name).await.is_err() => Ok(()),
             Self::Launchd => {
-                // It returns, even with an error, while the daemon is still stopping.
+                // `bootout` returns, even with an error, while the daemon is still stopping.
                 let outcome = self.call(&["bootout", &target(name)]).await;
                 let deadline = Instant::now() + DEADLINE;
                 while self.is_enabled(name).await.is_ok() {
@@ -105,7 +105,7 @@ impl Manager {
         }
     }
 
-    /// After the file is gone. If this fails, the next login has the same effect.
+    /// Tells the manager that the file is gone. If this fails, the next login has the same effect.
     pub async fn forget(self) {
         if self == Self::Systemd {
             let _ = self.call(&["daemon-reload"]).await;

@@ -1,7 +1,8 @@
 //! `handoff service`: has the system start the daemon at login.
 //!
-//! The service only starts `serve --service`, and again after a crash. A daemon that was stopped
-//! or replaced exits with 0 and stays gone, and clients start theirs as ever.
+//! The service runs `serve --service`, and restarts it only after a crash. A daemon that was
+//! stopped or replaced exits with 0 and is not restarted. Clients can still start a daemon
+//! themselves.
 
 mod definition;
 mod manager;
@@ -175,7 +176,7 @@ pub async fn uninstall(home: &Home) -> anyhow::Result<Option<PathBuf>> {
     let Some((manager, path)) = installed(home) else {
         return Ok(None);
     };
-    // Without its file it cannot start again, whatever the manager says now.
+    // A failure is only a warning, because the service cannot start again once its file is deleted.
     if let Err(error) = manager.disable(&definition::name(home)).await {
         terminal::note(format_args!("warning: {error:#}"));
     }

@@ -1,5 +1,5 @@
-//! Which files in the home are Handoff's. It may be any folder, and chatgpt-mcp uses some of the
-//! same names, so nothing goes for merely being there.
+//! Decides which files in the home are Handoff's. The home may be any folder, and chatgpt-mcp uses
+//! some of the same names, so a file is never deleted just for being there.
 
 use std::{
     fs::{self, File},
@@ -22,7 +22,7 @@ pub struct Plan {
     /// Files, and folders with all that they hold.
     pub ours: Vec<PathBuf>,
     profiles: Vec<PathBuf>,
-    /// The processes that had them open.
+    /// The browser processes that had those profiles open.
     browsers: Vec<ProfileHolder>,
 }
 
@@ -31,7 +31,7 @@ pub fn plan(home: &Home) -> Plan {
     let settings = resolved.as_ref().map(|resolved| &resolved.settings);
     let was_used = was_used(home);
     let mut ours = Vec::new();
-    // Another program's config.toml has keys that are none of ours.
+    // Another program's `config.toml` would not load as our settings.
     if settings.is_some() || was_used {
         ours.push(home.config());
     }
@@ -83,7 +83,7 @@ fn was_used(home: &Home) -> bool {
     home.pending_markers().is_dir()
 }
 
-/// chatgpt-mcp's has the same name, but its lines name no crate of ours.
+/// chatgpt-mcp's log has the same name, but its lines do not name one of our crates.
 fn is_our_log(path: &Path) -> bool {
     let first_line = || {
         let file = BufReader::new(File::open(path).ok()?.take(64 * 1024));
@@ -115,7 +115,8 @@ impl Plan {
     }
 
     pub fn carry_out(&self, home: &Home) -> anyhow::Result<()> {
-        // What shows that the home was used goes last, so that a second try finds the rest.
+        // Delete the sign that Handoff used this home last, so that a second try still finds the
+        // rest.
         let mut paths: Vec<_> = self.ours.iter().collect();
         paths.sort_by_key(|path| **path == home.pending_markers());
         for path in paths {

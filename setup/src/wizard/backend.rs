@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Setup;
 use crate::dialogue::AGAIN;
 
-/// Each look may load the page again, so they get rarer.
+/// The pause between checks grows, because each check may reload the page.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -62,7 +62,8 @@ pub async fn ready(setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
     }
 }
 
-/// Whether it clears with a few clicks or a moment's wait, and no change of settings.
+/// Whether the user can clear this reason with a few clicks or a short wait, without changing a
+/// setting.
 fn is_for_a_person(reason: Reason) -> bool {
     use Reason::*;
     matches!(

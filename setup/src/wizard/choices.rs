@@ -154,7 +154,8 @@ impl Choices {
 
     fn take_flags(&mut self, options: &Options, backend: BackendKind, before: &Settings) {
         let implied = (options.tunnel_id.as_ref()).map(|_| TunnelKind::Openai);
-        // These two have no use for an address, so one that is given is of the user's own tunnel.
+        // These two kinds take no address, so a given address must be that of the user's own
+        // tunnel.
         let has_no_address = matches!(
             before.tunnel.kind,
             TunnelKind::Openai | TunnelKind::CloudflaredQuick
@@ -341,7 +342,7 @@ fn has_tunnel(settings: &Settings) -> bool {
     settings.tunnel.kind != TunnelKind::None || settings.connector.public_url.is_some()
 }
 
-/// A dry run goes on, to show the rest.
+/// Fails for a missing flag. A dry run only mentions it, and goes on.
 fn missing(setup: &Setup, message: &'static str) -> anyhow::Result<()> {
     match setup.options.dry_run {
         true => setup.talk.say(format_args!("{message}.")),

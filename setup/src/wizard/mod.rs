@@ -96,7 +96,8 @@ fn install_hosts(home: &Home, options: &Options, talk: &Dialogue) -> anyhow::Res
 impl Setup {
     async fn run(&self) -> anyhow::Result<bool> {
         let Self { options, talk, .. } = self;
-        // First, as it may answer questions, and the old entry in Cursor's file leads to it.
+        // Import first, because it may answer some questions, and setup replaces the Cursor entry
+        // that leads to the old files.
         self.offer_import().await?;
         let choices = Choices::ask(self)?;
         let change = choices.change(&self.home)?;
@@ -196,7 +197,7 @@ impl Setup {
         outcome
     }
 
-    /// Returns once a daemon that is running works by the new settings.
+    /// Saves the settings, and returns once no daemon is running with other ones.
     async fn save(&self, change: &Change) -> anyhow::Result<()> {
         if change.is_empty() {
             return Ok(());

@@ -47,7 +47,7 @@ pub async fn prove(setup: &Setup, route: Route) -> anyhow::Result<bool> {
             problem, requested, ..
         } = &progress.task;
         match problem {
-            // The name that was just typed is none of those that the problem lists.
+            // The model that the user typed is not in the picker, so ask again.
             Some(problem)
                 if problem.reason == Reason::ModelUnavailable
                     && requested.model.is_some()
@@ -73,7 +73,8 @@ pub async fn prove(setup: &Setup, route: Route) -> anyhow::Result<bool> {
     let token = prompt.rsplit(' ').next().unwrap_or_default();
     if answer.is_some_and(|answer| answer.result.contains(token)) {
         report(setup, &settings, route.backend, &task)?;
-        // Only now, so that a mistyped name does not fail every task.
+        // Save the model only after it has worked, so that a mistyped name does not fail every
+        // task.
         if let (Some(model), None) = (task.requested.model, settings.chat.model) {
             setup
                 .save(&edit::change(
@@ -120,7 +121,8 @@ pub async fn prove(setup: &Setup, route: Route) -> anyhow::Result<bool> {
     }
 }
 
-/// The test belongs to the home, so that it neither names a repository nor meets the deny list.
+/// The test's workspace is the home, so that it names no repository and the deny list does not
+/// apply.
 fn workspace(setup: &Setup) -> Workspace {
     let root = setup.home.root().display().to_string();
     Workspace {

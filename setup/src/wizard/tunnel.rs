@@ -30,7 +30,7 @@ pub async fn bring_up(setup: &Setup) -> anyhow::Result<ConnectorStatus> {
     }
 }
 
-/// A test that failed with no call from ChatGPT may have been stopped in the tunnel.
+/// After a failed test, mentions the tunnel if no call from ChatGPT has ever come through it.
 pub async fn mention_if_suspect(setup: &Setup) -> anyhow::Result<()> {
     let status = setup.client.status().await.ok().flatten();
     match status.and_then(|status| tunnel::caveat(&status.connector)) {

@@ -1,4 +1,4 @@
-//! What the daemon knows of ChatGPT's way to the connector.
+//! The status of the connector and its tunnel.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -9,7 +9,7 @@ use crate::{Problem, Reason, Timestamp, settings::TunnelKind};
 /// as a header that ChatGPT sends replaces the tunnel's.
 pub const PASS_HEADER: &str = "x-handoff-pass";
 
-/// The times are of ChatGPT's own requests, at the connector's present address. They outlast a
+/// The times are those of ChatGPT's requests to the connector's present address. They survive a
 /// restart.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -28,9 +28,9 @@ pub struct ConnectorStatus {
     /// When it last called one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_called: Option<Timestamp>,
-    /// The tools that it last listed differ from those on offer.
+    /// The tools that ChatGPT last listed differ from the current ones.
     pub needs_refresh: bool,
-    /// It last came by another address or secret, and has not used the present one.
+    /// ChatGPT last used another address or secret, and has not used the present one.
     pub url_changed: bool,
 }
 
@@ -77,7 +77,7 @@ pub struct TunnelStatus {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum TunnelState {
-    /// The settings name no tunnel; any that the user runs is taken on trust.
+    /// The settings name no tunnel. If the user runs one, Handoff does not check it.
     #[default]
     Off,
     /// Becomes `Ready` or `Down` within a minute.

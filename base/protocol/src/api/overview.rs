@@ -1,4 +1,4 @@
-//! Many tasks at a glance.
+//! The wire types for searching and summarising many tasks.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ use crate::{Status, TaskId, TaskType, TaskView, Timestamp};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskSearch {
-    /// Each must be in the title, the id or the repository's path.
+    /// Each word must be in the title, the id or the repository's path.
     pub words: String,
     /// A word may be in the prompt or the answer instead, which takes longer to find.
     pub contents: bool,
@@ -23,9 +23,9 @@ pub struct TaskSearch {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
-    /// Those that will not move until the user acts.
+    /// The tasks that wait for the user.
     pub need_user: Vec<TaskView>,
-    /// Those under way, then the head of the queue.
+    /// The running tasks, followed by the first queued ones.
     pub open: Vec<TaskView>,
     /// When the back-off after a throttle ends.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +56,6 @@ pub struct Day {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FileText {
     pub text: String,
-    /// It goes on beyond `text`.
+    /// The file is longer than `text`.
     pub partial: bool,
 }

@@ -1,11 +1,11 @@
-//! Telling ChatGPT's requests from those of a tunnel's probe, an inspector or a person with curl.
+//! Tells ChatGPT's requests apart from those of a tunnel's probe, an MCP inspector or curl.
 
 use axum::http::{HeaderMap, header::USER_AGENT};
 use serde_json::Value;
 
 const CHATGPT: &str = "openai-mcp";
 
-/// What ChatGPT came for.
+/// The kind of request that ChatGPT made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Visit {
     Connect,
@@ -13,7 +13,8 @@ pub enum Visit {
     Call,
 }
 
-/// Any one sign will do, as a tunnel may not pass the headers on. This lets nobody in.
+/// Classifies a request if it is ChatGPT's. Any one sign is enough, because a tunnel may drop
+/// headers. The result never grants access.
 pub fn visit(headers: &HeaderMap, message: &Value, through_openai: bool) -> Option<Visit> {
     let params = &message["params"];
     let visit = match message["method"].as_str().unwrap_or_default() {
@@ -32,7 +33,7 @@ pub fn visit(headers: &HeaderMap, message: &Value, through_openai: bool) -> Opti
     let mut meta = params["_meta"].as_object().into_iter().flatten();
     let is_chatgpt = names.iter().flatten().any(|name| name.starts_with(CHATGPT))
         || meta.any(|(key, _)| key.starts_with("openai/"))
-        // By itself, tunnel-client only ever connects.
+        // tunnel-client's own requests only connect, so any other request through it is ChatGPT's.
         || through_openai && visit != Visit::Connect;
     is_chatgpt.then_some(visit)
 }

@@ -1,4 +1,4 @@
-//! Takes in the body of a request that has shown a secret, in bounded time and memory.
+//! Reads the body of an authenticated request, in bounded time and memory.
 
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use tokio::time::timeout;
 use crate::crowd::Crowd;
 
 const MOST_ARRIVING: usize = 32;
-/// ChatGPT has given the call up by then.
+/// ChatGPT has abandoned the call by this time.
 const DEADLINE: Duration = Duration::from_secs(60);
-/// Parsed, a value takes a hundred times the two bytes that can spell it.
+/// A JSON value of two bytes can take a hundred times as much memory once it is parsed.
 const MOST_VALUES: usize = 10_000;
 
 pub type Refusal = (StatusCode, String);
@@ -54,7 +54,8 @@ impl Intake {
     }
 }
 
-/// Near enough, and without building any: each follows a bracket or a comma that is not in a string.
+/// Estimates the number of JSON values without parsing. Each follows a bracket or a comma outside a
+/// string.
 fn count_values(json: &[u8]) -> usize {
     let (mut count, mut in_string, mut bytes) = (0, false, json.iter());
     while let Some(byte) = bytes.next() {

@@ -55,9 +55,9 @@ impl From<ChatGptTools> for Apps {
 pub struct Credentials {
     /// For `/<secret>/mcp`.
     pub secret: watch::Receiver<String>,
-    /// Has the token for `/mcp`, if there is one.
+    /// Holds the bearer token for `/mcp`, if the user has set one.
     pub bearer: Arc<KeyStore>,
-    /// For `/mcp` too: what the tunnel-client that the daemon started adds to each request.
+    /// Also opens `/mcp`. The tunnel-client that the daemon started adds it to each request.
     pub pass: String,
 }
 
@@ -100,7 +100,8 @@ fn refusal(status: StatusCode, code: i32, message: &str) -> Response {
         .into_response()
 }
 
-/// A page on this machine may be an MCP inspector. A name that rebinds to loopback is not one.
+/// Allows ChatGPT's origin, and loopback for an MCP inspector. A DNS name that rebinds to loopback
+/// is refused.
 fn is_welcome(origin: &str) -> bool {
     origin == CHATGPT_ORIGIN
         || origin
@@ -108,7 +109,7 @@ fn is_welcome(origin: &str) -> bool {
             .is_some_and(crate::is_loopback)
 }
 
-/// Any `Host` is served: a tunnel passes on its own, and a page that rebinds a name to loopback
+/// Accepts any `Host`, because a tunnel passes on its own. A page that rebinds a name to loopback
 /// still lacks the secret.
 async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     let Credentials {
@@ -140,7 +141,7 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
                 );
             }
         },
-        // OAuth discovery must find nothing, and a 401 would set it going.
+        // Answer 404, because a 401 would start OAuth discovery.
         _ => {
             let mut response = refusal(
                 StatusCode::NOT_FOUND,
@@ -192,7 +193,8 @@ async fn serve(
         true => (&endpoint.desktop, None),
         false => (&endpoint.mcp, visit),
     };
-    // Whoever is woken by a call finds it recorded, while a list counts only once it is given.
+    // Record a call before serving it, so that a waiter that it wakes sees it. A list counts only
+    // once it has been served.
     if let Some(visit @ (Visit::Connect | Visit::Call)) = visit {
         (endpoint.on_visit)(visit);
     }

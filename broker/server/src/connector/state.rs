@@ -1,5 +1,5 @@
-//! Brings the connector endpoint up, and then its tunnel. While it cannot, the rest of the daemon
-//! serves and says why.
+//! The connector's state. It starts the endpoint and then its tunnel. While the endpoint cannot
+//! start, the rest of the daemon runs and reports why.
 
 mod notices;
 mod visits;
@@ -34,7 +34,7 @@ pub struct Connector {
     app_added_at: watch::Sender<Option<Instant>>,
     tunnel: Tunnel,
     facts: watch::Sender<Facts>,
-    /// Empty until it has been read.
+    /// The secret in the connector's URL. It is empty until it has been read.
     secret: watch::Sender<String>,
     /// Held while the stored secret is read or replaced.
     vault: Arc<Mutex<()>>,
@@ -50,7 +50,7 @@ struct Facts {
     tools: String,
 }
 
-/// All that the status is made of.
+/// Receivers for everything that the status depends on.
 struct Changes(
     watch::Receiver<Facts>,
     watch::Receiver<String>,
@@ -98,7 +98,7 @@ impl Connector {
         (connector, supervisor)
     }
 
-    /// Tries once, then gives the work of serving, and of trying again if need be.
+    /// Tries to listen once. The returned future serves, and first retries if that attempt failed.
     pub async fn start(
         &self,
         tools: ChatGptTools,
@@ -130,14 +130,16 @@ impl Connector {
         }
     }
 
-    /// The first root adds the local tools to the list.
+    /// Records the digest of the tools, which changes when the first approved folder adds the local
+    /// tools.
     fn record_tools(&self, tools: &ChatGptTools) {
         let digest = visits::tools_digest(&tools.tools());
         (self.facts)
             .send_if_modified(|facts| std::mem::replace(&mut facts.tools, digest) != facts.tools);
     }
 
-    /// The tunnel starts only now, as it must never lead to another program's port.
+    /// Serves the endpoint and runs the tunnel. The tunnel starts only once we hold the port, so it
+    /// never leads to another program.
     async fn serve(
         &self,
         listener: TcpListener,
@@ -212,8 +214,8 @@ impl Connector {
         Ok(listener)
     }
 
-    /// In a task of its own, so that a caller who hangs up cannot part the stored secret from the
-    /// one in use.
+    /// Reads or replaces the secret in a separate task, so that a caller's disconnect cannot leave
+    /// the stored secret different from the one in use.
     async fn take_secret(
         &self,
         source: fn(&Home, bool) -> anyhow::Result<String>,
@@ -321,7 +323,7 @@ impl Connector {
         let rotated = self.take_secret(secrets::new_connector_secret).await;
         rotated.map_err(|error| Error::conflict(format!("The secret is unchanged: {error:#}")))?;
         tracing::info!("the connector's secret was replaced");
-        // An endpoint that lacked only its secret comes up now.
+        // If the endpoint was down only for lack of its secret, wait until it is up.
         let lacks_secret = |problem: &Problem| problem.reason == Reason::SecretUnavailable;
         let mut facts = self.facts.subscribe();
         let mended = facts.wait_for(|facts| !facts.problem.as_ref().is_some_and(lacks_secret));

@@ -1,4 +1,5 @@
-//! The arguments of `handoff_submit_result`. No mistake in the rest may cost the answer.
+//! The arguments of `handoff_submit_result`. A mistake in an optional field must not lose the
+//! answer.
 
 use handoff_protocol::{Answer, Confidence, ResultMetadata, TaskId};
 use schemars::JsonSchema;

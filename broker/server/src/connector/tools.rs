@@ -1,4 +1,5 @@
-//! ChatGPT's side of the tools. ChatGPT caches names and schemas, so they may only be added to.
+//! The tools that ChatGPT calls. ChatGPT caches their names and schemas, so they may only be
+//! extended.
 
 use async_trait::async_trait;
 use handoff_protocol::{

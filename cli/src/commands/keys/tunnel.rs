@@ -1,4 +1,4 @@
-//! The commands about ChatGPT's way in: `tunnel`, `connector-url` and `rotate-secret`.
+//! The commands about the tunnel and the connector: `tunnel`, `connector-url` and `rotate-secret`.
 
 use std::process::ExitCode;
 

@@ -137,7 +137,8 @@ async fn named(client: &Client, id: String) -> anyhow::Result<String> {
                 .as_ref()
                 .is_none_or(|workspace| workspace.repository == here)
     });
-    // A stray chat's call must not draw a stop or a message away from the work.
+    // A call from an unrelated chat must not redirect a stop or a message away from the running
+    // work.
     latest.sort_by_key(|session| {
         (
             !session.at_work,
@@ -217,7 +218,7 @@ async fn remove(client: &Client, One { id, format }: One) -> anyhow::Result<()> 
     }
 }
 
-/// A title is looked up, which takes leave to read the page.
+/// Resolves a title to an address, which needs the user's permission to read the page.
 async fn chat_address(client: &Client, name: String) -> anyhow::Result<String> {
     if url::Url::parse(&name).is_ok_and(|url| url.path().contains("/c/")) {
         return Ok(name);

@@ -137,7 +137,7 @@ pub fn steps(entries: &[Entry]) -> String {
     terminal::table(&entries.iter().map(row).collect::<Vec<_>>())
 }
 
-/// All that a model or a file wrote is in a fence.
+/// Renders a session as Markdown, with everything that a model or a file wrote in code fences.
 pub fn markdown(detail: &SessionDetail, entries: &[Entry]) -> String {
     let section = |entry: &Entry| {
         let name = entry.tool.clone().unwrap_or(entry.kind.to_string());

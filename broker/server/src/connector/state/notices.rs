@@ -1,4 +1,4 @@
-//! What follows from a change at the connector: a record on disk, and a word to the user.
+//! Saves ChatGPT's visits, and notifies the user when ChatGPT needs a new address or Refresh.
 
 use handoff_notifications as notifications;
 use handoff_protocol::api::{ConnectorStatus, TunnelState};
@@ -6,7 +6,8 @@ use handoff_protocol::api::{ConnectorStatus, TunnelState};
 use super::{Connector, visits::Visits};
 
 impl Connector {
-    /// Apart from the requests, which must not wait for the disk. Returns once closed.
+    /// Saves in the background, so that requests do not wait for the disk. Returns once the
+    /// connector has closed.
     pub(super) async fn save_visits(&self, mut saved: Visits) {
         let mut facts = self.facts.subscribe();
         loop {
@@ -28,7 +29,7 @@ impl Connector {
         }
     }
 
-    /// Says once for each address that ChatGPT lacks it, and once that it needs Refresh.
+    /// Notifies the user once for each new address, and once if ChatGPT needs Refresh.
     pub(super) async fn announce_changes(&self) {
         let (mut announced, mut asked_to_refresh) = (None, false);
         let mut changes = self.changes();

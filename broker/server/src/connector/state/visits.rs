@@ -1,4 +1,4 @@
-//! What ChatGPT knows of the connector, as its requests show. It is kept over a restart.
+//! When ChatGPT last reached the connector, and at which address. This survives a restart.
 
 use std::{fs, path::PathBuf, time::Duration};
 
@@ -12,7 +12,7 @@ use crate::connector::Visit;
 /// How far the saved times may lag, which shows only after a crash.
 const STALE: Duration = Duration::from_secs(60);
 
-/// What the app in ChatGPT must hold, in a form that gives no secret away.
+/// The address that the app in ChatGPT must have, with only a digest of the secret.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Address {
     /// The tunnel's origin or id. `None`: not known, or not yet.
@@ -39,7 +39,7 @@ fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..16])
 }
 
-/// Of all that ChatGPT keeps of a list of tools.
+/// A digest of everything that ChatGPT caches about the tools.
 pub fn tools_digest(tools: &[ToolSpec]) -> String {
     let described = tools.iter().map(|tool| {
         let effect = format!("{:?}", tool.effect);
@@ -70,7 +70,7 @@ fn file(home: &Home) -> PathBuf {
 }
 
 impl Visits {
-    /// A damaged file only costs a notice.
+    /// A damaged file is read as empty, which at worst loses a notification.
     pub fn load(home: &Home) -> Self {
         let bytes = fs::read(file(home)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
@@ -80,7 +80,8 @@ impl Visits {
         write_private(&file(home), &serde_json::to_vec(self)?)
     }
 
-    /// Saving each call's time would have the disk flush twice more beside the call's own commit.
+    /// Whether this differs enough from `saved` to be written. Saving every call's time would add
+    /// two disk flushes to each call.
     pub fn is_news_beside(&self, saved: &Self) -> bool {
         let is_stale = |now: Option<Timestamp>, then: Option<Timestamp>| match now.zip(then) {
             Some((now, then)) => now.since(then) >= STALE,
