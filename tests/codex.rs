@@ -1,4 +1,4 @@
-//! The Codex backend and its setup, with a synthetic Codex. `interop/codex.test.js` has the real one.
+//! The Codex backend and its setup, with a synthetic Codex. `tests/interop/codex.test.js` has the real one.
 
 use std::fs;
 

@@ -65,7 +65,8 @@ fn a_crate_uses_only_crates_of_lower_layers() {
     );
     let workspace = manifest(".");
     let folder_of = |name: &str| {
-        workspace["workspace"]["dependencies"][name]
+        workspace["workspace"]["dependencies"]
+            .get(name)?
             .get("path")?
             .as_str()
     };
