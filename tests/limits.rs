@@ -1,6 +1,7 @@
 //! Past each limit comes a clear refusal. The product runs under a cap on memory and processor
 //! time, so a refusal that takes too much of either kills it.
 
+mod attachments;
 mod daemon;
 mod programs;
 mod tools;

@@ -8,6 +8,7 @@
 mod support;
 
 mod api;
+mod attachments;
 mod backends;
 mod browser;
 mod canary;

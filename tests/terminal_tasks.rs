@@ -33,6 +33,7 @@ async fn list_and_last_keep_to_the_repository_and_its_worktrees() {
     let mut asked = Vec::new();
     for folder in [&rig.workspace, &worktree, &elsewhere] {
         let mut ask = rig.command(&["ask", "--detach", "First line\nsecond line"]);
+        ask.stdin(std::process::Stdio::null());
         let finished = Running::start(ask.current_dir(folder)).finish().await;
         asked.push(finished.ok().stdout.trim().to_owned());
     }

@@ -6,6 +6,8 @@
 let begun = { place: '', lastTurn: /** @type {string | undefined} */ (undefined), buttons: /** @type {string[]} */ ([]) };
 /** The message that was read back and may be sent. @type {{token: string, expected: Expected, selected: Choice} | null} */
 let prepared = null;
+/** The addresses of the composer's pictures before our first image was uploaded. @type {string[] | null} */
+let picturesBefore = null;
 
 function findEditors() {
   return findAll('editor', document, isOutsideTurns);
@@ -74,7 +76,16 @@ function editorContents() {
 
 /** @param {Element} from */
 function uploadTiles(from) {
-  return findAll('upload_tile', from.closest(css('composer')) ?? from);
+  const form = from.closest(css('composer')) ?? from;
+  const tiles = findAll('upload_tile', form);
+  // An image's tile may be no more than its picture.
+  const isNew = (/** @type {HTMLImageElement} */ picture) => picturesBefore?.includes(picture.src) === false && !tiles.some((tile) => tile.contains(picture));
+  return [...tiles, ...pictures(form).filter(isNew)];
+}
+
+/** @param {Element} form */
+function pictures(form) {
+  return [...form.querySelectorAll('img')].filter((picture) => !isWithin(picture, 'editor'));
 }
 
 /** @param {Element} chip */
@@ -159,16 +170,26 @@ async function pasteBody(expected) {
   return !mismatch(expected);
 }
 
-/** @param {string} name @param {string} text */
-async function upload(name, text) {
+/** @param {string} name @param {string} type @param {string} content @param {boolean} isBase64 */
+async function upload(name, type, content, isBase64) {
   requireSamePlace();
-  const input = /** @type {HTMLInputElement | undefined} */ (only([...composer().querySelectorAll(css('file_input'))], 'the file input'));
+  const inputs = (/** @type {string} */ kind) => /** @type {HTMLInputElement[]} */ ([...composer().querySelectorAll(css(kind))]);
+  const isImage = type.startsWith('image/');
+  const input = (isImage && only(inputs('image_input'), 'the image input')) || only(inputs('file_input'), 'the file input');
   if (!input) throw new Refusal('SEND_FAILED', 'the composer takes no files');
+  if (isImage) picturesBefore ??= pictures(composer()).map((picture) => picture.src);
+  const before = uploadTiles(editor()).length;
   const transfer = new DataTransfer();
-  transfer.items.add(new File([text], name, { type: 'text/markdown' }));
+  transfer.items.add(new File([isBase64 ? decodeBase64(content) : content], name, { type }));
   input.files = transfer.files;
   input.dispatchEvent(new Event('change', { bubbles: true }));
-  if (!(await until(() => uploadTiles(editor()).length > 0, 10_000))) throw new Refusal('SEND_FAILED', 'the page did not take the file');
+  if (!(await until(() => uploadTiles(editor()).length > before, 10_000))) throw new Refusal('SEND_FAILED', `the page did not take the file ${name}`);
+}
+
+/** @param {string} base64 */
+function decodeBase64(base64) {
+  const text = atob(base64);
+  return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
 }
 
 /**

@@ -29,13 +29,17 @@ function snapshot() {
   const editors = findEditors();
   const ours = ourTurn();
   const all = turns();
-  const fileName = (/** @type {Element} */ tile) => /^ho_/.test(tile.getAttribute('aria-label') ?? '') || /^ho_/.test(titleOf(tile));
+  // An image's tile may have no name. It is ours if the draft is, as a message is typed before its files are added.
+  const isOurFile = (/** @type {Element} */ tile) => {
+    const names = [tile.getAttribute('aria-label') ?? '', titleOf(tile)];
+    return names.some((name) => name.startsWith('ho_')) || (!names.join('') && draftOf(editors[0]).includes('ho_'));
+  };
   return {
     ...base,
     obstacle: obstacle(),
     settled: editors.length === 0 && isSettled(),
     overdue: performance.now() >= LONGEST_LOAD,
-    editor: editors.length === 1 ? { draft: draftOf(editors[0]), uploads: uploadTiles(editors[0]).map(fileName) } : null,
+    editor: editors.length === 1 ? { draft: draftOf(editors[0]), uploads: uploadTiles(editors[0]).map(isOurFile) } : null,
     hasTurns: all.length > 0,
     lastTurn: turnIds().at(-1),
     picked: pickedLabel(),

@@ -18,7 +18,7 @@ pub struct OneTask {
 pub struct Ask {
     /// The question; `-` or none reads it from stdin
     pub prompt: Option<String>,
-    /// Attach a file, folder or glob; a leading `!` excludes. Repeatable
+    /// Attach a file, FILE:10-40, a folder, a glob, or `-` for stdin; a leading `!` excludes. Repeatable
     #[arg(short, long = "file", value_name = "GLOB")]
     pub files: Vec<String>,
     /// The kind of help wanted; the model is told what a good answer of that kind holds
@@ -27,7 +27,7 @@ pub struct Ask {
     /// A short name for lists [default: the start of the prompt]
     #[arg(long)]
     pub title: Option<String>,
-    /// Include the changes since REF [default: HEAD]
+    /// Include this branch's work since it left REF, with new files [default: HEAD]
     #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
     pub diff: Option<String>,
     /// Print the task's id and do not wait

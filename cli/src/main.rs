@@ -17,6 +17,9 @@ fn main() -> ExitCode {
     if let Some(code) = handoff_workbench::keeper::run_if_called() {
         return code;
     }
+    if let Some(code) = handoff_client::convert::run_if_called() {
+        return code;
+    }
     #[cfg(windows)]
     handoff_client::stop_handle_inheritance();
     #[cfg(target_os = "macos")]

@@ -1,27 +1,27 @@
-//! Snapshots the files that a task's patterns select.
+//! Snapshots what a task carries: the files that its patterns select, piped input and a diff.
 
-mod diff;
+pub(crate) mod diff;
+mod follow_up;
 pub(crate) mod instructions;
+mod lines;
 mod pattern;
 mod policy;
 mod select;
+mod size;
+mod snapshot;
 
-use std::{
-    cmp::Reverse,
-    fmt, fs,
-    io::{self, Read},
-    path::Path,
-};
+use std::{fmt, path::Path};
 
 use handoff_protocol::{Attachment, Error, ErrorCode, limits, text};
+use handoff_secrets::masking::Mask;
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
-pub(crate) use self::diff::{DIFF_PATH, diff};
+pub use self::{follow_up::Earlier, select::Reach};
 use self::{
     policy::Refusal,
-    select::{Candidate, Selection},
+    select::{Candidate, Scope, Selection},
 };
+use crate::{convert::Format, disk::read_start};
 
 /// A file that a folder, a glob or a diff would have brought along, and why it was left out.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -50,6 +50,126 @@ impl fmt::Display for Guessed {
     }
 }
 
+/// Credentials of one kind that were taken out of one place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Masked {
+    /// A field such as `context.objective`, or a file's path.
+    pub place: String,
+    pub kind: String,
+    pub count: usize,
+}
+
+impl fmt::Display for Masked {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, kind, count } = self;
+        let plural = if *count == 1 { "" } else { "s" };
+        write!(formatter, "{place}: {count} {kind}{plural}")
+    }
+}
+
+/// What came through a pipe.
+#[derive(Debug, Clone)]
+pub struct Piped {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// The attachments of one task so far, and all that the asker must be told of them.
+#[derive(Default)]
+pub(crate) struct Collector {
+    pub files: Vec<Attachment>,
+    pub mask: Mask,
+    pub masked: Vec<Masked>,
+    pub skipped: Vec<Skipped>,
+    pub guessed: Vec<Guessed>,
+}
+
+impl Collector {
+    /// Adds what `patterns` select, and those files of an `earlier` task that have changed.
+    /// `root` is canonical.
+    pub fn add_files(
+        &mut self,
+        (root, base, reach): (&Path, &Path, Reach),
+        patterns: &[String],
+        earlier: Option<&Earlier>,
+        has_diff: bool,
+    ) -> Result<(), Error> {
+        check_patterns(patterns)?;
+        let scope = Scope::new(root, base, reach, patterns)?;
+        // Exclusions alone are meant for the diff, or for the files that a follow-up would carry.
+        let is_for_others = scope.wants_nothing() && (has_diff || earlier.is_some());
+        if !patterns.is_empty() && !is_for_others {
+            self.add_selected(scope.select()?)?;
+        }
+        if let Some(earlier) = earlier {
+            self.add_changed(&scope, earlier)?;
+        }
+        Ok(())
+    }
+
+    fn add_selected(&mut self, selection: Selection) -> Result<(), Error> {
+        let mut candidates = selection.candidates;
+        self.skipped.extend(selection.skipped);
+        if size::check_on_disk(&candidates).is_err() {
+            self.look_closer(&mut candidates)?;
+        }
+        for candidate in &candidates {
+            match self.read(candidate) {
+                Ok(file) => self.push(file)?,
+                Err(refusal) if candidate.named => return Err(refusal.error(&candidate.name)),
+                Err(refusal) => self.skipped.push(refusal.skip(&candidate.name)),
+            }
+        }
+        self.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        self.skipped.dedup();
+        match (self.files.is_empty(), self.skipped.first()) {
+            (false, _) => Ok(()),
+            (true, Some(first)) => Err(Error::invalid(format!(
+                "every file that matches was skipped ({first}); attach other files, or none"
+            ))),
+            (true, None) => Err(Error::invalid(
+                "every file is excluded; add a path, folder or glob that the `!` patterns leave",
+            )),
+        }
+    }
+
+    /// Checks the limits again, counting neither what will be skipped nor what will shrink.
+    fn look_closer(&mut self, candidates: &mut Vec<Candidate>) -> Result<(), Error> {
+        candidates.retain_mut(|file| {
+            let start = read_start(&file.real_path, text::SNIFFED_BYTES as u64).unwrap_or_default();
+            let format = Format::of(&file.name, &start);
+            if format.is_some() || file.lines.is_some() {
+                file.size = 0;
+            }
+            let refusal = snapshot::check_kind(format, &start, file.takes_media).err();
+            let refusal = refusal.filter(|_| !file.named);
+            self.skipped
+                .extend(refusal.iter().map(|why| why.skip(&file.name)));
+            refusal.is_none()
+        });
+        size::check_on_disk(candidates)
+    }
+
+    pub fn add_piped(&mut self, Piped { name, bytes }: &Piped) -> Result<(), Error> {
+        let file = self.snapshot(name, bytes, None, true);
+        let mut file = file.map_err(|refusal| refusal.error(name))?;
+        file.details.generated = true;
+        self.push(file)
+    }
+
+    fn read(&mut self, file: &Candidate) -> Result<Attachment, Refusal> {
+        let start = read_start(&file.real_path, text::SNIFFED_BYTES as u64)?;
+        snapshot::check_kind(Format::of(&file.name, &start), &start, file.takes_media)?;
+        let bytes = read_start(&file.real_path, limits::SOURCE_FILE_BYTES + 1)?;
+        self.snapshot(&file.name, &bytes, file.lines, file.takes_media)
+    }
+
+    fn push(&mut self, file: Attachment) -> Result<(), Error> {
+        self.files.push(file);
+        size::check_collected(&self.files)
+    }
+}
+
 fn decode<'a>(bytes: &'a [u8], path: &str, guessed: &mut Vec<Guessed>) -> text::Decoded<'a> {
     let decoded = text::decode(bytes);
     guessed.extend(decoded.guess().map(|encoding| Guessed {
@@ -57,92 +177,6 @@ fn decode<'a>(bytes: &'a [u8], path: &str, guessed: &mut Vec<Guessed>) -> text::
         encoding,
     }));
     decoded
-}
-
-/// `root` is canonical. Both lists are in order of path.
-pub(crate) fn collect(
-    root: &Path,
-    base: &Path,
-    patterns: &[String],
-    guessed: &mut Vec<Guessed>,
-) -> Result<(Vec<Attachment>, Vec<Skipped>), Error> {
-    if patterns.is_empty() {
-        return Ok(Default::default());
-    }
-    check_patterns(patterns)?;
-    let Selection {
-        mut candidates,
-        mut skipped,
-    } = select::select(root, base, patterns)?;
-    if check_limits(&candidates).is_err() {
-        // A folder's images and build products will be skipped, so they must not count.
-        candidates.retain(|file| {
-            let start = || read_start(&file.real_path, text::SNIFFED_BYTES as u64);
-            let binary = !file.named && start().is_ok_and(|start| text::is_binary(&start));
-            skipped.extend(binary.then(|| Refusal::Binary.skip(&file.name)));
-            !binary
-        });
-        check_limits(&candidates)?;
-    }
-
-    let mut files = Vec::new();
-    for candidate in &candidates {
-        match snapshot(candidate, guessed) {
-            Ok(file) => files.push(file),
-            Err(refusal) if candidate.named => return Err(refusal.error(&candidate.name)),
-            Err(refusal) => skipped.push(refusal.skip(&candidate.name)),
-        }
-    }
-    skipped.sort_by(|a, b| a.path.cmp(&b.path));
-    skipped.dedup();
-    if files.is_empty() {
-        return Err(Error::invalid(match skipped.first() {
-            Some(first) => {
-                format!("every file that matches was skipped ({first}); attach text files, or none")
-            }
-            None => {
-                "every file is excluded; add a path, folder or glob that the `!` patterns leave"
-                    .into()
-            }
-        }));
-    }
-    Ok((files, skipped))
-}
-
-fn snapshot(file: &Candidate, guessed: &mut Vec<Guessed>) -> Result<Attachment, Refusal> {
-    let bytes = read_start(&file.real_path, limits::FILE_BYTES + 1)?;
-    if text::is_binary(&bytes) {
-        return Err(Refusal::Binary);
-    }
-    let decoded = decode(&bytes, &file.name, guessed);
-    // UTF-8 goes byte for byte, as its byte order mark may be what the question is about.
-    let keeps_bom = decoded.has_bom && decoded.encoding.name() == "UTF-8";
-    Ok(Attachment {
-        relative_path: file.name.clone(),
-        size: bytes.len() as u64,
-        sha256: sha256(&bytes),
-        content: [if keeps_bom { "\u{feff}" } else { "" }, &decoded.text].concat(),
-        ..Attachment::default()
-    })
-}
-
-/// Reads up to `limit` bytes of a regular file.
-pub(crate) fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut options = fs::OpenOptions::new();
-    // Opening a FIFO would otherwise wait for a writer.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    let file = options.read(true).open(path)?;
-    if !file.metadata()?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 fn check_patterns(patterns: &[String]) -> Result<(), Error> {
@@ -156,44 +190,6 @@ fn check_patterns(patterns: &[String]) -> Result<(), Error> {
     }
     (patterns.iter())
         .try_for_each(|text| limits::check_length("a path or pattern", text, limits::LONG_PATH))
-}
-
-fn check_limits(files: &[Candidate]) -> Result<(), Error> {
-    let bytes = (files.iter()).fold(0, |sum: u64, file| sum.saturating_add(file.size));
-    if files.len() <= limits::FILES && bytes <= limits::FILE_BYTES {
-        return Ok(());
-    }
-    let plural = if files.len() == 1 { "" } else { "s" };
-    let found = format!("{} file{plural} ({})", files.len(), size_text(bytes));
-    Err(over_limits(&found, files))
-}
-
-fn over_limits<'a>(found: &str, files: impl IntoIterator<Item = &'a Candidate>) -> Error {
-    let mut files: Vec<_> = files.into_iter().collect();
-    files.sort_by_key(|file| (Reverse(file.size), &file.name));
-    let largest: Vec<_> = (files.iter().take(5))
-        .map(|file| format!("{} ({})", file.name, size_text(file.size)))
-        .collect();
-    let message = format!(
-        "{found} would be attached, and the limit is {} files and {} MiB; narrow the patterns, or \
-         exclude some with `!`. The largest: {}",
-        limits::FILES,
-        limits::FILE_BYTES >> 20,
-        largest.join(", ")
-    );
-    Error::new(ErrorCode::TooLarge, message)
-}
-
-/// Rounds up, so that a size just over the limit does not read as the limit.
-fn size_text(bytes: u64) -> String {
-    match bytes {
-        0..0x400 => format!("{bytes} B"),
-        0x400..0x10_0000 => format!("{} KiB", bytes.div_ceil(1 << 10)),
-        _ => {
-            let tenths = bytes.saturating_mul(10).div_ceil(1 << 20);
-            format!("{}.{} MiB", tenths / 10, tenths % 10)
-        }
-    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,9 @@
 
 mod attachments;
 pub mod chats;
+pub mod convert;
 mod daemon;
+mod disk;
 mod pro_notice;
 mod program_copy;
 pub mod request;

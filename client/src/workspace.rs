@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use handoff_protocol::{Error, FileInfo, Workspace};
 use serde::Serialize;
 
-use crate::attachments;
+use crate::disk;
 
 /// Reads git's own files, as starting git would cost more than the rest of creating a task.
 pub fn describe(root: &Path) -> Result<Workspace, Error> {
@@ -57,7 +57,7 @@ struct Checkout {
 }
 
 fn read_trimmed(path: &Path) -> Option<String> {
-    let bytes = crate::attachments::read_start(path, handoff_protocol::limits::FILE_BYTES).ok()?;
+    let bytes = disk::read_start(path, handoff_protocol::limits::FILE_BYTES).ok()?;
     Some(str::from_utf8(&bytes).ok()?.trim().into())
 }
 
@@ -138,15 +138,15 @@ pub struct Changed {
 pub fn changed_files(workspace: &Workspace, files: &[FileInfo]) -> Vec<Changed> {
     let change = |file: &FileInfo| {
         let path = Path::new(&workspace.root).join(&file.relative_path);
-        match attachments::read_start(&path, file.size.saturating_add(1)) {
-            Ok(bytes) if attachments::sha256(&bytes) == file.sha256 => None,
+        match disk::read_start(&path, file.size.saturating_add(1)) {
+            Ok(bytes) if disk::sha256(&bytes) == file.sha256 => None,
             Ok(_) => Some(Change::Modified),
             Err(_) => Some(Change::Missing),
         }
     };
     files
         .iter()
-        .filter(|file| file.relative_path != attachments::DIFF_PATH)
+        .filter(|file| !file.details.generated && !file.relative_path.starts_with(".git/"))
         .filter_map(|file| {
             Some(Changed {
                 change: change(file)?,

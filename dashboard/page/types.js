@@ -21,7 +21,7 @@
  *   ignored: boolean, hasCopy: boolean,
  * }} FileChange
  * @typedef {{ files: FileChange[], leftOut?: { path: string }[], undoneBy?: string, warnings?: string[], problem?: string }} Changes
- * @typedef {{ fileId: string, relativePath: string, size: number }} FileInfo
+ * @typedef {{ fileId: string, relativePath: string, size: number, mediaType: string, note?: string }} FileInfo
  * @typedef {{ prompt: string, files: FileInfo[], context: Record<string, string | string[]>, brief?: Brief }} Question
  * @typedef {{ needUser: Task[], open: Task[], pausedUntil?: string }} Activity
  * @typedef {{ start: string, asked: number, answered: number, meanWaitMs?: number }} Day

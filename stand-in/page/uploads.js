@@ -6,7 +6,7 @@ import { hasElapsed, isShell, redraw, site } from './state.js';
 import { STYLE } from './styles.js';
 import { forbiddenButton } from './watchdog.js';
 
-/** @typedef {{ name: string, addedAt: number, id?: string }} Attachment */
+/** @typedef {{ name: string, addedAt: number, id?: string, preview?: string }} Attachment */
 
 const CROSS_ICON = 'M5 6l1-1 9 9-1 1zM14 5l1 1-9 9-1-1z';
 
@@ -22,6 +22,7 @@ export function createUploads() {
     const name = site.settings.renameUploads ? file.name.replace(/(\.[^.]*)?$/, '(1)$1') : file.name;
     /** @type {Attachment} */
     const attachment = { name, addedAt: performance.now() };
+    if (file.type.startsWith('image/')) attachment.preview = URL.createObjectURL(file);
     attachments.push(attachment);
     redraw();
     const response = await fetch(`/upload?name=${encodeURIComponent(name)}`, { method: 'POST', body: file });
@@ -36,6 +37,16 @@ export function createUploads() {
       redraw();
     };
     const busy = isBusy(attachment);
+    // Users report that an image's tile has no name. Its markup was not captured, so this is synthetic.
+    if (attachment.preview) {
+      return el(
+        'div',
+        { style: `${STYLE.card};${STYLE.row}` },
+        el('img', { src: attachment.preview, alt: '', style: 'width:48px;height:48px' }),
+        busy && el('span', { role: 'progressbar', style: 'width:8px;height:8px' }),
+        button({ 'aria-label': label('removeFile') }, remove, icon(CROSS_ICON)),
+      );
+    }
     if (isShell()) {
       const surface = { 'aria-label': attachment.name, style: 'position:absolute;inset:0;opacity:0' };
       return el(
@@ -90,10 +101,11 @@ export function createUploads() {
     ? { 'aria-label': label('attachPhotos') }
     : { 'data-testid': 'upload-photos-input' };
   const photoInput = fileInput({ accept: 'image/*', ...photos });
+  const cameraInput = fileInput({ accept: 'image/*', capture: 'environment', multiple: null });
   const anyFileInput = fileInput(isShell() ? { 'aria-label': label('attachFiles') } : {});
 
   return {
-    element: wrap(isShell() && fileInput({ accept: 'image/*,video/*' }), photoInput, anyFileInput, tiles.element),
+    element: wrap(cameraInput, isShell() && fileInput({ accept: 'image/*,video/*' }), photoInput, anyFileInput, tiles.element),
     update: tiles.update,
     add,
     choose: () => anyFileInput.click(),

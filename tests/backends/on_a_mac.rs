@@ -228,6 +228,16 @@ async fn with_the_connector_only_the_id_is_sent_and_the_window_is_not_the_answer
             .run(&["ask", "Sure?", "--follow-up", &id])
             .await
             .ok();
+        // The app takes no uploads, so neither of these adds a message.
+        mac.user
+            .write("shot.png", crate::support::samples::png(2, 2));
+        for more in [&[][..], &["--follow-up", &id]] {
+            let refused = mac
+                .user
+                .run(&[&["ask", "And this?", "-f", "shot.png"], more].concat())
+                .await;
+            refused.fails(1, "shot.png is an image");
+        }
         assert_eq!(
             mac.app.chats().iter().map(Vec::len).collect::<Vec<_>>(),
             [4]

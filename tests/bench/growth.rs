@@ -207,9 +207,8 @@ async fn attach(rig: &Rig, count: usize, bytes: usize) -> Duration {
             ..NewTask::default()
         },
         root: rig.workspace.clone(),
-        base: None,
         patterns: vec![folder],
-        diff: None,
+        ..Request::default()
     };
     timed(async { assert_eq!(gather(request).unwrap().task.files.len(), count) }).await
 }

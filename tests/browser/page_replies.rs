@@ -7,7 +7,7 @@ use handoff_stand_in::{Behaviour, CodeBlocks, Layout, QUOTED_NOTICES, Question, 
 
 use crate::{
     on_both_layouts,
-    support::{Scene, assert_has, awkward_text},
+    support::{Scene, assert_has, awkward_text, samples},
 };
 
 on_both_layouts!(
@@ -100,19 +100,33 @@ async fn a_long_task_goes_in_whole_as_an_upload(layout: Layout) {
     scene.chatgpt.answer_with(|_: &Question| "Read.".into());
     let (prompt, file) = (awkward_text(50_000), awkward_text(300_000));
     scene.write("notes.txt", &file);
+    scene.write("shot.png", samples::png(40, 30));
+    scene.write("spec.pdf", samples::pdf("Five attempts"));
     scene.connect().await;
     assert_eq!(
         scene
-            .run_with_stdin(&["ask", "-", "-f", "notes.txt"], &prompt)
+            .run_with_stdin(
+                &["ask", "-", "-f", "notes.txt", "-f", "*.{png,pdf}"],
+                &prompt
+            )
             .await
             .ok()
             .stdout
             .trim_end(),
         "Read."
     );
-    let upload =
-        String::from_utf8(scene.chatgpt.record().messages[0].uploads[0].bytes.clone()).unwrap();
+    let uploads = scene.chatgpt.record().messages[0].uploads.clone();
+    let upload = str::from_utf8(&uploads[0].bytes).unwrap();
     assert!(upload.starts_with(&prompt) && upload.contains(&file));
+    assert_has(
+        upload,
+        "## File: shot.png\n\nAttached to this message as ho_",
+    );
+    assert_eq!(
+        image::load_from_memory(&uploads[1].bytes).unwrap().width(),
+        40
+    );
+    assert!(uploads.len() == 3 && uploads[2].bytes == samples::pdf("Five attempts"));
 
     // Short, but with blank lines that an editor may drop: it arrives exactly, one way or the other.
     let spaced = "one\n\n\ntwo\r\n\tthree";

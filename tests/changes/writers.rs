@@ -81,6 +81,7 @@ async fn a_worktree_inside_the_checkout_is_worked_on_side_by_side_and_undone_apa
         .start("echo outer >> a.txt; echo ready; sleep 600", false)
         .await;
     let mut ask = rig.command(&["ask", "Inner", "--write", "--detach", "--json"]);
+    ask.stdin(std::process::Stdio::null());
     let asked: Value = Running::start(ask.current_dir(rig.workspace.join("trees/side")))
         .finish()
         .await

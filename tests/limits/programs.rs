@@ -12,6 +12,8 @@ async fn an_endless_stdin_is_refused() {
     let rig = Rig::new();
     for (args, refusal) in [
         (&["ask", "-"][..], "100000 characters"),
+        (&["ask", "Why?"], "stdin: it is over 20 MiB"),
+        (&["ask", "Why?", "-f", "-"], "stdin: it is over 20 MiB"),
         (&["key", "set", "api"], "too long"),
     ] {
         let mut command = rig.capped(CAPS, args);
@@ -119,6 +121,7 @@ async fn attachments_past_their_limits_are_refused() {
         (vec!["huge.log"], "the limit is 500 files and 20 MiB"),
         (vec!["many"], "the limit is 500 files and 20 MiB"),
         (vec!["endless"], "outside"),
+        (vec!["huge.log:1-2"], "over 64 MiB"),
         (vec![&deep], "nor a valid glob"),
         (vec![&long], "4096 or fewer"),
         (vec!["many/0"; 1_001], "the limit is 1000"),

@@ -11,6 +11,7 @@ mod process;
 mod pty;
 mod reading;
 mod rig;
+pub mod samples;
 mod scene;
 mod skip;
 mod system;

@@ -68,8 +68,9 @@ impl Running {
         all
     }
 
-    /// Waits until stderr names a task.
+    /// Ends its input, and waits until stderr names a task.
     pub async fn task_id(&mut self) -> String {
+        self.close_stdin();
         let said = self.says("ho_").await;
         said[said.find("ho_").unwrap()..][..handoff_protocol::TaskId::GENERATED_LENGTH].into()
     }

@@ -199,9 +199,13 @@ impl Rig {
         command
     }
 
-    /// Its stdin stays open.
+    /// Its stdin stays open, but for `ask` and `work`, which would wait for input on it.
     pub fn spawn(&self, args: &[&str]) -> Running {
-        Running::start(&mut self.command(args))
+        let mut running = Running::start(&mut self.command(args));
+        if matches!(args.first(), Some(&("ask" | "work"))) {
+            running.close_stdin();
+        }
+        running
     }
 
     pub async fn run(&self, args: &[&str]) -> Finished {
@@ -209,7 +213,7 @@ impl Rig {
     }
 
     pub async fn run_with_stdin(&self, args: &[&str], input: impl AsRef<[u8]>) -> Finished {
-        let mut running = self.spawn(args);
+        let mut running = Running::start(&mut self.command(args));
         running.write(input).await;
         running.close_stdin();
         running.finish().await

@@ -75,6 +75,7 @@ async fn a_chat_has_its_tasks_repository_and_no_other() {
         rig.write(&format!("{name}/a.txt"), name);
         let prompt = format!("about-{name} {}", tasks.len());
         let mut ask = rig.command(&["ask", "--detach", &prompt]);
+        ask.stdin(std::process::Stdio::null());
         tasks.push(
             Running::start(ask.current_dir(rig.workspace.join(name)))
                 .finish()

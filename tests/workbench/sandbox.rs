@@ -185,6 +185,7 @@ async fn cargo_npm_and_git_work_in_a_linked_worktree_outside_the_root() {
     }
     let task = Running::start(
         rig.command(&["ask", "--detach", "--write", "test it"])
+            .stdin(std::process::Stdio::null())
             .current_dir(&worktree),
     )
     .finish()

@@ -263,6 +263,9 @@ pub struct Paste {
     /// It is a later turn or message of a chat, and makes no sense in a new one.
     #[serde(default)]
     pub continues_chat: bool,
+    /// The images and scans that the text cannot hold, which the user must attach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attach_by_hand: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -53,6 +53,13 @@ pub struct FileDetails {
 }
 
 impl FileDetails {
+    pub fn add_note(&mut self, more: &str) {
+        self.note = Some(match self.note.take() {
+            Some(note) => format!("{note}; {more}"),
+            None => more.into(),
+        });
+    }
+
     /// The number that the text's first line has in the file.
     pub fn first_line(&self) -> u32 {
         self.lines.map_or(1, |lines| lines.first)

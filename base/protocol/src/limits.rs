@@ -44,6 +44,10 @@ pub const BRIEF_WEIGHT: usize = 16_000;
 pub const CHAT_TOKENS: usize = 400_000;
 pub const FILES: usize = 500;
 pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
+/// Images and PDFs in one task.
+pub const MEDIA_FILES: usize = 20;
+/// A file that shrinks before it is attached: an image, a PDF, a notebook, or one with a range.
+pub const SOURCE_FILE_BYTES: u64 = 64 << 20;
 /// Decoding can triple a file's bytes, and JSON spells a control character with six.
 pub const REQUEST_BYTES: usize = 128 * 1024 * 1024;
 pub const CONNECTOR_REQUEST_BYTES: usize = 4 * 1024 * 1024;
@@ -176,7 +180,17 @@ impl NewTask {
                 self.files.len()
             )));
         }
+        check_media_count(&self.files)?;
         self.files.iter().try_for_each(Attachment::check)
+    }
+}
+
+pub fn check_media_count(files: &[Attachment]) -> Result<(), Error> {
+    match files.iter().filter(|file| file.media.is_some()).count() {
+        ..=MEDIA_FILES => Ok(()),
+        _ => Err(too_large(format!(
+            "more than {MEDIA_FILES} images and PDFs are attached; keep those that the question needs"
+        ))),
     }
 }
 

@@ -111,6 +111,8 @@ reasons! {
         "In ChatGPT, add the app under the name in `chat.app` and install it, then run `handoff retry ID`.";
     ModelUnavailable: "The model, effort or deep research that was asked for cannot be selected, so nothing was sent.",
         "Ask again with a choice that your plan offers.";
+    AttachmentRefused: "This backend cannot give the model one of the attachments, so it was not sent.",
+        "Ask on another backend, or without that file.";
     ProLimitReached: "Handoff has sent as many Pro messages in 7 days as `chat.pro_per_week` allows, so nothing was sent.",
         "Ask with another model or effort; or wait, or raise `chat.pro_per_week`, then run `handoff retry ID`.";
     ChatUnavailable: "ChatGPT cannot open this conversation.",

@@ -100,6 +100,22 @@ pub struct TaskContext {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
     pub guessed_encodings: Option<Vec<String>>,
+    /// Set when Handoff made the diff. It is not shown to the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub diff_source: Option<DiffSource>,
+}
+
+/// How a task's diff was taken, so that a follow-up can take it again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffSource {
+    /// A range, or the id of what the working tree was compared with.
+    pub revisions: String,
+    /// Each `!` pattern that applied to it, after the folder that the pattern starts in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclusions: Vec<(String, String)>,
+    /// Of the diff before masking.
+    pub sha256: String,
 }
 
 /// Where a task was asked.
@@ -201,6 +217,9 @@ pub struct NewTask {
     pub files: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "Brief::is_empty")]
     pub brief: Brief,
+    /// The files in its diff, which are checked against the deny list and not stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diff_paths: Vec<String>,
     /// The IDE conversation to resume, when the caller knows it.
     pub conversation: Option<String>,
     pub follow_up_to: Option<TaskId>,

@@ -259,7 +259,9 @@ pub fn pack(prompt: &str, context: &TaskContext, brief: &Brief, files: &[Attachm
     packer.take(brief.weight());
     packer.add_text(prompt, |page, part| page.prompt = Some(part.into()));
     if let Value::Object(fields) = serde_json::json!(context) {
-        (fields.into_iter()).for_each(|(name, value)| packer.add_context(&name, value));
+        (fields.into_iter())
+            .filter(|(name, _)| name != "diffSource")
+            .for_each(|(name, value)| packer.add_context(&name, value));
     }
     for (position, file) in files.iter().enumerate() {
         packer.add_entry(position, file);

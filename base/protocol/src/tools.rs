@@ -1,5 +1,6 @@
 //! A set of tools that a model can call, free of any transport.
 
+mod arguments;
 mod coerce;
 
 use async_trait::async_trait;
@@ -145,6 +146,13 @@ impl ToolCall {
             let shown = crate::paging::fitting(&cause, 400);
             Error::invalid(format!("Invalid arguments for {}: {shown}", self.name))
         })
+    }
+
+    /// Gives misnamed arguments the names that this tool's spec has for them, and removes those
+    /// that mean nothing to it. The sentence that names the removed ones belongs in the reply.
+    pub fn align_arguments(&mut self, specs: &[ToolSpec]) -> Option<String> {
+        let spec = specs.iter().find(|spec| spec.name == self.name)?;
+        arguments::align(&mut self.arguments, &spec.input_schema)
     }
 
     pub fn unknown_tool(&self) -> Error {

@@ -8,7 +8,7 @@ use handoff_protocol::{
     message::MessageKind,
     settings::BackendKind,
 };
-use handoff_settings::{deny, reserve};
+use handoff_settings::{ReplyMode, deny, reserve};
 
 use self::enqueue::enqueue;
 pub use self::enqueue::{Request, title};
@@ -17,6 +17,7 @@ use crate::{
     lifecycle::Event,
     store::{self, fetches, fetches::Delivery, tasks, tasks::Header},
     transition::Write,
+    uploads,
 };
 
 impl Queue {
@@ -124,6 +125,13 @@ impl Queue {
                 Error::conflict(format!("{} {}", problem.detail, problem.action))
             };
             backend.check_system().map_err(refusal)?;
+            // Where a follow-up or a job's turn goes is known only when it is sent.
+            if task.follow_up_to.is_none() && task.job.is_none() && request.part.is_none() {
+                let can = backend.capabilities();
+                let reads_page = chat.reply == ReplyMode::Page && !task.write;
+                let whole = !can.chatgpt || reads_page || task.choice.deep_research;
+                uploads::check(&task.files, can, whole).map_err(refusal)?;
+            }
         }
         let is_job = request.task.job.is_some();
         request.manual |= is_job;
@@ -173,7 +181,14 @@ impl Queue {
                 .unwrap_or_default();
             mention + &MessageKind::Dispatch.line(id)
         };
+        let mut files = self.attachments(id).await?;
+        files.retain(|file| {
+            file.media.is_some()
+                && file.content.is_empty()
+                && (whole || !file.media_type().is_image())
+        });
         Ok(Paste {
+            attach_by_hand: files.into_iter().map(|file| file.relative_path).collect(),
             task: self.task(id).await?,
             text,
             continues_chat: false,
@@ -182,10 +197,13 @@ impl Queue {
 
     pub(crate) async fn document(&self, id: &TaskId) -> Result<String> {
         let (question, files) = self.question_and_files(id).await?;
-        Ok(document::compose(&question, &files))
+        Ok(document::compose(&question, &files, &[]))
     }
 
-    async fn question_and_files(&self, id: &TaskId) -> Result<(Question, Vec<Attachment>)> {
+    pub(crate) async fn question_and_files(
+        &self,
+        id: &TaskId,
+    ) -> Result<(Question, Vec<Attachment>)> {
         let question = self.check_intact(id).await?;
         Ok((question, self.attachments(id).await?))
     }

@@ -1,8 +1,11 @@
 //! A whole task as one Markdown document, for a chat that cannot fetch it.
 
-use handoff_protocol::{Attachment, Question, brief::Brief, message::fenced, task_pages};
+use handoff_protocol::{
+    Attachment, Question, backend::Upload, brief::Brief, message::fenced, task_pages,
+};
 
-pub fn compose(question: &Question, files: &[Attachment]) -> String {
+/// `uploads` has an entry for each file, or is empty.
+pub fn compose(question: &Question, files: &[Attachment], uploads: &[Option<Upload>]) -> String {
     let context = &question.context;
     let list = |items: &Vec<String>| {
         items
@@ -32,14 +35,25 @@ pub fn compose(question: &Question, files: &[Attachment]) -> String {
             .into_iter()
             .filter_map(|(heading, body)| Some(format!("## {heading}\n\n{}", body?))),
     );
-    parts.extend(files.iter().map(|file| {
-        format!(
-            "## File: {}\n\n{}",
-            file.relative_path,
-            fenced(&numbered(file))
-        )
-    }));
+    let upload = |index: usize| uploads.get(index).and_then(Option::as_ref);
+    parts.extend((files.iter().enumerate()).map(|(index, file)| section(file, upload(index))));
     parts.join("\n\n")
+}
+
+fn section(file: &Attachment, upload: Option<&Upload>) -> String {
+    let note = file.details.note.as_ref().map(|note| format!(" ({note})"));
+    let body = match upload {
+        Some(upload) => format!("Attached to this message as {}.", upload.name),
+        None if file.media.is_some() && file.content.is_empty() => {
+            "The user attaches this file by hand. If you do not have it, say so.".into()
+        }
+        None => fenced(&numbered(file)),
+    };
+    format!(
+        "## File: {}{}\n\n{body}",
+        file.relative_path,
+        note.unwrap_or_default()
+    )
 }
 
 fn numbered(file: &Attachment) -> String {
@@ -94,7 +108,7 @@ mod tests {
             ..Attachment::default()
         };
         assert_eq!(
-            compose(&question, &[file]),
+            compose(&question, &[file], &[]),
             "Why?\n\n## Constraints\n\n- small\n\n## File: a.md\n\n````\n1\t```\n2\tx\n3\t```\n````"
         );
     }

@@ -32,6 +32,7 @@ mod tests;
 mod transition;
 mod turn;
 mod turn_outcome;
+mod uploads;
 mod viewing;
 mod wait_reasons;
 mod watch_state;

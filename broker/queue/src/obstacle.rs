@@ -62,7 +62,7 @@ pub fn effect(reason: Reason) -> Effect {
         | ToolsRefused | SafetyBlock | CallRefused | TurnFailed | ResearchNotStarted
         | ReplyUnreadable | DeliveryUnknown | NotFetched | NotSubmitted | ApiRefused
         | ApiFailed | RepositoryDenied | Imported | SessionBusy | BudgetSpent | NoProgress
-        | JudgeFailed | NotStarted | ChatBlocked | Other => Effect::Final,
+        | AttachmentRefused | JudgeFailed | NotStarted | ChatBlocked | Other => Effect::Final,
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Problem, Reason,
-    backend::{Document, Draft, Intent, Readiness},
+    backend::{Document, Draft, Intent, Readiness, Upload},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ struct Expected<'a> {
     body: Option<&'a str>,
     mention: Option<&'a str>,
     research: bool,
-    uploads: u8,
+    uploads: usize,
 }
 
 impl ChatTab {
@@ -74,10 +74,15 @@ impl ChatTab {
                 tab.insert(&draft.line).await?;
             }
             if expected.body.is_none() {
-                tab.call_within::<()>("upload", json!([name, text]), UPLOAD)
-                    .await?;
-                expected.uploads = 1;
+                self.upload(name, "text/markdown", text, false).await?;
+                expected.uploads += 1;
             }
+        }
+        for Upload { name, media, .. } in &draft.uploads {
+            let media_type = media.media_type.to_string();
+            self.upload(name, &media_type, &media.base64(), true)
+                .await?;
+            expected.uploads += 1;
         }
 
         let intent = Intent {
@@ -90,6 +95,18 @@ impl ChatTab {
         self.read_back(&intent, &expected).await?;
         self.chat_state().picker_lock = Some(lock);
         Ok(intent)
+    }
+
+    /// Hands a file to the composer, and waits for its tile.
+    async fn upload(
+        &self,
+        name: &str,
+        media_type: &str,
+        content: &str,
+        is_base64: bool,
+    ) -> Result<(), Problem> {
+        let parameters = json!([name, media_type, content, is_base64]);
+        self.tab().call_within("upload", parameters, UPLOAD).await
     }
 
     /// Checks that the page is ready, and leaves an empty, focused editor.

@@ -138,6 +138,12 @@ async fn print_paste(
     format: Format,
 ) -> anyhow::Result<()> {
     let paste = client.paste(id, PasteRequest { whole }).await?;
+    if !paste.attach_by_hand.is_empty() {
+        terminal::note(format_args!(
+            "Text cannot hold images and scans, so attach these by hand: {}",
+            paste.attach_by_hand.join(", ")
+        ));
+    }
     if format.json {
         return wait::print_json(&paste.task, None, json!({ "paste": paste.text }));
     }

@@ -8,10 +8,13 @@ use std::{
 
 use handoff_client::{
     Client,
-    request::{Gathered, Request, gather},
+    request::{Gathered, Reach, Request, gather},
 };
 use handoff_protocol::{
-    ErrorCode, ModelChoice, NewTask, Reason, TaskView, api::PasteRequest, limits, sessions::JobPlan,
+    ErrorCode, ModelChoice, NewTask, Reason, TaskView,
+    api::{Paste, PasteRequest},
+    limits,
+    sessions::JobPlan,
 };
 use handoff_settings as settings;
 use handoff_terminal::{
@@ -20,27 +23,13 @@ use handoff_terminal::{
 };
 use serde_json::json;
 
-use super::{dry_run, input, place, wait};
+use super::{dry_run, input, piped, place, wait};
 use crate::args::Ask;
 
 pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow::Result<ExitCode> {
     let mut request = request(&mut ask)?;
     request.task.job = job;
     let is_job = request.task.job.is_some();
-    let mut gathered = gather(request)?;
-    if !ask.format.json {
-        report_changes(&gathered);
-    }
-    if let Some(warning) = gathered.cost.warning() {
-        terminal::note(format_args!("warning: {warning}"));
-    }
-    if ask.dry_run {
-        if let Some(home) = client.home() {
-            gathered.check_deny_list(&settings::load(home)?.settings.chat.deny)?;
-        }
-        dry_run::print(&gathered, ask.format)?;
-        return Ok(ExitCode::SUCCESS);
-    }
     if let Some(earlier) = ask.follow_up {
         let earlier = client.task(&place::task_id(client, earlier).await?).await?;
         if earlier
@@ -51,7 +40,29 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
                 "warning: the API refused that task, so the model will not see its question",
             );
         }
-        gathered.task.follow_up_to = Some(earlier.task_id);
+        request.follow_up(client, earlier.task_id).await?;
+    }
+    let mut gathered = gather(request)?;
+    if let Some(home) = client.home() {
+        // The daemon checks the rest itself, by its last valid settings if these are broken.
+        let loaded = settings::load(home);
+        let denied = loaded
+            .as_ref()
+            .map_or(&[][..], |loaded| &loaded.settings.chat.deny);
+        gathered.check_outside_files(denied, home.root())?;
+        if ask.dry_run {
+            gathered.check_deny_list(&loaded?.settings.chat.deny)?;
+        }
+    }
+    if !ask.format.json {
+        report_changes(&gathered);
+    }
+    if let Some(warning) = gathered.cost.warning() {
+        terminal::note(format_args!("warning: {warning}"));
+    }
+    if ask.dry_run {
+        dry_run::print(&gathered, ask.format)?;
+        return Ok(ExitCode::SUCCESS);
     }
     if let Some(chat) = ask.chat {
         let title = client.aim_at_chat(&mut gathered.task, chat).await?;
@@ -73,6 +84,7 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
         "masked": gathered.masked,
         "skipped": gathered.skipped,
         "guessedEncodings": gathered.guessed,
+        "notes": gathered.notes,
     });
     let mut opening = match created.existing {
         true => format!("The same question is still open as {id}."),
@@ -80,10 +92,17 @@ pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow:
     };
     if is_job {
         opening += &format!(" `handoff sessions show {id}` says how it goes.");
-    } else if let Some(line) = line_to_paste(client, &created.task).await? {
+    } else if let Some(paste) = line_to_paste(client, &created.task).await? {
+        let line = paste.text;
         opening += &format!(
             "\nPaste this line into ChatGPT:\n\n{line}\n\nWith no connector, use `handoff paste {id} --whole` and `handoff answer {id}`."
         );
+        if !paste.attach_by_hand.is_empty() {
+            opening += &format!(
+                "\nAttach these scans by hand: {}",
+                paste.attach_by_hand.join(", ")
+            );
+        }
         extra["paste"] = line.into();
     }
     if !ask.detach {
@@ -118,6 +137,8 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
     {
         return Err(WrongCall("The prompt is the name of a file, so the shell has probably expanded a glob; quote it, as in -f 'src/*.rs'").into());
     }
+    let stdin_is_free = ask.prompt.as_ref().is_some_and(|prompt| prompt != "-");
+    let piped = piped::take(&mut ask.files, stdin_is_free)?;
     let prompt = match ask.prompt.take() {
         Some(prompt) if prompt != "-" => prompt,
         None if io::stdin().is_terminal() => String::new(),
@@ -156,7 +177,10 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         root,
         base: inside.then_some(folder),
         patterns: std::mem::take(&mut ask.files),
+        reach: Reach::Anywhere,
+        piped,
         diff: ask.diff.take(),
+        earlier: None,
     })
 }
 
@@ -170,15 +194,18 @@ fn report_changes(gathered: &Gathered) {
     for guessed in &gathered.guessed {
         terminal::note(format_args!("Encoding guessed: {guessed}"));
     }
+    for note in &gathered.notes {
+        terminal::note(format_args!("Note: {note}"));
+    }
 }
 
 /// With the manual backend nothing moves until the user has this line.
-async fn line_to_paste(client: &Client, task: &TaskView) -> anyhow::Result<Option<String>> {
+async fn line_to_paste(client: &Client, task: &TaskView) -> anyhow::Result<Option<Paste>> {
     if task.problem.as_ref().map(|problem| problem.reason) != Some(Reason::AwaitingPaste) {
         return Ok(None);
     }
     match client.paste(&task.task_id, PasteRequest::default()).await {
-        Ok(paste) => Ok(Some(paste.text)),
+        Ok(paste) => Ok(Some(paste)),
         // It has been answered or cancelled in the meantime.
         Err(error) if error.code == ErrorCode::Conflict => Ok(None),
         Err(error) => Err(error.into()),

@@ -33,7 +33,7 @@ pub struct Bundle {
     /// Replace that file if it exists
     #[arg(long)]
     force: bool,
-    /// Include the changes since REF [default: HEAD]
+    /// Include this branch's work since it left REF, with new files [default: HEAD]
     #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
     diff: Option<String>,
     /// List what would go in, and write nothing
@@ -59,7 +59,10 @@ pub fn run(home: &Home, bundle: Bundle) -> anyhow::Result<()> {
         write(&output, &entries, bundle.force)?;
     }
 
-    let tokens: usize = entries.iter().map(|(_, text)| estimate_tokens(text)).sum();
+    let texts = task.files.iter().map(|file| &file.content);
+    let tokens: usize = (texts.chain(&task.context.git_diff))
+        .map(|text| estimate_tokens(text))
+        .sum();
     let names: Vec<_> = entries.iter().map(|(name, _)| name.as_str()).collect();
     if bundle.format.json {
         return terminal::print_json(&json!({
@@ -69,6 +72,7 @@ pub fn run(home: &Home, bundle: Bundle) -> anyhow::Result<()> {
             "masked": gathered.masked,
             "skipped": gathered.skipped,
             "guessedEncodings": gathered.guessed,
+            "notes": gathered.notes,
         }));
     }
     let masked = gathered
@@ -83,6 +87,7 @@ pub fn run(home: &Home, bundle: Bundle) -> anyhow::Result<()> {
     masked
         .chain(skipped)
         .chain(guessed)
+        .chain(gathered.notes.iter().map(|note| format!("Note: {note}")))
         .for_each(terminal::note);
     let plural = if names.len() == 1 { "" } else { "s" };
     let size = format!("{} file{plural}, about {tokens} tokens", names.len());
@@ -114,33 +119,43 @@ fn collect(mut patterns: Vec<String>, diff: Option<String>) -> anyhow::Result<Ga
         base,
         patterns,
         diff,
+        ..Request::default()
     })?)
 }
 
-fn entries<'a>(folder: &str, task: &'a NewTask) -> Vec<(String, &'a str)> {
+fn entries<'a>(folder: &str, task: &'a NewTask) -> Vec<(String, &'a [u8])> {
     let files = task.files.iter().map(|file| {
-        // Only a long diff is ever attached from there.
-        let name = match file.relative_path.starts_with(".git/") {
-            true => DIFF.into(),
-            false => format!("{folder}/{}", file.relative_path),
-        };
-        (name, file.content.as_str())
+        let name = format!("{folder}/{}", file.relative_path);
+        let text = file.content.as_bytes();
+        match (&file.media, file.details.lines) {
+            // Only a long diff is ever generated here.
+            _ if file.details.generated => (DIFF.into(), text),
+            (Some(media), _) => match format!(".{}", media.media_type.extension()) {
+                ending if name.ends_with(&ending) => (name, &*media.data),
+                ending => (name + &ending, &*media.data),
+            },
+            (None, Some(lines)) => (format!("{name}.lines-{lines}.txt"), text),
+            (None, None) if file.details.extracted => (name + ".txt", text),
+            (None, None) => (name, text),
+        }
     });
-    let diff = task.context.git_diff.as_deref();
-    files.chain(diff.map(|diff| (DIFF.into(), diff))).collect()
+    let diff = task.context.git_diff.as_ref();
+    files
+        .chain(diff.map(|diff| (DIFF.into(), diff.as_bytes())))
+        .collect()
 }
 
 /// The file appears whole or not at all, readable by its owner alone.
-fn write(output: &Path, entries: &[(String, &str)], force: bool) -> anyhow::Result<()> {
+fn write(output: &Path, entries: &[(String, &[u8])], force: bool) -> anyhow::Result<()> {
     let shown = output.display();
     let cannot_write = || format!("Cannot write {shown}; choose another file with --output");
     let folder = output.parent().filter(|folder| *folder != Path::new(""));
     let file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")));
     let mut zip = ZipWriter::new(file.with_context(cannot_write)?);
     let options = SimpleFileOptions::default().unix_permissions(0o644);
-    for (name, text) in entries {
+    for (name, bytes) in entries {
         zip.start_file(name, options).with_context(cannot_write)?;
-        zip.write_all(text.as_bytes()).with_context(cannot_write)?;
+        zip.write_all(bytes).with_context(cannot_write)?;
     }
     let file = zip.finish().with_context(cannot_write)?;
     let placed = match force {

@@ -39,6 +39,7 @@ pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
             "masked": gathered.masked,
             "skipped": gathered.skipped,
             "guessedEncodings": gathered.guessed,
+            "notes": gathered.notes,
         }));
     }
     let row = |tokens: &dyn std::fmt::Display, part: &str| [format!("{tokens:>8}"), part.into()];

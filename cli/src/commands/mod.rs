@@ -15,6 +15,7 @@ pub mod input;
 pub mod keys;
 pub mod list;
 pub mod migration;
+mod piped;
 pub mod place;
 mod progress;
 pub mod sessions;

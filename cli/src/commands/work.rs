@@ -32,7 +32,7 @@ pub struct Work {
     /// The most time, such as 30m [default: work.time]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time: Option<Duration>,
-    /// Attach a file, folder or glob; a leading `!` excludes. Repeatable
+    /// Attach a file, FILE:10-40, a folder, a glob, or `-` for stdin; a leading `!` excludes. Repeatable
     #[arg(short, long = "file", value_name = "GLOB")]
     files: Vec<String>,
     /// Where to work [default: chat.backend]

@@ -1,106 +1,190 @@
-//! The workspace's changes against a git ref, without the files that are never attached.
+//! A branch's own work as a diff, with its new files and without those that are never attached.
 
-use std::path::Path;
+mod listing;
+mod repository;
+mod revisions;
+mod untracked;
 
-use handoff_protocol::{Error, ErrorCode, Workspace};
+use std::{
+    collections::BTreeSet,
+    ffi::{OsStr, OsString},
+    path::Path,
+};
+
+use handoff_protocol::{Error, Workspace};
 use handoff_secrets::masking::Mask;
 
-use super::{Guessed, Skipped, decode, policy};
-use crate::workspace::git::{self, Failure};
+use self::{listing::Shown, repository::Repository};
+pub use self::{
+    listing::{ChangeKind, ChangedFile},
+    revisions::Revisions,
+};
+use super::{Guessed, Skipped, decode};
+use crate::workspace::git;
 
 /// The name of a diff that is too long for the context. No real attachment is under `.git`.
 pub(crate) const DIFF_PATH: &str = ".git/changes.diff";
 
-/// Overrides whatever the user's git settings would run, add or rename.
-const PLAIN_DIFF: [&str; 8] = [
-    "diff",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--relative",
-    "--submodule=short",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-];
-
 /// More lines than a key or a Kubernetes Secret has.
 const WIDE_CONTEXT: &str = "--unified=200";
+/// The asker is told of all.
+const MOST_NAMED_TO_MODEL: usize = 50;
+/// A notebook's line of image data is far longer than this.
+const LONGEST_IMAGE_LINE: usize = 500;
 
-pub(crate) fn diff(
+/// What a diff compares, and what it holds.
+#[derive(Debug, Clone)]
+pub struct Comparison {
+    pub revisions: Revisions,
+    /// By path in the workspace. Files that are never attached are not among them.
+    pub files: Vec<ChangedFile>,
+    /// Changes that the diff does not show.
+    pub left_out: Vec<Skipped>,
+    /// What the state of the repository means for the diff, in whole sentences.
+    pub notes: Vec<String>,
+}
+
+/// Compares as `--diff REF` does, without making the diff's text. Blocks on git.
+pub fn compare(workspace: &Workspace, reference: &str) -> Result<Comparison, Error> {
+    let mut repository = Repository::open(workspace, reference)?;
+    let (revisions, notes) = revisions::resolve(&repository, reference)?;
+    Ok(survey(&mut repository, revisions, notes)?.0)
+}
+
+pub(crate) enum Wanted<'a> {
+    /// As the user gave it.
+    Reference(&'a str),
+    /// As an earlier task's [`handoff_protocol::DiffSource`] has it.
+    Again(&'a str),
+}
+
+/// The text is empty if nothing that can be shown has changed.
+pub(crate) fn take(
     workspace: &Workspace,
-    reference: &str,
+    wanted: Wanted<'_>,
+    exclusions: &[(String, String)],
     mask: &Mask,
     guessed: &mut Vec<Guessed>,
-) -> Result<(String, Vec<Skipped>), Error> {
-    if workspace.worktree.is_none() {
-        return Err(Error::invalid(format!(
-            "{} is not in a git repository, so it has no diff; attach the files instead",
-            workspace.root
-        )));
+) -> Result<(String, Comparison), Error> {
+    let (Wanted::Reference(reference) | Wanted::Again(reference)) = wanted;
+    let mut repository = Repository::open(workspace, reference)?;
+    for (folder, pattern) in exclusions {
+        repository.exclude(Path::new(folder), pattern)?;
     }
-    // With a colon it would name a file's contents, whatever that file is.
-    if reference.is_empty() || reference.starts_with('-') || reference.contains(':') {
-        return Err(Error::invalid(format!(
-            "{reference:?} is not a git ref; give a branch, tag, commit or range"
-        )));
-    }
-    let git = |arguments: &[&[&str]]| {
-        git::run(Path::new(&workspace.root), &arguments.concat()).map_err(|failure| {
-            let code = match failure {
-                Failure::TooLong => ErrorCode::TooLarge,
-                Failure::Refused(_) => ErrorCode::Invalid,
-                Failure::NotRun(_) | Failure::TooSlow => ErrorCode::Unavailable,
-            };
-            let message = format!("cannot take the diff against {reference}: {failure}");
-            Error::new(code, message)
-        })
+    let (revisions, notes) = match wanted {
+        Wanted::Reference(_) => revisions::resolve(&repository, reference)?,
+        Wanted::Again(_) => revisions::resolve_again(&repository, reference)?,
     };
-    let run = |arguments: &[&[&str]]| {
-        git(arguments).map(|names| String::from_utf8_lossy(&names).into_owned())
-    };
-
-    let against = [reference, "--", "."];
-    let changed = run(&[
-        &PLAIN_DIFF,
-        &["--name-only", "--no-renames", "-z"],
-        &against,
-    ])?;
-    let mut skipped: Vec<_> = (changed.split_terminator('\0'))
-        .filter_map(|path| Some(policy::check_name(Path::new(path)).err()?.skip(path)))
-        .collect();
-    let exclusions: Vec<_> = (skipped.iter())
-        .map(|file| format!(":(exclude,literal){}", file.path))
-        .collect();
-    let exclusions: Vec<_> = exclusions.iter().map(String::as_str).collect();
-    let text = decode_by_file(&git(&[&PLAIN_DIFF, &against, &exclusions])?, guessed);
+    let (mut comparison, pathspecs) = survey(&mut repository, revisions, notes)?;
+    let patch = |context| repository.diff(&[context], &comparison.revisions, &pathspecs);
+    let mut text = decode_by_file(&patch("--unified=3")?, guessed, &mut comparison.left_out);
     // A hunk may hold the middle of a key, or a value without the lines that show what it is.
-    if let Ok(wide) = git(&[&PLAIN_DIFF, &[WIDE_CONTEXT], &against, &exclusions]) {
-        learn_both_sides(&decode_by_file(&wide, &mut Vec::new()), mask);
+    if let Ok(wide) = patch(WIDE_CONTEXT) {
+        let wide = decode_by_file(&wide, &mut Vec::new(), &mut Vec::new());
+        learn_both_sides(&wide, mask);
+    }
+    if !text.is_empty() {
+        text += &trailer(&comparison);
+    }
+    Ok((text, comparison))
+}
+
+/// Also gives the pathspecs that keep the diff to what it may show.
+fn survey(
+    repository: &mut Repository,
+    revisions: Revisions,
+    notes: Vec<String>,
+) -> Result<(Comparison, Vec<OsString>), Error> {
+    let (mut left_out, mut outside) = (Vec::new(), 0);
+    if revisions.head.is_none() {
+        repository.copy_index()?;
+        outside += untracked::add(repository, &mut left_out)?;
+    }
+    let changed = repository.changed_paths(&[], &revisions)?;
+    let mut pathspecs = Vec::new();
+    for path in &changed {
+        let Some(name) = repository.name_of(path) else {
+            outside += 1;
+            continue;
+        };
+        if let Err(refusal) = repository.check_name(&name) {
+            left_out.push(refusal.skip(&name));
+            let exclusion =
+                [OsStr::new(":(exclude,literal)"), &git::os_string(path)].join(OsStr::new(""));
+            pathspecs.push(exclusion);
+        }
+    }
+    if revisions.head.is_none() {
+        left_out.extend(only_staged(repository, &revisions, &changed)?);
     }
 
-    // A review of "my changes" would otherwise miss the new files without a word.
-    if !reference.contains("..") {
-        let untracked = run(&[
-            &["ls-files", "-z", "--others", "--exclude-standard"],
-            &["--directory", "--no-empty-directory"],
-        ])?;
-        skipped.extend(untracked.split_terminator('\0').map(|path| Skipped {
-            path: path.into(),
-            why: "untracked, so not in the diff".into(),
-        }));
+    let listed = repository.diff(&["--raw", "--numstat", "-z"], &revisions, &pathspecs)?;
+    let files = listing::parse(&listed);
+    left_out.extend(files.iter().filter_map(|file| {
+        let why = match file.shown {
+            Shown::Lines => return None,
+            Shown::Binary => "a binary file, which the diff only names",
+            Shown::Submodule => "a submodule, of which the diff shows only the commit",
+        };
+        Some(Skipped {
+            path: file.path.clone(),
+            why: why.into(),
+        })
+    }));
+    left_out.sort_by(|a, b| a.path.cmp(&b.path));
+    left_out.dedup_by(|a, b| a.path == b.path);
+    left_out.extend((outside > 0).then(|| Skipped {
+        path: "..".into(),
+        why: format!("changed files outside the workspace ({outside})"),
+    }));
+    let comparison = Comparison {
+        revisions,
+        files,
+        left_out,
+        notes,
+    };
+    Ok((comparison, pathspecs))
+}
+
+/// Changes that were staged and then taken back in the working tree, which the diff follows.
+fn only_staged(
+    repository: &Repository,
+    revisions: &Revisions,
+    changed: &BTreeSet<Vec<u8>>,
+) -> Result<Vec<Skipped>, Error> {
+    let mut staged = &repository.changed_paths(&["--cached"], revisions)? - changed;
+    if !staged.is_empty()
+        && let Some(base) = repository.commit("HEAD")?
+    {
+        let since_commit = Revisions { base, head: None };
+        staged = &staged & &repository.changed_paths(&["--cached"], &since_commit)?;
     }
-    if text.is_empty() {
-        let left_out = (skipped.first()).map(|first| format!(" ({first})"));
-        return Err(Error::invalid(format!(
-            "the diff against {reference} is empty{}; choose another ref, or attach the files",
-            left_out.unwrap_or_default()
-        )));
+    let names = staged.iter().filter_map(|path| repository.name_of(path));
+    let skipped = names.map(|path| Skipped {
+        path,
+        why: "its staged change, which the working tree no longer has".into(),
+    });
+    Ok(skipped.collect())
+}
+
+/// Tells the model what the diff lacks. Git ignores such lines when it applies a patch.
+fn trailer(
+    Comparison {
+        left_out, notes, ..
+    }: &Comparison,
+) -> String {
+    let mut lines = notes.clone();
+    let named = left_out.iter().take(MOST_NAMED_TO_MODEL);
+    lines.extend(named.map(|skipped| format!("Left out of this diff: {skipped}")));
+    if let Some(more @ 1..) = left_out.len().checked_sub(MOST_NAMED_TO_MODEL) {
+        lines.push(format!("Left out of this diff: {more} more"));
     }
-    Ok((text, skipped))
+    let comment = |line: &String| format!("# {}\n", line.replace(char::is_control, "?"));
+    lines.iter().map(comment).collect()
 }
 
 /// Each file in a diff has an encoding of its own. The lines before its first hunk are git's.
-fn decode_by_file(diff: &[u8], guessed: &mut Vec<Guessed>) -> String {
+fn decode_by_file(diff: &[u8], guessed: &mut Vec<Guessed>, left_out: &mut Vec<Skipped>) -> String {
     let lines: Vec<_> = diff.split_inclusive(|byte| *byte == b'\n').collect();
     let mut text = String::new();
     for file in lines.chunk_by(|_, next| !next.starts_with(b"diff --")) {
@@ -110,10 +194,29 @@ fn decode_by_file(diff: &[u8], guessed: &mut Vec<Guessed>) -> String {
         let path = (header.lines().rev())
             .find_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")));
         let path = path.unwrap_or("the diff").trim_end();
+        let mut hunks = decode(&hunks.concat(), path, guessed).text.into_owned();
+        if path.ends_with(".ipynb") && drop_image_data(&mut hunks) {
+            left_out.push(Skipped {
+                path: path.into(),
+                why: "the data of its images".into(),
+            });
+        }
         text += &header;
-        text += &decode(&hunks.concat(), path, guessed).text;
+        text += &hunks;
     }
     text
+}
+
+/// Returns whether there was any.
+fn drop_image_data(hunks: &mut String) -> bool {
+    let shorten = |line: &str| match line.split_once("\": \"") {
+        Some((key, _)) if key.contains("\"image/") && line.len() > LONGEST_IMAGE_LINE => {
+            format!("{key}\": \"[left out]\",\n")
+        }
+        _ => line.into(),
+    };
+    let shortened: String = hunks.split_inclusive('\n').map(shorten).collect();
+    std::mem::replace(hunks, shortened).len() != hunks.len()
 }
 
 fn learn_both_sides(diff: &str, mask: &Mask) {
@@ -125,3 +228,6 @@ fn learn_both_sides(diff: &str, mask: &Mask) {
         mask.learn_from(&side);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,6 +6,7 @@ use handoff_protocol::Error;
 use handoff_secrets::secret_files::{self, Secret};
 
 use super::Skipped;
+use crate::convert::Format;
 
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
@@ -21,6 +22,18 @@ pub(super) enum Refusal {
     Environment,
     #[error("a binary file")]
     Binary,
+    #[error("{0}, which goes only when it is asked for by name or by its extension")]
+    NotAskedFor(Format),
+    #[error("{0}")]
+    Unconvertible(String),
+    #[error("{0}, which has no lines")]
+    HasNoLines(Format),
+    #[error("shorter than that (its last line is {0})")]
+    TooFewLines(usize),
+    #[error("over {} MiB", handoff_protocol::limits::SOURCE_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("excluded by a `!` pattern")]
+    Excluded,
     #[error("not a regular file")]
     Special,
     #[error("a link to a folder")]
@@ -43,6 +56,10 @@ impl Refusal {
         let fix = match self {
             Self::Outside => "copy it into the workspace, or leave it out",
             Self::Key | Self::Environment => "leave it out, or quote the lines that hold no secret",
+            Self::Binary => "attach text, a PDF, or a PNG, JPEG, GIF or WebP image",
+            Self::Unconvertible(_) => "export it again, or leave it out",
+            Self::HasNoLines(_) | Self::TooFewLines(_) => "correct the range, or leave it out",
+            Self::TooLarge => "attach a smaller copy, or pipe in the part that matters",
             Self::NameNotText => "rename it",
             Self::Unreadable(_) => "check the file and its permissions",
             _ => "leave it out, or attach a text copy",

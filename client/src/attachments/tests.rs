@@ -1,16 +1,27 @@
-use std::os::unix::fs::symlink;
+use std::{fs, os::unix::fs::symlink};
 
 use super::*;
 use crate::workspace::tests::Project;
 
 fn collect_in(project: &Project, base: &str, patterns: &str) -> Result<[String; 2], Error> {
+    collect_with(Reach::Workspace, project, base, patterns)
+}
+
+fn collect_with(
+    reach: Reach,
+    project: &Project,
+    base: &str,
+    patterns: &str,
+) -> Result<[String; 2], Error> {
     let patterns: Vec<_> = patterns.split(' ').map(String::from).collect();
-    let (files, skipped) = collect(
-        &project.root,
-        &project.root.join(base),
+    let mut collector = Collector::default();
+    collector.add_files(
+        (&project.root, &project.root.join(base), reach),
         &patterns,
-        &mut Vec::new(),
+        None,
+        false,
     )?;
+    let Collector { files, skipped, .. } = collector;
     let names: Vec<_> = files.into_iter().map(|file| file.relative_path).collect();
     let skipped: Vec<_> = skipped.iter().map(Skipped::to_string).collect();
     Ok([names.join(" "), skipped.join("; ")])
@@ -65,13 +76,73 @@ fn paths_folders_globs_and_exclusions_select_files() {
 #[test]
 fn ignored_files_are_taken_only_by_name() {
     let files = ["src/a.rs", "src/out.log", "dist/b.js"];
-    let repository = Project::committed(&files);
+    let repository = Project::with(&files);
+    repository.git("init");
     repository.write("../.gitignore", "*");
     for project in [repository, Project::with(&files)] {
         project.write(".gitignore", "*.log\ndist/\n");
         assert_eq!(names(&project, "."), ".gitignore src/a.rs");
         assert_eq!(names(&project, "src"), "src/a.rs");
         assert_eq!(names(&project, "src/out.log dist"), "dist/b.js src/out.log");
+    }
+}
+
+#[test]
+fn q3_a_committed_file_is_taken_whatever_gitignore_lists() {
+    let project =
+        Project::committed(&["web/a.ts", "web/lib/api.ts", "web/lib/gone.ts", "web/b.log"]);
+    project.write(".gitignore", "lib/\n*.log\n");
+    project.write("web/lib/built.ts", "");
+    fs::remove_file(project.root.join("web/lib/gone.ts")).unwrap();
+    for (patterns, expected) in [
+        ("web", "web/a.ts web/b.log web/lib/api.ts"),
+        ("**/*.ts", "web/a.ts web/lib/api.ts"),
+        ("web/*.log", "web/b.log"),
+        ("web !lib", "web/a.ts web/b.log"),
+    ] {
+        assert_eq!(collect_in(&project, "", patterns).unwrap(), [expected, ""]);
+    }
+}
+
+#[test]
+fn q5_a_person_may_name_what_is_outside_but_no_key_and_nothing_through_a_link() {
+    let project = Project::with(&[
+        "a.rs",
+        "../logs/a.log",
+        "../logs/.env",
+        "../.ssh/config",
+        "../b",
+    ]);
+    symlink("../b", project.root.join("escape")).unwrap();
+    symlink("..", project.root.join("up")).unwrap();
+    symlink("../b", project.root.join("../logs/link")).unwrap();
+    symlink(".ssh/config", project.root.join("../innocent")).unwrap();
+    let above = project.root.parent().unwrap().to_str().unwrap();
+    let attach = |patterns: &str| match collect_with(Reach::Anywhere, &project, "", patterns) {
+        Ok(found) => found.join(" | ").replace(above, "^"),
+        Err(error) => error.message,
+    };
+    assert_eq!(
+        attach("../logs/a.log ../project/a.rs"),
+        "^/logs/a.log a.rs | "
+    );
+    assert_eq!(attach(&format!("{above}/logs/*.log")), "^/logs/a.log | ");
+    assert_eq!(
+        attach("../logs"),
+        "^/logs/a.log | ^/logs/.env: an environment file; ^/logs/link: outside the workspace"
+    );
+    for (pattern, why) in [
+        ("../.ssh/config", "a key or"),
+        ("../innocent", "a key or"),
+        ("../logs/.env", "an environment"),
+        ("escape", "outside"),
+        ("up/b", "outside"),
+    ] {
+        let refused = attach(pattern);
+        assert!(
+            refused.starts_with(&format!("cannot attach {pattern}: it is {why}")),
+            "{refused}"
+        );
     }
 }
 

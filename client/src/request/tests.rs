@@ -8,16 +8,14 @@ fn noise(length: usize) -> String {
     "q7Lm2Vx9Rb4Tz8Kc1W".chars().cycle().take(length).collect()
 }
 
-fn request(project: &Project) -> Request {
+pub(crate) fn request(project: &Project) -> Request {
     Request {
         task: NewTask {
             prompt: "Why?".into(),
             ..NewTask::default()
         },
         root: project.root.clone(),
-        base: None,
-        patterns: Vec::new(),
-        diff: None,
+        ..Request::default()
     }
 }
 
@@ -46,9 +44,9 @@ fn every_field_is_masked_and_the_hash_is_of_the_file_on_disk() {
         objective: Some(key.clone()),
         current_approach: Some(key.clone()),
         git_diff: Some(key.clone()),
-        guessed_encodings: None,
         constraints: Some(vec!["be brief".into(), key.clone()]),
         relevant_files: Some(vec![key.clone()]),
+        ..TaskContext::default()
     };
     let Gathered {
         mut task, masked, ..
@@ -58,7 +56,7 @@ fn every_field_is_masked_and_the_hash_is_of_the_file_on_disk() {
     let expected = Attachment {
         relative_path: "ci.yml".into(),
         size: 82,
-        sha256: attachments::sha256(on_disk.as_bytes()),
+        sha256: sha256(on_disk.as_bytes()),
         content: "[REDACTED]\r\n[REDACTED]".into(),
         ..Attachment::default()
     };
@@ -127,6 +125,7 @@ fn f29_a_guessed_encoding_is_named_to_the_asker_and_the_model() {
     let project = Project::committed(&["a.txt", "b.txt"]);
     project.write("a.txt", b"// Gr\xf6\xdfe \xe4ndern\n");
     project.write("b.txt", "Größe\n");
+    project.write(".git/info/exclude", "price.py");
     project.write("price.py", b"price = '\xa35'\n");
     let mut request = request(&project);
     (request.patterns, request.diff) = (vec!["price.py".into()], Some("HEAD".into()));
@@ -152,64 +151,52 @@ fn the_task_is_checked() {
 }
 
 #[test]
-fn a_diff_is_plain_and_holds_only_what_could_be_attached() {
-    let project = Project::committed(&["top.rs", "api/é.rs", "api/.env", "api/[x].pem"]);
-    for name in ["top.rs", "api/é.rs", "api/.env", "api/[x].pem", "api/new"] {
-        project.write(name, "changed\n");
-    }
-    project.write(".git/info/attributes", "* diff=custom");
-    for setting in [
-        "diff.external false",
-        "diff.custom.textconv false",
-        "color.ui always",
-    ] {
-        project.git(&format!("config {setting}"));
-    }
-    let gathered = gather(Request {
-        root: project.root.join("api"),
-        diff: Some("HEAD".into()),
-        ..request(&project)
-    });
-    let Gathered { task, skipped, .. } = gathered.unwrap();
-    let diff = task.context.git_diff.unwrap();
-    assert!(diff.starts_with("diff --git a/é.rs b/é.rs\n"), "{diff}");
-    assert_eq!(diff.matches("\n+changed\n").count(), 1, "{diff}");
-    assert_eq!(
-        lines(&skipped),
-        [
-            ".env: an environment file",
-            "[x].pem: a key or credentials file",
-            "new: untracked, so not in the diff",
-        ]
+fn q5_a_range_keeps_its_numbers_and_is_masked_as_within_the_whole_file() {
+    let project = Project::with(&["odd:2"]);
+    project.write("a.py", "one\r\ntwo\r\nthree\r\nfour");
+    let key = format!(
+        "-----BEGIN {0} KEY-----\n{1}\n{1}\n-----END {0} KEY-----\n",
+        "PRIVATE",
+        noise(64)
     );
-}
-
-#[test]
-fn a_long_diff_becomes_an_attachment() {
-    let project = Project::committed(&["a.rs"]);
-    project.write("a.rs", "a line\n".repeat(20_000));
-    let task = against(&project, "main").unwrap().task;
-    assert_eq!(task.context.git_diff, None);
-    assert_eq!(task.files[0].relative_path, ".git/changes.diff");
-    assert_eq!(task.files[0].content.matches("+a line\n").count(), 20_000);
-}
-
-#[test]
-fn a_diff_that_cannot_be_taken_says_why() {
-    let project = Project::committed(&["a.rs", ".env"]);
-    project.write(".env", "changed");
-    for (reference, part) in [
-        ("HEAD", "is empty (.env: an environment file)"),
-        ("absent", "cannot take the diff against absent: git says"),
-        ("a.rs", "cannot take the diff against a.rs: git says"),
-        ("--output=written", "is not a git ref"),
-        ("HEAD:.env", "is not a git ref"),
+    project.write("key.yml", key);
+    let attach = |patterns: &str| {
+        let patterns = patterns.split(' ').map(Into::into).collect();
+        gather(Request {
+            patterns,
+            ..request(&project)
+        })
+    };
+    for (patterns, expected) in [
+        ("a.py:2-3", &[(2, "two\r\nthree\r\n")][..]),
+        ("a.py#L2-L3", &[(2, "two\r\nthree\r\n")]),
+        ("a.py:3-900", &[(3, "three\r\nfour")]),
+        ("a.py:4- a.py:1", &[(1, "one\r\n"), (4, "four")]),
+        ("a.py:2:17", &[(2, "two\r\n")]),
+        ("a.py:2 a.py", &[(1, "one\r\ntwo\r\nthree\r\nfour")]),
+        ("odd:2", &[(1, "odd:2")]),
+        ("key.yml:3", &[(3, "[REDACTED]\n")]),
     ] {
-        let message = against(&project, reference).unwrap_err().message;
+        let files = attach(patterns).unwrap().task.files;
+        let found = files
+            .iter()
+            .map(|file| (file.details.first_line(), &*file.content));
+        assert_eq!(found.collect::<Vec<_>>(), expected, "{patterns}");
+    }
+    assert_eq!(attach("a.py:3-9").unwrap().notes, ["a.py: lines 3-4 of 4"]);
+    assert_eq!(
+        lines(&attach("key.yml:3").unwrap().masked),
+        ["key.yml: 1 secret"]
+    );
+    for (pattern, part) in [
+        ("a.py:5", "its last line is 4"),
+        ("a.py:0-2", "count from 1"),
+        ("a.py:3-2", "lower number first"),
+        ("b.py:1-2", "matches no file"),
+    ] {
+        let message = attach(pattern).unwrap_err().message;
         assert!(message.contains(part), "{message}");
     }
-    let message = against(&Project::with(&[]), "HEAD").unwrap_err().message;
-    assert!(message.contains("is not in a git repository"), "{message}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use handoff_protocol::{
-    Error, NewTask, Status, TaskId, TaskView, Via,
+    Effort, Error, ModelChoice, NewTask, Status, TaskId, TaskView, Via,
     api::Progress,
     limits,
     settings::BackendKind,
@@ -17,8 +17,9 @@ use super::{
     RESPONSE,
     asked::{Asked, nothing_asked},
     blocking,
+    create::shorten,
     host::Allowance,
-    internal, non_blank, root_for,
+    internal, non_blank, root_for, set_diff,
 };
 use crate::{
     Client, WaitEvent,
@@ -34,6 +35,12 @@ pub struct AskInput {
     /// The whole question. ChatGPT sees nothing of this conversation.
     #[schemars(length(min = 1, max = limits::PROMPT))]
     prompt: String,
+    /// Files, folders and globs to attach, relative to the workspace; a leading `!` excludes, and `a.py:10-40` takes those lines. Text, images, PDFs and notebooks: up to 500 files and 20 MiB, read now.
+    #[schemars(length(max = limits::PATTERNS), inner(length(max = limits::LONG_PATH)))]
+    files: Option<Vec<String>>,
+    /// A git ref such as `main`, to attach this branch's work since it left that ref, committed or not, with new files. `HEAD` gives the uncommitted work; a range is as in git. Use this instead of writing a diff out.
+    #[schemars(with = "Option<String>")]
+    diff: Option<serde_json::Value>,
     /// Wait a minute at most. Default: false.
     quick: Option<bool>,
     /// Ask in an existing chat: its title, a part of that, or its address. Default: a new chat.
@@ -43,6 +50,11 @@ pub struct AskInput {
     workspace: Option<String>,
     /// Where to ask. Set it only if the user asks; the default is their setting.
     backend: Option<BackendKind>,
+    /// A name in ChatGPT's model picker, or one of the API's models. Set it only if the user asks for a model.
+    #[schemars(length(max = limits::MODEL_NAME))]
+    model: Option<String>,
+    /// How hard ChatGPT thinks. Set it only if the user asks.
+    effort: Option<Effort>,
     /// Wait no longer than this. Default: as long as this host allows.
     #[schemars(range(min = 0))]
     wait_seconds: Option<f64>,
@@ -97,17 +109,22 @@ pub async fn ask(
     if input.quick == Some(true) {
         wait.until = wait.until.min(began + QUICK);
     }
-    let request = Request {
+    let mut request = Request {
         task: NewTask {
             prompt: input.prompt,
             backend: input.backend,
+            choice: ModelChoice {
+                model: non_blank(input.model),
+                effort: input.effort,
+                deep_research: false,
+            },
             ..NewTask::default()
         },
         root: root_for(default_root, input.workspace),
-        base: None,
-        patterns: Vec::new(),
-        diff: None,
+        patterns: input.files.unwrap_or_default(),
+        ..Request::default()
     };
+    set_diff(&mut request, input.diff);
     let mut gathered = blocking(|| gather(request)).await?;
     if let Some(name) = non_blank(input.conversation) {
         call.progress.send_replace("Looking for the chat.".into());
@@ -117,7 +134,15 @@ pub async fn ask(
     warnings.extend(gathered.cost.warning());
     let id = client.create(&gathered.task).await?.task.task_id;
     asked.remember(call, &id);
-    (wait.masked, wait.warnings) = (gathered.masked, warnings);
+    let skipped = gathered.skipped.iter().map(|it| format!("Skipped: {it}"));
+    let guessed = gathered
+        .guessed
+        .iter()
+        .map(|it| format!("Encoding guessed: {it}"));
+    let mut told: Vec<_> = skipped.chain(guessed).chain(gathered.notes).collect();
+    let more = shorten(&mut told).map(|count| format!("{count} more notes on the attachments"));
+    wait.warnings = warnings.into_iter().chain(told).chain(more).collect();
+    wait.masked = gathered.masked;
     // An agent that saw only an error would ask again.
     let progress = wait.for_outcome(&id).await.map_err(|error| Error {
         message: format!("The question was stored as {id}, but waiting for it failed: {error}. Do not ask again; call {RESPONSE} with that taskId."),
@@ -132,9 +157,11 @@ pub async fn response(
     asked: &Asked,
     call: &ToolCall,
     allowance: Allowance,
+    warning: Option<String>,
 ) -> Result<String, Error> {
     let input: ResponseInput = call.input()?;
-    let wait = Wait::new(client, call, allowance, input.wait_seconds)?;
+    let mut wait = Wait::new(client, call, allowance, input.wait_seconds)?;
+    wait.warnings.extend(warning);
     let id = match non_blank(input.task_id) {
         Some(id) => Some(id.parse()?),
         None => asked.meant(client, call).await?,

@@ -9,7 +9,7 @@ use handoff_protocol::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{blocking, non_blank, root_for};
+use super::{blocking, follow_up, non_blank, root_for, set_diff};
 use crate::{
     Client,
     request::{Guessed, Masked, Request, Skipped, gather},
@@ -17,7 +17,7 @@ use crate::{
 
 /// The `clientSessionId` of a task that belongs to no known conversation.
 const UNSCOPED: &str = "unscoped";
-/// What each of the two lists may weigh, so that no host cuts the reply.
+/// What each list may weigh, so that no host cuts the reply.
 const LIST_BUDGET: usize = 3_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,12 +34,15 @@ pub struct Input {
     title: Option<String>,
     /// Background for the question.
     context: Option<TaskContext>,
-    /// Files, folders and globs to attach, relative to the workspace; a leading `!` excludes. Up to 500 text files and 20 MiB, read now.
+    /// Files, folders and globs to attach, relative to the workspace; a leading `!` excludes, and `a.py:10-40` takes those lines. Text, images, PDFs and notebooks: up to 500 files and 20 MiB, read now.
     #[schemars(length(max = limits::PATTERNS), inner(length(max = limits::LONG_PATH)))]
     files: Option<Vec<String>>,
+    /// A git ref such as `main`, to attach this branch's work since it left that ref, committed or not, with new files. `HEAD` gives the uncommitted work; a range is as in git. Use this instead of writing a diff out.
+    #[schemars(with = "Option<String>")]
+    diff: Option<serde_json::Value>,
     /// The absolute path of the project or worktree that you are working in. Default: the folder that this server was set up for.
     workspace: Option<String>,
-    /// Continue in the chat of an earlier task: its id, or `last` for this repository's newest.
+    /// Continue in the chat of an earlier task: its id, or `last` for this repository's newest. Its files and diff are sent again if they have changed.
     follow_up_to: Option<String>,
     /// Where to ask. Set it only if the user asks; the default is their setting.
     backend: Option<BackendKind>,
@@ -84,6 +87,10 @@ pub struct Output {
     more_skipped: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more_notes: Option<usize>,
     guessed_encodings: Vec<Guessed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     more_guessed_encodings: Option<usize>,
@@ -98,7 +105,7 @@ pub async fn run(
     let conversation = non_blank(input.client_session_id)
         .or(non_blank(input.cursor_conversation_id))
         .filter(|conversation| conversation != UNSCOPED);
-    let request = Request {
+    let mut request = Request {
         task: NewTask {
             prompt: input.prompt,
             title: non_blank(input.title),
@@ -120,16 +127,17 @@ pub async fn run(
             ..NewTask::of_type(input.kind)
         },
         root: root_for(default_root, input.workspace),
-        base: None,
         patterns: input.files.unwrap_or_default(),
-        diff: None,
+        ..Request::default()
     };
+    request
+        .task
+        .context
+        .git_diff
+        .take_if(|diff| diff.trim().is_empty());
+    set_diff(&mut request, input.diff);
+    follow_up(client, &mut request, input.follow_up_to).await?;
     let mut gathered = blocking(|| gather(request)).await?;
-    gathered.task.follow_up_to = match non_blank(input.follow_up_to).as_deref() {
-        None => None,
-        Some("last") => Some(client.last(&gathered.task.workspace.repository).await?),
-        Some(id) => Some(id.parse()?),
-    };
     let pro_notice = client.pro_notice_for_job(&gathered.task).await?;
     warnings.extend(gathered.cost.warning());
     let created = client.create(&gathered.task).await?;
@@ -149,6 +157,8 @@ pub async fn run(
         more_skipped: shorten(&mut gathered.skipped),
         skipped: gathered.skipped,
         warnings,
+        more_notes: shorten(&mut gathered.notes),
+        notes: gathered.notes,
         more_guessed_encodings: shorten(&mut gathered.guessed),
         guessed_encodings: gathered.guessed,
     })
@@ -173,7 +183,7 @@ fn hint(task: &TaskView, scoped: bool) -> String {
 }
 
 /// Cuts a list to its budget, and returns how many entries that dropped.
-fn shorten(entries: &mut Vec<impl Serialize>) -> Option<usize> {
+pub(super) fn shorten(entries: &mut Vec<impl Serialize>) -> Option<usize> {
     let mut used = 0;
     let kept = entries.iter().position(|entry| {
         used += paging::weight(&serde_json::to_string_pretty(entry).unwrap_or_default());

@@ -17,9 +17,10 @@ use handoff_protocol::{
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use serde::Serialize;
+use serde_json::Value;
 
 pub use self::host::{Allowance, KnownHost};
-use crate::Client;
+use crate::{Client, request::Request, workspace};
 
 const CREATE: &str = "handoff_create_task";
 const LIST: &str = "handoff_list_tasks";
@@ -37,7 +38,7 @@ Call handoff_create_task with a prompt that stands alone and the files it needs,
 end your turn if Handoff's hook will resume you, or else call handoff_get_result with waitSeconds 50 until the task has an outcome. \
 An answer can take from seconds to over an hour.\n\n\
 ChatGPT sees only what the task holds. Create one task per question, and never a second because the first is slow. \
-For a question with no files, ask_chatgpt_tool waits and returns the answer itself. \
+For a short question, ask_chatgpt_tool waits and returns the answer itself. \
 A long answer comes in pages: follow nextPage to the end. \
 When a reply has a reason, tell the user its detail and action; a blocked task carries on by itself once the cause clears. \
 Weigh the answer as a colleague's advice, and check it against the code before you act on it.";
@@ -124,7 +125,7 @@ impl ToolHost for IdeTools {
                 "Ask ChatGPT and wait",
                 Effect::Adds,
                 "Sends a question to the user's own ChatGPT, in a new chat or an existing one, and returns the answer as soon as it is finished. \
-                 If this call's time runs out first, it returns JSON with a taskId instead: do what its agentHint says, and do not ask again. To attach files, use handoff_create_task.",
+                 If this call's time runs out first, it returns JSON with a taskId instead: do what its agentHint says, and do not ask again.",
             ),
             ToolSpec::new::<ask::ResponseInput>(
                 RESPONSE,
@@ -148,11 +149,39 @@ impl ToolHost for IdeTools {
         ]
     }
 
-    async fn call(&self, call: ToolCall) -> Result<Output, Error> {
+    async fn call(&self, mut call: ToolCall) -> Result<Output, Error> {
+        let unused = call.align_arguments(&self.tools());
+        // These put it among their own warnings, as a hook reads their replies.
+        let tells_it_itself = [CREATE, ASK, RESPONSE].contains(&call.name.as_str());
+        match (self.dispatch(call, unused.clone()).await, unused) {
+            (Err(mut error), Some(unused)) => {
+                error.message += &format!("\n{unused}");
+                Err(error)
+            }
+            (Ok(output), Some(unused)) if !tells_it_itself => Ok(with_warning(output, unused)),
+            (outcome, _) => outcome,
+        }
+    }
+}
+
+fn with_warning(mut output: Output, warning: String) -> Output {
+    match &mut output.body {
+        Value::Object(fields) => drop(fields.insert("warnings".into(), vec![warning].into())),
+        _ => output.body = format!("{}\n\n[{warning}]", output.text()).into(),
+    }
+    output
+}
+
+impl IdeTools {
+    async fn dispatch(&self, call: ToolCall, unused: Option<String>) -> Result<Output, Error> {
         let client = self.client.as_ref().map_err(Error::clone)?;
         let (root, asked) = (&self.default_root, &self.asked);
         let allowance = Allowance::of(&call.caller, self.hosts);
-        let warnings = || client.unused_variables(&self.own_settings, true);
+        let warnings = || async {
+            let mut warnings = client.unused_variables(&self.own_settings, true).await;
+            warnings.extend(unused.clone());
+            warnings
+        };
         match call.name.as_str() {
             CREATE => json(create::run(client, root, call.input()?, warnings().await).await?),
             LIST => json(list::run(client, root, call.input()?).await?),
@@ -163,7 +192,9 @@ impl ToolHost for IdeTools {
             RESULT => json(result::run(client, &self.reading, call.input()?, allowance).await?),
             CANCEL => json(cancel(client, &call.input::<TaskInput>()?.task_id).await?),
             ASK => json(ask::ask(client, root, asked, &call, allowance, warnings().await).await?),
-            RESPONSE => json(ask::response(client, root, asked, &call, allowance).await?),
+            RESPONSE => {
+                json(ask::response(client, root, asked, &call, allowance, unused.clone()).await?)
+            }
             LIST_CHATS => json(self.conversations.list(client, &call, allowance).await?),
             READ_CHAT => json(self.conversations.read(client, &call, allowance).await?),
             _ => Err(call.unknown_tool()),
@@ -194,6 +225,43 @@ fn json(output: impl Serialize) -> Result<Output, Error> {
 fn non_blank(text: Option<String>) -> Option<String> {
     text.map(|text| text.trim().to_owned())
         .filter(|text| !text.is_empty())
+}
+
+/// Models also pass `true` for the usual diff.
+fn diff_reference(given: Option<Value>) -> Option<String> {
+    match given? {
+        Value::Bool(wanted) => wanted.then(|| "HEAD".into()),
+        Value::String(text) => non_blank(Some(text)),
+        other => Some(other.to_string()),
+    }
+}
+
+/// Takes a diff's own text, which is no ref, as what it is.
+fn set_diff(request: &mut Request, given: Option<Value>) {
+    match diff_reference(given) {
+        Some(text) if text.contains('\n') && request.task.context.git_diff.is_none() => {
+            request.task.context.git_diff = Some(text);
+        }
+        reference => request.diff = reference,
+    }
+}
+
+/// `earlier` is a task's id, or `last`.
+async fn follow_up(
+    client: &Client,
+    request: &mut Request,
+    earlier: Option<String>,
+) -> Result<(), Error> {
+    let id = match non_blank(earlier).as_deref() {
+        None => return Ok(()),
+        Some("last") => {
+            let root = request.root.clone();
+            let workspace = blocking(move || workspace::describe(&root)).await?;
+            client.last(&workspace.repository).await?
+        }
+        Some(id) => id.parse()?,
+    };
+    request.follow_up(client, id).await
 }
 
 fn root_for(default_root: &Path, workspace: Option<String>) -> PathBuf {

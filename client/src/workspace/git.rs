@@ -1,7 +1,8 @@
 //! Runs git, with a deadline and a bound on what it prints.
 
 use std::{
-    io::{self, Read},
+    ffi::OsString,
+    io::{self, Read, Write},
     path::Path,
     process::{Command, Stdio},
     sync::mpsc,
@@ -14,12 +15,16 @@ use handoff_protocol::limits;
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// Inherited from a git hook or an alias, these would change what git looks at.
-pub(crate) const AMBIENT: [&str; 5] = [
+pub(crate) const AMBIENT: [&str; 9] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
+    "GIT_DIFF_OPTS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
     "GIT_LITERAL_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +35,7 @@ pub(crate) enum Failure {
     TooSlow,
     #[error("it is over {} MiB; choose a nearer ref, or attach the files", limits::FILE_BYTES >> 20)]
     TooLong,
-    #[error("git says \"{0}\"; give a branch, tag or commit that exists")]
+    #[error("git says \"{0}\"")]
     Refused(String),
 }
 
@@ -44,20 +49,32 @@ fn read_aside(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<io::Re
     receiver
 }
 
-pub(crate) fn run(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+pub(crate) fn command(folder: &Path) -> Command {
     let mut command = Command::new("git");
     for variable in AMBIENT {
         command.env_remove(variable);
     }
-    let mut child = command
+    command
         .current_dir(folder)
         .args(["--no-optional-locks", "-c", "core.fsmonitor=false"])
-        .args(["-c", "core.quotePath=false"])
-        .args(arguments)
-        .stdin(Stdio::null())
+        .args(["-c", "core.quotePath=false"]);
+    command
+}
+
+pub(crate) fn run(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+    output(command(folder).args(arguments), &[])
+}
+
+pub(crate) fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Failure> {
+    let mut child = command
+        .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()?;
+    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+        let input = input.to_vec();
+        thread::spawn(move || stdin.write_all(&input));
+    }
     let complaint = read_aside(child.stderr.take());
     let output = match read_aside(child.stdout.take()).recv_timeout(DEADLINE) {
         Ok(Ok(bytes)) if bytes.len() as u64 > limits::FILE_BYTES => Err(Failure::TooLong),
@@ -73,8 +90,26 @@ pub(crate) fn run(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, Failure>
     }
     let complaint = complaint.recv_timeout(DEADLINE).unwrap_or(Ok(Vec::new()))?;
     let complaint = String::from_utf8_lossy(&complaint);
-    let first_line = complaint.lines().next().unwrap_or_default();
+    let cause = (complaint.lines()).find(|line| !line.starts_with("warning: "));
     Err(Failure::Refused(
-        first_line.trim_start_matches("fatal: ").into(),
+        cause
+            .unwrap_or_default()
+            .trim_start_matches("fatal: ")
+            .into(),
     ))
+}
+
+/// The entries of a list that git printed with `-z`.
+pub(crate) fn fields(listed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    listed
+        .split(|byte| *byte == 0)
+        .filter(|field| !field.is_empty())
+}
+
+/// A path as git printed it, which on Unix need not be UTF-8.
+pub(crate) fn os_string(path: &[u8]) -> OsString {
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(path.into());
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(path).into_owned().into();
 }

@@ -111,13 +111,7 @@ fn linked_worktrees_share_a_repository() {
 
 #[test]
 fn edits_and_deletions_since_asking_are_found() {
-    let names = [
-        "same",
-        "edited",
-        "longer",
-        "deleted",
-        attachments::DIFF_PATH,
-    ];
+    let names = ["same", "edited", "longer", "deleted", ".git/changes.diff"];
     let project = Project::with(&names[..3]);
     project.write("edited", "EDITED");
     project.write("longer", "longer!");
@@ -126,7 +120,7 @@ fn edits_and_deletions_since_asking_are_found() {
         display_name: name.into(),
         relative_path: name.into(),
         size: name.len() as u64,
-        sha256: attachments::sha256(name.as_bytes()),
+        sha256: disk::sha256(name.as_bytes()),
         media_type: Default::default(),
         details: Default::default(),
     });

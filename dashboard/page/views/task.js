@@ -61,8 +61,9 @@ function timeline({ createdAt, dispatchedAt, processingAt, finishedAt }) {
  * @param {string} id
  * @param {FileInfo} file
  */
-const fileFold = (id, { fileId, relativePath, size: bytes }) =>
-  fold([h('code', {}, plainName(relativePath)), h('span', 'muted', size(bytes))], async () => {
+const fileFold = (id, { fileId, relativePath, size: bytes, mediaType, note }) =>
+  fold([h('code', {}, plainName(relativePath)), h('span', 'muted', note ? `${size(bytes)}, ${note}` : size(bytes))], async () => {
+    if (mediaType.startsWith('image/')) return h('p', 'muted', 'An image, which is not shown here.');
     const { text, partial } = await get(`/v1/tasks/${id}/files/${fileId}`);
     return [codeBlock(text, relativePath.split('.').at(-1)), partial && h('p', 'muted', 'Only the start of this file is shown.')];
   });
@@ -82,7 +83,7 @@ function coverageCard({ summary, fetched, partlyFetched, notFetched, questionPag
 async function questionCards(id) {
   /** @type {Question} */
   const { prompt, context, files, brief } = await get(`/v1/tasks/${id}/question`);
-  const extras = Object.entries(context).map(([name, value]) =>
+  const extras = Object.entries(context).filter(([name]) => name !== 'diffSource').map(([name, value]) =>
     fold(CONTEXT_NAMES[name] ?? name, () => codeBlock([value].flat().join('\n'), name === 'gitDiff' ? 'diff' : '')));
   if (brief?.goodAnswer) extras.push(fold('What a good answer holds', () => h('p', {}, brief.goodAnswer)));
   const instructions = brief?.projectInstructions;

@@ -53,28 +53,26 @@ pub async fn ask(State(handlers): State<Arc<Handlers>>, Json(form): Json<Form>) 
         prompt,
         choice,
         backend,
-        follow_up_to,
         job,
         write,
         ..NewTask::of_type(kind)
     };
-    let gathered = blocking(move || {
-        let root = whole_path(&folder)?;
-        Ok(gather(Request {
-            task,
-            root,
-            base: None,
-            patterns,
-            diff: None,
-        })?)
-    });
-    let gathered = gathered.await?;
+    let mut request = Request {
+        task,
+        root: blocking(move || whole_path(&folder)).await?,
+        patterns,
+        ..Request::default()
+    };
+    if let Some(earlier) = follow_up_to {
+        request.follow_up(&handlers.client()?, earlier).await?;
+    }
+    let gathered = blocking(move || Ok(gather(request)?)).await?;
     let mut created = handlers.client()?.create(&gathered.task).await?;
     created.notes.extend(gathered.cost.warning());
     Ok(Json(json!({
         "task": created.task,
         "existing": created.existing,
-        "notes": created.notes,
+        "notes": ([created.notes, gathered.notes].concat()),
         "masked": gathered.masked,
         "skipped": gathered.skipped,
         "guessedEncodings": gathered.guessed,

@@ -65,9 +65,8 @@ fn attach(root: &Path, path: &Path) -> Result<Attachment, String> {
             ..NewTask::default()
         },
         root: root.into(),
-        base: None,
         patterns: vec![path.to_string_lossy().into()],
-        diff: None,
+        ..Request::default()
     });
     let file = gathered
         .map_err(|refusal| refusal.message)?

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use handoff_protocol::{
-    ErrorCode, Problem, Reason, Status,
+    ErrorCode, MediaType, Problem, Reason, Status,
     backend::{Delivery, Document, Draft, Intent, Readiness},
     message::MessageKind,
 };
@@ -19,10 +19,12 @@ use super::{
 };
 use crate::{
     backoff::Backoff,
+    document,
     lifecycle::Event,
     obstacle::{Effect, effect},
     sending::Outgoing,
     store::tasks::Task,
+    uploads,
 };
 
 /// How often a send may provably fail before the task fails.
@@ -228,7 +230,10 @@ impl Lane {
         outgoing: Outgoing,
         open: &OpenChat,
     ) -> Step<Result<Intent, Problem>> {
-        let draft = self.draft(outgoing).await?;
+        let draft = match self.draft(outgoing).await? {
+            Ok(draft) => draft,
+            Err(problem) => return Ok(Err(problem)),
+        };
         if self.in_chatgpt()
             && draft.choice.is_pro()
             && let Some(problem) = self.retry_storage(|| self.queue.pro_refusal()).await?
@@ -252,7 +257,8 @@ impl Lane {
         self.reload().await
     }
 
-    async fn draft(&self, outgoing: Outgoing) -> Step<Draft> {
+    /// An inner error: the backend cannot carry one of the task's files.
+    async fn draft(&self, outgoing: Outgoing) -> Step<Result<Draft, Problem>> {
         let mut draft = Draft {
             line: outgoing.kind.line(&self.id),
             choice: self
@@ -260,17 +266,30 @@ impl Lane {
                 .choice(&self.queue.settings().chat, &*self.backend()?),
             ..Draft::default()
         };
-        if outgoing.kind == MessageKind::Whole {
-            let text = self.retry_storage(|| self.queue.document(&self.id)).await?;
+        let whole = outgoing.kind == MessageKind::Whole;
+        let mut question = self.retry_storage(|| self.queue.question(&self.id)).await?;
+        let has_pdf = (question.files.iter()).any(|file| file.media_type == MediaType::Pdf);
+        let mut files = Vec::new();
+        if whole || has_pdf && outgoing.kind == MessageKind::Dispatch {
+            (question, files) = self
+                .retry_storage(|| self.queue.question_and_files(&self.id))
+                .await?;
+        }
+        let uploads = match uploads::plan(&self.id, &files, self.backend()?.capabilities(), whole) {
+            Ok(uploads) => uploads,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        if whole {
             draft.document = Some(Document {
                 name: format!("{}.md", self.id),
-                text,
+                text: document::compose(&question, &files, &uploads),
             });
         } else {
             draft.mention = self.queue.settings().chat.app.clone();
             draft.app_added_at = self.queue.deps.link.app_added_at();
         }
-        Ok(draft)
+        draft.uploads = uploads.into_iter().flatten().collect();
+        Ok(Ok(draft))
     }
 
     /// Opens the chat and waits until it is ready. An inner error is a problem that waiting will
