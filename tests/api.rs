@@ -7,6 +7,7 @@ mod keys;
 mod models;
 mod streams;
 mod tools;
+mod uploads;
 
 use serde_json::Value;
 

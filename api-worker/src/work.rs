@@ -12,8 +12,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use handoff_local_chat::{Call, Conversation, Outcome, Toolbox, Work, truncation::Count};
 use handoff_protocol::{
-    Problem, Reason, Usage,
-    backend::{Readiness, TurnState},
+    MediaType, Problem, Reason, Usage,
+    backend::{Readiness, TurnState, Upload},
     limits,
 };
 use humantime::format_duration;
@@ -246,6 +246,30 @@ impl Requests {
                     self.streams = false;
                     continue;
                 }
+                Failure::Complaint(complaint)
+                    if !work.turn.pdfs_as_text
+                        && has_upload(work, |kind| kind == MediaType::Pdf)
+                        && complaint.objects_to(&["file", "pdf", "content", "format"]) =>
+                {
+                    let account = complaint.account(key);
+                    let is_scan = |upload: &Upload| {
+                        !upload.media.media_type.is_image() && upload.text.is_empty()
+                    };
+                    if work.turn.uploads.iter().any(is_scan) {
+                        return Err(refused_upload("a PDF that has no text", &account));
+                    }
+                    work.warn(format!(
+                        "The model got only the text of the PDFs: the API refused the files ({account})."
+                    ));
+                    work.turn.pdfs_as_text = true;
+                    continue;
+                }
+                Failure::Complaint(complaint)
+                    if has_upload(work, MediaType::is_image)
+                        && complaint.objects_to(&["image", "vision", "multimodal"]) =>
+                {
+                    return Err(refused_upload("an image", &complaint.account(key)));
+                }
                 Failure::Complaint(complaint) if complaint.is_passing() => (
                     Problem::with_note(Reason::ApiBusy, complaint.account(key)),
                     complaint.retry_after,
@@ -300,4 +324,21 @@ impl Requests {
         }
         work.publish();
     }
+}
+
+fn has_upload(work: &Work, is_wanted: fn(MediaType) -> bool) -> bool {
+    let mut uploads = work
+        .earlier
+        .iter()
+        .chain([&work.turn])
+        .flat_map(|turn| &turn.uploads);
+    uploads.any(|upload| is_wanted(upload.media.media_type))
+}
+
+fn refused_upload(what: &str, account: &str) -> Problem {
+    Problem::with_note(
+        Reason::ApiRefused,
+        format!("it does not take {what}; {account}"),
+    )
+    .with_action("Ask again with a model that can see images, or without that file.")
 }

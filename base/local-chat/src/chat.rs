@@ -204,6 +204,7 @@ impl Chat for LocalChat {
                     .document
                     .as_ref()
                     .map(|document| document.text.clone()),
+                uploads: draft.uploads.clone(),
                 model_was_named: named.is_some(),
                 tools: toolbox.is_some(),
                 briefing,

@@ -3,8 +3,8 @@
 
 use handoff_protocol::{
     Problem, Reason, TaskId, Usage,
-    backend::{ChatMessage, Speaker, Transcript},
-    message::MessageKind,
+    backend::{ChatMessage, Speaker, Transcript, Upload},
+    message::{MessageKind, fenced},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -24,6 +24,12 @@ pub struct Turn {
     pub task: Option<TaskId>,
     pub line: String,
     pub document: Option<String>,
+    /// The images and PDFs that go with the question.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uploads: Vec<Upload>,
+    /// Whether this turn's requests hold each PDF's text, because the server refused the files.
+    #[serde(default)]
+    pub pdfs_as_text: bool,
     pub model: String,
     /// Whether a task named the model. If so, follow-ups keep it.
     pub model_was_named: bool,
@@ -80,18 +86,39 @@ impl Turn {
 
     /// The turn's user message. With tools it includes the dispatch line, which gives the model the
     /// task's id.
-    fn opening(&self, tools: bool) -> Value {
-        match (&self.task, &self.document) {
-            (Some(task), _) if tools && self.must_be_fetched() => {
-                message("user", &MessageKind::Dispatch.line(task))
-            }
+    fn opening(&self, tools: bool, pdfs_as_text: bool) -> Value {
+        let mut text = match (&self.task, &self.document) {
+            (Some(task), _) if tools && self.must_be_fetched() => MessageKind::Dispatch.line(task),
             (_, Some(document)) if tools => {
                 let parts = [Some(&self.line), self.briefing.as_ref(), Some(document)];
-                let parts = parts.into_iter().flatten().map(String::as_str);
-                message("user", &Vec::from_iter(parts).join("\n\n"))
+                Vec::from_iter(parts.into_iter().flatten().map(String::as_str)).join("\n\n")
             }
-            _ => message("user", self.question()),
+            _ => self.question().into(),
+        };
+        let mut parts = Vec::new();
+        for Upload {
+            name,
+            media,
+            text: extracted,
+        } in &self.uploads
+        {
+            if media.media_type.is_image() {
+                // An image part has no name of its own.
+                parts.push(json!({ "type": "text", "text": name }));
+                parts
+                    .push(json!({ "type": "image_url", "image_url": { "url": media.data_url() } }));
+            } else if pdfs_as_text {
+                text += &format!("\n\n## The text of {name}\n\n{}", fenced(extracted));
+            } else {
+                let file = json!({ "filename": name, "file_data": media.data_url() });
+                parts.push(json!({ "type": "file", "file": file }));
+            }
         }
+        if parts.is_empty() {
+            return message("user", &text);
+        }
+        parts.insert(0, json!({ "type": "text", "text": text }));
+        json!({ "role": "user", "content": parts })
     }
 
     /// Whether to include this turn in later requests. An unanswered question is kept, because a
@@ -145,7 +172,7 @@ impl Turn {
             if !turn.is_worth_recalling(earlier[index + 1..].iter().chain([self])) {
                 continue;
             }
-            messages.push(turn.opening(self.tools && turn.tools));
+            messages.push(turn.opening(self.tools && turn.tools, self.pdfs_as_text));
             match turn.answer() {
                 // Replay the full exchange only if it is still valid: signed reasoning works with
                 // one model, and tool messages need the tools.
@@ -159,7 +186,7 @@ impl Turn {
                 )),
             }
         }
-        messages.push(self.opening(self.tools));
+        messages.push(self.opening(self.tools, self.pdfs_as_text));
         messages.extend_from_slice(&self.exchange);
         messages
     }

@@ -56,7 +56,11 @@ fn with_margin(tokens: u64) -> u64 {
 /// A lower bound on a message's tokens. Earlier reasoning is not counted, because chat templates
 /// leave it out.
 fn fewest_tokens(message: &Value) -> u64 {
-    let content = message["content"].as_str().unwrap_or_default();
+    // A message with images has its text in its first part.
+    let content = message["content"]
+        .as_str()
+        .or(message["content"][0]["text"].as_str());
+    let content = content.unwrap_or_default();
     let content = match message["role"] == "assistant" {
         true => without_thoughts(content),
         false => content,

@@ -106,7 +106,7 @@ pub struct Draft {
 }
 
 /// An image or a PDF that goes with a message.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Upload {
     /// A plain file name that no other upload of the message has, with its type's extension.
     pub name: String,
