@@ -20,6 +20,7 @@ fn largest_task(pattern: &str) -> NewTask {
     NewTask {
         prompt: filled(pattern, limits::PROMPT),
         context: TaskContext {
+            diff_source: None,
             objective: text(limits::OBJECTIVE),
             current_approach: text(limits::CURRENT_APPROACH),
             constraints: Some(numbered(limits::CONSTRAINTS, limits::CONSTRAINT).collect()),
