@@ -110,7 +110,7 @@ fn a_mistake_in_the_file_is_named_with_its_line_and_fix() {
         ),
         (
             "colour = 1",
-            "chat.colour is not a setting; remove it. [chat] takes backend, fallback, app,",
+            "chat.colour is not a setting; remove it. [chat] takes backend, pro_backend, fallback, app,",
         ),
         (
             "REUSE = 'never'",
