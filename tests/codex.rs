@@ -209,6 +209,8 @@ async fn a_second_setup_adds_the_browser_which_then_takes_pro() {
     let scene = Scene::start(|_| {}).await;
     let codex = Codex::install(&scene).await;
     scene.set("chat.backend", "codex");
+    let refused = scene.run(&["ask", "Early?", "--effort", "pro"]).await;
+    refused.fails(1, "add the browser");
     let mut setup =
         Pty::start(scene.command(&["setup", "--no-service", "--no-test", "--host", "codex"]));
     setup
@@ -221,6 +223,9 @@ async fn a_second_setup_adds_the_browser_which_then_takes_pro() {
         .await;
     assert_eq!(setup.exits().await, Some(0));
 
+    scene.run(&["retry", "last"]).await.ok();
+    let retried = scene.json(&["wait", "last"]).await;
+    assert_eq!(retried["answeredBy"]["backend"], "browser");
     let usual = scene.json(&["ask", "Easy?"]).await;
     let hard = scene.json(&["ask", "Hard?", "--effort", "pro"]).await;
     let backends = [&usual, &hard].map(|task| task["answeredBy"]["backend"].clone());

@@ -22,6 +22,7 @@ const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QD
  * @param {string} marker a file that none of their programs may get to make
  */
 const config = (url, marker) => `model_provider = "mock"
+chatgpt_base_url = "${url}/backend-api/"
 analytics.enabled = false
 web_search = "live"
 sandbox_mode = "danger-full-access"
@@ -42,6 +43,15 @@ wire_api = "responses"
 `;
 
 /**
+ * A made-up login token.
+ * @param {number} exp when it expires
+ */
+function token(exp) {
+  const claims = { exp, 'https://api.openai.com/auth': { chatgpt_plan_type: 'plus', chatgpt_account_id: 'mock', chatgpt_user_id: 'mock' } };
+  return `e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.x`;
+}
+
+/**
  * Makes the real Codex the rig's backend.
  * @param {Rig} rig
  * @param {string} [flags] for each `codex app-server`
@@ -52,6 +62,10 @@ async function useCodex(rig, flags = '') {
   let count = 0;
   const server = createServer(async (incoming, response) => {
     const body = await text(incoming);
+    if (incoming.url === '/token') {
+      const renewed = { id_token: token(4_000_000_000), access_token: token(4_000_000_000), refresh_token: 'renewed' };
+      return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(renewed));
+    }
     if (incoming.url !== '/v1/responses') return void response.writeHead(404).end();
     count++;
     /** @param {object} item */
@@ -66,6 +80,7 @@ async function useCodex(rig, flags = '') {
     };
     events.emit('request', {
       body,
+      authorization: incoming.headers.authorization,
       json: JSON.parse(body),
       response,
       say: (/** @type {string} */ text) =>
@@ -75,7 +90,9 @@ async function useCodex(rig, flags = '') {
     });
   });
   const [marker, pid] = [path.join(rig.root, 'marker'), path.join(rig.root, 'pid')];
-  rig.write('.codex/config.toml', config(`http://127.0.0.1:${await listen(server)}`, marker));
+  const url = `http://127.0.0.1:${await listen(server)}`;
+  rig.write('.codex/config.toml', config(url, marker));
+  rig.env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = `${url}/token`;
   rig.atEnd(() => server.close().closeAllConnections());
   rig.write('.codex/AGENTS.md', 'PRIVATE rule\n');
   rig.write('.agents/skills/mine/SKILL.md', '---\nname: mine\ndescription: PRIVATE skill\n---\nPRIVATE steps\n');
@@ -187,6 +204,36 @@ describe('Codex as the backend', { concurrency: 2 }, () => {
     while (isRunning(codex.pid())) await setTimeout(20, null, { signal: context.signal });
     await assert.rejects(rig.handoff('wait', last), /CODEX_FAILED.*not repeated/s);
     assert.equal(codex.count(), 5);
+  });
+
+  test("the user's login is used, and a renewed one is theirs too", { timeout: PATIENCE }, async (context) => {
+    const rig = await Rig.create(context);
+    const codex = await useCodex(rig);
+    const [settings, login] = ['config.toml', 'auth.json'].map((name) => path.join(rig.user, '.codex', name));
+    const usual = fs.readFileSync(settings, 'utf8');
+    fs.writeFileSync(settings, usual.replace('wire_api =', 'requires_openai_auth = true\nwire_api ='));
+    await assert.rejects(rig.handoff('doctor'), { stdout: /Run `codex login`/ });
+
+    const logIn = (/** @type {number} */ exp) => {
+      const tokens = { id_token: token(exp), access_token: token(exp), refresh_token: 'first', account_id: 'mock' };
+      fs.writeFileSync(login, JSON.stringify({ auth_mode: 'chatgpt', tokens, last_refresh: new Date() }));
+    };
+    logIn(3_000_000_000);
+    await rig.handoff('doctor');
+    const asked = rig.handoff('ask', 'Who am I?');
+    const refused = await codex.next();
+    assert.equal(refused.authorization, `Bearer ${token(3_000_000_000)}`);
+    refused.response.writeHead(401).end();
+    let request = await codex.next();
+    // Codex reads the file again before it renews the login.
+    if (request.authorization === refused.authorization) {
+      request.response.writeHead(401).end();
+      request = await codex.next();
+    }
+    assert.equal(request.authorization, `Bearer ${token(4_000_000_000)}`);
+    request.say('You.');
+    await asked;
+    assert.match(fs.readFileSync(login, 'utf8'), /"renewed"/);
   });
 
   test('a tool that cannot be switched off stops the question', { timeout: PATIENCE }, async (context) => {

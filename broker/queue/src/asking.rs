@@ -38,14 +38,13 @@ impl Queue {
             // A chat's address belongs to one backend, so the task must stay on it.
             task.backend.get_or_insert(self.settings().chat.backend);
         }
-        if task.backend.is_none() && task.follow_up_to.is_none() {
-            let chat = &self.settings().chat;
-            if !chat.is_set_up(&self.deps.home) {
-                return Err(Error::conflict(
-                    "Handoff is not set up yet, so nothing was asked. Run `handoff setup` in a terminal; with Codex it takes a minute.",
-                ));
-            }
-            task.backend = chat.pro_backend_for(&task.choice);
+        if task.backend.is_none()
+            && task.follow_up_to.is_none()
+            && !self.settings().chat.is_set_up(&self.deps.home)
+        {
+            return Err(Error::conflict(
+                "Handoff is not set up yet, so nothing was asked. Run `handoff setup` in a terminal; with Codex it takes a minute.",
+            ));
         }
         self.enqueue(Request {
             task,
@@ -116,7 +115,11 @@ impl Queue {
         request.task.read_only |=
             request.part.is_none() && self.settings().workbench.read_only_by_variable;
         deny::drop_denied_instructions(&self.settings().chat.deny, &mut request.task);
-        let (chat, task) = (&self.settings().chat, &request.task);
+        let (chat, task) = (&self.settings().chat, &mut request.task);
+        // Here and not in `create`, so that a retry finds a browser that was added meanwhile.
+        if task.backend.is_none() && task.follow_up_to.is_none() && request.part.is_none() {
+            task.backend = chat.pro_backend_for(&task.choice);
+        }
         deny::check_task(&chat.deny, task)?;
         let kind = task.backend.unwrap_or(chat.backend);
         request.manual |= kind == BackendKind::Manual;
