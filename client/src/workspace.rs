@@ -48,6 +48,28 @@ pub(crate) fn in_repository(canonical: &Path) -> bool {
     Checkout::holding(canonical).is_some()
 }
 
+/// The URL of `origin`, else of the first remote, which may hold a login. Every task needs it, so
+/// git is not started: the one on `PATH` may lie in a folder that a chat can write to.
+pub(crate) fn remote_url(checkout: &Path) -> Option<String> {
+    let config = read_trimmed(&Checkout::at(checkout)?.common_dir.join("config"))?;
+    let (mut section, mut first) = ("", None);
+    for line in config.lines().map(str::trim) {
+        if line.starts_with('[') {
+            section = line;
+        } else if let Some((key, value)) = line.split_once('=')
+            && section.starts_with("[remote ")
+            && key.trim().eq_ignore_ascii_case("url")
+        {
+            let url = value.split_whitespace().next()?.trim_matches('"');
+            if section.starts_with(r#"[remote "origin"]"#) {
+                return Some(url.into());
+            }
+            first.get_or_insert(url);
+        }
+    }
+    first.map(Into::into)
+}
+
 struct Checkout {
     worktree: PathBuf,
     /// Holds this worktree's `HEAD`.

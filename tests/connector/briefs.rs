@@ -42,7 +42,7 @@ async fn a_task_carries_its_type_repository_and_instructions() {
 
     let id = page["taskId"].as_str().unwrap();
     rig.run(&["cancel", id]).await.ok();
-    let again = rig.json(&["retry", id, "--detach"]).await;
+    let again = rig.json(&["retry", id]).await;
     let whole = rig
         .run(&["paste", again["taskId"].as_str().unwrap(), "--whole"])
         .await

@@ -63,7 +63,7 @@ async fn q7_both_sides_are_told_that_three_of_sixty_files_were_fetched() {
     assert_eq!(later["fetched"], at_answer["fetched"]);
     assert_eq!(later["fetchedByLastAddendum"], 60);
 
-    let retried = rig.json(&["retry", &id, "--detach"]).await;
+    let retried = rig.json(&["retry", &id]).await;
     let retried = retried["taskId"].as_str().unwrap();
     chatgpt.submit(retried, "A guess.").await.unwrap();
     assert_eq!(

@@ -11,8 +11,8 @@ fn check_tools(listed: &Value) {
         ("handoff_get_task", "taskId", "page", true),
         (
             "handoff_read_file",
-            "taskId fileId",
-            "offset maxBytes",
+            "taskId",
+            "fileId path offset maxBytes",
             true,
         ),
         ("handoff_submit_result", "taskId result", "metadata", false),

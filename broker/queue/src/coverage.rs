@@ -4,7 +4,7 @@
 //! it moves to hold copies of its files, and what they fetch counts for the job.
 
 use handoff_protocol::{
-    FileInfo, Status, TaskId, Via,
+    FileInfo, MediaType, Status, TaskId, Via,
     coverage::{Coverage, PagesFetched, PartlyFetched},
 };
 
@@ -87,14 +87,20 @@ async fn coverage(db: &mut Db, id: &TaskId, at_answer: bool) -> store::Result<Op
         Some(Delivery::Copied) => task.via == Some(Via::Mcp),
         Some(Delivery::ById) => true,
     };
-    if !(fetches::deliveries(db, id).await?.into_iter()).all(had_to_fetch) {
+    let deliveries = fetches::deliveries(db, id).await?;
+    let has_uploads = (deliveries.iter()).any(|(delivery, _)| *delivery == Some(Delivery::ById));
+    if !deliveries.into_iter().all(had_to_fetch) {
         return Ok(None);
     }
     let until = |most_answers: usize| {
         let parts = record
             .iter()
             .filter(|(_, answers)| *answers <= most_answers);
-        tally(&files, &parts.map(|(part, _)| part).collect::<Vec<_>>())
+        tally(
+            &files,
+            &parts.map(|(part, _)| part).collect::<Vec<_>>(),
+            has_uploads,
+        )
     };
     let mut coverage = until(if at_answer { 0 } else { usize::MAX });
     coverage.fetched_by_last_addendum =
@@ -102,8 +108,8 @@ async fn coverage(db: &mut Db, id: &TaskId, at_answer: bool) -> store::Result<Op
     Ok((!files.is_empty() || !coverage.is_complete()).then(|| coverage.summarized()))
 }
 
-/// `parts` are in order of file and start.
-fn tally(files: &[FileInfo], parts: &[&Fetch]) -> Coverage {
+/// `parts` are in order of file and start. `has_uploads`: its message carried the images and PDFs.
+fn tally(files: &[FileInfo], parts: &[&Fetch], has_uploads: bool) -> Coverage {
     let covered = |file: Option<usize>| {
         let first = parts.partition_point(|part| part.file < file);
         let (mut amount, mut reached, mut total) = (0, 0, None);
@@ -125,6 +131,7 @@ fn tally(files: &[FileInfo], parts: &[&Fetch]) -> Coverage {
             None => file.relative_path.clone(),
         };
         match covered(Some(position)) {
+            _ if has_uploads && file.media_type != MediaType::Text => coverage.fetched.push(path),
             Some((amount, total)) if amount >= total => coverage.fetched.push(path),
             Some((amount @ 1.., total)) => coverage.partly_fetched.push(PartlyFetched {
                 path,

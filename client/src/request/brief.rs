@@ -8,7 +8,7 @@ use handoff_protocol::{
     paging,
 };
 
-use crate::{attachments::instructions, workspace::git};
+use crate::attachments::instructions;
 
 const NAME_WEIGHT: usize = 400;
 
@@ -51,11 +51,7 @@ pub(super) fn shorten(brief: &mut Brief) {
 
 /// `origin`, else the first remote, else the folder. It never holds a path of this machine.
 fn name(workspace: &Workspace) -> Option<String> {
-    let arguments = ["config", "--local", "--get-regexp", r"^remote\..*\.url$"];
-    let listed = git::run(Path::new(workspace.checkout()), &arguments).unwrap_or_default();
-    let listed = String::from_utf8_lossy(&listed);
-    let remotes = || listed.lines().filter_map(|line| line.split_once(' '));
-    let remote = (remotes().find(|(key, _)| *key == "remote.origin.url")).or(remotes().next());
+    let remote = crate::workspace::remote_url(Path::new(workspace.checkout()));
     let folder = || {
         Some(
             Path::new(&workspace.repository)
@@ -64,7 +60,7 @@ fn name(workspace: &Workspace) -> Option<String> {
                 .into(),
         )
     };
-    (remote.and_then(|(_, url)| host_and_path(url))).or_else(folder)
+    (remote.and_then(|url| host_and_path(&url))).or_else(folder)
 }
 
 /// `None`: it is a local path, or so odd that a part of it might be a credential.

@@ -17,7 +17,7 @@ use super::{
 
 const INSTRUCTIONS: &str = "Handoff carries a question from the user's coding agent to you, and your answer back. \
     When a message has TASK_ID=<id>, call handoff_get_task with that id, and again for each nextPage. \
-    The pages carry the attached files. Then call handoff_submit_result once with your complete answer in Markdown. \
+    The pages carry the attached files; handoff_read_file reads a single one. Then call handoff_submit_result once with your complete answer in Markdown. \
     The agent receives only what you submit, not what you write in the chat.";
 const UNREAD_NOTE: &str = "The user is told this with your answer. If the rest could change the answer, \
     fetch it and submit a correction, which is added to the first.";
