@@ -100,7 +100,7 @@ async fn q4_q5_an_image_a_pdf_a_notebook_and_a_range_reach_the_model() {
     for shown in [
         "Retries stop after five attempts",
         "plot(x)",
-        r"2\twanted",
+        r"2\\twanted",
         "without 1 image",
     ] {
         assert_has(&page, shown);

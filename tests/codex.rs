@@ -232,3 +232,20 @@ async fn a_second_setup_adds_the_browser_which_then_takes_pro() {
     assert_eq!(backends, ["codex", "browser"]);
     assert_eq!(codex.api.requests().len(), 1);
 }
+
+#[tokio::test]
+async fn an_image_goes_in_the_message_a_pdf_as_text_and_a_scan_is_refused() {
+    use crate::support::samples::{pdf, png};
+
+    let (rig, codex) = with_codex().await;
+    rig.write("shot.png", png(4, 3));
+    rig.write("spec.pdf", pdf("Five attempts"));
+    rig.write("scan.pdf", pdf(""));
+    let refused = rig.run(&["ask", "Why?", "-f", "scan.pdf"]).await;
+    refused.fails(1, "scan.pdf is a PDF with no text");
+    rig.json(&["ask", "Why?", "-f", "shot.png", "-f", "spec.pdf"])
+        .await;
+    let request = codex.api.request(1).await.body.to_string();
+    assert_has(&request, "data:image/png;base64,");
+    assert_has(&request, "Five attempts");
+}

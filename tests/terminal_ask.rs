@@ -197,7 +197,11 @@ async fn bad_input_is_refused_before_anything_starts() {
         (&["ask", "x", "--effort", "some"], 2, "extra_high"),
         (&["ask", "x", "--follow-up", "7"], 2, "not a task id"),
         (&["ask", "x", "-f", "missing.rs"], 1, "missing.rs"),
-        (&["ask", "x", "-f", "../home/config.toml"], 1, "outside"),
+        (
+            &["ask", "x", "-f", "../home/config.toml"],
+            1,
+            "Handoff's home",
+        ),
         (&["ask", "x", "--diff"], 1, "git"),
         (&["wait", "last", "--timeout", "soon"], 2, "10m"),
         (&["list", "--limit", "0"], 2, "--limit"),

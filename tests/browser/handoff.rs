@@ -130,3 +130,21 @@ async fn a_pinned_chat_takes_every_task_each_with_the_app(layout: Layout) {
     );
     assert_eq!((record.peak_running_turns, record.page_loads), (1, 1));
 }
+
+#[tokio::test]
+async fn a_scan_is_uploaded_beside_the_line_as_the_connector_cannot_carry_it() {
+    use crate::support::samples::{pdf, png};
+
+    let scene = Scene::start(|_| {}).await;
+    scene.write("scan.pdf", pdf(""));
+    scene.write("spec.pdf", pdf("Five attempts"));
+    scene.write("shot.png", png(4, 3));
+    scene.connect().await;
+    scene
+        .run(&["ask", "What does it say?", "-f", "."])
+        .await
+        .ok();
+    let message = scene.chatgpt.record().messages[0].clone();
+    assert!(message.text.contains("TASK_ID="), "{}", message.text);
+    assert!(message.uploads.len() == 1 && message.uploads[0].bytes == pdf(""));
+}

@@ -117,7 +117,8 @@ async fn a_long_task_goes_in_whole_as_an_upload(layout: Layout) {
     );
     let uploads = scene.chatgpt.record().messages[0].uploads.clone();
     let upload = str::from_utf8(&uploads[0].bytes).unwrap();
-    assert!(upload.starts_with(&prompt) && upload.contains(&file));
+    let numbered = handoff_protocol::task_pages::numbered(&file, Some(1));
+    assert!(upload.starts_with(&prompt) && upload.contains(&numbered));
     assert_has(
         upload,
         "## File: shot.png\n\nAttached to this message as ho_",
