@@ -180,7 +180,9 @@ async fn an_upgrade_from_npm_loses_nothing() {
 async fn the_copy_from_npm_serves_the_login_service_and_is_not_downgraded() {
     let mut installed = Installation::of(VERSION, Layout::Npm).await;
     for manager in ["systemctl", "launchctl"] {
-        installed.rig.install_script(manager, "exit 0");
+        installed
+            .rig
+            .install_script(manager, crate::setup::service::MANAGER);
     }
     let copy = installed.rig.home.root().join("data/bin/handoff");
     installed.run(&["service", "install"]).await;

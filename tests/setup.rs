@@ -4,7 +4,7 @@ mod guided;
 mod moving_in;
 mod purge;
 mod refusals;
-mod service;
+pub mod service;
 
 use std::fs;
 

@@ -1,12 +1,16 @@
 // A user with no compiler installs what scripts/package makes, with the real npm and the shell installer.
 
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { after, describe, test } from 'node:test';
 
+import { codex, loopbackOnly } from './hosts/clis.js';
+import { startModel } from './hosts/model.js';
 import { startRelease } from './support/release.js';
-import { CHECKOUT, PATIENCE, Rig, run } from './support/rig.js';
+import { CHECKOUT, PACKAGES, PATIENCE, Rig, run } from './support/rig.js';
 
 const release = await startRelease();
 after(release.close);
@@ -70,4 +74,39 @@ describe('installing without a compiler', { concurrency: 2, timeout: PATIENCE },
     assert.match(await install('repository'), /Put that folder first in your PATH/);
     assert.equal(await shell('cd "$HOME/.local/bin" && ls -A && ./handoff --version'), `handoff\nhandoff ${version}\n`);
   });
+});
+
+// After the others, so that they do not count towards its time.
+test('from an empty home to a first answer in three commands and two questions', { timeout: PATIENCE }, async (context) => {
+  const { rig, shell } = await userWithNode(context);
+  fs.rmSync(rig.home, { recursive: true });
+  const ended = new AbortController();
+  const model = await startModel(codex.api, rig, ended.signal);
+  // With no settings file, these keep the test away from this machine's keyring and ports.
+  Object.assign(rig.env, loopbackOnly(model.url), { HANDOFF_KEYRING: 'false', HANDOFF_REMOTE_MCP_PORT: '0' });
+  const began = performance.now();
+
+  // 1. Codex is linked from this folder's packages, as the registry has only Handoff's.
+  await shell(`npm install --global handoff-chatgpt '${PACKAGES}/@openai/codex'`);
+  // 2. This stands in for `codex login`.
+  for (const [name, text] of Object.entries(codex.files?.(model.url) ?? {})) rig.write(name, text);
+  // 3. In a terminal, pressing Enter at each question.
+  const inTerminal = 'import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))';
+  const setup = spawn('python3', ['-c', inTerminal, 'handoff', 'setup'], { env: rig.env, cwd: rig.workspace });
+  rig.atEnd(() => setup.kill());
+  let [screen, questions] = ['', 0];
+  setup.stdout.on('data', (chunk) => {
+    screen += chunk;
+    if (!/(\]|\]:) $/.test(screen)) return;
+    questions++;
+    setup.stdin.write('\n');
+  });
+  const exit = once(setup, 'close').finally(() => ended.abort(new Error(`Setup ended too soon:\n${screen}`)));
+
+  const turn = await model.nextTurn();
+  turn.reply({ text: turn.request.match(/is this word: ([\w-]+)/)?.[1] ?? assert.fail(turn.request) });
+  assert.deepEqual(await exit, [0, null], screen);
+  assert.match(screen, /An answer came from[^]*Handoff works/);
+  assert.equal(questions, 2, screen);
+  context.diagnostic(`First answer after ${((performance.now() - began) / 1000).toFixed(1)} s`);
 });

@@ -45,9 +45,7 @@ describe('the plugin', { concurrency: 2 }, () => {
     test(`resumes ${cli.name}, and setup then leaves it alone`, { timeout: PATIENCE }, async (context) => {
       const session = await start(context, { binary: true, setup: false });
       const opening = await session.nextTurn();
-      for (const offered of [/Hand a hard question to the user's own/, /Ask your own ChatGPT a question/, /ChatGPT review the current/]) {
-        assert.match(opening.request, offered);
-      }
+      for (const offered of [/handoff:chatgpt-mcp/, /handoff:[a-z-]*ask/, /handoff:[a-z-]*review/]) assert.match(opening.request, offered);
       await conclude(session, await handOff(session, opening), 1);
       assert.match(await session.rig.handoff('setup', '--hosts-only', '--yes'), /uses Handoff's plugin/);
       assert.ok(!fs.existsSync(path.join(session.rig.home, 'hosts.json')));

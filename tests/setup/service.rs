@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use crate::support::{Rig, assert_has};
 
 /// The service is on from the call that starts it to the one that takes it off.
-const MANAGER: &str = r#"
+pub const MANAGER: &str = r#"
 echo "$*" >> "$HOME/calls"
 [ ! -e "$HOME/broken" ] || { echo "Failed to connect to bus" >&2; exit 1; }
 case "$*" in
