@@ -35,7 +35,7 @@ async fn a_handoff_goes_round_in_both_eras() {
             "handoff_create_task",
         );
         let tools = ide.request("tools/list", json!({})).await;
-        assert_eq!(tools["result"]["tools"].as_array().unwrap().len(), 9);
+        assert_eq!(tools["result"]["tools"].as_array().unwrap().len(), 10);
         assert!(
             !rig.home.run().exists(),
             "nothing starts before the first call"

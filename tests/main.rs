@@ -33,6 +33,7 @@ mod linux_only;
 mod local_api;
 mod masking;
 mod remote;
+mod reviews;
 mod rooms;
 mod secrecy;
 mod setup;

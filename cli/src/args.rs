@@ -18,18 +18,35 @@ pub struct OneTask {
 pub struct Ask {
     /// The question; `-` or none reads it from stdin
     pub prompt: Option<String>,
-    /// Attach a file, FILE:10-40, a folder, a glob, or `-` for stdin; a leading `!` excludes. Repeatable
-    #[arg(short, long = "file", value_name = "GLOB")]
-    pub files: Vec<String>,
     /// The kind of help wanted; the model is told what a good answer of that kind holds
     #[arg(long = "type", value_name = "TYPE", ignore_case = true, value_parser = listed::<TaskType>())]
     pub kind: Option<TaskType>,
-    /// A short name for lists [default: the start of the prompt]
-    #[arg(long)]
-    pub title: Option<String>,
     /// Include this branch's work since it left REF, with new files [default: HEAD]
     #[arg(long, value_name = "REF", num_args = 0..=1, default_missing_value = "HEAD")]
     pub diff: Option<String>,
+    #[command(flatten)]
+    pub flags: AskFlags,
+}
+
+#[derive(clap::Args)]
+pub struct Review {
+    /// The branch or commit that the work left, or a range; HEAD for the uncommitted work [default: the default branch]
+    pub base: Option<String>,
+    /// What the review should concentrate on
+    #[arg(long, value_name = "TEXT")]
+    pub focus: Option<String>,
+    #[command(flatten)]
+    pub flags: AskFlags,
+}
+
+#[derive(Default, clap::Args)]
+pub struct AskFlags {
+    /// Attach a file, FILE:10-40, a folder, a glob, or `-` for stdin; a leading `!` excludes. Repeatable
+    #[arg(short, long = "file", value_name = "GLOB")]
+    pub files: Vec<String>,
+    /// A short name for lists [default: the start of the prompt]
+    #[arg(long)]
+    pub title: Option<String>,
     /// Print the task's id and do not wait
     #[arg(long)]
     pub detach: bool,
@@ -62,6 +79,27 @@ pub struct Ask {
     pub deep_research: bool,
     #[command(flatten)]
     pub format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Retry {
+    #[command(flatten)]
+    pub task: OneTask,
+    /// Print the line to paste into ChatGPT, and send nothing
+    #[arg(long, conflicts_with = "backend")]
+    pub manual: bool,
+    /// Like --manual, but print the prompt and files themselves
+    #[arg(long, conflicts_with = "backend")]
+    pub whole: bool,
+    /// Ask another backend, for a second opinion
+    #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
+    pub backend: Option<BackendKind>,
+    /// Ask another model
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Have it think harder, or less hard
+    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
+    pub effort: Option<Effort>,
 }
 
 #[derive(clap::Args)]

@@ -56,8 +56,9 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
 async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::Result<ExitCode> {
     use ClientCommand::*;
     match &command {
-        Ask(ask) if ask.dry_run => {}
-        Ask(_) | Work(_) | Retry { .. } | Canary(_) => {
+        Ask(ask) if ask.flags.dry_run => {}
+        Review(review) if review.flags.dry_run => {}
+        Ask(_) | Review(_) | Work(_) | Retry(_) | Canary(_) => {
             daemon::name_unused_variables(client, home, true).await
         }
         Status(_) | Doctor(_) => daemon::name_unused_variables(client, home, false).await,
@@ -65,21 +66,22 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
     }
     match command {
         Ask(ask) => return ask::run(client, ask, None).await,
+        Review(review) => return review::run(client, review).await,
         Work(work) => return work::run(client, work, None).await,
         Wait { task, timeout } => return wait::run(client, task, timeout).await,
         Recover(task) => return wait::recover(client, task).await,
         Doctor(options) => return doctor::run(client, home, options).await,
         Canary(canary) => return canary::run(client, canary).await,
         List(list) => list::run(client, list).await?,
-        Show(task) => show::run(client, task).await?,
+        Show { task, save: None } => show::run(client, task).await?,
+        Show {
+            task,
+            save: Some(folder),
+        } => show::save(client, task, &folder).await?,
         Diff(diff) => changes::diff(client, diff).await?,
         Undo(undo) => changes::undo(client, undo).await?,
         Cancel(task) => actions::cancel(client, task).await?,
-        Retry {
-            task,
-            manual,
-            whole,
-        } => actions::retry(client, task, manual || whole, whole).await?,
+        Retry(retry) => actions::retry(client, retry).await?,
         Rm(task) => actions::remove(client, task).await?,
         Paste { task, whole } => actions::paste(client, task, whole).await?,
         Answer { task, file } => actions::answer(client, task, file.as_deref()).await?,

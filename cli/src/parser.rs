@@ -10,7 +10,7 @@ use handoff_setup::{doctor, service, uninstall, wizard};
 use handoff_terminal::args::{Format, duration};
 
 use crate::{
-    args::{Ask, Canary, List, OneTask},
+    args::{Ask, Canary, List, OneTask, Retry, Review},
     commands::{self, dashboard},
     demo,
 };
@@ -104,12 +104,20 @@ pub enum Command {
 pub enum ClientCommand {
     /// Ask ChatGPT: the answer goes to stdout, progress to stderr
     Ask(Ask),
+    /// Have ChatGPT review this branch or the uncommitted work; its findings are checked against the code
+    Review(Review),
     /// Have ChatGPT work on an objective in your approved folders, over several turns and chats
     Work(commands::work::Work),
     /// List this repository's tasks, newest first
     List(List),
     /// Show a task and its answer
-    Show(OneTask),
+    Show {
+        #[command(flatten)]
+        task: OneTask,
+        /// Instead, write the files that came with the answer into this folder; none is overwritten
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
+    },
     /// Print what a task changed, as a patch
     Diff(commands::changes::Diff),
     /// Take back what a task changed, or one turn or patch of it; your own edits stay
@@ -125,16 +133,7 @@ pub enum ClientCommand {
     /// End a task for good
     Cancel(OneTask),
     /// Ask a task's question again, as a new task
-    Retry {
-        #[command(flatten)]
-        task: OneTask,
-        /// Print the line to paste into ChatGPT, and send nothing
-        #[arg(long)]
-        manual: bool,
-        /// Like --manual, but print the prompt and files themselves
-        #[arg(long)]
-        whole: bool,
-    },
+    Retry(Retry),
     /// Delete a task, its files and its answer
     Rm(OneTask),
     /// Print the line to paste into ChatGPT, and leave the sending of that task to you

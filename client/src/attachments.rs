@@ -1,5 +1,6 @@
 //! Snapshots what a task carries: the files that its patterns select, piped input and a diff.
 
+mod changed;
 pub(crate) mod diff;
 mod follow_up;
 pub(crate) mod instructions;

@@ -8,6 +8,7 @@ mod disk;
 mod pro_notice;
 mod program_copy;
 pub mod request;
+mod returned_files;
 mod tools;
 pub mod workspace;
 

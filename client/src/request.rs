@@ -2,6 +2,7 @@
 
 mod brief;
 mod cost;
+mod review;
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use handoff_protocol::{
 use handoff_secrets::masking::Mask;
 use handoff_settings::deny;
 
-pub use self::cost::Cost;
+pub use self::{cost::Cost, review::Review};
 pub use crate::attachments::{
     Earlier, Guessed, Masked, Piped, Reach, Skipped,
     diff::{ChangeKind, ChangedFile, Comparison, Revisions, compare},
@@ -43,6 +44,8 @@ pub struct Request {
     pub piped: Vec<Piped>,
     /// A git ref, for the work since this branch left it, or a range.
     pub diff: Option<String>,
+    /// Makes it a review, which has its own prompt and diff.
+    pub review: Option<Review>,
     /// Set by [`Request::follow_up`].
     pub earlier: Option<Earlier>,
 }
@@ -119,9 +122,13 @@ pub fn gather_without_brief(request: Request) -> Result<Gathered, Error> {
     assemble(request, false)
 }
 
-fn assemble(request: Request, with_brief: bool) -> Result<Gathered, Error> {
+fn assemble(mut request: Request, with_brief: bool) -> Result<Gathered, Error> {
     let mut task = request.task;
     task.workspace = workspace::describe(&request.root)?;
+    let mut notes = Vec::new();
+    if let Some(review) = &request.review {
+        request.diff = Some(review.prepare(&mut task, &mut notes)?);
+    }
     let root = PathBuf::from(&task.workspace.root);
     let base = request.base.as_deref().unwrap_or(&root);
     let place = (&*root, base, request.reach);
@@ -144,7 +151,6 @@ fn assemble(request: Request, with_brief: bool) -> Result<Gathered, Error> {
             ))
         })
         .collect();
-    let mut notes = Vec::new();
     let diff = match (
         &request.diff,
         request.earlier.and_then(|earlier| earlier.diff),
@@ -158,6 +164,9 @@ fn assemble(request: Request, with_brief: bool) -> Result<Gathered, Error> {
         }
         _ => None,
     };
+    if let (Some(_), Some(diff)) = (&request.review, &diff) {
+        review::add_sources(&mut task, diff, &mut collector, &mut notes)?;
+    }
     let Collector {
         files,
         mask,

@@ -5,7 +5,7 @@
  * @typedef {{ root: string, repository: string, branch?: string, commit?: string }} Workspace
  * @typedef {Partial<Problem> & {
  *   taskId: string, type: string, title: string, status: string, queuePosition?: number,
- *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, write?: boolean,
+ *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, write?: boolean, via?: string,
  *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
  *   addenda?: (Answer & { addedAt: string })[], coverage?: Coverage,
@@ -15,7 +15,15 @@
  *   questionPages?: { fetched: number, total: number },
  * }} Coverage
  * @typedef {{ goodAnswer?: string, projectInstructions?: { path: string, text: string } }} Brief
- * @typedef {{ result: string, metadata?: { summary?: string, confidence?: string, other?: unknown } }} Answer
+ * @typedef {{
+ *   severity?: string, title: string, file: string, line?: number, quote: string, detail: string, fix: string,
+ *   check: string, claimed?: string,
+ * }} Finding
+ * @typedef {{ name: string, size?: number, problem?: string }} ReturnedFile
+ * @typedef {{
+ *   result: string, metadata?: { summary?: string, confidence?: string, other?: unknown },
+ *   findings?: Finding[], returnedFiles?: ReturnedFile[],
+ * }} Answer
  * @typedef {{
  *   path: string, change: 'added' | 'changed' | 'deleted', lines?: { added: number, removed: number },
  *   ignored: boolean, hasCopy: boolean,

@@ -22,6 +22,7 @@ const FILES: &[(&str, &str)] = &files![
     "content.css",
     "views/changes.js",
     "views/entry.js",
+    "views/findings.js",
     "views/now.js",
     "views/plot.js",
     "views/rows.js",

@@ -211,10 +211,7 @@ async fn with_the_connector_only_the_id_is_sent_and_the_window_is_not_the_answer
 
         let task = id.parse().unwrap();
         mac.queue.fetch(&task).await.unwrap();
-        let answer = Answer {
-            result: "The answer.".into(),
-            metadata: None,
-        };
+        let answer = Answer::from("The answer.".to_owned());
         mac.queue.submit(&task, answer, Via::Mcp).await.unwrap();
         assert_eq!(
             mac.user.run(&["wait", &id]).await.ok().stdout,

@@ -25,7 +25,7 @@ pub const TASKS: [&str; 3] = [
     ),
     "INSERT INTO questions (task, prompt, context) SELECT id, title || replace(hex(zeroblob(20)), '00', ' Is it safe under load?'), '{}' \
      FROM tasks WHERE seq <= ?1 AND created_at <= ?2",
-    "INSERT INTO answers SELECT id, 'mcp', NULL, replace(hex(zeroblob(20)), '00', \
+    "INSERT INTO answers (task, via, metadata, result) SELECT id, 'mcp', NULL, replace(hex(zeroblob(20)), '00', \
          'It is **safe**.' || char(10) || '```rust' || char(10) || 'let tries = 3;' || char(10) || '```' || char(10)) \
      FROM tasks WHERE seq <= ?1 AND created_at <= ?2",
 ];

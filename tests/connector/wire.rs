@@ -15,11 +15,17 @@ fn check_tools(listed: &Value) {
             "fileId path offset maxBytes",
             true,
         ),
-        ("handoff_submit_result", "taskId result", "metadata", false),
+        (
+            "handoff_submit_result",
+            "taskId result",
+            "metadata findings files",
+            false,
+        ),
         ("handoff_get_task_status", "taskId", "", true),
     ];
     let tools = listed["tools"].as_array().unwrap();
     assert_eq!(tools.len(), expected.len());
+    assert_eq!(tools[2]["_meta"]["openai/fileParams"], json!(["files"]));
     for (tool, (name, required, optional, read_only)) in tools.iter().zip(expected) {
         let schema = &tool["inputSchema"];
         let required = Vec::from_iter(required.split_whitespace());

@@ -57,10 +57,22 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
             .unwrap(),
         "pub fn delay() {}",
     );
+    let correction = serde_json::json!({
+        "taskId": task.task_id, "result": "Cap it at **five**.", "files": ["/mnt/data/delays.csv"],
+        "findings": [{ "title": "<b>No cap</b>", "file": "src/retry.rs", "line": 4, "quote": "fn delay()" }],
+    });
     chatgpt
-        .submit(task.task_id.as_str(), "Cap it at **five**.")
+        .call("handoff_submit_result", correction)
         .await
         .unwrap();
+    for text in [
+        "<b>No cap</b>",
+        "src/retry.rs:1",
+        "Location corrected",
+        "delays.csv",
+    ] {
+        page.shows(text).await;
+    }
     page.shows("Addendum 1").await;
     page.shows("Cap it at five.").await;
     page.audit("task").await;

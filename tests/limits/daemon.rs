@@ -75,10 +75,7 @@ async fn the_local_api_does_not_take_a_clients_word_for_a_size() {
         assert_has(&api.create(&task).await.unwrap_err().message, refusal);
     }
     let id = rig.ask("Why?").await.parse().unwrap();
-    let answer = Answer {
-        result: "a".repeat(2_000_001),
-        metadata: None,
-    };
+    let answer = Answer::from("a".repeat(2_000_001));
     let refused = api.answer(&id, &answer).await.unwrap_err();
     assert_has(&refused.message, "2000000 or fewer");
 

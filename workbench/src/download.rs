@@ -1,17 +1,23 @@
-//! The `download_artifact` tool. A download URL is a credential, so no error message includes one.
+//! Fetches files from a chat, for `download_artifact` and for an answer that returns some. A
+//! download URL is a credential, so no error message includes one.
 
 use std::{io::Write, time::Duration};
 
 use cap_std::fs::{Dir, OpenOptions};
-use handoff_protocol::{Error, ErrorCode, tools::Output};
+use handoff_protocol::{
+    Error, ErrorCode, limits,
+    returned_files::{ChatFile, Download},
+    tools::Output,
+};
 use reqwest::{Response, Url, header::LOCATION, redirect::Policy};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    Result, files,
+    Result, Workbench, files,
     policy::{Spot, View},
 };
 
@@ -31,23 +37,6 @@ pub fn openai_hosts(url: &Url) -> bool {
         && url.password().is_none()
         && url.fragment().is_none()
         && url.domain().is_some_and(is_theirs)
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[allow(dead_code, reason = "ChatGPT fills in all of them")]
-struct ChatFile {
-    /// Where ChatGPT keeps the file.
-    download_url: String,
-    /// ChatGPT's id of the file.
-    file_id: String,
-    /// Its media type.
-    mime_type: Option<String>,
-    /// Its name in the chat.
-    file_name: Option<String>,
-    /// The same.
-    name: Option<String>,
-    /// Its size in bytes.
-    size: Option<u64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,48 +92,22 @@ pub async fn download(
         ))
     };
     let folder = spot.place.open_parent().map_err(no_folder)?;
-    let megabytes = view.settings.workbench.download_mb;
-    let check_size = |size: u64| match size > u64::from(megabytes) << 20 {
-        true => Err(Error::new(
-            ErrorCode::TooLarge,
-            format!(
-                "The file is over {megabytes} MiB. The user can raise `workbench.download_mb`."
-            ),
-        )),
-        false => Ok(()),
-    };
-    check_size(input.file.size.unwrap_or(0))?;
-
     let draft = Draft(
         &folder,
         format!(".handoff-{:016x}.part", rand::random::<u64>()),
     );
     let on_disk = |error: std::io::Error| spot.failure(&error);
-    let (mut size, mut hash) = (0, Sha256::new());
-    let transfer = async {
-        let mut response = fetch(&input.file.download_url, hosts).await?;
-        let mut file = folder
-            .open_with(&draft.1, OpenOptions::new().write(true).create_new(true))
-            .map_err(on_disk)?;
-        while let Some(chunk) = response
-            .chunk()
-            .await
-            .map_err(|_| failed("the connection broke"))?
-        {
-            size += chunk.len() as u64;
-            check_size(size)?;
-            hash.update(&chunk);
-            file.write_all(&chunk).map_err(on_disk)?;
-        }
-        crate::blocking(move || file.sync_all().map_err(|error| failed(error.kind()))).await
+    let mut file = folder
+        .open_with(&draft.1, OpenOptions::new().write(true).create_new(true))
+        .map_err(on_disk)?;
+    let mut hash = Sha256::new();
+    let mut allowance = Allowance::new(view.settings.workbench.download_mb);
+    let keep = |chunk: &[u8]| {
+        hash.update(chunk);
+        file.write_all(chunk).map_err(on_disk)
     };
-    let in_time = tokio::time::timeout(DEADLINE, transfer).await;
-    in_time.map_err(|_| failed(format!("it took over {} seconds", DEADLINE.as_secs())))??;
-    if let Some(declared) = input.file.size.filter(|declared| *declared != size) {
-        return Err(failed(format!(
-            "it has {size} bytes, not the {declared} that were declared"
-        )));
-    }
+    let size = allowance.transfer(&input.file, hosts, keep).await?;
+    crate::blocking(move || file.sync_all().map_err(|error| failed(error.kind()))).await?;
     // The user may have denied downloads during the transfer.
     permit()?;
     // A hard link, unlike a rename, never replaces a file that has appeared meanwhile. Rename only
@@ -162,6 +125,104 @@ pub async fn download(
         structured: Some(saved.clone()),
         ..saved.into()
     })
+}
+
+impl Workbench {
+    /// Fetches the files that come with an answer. They share one download's size and time. This
+    /// needs no right, as nothing is written to the user's folders.
+    pub async fn download_returned(&self, files: &[ChatFile]) -> Vec<Download> {
+        let mut allowance = Allowance::new(self.settings().workbench.download_mb);
+        let mut downloads = Vec::new();
+        for file in files.iter().take(limits::RETURNED_FILES) {
+            let mut data = Vec::new();
+            let keep = |chunk: &[u8]| -> Result<()> {
+                data.extend_from_slice(chunk);
+                Ok(())
+            };
+            let fetched = allowance
+                .transfer(file, self.deps.download_hosts, keep)
+                .await;
+            let name = file.file_name.as_ref().or(file.name.as_ref());
+            downloads.push(Download {
+                name: name.unwrap_or(&file.file_id).clone(),
+                content: fetched.map(|_| data).map_err(|error| error.message),
+            });
+        }
+        if let Some(more @ 1..) = files.len().checked_sub(limits::RETURNED_FILES) {
+            downloads.push(Download {
+                name: format!("{more} more"),
+                content: Err(format!(
+                    "An answer carries at most {} files.",
+                    limits::RETURNED_FILES
+                )),
+            });
+        }
+        downloads
+    }
+}
+
+/// What one call may still download.
+struct Allowance {
+    megabytes: u32,
+    used: u64,
+    until: Instant,
+}
+
+impl Allowance {
+    fn new(megabytes: u32) -> Self {
+        Self {
+            megabytes,
+            used: 0,
+            until: Instant::now() + DEADLINE,
+        }
+    }
+
+    fn check(&self, size: u64) -> Result<()> {
+        if self.used.saturating_add(size) <= u64::from(self.megabytes) << 20 {
+            return Ok(());
+        }
+        let beside = if self.used > 0 {
+            ", with those before it,"
+        } else {
+            ""
+        };
+        let message = format!(
+            "The file{beside} is over {} MiB. The user can raise `workbench.download_mb`.",
+            self.megabytes
+        );
+        Err(Error::new(ErrorCode::TooLarge, message))
+    }
+
+    /// Passes each chunk of the file to `keep`, and returns its size.
+    async fn transfer(
+        &mut self,
+        file: &ChatFile,
+        hosts: HostRule,
+        mut keep: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<u64> {
+        self.check(file.size.unwrap_or(0))?;
+        let receive = async {
+            let (mut response, mut size) = (fetch(&file.download_url, hosts).await?, 0u64);
+            while let Some(chunk) =
+                (response.chunk().await).map_err(|_| failed("the connection broke"))?
+            {
+                size += chunk.len() as u64;
+                self.check(size)?;
+                keep(&chunk)?;
+            }
+            Result::Ok(size)
+        };
+        let in_time = timeout_at(self.until, receive).await;
+        let size = in_time
+            .map_err(|_| failed(format!("it took over {} seconds", DEADLINE.as_secs())))??;
+        if let Some(declared) = file.size.filter(|declared| *declared != size) {
+            return Err(failed(format!(
+                "it has {size} bytes, not the {declared} that were declared"
+            )));
+        }
+        self.used += size;
+        Ok(size)
+    }
 }
 
 async fn fetch(address: &str, hosts: HostRule) -> Result<Response> {

@@ -27,6 +27,7 @@
 //! | `POST /v1/tasks/{id}/answer` | [`Answer`] | [`TaskView`] |
 //! | `POST /v1/tasks/{id}/recover` | - | [`Progress`] |
 //! | `GET /v1/tasks/{id}/files/{file}` | - | [`FileText`] |
+//! | `GET /v1/tasks/{id}/returned-files/{sha256}` | - | [`ReturnedBytes`](crate::returned_files::ReturnedBytes) |
 //! | `POST /v1/tasks/{id}/forward` | - | `()`, once its tab is in front |
 //! | `GET /v1/search` | query [`TaskSearch`] | a list of [`TaskView`], newest first |
 //! | `GET /v1/activity` | - | [`Activity`] |
@@ -44,7 +45,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::{connector::*, overview::*};
-use crate::{Answer, Problem, Status, TaskId, TaskView, Timestamp};
+use crate::{Answer, Effort, Problem, Status, TaskId, TaskView, Timestamp, settings::BackendKind};
 
 /// Raised only by a change that older clients cannot work with.
 pub const API_VERSION: u32 = 1;
@@ -246,6 +247,13 @@ pub struct Retry {
     /// Make the new task read-only even if the old one was not.
     #[serde(rename = "readOnly")]
     pub read_only: bool,
+    /// These ask for a second opinion. What is unset stays as it was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backend: Option<BackendKind>,
 }
 
 /// Asking for the text takes a queued task out of automatic sending, so that it cannot go twice.

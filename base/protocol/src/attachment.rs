@@ -143,11 +143,13 @@ impl fmt::Debug for Media {
     }
 }
 
-fn to_base64<S: Serializer>(data: &Arc<[u8]>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn to_base64<S: Serializer>(data: &Arc<[u8]>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&BASE64_STANDARD.encode(data))
 }
 
-fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
+pub(crate) fn from_base64<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Arc<[u8]>, D::Error> {
     let data = BASE64_STANDARD.decode(String::deserialize(deserializer)?);
     data.map(Into::into).map_err(D::Error::custom)
 }

@@ -23,6 +23,9 @@ pub const MODEL_NAME: usize = 100;
 /// An answer that is read off the page or pasted. One that is submitted need only fit its request.
 pub const COPIED_RESULT: usize = 2_000_000;
 pub const ADDENDA: usize = 20;
+/// In one answer. Any more are kept as they came.
+pub const FINDINGS: usize = 200;
+pub const RETURNED_FILES: usize = 10;
 /// What the model is asked to keep to. A longer summary is stored whole.
 pub const SUMMARY: usize = 2_000;
 pub const CHECK_COMMAND: usize = 4_000;

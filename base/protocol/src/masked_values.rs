@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct MaskedValues(pub Vec<String>);
 
 impl MaskedValues {
+    /// What stands in a masked value's place.
+    pub const MARKER: &str = "[REDACTED]";
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

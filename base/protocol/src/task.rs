@@ -8,7 +8,8 @@ use strum::{Display, EnumIter, EnumString};
 
 use crate::{
     Attachment, FileInfo, MaskedValues, Problem, TaskId, Timestamp, brief::Brief,
-    coverage::Coverage, sessions::JobPlan, settings::BackendKind,
+    coverage::Coverage, findings::Finding, returned_files::ReturnedFile, sessions::JobPlan,
+    settings::BackendKind,
 };
 
 #[derive(
@@ -378,10 +379,48 @@ impl TaskView {
             _ => "the task had ended",
         };
         let section = |(number, addendum): (u32, &Addendum)| {
-            let text = &addendum.answer.result;
+            let text = addendum.answer.text();
             format!("\n\n---\n\nAddendum {number}, sent after {after}:\n\n{text}")
         };
         (1..).zip(&self.addenda).map(section).collect()
+    }
+
+    /// The files that came with `answer`, which is its own, and with its addenda.
+    pub fn returned_files<'a>(&'a self, answer: Option<&'a Answer>) -> Vec<&'a ReturnedFile> {
+        let addenda = self.addenda.iter().map(|addendum| &addendum.answer);
+        let answers = answer.into_iter().chain(addenda);
+        let all: Vec<_> = answers.flat_map(|answer| &answer.returned_files).collect();
+        let came_later = |file: &ReturnedFile| {
+            file.problem.is_some()
+                && all
+                    .iter()
+                    .any(|it| it.name == file.name && it.problem.is_none())
+        };
+        let mut files = Vec::new();
+        for file in all.iter().copied().filter(|file| !came_later(file)) {
+            if !files.contains(&file) {
+                files.push(file);
+            }
+        }
+        files
+    }
+
+    /// Who gave its answer, in a few words for a list.
+    pub fn answerer(&self) -> Option<String> {
+        if self.status != Status::Completed {
+            return None;
+        }
+        let by = self.answered_by.as_ref();
+        let Some(by) = by.filter(|_| self.via != Some(Via::Pasted)) else {
+            return Some(BackendKind::Manual.to_string());
+        };
+        let model = by.reply_model.as_ref().or(by.selected.model.as_ref());
+        let effort = by.selected.effort.map(|effort| effort.to_string());
+        let choice = Vec::from_iter(model.cloned().into_iter().chain(effort)).join(" ");
+        Some(match choice.is_empty() {
+            true => by.backend.clone(),
+            false => format!("{choice} ({})", by.backend),
+        })
     }
 
     /// Its problem, unless it only waits for the send gap.
@@ -414,11 +453,26 @@ pub struct Question {
     pub brief: Brief,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Answer {
     pub result: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<ResultMetadata>,
+    /// Unset for a plain answer, and empty for a review that found nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Finding>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub returned_files: Vec<ReturnedFile>,
+}
+
+impl From<String> for Answer {
+    fn from(result: String) -> Self {
+        Self {
+            result,
+            ..Self::default()
+        }
+    }
 }
 
 /// An answer that came when the task had one already, or had been cancelled.

@@ -29,7 +29,7 @@ pub use self::known::KnownSecrets;
 use self::{learned::Learned, search::Scan};
 
 /// What stands in for a credential, once for each line of it.
-pub const MARKER: &str = "[REDACTED]";
+pub const MARKER: &str = handoff_protocol::MaskedValues::MARKER;
 /// Put after a text that is still being written, so that a credential at its end looks finished.
 const CONTINUATION: &str = "Q7LM2VX9RB4TZ8KCq7Lm2Vx9Rb4Tz8Kc1Wd5Hn3Jf6Gs0Pq7Lm2Vx9Rb4Tz8Kc1W";
 

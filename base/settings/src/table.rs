@@ -248,7 +248,7 @@ settings! {
         /// More variables that commands inherit, by name. Handoff's own keys never are
         env: Vec<String> = Vec::new(), parse parse::variables;
 
-        /// The largest file that a chat may save, in MiB, 1 to 256
+        /// The most that a chat may save as one file, or return with one answer, in MiB, 1 to 256
         download_mb: u32 = 20, parse parse::count::<u32, 1, 256>;
     } + {
         /// The daemon's own variable turned `read_only` on. New tasks store this, because the next

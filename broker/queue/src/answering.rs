@@ -10,7 +10,8 @@ use handoff_protocol::{
 use crate::{
     Change, Part, Queue, Result,
     lifecycle::Event,
-    store::{self, contents, files, tasks, tasks::Task},
+    returned_files::Blobs,
+    store::{self, contents, files, returned_files, tasks, tasks::Task},
     transition::Write,
 };
 
@@ -142,6 +143,16 @@ impl Queue {
 
     /// The first answer never changes. Another, or one to a cancelled task, is kept as an addendum.
     pub async fn submit(&self, id: &TaskId, answer: Answer, via: Via) -> Result<Accepted> {
+        Ok(self.submit_with_files(id, answer, Vec::new(), via).await?.0)
+    }
+
+    pub(crate) async fn accept(
+        &self,
+        id: &TaskId,
+        answer: Answer,
+        blobs: Blobs,
+        via: Via,
+    ) -> Result<Accepted> {
         answer.check(via)?;
         // A clipboard that still holds the question would end the task for good.
         let text = answer.result.trim();
@@ -159,7 +170,10 @@ impl Queue {
                 let mut task = write.task(&id).await?;
                 let is_final = is_final(&task);
                 let repeated =
-                    is_final && contents::has_text(&mut write.db, &id, &answer.result).await?;
+                    is_final && contents::has_all_of(&mut write.db, &id, &answer).await?;
+                for (sha256, data) in blobs.iter() {
+                    returned_files::insert(&mut write.db, &id, sha256, data).await?;
+                }
                 if !is_final {
                     write.apply(&mut task, &Event::Submit).await?;
                     contents::insert_answer(&mut write.db, &id, &answer, via).await?;
@@ -224,7 +238,7 @@ impl Write {
         let Some(mut job) = self.job_of(turn).await?.filter(is_final) else {
             return Ok(());
         };
-        if contents::has_text(&mut self.db, &job.header.id, &answer.result).await? {
+        if contents::has_all_of(&mut self.db, &job.header.id, &answer).await? {
             return Ok(());
         }
         let addendum = Addendum {
@@ -249,7 +263,7 @@ impl Write {
 
     pub(crate) async fn copy_addenda(&mut self, from: &TaskId, to: &TaskId) -> store::Result<()> {
         for addendum in contents::addenda(&mut self.db, from).await? {
-            if !contents::has_text(&mut self.db, to, &addendum.answer.result).await? {
+            if !contents::has_all_of(&mut self.db, to, &addendum.answer).await? {
                 contents::insert_addendum(&mut self.db, to, &addendum).await?;
             }
         }

@@ -3,8 +3,9 @@
 mod enqueue;
 
 use handoff_protocol::{
-    Attachment, Error, NewTask, Problem, Question, Status, TaskId, TaskView,
+    Attachment, Error, ModelChoice, NewTask, Problem, Question, Status, TaskId, TaskView,
     api::{Created, Paste, Retry},
+    limits,
     message::MessageKind,
     settings::BackendKind,
 };
@@ -62,8 +63,7 @@ impl Queue {
                 "{id} is still {status}. Wait for it, or run `handoff cancel {id}` first."
             )));
         }
-        let mut task = self.as_asked(id).await?;
-        task.read_only |= retry.read_only;
+        let task = self.as_retried(id, &retry).await?;
         self.enqueue(Request {
             task,
             manual: retry.manual,
@@ -73,6 +73,35 @@ impl Queue {
             part_of: None,
         })
         .await
+    }
+
+    /// The task that a retry would ask.
+    pub async fn as_retried(&self, id: &TaskId, retry: &Retry) -> Result<NewTask> {
+        let mut task = self.as_asked(id).await?;
+        task.read_only |= retry.read_only;
+        let before = task.backend.unwrap_or(self.settings().chat.backend);
+        if let Some(other) = retry.backend.filter(|kind| *kind != before) {
+            let in_session = task.job.as_ref().is_some_and(|job| job.session.is_some());
+            if task.chat.is_some() || in_session {
+                return Err(Error::conflict(format!(
+                    "{id} continued a chat on the {before} backend, so it cannot go to {other}. Leave the backend out, or ask a new question."
+                )));
+            }
+            // Only ChatGPT's backends share their models' names.
+            if !before.capabilities().chatgpt || !other.capabilities().chatgpt {
+                task.choice = ModelChoice::default();
+            }
+        }
+        let model = retry.model.clone().filter(|name| !name.trim().is_empty());
+        limits::check_length(
+            "model",
+            model.as_deref().unwrap_or_default(),
+            limits::MODEL_NAME,
+        )?;
+        task.choice.model = model.or(task.choice.model);
+        task.choice.effort = retry.effort.or(task.choice.effort);
+        task.backend = retry.backend.or(task.backend);
+        Ok(task)
     }
 
     pub async fn as_asked(&self, id: &TaskId) -> Result<NewTask> {

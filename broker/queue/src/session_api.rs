@@ -193,17 +193,24 @@ impl Queue {
                     Err(problem) => write.apply(&mut task, &Event::Fail(problem)).await,
                     Ok(result) => {
                         write.apply(&mut task, &Event::Submit).await?;
+                        let last = match &step {
+                            Some(step) => contents::answer(&mut write.db, &step.header.id)
+                                .await
+                                .ok()
+                                .flatten(),
+                            None => None,
+                        };
+                        let answer = Answer {
+                            findings: last.and_then(|answer| answer.findings),
+                            returned_files: contents::files_returned_by_steps(
+                                &mut write.db,
+                                &task_id,
+                            )
+                            .await?,
+                            ..Answer::from(result)
+                        };
                         let via = step.and_then(|step| step.via).unwrap_or(Via::Mcp);
-                        contents::insert_answer(
-                            &mut write.db,
-                            &task_id,
-                            &Answer {
-                                result,
-                                metadata: None,
-                            },
-                            via,
-                        )
-                        .await
+                        contents::insert_answer(&mut write.db, &task_id, &answer, via).await
                     }
                 }
             })

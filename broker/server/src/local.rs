@@ -23,6 +23,7 @@ use handoff_protocol::{
     api::*,
     import::{Imported, OldTask},
     limits,
+    returned_files::ReturnedBytes,
     settings::BackendKind,
 };
 use handoff_queue::Queue;
@@ -76,6 +77,7 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<Daemon>, token: Stri
         .route("/v1/tasks", get(list).post(create))
         .route("/v1/tasks/{id}", get(wait).delete(remove))
         .route("/v1/tasks/{id}/question", get(question))
+        .route("/v1/tasks/{id}/returned-files/{sha256}", get(returned_file))
         .route("/v1/tasks/{id}/fetched", post(fetched))
         .route("/v1/tasks/{id}/cancel", post(cancel))
         .route("/v1/tasks/{id}/retry", post(retry))
@@ -331,6 +333,14 @@ async fn question(State(api): State<Api>, InPath(id): Id) -> Reply<Question> {
     reply(api.queue.question(&id).await)
 }
 
+async fn returned_file(
+    State(api): State<Api>,
+    InPath((id, sha256)): InPath<(TaskId, String)>,
+) -> Reply<ReturnedBytes> {
+    let data = api.queue.returned_file(&id, &sha256).await?.into();
+    Ok(Json(ReturnedBytes { data }))
+}
+
 async fn fetched(State(api): State<Api>, InPath(id): Id, Body(seen): Body<Fetched>) -> Reply<()> {
     reply(
         api.queue
@@ -356,8 +366,7 @@ async fn retry(
     Body(retry): Body<Retry>,
 ) -> Reply<Created> {
     api.daemon.may_take_tasks().map_err(Failure)?;
-    let mut asked = api.queue.as_asked(&id).await?;
-    asked.read_only |= retry.read_only;
+    let asked = api.queue.as_retried(&id, &retry).await?;
     api.sessions.check_chat_of(&asked).await?;
     let notes = api.sessions.check_start(&asked).await?;
     let created = api.queue.retry(&id, retry, request_key(&headers)).await?;

@@ -12,7 +12,7 @@ use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
 
 use super::{input, place, wait};
-use crate::args::OneTask;
+use crate::args::{self, OneTask};
 
 pub async fn cancel(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
     let id = place::task_id(client, id).await?;
@@ -35,22 +35,18 @@ pub async fn cancel(client: &Client, OneTask { id, format }: OneTask) -> anyhow:
     }
 }
 
-pub async fn retry(
-    client: &Client,
-    OneTask { id, format }: OneTask,
-    manual: bool,
-    whole: bool,
-) -> anyhow::Result<()> {
+pub async fn retry(client: &Client, given: args::Retry) -> anyhow::Result<()> {
+    let OneTask { id, format } = given.task;
+    let (manual, whole) = (given.manual || given.whole, given.whole);
     let id = place::task_id(client, id).await?;
-    let created = client
-        .retry(
-            &id,
-            Retry {
-                manual,
-                ..Retry::default()
-            },
-        )
-        .await?;
+    let retry = Retry {
+        manual,
+        model: given.model,
+        effort: given.effort,
+        backend: given.backend,
+        ..Retry::default()
+    };
+    let created = client.retry(&id, retry).await?;
     created.notes.iter().for_each(terminal::note);
     let task = created.task;
     let id = &task.task_id;
@@ -116,10 +112,7 @@ pub async fn answer(
         Some(path) => input::from_file(path, limits::COPIED_RESULT)?,
         None => input::from_stdin("answer", limits::COPIED_RESULT)?,
     };
-    let answer = Answer {
-        result,
-        metadata: None,
-    };
+    let answer = Answer::from(result);
     answer.check(Via::Pasted)?;
     let task = client.answer(&id, &answer).await?;
     if task.addenda.len() > before.addenda.len() {

@@ -11,7 +11,7 @@ use handoff_client::{
     request::{Gathered, Reach, Request, gather},
 };
 use handoff_protocol::{
-    ErrorCode, ModelChoice, NewTask, Reason, TaskView,
+    ErrorCode, ModelChoice, NewTask, Reason, TaskType, TaskView,
     api::{Paste, PasteRequest},
     limits,
     sessions::JobPlan,
@@ -24,11 +24,19 @@ use handoff_terminal::{
 use serde_json::json;
 
 use super::{dry_run, input, piped, place, wait};
-use crate::args::Ask;
+use crate::args::{Ask, AskFlags};
 
 pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow::Result<ExitCode> {
     let mut request = request(&mut ask)?;
     request.task.job = job;
+    send(client, request, ask.flags).await
+}
+
+pub(super) async fn send(
+    client: &Client,
+    mut request: Request,
+    ask: AskFlags,
+) -> anyhow::Result<ExitCode> {
     let is_job = request.task.job.is_some();
     if let Some(earlier) = ask.follow_up {
         let earlier = client.task(&place::task_id(client, earlier).await?).await?;
@@ -129,7 +137,7 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
     if let (None, Some(text)) = (&ask.prompt, ask.diff.as_mut().filter(is_prose)) {
         ask.prompt = Some(std::mem::replace(text, "HEAD".into()));
     }
-    if !ask.files.is_empty()
+    if !ask.flags.files.is_empty()
         && ask
             .prompt
             .as_ref()
@@ -138,7 +146,7 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         return Err(WrongCall("The prompt is the name of a file, so the shell has probably expanded a glob; quote it, as in -f 'src/*.rs'").into());
     }
     let stdin_is_free = ask.prompt.as_ref().is_some_and(|prompt| prompt != "-");
-    let piped = piped::take(&mut ask.files, stdin_is_free)?;
+    let piped = piped::take(&mut ask.flags.files, stdin_is_free)?;
     let prompt = match ask.prompt.take() {
         Some(prompt) if prompt != "-" => prompt,
         None if io::stdin().is_terminal() => String::new(),
@@ -155,6 +163,13 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         })
         .into());
     }
+    let mut request = request_from(&mut ask.flags, ask.kind)?;
+    (request.task.prompt, request.piped, request.diff) = (prompt, piped, ask.diff.take());
+    Ok(request)
+}
+
+/// A request from the current folder, with no prompt yet.
+pub(super) fn request_from(ask: &mut AskFlags, kind: Option<TaskType>) -> anyhow::Result<Request> {
     let folder = current_folder()?;
     let root = place::root(&folder);
     let inside = root
@@ -162,7 +177,6 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         .is_ok_and(|root| folder.starts_with(root));
     Ok(Request {
         task: NewTask {
-            prompt,
             title: ask.title.take(),
             backend: ask.backend,
             write: ask.write,
@@ -172,15 +186,13 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
                 effort: ask.effort,
                 deep_research: ask.deep_research,
             },
-            ..NewTask::of_type(ask.kind)
+            ..NewTask::of_type(kind)
         },
         root,
         base: inside.then_some(folder),
         patterns: std::mem::take(&mut ask.files),
         reach: Reach::Anywhere,
-        piped,
-        diff: ask.diff.take(),
-        earlier: None,
+        ..Request::default()
     })
 }
 

@@ -33,18 +33,19 @@ pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
         });
         return Ok(());
     }
-    let heading = ["ID", "STATUS", "AGE", "REPOSITORY", "TITLE"].map(String::from);
+    let heading = ["ID", "STATUS", "AGE", "ANSWERED BY", "REPOSITORY", "TITLE"].map(String::from);
     let rows: Vec<Vec<String>> = std::iter::once(heading)
         .chain(tasks.into_iter().map(row))
-        .map(|[id, status, age, repository, title]| match list.all {
-            true => vec![id, status, age, repository, title],
-            false => vec![id, status, age, title],
+        .map(|[id, status, age, by, repository, title]| match list.all {
+            true => vec![id, status, age, by, repository, title],
+            false => vec![id, status, age, by, title],
         })
         .collect();
     terminal::print(terminal::table(&rows))
 }
 
-fn row(task: TaskView) -> [String; 5] {
+fn row(task: TaskView) -> [String; 6] {
+    let answerer = task.answerer().unwrap_or_else(|| "-".into());
     let status = match task.problem {
         Some(problem) => format!("{} ({})", task.status, problem.reason),
         None if !task.addenda.is_empty() => format!("{} (with addendum)", task.status),
@@ -54,6 +55,7 @@ fn row(task: TaskView) -> [String; 5] {
         task.task_id.to_string(),
         status,
         terminal::roughly(Timestamp::now().since(task.created_at)),
+        answerer,
         task.workspace.repository,
         task.title,
     ]

@@ -18,6 +18,7 @@ pub mod migration;
 mod piped;
 pub mod place;
 mod progress;
+pub mod review;
 pub mod sessions;
 pub mod shell;
 pub mod show;

@@ -1,12 +1,15 @@
 //! `handoff show`.
 
+use std::path::Path;
+
+use anyhow::ensure;
 use handoff_client::{
     Client,
     workspace::{self, Change, Changed},
 };
 use handoff_protocol::{
     AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Workspace,
-    api::Progress,
+    api::Progress, findings, returned_files,
 };
 use handoff_terminal as terminal;
 use serde_json::json;
@@ -70,6 +73,19 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         }
     }
     add("Changed since", changed.iter().map(change_of).collect());
+    let listed = answer
+        .as_ref()
+        .and_then(|answer| answer.findings.as_deref());
+    add("Findings", Vec::from_iter(listed.map(findings::summary)));
+    let returned = returned_files::report(&id, &task.returned_files(answer.as_ref()));
+    add(
+        "Returned files",
+        returned
+            .iter()
+            .flat_map(|it| it.lines())
+            .map(String::from)
+            .collect(),
+    );
     if let Some(metadata) = answer.as_ref().and_then(|answer| answer.metadata.as_ref()) {
         add("Summary", metadata.summary.iter().cloned().collect());
         add(
@@ -93,9 +109,37 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         question.prompt.trim_end()
     );
     if let Some(answer) = answer {
-        text += &format!("\n\nAnswer\n\n{}", answer.result.trim_end());
+        text += &format!("\n\nAnswer\n\n{}", answer.text().trim_end());
     }
     terminal::print(text + task.addenda_text().trim_end())
+}
+
+pub async fn save(
+    client: &Client,
+    OneTask { id, format }: OneTask,
+    folder: &Path,
+) -> anyhow::Result<()> {
+    let id = place::task_id(client, id).await?;
+    let Progress { task, answer, .. } = client.progress(&id).await?;
+    let files = task.returned_files(answer.as_ref());
+    files
+        .iter()
+        .filter_map(|file| file.complaint())
+        .for_each(terminal::note);
+    let paths = client.save_returned_files(&id, &files, folder).await?;
+    ensure!(
+        !paths.is_empty(),
+        "{id} is {}, and has no returned files to save",
+        task.status
+    );
+    let paths: Vec<_> = paths
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    match format.json {
+        true => terminal::print_json(&json!({ "taskId": id, "saved": paths })),
+        false => terminal::print(paths.join("\n")),
+    }
 }
 
 fn facts(task: &TaskView) -> Vec<[String; 2]> {

@@ -3,7 +3,10 @@
 use std::{process::ExitCode, time::Duration};
 
 use handoff_client::{Client, WaitEvent};
-use handoff_protocol::{Answer, AnsweredBy, Status, TaskId, TaskView, Via, api::Progress};
+use handoff_protocol::{
+    Answer, AnsweredBy, Status, TaskId, TaskType, TaskView, Via, api::Progress, findings,
+    returned_files,
+};
 use handoff_terminal::{
     self as terminal, StatusLine,
     args::Format,
@@ -120,7 +123,14 @@ fn print_outcome(
     if format.json {
         print_json(task, answer.as_ref(), extra)?;
     } else if let Some(answer) = answer {
-        terminal::print_exact(&answer.result)?;
+        terminal::print_exact(&answer.text())?;
+        match &answer.findings {
+            Some(list) => terminal::note(findings::summary(list)),
+            None if task.kind == TaskType::CodeReview => terminal::note(
+                "\nThe answer has no list of findings, so Handoff has checked nothing in it.",
+            ),
+            None => {}
+        }
         // On stderr, so that a piped answer stays byte for byte.
         if !task.addenda.is_empty() {
             terminal::note(task.addenda_text().trim_end());
@@ -136,6 +146,9 @@ fn print_outcome(
             false => format!("\n`handoff show {id}` has the whole lists."),
         };
         terminal::note(format_args!("{}{more}", coverage.report("The model")));
+    }
+    if let Some(report) = returned_files::report(id, &task.returned_files(answer.as_ref())) {
+        terminal::note(report);
     }
     if let Some(changes) = changes.as_ref().filter(|_| !format.json) {
         terminal::note(format_args!("\n{}", changes::report(id, changes)));

@@ -11,7 +11,7 @@ use handoff_protocol::{
 use handoff_terminal::args::{Format, WrongCall, duration, listed};
 
 use super::ask;
-use crate::args::Ask;
+use crate::args::{Ask, AskFlags};
 
 #[derive(clap::Args)]
 pub struct Work {
@@ -91,13 +91,16 @@ pub async fn run(
         client,
         Ask {
             prompt,
-            files,
-            backend,
-            model,
-            effort,
-            read_only,
-            detach,
-            format,
+            flags: AskFlags {
+                files,
+                backend,
+                model,
+                effort,
+                read_only,
+                detach,
+                format,
+                ..AskFlags::default()
+            },
             ..Ask::default()
         },
         Some(plan),

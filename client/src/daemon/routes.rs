@@ -9,6 +9,7 @@ use handoff_protocol::{
         Paste, PasteRequest, Progress, Removed, Retry, WaitQuery,
     },
     import::{Imported, OldTask},
+    returned_files::ReturnedBytes,
     settings::BackendKind,
 };
 use reqwest::Method;
@@ -149,6 +150,12 @@ impl Client {
 
     pub async fn question(&self, id: &TaskId) -> Result<Question, Error> {
         self.call(|daemon| daemon.get(&format!("tasks/{id}/question")))
+            .await
+    }
+
+    pub async fn returned_file(&self, id: &TaskId, sha256: &str) -> Result<ReturnedBytes, Error> {
+        let path = format!("tasks/{id}/returned-files/{sha256}");
+        self.call(|daemon| daemon.get(&path).timeout(SLOW_DEADLINE))
             .await
     }
 

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use handoff_protocol::{
     Effort, Error, ModelChoice, NewTask, Status, TaskId, TaskView, Via,
     api::Progress,
-    limits,
+    limits, returned_files,
     settings::BackendKind,
     tools::{StatusOutput, ToolCall},
 };
@@ -241,7 +241,12 @@ impl<'a> Wait<'a> {
             return Err(no_answer(task));
         };
         let next = format!("{RESPONSE} with taskId {} and", task.task_id);
-        let whole = answer.result.clone() + &task.addenda_text();
+        let mut whole = answer.text() + &task.addenda_text();
+        if let Some(files) =
+            returned_files::report(&task.task_id, &task.returned_files(Some(answer)))
+        {
+            whole += &format!("\n\n[{files}]");
+        }
         let (mut text, is_last) = self.allowance.page(&whole, page, &next)?;
         if is_last {
             self.client.mark_fetched(task).await;

@@ -100,7 +100,7 @@ pub async fn run(
     client: &Client,
     default_root: &Path,
     input: Input,
-    mut warnings: Vec<String>,
+    warnings: Vec<String>,
 ) -> Result<Output, Error> {
     let conversation = non_blank(input.client_session_id)
         .or(non_blank(input.cursor_conversation_id))
@@ -110,7 +110,7 @@ pub async fn run(
             prompt: input.prompt,
             title: non_blank(input.title),
             context: input.context.unwrap_or_default(),
-            conversation: conversation.clone(),
+            conversation,
             backend: input.backend,
             write: input.write.unwrap_or(false),
             // Models fill optional fields with empty values.
@@ -137,6 +137,15 @@ pub async fn run(
         .take_if(|diff| diff.trim().is_empty());
     set_diff(&mut request, input.diff);
     follow_up(client, &mut request, input.follow_up_to).await?;
+    post(client, request, warnings).await
+}
+
+pub async fn post(
+    client: &Client,
+    request: Request,
+    mut warnings: Vec<String>,
+) -> Result<Output, Error> {
+    let conversation = request.task.conversation.clone();
     let mut gathered = blocking(|| gather(request)).await?;
     let pro_notice = client.pro_notice_for_job(&gathered.task).await?;
     warnings.extend(gathered.cost.warning());

@@ -41,6 +41,8 @@ struct Entry {
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answered_by: Option<String>,
     fetched: bool,
     created_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +75,7 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
         ..ListQuery::default()
     };
     let entry = |task: TaskView| Entry {
+        answered_by: task.answerer(),
         task_id: task.task_id,
         title: task.title,
         kind: task.kind,

@@ -7,6 +7,7 @@ mod create;
 mod host;
 mod list;
 mod result;
+mod review;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ pub use self::host::{Allowance, KnownHost};
 use crate::{Client, request::Request, workspace};
 
 const CREATE: &str = "handoff_create_task";
+const REVIEW: &str = "handoff_review";
 const LIST: &str = "handoff_list_tasks";
 const STATUS: &str = "handoff_get_task_status";
 const RESULT: &str = "handoff_get_result";
@@ -38,6 +40,7 @@ Call handoff_create_task with a prompt that stands alone and the files it needs,
 end your turn if Handoff's hook will resume you, or else call handoff_get_result with waitSeconds 50 until the task has an outcome. \
 An answer can take from seconds to over an hour.\n\n\
 ChatGPT sees only what the task holds. Create one task per question, and never a second because the first is slow. \
+To have a branch or uncommitted work reviewed, call handoff_review instead. \
 For a short question, ask_chatgpt_tool waits and returns the answer itself. \
 A long answer comes in pages: follow nextPage to the end. \
 When a reply has a reason, tell the user its detail and action; a blocked task carries on by itself once the cause clears. \
@@ -94,6 +97,13 @@ impl ToolHost for IdeTools {
                 "Sends a question, with any files, to the user's own ChatGPT: for research, a code or architecture review, a second opinion or a stubborn bug. \
                  Returns a taskId at once, not the answer. Then do what agentHint says: end your turn if Handoff's hook will resume you, or else call handoff_get_result with waitSeconds 50 until the task has an outcome. \
                  Repeating a request that is still open returns the same task.",
+            ),
+            ToolSpec::new::<review::Input>(
+                REVIEW,
+                "Have ChatGPT review the changes",
+                Effect::Adds,
+                "Has the user's own ChatGPT review this branch's work, committed or not. Handoff sends the diff, the commit messages and the changed files itself. \
+                 Returns a taskId at once: do what agentHint says. handoff_get_result then gives findings, each checked against the code that was sent.",
             ),
             ToolSpec::new::<list::Input>(
                 LIST,
@@ -152,7 +162,7 @@ impl ToolHost for IdeTools {
     async fn call(&self, mut call: ToolCall) -> Result<Output, Error> {
         let unused = call.align_arguments(&self.tools());
         // These put it among their own warnings, as a hook reads their replies.
-        let tells_it_itself = [CREATE, ASK, RESPONSE].contains(&call.name.as_str());
+        let tells_it_itself = [CREATE, REVIEW, ASK, RESPONSE].contains(&call.name.as_str());
         match (self.dispatch(call, unused.clone()).await, unused) {
             (Err(mut error), Some(unused)) => {
                 error.message += &format!("\n{unused}");
@@ -184,6 +194,7 @@ impl IdeTools {
         };
         match call.name.as_str() {
             CREATE => json(create::run(client, root, call.input()?, warnings().await).await?),
+            REVIEW => json(review::run(client, root, call.input()?, warnings().await).await?),
             LIST => json(list::run(client, root, call.input()?).await?),
             STATUS => {
                 let task = client.task(&call.input::<TaskInput>()?.task_id).await?;

@@ -6,11 +6,16 @@ use std::{
 };
 
 use handoff_protocol::{
-    Answer, AnsweredBy, Error, ResultMetadata, Status, TaskId, TaskView, Via, changes::Changes,
-    coverage::Coverage, limits, paging, tools::StatusOutput,
+    Answer, AnsweredBy, Error, ResultMetadata, Status, TaskId, TaskView, Via,
+    changes::Changes,
+    coverage::Coverage,
+    findings::{self, Finding},
+    limits, paging, returned_files,
+    tools::StatusOutput,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::host::{Allowance, no_such_page};
 use crate::Client;
@@ -54,6 +59,12 @@ pub struct Output {
     changes: Option<ChangedFiles>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<ResultMetadata>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    returned_files: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings_checked: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     addenda: Vec<AddendumPart>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,6 +113,7 @@ struct AddendumPart {
 #[derive(Default)]
 struct Page {
     result: String,
+    findings: Vec<Finding>,
     addenda: Vec<AddendumPart>,
 }
 
@@ -118,36 +130,59 @@ struct Paged {
     task: TaskId,
     pages: Vec<Page>,
     metadata: Option<ResultMetadata>,
+    returned_files: Option<String>,
+    findings_checked: Option<String>,
     /// How many the pages hold.
     addenda: usize,
 }
 
 impl Paged {
-    /// The addenda follow the answer. `None`: there is neither.
+    /// The findings follow the result, and the addenda come last. `None`: there is none of them.
     fn new(task: &TaskView, answer: Option<Answer>, allowance: Allowance) -> Option<Self> {
         const PART_WEIGHT: usize = 100;
+        const FILES_WEIGHT: usize = 1_500;
         let has_lists = task.coverage.as_ref().is_some_and(|it| !it.is_complete());
         let budget = allowance.page_budget - usize::from(has_lists) * Coverage::REPORT_WEIGHT;
-        let result = answer.as_ref().map_or("", |answer| &answer.result);
+        let returned_files =
+            returned_files::report(&task.task_id, &task.returned_files(answer.as_ref()))
+                .map(|report| paging::shortened(&report, FILES_WEIGHT));
+        let budget = budget - returned_files.as_deref().map_or(0, paging::weight);
+        let result = answer.as_ref().map(Answer::prose).unwrap_or_default();
         let page_of = |text: &str| Page {
             result: text.into(),
-            addenda: Vec::new(),
+            ..Page::default()
         };
-        let mut pages: Vec<_> = paging::split(result, budget)
+        let mut pages: Vec<_> = paging::split(&result, budget)
             .into_iter()
             .map(page_of)
             .collect();
         let mut used = pages
             .last()
             .map_or(budget, |page| paging::weight(&page.result));
+        let mut make_room = |pages: &mut Vec<Page>, weight: usize| {
+            if used + weight > budget {
+                pages.push(Page::default());
+                used = 0;
+            }
+            used += weight;
+        };
+        let listed = answer
+            .as_ref()
+            .and_then(|answer| answer.findings.as_deref());
+        for finding in listed.unwrap_or_default() {
+            let weight =
+                |it: &Finding| paging::plain_weight(&format!("{:#}", json!(it))) + PART_WEIGHT;
+            let finding = match weight(finding) > budget {
+                // It has six texts, and their names need room too.
+                true => finding.shortened(budget / 7),
+                false => finding.clone(),
+            };
+            make_room(&mut pages, weight(&finding));
+            pages.last_mut()?.findings.push(finding);
+        }
         for (number, addendum) in (1..).zip(&task.addenda) {
-            for text in paging::split(&addendum.answer.result, budget - PART_WEIGHT) {
-                let weight = paging::weight(text) + PART_WEIGHT;
-                if used + weight > budget {
-                    pages.push(Page::default());
-                    used = 0;
-                }
-                used += weight;
+            for text in paging::split(&addendum.answer.text(), budget - PART_WEIGHT) {
+                make_room(&mut pages, paging::weight(text) + PART_WEIGHT);
                 let result = text.into();
                 pages
                     .last_mut()?
@@ -155,10 +190,17 @@ impl Paged {
                     .push(AddendumPart { number, result });
             }
         }
+        // A review that found nothing may be no more than its empty list.
+        if pages.is_empty() && answer.is_some() {
+            pages.push(Page::default());
+        }
+        let findings_checked = listed.map(findings::summary);
         (!pages.is_empty()).then(|| Self {
             task: task.task_id.clone(),
             pages,
             metadata: answer.and_then(|answer| answer.metadata).map(shortened),
+            returned_files,
+            findings_checked,
             addenda: task.addenda.len(),
         })
     }
@@ -251,6 +293,9 @@ fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output
         chat_url: task.chat_url.clone(),
         changes: None,
         metadata: None,
+        returned_files: None,
+        findings_checked: None,
+        findings: Vec::new(),
         addenda: Vec::new(),
         result: None,
     };
@@ -277,6 +322,9 @@ fn output(task: &TaskView, answer: Option<&Paged>, page: usize) -> Result<Output
         ),
     };
     output.metadata = answer.metadata.clone().filter(|_| page == 1);
+    output.returned_files = answer.returned_files.clone().filter(|_| page == 1);
+    output.findings_checked = answer.findings_checked.clone().filter(|_| page == 1);
+    output.findings.clone_from(&text.findings);
     output.addenda.clone_from(&text.addenda);
     output.result = (task.status == Status::Completed).then(|| text.result.clone());
     Ok(output)

@@ -43,10 +43,17 @@ export const row = (href, title, details, state) =>
   h('li', {}, h('a', { class: 'row', href }, h('span', 'what', h('bdi', 'title', title), details), state));
 
 /** @param {Task} task */
+function answerer({ status, answeredBy: by, via }) {
+  if (status !== 'COMPLETED' || !by || via === 'pasted') return undefined;
+  const choice = [by.replyModel ?? by.model, by.effort].filter(Boolean).join(' ');
+  return plainName(choice ? `${choice} (${by.backend})` : by.backend);
+}
+
+/** @param {Task} task */
 export function taskRow(task) {
   const took = task.finishedAt && `took ${duration(Date.parse(task.finishedAt) - Date.parse(task.createdAt))}`;
   const position = task.queuePosition ? `number ${task.queuePosition} in the queue` : '';
-  const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position, task.addenda && 'with addendum');
+  const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position, answerer(task), task.addenda && 'with addendum');
   return row(`#/tasks/${task.taskId}`, task.title, details, taskBadge(task));
 }
 

@@ -8,6 +8,7 @@ import { draw, h } from '../dom.js';
 import { duration, facts, plainName, sentence, size, time, words } from '../format.js';
 import { markdown } from '../markdown.js';
 import { changesCard } from './changes.js';
+import { findingsCard, returnedFilesCard } from './findings.js';
 import { place, taskBadge } from './rows.js';
 
 /** @import { Answer, Coverage, FileInfo, Question, Task, View } from '../types.js' */
@@ -95,13 +96,15 @@ async function questionCards(id) {
 }
 
 /**
+ * @param {string} id
  * @param {Answer} answer
  * @param {string} name
  */
-async function answerCard({ result, metadata }, name = 'Answer') {
+async function answerCard(id, { result, metadata, findings, returnedFiles }, name = 'Answer') {
   const other = metadata?.other !== undefined && `Other metadata: ${JSON.stringify(metadata.other)}`;
   const summary = [metadata?.summary, metadata?.confidence && `Confidence: ${metadata.confidence}.`, other].filter(Boolean).join(' ');
-  return card(name, copyButton(`Copy ${name.toLowerCase()}`, result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
+  const text = card(name, copyButton(`Copy ${name.toLowerCase()}`, result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
+  return h('div', 'stack', findings && findingsCard(findings, name), text, returnedFiles && returnedFilesCard(id, returnedFiles, name));
 }
 
 /**
@@ -142,7 +145,7 @@ export function taskView(id) {
     const progress = get(`/v1/tasks/${id}`, { answer: !answerShown });
     const [{ task }, answered, asked, found] = await Promise.all([
       progress,
-      progress.then((loaded) => loaded.answer && answerCard(loaded.answer)),
+      progress.then((loaded) => loaded.answer && answerCard(id, loaded.answer)),
       !question.hasChildNodes() && questionCards(id),
       // It has none until a chat has fetched it.
       session ? undefined : get(`/v1/sessions/${id}`).catch(() => undefined),
@@ -163,7 +166,7 @@ export function taskView(id) {
     if (answered && !answerShown) answer.prepend(answered);
     answerShown ||= Boolean(answered);
     for (const [index, addendum] of (task.addenda ?? []).entries()) {
-      const added = index >= addendaShown && await answerCard(addendum, `Addendum ${index + 1}`);
+      const added = index >= addendaShown && await answerCard(id, addendum, `Addendum ${index + 1}`);
       if (added && index === addendaShown) {
         answer.append(added);
         addendaShown += 1;

@@ -141,6 +141,7 @@ impl Source<'_> {
                 answer: Answer {
                     result: result.into(),
                     metadata: self.json("result_metadata_json", warnings),
+                    ..Answer::default()
                 },
                 chat: self.chat.map(Into::into),
             },

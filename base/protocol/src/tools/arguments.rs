@@ -6,13 +6,15 @@ use super::coerce;
 use crate::paging;
 
 /// What models call an argument instead of its name, which comes first.
-const SYNONYMS: [(&str, &[&str]); 9] = [
+const SYNONYMS: [(&str, &[&str]); 11] = [
     ("prompt", &["question", "message", "query"]),
     ("files", &["attachment", "path", "filepath", "image"]),
     ("workspace", &["cwd", "workspacepath", "workspaceroot"]),
     ("followUpTo", &["followup"]),
     ("effort", &["reasoningeffort"]),
     ("diff", &["base", "diffbase"]),
+    ("base", &["diff", "diffbase", "ref"]),
+    ("focus", &["prompt", "question"]),
     ("type", &["kind", "tasktype"]),
     ("taskId", &["id", "task"]),
     ("waitSeconds", &["wait", "timeoutsecond"]),

@@ -120,10 +120,7 @@ impl Lane {
     }
 
     async fn accept<T>(&mut self, result: String, messages: &[Message]) -> Step<T> {
-        let answer = Answer {
-            result,
-            metadata: None,
-        };
+        let answer = Answer::from(result);
         let via = reading_via(&*self.backend()?);
         if let Err(error) = answer.check(via) {
             return self
@@ -225,15 +222,6 @@ impl Queue {
             .await
             .unwrap_or_else(|_| Err(Reason::ReplyUnreadable.into()));
         let result = reply.map_err(unreadable)?.ok_or_else(no_chat)?;
-        self.submit(
-            id,
-            Answer {
-                result,
-                metadata: None,
-            },
-            via,
-        )
-        .await
-        .map(drop)
+        self.submit(id, Answer::from(result), via).await.map(drop)
     }
 }

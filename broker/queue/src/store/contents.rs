@@ -2,6 +2,7 @@
 
 use handoff_protocol::{
     Addendum, Answer, FileId, NewTask, Question, ResultMetadata, TaskId, Timestamp, Via,
+    findings::Finding, returned_files::ReturnedFile,
 };
 use sqlx::{Row, sqlite::SqliteRow};
 
@@ -50,28 +51,53 @@ pub async fn question(db: &mut Db, id: &TaskId) -> Result<Question> {
 }
 
 pub async fn insert_answer(db: &mut Db, id: &TaskId, answer: &Answer, via: Via) -> Result<()> {
-    sqlx::query("INSERT INTO answers VALUES (?, ?, ?, ?)")
+    sqlx::query("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)")
         .bind(id.as_str())
         .bind(via.to_string())
         .bind(answer.metadata.as_ref().map(to_json))
         .bind(&answer.result)
+        .bind(answer.findings.as_ref().map(to_json))
+        .bind(to_json(&answer.returned_files))
         .execute(db)
         .await?;
     Ok(())
 }
 
 pub async fn answer(db: &mut Db, id: &TaskId) -> Result<Option<Answer>> {
-    let row = sqlx::query("SELECT result, metadata FROM answers WHERE task = ?")
+    let row = sqlx::query("SELECT * FROM answers WHERE task = ?")
         .bind(id.as_str())
         .fetch_optional(db)
         .await?;
-    row.map(|row| {
-        Ok(Answer {
-            result: row.try_get("result")?,
-            metadata: metadata(&row),
-        })
-    })
-    .transpose()
+    row.map(|row| Ok(with_details(row.try_get("result")?, &row)))
+        .transpose()
+}
+
+/// Damage to what came with an answer must not cost the answer.
+fn with_details(result: String, row: &SqliteRow) -> Answer {
+    let as_text = |_| {
+        let detail = lossy(row, "findings").unwrap_or_default();
+        Some(vec![Finding {
+            title: "The stored findings are damaged".into(),
+            detail,
+            ..Finding::default()
+        }])
+    };
+    Answer {
+        result,
+        metadata: metadata(row),
+        findings: from_json(row, "findings").unwrap_or_else(as_text),
+        returned_files: from_json(row, "returned_files").unwrap_or_default(),
+    }
+}
+
+/// The files that the turns of a job returned, oldest first.
+pub async fn files_returned_by_steps(db: &mut Db, job: &TaskId) -> Result<Vec<ReturnedFile>> {
+    let sql = "SELECT returned_files FROM answers JOIN tasks ON id = task \
+               WHERE part_of = ? AND part = 'step' ORDER BY seq";
+    let rows = sqlx::query(sql).bind(job.as_str()).fetch_all(db).await?;
+    let files =
+        |row: &SqliteRow| from_json::<Vec<ReturnedFile>>(row, "returned_files").unwrap_or_default();
+    Ok(rows.iter().flat_map(files).collect())
 }
 
 /// Damaged metadata must not cost the answer, so it is given as the text that it is.
@@ -92,12 +118,31 @@ pub async fn has_text(db: &mut Db, id: &TaskId, text: &str) -> Result<bool> {
     Ok(rows.iter().any(is_same))
 }
 
+/// Whether its answer and addenda hold all the text, findings and stored files of `new`.
+pub async fn has_all_of(db: &mut Db, id: &TaskId, new: &Answer) -> Result<bool> {
+    if !has_text(db, id, &new.result).await? {
+        return Ok(false);
+    }
+    let mut kept = Vec::from_iter(answer(db, id).await.ok().flatten());
+    kept.extend(addenda(db, id).await?.into_iter().map(|it| it.answer));
+    let has_finding = |it: &Finding| {
+        kept.iter()
+            .any(|old| old.findings.iter().flatten().any(|old| old == it))
+    };
+    let has_file = |it: &ReturnedFile| {
+        it.problem.is_some() || kept.iter().any(|old| old.returned_files.contains(it))
+    };
+    Ok(new.findings.iter().flatten().all(has_finding) && new.returned_files.iter().all(has_file))
+}
+
 pub async fn insert_addendum(db: &mut Db, id: &TaskId, addendum: &Addendum) -> Result<()> {
-    sqlx::query("INSERT INTO addenda SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4 FROM addenda WHERE task = ?1")
+    sqlx::query("INSERT INTO addenda SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4, ?5, ?6 FROM addenda WHERE task = ?1")
         .bind(id.as_str())
         .bind(addendum.added_at.0)
         .bind(addendum.answer.metadata.as_ref().map(to_json))
         .bind(&addendum.answer.result)
+        .bind(addendum.answer.findings.as_ref().map(to_json))
+        .bind(to_json(&addendum.answer.returned_files))
         .execute(db)
         .await?;
     Ok(())
@@ -108,10 +153,7 @@ pub async fn addenda(db: &mut Db, id: &TaskId) -> Result<Vec<Addendum>> {
     let decode = |row: &SqliteRow| {
         Ok(Addendum {
             added_at: Timestamp(row.try_get("added_at")?),
-            answer: Answer {
-                result: lossy(row, "result")?,
-                metadata: metadata(row),
-            },
+            answer: with_details(lossy(row, "result")?, row),
         })
     };
     let rows = query.bind(id.as_str()).fetch_all(db).await?;

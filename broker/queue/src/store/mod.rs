@@ -18,6 +18,7 @@ pub(crate) mod outbox;
 pub(crate) mod overview;
 pub mod pro_messages;
 pub(crate) mod removal;
+pub(crate) mod returned_files;
 pub(crate) mod routes;
 pub(crate) mod tasks;
 
@@ -49,6 +50,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0009_pro_messages.sql"),
     include_str!("../../../../migrations/0010_media.sql"),
     include_str!("../../../../migrations/0011_briefs_and_fetches.sql"),
+    include_str!("../../../../migrations/0012_findings_and_returned_files.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

@@ -31,7 +31,7 @@ pub async fn search(db: &mut Db, search: &TaskSearch) -> Result<Vec<TaskId>> {
         "id",
         "repository",
         "(SELECT prompt FROM questions WHERE task = t.id)",
-        "(SELECT result FROM answers WHERE task = t.id)",
+        "(SELECT result || coalesce(findings, '') FROM answers WHERE task = t.id)",
         "(SELECT group_concat(result) FROM addenda WHERE task = t.id)",
     ];
     let places = &places[..if search.contents { 6 } else { 3 }];

@@ -210,7 +210,7 @@ impl Pair {
             Action::Retry { manual } => {
                 let retry = handoff_protocol::api::Retry {
                     manual,
-                    read_only: false,
+                    ..Default::default()
                 };
                 let created = accepted(queue.retry(id, retry, None).await);
                 assert_eq!(created.is_some(), !task.is_open());

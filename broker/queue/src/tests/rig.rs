@@ -214,9 +214,6 @@ impl Rig {
 }
 
 pub async fn submit(queue: &Queue, id: &TaskId, result: &str) -> Result<Accepted> {
-    let answer = Answer {
-        result: result.into(),
-        metadata: None,
-    };
+    let answer = Answer::from(result.to_owned());
     queue.submit(id, answer, Via::Mcp).await
 }

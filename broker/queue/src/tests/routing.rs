@@ -296,7 +296,7 @@ async fn a_repository_put_on_the_deny_list_is_kept_back_at_every_door() {
     let created = rig.queue.create(secret("new"), None).await.unwrap_err();
     let by_hand = handoff_protocol::api::Retry {
         manual: true,
-        read_only: false,
+        ..Default::default()
     };
     let retried = rig.queue.retry(&queued, by_hand, None).await.unwrap_err();
     for refusal in [pasted, created, retried] {

@@ -21,6 +21,7 @@ const INSTRUCTIONS: &str = "Handoff carries a question from the user's coding ag
     The agent receives only what you submit, not what you write in the chat.";
 const UNREAD_NOTE: &str = "The user is told this with your answer. If the rest could change the answer, \
     fetch it and submit a correction, which is added to the first.";
+const RESEND_NOTE: &str = "Your answer is stored. To add these files, submit once more with them.";
 const FOLDER_NOTE: &str = "The user lets you use this folder with the local tools, such as read and find. Relative paths start there.";
 
 #[derive(Clone)]
@@ -63,6 +64,17 @@ impl ToolHost for ChatGptTools {
     }
 
     fn tools(&self) -> Vec<ToolSpec> {
+        let mut submit = ToolSpec::new::<Submission>(
+            "handoff_submit_result",
+            "Submit the answer",
+            Effect::AddsOnce,
+            "Use this when your answer to a task is complete. It returns the answer to the user's coding agent, \
+                 which is waiting for it. Repeating the call with the same text is safe. \
+                 To correct an answer, call again with the correction: it is added to the first.",
+        );
+        submit
+            .meta
+            .insert("openai/fileParams".into(), json!(["files"]));
         let of_tasks = vec![
             ToolSpec::new::<GetTask>(
                 "handoff_get_task",
@@ -79,14 +91,7 @@ impl ToolHost for ChatGptTools {
                  The pages of handoff_get_task already carry every file, in fewer calls. \
                  While eof is false, call again with nextOffset as offset.",
             ),
-            ToolSpec::new::<Submission>(
-                "handoff_submit_result",
-                "Submit the answer",
-                Effect::AddsOnce,
-                "Use this when your answer to a task is complete. It returns the answer to the user's coding agent, \
-                 which is waiting for it. Repeating the call with the same text is safe. \
-                 To correct an answer, call again with the correction: it is added to the first.",
-            ),
+            submit,
             ToolSpec::new::<TaskInput>(
                 "handoff_get_task_status",
                 "Get a task's status",
@@ -161,8 +166,11 @@ impl ChatGptTools {
 
     async fn submit_result(&self, submission: Submission) -> Result<Value, Error> {
         let id = submission.task_id.clone();
-        let answer = submission.into_answer();
-        let accepted = self.sessions.submit(&id, answer).await?;
+        let (answer, files) = submission.into_answer();
+        let (accepted, files) = self.sessions.submit(&id, answer, &files).await?;
+        let complaints: Vec<_> = files.iter().filter_map(|file| file.complaint()).collect();
+        let failed_files =
+            (!complaints.is_empty()).then(|| format!("{}\n{RESEND_NOTE}", complaints.join("\n")));
         let note = match accepted.status {
             Status::Cancelled => Some(
                 "The user cancelled this task. Your text is kept for them to read. End your turn.",
@@ -186,7 +194,8 @@ impl ChatGptTools {
             "lateSubmit": accepted.late.then_some(true),
             "addendum": accepted.addendum.then_some(true),
             "note": note,
-        "coverage": coverage,
+            "coverage": coverage,
+            "failedFiles": failed_files,
         }))
     }
 }

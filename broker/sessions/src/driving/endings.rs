@@ -3,7 +3,11 @@
 
 use std::{collections::BTreeSet, convert::Infallible};
 
-use handoff_protocol::{Answer, Error, SessionId, Status, TaskId, Via, settings::Right};
+use handoff_protocol::{
+    Answer, Error, SessionId, Status, TaskId, Via,
+    returned_files::{ChatFile, ReturnedFile},
+    settings::Right,
+};
 use handoff_queue::{Accepted, QueueEvent};
 
 use crate::{Result, Sessions, store::sessions};
@@ -25,14 +29,27 @@ impl Sessions {
 
     /// Accepts a chat's answer, and forwards a worker's addendum to its prime. This is not
     /// cancel-safe, so call it through [`crate::run_to_completion`].
-    pub async fn submit(&self, task: &TaskId, answer: Answer) -> Result<Accepted> {
-        let text = answer.result.clone();
-        let accepted = self.deps.queue.submit(task, answer, Via::Mcp).await?;
+    pub async fn submit(
+        &self,
+        task: &TaskId,
+        answer: Answer,
+        files: &[ChatFile],
+    ) -> Result<(Accepted, Vec<ReturnedFile>)> {
+        let (queue, text) = (&self.deps.queue, answer.text());
+        if !files.is_empty() {
+            // Nothing is fetched for an answer that would be refused.
+            answer.check(Via::Mcp)?;
+            queue.task(task).await?;
+        }
+        let downloads = self.deps.workbench.download_returned(files).await;
+        let (accepted, files) = queue
+            .submit_with_files(task, answer, downloads, Via::Mcp)
+            .await?;
         if accepted.addendum && accepted.status == Status::Completed {
             // The addendum is already stored, and the store logs any error.
             let _ = self.pass_on_addendum(task, &text).await;
         }
-        Ok(accepted)
+        Ok((accepted, files))
     }
 
     async fn pass_on_addendum(&self, task: &TaskId, text: &str) -> Result<()> {

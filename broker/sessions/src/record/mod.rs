@@ -76,8 +76,11 @@ impl Sessions {
         replaces: Option<i64>,
     ) -> entries::New {
         let mut arguments = Value::Object(call.arguments.clone());
-        if let Some(address) = arguments.pointer_mut("/file/download_url") {
-            *address = "[not recorded, as it is a credential]".into();
+        // A submit's `files` hold such addresses too, in whatever shape the model gave them.
+        for place in ["/file/download_url", "/files"] {
+            if let Some(address) = arguments.pointer_mut(place) {
+                *address = "[not recorded, as it is a credential]".into();
+            }
         }
         self.secrets().mask().apply_to_json(&mut arguments);
         // Shorten only after masking, because a truncated credential is no longer recognised.

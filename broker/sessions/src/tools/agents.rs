@@ -319,12 +319,9 @@ impl Sessions {
                 let task = self
                     .update_run(prime, |run, now| Ok(run.task_of_worker(id, now)))
                     .await?;
-                let answer = Answer {
-                    result,
-                    metadata: None,
-                };
+                let answer = Answer::from(result);
                 let accepted = match &task {
-                    Some(task) => Some(self.submit(task, answer).await?),
+                    Some(task) => Some(self.submit(task, answer, &[]).await?.0),
                     None => None,
                 };
                 let status = accepted.filter(|new| !new.repeated).map(|new| new.status);
