@@ -1,5 +1,6 @@
 //! The dashboard, in real Chromium.
 
+mod daily;
 mod entry;
 mod hostile;
 mod now;

@@ -2,6 +2,7 @@
 
 mod brief;
 mod cost;
+mod drift;
 mod review;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use handoff_protocol::{
 use handoff_secrets::masking::Mask;
 use handoff_settings::deny;
 
-pub use self::{cost::Cost, review::Review};
+pub use self::{cost::Cost, drift::Drift, review::Review};
 pub use crate::attachments::{
     Earlier, Guessed, Masked, Piped, Reach, Skipped,
     diff::{ChangeKind, ChangedFile, Comparison, Revisions, compare},

@@ -14,11 +14,11 @@ export class Refusal extends Error {
   }
 }
 
-const OFFLINE = 'The daemon is not running. `handoff list` starts it, and this page then carries on.';
+const OFFLINE = 'The daemon is not running. Run `handoff dashboard` in a terminal to start it; this page then carries on.';
 
-/** While the daemon is away another program could have its port, so the key is held back. */
+/** While the daemon is away another program could have its port, so the key is not sent until the daemon proves itself. */
 let isProven = false;
-/** Ends the present stream of events. */
+/** Ends the current stream of events. */
 let hangUp = new AbortController();
 
 /**
@@ -30,7 +30,7 @@ async function send(path, request) {
     throw new Refusal(OFFLINE, 0);
   });
   if (response.ok) return response;
-  // Connecting again finds out whether this browser is still let in.
+  // Connecting again finds out whether this browser is still signed in.
   if (response.status === 401) hangUp.abort();
   const body = await response.json().catch(() => ({}));
   throw new Refusal(body.error ?? `The daemon refused this (${response.status}). Load the page again.`, response.status);
@@ -68,6 +68,11 @@ export async function post(path, body = {}, once = '') {
 }
 
 /** @param {string} path */
+export async function remove(path) {
+  return (await sendWithKey(path, { method: 'DELETE' })).json();
+}
+
+/** @param {string} path */
 export async function getBlob(path) {
   return (await sendWithKey(path)).blob();
 }
@@ -94,12 +99,12 @@ async function proveDaemon() {
 const nextVisibilityChange = () => new Promise((done) => document.addEventListener('visibilitychange', done, { once: true }));
 
 /**
- * Follows the daemon over restarts, and fails once this browser is no longer let in.
+ * Follows the daemon over restarts, and fails once this browser is no longer signed in.
  * @param {{ changed: () => void, lost: (why: string) => void }} listener
  * @returns {Promise<never>}
  */
 export async function follow({ changed, lost }) {
-  // A browser has only six connections to a host, so a hidden tab gives its own back.
+  // A browser has only six connections to a host, so a hidden tab closes its stream.
   document.addEventListener('visibilitychange', () => document.hidden && hangUp.abort());
   for (;;) {
     while (document.hidden) await nextVisibilityChange();
@@ -107,7 +112,10 @@ export async function follow({ changed, lost }) {
     try {
       await proveDaemon();
       const events = (await sendWithKey('/page/events', { signal: hangUp.signal })).body?.getReader();
-      while (events && !(await events.read()).done) changed();
+      let heard = 0;
+      for (; events && !(await events.read()).done; heard += 1) changed();
+      // The daemon ends the stream when it stops or signs this browser out. Connecting again tells which.
+      if (heard > 0) hangUp.abort();
     } catch (error) {
       if (error instanceof Refusal && error.status === 401) throw error;
     }

@@ -1,9 +1,12 @@
 // The forms that make a task: a new one, a follow-up, and a session's goal.
 
 import { get, post } from './api.js';
-import { field, formDialog, notify, select } from './controls.js';
+import { attachments, suggestFolders } from './attach.js';
+import { field, select } from './controls.js';
+import { formDialog } from './dialogs.js';
 import { h } from './dom.js';
 import { plainName, words } from './format.js';
+import { notify } from './notices.js';
 
 /** @import { SessionDetail, Settings, Task } from './types.js' */
 
@@ -19,9 +22,6 @@ export const named = (names) => names.map((name) => [name, words(name)]);
 /** @param {string} label */
 const promptField = (label) => field(label, h('textarea', { name: 'prompt', rows: 6, required: true }));
 
-const filesField = () =>
-  field('Files to attach, one path or glob a line', h('textarea', { name: 'patterns', rows: 2, placeholder: 'src/**/*.rs', spellcheck: 'false' }));
-
 const writeField = () => field('ChatGPT may', select({ name: 'write' }, [['', 'Only read'], ['yes', 'Change files']]));
 
 /** Offers the folders of recent tasks, then the approved ones. */
@@ -29,8 +29,8 @@ async function folderField() {
   /** @type {[Task[], Settings]} */
   const [tasks, { roots }] = await Promise.all([get('/v1/search'), get('/page/settings').catch(() => ({ roots: [] }))]);
   const known = [...new Set([...tasks.map((task) => task.workspace.root), ...roots.map((root) => root.path)])];
-  const input = h('input', { name: 'folder', required: true, list: 'folders', value: known[0], placeholder: '~/project' });
-  return [field('Folder', input), h('datalist', { id: 'folders' }, known.map((value) => h('option', { value })))];
+  const input = h('input', { name: 'folder', required: true, value: known[0], placeholder: '~/project', spellcheck: 'false', autocomplete: 'off' });
+  return { input, fields: [field('Folder', input), suggestFolders(input, known)] };
 }
 
 /**
@@ -38,9 +38,8 @@ async function folderField() {
  * @param {Record<string, unknown>} rest
  */
 async function ask(value, rest) {
-  const patterns = value('patterns').split('\n').map((line) => line.trim()).filter(Boolean);
   /** @type {{ task: Task, existing: boolean, notes: string[], masked: { place: string, kind: string }[], skipped: { path: string }[], guessedEncodings: { path: string, encoding: string }[] }} */
-  const { task, existing, notes: told, masked, skipped, guessedEncodings } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns, ...rest });
+  const { task, existing, notes: told, masked, skipped, guessedEncodings } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns: [], ...rest });
   const notes = [
     ...told,
     existing && 'The same question is still open.',
@@ -48,7 +47,7 @@ async function ask(value, rest) {
     skipped.length && `Left out: ${skipped.map(({ path }) => plainName(path)).join(', ')}.`,
     guessedEncodings.length && `Encoding guessed: ${guessedEncodings.map(({ path, encoding }) => `${encoding} for ${plainName(path)}`).join(', ')}.`,
   ].filter(Boolean);
-  if (notes.length) notify(notes.join(' '), 'warn');
+  if (notes.length) notify(notes.join(' '), 'warn', 'Ask');
   return task;
 }
 
@@ -62,23 +61,30 @@ export async function newTask() {
     field('Type', select({ name: 'type' }, [['', 'Not set'], ...named(TYPES)])),
     field('Model', h('input', { name: 'model', placeholder: 'Default' })),
     field('Effort', select({ name: 'effort' }, [['', 'Default'], ...named(EFFORTS)])));
-  formDialog('New task', 'Ask', [promptField('Question'), await folderField(), filesField(), writeField(), choices], (value) =>
-    ask(value, { type: value('type') || undefined, write: Boolean(value('write')), model: value('model') || undefined, effort: value('effort') || undefined }).then(goTo));
+  const folder = await folderField();
+  const files = attachments(() => folder.input.value);
+  /** @param {(name: string) => string} value */
+  const submit = async (value) => {
+    const [type, model, effort] = ['type', 'model', 'effort'].map((name) => value(name).trim() || undefined);
+    return ask(value, { ...(await files.read()), type, model, effort, write: Boolean(value('write')) }).then(goTo);
+  };
+  files.listenOn(formDialog('New task', 'Ask', [promptField('Question'), folder.fields, files.fields, writeField(), choices], submit, 'New task'));
 }
 
 /** @param {Task} task */
 export function followUp(task) {
   // A task with no type is stored as a second opinion.
   const type = task.type === 'second_opinion' ? undefined : task.type;
-  formDialog('Follow up in the same chat', 'Ask', [promptField('Question'), filesField(), writeField()], (value) =>
-    ask(value, { folder: task.workspace.root, type, write: Boolean(value('write')), followUpTo: task.taskId }).then(goTo));
+  const files = attachments(() => task.workspace.root);
+  files.listenOn(formDialog('Follow up in the same chat', 'Ask', [promptField('Question'), files.fields, writeField()], async (value) =>
+    ask(value, { ...(await files.read()), folder: task.workspace.root, type, write: Boolean(value('write')), followUpTo: task.taskId }).then(goTo)));
 }
 
 /** @param {SessionDetail} session */
 export async function setGoal({ id, workspace }) {
   const fields = [
     promptField('What to achieve'),
-    !workspace && (await folderField()),
+    !workspace && (await folderField()).fields,
     field('A command that succeeds when it is met; with none, a judge decides', h('input', { name: 'check', placeholder: 'cargo test' })),
     h('div', 'columns',
       field('Go on', select({ name: 'mode' }, [['goal', 'Until it is met'], ['loop', 'Until the turns are spent']])),

@@ -1,11 +1,10 @@
-// Buttons, notices, dialogs and the other parts that every view uses.
+// Buttons, cards, folds and the other elements that every view uses.
 
-import { byId, h } from './dom.js';
-import { sentence } from './format.js';
+import { h } from './dom.js';
+import { inTrueOrder, sentence } from './format.js';
+import { clearNotices, notify } from './notices.js';
 
 /** @import { Child, Children } from './dom.js' */
-
-const NOTICE_MS = 6000;
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -13,29 +12,19 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 /** Asks the page to load what it shows again. */
 export const lookAgain = () => dispatchEvent(new Event('stale'));
 
-/**
- * Good news goes by itself; anything else stays until it is dismissed, or replaced by more of its kind.
- * @param {string} text
- * @param {'good' | 'warn' | 'bad'} tone
- */
-export function notify(text, tone = 'good') {
-  const notice = h('div', `notice ${tone}`, h('p', {}, sentence(text)));
-  const dismiss = notice.appendChild(h('button', { type: 'button', class: 'quiet' }, 'Dismiss'));
-  dismiss.addEventListener('click', () => notice.remove());
-  const unread = tone === 'good' ? byId('notices').querySelectorAll('.bad, .warn') : [];
-  byId('notices').replaceChildren(...unread, notice);
-  if (tone === 'good') setTimeout(() => notice.remove(), NOTICE_MS);
-}
+/** @param {Element} control */
+const actionOf = (control) => control.ariaLabel || control.id || control.textContent;
 
 /**
- * Runs `act` unless `control` is busy already. It is not disabled meanwhile, as that would drop the focus.
+ * Runs `act` unless `control` is busy already, and clears its last error. The control is not disabled, as that would drop the focus.
  * @param {HTMLElement} control
  * @param {() => unknown} act
  * @param {(message: string) => void} failed
  */
-export async function perform(control, act, failed = (message) => notify(message, 'bad')) {
+export async function perform(control, act, failed = (message) => notify(message, 'bad', actionOf(control))) {
   if (control.ariaBusy) return;
   control.ariaBusy = 'true';
+  clearNotices(actionOf(control));
   try {
     await act();
   } catch (error) {
@@ -114,42 +103,22 @@ export function fold(summary, fill) {
   const details = h('details', {}, h('summary', {}, summary));
   details.addEventListener('toggle', async () => {
     if (!details.open || details.childElementCount > 1) return;
+    const action = actionOf(details);
+    clearNotices(action);
     const inside = details.appendChild(h('div', 'inside'));
     try {
       inside.append(h('div', {}, await fill()));
     } catch (error) {
       inside.remove();
       details.open = false;
-      notify(messageOf(error), 'bad');
+      notify(messageOf(error), 'bad', action);
     }
   });
   return details;
 }
 
 /**
- * A form in a dialog, which stays open with what was typed if `submit` fails.
- * @param {string} title
- * @param {string} verb
- * @param {Child} fields
- * @param {(value: (name: string) => string) => Promise<unknown>} submit
+ * Text that a person or a program wrote, with every character and space as it was typed.
+ * @param {string} text
  */
-export function formDialog(title, verb, fields, submit) {
-  const failure = h('p', { class: 'failure', role: 'alert' });
-  const [close, confirm] = [h('button', { type: 'button' }, 'Close'), h('button', 'primary', verb)];
-  const form = h('form', {}, h('h2', {}, title), fields, failure, h('div', 'actions end', close, confirm));
-  const dialog = document.body.appendChild(h('dialog', { 'aria-label': title }, form));
-  close.addEventListener('click', () => dialog.close());
-  dialog.addEventListener('close', () => dialog.remove());
-  form.addEventListener('submit', (event) => {
-    event.preventDefault();
-    const data = new FormData(form);
-    const act = () => submit((name) => String(data.get(name) ?? '')).then(() => dialog.close());
-    perform(confirm, act, (message) => (dialog.open ? failure.replaceChildren(...sentence(message)) : notify(message, 'bad')));
-  });
-  dialog.addEventListener('cancel', (event) => {
-    if (![...form.querySelectorAll('textarea')].some((area) => area.value)) return;
-    event.preventDefault();
-    failure.replaceChildren('Close discards what you have written.');
-  });
-  dialog.showModal();
-}
+export const asTyped = (text) => h('div', 'typed', inTrueOrder(text));

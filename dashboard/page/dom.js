@@ -45,7 +45,7 @@ function keepingFocus(parent, change) {
   if (!wasInside || focused.isConnected) return;
   const controls = [.../** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll(FOCUSABLE))];
   const namesakes = controls.filter((control) => nameOf(control) === nameOf(focused));
-  // Never a guess: the next Enter could retry what was just cancelled, or admit another chat.
+  // Move the focus only to the same control. Otherwise the next Enter could retry what was just cancelled, or admit another chat.
   const isSure = namesakes.length === 1 && !hadNamesake;
   if (!isSure) parent.tabIndex = -1;
   (isSure ? namesakes[0] : parent).focus({ preventScroll: true });
@@ -55,7 +55,7 @@ function keepingFocus(parent, change) {
 const drawnFrom = new WeakMap();
 
 /**
- * Fills `parent` anew only if `data` has changed, so that a live update disturbs no reader.
+ * Fills `parent` anew only if `data` has changed, so that a live update does not reset a selection or a fold.
  * @param {HTMLElement} parent
  * @param {unknown} data
  * @param {() => Child} render

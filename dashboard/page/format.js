@@ -1,5 +1,6 @@
 // Times, sizes and names, as a person reads them.
 
+import { controlFor } from './commands.js';
 import { h } from './dom.js';
 
 const dayAndTime = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });
@@ -41,10 +42,25 @@ export const words = (name) => capitalised(name.toLowerCase().replaceAll('_', ' 
 export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
 /**
- * One of the daemon's own sentences, which put commands between backticks.
+ * One of the daemon's messages, which put code between backticks. A terminal command is replaced by the page's own control, if it has one.
  * @param {string} text
+ * @param {string} [task] the task whose buttons are shown with the message
+ * @returns {import('./dom.js').Children}
  */
-export const sentence = (text) => text.split('`').map((part, index) => (index % 2 ? h('code', {}, part) : part));
+export function sentence(text, task) {
+  const parts = text.split(/`([^`]+)`/);
+  return parts.map((part, index) => {
+    if (index % 2 === 0) {
+      const isBeforeControl = controlFor(parts[index + 1] ?? '');
+      const prose = part.replace(/^ and paste its output/, ' and paste it');
+      return isBeforeControl ? prose.replace(/\brun $/, 'use ').replace(/\bRun $/, 'Use ') : prose;
+    }
+    const { label, link } = controlFor(part, task) ?? {};
+    if (!label) return h('code', {}, part);
+    const isInSentence = /[^.\s]\s*$/.test(parts[index - 1]);
+    return [h('strong', {}, isInSentence ? label.replace(/^The /, 'the ') : label), link && [' on ', h('a', { href: link[0] }, link[1])]];
+  });
+}
 
 /** @param {string} letter */
 const speltOut = (letter) => `\\u{${letter.charCodeAt(0).toString(16)}}`;

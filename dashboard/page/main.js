@@ -2,6 +2,7 @@
 
 import { Refusal, enter, follow, get } from './api.js';
 import { heading, messageOf, perform } from './controls.js';
+import { closeDialogs } from './dialogs.js';
 import { byId, draw, h } from './dom.js';
 import { sentence } from './format.js';
 import { nowView } from './views/now.js';
@@ -13,7 +14,7 @@ import { tasksView } from './views/tasks.js';
 
 /** @import { Status, View } from './types.js' */
 
-/** A busy chat changes things faster than anyone reads. */
+/** The pause between two live updates, since a busy chat can send many a second. */
 const REST_MS = 150;
 
 const main = byId('view');
@@ -37,11 +38,12 @@ function showBanner(text, tone = 'warn') {
  */
 function showDeadEnd(title, text) {
   shown = undefined;
+  closeDialogs();
   main.replaceChildren(h('div', 'empty alone', heading(title), h('p', {}, sentence(text))));
 }
 
 function viewAtAddress() {
-  const [, section = '', id] = /^#\/(tasks|sessions|settings)(?:\/(\w+))?$/.exec(location.hash) ?? [];
+  const [, section = '', id] = /^#\/(tasks|sessions|settings)(?:\/(\w+))?(?:\?|$)/.exec(location.hash) ?? [];
   for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.getAttribute('href') === `#/${section}` ? 'page' : null;
   if (section === 'tasks') return id ? taskView(id) : tasksView();
   if (section === 'sessions') return id ? sessionView(id) : sessionsView();
@@ -71,7 +73,7 @@ async function refresh() {
     try {
       await Promise.all([status, current.view.refresh(status)]);
     } catch (error) {
-      // It would clear the banner.
+      // Wait for the status, since its arrival would clear the banner.
       await status.catch(() => {});
       if (current !== shown) return;
       if (error instanceof Refusal && error.status === 404) showDeadEnd('Not found', error.message);
@@ -84,8 +86,8 @@ async function refresh() {
 
 let [isResting, hasNews] = [false, false];
 
-/** For the daemon's news; what the user does is shown without a rest. */
-async function refreshCalmly() {
+/** Limits how often the daemon's events refresh the page. The user's own actions refresh it at once. */
+async function refreshThrottled() {
   hasNews = true;
   if (isResting) return;
   isResting = true;
@@ -98,6 +100,7 @@ async function refreshCalmly() {
 }
 
 function navigate() {
+  closeDialogs();
   const view = viewAtAddress();
   shown = { view, isLoading: false, isStale: true };
   // The desktop tools know this window by the end of its title, and refuse it input.
@@ -127,7 +130,7 @@ async function run() {
     changed() {
       isOnline = true;
       refusal = '';
-      refreshCalmly();
+      refreshThrottled();
     },
     lost(why) {
       isOnline = false;
@@ -139,6 +142,7 @@ async function run() {
   killSwitch.disabled = true;
   removeEventListener('hashchange', navigate);
   showBanner('');
+  byId('notices').replaceChildren();
   showDeadEnd('Signed out', refusal || signedOut);
   // Another tab may sign this browser in.
   addEventListener('storage', () => location.reload());
@@ -153,4 +157,5 @@ killSwitch.addEventListener('change', () =>
     }
   }));
 addEventListener('stale', refresh);
+addEventListener('focus', refresh);
 run();

@@ -9,7 +9,10 @@
  *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
  *   addenda?: (Answer & { addedAt: string })[], coverage?: Coverage,
+ *   excerpt?: string,
  * }} Task
+ * @typedef {{ id: string, title: string, state: string, relation: string }} ThreadItem
+ * @typedef {{ changed: string[], deleted: string[], diffChanged: boolean }} Drift
  * @typedef {{
  *   summary: string, fetched: string[], partlyFetched: { path: string, percent: number }[], notFetched: string[],
  *   questionPages?: { fetched: number, total: number },
@@ -31,19 +34,22 @@
  * @typedef {{ files: FileChange[], leftOut?: { path: string }[], undoneBy?: string, warnings?: string[], problem?: string }} Changes
  * @typedef {{ fileId: string, relativePath: string, size: number, mediaType: string, note?: string }} FileInfo
  * @typedef {{ prompt: string, files: FileInfo[], context: Record<string, string | string[]>, brief?: Brief }} Question
- * @typedef {{ needUser: Task[], open: Task[], pausedUntil?: string }} Activity
+ * @typedef {{ needUser: Task[], failures: number, open: Task[], pausedUntil?: string }} Activity
  * @typedef {{ start: string, asked: number, answered: number, meanWaitMs?: number }} Day
  * @typedef {{ key: string, value: string, source: string }} Setting
  * @typedef {{
  *   queued: number, running: number, workers: number, blocked?: Problem, settings: Setting[], warnings: string[],
- *   connector: { problem?: Problem, needsRefresh: boolean, urlChanged: boolean, tunnel: { state: string, problem?: Problem } },
+ *   connector: {
+ *     problem?: Problem, needsRefresh: boolean, urlChanged: boolean, lastContact?: string, lastCalled?: string,
+ *     tunnel: { state: string, problem?: Problem },
+ *   },
  *   daemon: { pid: number },
  * }} Status
  * @typedef {{ name: string, verdict: string, detail: string, fix?: string }} Check
  * @typedef {{
  *   id: string, title: string, access: string, blocked: boolean, awaitsAdmission: boolean, atWork: boolean,
  *   workspace?: Workspace, prime?: string, calls: number, errors: number, tokens: number,
- *   tokensAreLowerBound: boolean, updatedAt: string,
+ *   tokensAreLowerBound: boolean, updatedAt: string, openTask?: string,
  * }} Session
  * @typedef {{ id: string, label: string, state: string, result?: string, reason?: string, recording: string }} Worker
  * @typedef {Session & {

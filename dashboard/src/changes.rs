@@ -35,7 +35,7 @@ pub fn all(
     stream::select_all(sources).boxed()
 }
 
-fn watched<T: Send + Sync + 'static>(mut receiver: watch::Receiver<T>) -> Changes {
+pub fn watched<T: Send + Sync + 'static>(mut receiver: watch::Receiver<T>) -> Changes {
     receiver.mark_unchanged();
     stream::unfold(receiver, |mut receiver| async move {
         receiver.changed().await.ok()?;

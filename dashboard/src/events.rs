@@ -10,7 +10,7 @@ use axum::{
 };
 use futures::{Stream, StreamExt, stream};
 
-use crate::guard::Site;
+use crate::{changes, guard::Site};
 
 /// The first event follows the subscription, so a page that loads on it misses no change.
 pub async fn stream(
@@ -18,7 +18,9 @@ pub async fn stream(
     headers: HeaderMap,
 ) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let deps = &site.dashboard.0.deps;
-    let (changes, stop) = (crate::changes::all(deps), deps.daemon.stop.clone());
+    let sign_outs = changes::watched(site.dashboard.0.sign_outs.subscribe());
+    let changes = stream::select(changes::all(deps), sign_outs);
+    let stop = deps.daemon.stop.clone();
     let events = stream::iter([()])
         .chain(changes)
         .ready_chunks(256)

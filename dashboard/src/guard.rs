@@ -92,7 +92,7 @@ pub async fn keep_to_origin(State(site): State<Site>, request: Request, next: Ne
         Some(origin) => *origin == format!("http://{host}"),
         None => request.method() == Method::GET,
     };
-    // Any other document of this origin would lack the title that the desktop tools go by.
+    // The desktop tools recognise this window by its title, which only the page at `/` has.
     let is_stray = headers
         .get("sec-fetch-dest")
         .is_some_and(|kind| kind == "document")
@@ -144,12 +144,12 @@ pub async fn forward(State(site): State<Site>, mut request: Request, next: Next)
 }
 
 /// The largest request that is read before the caller is authenticated.
-pub const KNOCK_BYTES: usize = 4 * 1024;
-const KNOCK_TIME: Duration = Duration::from_secs(10);
+pub const SIGN_IN_BYTES: usize = 4 * 1024;
+const SIGN_IN_TIME: Duration = Duration::from_secs(10);
 
 /// Puts a deadline on an unauthenticated request, so that it cannot hold a connection open.
-pub async fn hurry(request: Request, next: Next) -> Response {
-    let answered = tokio::time::timeout(KNOCK_TIME, next.run(request)).await;
+pub async fn limit_time(request: Request, next: Next) -> Response {
+    let answered = tokio::time::timeout(SIGN_IN_TIME, next.run(request)).await;
     answered.unwrap_or_else(|_| StatusCode::REQUEST_TIMEOUT.into_response())
 }
 
@@ -185,5 +185,6 @@ pub async fn prove(
 /// Signs every browser out.
 pub async fn leave(State(site): State<Site>) -> Json<()> {
     site.dashboard.passes().revoke_all();
+    site.dashboard.0.sign_outs.send_replace(());
     Json(())
 }

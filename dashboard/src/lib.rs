@@ -29,6 +29,7 @@ use handoff_queue::Queue;
 use handoff_server::local::{self, Daemon};
 use handoff_sessions::Sessions;
 use handoff_settings::{Home, Kept};
+use tokio::sync::watch;
 
 use self::passes::Passes;
 
@@ -63,7 +64,9 @@ struct Dashboard(Arc<Shared>);
 struct Shared {
     deps: Dependencies,
     passes: Mutex<Passes>,
-    /// Unset until it listens.
+    /// Changes when all browsers are signed out, so that their open pages find out at once.
+    sign_outs: watch::Sender<()>,
+    /// Unset until the dashboard listens.
     port: Mutex<Option<u16>>,
     /// The first port to try. It is made private at the start, because adding a private port later
     /// ends running commands.
@@ -81,6 +84,7 @@ impl Dashboard {
             spare_port,
             deps,
             passes: Mutex::new(passes),
+            sign_outs: watch::Sender::new(()),
             port: Mutex::default(),
         }));
         if let Some(port) = expected {
@@ -140,8 +144,8 @@ impl Dashboard {
         Router::new()
             .route("/page/enter", post(guard::enter))
             .route("/page/prove", post(guard::prove))
-            .layer(DefaultBodyLimit::max(guard::KNOCK_BYTES))
-            .route_layer(middleware::from_fn(guard::hurry))
+            .layer(DefaultBodyLimit::max(guard::SIGN_IN_BYTES))
+            .route_layer(middleware::from_fn(guard::limit_time))
             .with_state(site.clone())
             .merge(assets::routes())
             .merge(private)

@@ -25,7 +25,7 @@ pub async fn parse_all(Json(texts): Json<Vec<String>>) -> Result<Json<Vec<Vec<St
     let parsed =
         tokio::task::spawn_blocking(move || texts.iter().map(|text| parse(text)).collect());
     let failed =
-        |_| Error::unavailable("This text cannot be shown as Markdown; `handoff show` prints it.");
+        |_| Error::unavailable("This text cannot be shown as Markdown; Handoff's log says why.");
     Ok(Json(parsed.await.map_err(failed)?))
 }
 

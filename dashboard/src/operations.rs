@@ -1,17 +1,18 @@
 //! The page's handlers for what the terminal does without the local API.
 
 mod asking;
+mod paths;
 mod settings;
 
 use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    extract::State,
+    extract::{Path, State},
     routing::{get, post},
 };
-use handoff_client::Client;
-use handoff_protocol::Error;
+use handoff_client::{Client, request::Drift};
+use handoff_protocol::{Error, TaskId};
 use handoff_settings::Home;
 use handoff_setup::doctor;
 use tokio::sync::Mutex;
@@ -45,7 +46,7 @@ impl Handlers {
 
 type Reply<T> = Result<Json<T>, Failure>;
 
-/// For work that waits on the disk, git or the keyring.
+/// Runs work that waits on the disk, git or the keyring.
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
 ) -> Result<T, Error> {
@@ -59,6 +60,8 @@ pub fn routes(handlers: Handlers) -> Router {
     Router::new()
         .route("/page/health", post(health))
         .route("/page/ask", post(asking::ask))
+        .route("/page/paths", post(paths::suggest))
+        .route("/page/drift/{id}", get(drift))
         .route("/page/settings", get(settings::show).post(settings::change))
         .with_state(Arc::new(handlers))
 }
@@ -69,4 +72,11 @@ async fn health(State(handlers): State<Arc<Handlers>>) -> Reply<Vec<doctor::Chec
         Ok(doctor::from_within(&handlers.client()?, &handlers.home).await)
     });
     Ok(Json(checks.await?))
+}
+
+async fn drift(State(handlers): State<Arc<Handlers>>, Path(id): Path<TaskId>) -> Reply<Drift> {
+    let client = handlers.client()?;
+    let (task, question) = (client.task(&id).await?, client.question(&id).await?);
+    let drift = blocking(move || Ok(Drift::since(&task.workspace, &question)));
+    Ok(Json(drift.await?))
 }

@@ -9,14 +9,19 @@ use serde_json::json;
 use super::page::new_link;
 use crate::support::{Rig, assert_has, eventually, http};
 
-struct Visitor {
+pub struct Visitor {
     origin: String,
     cookie: String,
     key: String,
 }
 
 impl Visitor {
-    async fn enter(link: &str) -> Result<Self, String> {
+    pub async fn sign_all_out(&self) {
+        let request = self.call(Method::POST, "/page/leave");
+        assert_eq!(status(request.header("Origin", &self.origin)).await, 200);
+    }
+
+    pub async fn enter(link: &str) -> Result<Self, String> {
         let (origin, ticket) = link.split_once("/#enter=").unwrap();
         let request = http()
             .post(format!("{origin}/page/enter"))

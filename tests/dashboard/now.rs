@@ -54,12 +54,12 @@ async fn a_login_is_asked_for_at_the_top_and_its_tab_is_brought_forward() {
     scene.chatgpt.sync().await.unwrap();
     scene.answer(&task).await;
     page.shows("No task or chat is waiting for you").await;
-    page.until("$('.row .badge')?.textContent === 'Completed' && $('.check')")
+    page.until("$('.row .badge')?.textContent === 'Completed' && $('.checked')")
         .await;
-    let checked = page.value("$('.split > .card time')?.dateTime").await;
+    let checked = page.value("$('.checked time')?.dateTime").await;
     page.click("Check again").await;
     page.until(&format!(
-        "$('.check') && $('.split > .card time').dateTime !== {checked}"
+        "$('.checked time') && $('.checked time').dateTime !== {checked}"
     ))
     .await;
 

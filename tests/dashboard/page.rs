@@ -178,6 +178,13 @@ impl Page {
         self.until("!$('main > [aria-busy]')").await;
     }
 
+    /// Returns once the page has loaded again.
+    pub async fn reload(&mut self) {
+        self.value("window.isOld = true").await;
+        self.call("Page.reload", json!({})).await;
+        self.until("!window.isOld && input('read-only')").await;
+    }
+
     pub async fn has_copied(&mut self, text: &str) {
         self.until(&format!(
             "(await navigator.clipboard.readText()).includes({})",
@@ -186,7 +193,7 @@ impl Page {
         .await;
     }
 
-    async fn emulate(&mut self, scheme: &str, width: u32) {
+    pub async fn emulate(&mut self, scheme: &str, width: u32) {
         let media = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
         self.call("Emulation.setEmulatedMedia", media).await;
         let size =

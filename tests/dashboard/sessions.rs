@@ -68,6 +68,7 @@ async fn a_session_is_watched_and_steered() {
     page.click("Cancel the move").await;
     page.shows("The move was given up").await;
     page.click("Stop").await;
+    page.confirm("Stop").await;
     page.shows("The user stopped it.").await;
 
     page.click("Goal").await;
@@ -82,6 +83,8 @@ async fn a_session_is_watched_and_steered() {
     page.click("Resume").await;
     page.shows("The user resumed it.").await;
     page.click("Block").await;
+    page.shows("cancels the job").await;
+    page.confirm("Block").await;
     page.shows("The user blocked this chat.").await;
     assert!(rig.api().session(&task).await.unwrap().session.blocked);
     page.click("Admit").await;

@@ -57,8 +57,27 @@ async fn settings_go_to_the_file_and_keys_never_come_back() {
     page.go("/settings").await;
     page.fill("chat.workers", "99").await;
     page.until("$('.notice.bad')?.innerText.includes('chat.workers') && input('chat.workers').value === '2'").await;
+    // On a phone, the error leaves the focused field in sight, even at the foot of the page.
+    page.emulate("light", 400).await;
+    page.value("[input('chat.workers')].map((each) => (each.focus(), each.scrollIntoView({ block: 'end' })))").await;
+    page.fill("chat.workers", "98").await;
+    page.until("$('.notice.bad') && document.activeElement.getBoundingClientRect().bottom <= $('.notice').getBoundingClientRect().top").await;
+    page.fill("chat.workers", "3").await;
+    page.until("$('.notice.good') && !$('.notice.bad')").await;
+
+    page.fill("record.days", "0").await;
+    is_saved(&rig, "days = 0").await;
+    page.fill("record.days", "").await;
+    page.shows("not been used for 30 days will be deleted")
+        .await;
+    page.confirm("Keep").await;
+    page.until("input('record.days').value === '0'").await;
+    assert_has(&config(), "days = 0");
+    page.fill("record.session_mb", "1").await;
+    page.confirm("Save and delete").await;
+    is_saved(&rig, "session_mb = 1").await;
     for (key, value, line) in [
-        ("record.days", "7", "days = 7"),
+        ("record.session_mb", "500", "session_mb = 500"),
         ("chat.backend", "api", r#"backend = "api""#),
         ("tunnel.kind", "none", r#"kind = "none""#),
         ("chat.app", "My app", r#"app = "My app""#),
@@ -97,6 +116,7 @@ async fn settings_go_to_the_file_and_keys_never_come_back() {
     assert_has(&given_back.to_string(), "ngrok");
     assert!(!given_back.to_string().contains("a-made-up-key"));
     page.click("Remove the ngrok key").await;
+    page.confirm("Remove").await;
     page.until("control('Set the ngrok key')").await;
     assert!(!key_file.exists());
 

@@ -93,8 +93,6 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
         .await;
     page.fill("Status", "").await;
     page.fill("Search tasks", "JITTER overflow").await;
-    page.shows("No task matches").await;
-    page.value("$('.tick input').click()").await;
     page.until("all('.row').length === 1 && $('.row .badge').textContent === 'Completed'")
         .await;
     page.fill("Search tasks", "%").await;
@@ -150,8 +148,15 @@ async fn a_tasks_changes_are_listed_undone_and_brought_back() {
     page.until("$('.diff ins')?.textContent === '+Remember.'")
         .await;
     page.audit("changes").await;
+    // An undo that is refused and then succeeds leaves no error behind.
+    let written = std::fs::read(rig.workspace.join("<b>notes.md")).unwrap();
+    rig.write("<b>notes.md", "My own edit.");
+    page.click("Undo all changes").await;
+    page.until("$('.notice.bad')").await;
+    rig.write("<b>notes.md", written);
     page.click("Undo all changes").await;
     page.shows("Undone").await;
+    page.until("$('.notice.good') && !$('.notice.bad')").await;
     assert!(!rig.workspace.join("<b>notes.md").exists());
     page.click("Bring them back").await;
     page.shows("Undo all changes").await;

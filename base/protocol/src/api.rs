@@ -31,6 +31,7 @@
 //! | `POST /v1/tasks/{id}/forward` | - | `()`, once its tab is in front |
 //! | `GET /v1/search` | query [`TaskSearch`] | a list of [`TaskView`], newest first |
 //! | `GET /v1/activity` | - | [`Activity`] |
+//! | `POST /v1/activity/dismiss` | [`Dismiss`] | `()` |
 //! | `GET /v1/days` | query [`DayQuery`] | a list of [`Day`] |
 //! | `POST /v1/dashboard/link` | - | a link that lets one browser in |
 //! | `POST /v1/import` | a list of [`OldTask`](crate::import::OldTask) | a list of [`Imported`](crate::import::Imported) |

@@ -46,6 +46,9 @@ pub struct SessionView {
     pub awaits_admission: bool,
     /// A job, a move or a worker is under way.
     pub at_work: bool,
+    /// The open task that its chat is answering.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_task: Option<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<Workspace>,
     /// The session that this worker or judge serves.

@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use handoff_protocol::{
     Error, ErrorCode, FileId, Media, Reason, TaskId, TaskView,
-    api::{Activity, Day, DayQuery, FileText, TaskSearch},
+    api::{Activity, Day, DayQuery, Dismiss, FileText, TaskSearch},
     backend::ChatPlace,
 };
 
 use crate::{
     Queue, Result,
     obstacle::needs_person,
-    store::{Db, chats, files, overview, tasks},
+    store::{Db, chats, failures, files, overview, tasks},
 };
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const MOST_SHOWN: u32 = 50;
+const MOST_FAILURES: u32 = 5;
 const FILE_BYTES: u32 = 256 * 1024;
 
 impl Queue {
@@ -30,21 +31,45 @@ impl Queue {
         let now = self.now();
         let open = overview::open(&mut db, MOST_SHOWN).await?;
         let open = self.views(&mut db, open).await?;
-        // A task may have waited over a weekend before it was sent.
-        let last_week = handoff_protocol::Timestamp(now.0 - 7 * DAY.as_millis() as i64);
-        let undecided = overview::undecided(&mut db, last_week, MOST_SHOWN).await?;
+        let failed = failures::list(&mut db, MOST_FAILURES).await?;
         let is_stuck = |task: &&TaskView| {
             let reason = task.problem.as_ref().map(|problem| problem.reason);
             reason.is_some_and(|reason| needs_person(reason) || reason == Reason::AccountWarning)
         };
         let mut need_user: Vec<_> = open.iter().filter(is_stuck).cloned().collect();
-        need_user.extend(self.views(&mut db, undecided).await?);
+        need_user.extend(self.views(&mut db, failed).await?);
         let paused_until = Some(self.account.borrow().throttled_until).filter(|end| *end > now);
         Ok(Activity {
             need_user,
+            failures: failures::count(&mut db).await?,
             open,
             paused_until,
         })
+    }
+
+    /// Takes failed tasks out of [`Activity::need_user`].
+    pub async fn dismiss(&self, which: Dismiss) -> Result<()> {
+        self.write(move |write| {
+            Box::pin(async move {
+                let dismissed = match which {
+                    Dismiss::Task(id) => {
+                        failures::dismiss(&mut write.db, &id).await?;
+                        vec![id]
+                    }
+                    Dismiss::Until(time) => failures::dismiss_until(&mut write.db, time).await?,
+                };
+                for id in &dismissed {
+                    write.touch(id);
+                }
+                Ok(())
+            })
+        })
+        .await
+    }
+
+    /// The open tasks that have left the queue, oldest first.
+    pub async fn running_tasks(&self) -> Result<Vec<TaskId>> {
+        Ok(overview::running(&mut *self.store.read().await?).await?)
     }
 
     pub async fn days(&self, query: &DayQuery) -> Result<Vec<Day>> {

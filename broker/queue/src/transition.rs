@@ -76,6 +76,7 @@ impl Write {
         };
         let id = &task.header.id;
         tasks::save_state(&mut self.db, id, &next).await?;
+        store::failures::dismiss(&mut self.db, id).await?;
         task.state = next;
         self.update_bindings(id).await?;
         self.touch(id);

@@ -1,6 +1,6 @@
 //! The operations with which the user lists, reads, steers and removes sessions.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use handoff_protocol::{
     Error, ErrorCode, NewTask, SessionId, TaskId, limits,
@@ -24,7 +24,24 @@ impl Sessions {
             limit: query.limit.unwrap_or(30).min(1_000),
         };
         let found = sessions::list(&mut *self.store.read().await?, filter).await?;
-        Ok(found.into_iter().map(|session| session.view).collect())
+        let mut open_tasks = self.open_tasks().await?;
+        let with_task = |sessions::Session { view, .. }| SessionView {
+            open_task: open_tasks.remove(&view.id),
+            ..view
+        };
+        Ok(found.into_iter().map(with_task).collect())
+    }
+
+    /// The latest open task of each session that has one.
+    async fn open_tasks(&self) -> Result<HashMap<SessionId, TaskId>> {
+        let running = self.deps.queue.running_tasks().await?;
+        let (mut db, mut open) = (self.store.read().await?, HashMap::new());
+        for task in running {
+            if let Some((session, _)) = sessions::of_task(&mut db, &task).await? {
+                open.insert(session.view.id, task);
+            }
+        }
+        Ok(open)
     }
 
     /// Finds a session by its own id or by the id of one of its tasks.
@@ -51,7 +68,10 @@ impl Sessions {
             None => None,
         };
         Ok(SessionDetail {
-            session: view,
+            session: SessionView {
+                open_task: self.open_tasks().await?.remove(id),
+                ..view
+            },
             task: run.prime.last.clone(),
             chat_url: last.and_then(|last| last.view.chat_url).or(run.url.clone()),
             job: run.job.as_ref().map(|job| job.view()),

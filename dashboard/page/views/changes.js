@@ -2,9 +2,10 @@
 
 import { get, post } from '../api.js';
 import { codeBlock } from '../code.js';
-import { badge, button, card, fold, notify } from '../controls.js';
+import { badge, button, card, fold } from '../controls.js';
 import { h } from '../dom.js';
 import { lastPart, plainName, sentence } from '../format.js';
+import { notify } from '../notices.js';
 
 /** @import { Changes, FileChange } from '../types.js' */
 
@@ -18,8 +19,8 @@ export async function undo(request) {
   const { files, withoutCopy } = await post('/v1/undo', request);
   const names = (/** @type {string[]} */ paths) =>
     paths.length > 5 ? `${paths.length} files` : paths.map((path) => plainName(lastPart(path))).join(', ');
-  if (withoutCopy) notify(`Restored ${names(files)}. These have no copy, and stay as they are: ${names(withoutCopy)}.`, 'warn');
-  else notify(`Restored ${names(files)}.`);
+  if (withoutCopy) notify(`Restored ${names(files)}. These have no copy, and stay as they are: ${names(withoutCopy)}.`, 'warn', 'undo');
+  else notify(`Restored ${names(files)}.`, 'good', 'undo');
 }
 
 /** @param {FileChange} file */

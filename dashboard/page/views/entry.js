@@ -2,7 +2,7 @@
 
 import { getBlob } from '../api.js';
 import { codeBlock, outputBlock } from '../code.js';
-import { badge, button, fold } from '../controls.js';
+import { asTyped, badge, button, fold } from '../controls.js';
 import { h } from '../dom.js';
 import { plainName, time } from '../format.js';
 import { undo } from './changes.js';
@@ -21,7 +21,7 @@ const OUTCOMES = {
 };
 
 /**
- * An image's own request could not carry the key.
+ * Fetches the image as a blob, because an `img` element cannot send the sign-in key.
  * @param {Entry} entry
  * @param {number} index
  */
@@ -56,11 +56,12 @@ async function callDetails(entry) {
 
 /**
  * @param {Entry} entry
- * @param {HTMLElement | undefined} prose its text, if that is Markdown
+ * @param {HTMLElement | undefined} prose its text, if the model wrote it in Markdown
  * @param {Set<number>} opened
  */
 export function entryItem(entry, prose, opened) {
-  if (prose) return h('li', `message ${entry.kind}`, h('div', 'head', h('strong', {}, SPEAKERS[entry.kind]), time(entry.at)), prose);
+  const speaker = SPEAKERS[entry.kind];
+  if (speaker) return h('li', `message ${entry.kind}`, h('div', 'head', h('strong', {}, speaker), time(entry.at)), prose ?? asTyped(entry.text));
   if (entry.kind !== 'tool') return h('li', 'event head', h('span', {}, entry.text), time(entry.at));
   const outcome = OUTCOMES[entry.outcome ?? ''];
   const summary = [

@@ -1,54 +1,59 @@
-// What needs the user, what is under way, and whether each hop works.
+// What needs the user, what is under way, and whether everything works.
 
 import { get, post } from '../api.js';
 import { newTask } from '../ask.js';
-import { badge, button, card, empty, heading, messageOf } from '../controls.js';
+import { button, card, empty, heading } from '../controls.js';
 import { draw, drawList, h } from '../dom.js';
 import { capitalised, count, sentence, time } from '../format.js';
+import { health } from './health.js';
+import { hasFailed, remedies } from './remedies.js';
 import { sessionRow, taskRow } from './rows.js';
 import { steerButton } from './session.js';
 import { valueOf } from './settings.js';
-import { remedies } from './task.js';
 
 /** @import { Child } from '../dom.js' */
 /** @import { Activity, Check, Session, Status, Task, View } from '../types.js' */
-
-/** @type {Record<string, [label: string, tone: string]>} */
-const VERDICTS = { ok: ['OK', 'good'], warn: ['Warning', 'warn'], fail: ['Failed', 'bad'], skip: ['Skipped', 'idle'] };
-
-/**
- * A check looks at ChatGPT's page, so it is kept until something suggests another result.
- * @type {{ cause: string, result: Promise<{ at: string, checks: Check[] }> } | undefined}
- */
-let health;
 
 /**
  * @param {string} detail
  * @param {string} action
  * @param {Child} subject
  * @param {Child} buttons
+ * @param {string} [task] the task that the buttons act on
  */
-const need = (detail, action, subject = null, buttons = null) =>
-  h('div', 'need', h('div', {}, h('strong', {}, sentence(detail)), action && h('p', {}, sentence(action)), subject && h('p', 'muted', subject)), h('div', 'actions', buttons));
+const need = (detail, action, subject = null, buttons = null, task = undefined) =>
+  h('div', 'need', h('div', {}, h('strong', {}, sentence(detail)), action && h('p', {}, sentence(action, task)), subject && h('p', 'muted', subject)), h('div', 'actions', buttons));
+
+/** @param {{ task: string } | { until?: string }} which */
+const dismiss = (which) => () => post('/v1/activity/dismiss', which);
+
+/** @param {Activity} activity */
+function allFailures({ needUser, failures }) {
+  const shown = needUser.filter(hasFailed);
+  const more = failures - shown.length;
+  return failures > 1 && h('div', 'head wraps all-failures', h('p', 'muted', more > 0 && `${count(more, 'earlier failure')} will show as you deal with these.`),
+    button(`Dismiss all ${failures.toLocaleString()} failures`, dismiss({ until: shown[0]?.finishedAt }), { class: 'quiet' }));
+}
 
 /**
  * @param {Status} status
  * @param {Task[]} tasks
- * @param {Session[]} knocking
+ * @param {Session[]} unadmitted
  */
-function needs({ blocked, connector, warnings }, tasks, knocking) {
+function needs({ blocked, connector, warnings }, tasks, unadmitted) {
   const isShared = (/** @type {Task} */ task) => task.status === 'QUEUED' && task.reason === blocked?.reason;
   const ofTasks = [...Map.groupBy(tasks, (task) => (isShared(task) ? 'all' : task.taskId)).values()].map(([task, ...others]) => {
-    const subject = [h('a', { href: `#/tasks/${task.taskId}` }, h('bdi', {}, task.title)), others.length > 0 && ` and ${count(others.length, 'other')}`];
-    return need(task.detail ?? '', task.action ?? '', subject, remedies(task));
+    const subject = [h('a', { href: `#/tasks/${task.taskId}` }, h('bdi', {}, task.title)), others.length > 0 && ` and ${count(others.length, 'other')}`, task.finishedAt && [' · ', time(task.finishedAt)]];
+    const clear = hasFailed(task) && button('Dismiss', dismiss({ task: task.taskId }), { 'aria-label': `Dismiss ${task.title}` });
+    return need(task.detail ?? 'This task failed.', task.action ?? '', subject, [remedies(task), clear], task.taskId);
   });
-  const told = new Set([...tasks.map((task) => task.reason), 'RATE_LIMITED']);
+  const told = new Set([...tasks.filter((task) => !task.finishedAt).map((task) => task.reason), 'RATE_LIMITED']);
   const general = [blocked, connector.problem, connector.tunnel.problem].map((problem) => {
     if (!problem || told.has(problem.reason)) return null;
     told.add(problem.reason);
     return need(problem.detail, problem.action, null, problem.reason === 'ACCOUNT_WARNING' && button('Resume sending', () => post('/v1/resume')));
   });
-  const ofSessions = knocking.map((session) =>
+  const ofSessions = unadmitted.map((session) =>
     need('A chat that was begun by hand asks for your folders.', 'Admit it only if you began it: it gets every approved folder.',
       [h('a', { href: `#/sessions/${session.id}` }, h('bdi', {}, session.title)), ` · ${session.id} · `, time(session.updatedAt)],
       [steerButton(session, 'Admit', 'admit'), steerButton(session, 'Block', 'block')]));
@@ -59,89 +64,71 @@ function needs({ blocked, connector, warnings }, tasks, knocking) {
 /**
  * @param {string} label
  * @param {Child} value
- * @param {string} note
+ * @param {Child} note
  */
 const figure = (label, value, note) => h('div', 'figure', h('span', 'muted', label), h('strong', {}, value), h('span', 'muted', note));
 
 /**
+ * Says of the tunnel what its check says. Handoff's own is off when the user runs theirs.
+ * @param {Check[]} checks
  * @param {Status} status
- * @param {string | undefined} pausedUntil
  */
-function figures(status, pausedUntil) {
-  const backend = valueOf(status, 'chat.backend');
-  return [
-    figure('Running', String(status.running), `${count(status.workers, 'worker')} at most`),
-    figure('Queued', status.queued.toLocaleString(), status.blocked ? 'held up' : 'not yet sent'),
-    pausedUntil ? figure('Back-off', time(pausedUntil), 'is when sending resumes') : figure('Back-off', 'None', 'no rate limit'),
-    figure('Backend', { api: 'API', macos: 'macOS' }[backend] ?? capitalised(backend), `tunnel ${status.connector.tunnel.state}`),
-  ];
+function tunnelNote(checks, { connector }) {
+  if (connector.tunnel.state !== 'off') return `tunnel ${connector.tunnel.state}`;
+  if (checks.find((check) => check.name === 'tunnel')?.verdict === 'skip') return 'no tunnel in use';
+  return connector.lastContact ? 'your own tunnel, not checked' : 'no tunnel is set up';
 }
 
-/** @param {string} name */
-const hopName = (name) => ({ chatgpt: 'ChatGPT', api: 'API' })[name] ?? capitalised(name);
-
-/** @param {Check} check */
-function checkRow({ name, verdict, detail, fix }) {
-  const [label, tone] = VERDICTS[verdict];
-  return h('li', 'check', h('div', 'head', h('strong', {}, hopName(name)), badge(label, tone)), h('p', 'muted', sentence(detail)), fix && h('p', {}, sentence(fix)));
+/**
+ * @param {Status} status
+ * @param {string | undefined} pausedUntil
+ * @param {HTMLElement} tunnel
+ */
+function figures(status, pausedUntil, tunnel) {
+  const backend = valueOf(status, 'chat.backend');
+  return [
+    figure('Running', String(status.running), `up to ${count(status.workers, 'chat')} at once`),
+    figure('Queued', status.queued.toLocaleString(), status.blocked ? 'held up' : 'not yet sent'),
+    pausedUntil ? figure('Back-off', time(pausedUntil), 'is when sending resumes') : figure('Back-off', 'None', 'no rate limit'),
+    figure('Backend', { api: 'API', macos: 'macOS' }[backend] ?? capitalised(backend), tunnel),
+  ];
 }
 
 /** @returns {View} */
 export function nowView() {
-  const [top, broken, numbers, idle, hops] = [h('div'), h('div'), h('div', 'figures'), h('div'), h('div')];
+  const [top, numbers, idle, tunnel] = [h('div'), h('div', 'figures'), h('div'), h('span')];
   const [tasks, chats, finished] = [h('ul', 'rows'), h('ul', 'rows'), h('ul', 'rows')];
   const lately = card('Recently finished', h('a', { href: '#/tasks' }, 'All tasks'), finished);
-
-  /** @param {string} cause */
-  async function showHealth(cause) {
-    if (health?.cause !== cause) {
-      health = { cause, result: post('/page/health').then((checks) => ({ checks, at: new Date().toISOString() })) };
-      draw(hops, 'checking', () => h('p', 'muted padded', 'Checking each hop…'));
-    }
-    const asked = health;
-    try {
-      const { checks, at } = await asked.result;
-      if (asked !== health) return;
-      draw(hops, at, () => [h('ul', 'rows', checks.map(checkRow)), h('p', 'muted padded', 'Checked at ', time(at))]);
-      const failed = checks.filter((check) => check.verdict === 'fail').map((check) => hopName(check.name));
-      draw(broken, failed, () => failed.length > 0 && h('p', 'strip warn', `Not working: ${failed.join(', ')}. Health, below, has the fix.`));
-    } catch (error) {
-      if (asked !== health) return;
-      health = undefined;
-      draw(hops, 'failed', () => h('p', 'padded', sentence(messageOf(error))));
-    }
-  }
-
-  const checkAgain = button('Check again', () => void (health = undefined), { class: 'quiet' });
+  const checks = health((found, status) => (tunnel.textContent = tunnelNote(found, status)));
   const element = h('div', 'stack',
     h('div', 'head', heading('Now'), button('New task', newTask, { class: 'primary' })),
     top,
-    broken,
+    checks.warning,
     numbers,
-    h('div', 'split', h('div', 'stack', card('In progress', null, tasks, chats, idle), lately), card('Health', checkAgain, hops)));
+    h('div', 'split', h('div', 'stack', card('In progress', null, tasks, chats, idle), lately), checks.element));
 
   /** @param {Promise<Status>} loading */
   async function refresh(loading) {
     /** @type {[Status, Activity, Session[], Task[]]} */
     const [status, activity, sessions, latest] = await Promise.all([loading, get('/v1/activity'), get('/v1/sessions', { limit: 100 }), get('/v1/search', { limit: 20 })]);
-    const knocking = sessions.filter((session) => session.awaitsAdmission);
+    const unadmitted = sessions.filter((session) => session.awaitsAdmission);
     const { blocked, connector, warnings } = status;
-    draw(top, [blocked, connector.problem, connector.tunnel, connector.needsRefresh, warnings, activity.needUser, knocking], () => {
-      const all = needs(status, activity.needUser, knocking);
-      return all.length ? h('section', 'card attention', h('div', 'head', h('h2', {}, 'Needs you')), all) : h('p', 'strip good', 'No task or chat is waiting for you.');
+    draw(top, [blocked, connector.problem, connector.tunnel, connector.needsRefresh, warnings, activity.needUser, activity.failures, unadmitted], () => {
+      const all = needs(status, activity.needUser, unadmitted);
+      return all.length ? h('section', 'card attention', h('div', 'head', h('h2', {}, 'Needs you')), all, allFailures(activity)) : h('p', 'strip good', 'No task or chat is waiting for you.');
     });
-    draw(numbers, [status, activity.pausedUntil], () => figures(status, activity.pausedUntil));
+    draw(numbers, [status, activity.pausedUntil], () => figures(status, activity.pausedUntil, tunnel));
     const atWork = sessions.filter((session) => session.atWork);
     drawList(tasks, activity.open, taskRow);
     drawList(chats, atWork, sessionRow);
     const hidden = status.queued + status.running - activity.open.length;
     const isIdle = activity.open.length + atWork.length === 0;
     draw(idle, [isIdle, hidden], () =>
-      isIdle ? empty('Nothing is under way', 'Ask from your IDE, with `handoff ask`, or with New task.') : hidden > 0 && h('p', 'muted padded', `${count(hidden, 'more task')} waiting`));
+      isIdle ? empty('Nothing is under way', 'Ask from your coding agent, or with New task.') : hidden > 0 && h('p', 'muted padded', `${count(hidden, 'more task')} waiting`));
     const done = latest.filter((task) => task.finishedAt).slice(0, 5);
     drawList(finished, done, taskRow);
     lately.hidden = done.length === 0;
-    showHealth(JSON.stringify([status.daemon.pid, blocked?.reason, connector.problem?.reason, connector.tunnel.state, warnings, valueOf(status, 'chat.backend')]));
+    checks.refresh(status);
   }
 
   return { title: 'Now', element, refresh };

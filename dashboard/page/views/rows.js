@@ -19,14 +19,14 @@ export const STATUS_TONES = {
   CANCELLED: 'idle',
 };
 
-/** @param {Task} task */
+/** @param {{ status: string }} task */
 export const taskBadge = ({ status }) => badge(words(status), STATUS_TONES[status] ?? 'idle');
 
 /** @param {Session} session */
 export function sessionBadge(session) {
   if (session.blocked) return badge('Blocked', 'bad');
   if (session.awaitsAdmission) return badge('Asks to be admitted', 'warn');
-  return session.atWork ? badge('At work', 'busy') : badge('Idle', 'idle');
+  return session.atWork || session.openTask ? badge('At work', 'busy') : badge('Idle', 'idle');
 }
 
 /** @param {Workspace | undefined} workspace */
@@ -36,7 +36,7 @@ export const place = (workspace) =>
 /**
  * @param {string} href
  * @param {string} title
- * @param {HTMLElement} details
+ * @param {import('../dom.js').Child} details
  * @param {HTMLElement} state
  */
 export const row = (href, title, details, state) =>
@@ -49,12 +49,40 @@ function answerer({ status, answeredBy: by, via }) {
   return plainName(choice ? `${choice} (${by.backend})` : by.backend);
 }
 
-/** @param {Task} task */
-export function taskRow(task) {
+/** @param {string} text */
+const folded = (text) => text.normalize('NFD').replace(/\p{M}/gu, '').toLowerCase();
+
+/**
+ * Marks the words of a search in `text`, in any letter case and with or without accents.
+ * @param {string} text
+ * @param {string} search
+ */
+function marked(text, search) {
+  const letters = text.match(/\P{M}\p{M}*|\p{M}+/gu) ?? [];
+  const plain = letters.map(folded);
+  // The index in `letters` of each code unit of `whole`.
+  const [whole, owners] = [plain.join(''), plain.flatMap((letter, index) => Array(letter.length).fill(index))];
+  const isMarked = letters.map(() => false);
+  for (const word of folded(search).match(/[\p{L}\p{N}]+/gu) ?? []) {
+    for (let at = whole.indexOf(word); at >= 0; at = whole.indexOf(word, at + word.length)) isMarked.fill(true, owners[at], owners[at + word.length - 1] + 1);
+  }
+  const starts = [...letters.keys()].filter((index) => isMarked[index] !== isMarked[index - 1]);
+  return starts.map((start, run) => {
+    const part = letters.slice(start, starts[run + 1]).join('');
+    return isMarked[start] ? h('mark', {}, part) : part;
+  });
+}
+
+/**
+ * @param {Task} task
+ * @param {string} search the words that found it
+ */
+export function taskRow(task, search = '') {
   const took = task.finishedAt && `took ${duration(Date.parse(task.finishedAt) - Date.parse(task.createdAt))}`;
   const position = task.queuePosition ? `number ${task.queuePosition} in the queue` : '';
   const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position, answerer(task), task.addenda && 'with addendum');
-  return row(`#/tasks/${task.taskId}`, task.title, details, taskBadge(task));
+  const excerpt = task.excerpt && task.excerpt !== task.title && h('bdi', 'excerpt', marked(task.excerpt, search));
+  return row(`#/tasks/${task.taskId}`, task.title, [excerpt, details], taskBadge(task));
 }
 
 /** @param {Session} session */

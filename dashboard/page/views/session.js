@@ -1,10 +1,12 @@
 // One session: how it stands, the ways to steer it, its workers and its record.
 
-import { digest, get, post } from '../api.js';
+import { digest, get, post, remove } from '../api.js';
 import { setGoal } from '../ask.js';
-import { badge, button, card, field, formDialog, heading, notify, webLink } from '../controls.js';
+import { badge, button, card, field, heading, webLink } from '../controls.js';
+import { confirmed, formDialog } from '../dialogs.js';
 import { draw, h } from '../dom.js';
 import { count, facts, words } from '../format.js';
+import { notify } from '../notices.js';
 import { place, row, sessionBadge } from './rows.js';
 import { transcript } from './transcript.js';
 
@@ -31,6 +33,46 @@ function say({ id }) {
   });
 }
 
+/**
+ * What stopping a session would end now.
+ * @param {string} id
+ */
+async function consequencesOfStop(id) {
+  /** @type {SessionDetail} */
+  const { job, openTask, workers, moving, waiting } = await get(`/v1/sessions/${id}`);
+  const task = job?.task ?? openTask;
+  const awake = workers.filter((worker) => WORKER_TONES[worker.state] === 'busy').length;
+  return [
+    task && `cancels the ${job ? 'job' : 'task'} “${(await get(`/v1/tasks/${task}`)).task.title}”`,
+    awake > 0 && `dismisses ${count(awake, 'worker')}`,
+    moving && 'gives up the move to a fresh chat',
+    waiting > 0 && `drops ${count(waiting, 'waiting message')}`,
+    'ends any command that the chat is running',
+  ].filter((consequence) => typeof consequence === 'string');
+}
+
+/**
+ * Stop or Block, which asks first.
+ * @param {SessionDetail} session
+ * @param {string} label
+ */
+const endButton = ({ id }, label) =>
+  button(label, async () => {
+    const consequences = new Intl.ListFormat('en').format(await consequencesOfStop(id));
+    const after = label === 'Block' ? ' The chat can then use no tool until you admit it.' : '';
+    if (!(await confirmed(`${label} this session?`, `This ${consequences}. Files that it has changed stay as they are.${after}`, label))) return;
+    await post(`/v1/sessions/${id}/steer`, { action: label.toLowerCase() });
+  });
+
+/** @param {SessionDetail} session */
+async function deleteSession({ id, title }) {
+  const consequence = `The record of “${title}” and of any workers is deleted for good. Its tasks and your files stay, but Handoff can no longer undo its changes.`;
+  if (!(await confirmed('Delete this session?', consequence, 'Delete'))) return;
+  await remove(`/v1/sessions/${id}`);
+  location.replace('#/sessions');
+  notify('Deleted.');
+}
+
 /** @param {SessionDetail} session */
 function controls(session) {
   const isChat = !session.prime && session.access !== 'unattributed';
@@ -42,8 +84,9 @@ function controls(session) {
       session.moving ? steerButton(session, 'Cancel the move', 'cancelMove') : steerButton(session, 'Compact', 'compact'),
       session.paused ? steerButton(session, 'Resume', 'resume') : session.atWork && steerButton(session, 'Pause', 'pause'),
     ],
-    !session.prime && steerButton(session, 'Stop', 'stop'),
-    !session.blocked && steerButton(session, 'Block', 'block'),
+    !session.prime && endButton(session, 'Stop'),
+    !session.blocked && endButton(session, 'Block'),
+    !session.atWork && !session.openTask && button('Delete', () => deleteSession(session)),
   ];
 }
 
@@ -73,12 +116,12 @@ export function sessionView(id) {
   async function refresh() {
     /** @type {[SessionDetail, void]} */
     const [session] = await Promise.all([get(`/v1/sessions/${id}`), record.refresh()]);
-    const { access, blocked, moving, paused, atWork, job, prime, task, workers } = session;
+    const { access, blocked, moving, paused, atWork, openTask, job, prime, task, workers } = session;
     draw(title, session.title, () => h('bdi', {}, session.title));
-    draw(actions, [access, blocked, Boolean(moving), paused, atWork, Boolean(job)], () => controls(session));
+    draw(actions, [access, blocked, Boolean(moving), paused, atWork, openTask, Boolean(job)], () => controls(session));
     draw(state, session, () => [
       h('div', 'actions', paused && !blocked ? badge('Paused', 'warn') : sessionBadge(session),
-        facts(place(session.workspace), ACCESS[access], prime && h('a', { href: `#/sessions/${prime}` }, 'Its prime'),
+        facts(place(session.workspace), ACCESS[access], prime && h('a', { href: `#/sessions/${prime}` }, 'Main session'),
           task && h('a', { href: `#/tasks/${task}` }, 'Latest task'), webLink(session.chatUrl, 'Chat'))),
       meter(session),
       workers.length > 0 && card('Workers', null, h('ul', 'rows', workers.map(workerRow))),

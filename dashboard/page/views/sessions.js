@@ -1,5 +1,6 @@
 // The sessions, latest first.
 
+import { queryInAddress, replaceQuery } from '../address.js';
 import { get } from '../api.js';
 import { empty, heading, lookAgain } from '../controls.js';
 import { draw, drawList, h } from '../dom.js';
@@ -9,11 +10,14 @@ import { sessionRow } from './rows.js';
 
 const MOST = 100;
 
-const wordsBox = h('input', { type: 'search', 'aria-label': 'Search sessions', placeholder: 'Search messages, calls and results' });
-wordsBox.addEventListener('input', lookAgain);
-
 /** @returns {View} */
 export function sessionsView() {
+  const value = queryInAddress().get('q') ?? '';
+  const wordsBox = h('input', { type: 'search', value, 'aria-label': 'Search sessions', placeholder: 'Search messages, calls and results' });
+  wordsBox.addEventListener('input', () => {
+    replaceQuery({ q: wordsBox.value });
+    lookAgain();
+  });
   const [list, foot] = [h('ul', 'rows'), h('div')];
   const element = h('div', 'stack', h('div', 'head', heading('Sessions')), h('div', 'card', h('div', { class: 'filters', role: 'search' }, wordsBox), list, foot));
 
@@ -25,7 +29,7 @@ export function sessionsView() {
     draw(foot, [sessions.length, query], () => {
       if (sessions.length) return sessions.length === MOST && h('p', 'muted padded', 'Search to find older sessions.');
       if (query) return empty('No session matches', 'Try fewer words.');
-      return empty('No sessions yet', 'A session records what a chat does in your folders. Approve a folder in Settings, then run `handoff work`.');
+      return empty('No sessions yet', 'A session records what a chat does in your folders. Approve a folder in Settings, then ask with New task.');
     });
   }
 

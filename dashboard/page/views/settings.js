@@ -1,9 +1,12 @@
 // The settings in config.toml, and the keys. Each control saves by itself.
 
 import { get, post } from '../api.js';
-import { badge, button, card, empty, field, formDialog, heading, lookAgain, messageOf, notify, perform, select } from '../controls.js';
+import { suggestFolders } from '../attach.js';
+import { badge, button, card, empty, field, heading, lookAgain, messageOf, perform, select } from '../controls.js';
+import { confirmed, formDialog } from '../dialogs.js';
 import { draw, h } from '../dom.js';
 import { capitalised, facts, plainName } from '../format.js';
+import { clearNotices, notify } from '../notices.js';
 
 /** @import { Child } from '../dom.js' */
 /** @import { Field, Settings, Status, View } from '../types.js' */
@@ -29,11 +32,20 @@ const CAUTIONS = {
  */
 export const valueOf = (status, key) => status.settings.find((setting) => setting.key === key)?.value ?? '';
 
-/** @param {Record<string, unknown>} request */
+/**
+ * Saves a change. If it would delete something, the user is asked first.
+ * @param {Record<string, unknown>} request
+ * @returns {Promise<void>}
+ */
 export async function change(request) {
-  /** @type {string[]} */
-  const notes = await post('/page/settings', request);
-  notify(['Saved', ...notes].map((note) => capitalised(note.replace(/\.?$/, '.'))).join(' '), notes.length ? 'warn' : 'good');
+  /** @type {{ saved?: string[], wouldDelete?: string }} */
+  const { saved: notes = [], wouldDelete } = await post('/page/settings', request);
+  if (wouldDelete) {
+    const title = request.value === '' ? 'Go back to the default, which keeps less?' : 'Keep less of the sessions?';
+    if (await confirmed(title, `${wouldDelete} This starts at once, and cannot be undone.`, 'Save and delete')) await change({ ...request, confirmed: true });
+    return;
+  }
+  notify(['Saved', ...notes].map((note) => capitalised(note.replace(/\.?$/, '.'))).join(' '), notes.length ? 'warn' : 'good', 'settings');
 }
 
 /**
@@ -64,7 +76,8 @@ function saving(input, request) {
     [isTyping, isHeld] = [false, false];
     pending += 1;
     saves = saves.then(async () => {
-      await change(wanted).catch((error) => notify(messageOf(error), 'bad'));
+      clearNotices(input.name);
+      await change(wanted).catch((error) => notify(messageOf(error), 'bad', input.name));
       pending -= 1;
       lookAgain();
     });
@@ -113,19 +126,21 @@ function keyRow({ name, stored, variable }) {
   const enter = () =>
     formDialog(`The ${name} key`, 'Store', field('Key; it is never shown again', h('input', { name: 'key', type: 'password', required: true, autocomplete: 'off' })),
       (value) => change({ change: 'setKey', name, key: value('key') }));
+  const removeKey = async () =>
+    (await confirmed(`Remove the ${name} key?`, 'Handoff deletes its copy. To use it again you must enter it again.', 'Remove')) && change({ change: 'removeKey', name });
   return h('li', 'row',
     h('span', 'what', h('span', {}, name), facts(stored ? `Stored: ${stored}` : 'Not stored', variable && `${variable} is set, and wins`)),
     h('span', 'actions', (stored || variable) && badge('Set', 'good'),
       button(stored ? 'Replace' : 'Set', enter, { 'aria-label': `${stored ? 'Replace' : 'Set'} the ${name} key` }),
-      stored && button('Remove', () => change({ change: 'removeKey', name }), { 'aria-label': `Remove the ${name} key` })));
+      stored && button('Remove', removeKey, { 'aria-label': `Remove the ${name} key` })));
 }
 
 function rootForm() {
-  const folder = h('input', { name: 'root', required: true, 'aria-label': 'Folder to approve', placeholder: '~/project', spellcheck: 'false' });
-  const form = h('form', 'filters', folder, h('button', {}, 'Approve'));
+  const folder = h('input', { name: 'root', required: true, 'aria-label': 'Folder to approve', placeholder: '~/project', spellcheck: 'false', autocomplete: 'off' });
+  const form = h('form', 'filters', folder, suggestFolders(folder), h('button', {}, 'Approve'));
   form.addEventListener('submit', (event) => {
     event.preventDefault();
-    perform(form, () => change({ change: 'addRoot', folder: folder.value.trim() }).then(() => form.reset()));
+    perform(form, () => change({ change: 'addRoot', folder: folder.value }).then(() => form.reset()));
   });
   return form;
 }

@@ -1,44 +1,26 @@
 // One task: where it stands, where its time went, what was asked and what came back.
 
-import { get, post } from '../api.js';
-import { followUp, goTo } from '../ask.js';
+import { get } from '../api.js';
+import { followUp } from '../ask.js';
 import { codeBlock } from '../code.js';
-import { button, card, copyButton, fold, heading, notify, webLink } from '../controls.js';
+import { asTyped, button, card, copyButton, fold, heading, webLink } from '../controls.js';
 import { draw, h } from '../dom.js';
 import { duration, facts, plainName, sentence, size, time, words } from '../format.js';
 import { markdown } from '../markdown.js';
 import { changesCard } from './changes.js';
 import { findingsCard, returnedFilesCard } from './findings.js';
+import { driftCard, threadCard } from './history.js';
+import { remedies } from './remedies.js';
 import { place, taskBadge } from './rows.js';
 
-/** @import { Answer, Coverage, FileInfo, Question, Task, View } from '../types.js' */
-
-/** The reasons whose cause can be seen in ChatGPT's tab. */
-const IN_THE_TAB = [
-  'SESSION_NOT_READY', 'CHALLENGE', 'APPROVAL_NEEDED', 'DRAFT_IN_COMPOSER', 'DIALOG_IN_THE_WAY',
-  'UNKNOWN_LAYOUT', 'TURN_SILENT', 'DELIVERY_UNKNOWN', 'ACCOUNT_WARNING',
-];
+/** @import { Answer, Coverage, FileInfo, Question, Task, ThreadItem, View } from '../types.js' */
 
 /** @type {Record<string, string>} */
 const CONTEXT_NAMES = { objective: 'Objective', currentApproach: 'Current approach', guessedEncodings: 'Guessed encodings', constraints: 'Constraints', relevantFiles: 'Relevant files', gitDiff: 'Diff' };
 
-/**
- * The buttons that get a held-up task moving.
- * @param {Task} task
- */
-export function remedies({ taskId, reason = '', status }) {
-  const path = `/v1/tasks/${taskId}`;
-  const copyLine = async () => {
-    await navigator.clipboard.writeText((await post(`${path}/paste`)).text);
-    notify('Copied. Paste it into ChatGPT. Without the Handoff app there, use `handoff paste --whole`.');
-  };
-  return [
-    (IN_THE_TAB.includes(reason) || (!reason && ['DISPATCHED', 'PROCESSING'].includes(status))) && button('Show its tab', () => post(`${path}/forward`)),
-    reason === 'AWAITING_PASTE' && button('Copy the line to paste', copyLine),
-    reason === 'ACCOUNT_WARNING' && button('Resume sending', () => post('/v1/resume')),
-    ['FAILED', 'TIMED_OUT', 'CANCELLED'].includes(status) && button('Retry', async () => goTo((await post(`${path}/retry`)).task)),
-  ];
-}
+/** How often the user has come back to this window. */
+let returns = 0;
+addEventListener('focus', () => (returns += 1));
 
 /** @param {Task} task */
 function timeline({ createdAt, dispatchedAt, processingAt, finishedAt }) {
@@ -90,7 +72,7 @@ async function questionCards(id) {
   const instructions = brief?.projectInstructions;
   if (instructions) extras.push(fold(`Instructions from ${instructions.path}`, () => codeBlock(instructions.text, '')));
   return [
-    card('Question', copyButton('Copy question', prompt), h('div', 'padded', await markdown([prompt])), extras),
+    card('Question', copyButton('Copy question', prompt), h('div', 'padded', asTyped(prompt)), extras),
     files.length > 0 && card('Files', h('span', 'muted', 'as they were sent'), files.map((file) => fileFold(id, file))),
   ];
 }
@@ -119,7 +101,7 @@ function standing(task, session) {
       facts(place(task.workspace), words(task.type), time(task.createdAt), by && [by.replyModel ?? by.model, by.effort].filter(Boolean).join(', '),
         h('code', {}, task.taskId), link(task.retryOf, 'First try'), link(task.followUpTo, 'Earlier question'),
         session && h('a', { href: `#/sessions/${session}` }, 'Session'), webLink(task.chatUrl, 'Chat'))),
-    task.detail && h('div', 'card attention', h('div', 'need', h('div', {}, h('strong', {}, sentence(task.detail)), h('p', {}, sentence(task.action ?? ''))))),
+    task.detail && h('div', 'card attention', h('div', 'need', h('div', {}, h('strong', {}, sentence(task.detail)), h('p', {}, sentence(task.action ?? '', task.taskId))))),
     task.addenda && h('p', 'card attention padded', 'More text came after this task had ended. The addenda below may correct any answer.'),
     by?.downgraded && h('p', 'card attention padded', 'A usage limit made ChatGPT answer with another model than the one selected.'),
     by?.warnings && h('p', 'card attention padded', by.warnings.join(' ')),
@@ -134,16 +116,29 @@ function standing(task, session) {
 export function taskView(id) {
   const title = heading('Task');
   const [actions, state, times, answer, question] = [h('div', 'actions'), h('div', 'stack'), h('div'), h('div', 'stack'), h('div', 'stack')];
-  const changed = h('div');
-  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, times, answer, changed, question);
+  const [changed, drifted, related] = [h('div'), h('div'), h('div')];
+  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, drifted, answer, changed, question, related, times);
   let [answerShown, addendaShown] = [false, 0];
   /** @type {string | undefined} */
   let session;
 
+  let driftCause = '';
+
+  /**
+   * Comparing reads every attached file, so it is done only when the task moves on or the user comes back to the window.
+   * @param {Task} task
+   */
+  function showDrift({ status }) {
+    const cause = `${status} ${returns}`;
+    if (cause === driftCause) return;
+    driftCause = cause;
+    get(`/page/drift/${id}`).then((drift) => draw(drifted, drift, () => driftCard(drift)), () => (driftCause = ''));
+  }
+
   async function refresh() {
-    /** @type {Promise<{ task: Task, answer?: Answer }>} */
+    /** @type {Promise<{ task: Task, thread?: ThreadItem[], answer?: Answer }>} */
     const progress = get(`/v1/tasks/${id}`, { answer: !answerShown });
-    const [{ task }, answered, asked, found] = await Promise.all([
+    const [{ task, thread = [] }, answered, asked, found] = await Promise.all([
       progress,
       progress.then((loaded) => loaded.answer && answerCard(id, loaded.answer)),
       !question.hasChildNodes() && questionCards(id),
@@ -153,12 +148,13 @@ export function taskView(id) {
     session ??= found?.id;
     draw(title, task.title, () => h('bdi', {}, task.title));
     draw(actions, task, () => [
-      remedies(task),
-      !task.finishedAt && button('Cancel', () => post(`/v1/tasks/${id}/cancel`)),
+      remedies(task, true),
       task.status === 'COMPLETED' && button('Follow up', () => followUp(task), { class: 'primary' }),
     ]);
     draw(state, [task, session], () => standing(task, session));
-    // An open task's list would cost a snapshot at each of its calls.
+    draw(related, thread, () => threadCard(id, thread));
+    showDrift(task);
+    // Listing the changes of an open task would take a snapshot after each of its calls.
     const changes = task.write && task.finishedAt && (await get(`/v1/changes/${id}`));
     draw(changed, changes, () => changes && changesCard(id, changes));
     draw(times, task, () => timeline(task));

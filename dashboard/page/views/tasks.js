@@ -1,5 +1,6 @@
 // Every task, a page at a time.
 
+import { addressWith, queryInAddress, replaceQuery } from '../address.js';
 import { get } from '../api.js';
 import { TYPES, named, newTask } from '../ask.js';
 import { button, empty, heading, lookAgain, select } from '../controls.js';
@@ -11,49 +12,50 @@ import { STATUS_TONES, taskRow } from './rows.js';
 
 const PAGE = 50;
 
-// These outlive the view, so that coming back from a task finds the list as it was left.
-const wordsBox = h('input', { type: 'search', 'aria-label': 'Search tasks', placeholder: 'Search titles, repositories and ids' });
-const statusBox = select({ 'aria-label': 'Status' }, [['', 'Any status'], ...named(Object.keys(STATUS_TONES))]);
-const typeBox = select({ 'aria-label': 'Type' }, [['', 'Any type'], ...named(TYPES)]);
-const contentsBox = h('input', { type: 'checkbox' });
-const filters = h('div', { class: 'filters', role: 'search' }, wordsBox, statusBox, typeBox, h('label', 'tick', contentsBox, 'Prompts and answers too'));
-
-/** @type {string[]} The last task of each page before this one. */
-const pageEnds = [];
-
-filters.addEventListener('input', () => {
-  pageEnds.length = 0;
-  lookAgain();
-});
-
 /** @returns {View} */
 export function tasksView() {
+  const boxes = {
+    q: h('input', { type: 'search', 'aria-label': 'Search tasks', placeholder: 'Search titles, questions and answers' }),
+    status: select({ 'aria-label': 'Status' }, [['', 'Any status'], ...named(Object.keys(STATUS_TONES))]),
+    type: select({ 'aria-label': 'Type' }, [['', 'Any type'], ...named(TYPES)]),
+  };
+  const query = queryInAddress();
+  for (const [name, box] of Object.entries(boxes)) box.value = query.get(name) ?? '';
+  const chosen = () => ({ q: boxes.q.value, status: boxes.status.value, type: boxes.type.value });
+  /** The last task of each page before this one. */
+  let pageEnds = query.get('after')?.split(' ') ?? [];
+
+  const filters = h('div', { class: 'filters', role: 'search' }, Object.values(boxes));
+  filters.addEventListener('input', () => {
+    pageEnds = [];
+    replaceQuery(chosen());
+    lookAgain();
+  });
   const [charts, list, foot] = [h('div', 'columns'), h('ul', 'rows'), h('div')];
   const element = h('div', 'stack',
     h('div', 'head', heading('Tasks'), button('New task', newTask, { class: 'primary' })),
     charts,
     h('div', 'card', filters, list, foot));
 
-  /** @param {() => unknown} turn */
-  const turning = (turn) => () => {
-    turn();
-    filters.scrollIntoView({ block: 'center' });
-  };
+  /** @param {string[]} ends */
+  const turnTo = (ends) => () => (location.hash = addressWith({ ...chosen(), after: ends.join(' ') }));
 
   async function showList() {
-    const filter = { words: wordsBox.value.trim(), status: statusBox.value, type: typeBox.value };
+    const { q, ...rest } = chosen();
+    const filter = { words: q.trim(), ...rest };
     const page = pageEnds.length;
     /** @type {Task[]} */
-    const found = await get('/v1/search', { ...filter, contents: contentsBox.checked, before: pageEnds.at(-1), limit: PAGE + 1 });
-    drawList(list, found.slice(0, PAGE), taskRow);
+    const found = await get('/v1/search', { ...filter, before: pageEnds.at(-1), limit: PAGE + 1 });
+    const rows = found.slice(0, PAGE).map((task) => ({ task, words: filter.words }));
+    drawList(list, rows, ({ task, words }) => taskRow(task, words));
     const last = found.length > PAGE ? found[PAGE - 1].taskId : undefined;
     const isFiltered = page > 0 || Object.values(filter).some(Boolean);
     draw(foot, [found.length === 0, isFiltered, last, page], () => [
       found.length === 0 &&
-        (isFiltered ? empty('No task matches', 'Try fewer words, or another filter.') : empty('No tasks yet', 'Ask from your IDE, with `handoff ask`, or with New task.')),
+        (isFiltered ? empty('No task matches', 'Try fewer words, or another filter.') : empty('No tasks yet', 'Ask from your coding agent, or with New task.')),
       h('div', 'actions end padded',
-        page > 0 && button('Newer', turning(() => pageEnds.splice(page - 1))),
-        last && button('Older', turning(() => pageEnds.splice(page, Infinity, last)))),
+        page > 0 && button('Newer', turnTo(pageEnds.slice(0, -1))),
+        last && button('Older', turnTo([...pageEnds, last]))),
     ]);
   }
 

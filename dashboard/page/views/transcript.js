@@ -26,7 +26,7 @@ export function transcript(id) {
     /** @type {Entry[]} */
     const found = await get(`/v1/sessions/${id}/entries`, { before: laterPages.at(-1), limit: PAGE + 1 });
     const entries = found.slice(-PAGE);
-    const messages = entries.filter((entry) => entry.kind !== 'tool' && entry.kind !== 'event');
+    const messages = entries.filter((entry) => entry.kind === 'assistant');
     const fresh = messages.filter((entry) => !prose.has(entry.number));
     const built = await markdown(fresh.map((entry) => entry.text));
     prose = new Map(messages.map((entry) => [entry.number, prose.get(entry.number) ?? built[fresh.indexOf(entry)]]));

@@ -1,25 +1,28 @@
 //! The page's form for a task, a follow-up or a goal.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::Path, sync::Arc};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum::{Json, extract::State};
-use handoff_client::request::{Request, gather};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use handoff_client::request::{Piped, Request, gather};
 use handoff_protocol::{
     ModelChoice, NewTask, TaskId, TaskType, sessions::JobPlan, settings::BackendKind,
 };
-use handoff_settings as settings;
+use handoff_secrets::secret_files;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Handlers, Reply, blocking};
+use super::{Handlers, Reply, blocking, paths};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Form {
     prompt: String,
-    folder: PathBuf,
+    folder: String,
     patterns: Vec<String>,
+    #[serde(default)]
+    uploads: Vec<Upload>,
     #[serde(rename = "type", default)]
     kind: Option<TaskType>,
     #[serde(flatten)]
@@ -31,10 +34,28 @@ pub struct Form {
     write: bool,
 }
 
-/// Requires an absolute path, because the user does not know the daemon's working folder.
-pub fn whole_path(path: &std::path::Path) -> anyhow::Result<PathBuf> {
-    let whole = settings::expand_tilde(path).filter(|path| path.is_absolute());
-    whole.context("Give the folder's whole path, such as ~/project")
+/// A file that was dropped on the form, pasted into it or chosen in it.
+#[derive(Deserialize)]
+struct Upload {
+    name: String,
+    base64: String,
+}
+
+impl Upload {
+    /// The file is then converted and masked like piped input.
+    fn decode(self) -> anyhow::Result<Piped> {
+        let name = Path::new(&self.name).file_name().and_then(|it| it.to_str());
+        let name = name.context("A file has no name; rename it, and attach it again")?;
+        ensure!(
+            secret_files::judge(Path::new(name)).is_none(),
+            "Cannot attach {name}: it is a key or environment file. Remove it, or quote the lines that hold no secret."
+        );
+        Ok(Piped {
+            // The folder keeps it apart from a file of the same name in the workspace.
+            name: format!("uploaded/{name}"),
+            bytes: BASE64_STANDARD.decode(&self.base64)?,
+        })
+    }
 }
 
 pub async fn ask(State(handlers): State<Arc<Handlers>>, Json(form): Json<Form>) -> Reply<Value> {
@@ -42,6 +63,7 @@ pub async fn ask(State(handlers): State<Arc<Handlers>>, Json(form): Json<Form>) 
         prompt,
         folder,
         patterns,
+        uploads,
         kind,
         choice,
         backend,
@@ -59,7 +81,8 @@ pub async fn ask(State(handlers): State<Arc<Handlers>>, Json(form): Json<Form>) 
     };
     let mut request = Request {
         task,
-        root: blocking(move || whole_path(&folder)).await?,
+        root: blocking(move || paths::folder(&folder)).await?,
+        piped: blocking(move || uploads.into_iter().map(Upload::decode).collect()).await?,
         patterns,
         ..Request::default()
     };

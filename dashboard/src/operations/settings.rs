@@ -9,14 +9,14 @@ use handoff_protocol::{
     settings::{BackendKind, Right, TunnelKind},
 };
 use handoff_secrets as secrets;
-use handoff_settings::{self as settings, Fallback, Home, ReplyMode, Unbound, edit};
+use handoff_settings::{self as settings, Fallback, Home, ReplyMode, Reuse, Unbound, edit};
 use handoff_setup::permissions;
 use handoff_workbench::named_roots;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{Handlers, Reply, asking::whole_path, blocking};
+use super::{Handlers, Reply, blocking, paths};
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,11 +40,13 @@ fn offered() -> Vec<(&'static str, Control)> {
         ("chat.backend", choice::<BackendKind>()),
         ("chat.fallback", choice::<Fallback>()),
         ("chat.reply", choice::<ReplyMode>()),
+        ("chat.reuse", choice::<Reuse>()),
         ("chat.app", Text),
         ("chat.model", Text),
         ("chat.workers", Text),
         ("api.base_url", Text),
         ("api.model", Text),
+        ("api.tools", Switch),
         ("tunnel.kind", choice::<TunnelKind>()),
         ("tunnel.id", Text),
         ("connector.public_url", Text),
@@ -56,7 +58,7 @@ fn offered() -> Vec<(&'static str, Control)> {
     ]
 }
 
-/// The values of single settings are in the daemon's status.
+/// Describes the controls. The page takes the settings' values from the daemon's status.
 pub async fn show(State(handlers): State<Arc<Handlers>>) -> Reply<Value> {
     Ok(Json(blocking(move || describe(&handlers.home)).await?))
 }
@@ -90,17 +92,20 @@ fn describe(home: &Home) -> anyhow::Result<Value> {
 #[derive(Deserialize)]
 #[serde(tag = "change", rename_all = "camelCase")]
 pub enum Change {
-    /// An empty value unsets it.
+    /// An empty value restores the default.
     Set {
         key: String,
         value: String,
+        /// The user has agreed to whatever the new value deletes.
+        #[serde(default)]
+        confirmed: bool,
     },
     Allow {
         right: Right,
         on: bool,
     },
     AddRoot {
-        folder: PathBuf,
+        folder: String,
     },
     RemoveRoot {
         folder: PathBuf,
@@ -114,19 +119,68 @@ pub enum Change {
     },
 }
 
-/// Returns once the daemon has taken the change up, with what the user should know of it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    /// The change is saved. These are the notes to show with it.
+    Saved(Vec<String>),
+    /// Nothing is saved until the user agrees to this deletion.
+    WouldDelete(String),
+}
+
+/// Returns once the daemon uses the new settings.
 pub async fn change(
     State(handlers): State<Arc<Handlers>>,
     Json(change): Json<Change>,
-) -> Reply<Vec<String>> {
+) -> Reply<Outcome> {
     let client = handlers.client()?;
-    let notes = blocking(move || {
+    let outcome = blocking(move || {
         let _alone = handlers.editing.blocking_lock();
-        apply(&handlers.home, change)
+        match unconfirmed_deletion(&handlers.home, &change)? {
+            Some(deletion) => Ok(Outcome::WouldDelete(deletion)),
+            None => apply(&handlers.home, change).map(Outcome::Saved),
+        }
     });
-    let notes = notes.await?;
+    let outcome = outcome.await?;
     client.status().await?;
-    Ok(Json(notes))
+    Ok(Json(outcome))
+}
+
+fn typed(value: &str) -> Option<toml_edit::Value> {
+    let value = value.trim();
+    (!value.is_empty()).then(|| edit::typed(&[value.to_owned()]))
+}
+
+/// Describes what the change would delete, if it lowers a limit on the sessions' record.
+fn unconfirmed_deletion(home: &Home, change: &Change) -> anyhow::Result<Option<String>> {
+    let (key, value) = match change {
+        Change::Set {
+            key,
+            value,
+            confirmed: false,
+        } if key.starts_with("record.") => (key.as_str(), typed(value)),
+        _ => return Ok(None),
+    };
+    let old = settings::load(home)?.settings.record;
+    let planned = edit::change(home, &[(key, value)])?;
+    let new = planned.resolved().settings.record;
+    let (days, each, total) = (new.days, new.session_mb, new.total_mb);
+    Ok(if days != 0 && (old.days == 0 || days < old.days) {
+        let unit = if days == 1 { "day" } else { "days" };
+        Some(format!(
+            "Every session that has not been used for {days} {unit} will be deleted, with its snapshots for undo."
+        ))
+    } else if each < old.session_mb {
+        Some(format!(
+            "A session that holds more than {each} MiB will lose its oldest entries."
+        ))
+    } else if total < old.total_mb {
+        Some(format!(
+            "The oldest entries will be deleted whenever all sessions hold more than {total} MiB."
+        ))
+    } else {
+        None
+    })
 }
 
 fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
@@ -136,14 +190,13 @@ fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
             .context("There is no such key; load the page again")
     };
     match change {
-        Change::Set { key, value } => {
+        Change::Set { key, value, .. } => {
             let is_offered = offered().iter().any(|(offered, _)| *offered == key);
             ensure!(
                 is_offered,
                 "The dashboard does not change {key}; use `handoff config set`"
             );
-            let value = Some(value.trim().to_owned()).filter(|value| !value.is_empty());
-            save(home, &key, value.map(|value| edit::typed(&[value])))
+            save(home, &key, typed(&value))
         }
         Change::Allow { right, on } => {
             let had = now()?.workbench.allow;
@@ -162,7 +215,7 @@ fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
         }
         Change::AddRoot { folder } => {
             let mut roots = now()?.workbench.roots;
-            let real = permissions::approve(home, &mut roots, &whole_path(&folder)?)?;
+            let real = permissions::approve(home, &mut roots, &paths::folder(&folder)?)?;
             let mut notes = save_roots(home, &roots)?;
             notes.extend(permissions::too_wide(&real).map(String::from));
             Ok(notes)

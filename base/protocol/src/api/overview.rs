@@ -23,13 +23,25 @@ pub struct TaskSearch {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
-    /// The tasks that wait for the user.
+    /// The open tasks that wait for the user, followed by the latest of the `failures`.
     pub need_user: Vec<TaskView>,
+    /// How many failed tasks the user has not yet retried, followed up or dismissed.
+    #[serde(default)]
+    pub failures: u32,
     /// The running tasks, followed by the first queued ones.
     pub open: Vec<TaskView>,
     /// When the back-off after a throttle ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paused_until: Option<Timestamp>,
+}
+
+/// The failed tasks that no longer need the user.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Dismiss {
+    Task(TaskId),
+    /// Every task that had failed by this time.
+    Until(Timestamp),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

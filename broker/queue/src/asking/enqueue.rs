@@ -65,6 +65,10 @@ pub async fn enqueue(write: &mut Write, request: Request) -> store::Result<(Task
     if let Some(old) = &request.retry_of {
         bindings::inherit(&mut write.db, old, &id).await?;
     }
+    // Asking again deals with an earlier failure.
+    for old in request.retry_of.iter().chain(&request.task.follow_up_to) {
+        store::failures::dismiss(&mut write.db, old).await?;
+    }
     write.update_bindings(&id).await?;
     write.touch(&id);
     write.reschedule();

@@ -7,6 +7,7 @@ pub(crate) mod chats;
 pub(crate) mod contents;
 pub(crate) mod damage;
 pub mod examine;
+pub(crate) mod failures;
 mod fault;
 pub(crate) mod fetches;
 pub(crate) mod files;
@@ -51,6 +52,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0010_media.sql"),
     include_str!("../../../../migrations/0011_briefs_and_fetches.sql"),
     include_str!("../../../../migrations/0012_findings_and_returned_files.sql"),
+    include_str!("../../../../migrations/0013_dismissals.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

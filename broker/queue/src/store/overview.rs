@@ -1,7 +1,7 @@
 //! Queries over many tasks. They give ids, so that a long scan reads no more than it must.
 
 use handoff_protocol::{
-    Error, Reason, TaskId, Timestamp,
+    Error, TaskId, Timestamp,
     api::{Day, TaskSearch},
 };
 use sqlx::QueryBuilder;
@@ -56,15 +56,11 @@ pub async fn open(db: &mut Db, limit: u32) -> Result<Vec<TaskId>> {
     Ok(ids(&sqlx::query(sql).bind(limit).fetch_all(db).await?))
 }
 
-/// The tasks that ended as `DELIVERY_UNKNOWN` and that nobody has retried.
-pub async fn undecided(db: &mut Db, since: Timestamp, limit: u32) -> Result<Vec<TaskId>> {
-    let sql = "SELECT id FROM tasks WHERE created_at >= ?1 AND status = 'TIMED_OUT' \
-               AND iif(json_valid(problem), problem ->> 'reason', NULL) = ?2 \
-               AND id NOT IN (SELECT retry_of FROM tasks WHERE created_at >= ?1 AND retry_of IS NOT NULL) \
-               ORDER BY created_at DESC LIMIT ?3";
-    let query = sqlx::query(sql).bind(since.0);
-    let query = query.bind(Reason::DeliveryUnknown.to_string()).bind(limit);
-    Ok(ids(&query.fetch_all(db).await?))
+/// The open tasks that have left the queue.
+pub async fn running(db: &mut Db) -> Result<Vec<TaskId>> {
+    let sql = "SELECT id FROM tasks INDEXED BY open_tasks \
+               WHERE finished_at IS NULL AND status != 'QUEUED' ORDER BY seq";
+    Ok(ids(&sqlx::query(sql).fetch_all(db).await?))
 }
 
 pub async fn day(db: &mut Db, start: Timestamp, end: Timestamp) -> Result<Day> {

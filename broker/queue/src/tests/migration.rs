@@ -137,3 +137,30 @@ async fn an_earlier_turn_belongs_to_its_job_unless_that_is_in_doubt() {
         "Message: A removed task"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn of_the_old_failures_only_a_recent_unknown_delivery_needs_the_user() {
+    use handoff_protocol::{Problem, Reason};
+
+    let machine = Machine::new(|_| {});
+    let store = format_5(&machine).await;
+    let mut db = store.begin().await.unwrap();
+    let now = handoff_protocol::Timestamp::now().0;
+    for (task, reason, time) in [
+        ("ho_failed", Reason::NotFetched, now),
+        ("ho_ancient", Reason::DeliveryUnknown, 10),
+        ("ho_recent", Reason::DeliveryUnknown, now),
+    ] {
+        add_task(&mut db, task, task, None, (time, time)).await;
+        let problem = serde_json::to_string(&Problem::from(reason)).unwrap();
+        let sql = "UPDATE tasks SET status = 'TIMED_OUT', problem = ? WHERE id = ?";
+        let query = sqlx::query(sql).bind(problem).bind(task);
+        query.execute(&mut *db).await.unwrap();
+    }
+    db.commit().await.unwrap();
+    store.close().await;
+
+    let activity = machine.open().await.unwrap().activity().await.unwrap();
+    assert_eq!(activity.failures, 1);
+    assert_eq!(activity.need_user[0].task_id, id("ho_recent"));
+}

@@ -7,12 +7,13 @@ use axum::{
 };
 use handoff_protocol::{FileId, TaskId, TaskView, api::*};
 
-use super::{Api, Id, InPath, Parameters, Reply, reply};
+use super::{Api, Body, Id, InPath, Parameters, Reply, reply};
 
 pub(super) fn routes() -> Router<Api> {
     Router::new()
         .route("/v1/search", get(search))
         .route("/v1/activity", get(activity))
+        .route("/v1/activity/dismiss", post(dismiss))
         .route("/v1/days", get(days))
         .route("/v1/tasks/{id}/files/{file}", get(file))
         .route("/v1/tasks/{id}/forward", post(bring_forward))
@@ -27,6 +28,10 @@ async fn search(
 
 async fn activity(State(api): State<Api>) -> Reply<Activity> {
     reply(api.queue.activity().await)
+}
+
+async fn dismiss(State(api): State<Api>, Body(which): Body<Dismiss>) -> Reply<()> {
+    reply(api.queue.dismiss(which).await)
 }
 
 async fn days(State(api): State<Api>, Parameters(query): Parameters<DayQuery>) -> Reply<Vec<Day>> {

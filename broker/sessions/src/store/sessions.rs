@@ -32,6 +32,7 @@ fn decode(row: &SqliteRow) -> Result<Session> {
         blocked: row.get("blocked"),
         awaits_admission: row.get("asked"),
         at_work: row.get("live"),
+        open_task: None,
         workspace: row.json("workspace"),
         prime: row.parsed("prime"),
         calls: row.get("calls"),

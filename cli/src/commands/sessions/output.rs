@@ -13,6 +13,7 @@ fn state(session: &SessionView) -> String {
         _ if session.awaits_admission => "asks to be admitted".into(),
         _ if session.at_work => "at work".into(),
         Some(prime) => format!("serves {prime}"),
+        None if session.open_task.is_some() => "at work".into(),
         None => session.access.to_string(),
     }
 }

@@ -1,0 +1,82 @@
+// Modal dialogs: a form, and a question before something that cannot be taken back.
+
+import { perform } from './controls.js';
+import { h } from './dom.js';
+import { sentence } from './format.js';
+import { notify } from './notices.js';
+
+/** @import { Child } from './dom.js' */
+
+/** The value with which a dialog closes when the user has left its view. */
+const LEFT = 'left';
+
+/** @type {Map<string, string[]>} What was typed in each form that Back closed. */
+const drafts = new Map();
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll('dialog')) dialog.close(LEFT);
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement} content
+ */
+function show(title, content) {
+  const dialog = document.body.appendChild(h('dialog', { 'aria-label': title }, content));
+  dialog.addEventListener('close', () => dialog.remove());
+  dialog.showModal();
+  return dialog;
+}
+
+/**
+ * Asks before a destructive action. The focus starts on the button that does nothing.
+ * @param {string} title
+ * @param {string} consequence
+ * @param {string} verb
+ * @returns {Promise<boolean>}
+ */
+export function confirmed(title, consequence, verb) {
+  const [keep, agree] = [h('button', { type: 'button', autofocus: true }, 'Keep'), h('button', { type: 'button', class: 'danger' }, verb)];
+  const dialog = show(title, h('div', 'stack', h('h2', {}, title), h('p', {}, consequence), h('div', 'actions end', keep, agree)));
+  keep.addEventListener('click', () => dialog.close());
+  agree.addEventListener('click', () => dialog.close('yes'));
+  return new Promise((done) => dialog.addEventListener('close', () => done(dialog.returnValue === 'yes')));
+}
+
+/**
+ * A form in a dialog, which stays open with what was typed if `submit` fails.
+ * @param {string} title
+ * @param {string} verb
+ * @param {Child} fields
+ * @param {(value: (name: string) => string) => Promise<unknown>} submit
+ * @param {string} draft forms with the same value share their draft
+ */
+export function formDialog(title, verb, fields, submit, draft = title + location.hash) {
+  const failure = h('p', { class: 'failure', role: 'alert' });
+  const [close, confirm] = [h('button', { type: 'button' }, 'Close'), h('button', 'primary', verb)];
+  const form = h('form', {}, h('h2', {}, title), fields, failure, h('div', 'actions end', close, confirm));
+  const areas = [...form.querySelectorAll('textarea')];
+  drafts.get(draft)?.forEach((text, index) => (areas[index].value = text));
+  drafts.delete(draft);
+
+  const dialog = show(title, form);
+  close.addEventListener('click', () => dialog.close());
+  dialog.addEventListener('close', () => dialog.returnValue === LEFT && drafts.set(draft, areas.map((area) => area.value)));
+  form.addEventListener('submit', (event) => {
+    event.preventDefault();
+    const data = new FormData(form);
+    const act = async () => {
+      failure.replaceChildren();
+      await submit((name) => String(data.get(name) ?? ''));
+      drafts.delete(draft);
+      dialog.close();
+    };
+    perform(confirm, act, (message) => (dialog.open ? failure.append(h('span', {}, sentence(message))) : notify(message, 'bad', verb)));
+  });
+  dialog.addEventListener('cancel', (event) => {
+    if (!areas.some((area) => area.value)) return;
+    event.preventDefault();
+    failure.replaceChildren('Close discards what you have written.');
+  });
+  return dialog;
+}
