@@ -22,7 +22,7 @@
  *   severity?: string, title: string, file: string, line?: number, quote: string, detail: string, fix: string,
  *   check: string, claimed?: string,
  * }} Finding
- * @typedef {{ name: string, size?: number, problem?: string }} ReturnedFile
+ * @typedef {{ name: string, size?: number, sha256?: string, problem?: string }} ReturnedFile
  * @typedef {{
  *   result: string, metadata?: { summary?: string, confidence?: string, other?: unknown },
  *   findings?: Finding[], returnedFiles?: ReturnedFile[],

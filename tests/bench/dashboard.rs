@@ -85,8 +85,6 @@ pub async fn views(samples: usize) {
     }
 
     page.go("/tasks").await;
-    table.row("a search of all titles", searches(&mut page, samples).await);
-    page.value("$('.filters [type=checkbox]').click()").await;
     table.row(
         "a search of all prompts and answers",
         searches(&mut page, samples).await,

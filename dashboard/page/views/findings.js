@@ -1,7 +1,8 @@
 // What came with an answer: a review's findings, and returned files.
 
+import { get } from '../api.js';
 import { codeBlock } from '../code.js';
-import { badge, card } from '../controls.js';
+import { badge, button, card } from '../controls.js';
 import { h } from '../dom.js';
 import { count, inTrueOrder, plainName, size, words } from '../format.js';
 
@@ -39,12 +40,28 @@ export const findingsCard = (findings, source) =>
   card(`${source}: ${count(findings.length, 'finding')}`, h('span', 'muted', 'checked against the files as they were sent'),
     findings.length > 0 && h('ul', 'rows', findings.map(findingItem)));
 
+/** The browser must have begun the download before its address is given up. */
+const DOWNLOAD_MS = 60_000;
+
+/**
+ * @param {string} id
+ * @param {ReturnedFile} file
+ */
+async function save(id, { name, sha256 }) {
+  const bytes = Uint8Array.from(atob((await get(`/v1/tasks/${id}/returned-files/${sha256}`)).data), (byte) => byte.charCodeAt(0));
+  // With this type the browser saves the file and never shows it as a page.
+  const href = URL.createObjectURL(new Blob([bytes], { type: 'application/octet-stream' }));
+  h('a', { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+}
+
 /**
  * @param {string} id
  * @param {ReturnedFile[]} files
  * @param {string} source the answer or addendum that has them
  */
 export const returnedFilesCard = (id, files, source) =>
-  card(`${source}: ${count(files.length, 'file')}`, files.some((file) => !file.problem) && h('code', {}, `handoff show ${id} --save DIR`),
-    h('ul', 'rows', files.map(({ name, size: bytes = 0, problem }) =>
-      h('li', 'row', h('code', {}, plainName(name)), h('span', 'muted', problem ?? size(bytes))))));
+  card(`${source}: ${count(files.length, 'file')}`, null,
+    h('ul', 'rows', files.map((file) =>
+      h('li', 'row', h('span', 'what', h('code', {}, plainName(file.name)), h('span', 'muted', file.problem ?? size(file.size ?? 0))),
+        !file.problem && button('Save', () => save(id, file), { 'aria-label': `Save ${file.name}` })))));
