@@ -199,7 +199,7 @@ describe('Codex as the backend', { concurrency: 2 }, () => {
 
     const last = (await rig.handoff('ask', 'Think long', '--detach')).trim();
     const hungUp = once((await codex.next()).response, 'close');
-    process.kill(JSON.parse(await rig.handoff('status', '--json')).pid, 'SIGKILL');
+    process.kill(JSON.parse(await rig.handoff('status', '--json')).daemon.pid, 'SIGKILL');
     await hungUp;
     while (isRunning(codex.pid())) await setTimeout(20, null, { signal: context.signal });
     await assert.rejects(rig.handoff('wait', last), /CODEX_FAILED.*not repeated/s);

@@ -34,6 +34,7 @@ async fn a_call_that_cannot_work_changes_nothing() {
         ("--yes", 2, "pass --tunnel KIND"),
         ("--yes --tunnel openai", 2, "needs --tunnel-id"),
         ("--yes --backend api", 2, "needs --model"),
+        ("--yes --backend codex --effort pro", 2, "has no Pro"),
         ("--yes --public-url https://example.test/mcp", 1, "no path"),
         ("--yes --hosts-only --reply page", 2, "cannot be used with"),
         ("--yes --remote http://127.0.0.1:1", 2, "add --hosts-only"),

@@ -5,7 +5,10 @@ use std::{
     path::{self, Path},
 };
 
-use handoff_protocol::settings::{BackendKind, TunnelKind};
+use handoff_protocol::{
+    Effort,
+    settings::{BackendKind, TunnelKind},
+};
 use handoff_settings::{
     ApiSettings, CodexSettings, Home, ReplyMode, Resolved, Settings, deny,
     edit::{self, Change},
@@ -94,6 +97,9 @@ impl Choices {
             return Err(
                 WrongCall("The API has no usual effort; pass --effort to `handoff ask`").into(),
             );
+        }
+        if backend == BackendKind::Codex && options.effort == Some(Effort::Pro) {
+            return Err(WrongCall("Codex has no Pro; add the browser for that, with `handoff setup --backend browser --add`").into());
         }
         if route.is_default {
             choices.set("chat.backend", backend);
