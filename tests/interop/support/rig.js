@@ -86,7 +86,10 @@ daemon = { keyring = false, notifications = false, keep_awake = false }
   /** @param {string[]} args */
   async handoff(...args) {
     const options = { env: this.env, cwd: this.workspace };
-    return (await run(HANDOFF, ['--home', this.home, ...args], options)).stdout;
+    const running = run(HANDOFF, ['--home', this.home, ...args], options);
+    // `ask` waits a while for input on an open pipe.
+    running.child.stdin?.end();
+    return (await running).stdout;
   }
 
   /**
