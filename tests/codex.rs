@@ -217,6 +217,7 @@ async fn a_second_setup_adds_the_browser_which_then_takes_pro() {
         .answers("Questions go to Codex. Add another route?", "4")
         .await;
     setup.answers("Make it the default?", "").await;
+    setup.answers("The Project's address", "").await;
     setup.answers("Set up Codex?", "n").await;
     setup
         .shows("those for Pro or deep research to ChatGPT in Chrome")

@@ -220,13 +220,13 @@ async fn a_new_build_under_the_same_version_replaces_the_daemon_once() {
     assert_eq!(serving().await, second);
 }
 
-/// The names in the `Commands:` list of `--help`.
+/// The names in the groups of `--help`.
 async fn commands(rig: &Rig) -> Vec<String> {
     let help = rig.run(&["--help"]).await.ok().stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let listed = help.lines().skip_while(|line| *line != "Everyday:");
     let names: Vec<String> = listed
-        .map_while(|line| line.split_whitespace().next())
-        .filter(|name| *name != "help")
+        .take_while(|line| *line != "Options:")
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
         .map(Into::into)
         .collect();
     assert!(names.contains(&"ask".into()), "{help}");

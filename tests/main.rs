@@ -39,6 +39,7 @@ mod secrecy;
 mod setup;
 mod storage;
 mod terminal_ask;
+mod terminal_history;
 mod terminal_tasks;
 mod tool_reference;
 mod tunnels;

@@ -195,7 +195,7 @@ async fn bad_input_is_refused_before_anything_starts() {
         (&["ask", " "], 2, "The prompt is empty"),
         (&["ask", "x", "--type", "gossip"], 2, "code_review"),
         (&["ask", "x", "--effort", "some"], 2, "extra_high"),
-        (&["ask", "x", "--follow-up", "7"], 2, "not a task id"),
+        (&["ask", "x", "--follow-up", "a/b"], 2, "not a task id"),
         (&["ask", "x", "-f", "missing.rs"], 1, "missing.rs"),
         (
             &["ask", "x", "-f", "../home/config.toml"],

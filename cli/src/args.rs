@@ -7,7 +7,7 @@ use handoff_terminal::args::{Format, duration, listed};
 
 #[derive(clap::Args)]
 pub struct OneTask {
-    /// A task's id, or `last` for this repository's newest
+    /// A task's id, a unique part of it, or `last` for this repository's newest
     #[arg(value_name = "ID")]
     pub id: TaskRef,
     #[command(flatten)]
@@ -104,6 +104,8 @@ pub struct Retry {
 
 #[derive(clap::Args)]
 pub struct List {
+    /// Only tasks with all of these words in their title, question or answer
+    pub words: Vec<String>,
     /// List the tasks of every repository
     #[arg(long)]
     pub all: bool,
@@ -139,14 +141,25 @@ pub struct Canary {
 pub enum TaskRef {
     Last,
     Id(TaskId),
+    Part(String),
 }
 
 impl FromStr for TaskRef {
     type Err = handoff_protocol::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let part = text.trim().to_ascii_uppercase();
+        let prefixes = ["HO_", "O_", "_"].iter();
+        let rest = prefixes.fold(part.as_str(), |rest, prefix| {
+            rest.strip_prefix(prefix).unwrap_or(rest)
+        });
+        let is_part =
+            (1..=64).contains(&part.len()) && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let is_whole =
+            text.len() == TaskId::GENERATED_LENGTH && text.strip_prefix("ho_") == Some(rest);
         match text {
             "last" => Ok(Self::Last),
+            _ if is_part && !is_whole => Ok(Self::Part(text.trim().into())),
             id => id.parse().map(Self::Id),
         }
     }

@@ -82,10 +82,10 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
         Undo(undo) => changes::undo(client, undo).await?,
         Cancel(task) => actions::cancel(client, task).await?,
         Retry(retry) => actions::retry(client, retry).await?,
-        Rm(task) => actions::remove(client, task).await?,
+        Rm(tasks) => remove::run(client, tasks).await?,
         Paste { task, whole } => actions::paste(client, task, whole).await?,
         Answer { task, file } => actions::answer(client, task, file.as_deref()).await?,
-        Status(format) => daemon::status(client, format).await?,
+        Status(format) => status::run(client, format).await?,
         Stop(format) => daemon::stop(client, format).await?,
         Resume { connector } => daemon::resume(client, connector).await?,
         ConnectorUrl { desktop, format } => {

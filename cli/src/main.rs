@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod demo;
 mod dispatch;
+mod help;
 mod interruption;
 #[cfg(all(test, unix))]
 mod manual;

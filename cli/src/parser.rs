@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::{
-    Parser, Subcommand,
+    CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ContextValue, ErrorKind},
 };
 use handoff_setup::{doctor, service, uninstall, wizard};
@@ -12,7 +12,7 @@ use handoff_terminal::args::{Format, duration};
 use crate::{
     args::{Ask, Canary, List, OneTask, Retry, Review},
     commands::{self, dashboard},
-    demo,
+    demo, help,
 };
 
 /// Exits with 2 on a wrong call.
@@ -21,7 +21,9 @@ pub fn parse() -> Args {
         let command = Command::Ide(command);
         return Args { home, command };
     }
-    Args::try_parse().unwrap_or_else(|mut error| {
+    let matches = help::grouped(Args::command()).try_get_matches();
+    let args = matches.and_then(|matches| Args::from_arg_matches(&matches));
+    args.unwrap_or_else(|mut error| {
         let stray_word = error.kind() == ErrorKind::UnknownArgument
             && error
                 .get(ContextKind::InvalidArg)
@@ -108,7 +110,7 @@ pub enum ClientCommand {
     Review(Review),
     /// Have ChatGPT work on an objective in your approved folders, over several turns and chats
     Work(commands::work::Work),
-    /// List this repository's tasks, newest first
+    /// List or search this repository's tasks, newest first
     List(List),
     /// Show a task and its answer
     Show {
@@ -134,8 +136,8 @@ pub enum ClientCommand {
     Cancel(OneTask),
     /// Ask a task's question again, as a new task
     Retry(Retry),
-    /// Delete a task, its files and its answer
-    Rm(OneTask),
+    /// Delete tasks, with their files and answers
+    Rm(commands::remove::Remove),
     /// Print the line to paste into ChatGPT, and leave the sending of that task to you
     Paste {
         #[command(flatten)]
@@ -153,7 +155,7 @@ pub enum ClientCommand {
     },
     /// Read a task's reply off ChatGPT's page, when it was written but not handed in
     Recover(OneTask),
-    /// Show the daemon, the queue and the settings; starts nothing
+    /// Show what is running and what waits; starts nothing
     Status(Format),
     /// Stop the daemon; open tasks carry on at its next start
     Stop(Format),

@@ -10,3 +10,5 @@ pub mod test_message;
 pub mod tunnel;
 pub mod uninstall;
 pub mod wizard;
+
+pub use dialogue::Dialogue;

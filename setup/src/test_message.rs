@@ -52,7 +52,7 @@ pub async fn follow(client: &Client, id: &TaskId, patience: Duration) -> anyhow:
     tokio::select! {
         biased;
         progress = client.wait(id, None, report) => Ok(progress?),
-        task = out_of_patience => Ok(Progress { task, answer: None, changes: None }),
+        task = out_of_patience => Ok(Progress { task, answer: None, changes: None, thread: Vec::new() }),
     }
 }
 

@@ -53,6 +53,7 @@ pub async fn views(samples: usize) {
         calls,
     )
     .await;
+    crate::search::index(&rig).await;
     let mut page = Page::open(&rig).await;
 
     let table = Table::start(
@@ -91,7 +92,6 @@ pub async fn views(samples: usize) {
     );
 }
 
-/// Nothing matches, so every task is read.
 async fn searches(page: &mut Page, samples: usize) -> Vec<Duration> {
     let mut times = Vec::new();
     for _ in 0..samples {

@@ -18,6 +18,7 @@ mod pace;
 mod report;
 mod resume;
 mod screen;
+mod search;
 mod seeding;
 mod send;
 mod snapshots;
@@ -45,6 +46,8 @@ enum Part {
     Footprint,
     /// The latencies with a million stored tasks
     Stored,
+    /// `handoff list WORDS` with 100,000 stored tasks
+    Search,
     /// The IDE's latency while the connector endpoint is crowded
     Crowd,
     /// Cost at ten times the usual size
@@ -113,6 +116,7 @@ async fn main() {
             Part::Backlog => backlog::measure().await,
             Part::Footprint => footprint::measure().await,
             Part::Stored => stored::measure(samples.into()).await,
+            Part::Search => search::measure(samples.into()).await,
             Part::Crowd => crowd::measure(samples.into()).await,
             Part::Endurance => endurance::without_browser(handoffs.into()).await,
             Part::BrowserEndurance => endurance::through_browser(handoffs.into()).await,

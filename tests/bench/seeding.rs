@@ -31,7 +31,9 @@ pub const TASKS: [&str; 3] = [
 ];
 
 /// All else that a handoff leaves: its chat, its message, its request's key and its conversation.
-pub const TRACES: [&str; 5] = [
+pub const TRACES: [&str; 6] = [
+    // Or else the daemon would be indexing them while it is timed.
+    "DELETE FROM search_backlog WHERE seq <= ?1 AND ?2 > 0",
     "INSERT INTO chats (id, url, tasks) SELECT seq, 'http://127.0.0.1/c/' || id, 1 FROM tasks WHERE seq <= ?1 AND created_at <= ?2",
     "UPDATE tasks SET chat = seq, fetched_outcome = 1 WHERE seq <= ?1 AND created_at <= ?2",
     "INSERT INTO messages SELECT seq, id, seq, 'dispatch', 0, '{}', 'sent', created_at FROM tasks WHERE seq <= ?1 AND created_at <= ?2",

@@ -55,6 +55,7 @@ async fn the_questions_lead_to_a_first_answer_and_a_second_run_asks_none_of_them
     setup
         .answers("must never be sent", "payroll, ~/clients")
         .await;
+    setup.answers("The Project's address", "").await;
     setup.answers("Set up Cursor?", "").await;
     setup.shows("ChatGPT is logged out").await;
     scene
@@ -252,4 +253,26 @@ async fn a_test_notification_is_sent_and_what_may_drop_it_is_said() {
         let shown = fs::read_to_string(rig.user_home().join("shown")).unwrap();
         assert_has(&shown, "Handoff's test");
     }
+}
+
+#[tokio::test]
+async fn a_project_is_offered_for_the_browser_alone() {
+    let rig = Rig::new();
+    rig.use_missing_browser();
+    let project = "http://127.0.0.1:9/g/g-p-1-handoff/project";
+    let flags = ["setup", "--dry-run", "--reply", "page", "--backend"];
+    let mut setup = Pty::start(rig.command(&[&flags[..], &["browser"]].concat()));
+    setup
+        .answers("The Project's address", "http://127.0.0.1:9/c/1")
+        .await;
+    setup
+        .answers(
+            "one chat's address",
+            &format!("{project}{}", "\n".repeat(12)),
+        )
+        .await;
+    setup.shows(&format!("url = \"{project}\"")).await;
+
+    let mut setup = Pty::start(rig.command(&[&flags[..], &["macos"]].concat()));
+    assert!(!setup.shows("Your coding agents").await.contains("Project"));
 }

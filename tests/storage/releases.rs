@@ -144,6 +144,10 @@ async fn the_databases_of_every_release_open_whole() {
             &rig.run(&["sessions", "list", "zebra"]).await.ok().stdout,
             "s_",
         );
+        assert_has(
+            &rig.run(&["list", "--all", "ZEBRA"]).await.ok().stdout,
+            "ho_",
+        );
         // The databases come before it.
         assert_has(&doctor_says(&rig).await, "BROWSER_UNREACHABLE");
         let (chat, task) = rig.bound_chat("new").await;

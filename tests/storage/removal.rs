@@ -70,6 +70,7 @@ async fn a_job_goes_with_its_turns_workers_record_and_patches() {
     rig.run(&["rm", &hired]).await.fails(1, "still at work");
     rig.run(&["cancel", &job]).await.ok();
     assert_ne!(traces(&rig, &["okapi"]), [""; 0]);
+    assert_has(&rig.run(&["list", "okapi"]).await.ok().stdout, &job);
 
     assert_eq!(rig.json(&["rm", &job]).await["parts"], json!([turn, hired]));
     let late = json!({ "taskId": turn, "result": "okapi late" });

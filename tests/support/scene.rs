@@ -167,13 +167,14 @@ impl Scene {
         };
         let progress = tokio::select! {
             biased;
-            Some(task) = views.recv() => Progress { task, answer: None, changes: None },
+            Some(task) = views.recv() => Progress { task, answer: None, changes: None, thread: Vec::new() },
             progress = client.wait(id, Some(PATIENCE), on_event) => progress.unwrap(),
         };
         let progress = views.try_recv().map_or(progress, |task| Progress {
             task,
             answer: None,
             changes: None,
+            thread: Vec::new(),
         });
         let TaskView {
             status, problem, ..

@@ -19,6 +19,8 @@
 //! | `GET /v1/tasks` | query [`ListQuery`] | a list of [`TaskView`], newest first |
 //! | `GET /v1/tasks/{id}` | query [`WaitQuery`] | [`Progress`] |
 //! | `DELETE /v1/tasks/{id}` | - | [`Removed`] |
+//! | `POST /v1/removals` | a list of task ids | a list of [`Removed`], one for each |
+//! | `GET /v1/ids/{part}` | - | the id of the one task that has this part in its id |
 //! | `GET /v1/tasks/{id}/question` | - | [`Question`](crate::Question) |
 //! | `POST /v1/tasks/{id}/fetched` | [`Fetched`] | `()` |
 //! | `POST /v1/tasks/{id}/cancel` | - | [`TaskView`] |
@@ -221,6 +223,9 @@ pub struct Progress {
     /// Comes with the outcome of a task that could change files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changes: Option<crate::changes::Changes>,
+    /// The task with its follow-ups, retries and turns, and those that led to it, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thread: Vec<ThreadEntry>,
 }
 
 /// The asker has the outcome in hand, so hooks need not announce it.

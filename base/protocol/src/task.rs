@@ -338,6 +338,12 @@ pub struct TaskView {
     /// 1 for the task that is sent next.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue_position: Option<u32>,
+    /// It is queued only because every chat that could take it is busy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waits_for_chat: bool,
+    /// In the results of a search, one line of plain text around the words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
     pub workspace: Workspace,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chat_url: Option<String>,
@@ -435,10 +441,11 @@ impl TaskView {
             .as_ref()
             .map(|problem| problem.reason.to_string());
         format!(
-            "{}.{}.{}",
+            "{}.{}.{}{}",
             self.status,
             reason.unwrap_or_default(),
-            self.queue_position.unwrap_or(0)
+            self.queue_position.unwrap_or(0),
+            if self.waits_for_chat { ".busy" } else { "" }
         )
     }
 }

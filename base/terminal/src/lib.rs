@@ -2,12 +2,14 @@
 //! terminal.
 
 pub mod args;
+mod markdown;
 mod status_line;
 mod table;
 pub mod task;
 
 use std::{
     borrow::Cow,
+    env,
     fmt::Display,
     io::{self, IsTerminal, Write},
     time::Duration,
@@ -17,7 +19,7 @@ use anyhow::Context;
 use serde::Serialize;
 
 pub use status_line::StatusLine;
-pub use table::table;
+pub use table::{clipped, table};
 
 /// Writes `text` byte for byte, except to a terminal.
 pub fn print_exact(text: &str) -> anyhow::Result<()> {
@@ -34,7 +36,31 @@ pub fn print_bytes(bytes: &[u8]) -> anyhow::Result<()> {
             .into_bytes()
             .into();
     }
-    match stdout.write_all(&bytes).and_then(|()| stdout.flush()) {
+    write(&mut stdout, &bytes)
+}
+
+/// As [`print_exact`], but on a terminal the Markdown is laid out, and styled unless `NO_COLOR` is
+/// set.
+pub fn print_markdown(text: &str) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if !stdout.is_terminal() {
+        return write(&mut stdout, text.as_bytes());
+    }
+    let is_plain = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || env::var_os("TERM").is_some_and(|name| name == "dumb");
+    #[cfg(windows)]
+    let is_plain = is_plain || !termimad::crossterm::ansi_support::supports_ansi();
+    // A terminal that does not know its size reports 0.
+    let width = match termimad::terminal_size().0 {
+        0 => 80,
+        columns => columns.into(),
+    };
+    let shown = markdown::render(&neutralised(text), width, !is_plain);
+    write(&mut stdout, shown.as_bytes())
+}
+
+fn write(stdout: &mut impl Write, bytes: &[u8]) -> anyhow::Result<()> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // The reader has closed the pipe, as `| head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("Cannot write to stdout"),

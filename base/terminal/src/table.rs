@@ -1,6 +1,6 @@
 //! Text in aligned columns.
 
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Each row takes one line, even if a cell has line breaks. The last column is not padded.
 pub fn table<Row: AsRef<[String]>>(rows: &[Row]) -> String {
@@ -23,6 +23,19 @@ pub fn table<Row: AsRef<[String]>>(rows: &[Row]) -> String {
         line.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The start of `text` that fits in `columns`, with an ellipsis if there is more.
+pub fn clipped(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.into();
+    }
+    let mut used = 0;
+    let fitting = text.chars().take_while(|character| {
+        used += character.width().unwrap_or(1);
+        used < columns
+    });
+    fitting.chain(['…']).collect()
 }
 
 #[cfg(test)]

@@ -6,6 +6,9 @@ pub fn status_of(task: &TaskView) -> String {
     let status = task.status;
     match (&task.problem, task.queue_position, status) {
         (Some(problem), ..) => format!("{status} ({})", problem.reason),
+        (_, Some(position), _) if task.waits_for_chat => {
+            format!("{status}: waiting for a free chat, number {position} in the queue")
+        }
         (_, Some(position), _) => format!("{status}: number {position} in the queue"),
         (.., Status::Dispatching) => format!("{status}: sending the message"),
         (.., Status::Dispatched | Status::Processing) if let Some((_, name)) = by_another(task) => {

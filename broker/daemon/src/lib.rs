@@ -187,6 +187,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
                 tracing::error!("a database or the home's lock was deleted or moved");
             }
             never = sessions.drive() => match never {},
+            never = queue.keep_indexing() => match never {},
         }
         queue.begin_closing();
         Ok(())

@@ -26,6 +26,7 @@ mod pausing;
 mod pro_allowance;
 mod removal;
 mod returned_files;
+mod searching;
 mod sending;
 mod session_api;
 pub mod store;
@@ -38,6 +39,7 @@ mod uploads;
 mod viewing;
 mod wait_reasons;
 mod watch_state;
+mod words;
 mod writers;
 
 use std::{

@@ -1,10 +1,10 @@
-//! What a person looks at: search, what is going on, figures per day, a task's files and its tab.
+//! What a person looks at: what is going on, figures per day, a task's files and its tab.
 
 use std::time::Duration;
 
 use handoff_protocol::{
     Error, ErrorCode, FileId, Media, Reason, TaskId, TaskView,
-    api::{Activity, Day, DayQuery, Dismiss, FileText, TaskSearch},
+    api::{Activity, Day, DayQuery, Dismiss, FileText},
     backend::ChatPlace,
 };
 
@@ -20,12 +20,6 @@ const MOST_FAILURES: u32 = 5;
 const FILE_BYTES: u32 = 256 * 1024;
 
 impl Queue {
-    pub async fn search(&self, search: &TaskSearch) -> Result<Vec<TaskView>> {
-        let mut db = self.store.read().await?;
-        let found = overview::search(&mut db, search).await?;
-        self.views(&mut db, found).await
-    }
-
     pub async fn activity(&self) -> Result<Activity> {
         let mut db = self.store.read().await?;
         let now = self.now();
@@ -122,7 +116,7 @@ impl Queue {
     }
 
     /// The views of these tasks, without any that were removed meanwhile.
-    async fn views(&self, db: &mut Db, ids: Vec<TaskId>) -> Result<Vec<TaskView>> {
+    pub(crate) async fn views(&self, db: &mut Db, ids: Vec<TaskId>) -> Result<Vec<TaskView>> {
         let mut views = Vec::new();
         for id in ids {
             if let Some(task) = tasks::find(db, &id).await? {

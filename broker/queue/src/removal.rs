@@ -6,7 +6,7 @@ use handoff_settings::Kept;
 use crate::{
     Queue, Result,
     store::{
-        backup, bindings, chats, removal,
+        backup, bindings, chats, removal, search,
         tasks::{self, Task},
     },
 };
@@ -48,30 +48,50 @@ impl Queue {
         })
     }
 
-    /// The rows go last, so that a removal that was cut short can be repeated.
     pub async fn remove(&self, id: &TaskId) -> Result<Removed> {
-        let all = self.removal(id).await?.tasks;
+        let mut removed = self.remove_all(&[self.removal(id).await?]).await?;
+        Ok(removed.pop().unwrap_or_default())
+    }
+
+    /// The rows go last, so that a removal that was cut short can be repeated.
+    pub async fn remove_all(&self, removals: &[Removal]) -> Result<Vec<Removed>> {
+        let (mut named, mut all) = (Vec::new(), Vec::new());
+        for removal in removals {
+            named.push(removal.tasks[0].clone());
+            all.extend_from_slice(&removal.tasks);
+        }
         for task in &all {
             self.remove_from_backend(task, &all).await?;
         }
-        let (asked, parts) = (id.clone(), all[1..].to_vec());
         self.write(move |write| {
             Box::pin(async move {
-                check_ended(&write.task(&asked).await?)?;
+                for id in &named {
+                    check_ended(&write.task(id).await?)?;
+                }
                 for id in all.iter().rev() {
-                    let task = tasks::get(&mut write.db, id).await?;
+                    // A part may also have been named by itself.
+                    let Some(task) = tasks::find(&mut write.db, id).await? else {
+                        continue;
+                    };
                     let conversations = bindings::conversations(&mut write.db, id).await?;
                     write.touch_conversations(conversations);
                     write.touch(id);
                     removal::delete(&mut write.db, &task).await?;
                 }
+                search::erase_outdated(&mut write.db).await?;
                 removal::delete_unused_blobs(&mut write.db).await
             })
         })
         .await?;
         self.store.compact().await?;
-        let backups = backup::holding(&self.deps.home.path(Kept::Backups), id).await;
-        Ok(Removed { parts, backups })
+        let (folder, mut removed) = (self.deps.home.path(Kept::Backups), Vec::new());
+        for Removal { tasks, .. } in removals {
+            removed.push(Removed {
+                parts: tasks[1..].to_vec(),
+                backups: backup::holding(&folder, &tasks[0]).await,
+            });
+        }
+        Ok(removed)
     }
 
     async fn remove_from_backend(&self, id: &TaskId, all: &[TaskId]) -> Result<()> {

@@ -13,6 +13,7 @@ mod races;
 mod rig;
 mod routing;
 mod script;
+mod searching;
 mod signals;
 mod storage;
 mod writing;

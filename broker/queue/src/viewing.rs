@@ -113,6 +113,7 @@ impl Queue {
             task,
             answer,
             changes: None,
+            thread: Vec::new(),
         })
     }
 
@@ -152,6 +153,9 @@ impl Queue {
         } else {
             None
         };
+        let waits_for_chat = queue_position.is_some()
+            && problem.is_none()
+            && self.wait_reasons.lacks_free_chat(&header.id, backend);
         Ok(TaskView {
             problem: problem.map(|problem| problem.for_task(&header.id)),
             task_id: header.id,
@@ -159,6 +163,8 @@ impl Queue {
             title: header.title,
             status: state.status,
             queue_position,
+            waits_for_chat,
+            excerpt: None,
             workspace: header.workspace,
             chat_url: task.chat_url,
             requested: header.requested,

@@ -4,7 +4,7 @@
 //! full disk be reported.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
@@ -47,8 +47,19 @@ struct WaitReason {
     blocks: Option<BackendKind>,
 }
 
+/// How the chats were taken when the scheduler last looked.
+#[derive(Default)]
+pub struct Occupancy {
+    pub with_lane: HashSet<TaskId>,
+    /// The backends that may open no more chats.
+    pub full: HashSet<BackendKind>,
+    /// The tasks that need one particular chat, which is taken.
+    pub passed_over: HashSet<TaskId>,
+}
+
 #[derive(Default)]
 pub struct WaitReasons {
+    pub occupancy: watch::Sender<Occupancy>,
     by_task: Mutex<BTreeMap<TaskId, WaitReason>>,
     /// Why the scheduler cannot read the queue.
     pub unreadable: watch::Sender<Option<Problem>>,
@@ -61,6 +72,12 @@ impl WaitReasons {
 
     pub fn of(&self, id: &TaskId) -> Option<Problem> {
         self.lock().get(id).map(|wait| wait.problem.clone())
+    }
+
+    pub fn lacks_free_chat(&self, id: &TaskId, backend: BackendKind) -> bool {
+        let chats = self.occupancy.borrow();
+        !chats.with_lane.contains(id)
+            && (chats.full.contains(&backend) || chats.passed_over.contains(id))
     }
 
     /// The oldest task that has met a problem which blocks all of `backend`, and that problem.

@@ -4,6 +4,7 @@ mod changes;
 mod chats;
 mod daemon;
 mod overview;
+mod removal;
 mod sessions;
 
 use std::sync::Arc;
@@ -75,7 +76,8 @@ pub fn router(queue: Queue, sessions: Sessions, daemon: Arc<Daemon>, token: Stri
         )
         .route("/v1/diagnosis", get(diagnose))
         .route("/v1/tasks", get(list).post(create))
-        .route("/v1/tasks/{id}", get(wait).delete(remove))
+        .route("/v1/tasks/{id}", get(wait).delete(removal::one))
+        .route("/v1/removals", post(removal::several))
         .route("/v1/tasks/{id}/question", get(question))
         .route("/v1/tasks/{id}/returned-files/{sha256}", get(returned_file))
         .route("/v1/tasks/{id}/fetched", post(fetched))
@@ -306,27 +308,9 @@ async fn wait(
     if query.answer {
         progress.changes = api.sessions.changes_for_outcome(&progress.task).await;
     }
+    // Damage to another task of the thread must not withhold this one's answer.
+    progress.thread = api.queue.thread(&id).await.unwrap_or_default();
     Ok(Json(progress))
-}
-
-/// Removes the session's record before the task, so that a removal which fails on a full disk can
-/// be repeated.
-async fn remove(State(api): State<Api>, InPath(id): Id) -> Reply<Removed> {
-    let removal = run_to_completion(async move {
-        let removal = api.queue.removal(&id).await?;
-        api.sessions.make_room_to_remove();
-        let forgotten = match api.sessions.forget_task(&removal).await {
-            Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
-            // A damaged record must not keep the task in the queue's database too.
-            forgotten => forgotten,
-        };
-        let removed = api.queue.remove(&id).await;
-        if api.queue.was_removed(&id).await? {
-            api.daemon.remove_from_log(&removal.tasks)?;
-        }
-        forgotten.and(removed)
-    });
-    reply(removal.await)
 }
 
 async fn question(State(api): State<Api>, InPath(id): Id) -> Reply<Question> {

@@ -6,7 +6,8 @@ use handoff_queue::Removal;
 use crate::{Result, Sessions, store::removal};
 
 impl Sessions {
-    pub(crate) async fn remove_from_record(&self, removal: &Removal) -> Result<()> {
+    /// Has the runs that worked on the task forget it, and returns their sessions.
+    async fn remove_from_runs(&self, removal: &Removal) -> Result<Vec<SessionId>> {
         let involved = removal::sessions_of(&mut *self.store.read().await?, &removal.tasks).await?;
         // This also brings each run up to date, so that it cannot record anything about the task
         // later.
@@ -20,11 +21,25 @@ impl Sessions {
                 _ => {}
             }
         }
-        let ids: Vec<SessionId> = involved.into_iter().map(|(id, _)| id).collect();
-        let (removal, sessions) = (removal.clone(), ids.clone());
+        Ok(involved.into_iter().map(|(id, _)| id).collect())
+    }
+
+    pub(crate) async fn remove_from_record(&self, removals: &[Removal]) -> Result<()> {
+        let (mut ids, mut work) = (Vec::new(), Vec::new());
+        for removal in removals {
+            let sessions = self.remove_from_runs(removal).await?;
+            ids.extend_from_slice(&sessions);
+            work.push((removal.clone(), sessions));
+        }
         let alone = self.run_lock.lock().await;
         self.delete(move |db| {
-            Box::pin(async move { removal::delete(db, &removal, &sessions).await })
+            Box::pin(async move {
+                let mut count = 0;
+                for (removal, sessions) in &work {
+                    count += removal::delete(db, removal, sessions).await?;
+                }
+                Ok(count)
+            })
         })
         .await?;
         drop(alone);

@@ -1,11 +1,11 @@
-//! The commands that change one task: `cancel`, `retry`, `rm`, `paste` and `answer`.
+//! The commands that change one task: `cancel`, `retry`, `paste` and `answer`.
 
 use std::path::Path;
 
 use handoff_client::Client;
 use handoff_protocol::{
     Answer, TaskId, TaskView, Via,
-    api::{PasteRequest, Removed, Retry},
+    api::{PasteRequest, Retry},
     limits,
 };
 use handoff_terminal::{self as terminal, args::Format};
@@ -61,34 +61,6 @@ pub async fn retry(client: &Client, given: args::Retry) -> anyhow::Result<()> {
         terminal::print_json(&task)
     } else {
         terminal::print(id)
-    }
-}
-
-pub async fn remove(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
-    let id = place::task_id(client, id).await?;
-    let Removed { parts, backups } = client.remove(&id).await?;
-    for backup in &backups {
-        terminal::note(format_args!(
-            "The backup {backup} still holds it. Delete that file if the task must be gone."
-        ));
-    }
-    if format.json {
-        let mut removed = json!({ "taskId": id, "removed": true });
-        for (name, list) in [("parts", json!(parts)), ("backups", json!(backups))] {
-            if list != json!([]) {
-                removed[name] = list;
-            }
-        }
-        return terminal::print_json(&removed);
-    }
-    match parts.len() {
-        0 => terminal::print(format_args!("Removed {id}.")),
-        1 => terminal::print(format_args!(
-            "Removed {id}, and the task that was part of it."
-        )),
-        count => terminal::print(format_args!(
-            "Removed {id}, and the {count} tasks that were part of it."
-        )),
     }
 }
 

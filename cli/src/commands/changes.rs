@@ -11,7 +11,6 @@ use handoff_terminal::{
 };
 
 use super::place;
-use crate::args::TaskRef;
 
 const MOST_ROWS: usize = 50;
 
@@ -47,16 +46,9 @@ pub struct TakeBack {
     format: Format,
 }
 
-async fn resolve(client: &Client, id: String) -> anyhow::Result<String> {
-    Ok(match id.parse::<TaskRef>() {
-        Ok(task) => place::task_id(client, task).await?.to_string(),
-        _ => id,
-    })
-}
-
 pub async fn diff(client: &Client, diff: Diff) -> anyhow::Result<()> {
     let (id, query) = (
-        resolve(client, diff.id).await?,
+        place::completed(client, diff.id).await?,
         ChangeQuery { turn: diff.turn },
     );
     let changes = client.changes(&id, &query).await?;
@@ -111,7 +103,7 @@ pub async fn undo(client: &Client, undo: TakeBack) -> anyhow::Result<()> {
             );
         }
         Some(id) if id.starts_with("p_") => request.patch = Some(id),
-        Some(id) => request.work = Some(resolve(client, id).await?),
+        Some(id) => request.work = Some(place::completed(client, id).await?),
         None => {}
     }
     let undone = client.undo(&request).await?;

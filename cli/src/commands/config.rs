@@ -6,8 +6,6 @@ use handoff_terminal::{self as terminal, args::Format};
 use serde_json::json;
 use toml_edit::Value;
 
-use super::daemon::print_settings;
-
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Config {
@@ -56,6 +54,18 @@ fn show(home: &Home, format: Format) -> anyhow::Result<()> {
         " (not there yet)"
     };
     print_settings(&format!("File: {}{absent}", path.display()), &report)
+}
+
+fn print_settings(heading: &str, report: &SettingsReport) -> anyhow::Result<()> {
+    let mut rows = vec![["SETTING", "FROM", "VALUE"].map(String::from)];
+    for setting in &report.settings {
+        rows.push([&setting.key, &setting.source, &setting.value].map(String::clone));
+    }
+    terminal::print(format_args!("{heading}\n\n{}", terminal::table(&rows)))?;
+    for warning in &report.warnings {
+        terminal::note(format_args!("warning: {warning}"));
+    }
+    Ok(())
 }
 
 fn write(home: &Home, key: &str, value: Option<Value>) -> anyhow::Result<()> {

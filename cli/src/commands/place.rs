@@ -36,6 +36,15 @@ pub fn repository() -> anyhow::Result<String> {
 pub async fn task_id(client: &Client, task: TaskRef) -> anyhow::Result<TaskId> {
     match task {
         TaskRef::Id(id) => Ok(id),
+        TaskRef::Part(part) => Ok(client.complete_id(&part).await?),
         TaskRef::Last => Ok(client.last(&repository()?).await?),
     }
+}
+
+/// The whole id if `name` names a task. A session's, patch's or undo's id is returned as it is.
+pub async fn completed(client: &Client, name: String) -> anyhow::Result<String> {
+    Ok(match name.parse::<TaskRef>() {
+        Ok(task) => task_id(client, task).await?.to_string(),
+        _ => name,
+    })
 }

@@ -9,7 +9,8 @@ use handoff_client::{
 };
 use handoff_protocol::{
     AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Workspace,
-    api::Progress, findings, returned_files,
+    api::{Progress, ThreadEntry},
+    findings, returned_files,
 };
 use handoff_terminal as terminal;
 use serde_json::json;
@@ -32,6 +33,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         task,
         answer,
         mut changes,
+        thread,
     } = client.progress(&id).await?;
     if task.write && task.status.is_open() {
         changes = client.changes(id.as_str(), &Default::default()).await?;
@@ -43,6 +45,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
             "context": question.context,
             "files": question.files,
             "changedFiles": changed,
+            "thread": thread,
         });
         if let Some(changes) = changes {
             extra["changes"] = json!(changes);
@@ -72,6 +75,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
             add(label, paths);
         }
     }
+    add("Thread", thread_lines(&thread, &task));
     add("Changed since", changed.iter().map(change_of).collect());
     let listed = answer
         .as_ref()
@@ -109,7 +113,9 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         question.prompt.trim_end()
     );
     if let Some(answer) = answer {
-        text += &format!("\n\nAnswer\n\n{}", answer.text().trim_end());
+        terminal::print(text + "\n\nAnswer\n")?;
+        text = answer.text().trim_end().to_owned() + task.addenda_text().trim_end();
+        return terminal::print_markdown(&(text + "\n"));
     }
     terminal::print(text + task.addenda_text().trim_end())
 }
@@ -142,6 +148,26 @@ pub async fn save(
     }
 }
 
+/// A line for each task, with `>` at the one shown. None if that one stands alone.
+fn thread_lines(thread: &[ThreadEntry], shown: &TaskView) -> Vec<String> {
+    let row = |entry: &ThreadEntry| {
+        let mark = if entry.id == shown.task_id { '>' } else { ' ' };
+        let (relation, state) = (entry.relation.to_string(), entry.state.to_string());
+        [
+            format!("{mark} {}", entry.id),
+            relation,
+            state,
+            terminal::clipped(&entry.title, 40),
+        ]
+    };
+    let rows: Vec<_> = thread
+        .iter()
+        .filter(|_| thread.len() > 1)
+        .map(row)
+        .collect();
+    terminal::table(&rows).lines().map(String::from).collect()
+}
+
 fn facts(task: &TaskView) -> Vec<[String; 2]> {
     let problem = task.problem.as_ref();
     let answered_by = task.answered_by.as_ref();
@@ -158,7 +184,11 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
         ("Status", Some(task.status.to_string())),
         (
             "Queue position",
-            task.queue_position.map(|position| position.to_string()),
+            task.queue_position
+                .map(|position| match task.waits_for_chat {
+                    true => format!("{position}, waiting for a free chat"),
+                    false => position.to_string(),
+                }),
         ),
         (
             "Reason",

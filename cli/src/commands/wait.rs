@@ -113,6 +113,7 @@ fn print_outcome(
         task,
         answer,
         changes,
+        ..
     }: &Progress,
     format: Format,
     mut extra: Value,
@@ -123,7 +124,7 @@ fn print_outcome(
     if format.json {
         print_json(task, answer.as_ref(), extra)?;
     } else if let Some(answer) = answer {
-        terminal::print_exact(&answer.text())?;
+        terminal::print_markdown(&answer.text())?;
         match &answer.findings {
             Some(list) => terminal::note(findings::summary(list)),
             None if task.kind == TaskType::CodeReview => terminal::note(

@@ -5,8 +5,8 @@ use std::time::Duration;
 use handoff_protocol::{
     Answer, Error, ErrorCode, NewTask, Question, TaskId, TaskView,
     api::{
-        Bind, ConnectorUrls, Created, DaemonInfo, DaemonStatus, Diagnosis, Fetched, ListQuery,
-        Paste, PasteRequest, Progress, Removed, Retry, WaitQuery,
+        Activity, Bind, ConnectorUrls, Created, DaemonInfo, DaemonStatus, Diagnosis, Fetched,
+        ListQuery, Paste, PasteRequest, Progress, Removed, Retry, TaskSearch, WaitQuery,
     },
     import::{Imported, OldTask},
     returned_files::ReturnedBytes,
@@ -114,6 +114,42 @@ impl Client {
         self.call(|daemon| daemon.get("tasks").query(query)).await
     }
 
+    /// The first search after an upgrade may have to wait for the index.
+    pub async fn search(&self, search: &TaskSearch) -> Result<Vec<TaskView>, Error> {
+        self.call(|daemon| daemon.get("search").query(search).timeout(SLOW_DEADLINE))
+            .await
+    }
+
+    /// As [`Self::list`], but only the tasks that hold `words`, if there are any.
+    pub async fn list_matching(
+        &self,
+        query: &ListQuery,
+        words: &str,
+    ) -> Result<Vec<TaskView>, Error> {
+        if words.trim().is_empty() {
+            return self.list(query).await;
+        }
+        let search = TaskSearch {
+            words: words.into(),
+            repository: query.repository.clone(),
+            status: query.status,
+            limit: query.limit.or(Some(20)),
+            ..TaskSearch::default()
+        };
+        self.search(&search).await
+    }
+
+    /// The open tasks. This starts no daemon.
+    pub async fn activity(&self) -> Result<Activity, Error> {
+        let asking = self.call_with_retries(Start::Never, |daemon| daemon.get("activity"));
+        Ok(asking.await?)
+    }
+
+    /// The one task that has `part` in its id. `part` has only an id's characters.
+    pub async fn complete_id(&self, part: &str) -> Result<TaskId, Error> {
+        self.call(|daemon| daemon.get(&format!("ids/{part}"))).await
+    }
+
     /// The task that `last` stands for: the newest that was asked, never one that a session posted.
     pub async fn last(&self, repository: &str) -> Result<TaskId, Error> {
         let query = ListQuery {
@@ -169,6 +205,11 @@ impl Client {
             Err(error) if error.code == ErrorCode::NotFound => Ok(Removed::default()),
             outcome => outcome.map(Option::unwrap_or_default),
         }
+    }
+
+    pub async fn remove_all(&self, ids: &[TaskId]) -> Result<Vec<Removed>, Error> {
+        self.call(|daemon| daemon.post("removals").timeout(SLOW_DEADLINE).json(ids))
+            .await
     }
 
     /// Tells the daemon that the asker has received this outcome. Errors are ignored: they cost

@@ -15,6 +15,8 @@ const MOST: u32 = 100;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Input {
+    /// Only tasks with all of these words in their title, question or answer. Each comes with an excerpt.
+    query: Option<String>,
     /// The absolute path of the project whose tasks to list. Default: the folder that this server was set up for.
     workspace: Option<String>,
     /// List the tasks of every repository.
@@ -36,6 +38,8 @@ pub struct Output {
 struct Entry {
     task_id: TaskId,
     title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    excerpt: Option<String>,
     #[serde(rename = "type")]
     kind: TaskType,
     status: Status,
@@ -78,6 +82,7 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
         answered_by: task.answerer(),
         task_id: task.task_id,
         title: task.title,
+        excerpt: task.excerpt,
         kind: task.kind,
         status: task.status,
         reason: task.problem.map(|problem| problem.reason),
@@ -86,6 +91,8 @@ pub async fn run(client: &Client, default_root: &Path, input: Input) -> Result<O
         branch: task.workspace.branch,
         repository: all.then_some(task.workspace.repository),
     };
-    let tasks = client.list(&query).await?.into_iter().map(entry).collect();
+    let words = input.query.unwrap_or_default();
+    let tasks = client.list_matching(&query, &words).await?;
+    let tasks = tasks.into_iter().map(entry).collect();
     Ok(Output { tasks })
 }

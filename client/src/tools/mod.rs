@@ -109,7 +109,7 @@ impl ToolHost for IdeTools {
                 LIST,
                 "List handoffs",
                 Effect::ReadOnly,
-                "Lists this repository's handoffs, newest first, without their answers. Use it to find a taskId again, or an answer that nobody has fetched.",
+                "Lists or searches this repository's handoffs, newest first, without their answers. Use it to find a taskId again, an earlier answer, or an answer that nobody has fetched.",
             ),
             ToolSpec::new::<TaskInput>(
                 STATUS,

@@ -28,6 +28,11 @@ const READING_RISK: &str = "\
 Replies will be read off ChatGPT's page. OpenAI's terms forbid extracting output automatically,
 so this is the greater risk to your account.";
 
+const PROJECT: &str = "\n\
+Each task gets a new chat. To keep those out of ChatGPT's sidebar, create a Project there, open it,
+and paste its address. Chats in one Project can draw on each other.
+The Project's address [none]:";
+
 const REPLIES: [(ReplyMode, &str); 3] = [
     (
         ReplyMode::Mcp,
@@ -143,6 +148,7 @@ impl Choices {
             }
         }
         choices.ask_for_deny_list(setup, &settings)?;
+        choices.offer_project(setup, &settings)?;
         Ok(choices)
     }
 
@@ -180,6 +186,7 @@ impl Choices {
         let flags = [
             ("chat.reply", options.reply.map(|mode| mode.to_string())),
             ("chat.app", options.app.clone()),
+            ("chat.url", options.chat_url.clone()),
             (model, options.model.clone()),
             (effort, options.effort.map(|step| step.to_string())),
             ("tunnel.kind", tunnel.map(|kind| kind.to_string())),
@@ -300,6 +307,24 @@ impl Choices {
             }
         };
         setup.talk.say(format_args!("Never sent: {list}"))
+    }
+
+    fn offer_project(&mut self, setup: &Setup, settings: &Settings) -> anyhow::Result<()> {
+        let chat = &settings.chat;
+        let starts_at_home = url::Url::parse(&chat.url).is_ok_and(|url| url.path() == "/");
+        let is_offered = self.route.backend.capabilities().web_page
+            && (self.is_first || self.route.is_new)
+            && starts_at_home
+            && chat.worker_url.is_none()
+            && setup.options.chat_url.is_none();
+        while is_offered && let Some(address) = ask_for_setting(setup, "chat.url", PROJECT)? {
+            if !address.contains("/c/") {
+                self.set("chat.url", address);
+                break;
+            }
+            terminal::note("That is one chat's address. A Project's ends in /project.");
+        }
+        Ok(())
     }
 
     /// Asks until the setting takes the answer. `false`: none was given.

@@ -14,7 +14,7 @@ use crate::hosts::HostOptions;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("beyond_hosts").multiple(true).conflicts_with("hosts_only").args([
     "backend", "reply", "tunnel", "tunnel_id", "public_url", "app", "api_url", "model", "effort",
-    "deny", "service",
+    "chat_url", "deny", "service",
 ]))]
 #[group(skip)]
 pub struct Options {
@@ -59,6 +59,9 @@ pub struct Options {
     /// How hard ChatGPT thinks on tasks that do not say
     #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
     pub effort: Option<Effort>,
+    /// The address of a ChatGPT Project, to keep Handoff's chats out of the sidebar
+    #[arg(long, value_name = "URL")]
+    pub chat_url: Option<String>,
     /// Never send this repository: a path, or a folder's name. Repeatable
     #[arg(long, value_name = "FOLDER")]
     pub deny: Vec<String>,
@@ -87,6 +90,7 @@ impl Options {
             &self.public_url,
             &self.app,
             &self.api_url,
+            &self.chat_url,
             &self.model,
         ];
         self.reply.is_some()

@@ -5,19 +5,42 @@ use serde::{Deserialize, Serialize};
 use crate::{Status, TaskId, TaskType, TaskView, Timestamp};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct TaskSearch {
-    /// Each word must be in the title, the id or the repository's path.
+    /// Each word must be in the title, the question, the answer or the id. Without `repository`, it
+    /// may be in the repository's name instead.
     pub words: String,
-    /// A word may be in the prompt or the answer instead, which takes longer to find.
-    pub contents: bool,
+    /// Equal to [`Workspace::repository`](crate::Workspace::repository).
+    pub repository: Option<String>,
+    /// Only tasks that ended before this time and that no open task needs, without their parts.
+    pub removable_before: Option<Timestamp>,
     pub status: Option<Status>,
     #[serde(rename = "type")]
     pub kind: Option<TaskType>,
     /// Only tasks older than this one.
     pub before: Option<TaskId>,
-    /// 50 unless given; at most 200.
+    /// 50 unless given; at most 1,000.
     pub limit: Option<u32>,
+}
+
+/// Why a task is in its thread.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Relation {
+    Question,
+    FollowUp,
+    Retry,
+    /// A session posted it: a job's turn or judge, or a worker's task.
+    Turn,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadEntry {
+    pub id: TaskId,
+    pub title: String,
+    pub state: Status,
+    pub relation: Relation,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

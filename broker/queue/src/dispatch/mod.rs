@@ -29,6 +29,7 @@ use crate::{
         Db, outbox,
         tasks::{self, Task},
     },
+    wait_reasons::Occupancy,
 };
 
 const RETRY_AFTER_FAULT: Duration = Duration::from_secs(1);
@@ -42,6 +43,8 @@ struct Scheduler {
     /// The tasks of sessions' worker chats. They do not count against `chat.workers`, or else a
     /// session's main chat could wait for workers that wait for its place.
     worker_tasks: HashSet<TaskId>,
+    /// The tasks that found their chat taken in this pass.
+    passed_over: HashSet<TaskId>,
     fallback: ApiFallback,
 }
 
@@ -86,6 +89,7 @@ impl Queue {
             lanes: JoinSet::new(),
             assignments: HashMap::new(),
             worker_tasks: HashSet::new(),
+            passed_over: HashSet::new(),
             fallback: ApiFallback::default(),
         };
         for (task, assignment) in left.without_address {
@@ -155,6 +159,7 @@ impl Scheduler {
                 }
                 None => Some(RETRY_AFTER_FAULT),
             };
+            self.report_occupancy();
             // A task that only waits for a login or a browser should not keep the machine awake.
             let busy = self.lanes.len() > queue.wait_reasons.blocking_count();
             queue
@@ -268,8 +273,35 @@ impl Scheduler {
         };
         if let Some(assignment) = assigner.assign(db, &task).await? {
             self.start(task, assignment);
+        } else {
+            self.passed_over.insert(task.header.id);
         }
         Ok(())
+    }
+
+    fn report_occupancy(&mut self) {
+        let backends = self
+            .queue
+            .deps
+            .backends
+            .iter()
+            .map(|backend| backend.kind());
+        let now = Occupancy {
+            with_lane: self
+                .assignments
+                .values()
+                .map(|(id, _)| id.clone())
+                .collect(),
+            full: backends
+                .filter(|kind| !self.has_room(*kind, false))
+                .collect(),
+            passed_over: std::mem::take(&mut self.passed_over),
+        };
+        let passed_over = now.passed_over.clone();
+        let before = self.queue.wait_reasons.occupancy.send_replace(now);
+        for id in passed_over.difference(&before.passed_over) {
+            self.queue.publish(Change::Task(id.clone()));
+        }
     }
 
     fn has_room(&self, backend: BackendKind, for_worker: bool) -> bool {

@@ -21,6 +21,7 @@ pub mod pro_messages;
 pub(crate) mod removal;
 pub(crate) mod returned_files;
 pub(crate) mod routes;
+pub(crate) mod search;
 pub(crate) mod tasks;
 
 use std::str::FromStr;
@@ -53,6 +54,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0011_briefs_and_fetches.sql"),
     include_str!("../../../../migrations/0012_findings_and_returned_files.sql"),
     include_str!("../../../../migrations/0013_dismissals.sql"),
+    include_str!("../../../../migrations/0014_search.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

@@ -227,3 +227,20 @@ async fn an_account_warning_stops_sending_until_the_user_resumes() {
     rig.queue.resume().await.unwrap();
     assert_eq!(rig.standing(&id).await, (Dispatched, None));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_waits_for_a_chat_when_all_are_busy_or_its_own_is() {
+    let rig = Rig::with(|chat| chat.workers = 2).await;
+    let waits = async |id: &TaskId| rig.queue.task(id).await.unwrap().waits_for_chat;
+    let first = rig.ask("first").await;
+    let follow_up = NewTask {
+        follow_up_to: Some(first.clone()),
+        ..question("follow-up")
+    };
+    let follow_up = rig.create(follow_up).await;
+    assert!(waits(&follow_up).await);
+    let (second, third) = (rig.ask("second").await, rig.ask("third").await);
+    assert_eq!((waits(&second).await, waits(&third).await), (false, true));
+    rig.answer(&second).await;
+    assert!(!waits(&third).await);
+}

@@ -12,6 +12,7 @@ use super::{Api, Body, Id, InPath, Parameters, Reply, reply};
 pub(super) fn routes() -> Router<Api> {
     Router::new()
         .route("/v1/search", get(search))
+        .route("/v1/ids/{part}", get(complete_id))
         .route("/v1/activity", get(activity))
         .route("/v1/activity/dismiss", post(dismiss))
         .route("/v1/days", get(days))
@@ -24,6 +25,10 @@ async fn search(
     Parameters(search): Parameters<TaskSearch>,
 ) -> Reply<Vec<TaskView>> {
     reply(api.queue.search(&search).await)
+}
+
+async fn complete_id(State(api): State<Api>, InPath(part): InPath<String>) -> Reply<TaskId> {
+    reply(api.queue.complete_id(&part).await)
 }
 
 async fn activity(State(api): State<Api>) -> Reply<Activity> {

@@ -190,8 +190,8 @@ impl Sessions {
         Ok(())
     }
 
-    pub async fn forget_task(&self, removal: &Removal) -> Result<()> {
-        self.remove_from_record(removal).await
+    pub async fn forget_tasks(&self, removals: &[Removal]) -> Result<()> {
+        self.remove_from_record(removals).await
     }
 
     async fn prune(&self, calendar: &mut RetentionClock) -> Result<()> {

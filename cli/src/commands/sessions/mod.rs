@@ -112,7 +112,7 @@ pub async fn run(client: Client, command: Command) -> anyhow::Result<ExitCode> {
 
 async fn named(client: &Client, id: String) -> anyhow::Result<String> {
     if id != "last" {
-        return Ok(id);
+        return place::completed(client, id).await;
     }
     let here = place::repository()?;
     // The session at work is not that of a task which is still waiting for it.
