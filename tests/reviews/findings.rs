@@ -53,7 +53,8 @@ async fn a_branch_of_this_repository_comes_back_from_chromium_with_checked_findi
             finding(CHANGED, 1, &deleted),
             finding("docs/pages.md", 3, "They are ten times as large."),
         ];
-        let arguments = json!({ "result": "Do not merge.", "findings": findings });
+        let arguments =
+            json!({ "taskId": task.id, "result": "Do not merge.", "findings": findings });
         async move {
             hands
                 .call("handoff_submit_result", arguments)
