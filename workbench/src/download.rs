@@ -18,7 +18,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Result, Workbench, files,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -49,7 +49,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn destination(&self, view: &View) -> Result<Spot> {
+    pub fn destination(&self, view: &View) -> Result<ResolvedPath> {
         view.find_to_change(&self.path, false)
     }
 }
@@ -75,28 +75,28 @@ pub async fn download(
     input: Input,
 ) -> Result<Output> {
     let view = permit()?;
-    let spot = input.destination(&view)?;
+    let resolved = input.destination(&view)?;
     let exists = || {
         Error::conflict(format!(
             "{} exists already; choose another name.",
-            spot.shown
+            resolved.shown
         ))
     };
-    if spot.found.is_some() {
+    if resolved.found.is_some() {
         return Err(exists());
     }
     let no_folder = |_| {
         Error::invalid(format!(
             "The folder of {} does not exist; create it first.",
-            spot.shown
+            resolved.shown
         ))
     };
-    let folder = spot.place.open_parent().map_err(no_folder)?;
+    let folder = resolved.place.open_parent().map_err(no_folder)?;
     let draft = Draft(
         &folder,
         format!(".handoff-{:016x}.part", rand::random::<u64>()),
     );
-    let on_disk = |error: std::io::Error| spot.failure(&error);
+    let on_disk = |error: std::io::Error| resolved.failure(&error);
     let mut file = folder
         .open_with(&draft.1, OpenOptions::new().write(true).create_new(true))
         .map_err(on_disk)?;
@@ -112,7 +112,7 @@ pub async fn download(
     permit()?;
     // A hard link, unlike a rename, never replaces a file that has appeared meanwhile. Rename only
     // on a disk without hard links.
-    let name = spot.place.name();
+    let name = resolved.place.name();
     if folder.hard_link(&draft.1, &folder, name).is_err() {
         if folder.symlink_metadata(name).is_ok() {
             return Err(exists());
@@ -120,7 +120,7 @@ pub async fn download(
         folder.rename(&draft.1, &folder, name).map_err(on_disk)?;
     }
     files::flush(&folder);
-    let saved = json!({ "path": spot.shown, "size": size, "sha256": format!("sha256:{}", hex::encode(hash.finalize())) });
+    let saved = json!({ "path": resolved.shown, "size": size, "sha256": format!("sha256:{}", hex::encode(hash.finalize())) });
     Ok(Output {
         structured: Some(saved.clone()),
         ..saved.into()

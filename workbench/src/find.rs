@@ -23,7 +23,7 @@ pub use self::{fingerprint::fingerprint, walker::is_output_folder};
 use self::{visitor::Visitor, walker::Walk};
 use crate::{
     Result, check_count,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 const LONGEST_SEARCH: Duration = Duration::from_secs(10);
@@ -186,7 +186,7 @@ impl<'a> Search<'a> {
 
     /// Searches below `start`. The walker uses plain paths, so each file that it finds is reopened
     /// from a handle.
-    fn walk(&self, start: &Spot) -> Result<()> {
+    fn walk(&self, start: &ResolvedPath) -> Result<()> {
         start.found.as_ref().ok_or_else(|| start.missing())?;
         let (top, shown) = match start.is_folder() {
             true => (start.place.clone(), start.shown.as_str()),

@@ -230,10 +230,10 @@ impl Sessions {
         task: &TaskId,
     ) -> Result<()> {
         let prime = owner.prime.as_ref().unwrap_or(&owner.id);
-        let claim = self.update_run(prime, |run, now| {
-            let is_current = run.claim(task, now);
+        let claim = self.update_run(prime, |run, context| {
+            let is_current = run.claim(task, context);
             if is_current || !was_current {
-                now.effects.push(Effect::Bind {
+                context.effects.push(Effect::Bind {
                     key,
                     session: owner.id.clone(),
                     retired: !is_current,
@@ -268,13 +268,13 @@ impl Sessions {
                 id
             }
         };
-        let accept_task = self.update_run(&id, |run, now| {
+        let accept_task = self.update_run(&id, |run, context| {
             // A task that has ended grants no right to change things, though its answer is still
             // accepted.
             if !info.has_ended {
                 run.accept_task(task, info.backend);
             }
-            now.effects.push(Effect::Own {
+            context.effects.push(Effect::Own {
                 task: task.task_id.clone(),
                 session: id.clone(),
                 posted: false,

@@ -192,9 +192,12 @@ impl Sessions {
             return Ok((grant, Withheld::default()));
         }
         let (member, prime) = (&caller.session.view.id, &caller.prime.view.id);
-        let decided = self.update_run(prime, |run, now| {
-            let standing = run.standing(member, caller.is_admitted(), now);
-            Ok((standing, run.on_call(member, &digest(call), standing, now)))
+        let decided = self.update_run(prime, |run, context| {
+            let standing = run.standing(member, caller.is_admitted(), context);
+            Ok((
+                standing,
+                run.on_call(member, &digest(call), standing, context),
+            ))
         });
         match decided.await? {
             (_, Some(pause)) => Err(Error::conflict(pause)),
@@ -204,8 +207,8 @@ impl Sessions {
 
     pub(crate) async fn acknowledge(&self, caller: &Caller) -> Result<()> {
         let member = &caller.session.view.id;
-        let acknowledged = self.update_run(&caller.prime.view.id, |run, now| {
-            run.acknowledge(member, now);
+        let acknowledged = self.update_run(&caller.prime.view.id, |run, context| {
+            run.acknowledge(member, context);
             Ok(())
         });
         acknowledged.await
@@ -298,8 +301,8 @@ impl Sessions {
             let used = paging::weight(&text)
                 + structured.map_or(0, |json| json.len())
                 + notes.iter().map(String::len).sum::<usize>();
-            let offer = self.update_run(&caller.prime.view.id, |run, now| {
-                Ok(run.offer(id, WHOLE_RESULT.saturating_sub(used), now))
+            let offer = self.update_run(&caller.prime.view.id, |run, context| {
+                Ok(run.offer(id, WHOLE_RESULT.saturating_sub(used), context))
             });
             // If the offer cannot be saved, the messages wait for the next call.
             notes.extend(offer.await.unwrap_or_default());

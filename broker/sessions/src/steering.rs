@@ -62,7 +62,7 @@ impl Sessions {
     pub async fn detail(&self, id: &SessionId) -> Result<SessionDetail> {
         let sessions::Session { view, run, .. } =
             sessions::get(&mut *self.store.read().await?, id).await?;
-        let now = self.look(id, &run).await?;
+        let context = self.look(id, &run).await?;
         let last = match &run.prime.last {
             Some(task) => self.deps.queue.task_info(task).await?,
             None => None,
@@ -78,9 +78,9 @@ impl Sessions {
             paused: run.paused_at.is_some(),
             moving: run.moving.as_ref().map(|moving| moving.stage().into()),
             moves: run.moves,
-            compact_at: now.settings.work.compact_at,
-            waiting: run.prime.waiting(&now).count(),
-            workers: run.worker_views(&now),
+            compact_at: context.settings.work.compact_at,
+            waiting: run.prime.waiting(&context).count(),
+            workers: run.worker_views(&context),
         })
     }
 
@@ -202,7 +202,7 @@ impl Sessions {
                 )));
             }
             _ => {
-                self.update_run(id, |run, now| run.apply_command(&action, key, now))
+                self.update_run(id, |run, context| run.apply_command(&action, key, context))
                     .await?
             }
         }

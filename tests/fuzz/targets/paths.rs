@@ -92,21 +92,21 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 
 fn stays_within_its_grant(root: &Path, view: &View, path: &str) {
     let content = |place: &Path| fs::read_to_string(place).unwrap_or_default();
-    if let Ok(spot) = view.find(path) {
-        let place = spot.place.path();
+    if let Ok(resolved) = view.find(path) {
+        let place = resolved.place.path();
         assert!(place.starts_with(root) && !place.iter().any(|name| name == ".."));
         assert!(!place.ancestors().any(Path::is_symlink));
         assert_ne!(content(&place), "secret");
-        assert!(!spot.shown.contains(char::is_control));
+        assert!(!resolved.shown.contains(char::is_control));
         // The system's own walk is the reference.
         let (_, relative) = view.split(path).unwrap();
         let real = root.join(relative).canonicalize().ok();
-        assert_eq!(real, spot.found.is_some().then_some(place.clone()));
-        assert_eq!(view.find(&spot.shown).unwrap().place.path(), place);
+        assert_eq!(real, resolved.found.is_some().then_some(place.clone()));
+        assert_eq!(view.find(&resolved.shown).unwrap().place.path(), place);
     }
     for follow in [false, true] {
-        if let Ok(spot) = view.find_to_change(path, follow) {
-            let place = spot.place.path();
+        if let Ok(resolved) = view.find_to_change(path, follow) {
+            let place = resolved.place.path();
             assert!(place.starts_with(root) && !place.starts_with(root.join(".git")));
             assert!(!place.ancestors().skip(1).any(Path::is_symlink));
             assert!(place.is_symlink() || matches!(&*content(&place), "" | "open"));

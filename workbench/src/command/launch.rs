@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     Caller, Result, Workbench,
-    policy::{Spot, View, allows},
+    policy::{ResolvedPath, View, allows},
 };
 
 /// What a command was allowed when it started. A sandbox cannot be narrowed later, so the command
@@ -87,7 +87,7 @@ pub fn prepare(
     workbench: &Workbench,
     view: &View,
     caller: &Caller,
-    workdir: &Spot,
+    workdir: &ResolvedPath,
     script: Script,
 ) -> Result<Launch> {
     let on_disk = |error: io::Error| {

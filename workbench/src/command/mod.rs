@@ -82,7 +82,7 @@ pub struct Checked {
 }
 
 impl ExecInput {
-    fn workdir(&self, view: &View) -> Result<crate::policy::Spot> {
+    fn workdir(&self, view: &View) -> Result<crate::policy::ResolvedPath> {
         let workdir = match self
             .workdir
             .as_deref()
@@ -151,7 +151,7 @@ impl Workbench {
         self: &Arc<Self>,
         view: View,
         caller: &Caller,
-        workdir: crate::policy::Spot,
+        workdir: crate::policy::ResolvedPath,
         script: Script,
     ) -> Result<Arc<Process>> {
         let (this, caller) = (self.clone(), caller.clone());

@@ -58,9 +58,12 @@ pub fn paths(view: &View, patch: &str) -> Vec<std::path::PathBuf> {
         Operation::Add { path, .. } | Operation::Delete { path } => [Some(path), None],
         Operation::Update { path, move_to, .. } => [Some(path), move_to],
     });
-    let spots = (named.flatten())
+    let resolved = (named.flatten())
         .flat_map(|path| [false, true].map(|follow| view.find_to_change(path, follow)));
-    let mut paths: Vec<_> = spots.flatten().map(|spot| spot.place.path()).collect();
+    let mut paths: Vec<_> = resolved
+        .flatten()
+        .map(|resolved| resolved.place.path())
+        .collect();
     paths.dedup();
     paths
 }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Result,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 pub struct Plan {
@@ -85,11 +85,11 @@ impl Planner<'_> {
     fn run<'a>(&mut self, operation: &Operation<'a>) -> Result<(char, String)> {
         match operation {
             Operation::Add { path, lines } => {
-                let spot = self.to_write(path)?;
+                let resolved = self.to_write(path)?;
                 if let Some(line) = lines.iter().find(|line| line.contains(MARKER)) {
-                    return Err(Error::invalid(masked::refusal(line, &spot.shown)));
+                    return Err(Error::invalid(masked::refusal(line, &resolved.shown)));
                 }
-                let file = self.file(&spot)?;
+                let file = self.file(&resolved)?;
                 let bytes = lines
                     .iter()
                     .flat_map(|line| [line.as_bytes(), b"\n"])
@@ -101,18 +101,18 @@ impl Planner<'_> {
                     _ => None,
                 };
                 file.after = Some(Content::File { bytes, mode });
-                Ok(('A', name(path, &spot)))
+                Ok(('A', name(path, &resolved)))
             }
             Operation::Delete { path } => {
-                let spot = self.view.find_to_change(path, false)?;
+                let resolved = self.view.find_to_change(path, false)?;
                 let missing = || {
                     Error::invalid(format!(
                         "Failed to delete {}: it does not exist",
-                        spot.shown
+                        resolved.shown
                     ))
                 };
-                self.file(&spot)?.after.take().ok_or_else(missing)?;
-                Ok(('D', name(path, &spot)))
+                self.file(&resolved)?.after.take().ok_or_else(missing)?;
+                Ok(('D', name(path, &resolved)))
             }
             Operation::Update {
                 path,
@@ -159,7 +159,7 @@ impl Planner<'_> {
 
     /// Resolves a path to write. It follows a link, unless an earlier operation changed the link
     /// itself.
-    fn to_write(&self, path: &str) -> Result<Spot> {
+    fn to_write(&self, path: &str) -> Result<ResolvedPath> {
         let (area, relative) = self.view.split(path)?;
         if let Some(above) = area
             .place
@@ -181,13 +181,13 @@ impl Planner<'_> {
         }
     }
 
-    fn file(&mut self, spot: &Spot) -> Result<&mut Change> {
+    fn file(&mut self, resolved: &ResolvedPath) -> Result<&mut Change> {
         use std::collections::btree_map::Entry;
-        let vacant = match self.files.entry(spot.place.path()) {
+        let vacant = match self.files.entry(resolved.place.path()) {
             Entry::Occupied(known) => return Ok(known.into_mut()),
             Entry::Vacant(vacant) => vacant,
         };
-        if let Some(found) = &spot.found {
+        if let Some(found) = &resolved.found {
             if !found.is_file() && !found.is_symlink() {
                 let kind = if found.is_dir() {
                     "a folder"
@@ -196,22 +196,22 @@ impl Planner<'_> {
                 };
                 return Err(Error::invalid(format!(
                     "{} is {kind}, and a patch works on files",
-                    spot.shown
+                    resolved.shown
                 )));
             }
             self.bytes = self.bytes.saturating_add(found.len() as usize);
             if self.bytes > MOST_BYTES {
                 return Err(Error::invalid(format!(
                     "with {}, the files to change are over {} MiB; use a command",
-                    spot.shown,
+                    resolved.shown,
                     MOST_BYTES >> 20
                 )));
             }
         }
-        let before = Content::at(&spot.place).map_err(|error| spot.failure(&error))?;
+        let before = Content::at(&resolved.place).map_err(|error| resolved.failure(&error))?;
         Ok(vacant.insert(Change {
-            shown: spot.shown.clone(),
-            place: spot.place.clone(),
+            shown: resolved.shown.clone(),
+            place: resolved.place.clone(),
             after: before.clone(),
             before,
         }))
@@ -220,16 +220,16 @@ impl Planner<'_> {
 
 /// The name to show for a file. An absolute path is shown in the chat's form, so that no real path
 /// is echoed.
-fn name(path: &str, spot: &Spot) -> String {
+fn name(path: &str, resolved: &ResolvedPath) -> String {
     match std::path::Path::new(path).has_root() {
-        true => spot.shown.clone(),
+        true => resolved.shown.clone(),
         false => path.into(),
     }
 }
 
 /// Whether both paths name the same directory entry, on a disk that ignores letter case or Unicode
 /// normalisation.
-fn is_same_entry(source: &Spot, target: &Spot) -> bool {
+fn is_same_entry(source: &ResolvedPath, target: &ResolvedPath) -> bool {
     let (Some(old), Some(new)) = (&source.found, &target.found) else {
         return false;
     };

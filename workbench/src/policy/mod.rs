@@ -14,7 +14,7 @@ pub use self::{
     guard::{Guard, PACKAGE_FOLDERS, SCRATCH_PREFIX},
     protected::{Protected, link_chain},
     roots::{Root, named_roots},
-    view::{Area, Spot, View, show},
+    view::{Area, ResolvedPath, View, show},
     withheld::Withheld,
     worktree::{
         git_folders, is_linked_worktree, named_git_folder, outside_git_folders, shared_git_folder,

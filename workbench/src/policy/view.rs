@@ -27,7 +27,7 @@ use crate::{Dependencies, Result, files::Place};
 
 /// A resolved path, with no link left in it.
 #[derive(Debug)]
-pub struct Spot {
+pub struct ResolvedPath {
     pub shown: String,
     pub place: Place,
     /// The entry's metadata, or `None` if it does not exist yet.
@@ -116,13 +116,13 @@ impl View {
     }
 
     /// The same view, with relative paths starting at `folder`.
-    pub fn starting_at(mut self, folder: &Spot) -> Self {
+    pub fn starting_at(mut self, folder: &ResolvedPath) -> Self {
         self.base = Some(folder.shown.clone());
         self
     }
 
     /// The folder to start in: the workspace, or else the first root.
-    pub fn start(&self) -> Result<Spot> {
+    pub fn start(&self) -> Result<ResolvedPath> {
         let first = self.areas.first().map(|area| &area.shown);
         self.find(self.base.as_ref().or(first).map_or("/", String::as_str))
     }
@@ -170,26 +170,26 @@ impl View {
     }
 
     /// Resolves a path, following links that stay within its area.
-    pub fn find(&self, path: &str) -> Result<Spot> {
+    pub fn find(&self, path: &str) -> Result<ResolvedPath> {
         self.walk(path, true)
     }
 
     /// Resolves a path to write, and fails if it is protected. Unless `follow` is set, a final link
     /// is not followed.
-    pub fn find_to_change(&self, path: &str, follow: bool) -> Result<Spot> {
+    pub fn find_to_change(&self, path: &str, follow: bool) -> Result<ResolvedPath> {
         let (area, relative) = self.split(path)?;
-        let spot = self.walk(path, follow)?;
-        let ways = [spot.place.path(), area.place.join(&relative).path()];
+        let resolved = self.walk(path, follow)?;
+        let ways = [resolved.place.path(), area.place.join(&relative).path()];
         if ways.iter().any(|way| self.guard.protects(way)) {
             return Err(Error::conflict(format!(
                 "{} is protected, as git or an IDE runs what is there. Tell the user what to change.",
                 area.show(&relative)
             )));
         }
-        Ok(spot)
+        Ok(resolved)
     }
 
-    fn walk(&self, path: &str, follow: bool) -> Result<Spot> {
+    fn walk(&self, path: &str, follow: bool) -> Result<ResolvedPath> {
         let (area, asked) = self.split(path)?;
         let shown = area.show(&asked);
         let failed = |error: io::Error| io_failure(&shown, &error);
@@ -270,7 +270,7 @@ impl View {
             }
         };
         check(&relative, found.as_ref().is_some_and(Metadata::is_dir))?;
-        Ok(Spot {
+        Ok(ResolvedPath {
             place: area.place.join(&relative),
             nearest: area.show(&nearest),
             shown,
@@ -279,7 +279,7 @@ impl View {
     }
 }
 
-impl Spot {
+impl ResolvedPath {
     pub fn missing(&self) -> Error {
         Error::new(
             ErrorCode::NotFound,

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::{
     Result,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 const MOST_BYTES: u64 = 6_242_304;
@@ -42,8 +42,8 @@ pub fn view_image(view: &View, input: ImageInput) -> Result<Output> {
     })
 }
 
-pub fn load(spot: &Spot) -> Result<Image> {
-    let shown = &spot.shown;
+pub fn load(resolved: &ResolvedPath) -> Result<Image> {
+    let shown = &resolved.shown;
     let too_large = || {
         let message = format!(
             "{shown} is too large; an image may have {MOST_BYTES} bytes and {MOST_PIXELS} pixels."
@@ -56,11 +56,11 @@ pub fn load(spot: &Spot) -> Result<Image> {
         ))
     };
     let mut bytes = Vec::new();
-    let read = spot
+    let read = resolved
         .open_file()?
         .take(MOST_BYTES + 1)
         .read_to_end(&mut bytes);
-    if read.map_err(|error| spot.failure(&error))? as u64 > MOST_BYTES {
+    if read.map_err(|error| resolved.failure(&error))? as u64 > MOST_BYTES {
         return Err(too_large());
     }
     let format = format_of(&bytes).ok_or_else(invalid)?;

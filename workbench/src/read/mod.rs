@@ -22,7 +22,7 @@ use self::targets::{Lines, Target};
 use crate::{
     Result, check_count,
     files::size_in_words,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 const MOST_PATHS: usize = 20;
@@ -110,18 +110,18 @@ impl Reader<'_> {
                 areas.collect::<String>()
             ));
         }
-        let spot = target.spot.as_ref().map_err(Clone::clone)?;
-        match &spot.found {
-            Some(found) if found.is_dir() => self.folder(spot, budget),
-            Some(_) => self.file(spot, target.lines, budget),
+        let resolved = target.resolved.as_ref().map_err(Clone::clone)?;
+        match &resolved.found {
+            Some(found) if found.is_dir() => self.folder(resolved, budget),
+            Some(_) => self.file(resolved, target.lines, budget),
             None => {
                 let nearest = self
                     .view
-                    .find(&spot.nearest)
+                    .find(&resolved.nearest)
                     .and_then(|folder| self.folder(&folder, budget.min(3000) / 2));
                 let message = format!(
                     "{} The nearest folder is:\n{}",
-                    spot.missing(),
+                    resolved.missing(),
                     nearest.unwrap_or_default()
                 );
                 Err(Error::new(ErrorCode::NotFound, message))
@@ -129,10 +129,14 @@ impl Reader<'_> {
         }
     }
 
-    fn folder(&self, spot: &Spot, budget: usize) -> Result<String> {
-        let entries =
-            targets::entries(self.view, &spot.place).map_err(|error| spot.failure(&error))?;
-        let mut text = format!("--- {} — folder, {} entries ---", spot.shown, entries.len());
+    fn folder(&self, resolved: &ResolvedPath, budget: usize) -> Result<String> {
+        let entries = targets::entries(self.view, &resolved.place)
+            .map_err(|error| resolved.failure(&error))?;
+        let mut text = format!(
+            "--- {} — folder, {} entries ---",
+            resolved.shown,
+            entries.len()
+        );
         let mut used = paging::weight(&text);
         for (count, (name, entry)) in entries.iter().enumerate() {
             let name = one_line(name);
@@ -157,15 +161,15 @@ impl Reader<'_> {
         Ok(text)
     }
 
-    fn file(&mut self, spot: &Spot, lines: Lines, budget: usize) -> Result<String> {
-        let failed = |error: std::io::Error| spot.failure(&error);
-        let mut file = spot.open_file()?;
+    fn file(&mut self, resolved: &ResolvedPath, lines: Lines, budget: usize) -> Result<String> {
+        let failed = |error: std::io::Error| resolved.failure(&error);
+        let mut file = resolved.open_file()?;
         let found = file.metadata().map_err(failed)?;
         let modified = Timestamp::from(found.modified().map_err(failed)?);
         let heading = |what: &str| {
             format!(
                 "--- {} — {what}, {}, modified {modified} ---",
-                spot.shown,
+                resolved.shown,
                 size_in_words(found.len())
             )
         };
@@ -180,13 +184,13 @@ impl Reader<'_> {
             if shown as u64 + found.len() > IMAGE_BYTES {
                 return Ok(heading("image") + "\n[too large for this call; use view_image]");
             }
-            self.images.push(image::load(spot)?);
+            self.images.push(image::load(resolved)?);
             return Ok(heading("image"));
         }
         if is_binary(&start) {
             return Ok(heading("binary"));
         }
-        let budget = budget.saturating_sub(paging::weight(&spot.shown) + 280);
+        let budget = budget.saturating_sub(paging::weight(&resolved.shown) + 280);
         let part = text::part(
             file,
             found.len(),

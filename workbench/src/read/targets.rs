@@ -14,7 +14,7 @@ use crate::{
     Result,
     files::Place,
     find::is_output_folder,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 const MOST_TARGETS: usize = 40;
@@ -44,13 +44,17 @@ impl Lines {
 
 pub struct Target {
     pub asked: String,
-    pub spot: Result<Spot>,
+    pub resolved: Result<ResolvedPath>,
     pub lines: Lines,
 }
 
 impl Target {
     pub fn size(&self) -> u64 {
-        let found = self.spot.as_ref().ok().and_then(|spot| spot.found.as_ref());
+        let found = self
+            .resolved
+            .as_ref()
+            .ok()
+            .and_then(|resolved| resolved.found.as_ref());
         let of_lines = (self.lines.last - self.lines.first + 1).saturating_mul(80);
         found.map_or(0, |found| found.len().min(of_lines))
     }
@@ -60,7 +64,10 @@ impl Target {
 pub fn expand(view: &View, paths: &[String], usual: Lines) -> (Vec<Target>, String) {
     let (mut targets, mut notes) = (Vec::new(), String::new());
     for asked in paths {
-        let exists = |path: &str| view.find(path).is_ok_and(|spot| spot.found.is_some());
+        let exists = |path: &str| {
+            view.find(path)
+                .is_ok_and(|resolved| resolved.found.is_some())
+        };
         let (path, lines) = match without_range(asked) {
             Some((path, first, last)) if !exists(asked) => (path, Lines::new(Some(first), last)),
             _ => (asked.as_str(), Ok(usual)),
@@ -71,13 +78,13 @@ pub fn expand(view: &View, paths: &[String], usual: Lines) -> (Vec<Target>, Stri
         });
         match matched {
             Ok((paths, lines)) => targets.extend(paths.into_iter().map(|asked| Target {
-                spot: view.find(&asked),
+                resolved: view.find(&asked),
                 asked,
                 lines,
             })),
             Err(error) => targets.push(Target {
                 asked: asked.clone(),
-                spot: Err(error),
+                resolved: Err(error),
                 lines: usual,
             }),
         }

@@ -58,8 +58,8 @@ impl Sessions {
         else {
             return Ok(());
         };
-        let told = self.update_run(&prime, |run, now| {
-            run.pass_on_addendum(&worker, task, text, now);
+        let told = self.update_run(&prime, |run, context| {
+            run.pass_on_addendum(&worker, task, text, context);
             Ok(())
         });
         told.await

@@ -195,13 +195,14 @@ impl Sessions {
                     .check
                     .as_ref()
                     .and_then(|_| self.may_check(&session.view).err());
-                self.update_run(&id, |run, now| {
+                self.update_run(&id, |run, context| {
                     let read_only = view.read_only || run.read_only;
                     let no_commands = (read_only && plan.check.is_some())
                         .then(|| "read-only work runs no command, so it can have no check".into());
                     let unfit = (no_commands.or(unfit.map(|error| error.message)))
                         .map(|why| Problem::with_note(Reason::JudgeFailed, why));
-                    let problem = run.start_job(task, &plan, &view.requested, backend, unfit, now);
+                    let problem =
+                        run.start_job(task, &plan, &view.requested, backend, unfit, context);
                     run.read_only |= read_only && problem.is_none();
                     Ok(problem)
                 })
@@ -274,8 +275,8 @@ impl Sessions {
         };
         let report = crate::run_to_completion(async move {
             loop {
-                let told = self.update_run(&session.id, |run, now| {
-                    run.checked(&turn, findings.clone(), now);
+                let told = self.update_run(&session.id, |run, context| {
+                    run.checked(&turn, findings.clone(), context);
                     Ok(())
                 });
                 match told.await {

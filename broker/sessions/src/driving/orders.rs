@@ -24,7 +24,7 @@ impl Sessions {
             let outcome = match &order {
                 Order::Post(post) => self.post(session, run, post).await,
                 Order::Cancel(task) => queue.cancel(task).await.map(drop),
-                Order::Carry(task) => queue.hand_to_session(task).await,
+                Order::HandToSession(task) => queue.hand_to_session(task).await,
                 Order::Reopen(job) => queue.reopen(job).await,
                 Order::Conclude {
                     job,

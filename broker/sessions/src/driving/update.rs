@@ -8,7 +8,7 @@ use handoff_queue::{ChatRoute, TaskInfo};
 
 use crate::{
     Result, Sessions,
-    run::{Effect, Fact, Now, Progress, Run},
+    run::{Context, Effect, Fact, Progress, Run},
     store::{entries, sessions},
 };
 
@@ -18,14 +18,14 @@ impl Sessions {
     pub(crate) async fn update_run<T>(
         &self,
         id: &SessionId,
-        change: impl FnOnce(&mut Run, &mut Now) -> Result<T>,
+        change: impl FnOnce(&mut Run, &mut Context) -> Result<T>,
     ) -> Result<T> {
         let _alone = self.run_lock.lock().await;
         let mut run = self.settle(id).await?;
-        let (before, mut now) = (run.clone(), self.look(id, &run).await?);
-        let value = change(&mut run, &mut now)?;
-        run.advance(&mut now);
-        if self.save(&before, &run, now).await? {
+        let (before, mut context) = (run.clone(), self.look(id, &run).await?);
+        let value = change(&mut run, &mut context)?;
+        run.advance(&mut context);
+        if self.save(&before, &run, context).await? {
             // The change is durable. If its orders fail now, the driver retries them.
             let _ = self.settle(id).await;
         }
@@ -39,20 +39,20 @@ impl Sessions {
         loop {
             let before = run.clone();
             let refused = self.execute_orders(&session.view, &mut run).await?;
-            let mut now = self.look(id, &run).await?;
-            now.facts.extend(refused);
-            run.advance(&mut now);
+            let mut context = self.look(id, &run).await?;
+            context.facts.extend(refused);
+            run.advance(&mut context);
             if let Some(job) = run.job.as_ref().or(before.job.as_ref()) {
-                self.deps.queue.explain(&job.task, run.obstacle(&now));
+                self.deps.queue.explain(&job.task, run.obstacle(&context));
             }
-            self.save(&before, &run, now).await?;
+            self.save(&before, &run, context).await?;
             if run.orders.is_empty() {
                 return Ok(run);
             }
         }
     }
 
-    pub(crate) async fn look(&self, id: &SessionId, run: &Run) -> Result<Now> {
+    pub(crate) async fn look(&self, id: &SessionId, run: &Run) -> Result<Context> {
         let mut facts = HashMap::new();
         for (task, is_awaited) in (run.prime.last.iter().map(|task| (task.clone(), false)))
             .chain(run.awaited().map(|task| (task, true)))
@@ -61,7 +61,7 @@ impl Sessions {
         }
         let mut db = self.store.read().await?;
         let rivals = sessions::live(&mut db).await?;
-        Ok(Now {
+        Ok(Context {
             secrets: self.secrets().clone(),
             time: self.now(),
             daemon: self.opened_at,
@@ -108,16 +108,16 @@ impl Sessions {
     }
 
     /// Saves the run with its effects. Returns whether there was anything to save.
-    async fn save(&self, before: &Run, run: &Run, now: Now) -> Result<bool> {
-        if before == run && now.effects.is_empty() {
+    async fn save(&self, before: &Run, run: &Run, context: Context) -> Result<bool> {
+        if before == run && context.effects.is_empty() {
             return Ok(false);
         }
-        let Now {
+        let Context {
             session: id,
             time,
             effects,
             ..
-        } = now;
+        } = context;
         // End commands before the write, so that they end even if the disk is full.
         for effect in &effects {
             if let Effect::EndCommands(owner) = effect {

@@ -38,14 +38,14 @@ mod tests {
     use handoff_protocol::{ModelChoice, SessionId, TaskId, sessions::JobPlan};
 
     use super::{
-        super::{Now, Progress},
+        super::{Context, Progress},
         *,
     };
 
     #[test]
     fn a_job_gets_no_more_time_from_a_clock_that_is_set_back() {
         let (job, began) = (TaskId::generate(), Timestamp(1_800_000_000_000));
-        let mut now = Now {
+        let mut context = Context {
             secrets: Default::default(),
             time: began,
             daemon: began,
@@ -58,11 +58,14 @@ mod tests {
             effects: Vec::new(),
         };
         let (mut run, choice) = (Run::default(), ModelChoice::default());
-        run.start_job(&job, &JobPlan::default(), &choice, None, None, &mut now);
+        run.start_job(&job, &JobPlan::default(), &choice, None, None, &mut context);
         let mut run = run.dated(began);
 
-        now.time = began.before(Duration::from_secs(365 * 24 * 60 * 60));
-        run.advance(&mut now);
-        assert_eq!(run.wake_at(), Some(now.time.after(now.settings.work.time)));
+        context.time = began.before(Duration::from_secs(365 * 24 * 60 * 60));
+        run.advance(&mut context);
+        assert_eq!(
+            run.wake_at(),
+            Some(context.time.after(context.settings.work.time))
+        );
     }
 }

@@ -7,7 +7,7 @@ use handoff_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Now, PRIME, Progress, Run};
+use super::{Context, PRIME, Progress, Run};
 use crate::Result;
 
 const USER: &str = "the user";
@@ -79,8 +79,8 @@ impl Note {
 }
 
 impl Member {
-    pub fn waiting(&self, now: &Now) -> impl Iterator<Item = &Note> {
-        let daemon = now.daemon;
+    pub fn waiting(&self, context: &Context) -> impl Iterator<Item = &Note> {
+        let daemon = context.daemon;
         self.inbox
             .iter()
             .filter(move |note| note.offered_by != Some(daemon))
@@ -106,23 +106,23 @@ impl Member {
         }
     }
 
-    fn acknowledge(&mut self, now: &Now) {
-        let offered = (self.inbox).extract_if(.., |note| note.offered_by == Some(now.daemon));
+    fn acknowledge(&mut self, context: &Context) {
+        let offered = (self.inbox).extract_if(.., |note| note.offered_by == Some(context.daemon));
         self.recaps.extend(offered.map(|note| note.recap()));
     }
 
-    pub(super) fn take_notes(&mut self, now: &Now) -> impl Iterator<Item = String> + use<> {
-        self.acknowledge(now);
+    pub(super) fn take_notes(&mut self, context: &Context) -> impl Iterator<Item = String> + use<> {
+        self.acknowledge(context);
         let mut notes = std::mem::take(&mut self.recaps);
-        notes.extend(self.waiting(now).map(Note::render));
+        notes.extend(self.waiting(context).map(Note::render));
         self.inbox.clear();
         notes.into_iter()
     }
 }
 
 impl Run {
-    pub(super) fn member(&mut self, session: &SessionId, now: &Now) -> Option<&mut Member> {
-        match *session == now.session {
+    pub(super) fn member(&mut self, session: &SessionId, context: &Context) -> Option<&mut Member> {
+        match *session == context.session {
             true => Some(&mut self.prime),
             false => self
                 .workers
@@ -132,12 +132,18 @@ impl Run {
         }
     }
 
-    pub(super) fn is_repeat(&mut self, session: &SessionId, request: String, now: &Now) -> bool {
+    pub(super) fn is_repeat(
+        &mut self,
+        session: &SessionId,
+        request: String,
+        context: &Context,
+    ) -> bool {
         let earlier = self
-            .member(session, now)
-            .and_then(|member| member.request.replace((request.clone(), now.time)));
-        earlier
-            .is_some_and(|(earlier, at)| earlier == request && now.time.since(at) < REPEATS_WITHIN)
+            .member(session, context)
+            .and_then(|member| member.request.replace((request.clone(), context.time)));
+        earlier.is_some_and(|(earlier, at)| {
+            earlier == request && context.time.since(at) < REPEATS_WITHIN
+        })
     }
 
     pub(super) fn note(&mut self, from: &str, text: String) -> Note {
@@ -150,19 +156,19 @@ impl Run {
         }
     }
 
-    pub(super) fn tell_prime(&mut self, from: &str, text: String, now: &mut Now) {
+    pub(super) fn tell_prime(&mut self, from: &str, text: String, context: &mut Context) {
         match from {
-            USER => now.log(EntryKind::User, &text),
-            worker => now.log(EntryKind::Agent, format!("From {worker}: {text}")),
+            USER => context.log(EntryKind::User, &text),
+            worker => context.log(EntryKind::Agent, format!("From {worker}: {text}")),
         }
         let note = self.note(from, text);
         self.prime.inbox.push(note);
     }
 
-    pub(super) fn say(&mut self, text: &str, now: &mut Now) -> Result<()> {
+    pub(super) fn say(&mut self, text: &str, context: &mut Context) -> Result<()> {
         self.prime.check_room(1)?;
         self.unprompted = 0;
-        self.tell_prime(USER, text.into(), now);
+        self.tell_prime(USER, text.into(), context);
         Ok(())
     }
 
@@ -175,17 +181,17 @@ impl Run {
             .any(|note| note.offered_by.is_some())
     }
 
-    pub fn acknowledge(&mut self, session: &SessionId, now: &Now) {
-        if let Some(member) = self.member(session, now) {
-            member.acknowledge(now);
+    pub fn acknowledge(&mut self, session: &SessionId, context: &Context) {
+        if let Some(member) = self.member(session, context) {
+            member.acknowledge(context);
         }
     }
 
     /// The dispatch line for a task that Handoff cannot send to its chat, to be attached to a tool
     /// result instead.
-    pub fn task_to_point_at(&self, now: &Now) -> Option<String> {
+    pub fn task_to_point_at(&self, context: &Context) -> Option<String> {
         let turn = self.prime.turn.as_ref().filter(|_| !self.turn_is_asked)?;
-        let fact = now.fact(turn);
+        let fact = context.fact(turn);
         let by_hand = fact
             .obstacle
             .is_some_and(|problem| problem.reason == Reason::AwaitingPaste);
@@ -193,16 +199,21 @@ impl Run {
     }
 
     /// Returns the waiting messages that fit in `room`, in order, and marks them as offered.
-    pub fn offer(&mut self, session: &SessionId, mut room: usize, now: &Now) -> Vec<String> {
-        let is_prime = *session == now.session;
+    pub fn offer(
+        &mut self,
+        session: &SessionId,
+        mut room: usize,
+        context: &Context,
+    ) -> Vec<String> {
+        let is_prime = *session == context.session;
         let mut offered: Vec<_> = self
-            .task_to_point_at(now)
+            .task_to_point_at(context)
             .filter(|_| is_prime)
             .into_iter()
             .collect();
         // Hold messages back during a move, because the new chat would never see them.
         let is_leaving = is_prime && self.moving.is_some();
-        let Some(member) = self.member(session, now).filter(|_| !is_leaving) else {
+        let Some(member) = self.member(session, context).filter(|_| !is_leaving) else {
             return Vec::new();
         };
         offered.extend(member.recaps.extract_if(.., |recap| {
@@ -213,14 +224,14 @@ impl Run {
         for note in member
             .inbox
             .iter_mut()
-            .filter(|note| note.offered_by != Some(now.daemon))
+            .filter(|note| note.offered_by != Some(context.daemon))
         {
             let text = note.render();
             let Some(left) = room.checked_sub(paging::weight(&text)) else {
                 offered.push("More messages wait. They come with your next short result.".into());
                 break;
             };
-            (room, note.offered_by) = (left, Some(now.daemon));
+            (room, note.offered_by) = (left, Some(context.daemon));
             offered.push(text);
         }
         offered

@@ -10,7 +10,8 @@ use handoff_protocol::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Effect, Lapsed, Now, Order, Piece, Post, Progress, Run, Where, judging::TurnHistory, wording,
+    Context, Effect, Lapsed, Order, Piece, Post, Progress, Run, Where, judging::TurnHistory,
+    wording,
 };
 use crate::store::entries;
 
@@ -50,13 +51,13 @@ pub(super) enum Phase {
 }
 
 impl Job {
-    fn new(task: TaskId, plan: &JobPlan, now: &Now) -> Self {
-        let work = now.settings.work;
+    fn new(task: TaskId, plan: &JobPlan, context: &Context) -> Self {
+        let work = context.settings.work;
         Self {
             task,
             mode: plan.mode(),
             check: plan.check.clone(),
-            deadline: now.time.after(
+            deadline: context.time.after(
                 plan.max_seconds
                     .map_or(work.time, |seconds| Duration::from_secs(seconds.into())),
             ),
@@ -72,20 +73,25 @@ impl Job {
     }
 
     /// Turns an ordinary task into a job, because its chat is moving.
-    pub(super) fn carrying(task: TaskId, now: &Now) -> Self {
-        let mut job = Self::new(task, &JobPlan::default(), now);
+    pub(super) fn carrying(task: TaskId, context: &Context) -> Self {
+        let mut job = Self::new(task, &JobPlan::default(), context);
         job.begin_step();
         job
     }
 
     /// Reopens the job with the late answer to `turn`. It gets time for one verdict, but no more
     /// turns.
-    pub(super) fn with_late_answer(mut self, turn: TaskId, failure: Reason, now: &Now) -> Self {
+    pub(super) fn with_late_answer(
+        mut self,
+        turn: TaskId,
+        failure: Reason,
+        context: &Context,
+    ) -> Self {
         if !self.is_judging() {
             (self.phase, self.report) = (Phase::Reported, Some(Piece::AnswerTo(turn)));
         }
         Self {
-            deadline: now.time.after(now.settings.work.time),
+            deadline: context.time.after(context.settings.work.time),
             most_turns: self.turns,
             late: Some(failure),
             ..self
@@ -162,7 +168,7 @@ impl Run {
         choice: &ModelChoice,
         backend: Option<BackendKind>,
         unfit: Option<Problem>,
-        now: &mut Now,
+        context: &mut Context,
     ) -> Option<Problem> {
         if self.last_job.as_ref() == Some(task) {
             return None;
@@ -171,15 +177,15 @@ impl Run {
         if let Some(problem) = is_busy.then(|| Reason::SessionBusy.into()).or(unfit) {
             return Some(problem);
         }
-        let job = Job::new(task.clone(), plan, now);
+        let job = Job::new(task.clone(), plan, context);
         if job.is_fresh {
             self.backend = backend;
         }
         // Overwrite both, so that the job does not inherit an earlier task's model or effort.
         (self.choice.model, self.choice.effort) = (choice.model.clone(), choice.effort);
-        now.effects.push(Effect::Own {
+        context.effects.push(Effect::Own {
             task: task.clone(),
-            session: now.session.clone(),
+            session: context.session.clone(),
             posted: false,
         });
         let began = format!(
@@ -187,9 +193,10 @@ impl Run {
             job.mode, job.most_turns
         );
         // Tagging the entry marks where the job's part of the record begins, which removal needs.
-        let mut entry = entries::New::text(&now.secrets, &now.session, EntryKind::Event, began);
+        let mut entry =
+            entries::New::text(&context.secrets, &context.session, EntryKind::Event, began);
         entry.task = Some(task.clone());
-        now.effects.push(Effect::Log(entry));
+        context.effects.push(Effect::Log(entry));
         (self.job, self.last_job, self.paused_at) = (Some(job), Some(task.clone()), None);
         (self.lapsed, self.only_reads) = (None, false);
         None
@@ -234,34 +241,38 @@ impl Run {
             .cloned()
     }
 
-    pub fn sum_up(&mut self, summary: &str, now: &mut Now) {
+    pub fn sum_up(&mut self, summary: &str, context: &mut Context) {
         // A chat that was told HELD calls again with the same summary. The identity keeps it from
         // being recorded twice.
-        let mut entry =
-            entries::New::text(&now.secrets, &now.session, EntryKind::Assistant, summary);
+        let mut entry = entries::New::text(
+            &context.secrets,
+            &context.session,
+            EntryKind::Assistant,
+            summary,
+        );
         entry.identity = Some(format!("summary {:?} {}", self.prime.last, entry.text));
-        now.effects.push(Effect::Log(entry));
-        now.effects.push(Effect::ReadMessages);
+        context.effects.push(Effect::Log(entry));
+        context.effects.push(Effect::ReadMessages);
         self.told_to_go_on &= self.awake() > 0;
         self.job
             .iter_mut()
             .for_each(|job| job.summary = Some(summary.into()));
     }
 
-    pub(super) fn observe_job(&mut self, now: &mut Now) {
+    pub(super) fn observe_job(&mut self, context: &mut Context) {
         let Some(job) = &self.job else { return };
-        match now.fact(&job.task).progress {
+        match context.fact(&job.task).progress {
             // The chat that was being left has answered the task after all.
-            Progress::Answered(_) => self.end_work(now),
+            Progress::Answered(_) => self.end_work(context),
             Progress::Failed(_) | Progress::Withdrawn => {
-                now.event("The job was cancelled.");
-                self.abort_work(now);
+                context.event("The job was cancelled.");
+                self.abort_work(context);
             }
             _ => {}
         }
     }
 
-    pub(super) fn step_ended(&mut self, step: TaskId, progress: Progress, now: &mut Now) {
+    pub(super) fn step_ended(&mut self, step: TaskId, progress: Progress, context: &mut Context) {
         let Some(job) = self.job.as_mut().filter(|job| job.phase == Phase::Working) else {
             return;
         };
@@ -279,40 +290,40 @@ impl Run {
             }
             Progress::Failed(problem) if problem.reason == Reason::ChatFull => {
                 job.carry_on();
-                self.move_without_brief(now);
+                self.move_without_brief(context);
             }
             // The turn may have run, so it is not sent again.
             Progress::Failed(problem) => {
                 let action = format!(
                     "Look at its chat. To carry on from there, run `handoff sessions goal {}` with the objective.",
-                    now.session
+                    context.session
                 );
                 self.lapsed = Some(Lapsed {
                     job: job.clone(),
                     turn: step,
                     reason: problem.reason,
                 });
-                self.end_job(Err(problem.with_action(&action)), now);
+                self.end_job(Err(problem.with_action(&action)), context);
             }
             _ => {
                 self.orders.push(Order::Cancel(job.task.clone()));
-                now.event("The job's turn was cancelled, and the job with it.");
-                self.abort_work(now);
+                context.event("The job's turn was cancelled, and the job with it.");
+                self.abort_work(context);
             }
         }
     }
 
-    pub(super) fn advance_job(&mut self, now: &mut Now) {
+    pub(super) fn advance_job(&mut self, context: &mut Context) {
         let can_yield = |job: &Job| job.is_judging() && job.late.is_none();
         if self.prime.has_user_message() && self.job.as_ref().is_some_and(can_yield) {
-            now.event("Decision: continue, as the user has spoken.");
+            context.event("Decision: continue, as the user has spoken.");
             self.withdraw_judge();
             self.job
                 .iter_mut()
                 .for_each(|job| job.phase = Phase::Reported);
         }
-        self.observe_judge(now);
-        let (has_mail, awake) = (self.prime.waiting(now).next().is_some(), self.awake());
+        self.observe_judge(context);
+        let (has_mail, awake) = (self.prime.waiting(context).next().is_some(), self.awake());
         let Some(job) = self.job.as_mut().filter(|_| self.paused_at.is_none()) else {
             return;
         };
@@ -322,7 +333,7 @@ impl Run {
             }
             Phase::Reported if awake > 0 => {}
             Phase::Reported if job.mode == JobMode::Once => {
-                return self.end_job(Ok(String::new()), now);
+                return self.end_job(Ok(String::new()), context);
             }
             Phase::Reported => job.phase = Phase::Checking,
             _ => {}
@@ -331,7 +342,7 @@ impl Run {
         // in the new chat.
         let needs_turn = job.is_due()
             || job.phase == Phase::Working && self.moving.is_some() && job.turns > job.most_turns;
-        let spent = if now.time >= job.deadline {
+        let spent = if context.time >= job.deadline {
             "its time is up".into()
         } else if needs_turn && job.late.is_some() {
             "no turn follows a late answer".into()
@@ -340,13 +351,13 @@ impl Run {
         } else {
             return;
         };
-        self.give_up(Reason::BudgetSpent, &spent, now);
+        self.give_up(Reason::BudgetSpent, &spent, context);
     }
 
     /// Ends the job without meeting its goal. For a loop this is the normal end, so it counts as
     /// success.
-    pub(super) fn give_up(&mut self, reason: Reason, why: &str, now: &mut Now) {
-        now.event(format!("Decision: stop, as {why}."));
+    pub(super) fn give_up(&mut self, reason: Reason, why: &str, context: &mut Context) {
+        context.event(format!("Decision: stop, as {why}."));
         let Some(job) = &self.job else { return };
         let why = match &job.trail.failure {
             Some(failure) => format!("{why}, and its last check failed: {failure}"),
@@ -357,14 +368,14 @@ impl Run {
             true => Ok(format!("The loop has ended, as {why}.")),
             false => Err(Problem::with_note(reason, &why).with_action(&format!(
                 "Read how far it got with `handoff sessions show {0}`. To carry on, run `handoff sessions goal {0}` with the objective and any check.",
-                now.session
+                context.session
             ))),
         };
-        self.end_job(outcome, now);
+        self.end_job(outcome, context);
     }
 
     /// Concludes the job. An `Ok` outcome holds the text to append to the last report.
-    pub(super) fn end_job(&mut self, mut outcome: Result<String, Problem>, now: &mut Now) {
+    pub(super) fn end_job(&mut self, mut outcome: Result<String, Problem>, context: &mut Context) {
         let Some(job) = self.job.clone() else { return };
         let is_under_way = self.prime.turn.is_some() || self.awake() > 0;
         let failed = outcome.is_err();
@@ -389,7 +400,7 @@ impl Run {
         }
         // Fail the turn that the chat is working on instead of cancelling it, because a failed task
         // still accepts a late report.
-        let is_fetched = |turn: &mut TaskId| now.fact(turn).progress == Progress::Fetched;
+        let is_fetched = |turn: &mut TaskId| context.fact(turn).progress == Progress::Fetched;
         if !self.turn_is_asked
             && let Some(turn) = self.prime.turn.take_if(is_fetched)
         {
@@ -404,7 +415,7 @@ impl Run {
                 reason: Reason::BudgetSpent,
             });
         }
-        now.event(match &outcome {
+        context.event(match &outcome {
             Ok(_) => "The job is done.".into(),
             Err(problem) => format!("The job has failed. {}: {}", problem.reason, problem.detail),
         });
@@ -420,8 +431,8 @@ impl Run {
             last_step: self.prime.last.clone(),
         });
         match failed || is_under_way {
-            true => self.abort_work(now),
-            false => self.end_work(now),
+            true => self.abort_work(context),
+            false => self.end_work(context),
         }
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Effect, Job, Lapsed, Now, Order, Piece, Post, Progress, Run, Where, job::Phase, wording,
+    Context, Effect, Job, Lapsed, Order, Piece, Post, Progress, Run, Where, job::Phase, wording,
 };
 use crate::store::sessions;
 
@@ -86,7 +86,7 @@ impl Run {
         Some(((job.task.clone(), job.turns), job.check.clone()))
     }
 
-    pub fn checked(&mut self, turn: &(TaskId, u32), findings: Findings, now: &mut Now) {
+    pub fn checked(&mut self, turn: &(TaskId, u32), findings: Findings, context: &mut Context) {
         let is_due = self.to_check().is_some_and(|(due, _)| due == *turn);
         let Some(job) = self.job.as_mut().filter(|_| is_due) else {
             return;
@@ -96,20 +96,20 @@ impl Run {
         let command = job.check.clone().unwrap_or_default();
         job.trail.failure = None;
         match findings.checked {
-            None => self.ask_judge(1, None, now),
+            None => self.ask_judge(1, None, context),
             Some(Err(refusal)) => self.give_up(
                 Reason::JudgeFailed,
                 &format!("the check could not run: {refusal}"),
-                now,
+                context,
             ),
             Some(Ok((Some(0), _))) if job.mode == JobMode::Goal => {
-                now.event(format!("Decision: stop, as the check passed: {command}"));
-                self.end_job(Ok(format!("The check passed: `{command}`")), now);
+                context.event(format!("Decision: stop, as the check passed: {command}"));
+                self.end_job(Ok(format!("The check passed: `{command}`")), context);
             }
             Some(Ok((Some(0), _))) => self.go_on(
                 "the check passed, and this is a loop",
                 format!("`{command}` passes. Make the next improvement, and keep it passing."),
-                now,
+                context,
             ),
             Some(Ok((code, output))) => {
                 let how = code.map_or("ran out of time".into(), |code| {
@@ -121,13 +121,13 @@ impl Run {
                     format!(
                         "`{command}` {how}. Find out why, and mend it. Its output:\n\n{output}"
                     ),
-                    now,
+                    context,
                 );
             }
         }
     }
 
-    fn go_on(&mut self, why: &str, message: String, now: &mut Now) {
+    fn go_on(&mut self, why: &str, message: String, context: &mut Context) {
         let Some(job) = &mut self.job else { return };
         let trail = &mut job.trail;
         let reply_changed = std::mem::replace(&mut trail.reply, digest(&message)) != trail.reply;
@@ -140,14 +140,14 @@ impl Run {
             return self.give_up(
                 Reason::NoProgress,
                 &format!("{MOST_STILL_TURNS} turns in a row changed nothing"),
-                now,
+                context,
             );
         }
-        now.event(format!("Decision: continue, as {why}"));
+        context.event(format!("Decision: continue, as {why}"));
         job.phase = Phase::Due(message);
     }
 
-    fn ask_judge(&mut self, tries: u32, nudge: Option<&str>, now: &mut Now) {
+    fn ask_judge(&mut self, tries: u32, nudge: Option<&str>, context: &mut Context) {
         let Some(job) = &mut self.job else { return };
         let text = |text: &str| Piece::Text(text.into());
         let request = [
@@ -159,7 +159,7 @@ impl Run {
             text("## The latest report"),
         ];
         let prompt = request.into_iter().chain(job.report.clone()).collect();
-        let backend = (now.settings.work.judge == Judge::Api).then_some(BackendKind::Api);
+        let backend = (context.settings.work.judge == Judge::Api).then_some(BackendKind::Api);
         let post = Post {
             backend,
             ..Post::new("Judge", prompt, Where::FreshChat)
@@ -169,15 +169,15 @@ impl Run {
             tries,
         };
         let new = sessions::New {
-            prime: Some(now.session.clone()),
+            prime: Some(context.session.clone()),
             ..sessions::New::titled(&format!("Judge of turn {}", job.turns), Access::Judge, None)
         };
         let judge = new.id.clone();
-        now.effects.push(Effect::Begin(new));
-        self.post(post, &judge, now);
+        context.effects.push(Effect::Begin(new));
+        self.post(post, &judge, context);
     }
 
-    pub(super) fn observe_judge(&mut self, now: &mut Now) {
+    pub(super) fn observe_judge(&mut self, context: &mut Context) {
         let Some(Job {
             phase: Phase::Judging { task, tries },
             mode,
@@ -186,7 +186,7 @@ impl Run {
         else {
             return;
         };
-        let answer = match now.fact(&task).progress {
+        let answer = match context.fact(&task).progress {
             Progress::Queued | Progress::Sent | Progress::Fetched => return,
             Progress::Answered(answer) => answer,
             Progress::Failed(Problem { reason, .. }) => {
@@ -201,35 +201,39 @@ impl Run {
                 return self.give_up(
                     Reason::JudgeFailed,
                     &format!("the judge's task {task} ended with {reason}"),
-                    now,
+                    context,
                 );
             }
             Progress::Withdrawn => {
-                return self.give_up(Reason::JudgeFailed, "the judge's task was cancelled", now);
+                return self.give_up(
+                    Reason::JudgeFailed,
+                    "the judge's task was cancelled",
+                    context,
+                );
             }
         };
         match verdict_in(&answer) {
             Some(verdict) if verdict.action == "continue" => self.go_on(
                 &format!("the judge says: {}", said(&verdict)),
                 verdict.reply,
-                now,
+                context,
             ),
             Some(verdict) if mode == JobMode::Goal => {
-                now.event(format!(
+                context.event(format!(
                     "Decision: stop, as the judge says: {}",
                     said(&verdict)
                 ));
-                self.end_job(Ok(String::new()), now);
+                self.end_job(Ok(String::new()), context);
             }
             Some(_) if tries >= MOST_TRIES => self.give_up(
                 Reason::NoProgress,
                 "the judge finds nothing more to do",
-                now,
+                context,
             ),
             None if tries >= MOST_TRIES => self.give_up(
                 Reason::JudgeFailed,
                 &format!("{MOST_TRIES} answers in a row held no verdict"),
-                now,
+                context,
             ),
             _ if self.paused_at.is_some() => {}
             verdict => {
@@ -238,8 +242,8 @@ impl Run {
                 } else {
                     "An earlier answer was not such an object."
                 };
-                now.event(format!("The judge is asked again. {nudge}"));
-                self.ask_judge(tries + 1, Some(nudge), now);
+                context.event(format!("The judge is asked again. {nudge}"));
+                self.ask_judge(tries + 1, Some(nudge), context);
             }
         }
     }

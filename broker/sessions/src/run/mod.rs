@@ -128,44 +128,46 @@ impl Run {
     }
 
     /// Why the run's job is waiting, if it is.
-    pub fn obstacle(&self, now: &Now) -> Option<Problem> {
+    pub fn obstacle(&self, context: &Context) -> Option<Problem> {
         let job = self.job.as_ref()?;
         let held = self
             .awaited()
             .filter(|task| *task != job.task)
-            .filter_map(|task| now.fact(&task).obstacle)
+            .filter_map(|task| context.fact(&task).obstacle)
             .min_by_key(|problem| !problem.is_trouble());
         let paused = || {
-            Problem::from(Reason::JobPaused)
-                .with_action(&format!("Run `handoff sessions resume {}`.", now.session))
+            Problem::from(Reason::JobPaused).with_action(&format!(
+                "Run `handoff sessions resume {}`.",
+                context.session
+            ))
         };
         self.paused_at.map(|_| paused()).or(held)
     }
 
     /// Makes every transition that is due. Calling it again changes nothing.
-    pub fn advance(&mut self, now: &mut Now) {
-        self.follow_clock(now.time);
-        self.observe_job(now);
-        self.observe_workers(now);
-        self.observe_move(now);
-        self.observe_lapsed_job(now);
-        self.observe_turn(now);
-        self.advance_job(now);
-        self.open_fresh_chat(now);
-        self.begin_turn(now);
-        self.wake_workers(now);
+    pub fn advance(&mut self, context: &mut Context) {
+        self.follow_clock(context.time);
+        self.observe_job(context);
+        self.observe_workers(context);
+        self.observe_move(context);
+        self.observe_lapsed_job(context);
+        self.observe_turn(context);
+        self.advance_job(context);
+        self.open_fresh_chat(context);
+        self.begin_turn(context);
+        self.wake_workers(context);
         let is_idle = self.prime.turn.is_none() && !self.prime.has_user_message();
         self.stopped &= is_idle;
         self.cut_short &= is_idle;
         self.told_to_go_on |= self.job.is_none()
             && self.prime.turn.is_none()
             && self.prime.has_user_message()
-            && !self.is_reachable(now);
+            && !self.is_reachable(context);
     }
 
-    fn post(&mut self, post: Post, owner: &SessionId, now: &mut Now) -> TaskId {
+    fn post(&mut self, post: Post, owner: &SessionId, context: &mut Context) -> TaskId {
         let task = post.task.clone();
-        now.effects.push(Effect::Own {
+        context.effects.push(Effect::Own {
             task: task.clone(),
             session: owner.clone(),
             posted: true,
@@ -181,13 +183,13 @@ impl Run {
         }
     }
 
-    pub fn is_reachable(&self, now: &Now) -> bool {
+    pub fn is_reachable(&self, context: &Context) -> bool {
         self.url.is_some()
             || self
                 .prime
                 .last
                 .as_ref()
-                .is_some_and(|last| now.fact(last).has_chat)
+                .is_some_and(|last| context.fact(last).has_chat)
     }
 
     /// Makes an open task from the user or an agent the prime's turn, when its chat fetches it.
@@ -210,13 +212,13 @@ impl Run {
 
     /// Handles a chat's fetch of a task that this run posted. Returns whether that chat is now one
     /// of the run's current chats.
-    pub fn claim(&mut self, task: &TaskId, now: &mut Now) -> bool {
+    pub fn claim(&mut self, task: &TaskId, context: &mut Context) -> bool {
         if self
             .moving
             .as_ref()
             .is_some_and(|moving| moving.opens_with(task))
         {
-            self.commit_move(task.clone(), now);
+            self.commit_move(task.clone(), context);
         }
         let members = [&self.prime]
             .into_iter()
@@ -233,83 +235,87 @@ impl Run {
         member: &SessionId,
         request: &str,
         standing: Standing,
-        now: &mut Now,
+        context: &mut Context,
     ) -> Option<String> {
-        self.member(member, now)?
+        self.member(member, context)?
             .request
             .take_if(|(earlier, _)| earlier != request);
-        self.acknowledge(member, now);
-        if *member != now.session {
+        self.acknowledge(member, context);
+        if *member != context.session {
             return None;
         }
         // Do not move once the work has ended, or the new chat would continue it.
         if standing != Standing::Ended {
-            self.move_if_full(now);
+            self.move_if_full(context);
         }
-        self.refuse_during_move(now)
+        self.refuse_during_move(context)
     }
 
-    fn observe_turn(&mut self, now: &mut Now) {
+    fn observe_turn(&mut self, context: &mut Context) {
         let Some(turn) = self.prime.turn.clone() else {
             return;
         };
-        let progress = now.fact(&turn).progress;
+        let progress = context.fact(&turn).progress;
         match &progress {
             Progress::Queued | Progress::Sent | Progress::Fetched => return,
-            Progress::Answered(answer) => now.effects.push(Effect::Log(entries::New::of_task(
-                &now.secrets,
-                &now.session,
+            Progress::Answered(answer) => context.effects.push(Effect::Log(entries::New::of_task(
+                &context.secrets,
+                &context.session,
                 EntryKind::Assistant,
                 &turn,
                 answer,
             ))),
             Progress::Failed(problem) if !self.turn_is_asked => {
-                now.event(format!("Its turn ({turn}) got no answer. {problem}"))
+                context.event(format!("Its turn ({turn}) got no answer. {problem}"))
             }
             _ => {}
         }
         (self.prime.turn, self.prime.request) = (None, None);
-        if !self.turn_is_asked || now.settings.workbench.is_in_use() {
-            now.effects.push(Effect::ReadMessages);
+        if !self.turn_is_asked || context.settings.workbench.is_in_use() {
+            context.effects.push(Effect::ReadMessages);
         }
         match self.job {
-            Some(_) => self.step_ended(turn, progress, now),
-            None => self.lone_turn_ended(&progress, now),
+            Some(_) => self.step_ended(turn, progress, context),
+            None => self.lone_turn_ended(&progress, context),
         }
     }
 
     /// Posts the prime's next turn, with its waiting messages, once its chat is free.
-    fn begin_turn(&mut self, now: &mut Now) {
+    fn begin_turn(&mut self, context: &mut Context) {
         if self.prime.turn.is_some() || self.moving.is_some() || self.paused_at.is_some() {
             return;
         }
         let may_wake = self.prime.has_user_message()
             || self.wakes_on_reports
                 && !self.cut_short
-                && self.unprompted < now.settings.work.turns;
+                && self.unprompted < context.settings.work.turns;
         let is_due = match &self.job {
             Some(job) => job.is_due(),
-            None => may_wake && self.prime.waiting(now).next().is_some() && self.is_reachable(now),
+            None => {
+                may_wake
+                    && self.prime.waiting(context).next().is_some()
+                    && self.is_reachable(context)
+            }
         };
-        if !is_due || self.job.is_some() && self.move_if_full(now) {
+        if !is_due || self.job.is_some() && self.move_if_full(context) {
             return;
         }
         let mut post = self
             .next_step()
             .unwrap_or_else(|| Post::new("Message", Vec::new(), self.in_same_chat()));
         post.prompt
-            .extend(self.prime.take_notes(now).map(Piece::Text));
+            .extend(self.prime.take_notes(context).map(Piece::Text));
         post.prompt
             .push(Piece::Text(wording::end_of_turn(self.job.is_some())));
-        if post.place != Where::FreshChat && !self.is_reachable(now) {
+        if post.place != Where::FreshChat && !self.is_reachable(context) {
             post.prompt.push(Piece::Text(wording::ASK_FOR_MORE.into()));
         }
         post.choice = self.choice.clone();
         self.unprompted += 1;
-        let task = self.post(post, &now.session.clone(), now);
+        let task = self.post(post, &context.session.clone(), context);
         self.begin_step(task);
         if let Some(job) = self.job.as_ref().map(Job::view) {
-            now.event(format!("Turn {} of at most {}.", job.turns, job.most_turns));
+            context.event(format!("Turn {} of at most {}.", job.turns, job.most_turns));
         }
     }
 

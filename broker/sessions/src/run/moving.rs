@@ -6,7 +6,9 @@ use std::time::Duration;
 use handoff_protocol::{Reason, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Job, Now, Order, Piece, Post, Progress, Run, Where, inbox::HANDOFF, wording};
+use super::{
+    Context, Effect, Job, Order, Piece, Post, Progress, Run, Where, inbox::HANDOFF, wording,
+};
 
 /// The most tokens in a brief built from the record.
 pub const RECORD_BRIEF_TOKENS: u64 = 6_000;
@@ -64,16 +66,16 @@ impl Move {
         matches!(&self.stage, Stage::Opening(own) | Stage::Claimed(own) if own == task)
     }
 
-    fn new(stage: Stage, automatic: bool, now: &Now) -> Self {
-        let time =
-            now.settings
-                .work
-                .move_time
-                .unwrap_or(if automatic { AUTOMATIC } else { BY_REQUEST });
+    fn new(stage: Stage, automatic: bool, context: &Context) -> Self {
+        let time = context.settings.work.move_time.unwrap_or(if automatic {
+            AUTOMATIC
+        } else {
+            BY_REQUEST
+        });
         Self {
             stage,
-            deadline: now.time.after(time),
-            halfway: now.time.after(time / 2),
+            deadline: context.time.after(time),
+            halfway: context.time.after(time / 2),
             automatic,
             interrupted: false,
             brief_tokens: RECORD_BRIEF_TOKENS,
@@ -83,34 +85,34 @@ impl Move {
 
 impl Run {
     /// Starts a move if the chat has reached its token limit. Returns whether it did.
-    pub(super) fn move_if_full(&mut self, now: &mut Now) -> bool {
+    pub(super) fn move_if_full(&mut self, context: &mut Context) -> bool {
         let is_pro = self
             .prime
             .last
             .as_ref()
-            .is_some_and(|last| now.fact(last).is_pro);
-        let limit = self.stay_below.max(now.settings.work.compact_at.into());
+            .is_some_and(|last| context.fact(last).is_pro);
+        let limit = self.stay_below.max(context.settings.work.compact_at.into());
         let is_due = self.moving.is_none()
             && self.paused_at.is_none()
             && !is_pro
-            && now.tokens_of(&now.session) >= limit;
+            && context.tokens_of(&context.session) >= limit;
         if is_due {
-            self.begin_move(true, now);
+            self.begin_move(true, context);
         }
         is_due
     }
 
     /// Asks the chat for a brief. The request waits in the queue until the turn ends, but a chat
     /// that calls a tool is told at once.
-    pub(super) fn begin_move(&mut self, automatic: bool, now: &mut Now) {
+    pub(super) fn begin_move(&mut self, automatic: bool, context: &mut Context) {
         let why = if automatic {
             "it is full"
         } else {
             "the user asked"
         };
-        now.event(format!(
+        context.event(format!(
             "Moving to a fresh chat at about {} tokens, as {why}.",
-            now.tokens_of(&now.session)
+            context.tokens_of(&context.session)
         ));
         let post = Post {
             choice: self.choice.clone(),
@@ -120,22 +122,26 @@ impl Run {
                 self.in_same_chat(),
             )
         };
-        let task = self.post(post, &now.session.clone(), now);
-        self.moving = Some(Move::new(Stage::Asking(task), automatic, now));
+        let task = self.post(post, &context.session.clone(), context);
+        self.moving = Some(Move::new(Stage::Asking(task), automatic, context));
     }
 
     /// Starts a move for a chat that is too full to write a brief.
-    pub(super) fn move_without_brief(&mut self, now: &mut Now) {
+    pub(super) fn move_without_brief(&mut self, context: &mut Context) {
         if self.moving.is_none() {
-            now.event("Moving to a fresh chat, as ChatGPT says that this one is full.");
-            self.moving = Some(Move::new(Stage::Briefed(vec![Piece::Record]), true, now));
+            context.event("Moving to a fresh chat, as ChatGPT says that this one is full.");
+            self.moving = Some(Move::new(
+                Stage::Briefed(vec![Piece::Record]),
+                true,
+                context,
+            ));
         }
     }
 
     /// Returns the refusal for a tool call during a move. It makes a chat that never pauses end its
     /// turn.
-    pub(super) fn refuse_during_move(&mut self, now: &Now) -> Option<String> {
-        self.interrupt(now);
+    pub(super) fn refuse_during_move(&mut self, context: &Context) -> Option<String> {
+        self.interrupt(context);
         Some(match &self.moving.as_ref()?.stage {
             Stage::Asking(task) => wording::brief_request_in_turn(task),
             _ => wording::MOVING.into(),
@@ -144,7 +150,7 @@ impl Run {
 
     /// Takes over the open task from the old chat. The new chat will answer it, so it must stay
     /// open when this turn ends.
-    fn interrupt(&mut self, now: &Now) {
+    fn interrupt(&mut self, context: &Context) {
         let Some(moving) = &mut self.moving else {
             return;
         };
@@ -152,35 +158,35 @@ impl Run {
             std::mem::replace(&mut moving.interrupted, true),
             &self.prime.turn,
         ) {
-            self.orders.push(Order::Carry(turn.clone()));
+            self.orders.push(Order::HandToSession(turn.clone()));
             if self.turn_is_asked && self.job.is_none() {
-                self.job = Some(Job::carrying(turn.clone(), now));
+                self.job = Some(Job::carrying(turn.clone(), context));
             }
         }
     }
 
-    pub(super) fn observe_move(&mut self, now: &mut Now) {
+    pub(super) fn observe_move(&mut self, context: &mut Context) {
         let Some(moving) = &mut self.moving else {
             return;
         };
         let task = moving.awaited().cloned();
         let progress = task
             .as_ref()
-            .map(|task| now.fact(task).progress)
+            .map(|task| context.fact(task).progress)
             .unwrap_or_default();
-        let is_late = now.time >= moving.deadline;
+        let is_late = context.time >= moving.deadline;
         match (&moving.stage, task, progress) {
-            (_, _, Progress::Withdrawn) => self.fail_move("its task was cancelled", now),
+            (_, _, Progress::Withdrawn) => self.fail_move("its task was cancelled", context),
             (Stage::Asking(_), Some(task), Progress::Answered(brief)) => {
                 let characters = brief.trim().chars().count() as u64;
-                let least = if now.tokens_of(&now.session) >= 20_000 {
+                let least = if context.tokens_of(&context.session) >= 20_000 {
                     1_000
                 } else {
                     200
                 };
                 let mut pieces = vec![Piece::AnswerTo(task)];
                 if characters < least {
-                    now.event("The chat's brief is too short, so the record's is added.");
+                    context.event("The chat's brief is too short, so the record's is added.");
                     pieces.push(Piece::Record);
                 } else {
                     moving.brief_tokens = characters / 4;
@@ -188,28 +194,28 @@ impl Run {
                 moving.stage = Stage::Briefed(pieces);
             }
             (Stage::Asking(_), Some(task), progress)
-                if now.time >= moving.halfway || matches!(progress, Progress::Failed(_)) =>
+                if context.time >= moving.halfway || matches!(progress, Progress::Failed(_)) =>
             {
-                now.event("The chat gave no brief, so one is built from the record.");
+                context.event("The chat gave no brief, so one is built from the record.");
                 self.orders.push(Order::Cancel(task));
                 moving.stage = Stage::Briefed(vec![Piece::Record]);
             }
             (Stage::Asking(_), ..) => {}
             (_, Some(task), Progress::Fetched | Progress::Answered(_)) => {
-                self.commit_move(task, now)
+                self.commit_move(task, context)
             }
             // A slow tab may still fetch the task, so wait until the deadline.
             (_, _, Progress::Failed(problem))
                 if !is_late
                     && matches!(problem.reason, Reason::DeliveryUnknown | Reason::NotFetched) => {}
-            (_, _, Progress::Failed(problem)) => self.fail_move(&problem.to_string(), now),
+            (_, _, Progress::Failed(problem)) => self.fail_move(&problem.to_string(), context),
             (_, Some(task), Progress::Sent) if is_late => moving.stage = Stage::Claimed(task),
-            _ if is_late => self.fail_move("its deadline has passed", now),
+            _ if is_late => self.fail_move("its deadline has passed", context),
             _ => {}
         }
     }
 
-    pub(super) fn open_fresh_chat(&mut self, now: &mut Now) {
+    pub(super) fn open_fresh_chat(&mut self, context: &mut Context) {
         let Some(Move {
             stage: Stage::Briefed(brief),
             ..
@@ -221,7 +227,7 @@ impl Run {
             return;
         }
         if self.prime.turn.is_some() {
-            self.interrupt(now);
+            self.interrupt(context);
         }
         let mut prompt = [vec![Piece::Text(wording::RESUMED.into())], brief].concat();
         prompt.extend(self.job.as_ref().map_or_else(
@@ -230,8 +236,8 @@ impl Run {
         ));
         let is_unread = |last: &&TaskId| {
             !self.turn_is_asked
-                && !now.fact(last).was_fetched
-                && !matches!(now.fact(last).progress, Progress::Answered(_))
+                && !context.fact(last).was_fetched
+                && !matches!(context.fact(last).progress, Progress::Answered(_))
         };
         if let Some(unread) = self.prime.last.as_ref().filter(is_unread) {
             prompt.extend([
@@ -245,7 +251,7 @@ impl Run {
             files_of: self.job.as_ref().map(|job| job.task.clone()),
             ..Post::new("Resume", prompt, Where::FreshChat)
         };
-        let task = self.post(post, &now.session.clone(), now);
+        let task = self.post(post, &context.session.clone(), context);
         self.moving
             .iter_mut()
             .for_each(|moving| moving.stage = Stage::Opening(task.clone()));
@@ -253,7 +259,7 @@ impl Run {
 
     /// Completes the move. Only the chat changes: the session keeps its folders, commands and
     /// workers.
-    pub(super) fn commit_move(&mut self, task: TaskId, now: &mut Now) {
+    pub(super) fn commit_move(&mut self, task: TaskId, context: &mut Context) {
         let Some(moving) = self.moving.take() else {
             return;
         };
@@ -262,38 +268,39 @@ impl Run {
         self.begin_step(task);
         self.url = None;
         self.moves += 1;
-        self.stay_below = moving.brief_tokens + u64::from(now.settings.work.compact_at) / 2;
-        now.tokens.remove(&now.session);
-        now.effects.push(Effect::RetireChats);
-        now.event("Moved to a fresh chat. The old one has no tools now.");
+        self.stay_below = moving.brief_tokens + u64::from(context.settings.work.compact_at) / 2;
+        context.tokens.remove(&context.session);
+        context.effects.push(Effect::RetireChats);
+        context.event("Moved to a fresh chat. The old one has no tools now.");
     }
 
     /// Gives up the move, and lets the work continue in the old chat.
-    pub(super) fn fail_move(&mut self, why: &str, now: &mut Now) {
+    pub(super) fn fail_move(&mut self, why: &str, context: &mut Context) {
         let was_told_to_stop = self
             .moving
             .as_ref()
             .is_some_and(|moving| moving.interrupted);
-        self.abort_move(why, now);
+        self.abort_move(why, context);
         if was_told_to_stop && self.job.is_none() {
             self.tell_prime(
                 HANDOFF,
                 format!("The move is off. {}", wording::CARRY_ON),
-                now,
+                context,
             );
         }
     }
 
-    pub(super) fn abort_move(&mut self, why: &str, now: &mut Now) {
+    pub(super) fn abort_move(&mut self, why: &str, context: &mut Context) {
         let Some(moving) = self.moving.take() else {
             return;
         };
-        now.event(format!(
+        context.event(format!(
             "The move was given up, and the session stays in its chat: {why}"
         ));
         self.orders
             .extend(moving.awaited().cloned().map(Order::Cancel));
-        self.stay_below = now.tokens_of(&now.session) + u64::from(now.settings.work.compact_at) / 4;
+        self.stay_below =
+            context.tokens_of(&context.session) + u64::from(context.settings.work.compact_at) / 4;
         if moving.interrupted && self.prime.turn.is_some() {
             self.withdraw_turn();
             self.job.iter_mut().for_each(Job::carry_on);

@@ -3,7 +3,7 @@
 use handoff_protocol::{SessionId, settings::Right};
 use handoff_workbench::Withheld;
 
-use super::{Member, Now, Progress, Run};
+use super::{Context, Member, Progress, Run};
 use crate::store::steps::Author;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,8 +64,8 @@ impl Standing {
 
 impl Member {
     /// Whether the chat has been given a task that is still open.
-    fn is_at_work(&self, now: &Now) -> bool {
-        let progress = self.turn.as_ref().map(|turn| now.fact(turn).progress);
+    fn is_at_work(&self, context: &Context) -> bool {
+        let progress = self.turn.as_ref().map(|turn| context.fact(turn).progress);
         matches!(progress, Some(Progress::Sent | Progress::Fetched))
     }
 }
@@ -93,15 +93,15 @@ impl Run {
 
     /// What the chat of `member` may do now. The right to change things belongs to an open task,
     /// or to a prime that the user has admitted and has not stopped since.
-    pub fn standing(&self, member: &SessionId, is_admitted: bool, now: &Now) -> Standing {
+    pub fn standing(&self, member: &SessionId, is_admitted: bool, context: &Context) -> Standing {
         let has_work = self.job.is_some() || self.prime.turn.is_some();
         let needs_no_task = is_admitted || self.told_to_go_on;
         let goes_on = has_work || (needs_no_task || self.wakes_on_reports) && !self.cut_short;
         let worker = (self.workers.iter()).find(|worker| worker.session == *member);
         let may_change = match worker {
-            Some(worker) => goes_on && worker.member.is_at_work(now),
-            None if *member != now.session => false,
-            None => self.prime.is_at_work(now) || needs_no_task && goes_on,
+            Some(worker) => goes_on && worker.member.is_at_work(context),
+            None if *member != context.session => false,
+            None => self.prime.is_at_work(context) || needs_no_task && goes_on,
         };
         match may_change {
             true if has_work || !is_admitted => self.standing_at_work(),

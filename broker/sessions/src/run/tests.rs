@@ -138,11 +138,11 @@ fn the_send_gap_hides_no_other_reason_of_a_job() {
         ([ApprovalNeeded, SendGap], ApprovalNeeded),
         ([SendGap, SendGap], SendGap),
     ] {
-        let mut now = world.now();
+        let mut context = world.context();
         for (task, reason) in world.tasks[1..].iter().zip(reasons) {
-            now.facts.get_mut(&task.id).unwrap().obstacle = Some(reason.into());
+            context.facts.get_mut(&task.id).unwrap().obstacle = Some(reason.into());
         }
-        assert_eq!(world.run.obstacle(&now).unwrap().reason, shown);
+        assert_eq!(world.run.obstacle(&context).unwrap().reason, shown);
     }
 }
 

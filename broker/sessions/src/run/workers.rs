@@ -7,7 +7,7 @@ use handoff_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Member, Now, Order, Piece, Post, Progress, Run, Where, wording};
+use super::{Context, Effect, Member, Order, Piece, Post, Progress, Run, Where, wording};
 use crate::{
     Result,
     store::{entries, sessions},
@@ -51,12 +51,12 @@ impl Worker {
         self.start_by
     }
 
-    fn is_revivable(&self, now: &Now) -> bool {
+    fn is_revivable(&self, context: &Context) -> bool {
         !matches!(self.state, Finished | Failed)
-            && now
+            && context
                 .tokens
                 .get(&self.session)
-                .is_some_and(|tokens| *tokens < now.settings.work.compact_at.into())
+                .is_some_and(|tokens| *tokens < context.settings.work.compact_at.into())
     }
 }
 
@@ -69,25 +69,25 @@ impl Run {
     }
 
     /// A warning for the prime if its workers cannot start until it ends its turn.
-    pub fn one_chat_warning(&self, now: &Now) -> Option<&'static str> {
-        (now.runs_one_chat && self.prime.turn.is_some() && self.awake() > 0)
+    pub fn one_chat_warning(&self, context: &Context) -> Option<&'static str> {
+        (context.runs_one_chat && self.prime.turn.is_some() && self.awake() > 0)
             .then_some(wording::ONE_CHAT)
     }
 
-    pub fn free_slots(&self, now: &Now) -> usize {
-        now.settings.work.agents.saturating_sub(self.awake())
+    pub fn free_slots(&self, context: &Context) -> usize {
+        context.settings.work.agents.saturating_sub(self.awake())
     }
 
-    pub fn worker_views(&self, now: &Now) -> Vec<WorkerView> {
+    pub fn worker_views(&self, context: &Context) -> Vec<WorkerView> {
         let view = |worker: &Worker| WorkerView {
             id: worker.name.clone(),
             label: worker.label.clone(),
             state: worker.state,
-            revivable: worker.is_revivable(now),
-            waiting: worker.member.waiting(now).count(),
+            revivable: worker.is_revivable(context),
+            waiting: worker.member.waiting(context).count(),
             result: worker.result.clone(),
             reason: (worker.member.turn.as_ref())
-                .and_then(|turn| Some(now.fact(turn).obstacle?.reason))
+                .and_then(|turn| Some(context.fact(turn).obstacle?.reason))
                 .or(worker.reason),
             recording: worker.session.clone(),
         };
@@ -95,7 +95,7 @@ impl Run {
     }
 
     /// The task that a worker's report answers, or `None` if it has no task to answer.
-    pub fn task_of_worker(&self, session: &SessionId, now: &Now) -> Option<TaskId> {
+    pub fn task_of_worker(&self, session: &SessionId, context: &Context) -> Option<TaskId> {
         let worker = self
             .workers
             .iter()
@@ -104,27 +104,27 @@ impl Run {
             .member
             .turn
             .clone()
-            .filter(|turn| now.fact(turn).progress != Progress::Queued)
+            .filter(|turn| context.fact(turn).progress != Progress::Queued)
             .or(worker.late.clone())
             // Anything that a worker submits after its report is an addendum to its last task.
             .or((worker.member.last.clone()).filter(|_| worker.member.turn.is_none()))
     }
 
-    fn check_slots(&self, wanted: usize, now: &Now) -> Result<()> {
+    fn check_slots(&self, wanted: usize, context: &Context) -> Result<()> {
         if wanted > 0 && self.paused_at.is_some() {
             return Err(Error::conflict(
                 "The user has paused this session, so nothing was started.",
             ));
         }
-        if wanted > 0 && now.others_have_workers {
+        if wanted > 0 && context.others_have_workers {
             return Err(Error::conflict(
                 "AGENTS_BUSY: Another chat's workers are running. Do the work yourself, or try again later.",
             ));
         }
-        match self.free_slots(now) {
+        match self.free_slots(context) {
             free if wanted > free => Err(Error::conflict(format!(
                 "NO_FREE_WORKER_SLOT: This needs {wanted} and {free} of {} are free, so nothing was started. Wait for a report, or ask for fewer. The user can raise `work.agents`.",
-                now.settings.work.agents
+                context.settings.work.agents
             ))),
             _ => Ok(()),
         }
@@ -135,11 +135,11 @@ impl Run {
         &mut self,
         specs: Vec<WorkerSpec>,
         request: String,
-        now: &mut Now,
+        context: &mut Context,
     ) -> Result<Vec<String>> {
         let count = specs.len();
-        if !self.is_repeat(&now.session, request, now) {
-            self.check_slots(count, now)?;
+        if !self.is_repeat(&context.session, request, context) {
+            self.check_slots(count, context)?;
             if self.workers.len() + count > MOST_WORKERS {
                 return Err(Error::conflict(format!(
                     "A session may have {MOST_WORKERS} workers in all. Message one that sleeps."
@@ -147,7 +147,7 @@ impl Run {
             }
             specs
                 .into_iter()
-                .for_each(|spec| self.add_worker(spec, now));
+                .for_each(|spec| self.add_worker(spec, context));
         }
         Ok(self.workers[self.workers.len().saturating_sub(count)..]
             .iter()
@@ -155,17 +155,17 @@ impl Run {
             .collect())
     }
 
-    fn add_worker(&mut self, spec: WorkerSpec, now: &mut Now) {
+    fn add_worker(&mut self, spec: WorkerSpec, context: &mut Context) {
         let name = format!("worker-{}", self.workers.len() + 1);
         let label = spec.label.unwrap_or_else(|| name.clone());
         let new = sessions::New {
-            prime: Some(now.session.clone()),
+            prime: Some(context.session.clone()),
             ..sessions::New::titled(&label, Access::Task, None)
         };
         let session = new.id.clone();
-        now.effects.push(Effect::Begin(new));
-        now.tokens.insert(session.clone(), 0);
-        now.log(
+        context.effects.push(Effect::Begin(new));
+        context.tokens.insert(session.clone(), 0);
+        context.log(
             EntryKind::Agent,
             format!("To {name} ({session}): {}", spec.prompt),
         );
@@ -177,7 +177,7 @@ impl Run {
             choice: spec.choice.clone(),
             ..Post::new(&name, prompt, Where::FreshChat)
         };
-        let task = Some(self.post(post, &session, now));
+        let task = Some(self.post(post, &session, context));
         self.workers.push(Worker {
             name,
             label,
@@ -189,7 +189,7 @@ impl Run {
             },
             state: Invited,
             choice: spec.choice,
-            start_by: Some(now.time.after(now.settings.timeouts.fetch)),
+            start_by: Some(context.time.after(context.settings.timeouts.fetch)),
             failures: 0,
             reason: None,
             result: None,
@@ -203,9 +203,9 @@ impl Run {
         from: &SessionId,
         messages: Vec<(String, String)>,
         request: String,
-        now: &mut Now,
+        context: &mut Context,
     ) -> Result<Vec<String>> {
-        if self.is_repeat(from, request, now) {
+        if self.is_repeat(from, request, context) {
             return Ok(Vec::new());
         }
         if let Some(sender) = self
@@ -220,7 +220,7 @@ impl Run {
             self.prime.check_room(messages.len())?;
             messages
                 .into_iter()
-                .for_each(|(_, text)| self.tell_prime(&sender, text, now));
+                .for_each(|(_, text)| self.tell_prime(&sender, text, context));
             return Ok(Vec::new());
         }
         let mut waking = Vec::new();
@@ -236,19 +236,19 @@ impl Run {
                 .iter_mut()
                 .find(|worker| worker.name == to)
                 .ok_or_else(unknown)?;
-            if !worker.state.is_awake() && !worker.is_revivable(now) {
+            if !worker.state.is_awake() && !worker.is_revivable(context) {
                 return Err(Error::conflict(format!(
                     "NOT_REVIVABLE: {to} is full or has failed, so nothing was queued. Spawn a new worker."
                 )));
             }
             worker.member.check_room(1)?;
             worker.member.inbox.push(note);
-            now.log(EntryKind::Agent, format!("To {to}: {text}"));
+            context.log(EntryKind::Agent, format!("To {to}: {text}"));
             if !worker.state.is_awake() && !waking.contains(&to) {
                 waking.push(to);
             }
         }
-        self.check_slots(waking.len(), now)?;
+        self.check_slots(waking.len(), context)?;
         self.workers
             .iter_mut()
             .filter(|worker| waking.contains(&worker.name))
@@ -256,20 +256,20 @@ impl Run {
         Ok(waking)
     }
 
-    pub(super) fn observe_workers(&mut self, now: &mut Now) {
+    pub(super) fn observe_workers(&mut self, context: &mut Context) {
         for index in 0..self.workers.len() {
             let worker = &mut self.workers[index];
             if let Some(late) = worker.late.clone()
-                && let Progress::Answered(report) = now.fact(&late).progress
+                && let Progress::Answered(report) = context.fact(&late).progress
             {
                 worker.late = None;
-                self.pass_on_report(index, &late, &report, now);
+                self.pass_on_report(index, &late, &report, context);
             }
             let worker = &mut self.workers[index];
             let Some(turn) = worker.member.turn.clone() else {
                 continue;
             };
-            let fact = now.fact(&turn);
+            let fact = context.fact(&turn);
             let problem = match fact.progress {
                 // Once the task is sent, the queue's own deadlines apply.
                 Progress::Sent => {
@@ -280,7 +280,11 @@ impl Run {
                     (worker.state, worker.start_by, worker.reason) = (Active, None, None);
                     continue;
                 }
-                Progress::Queued if worker.start_by.is_some_and(|start_by| now.time < start_by) => {
+                Progress::Queued
+                    if worker
+                        .start_by
+                        .is_some_and(|start_by| context.time < start_by) =>
+                {
                     continue;
                 }
                 // The task is only waiting for a free chat, the send gap or a rate limit, so extend
@@ -291,7 +295,7 @@ impl Run {
                             !problem.is_trouble() || problem.reason == Reason::RateLimited
                         }) =>
                 {
-                    worker.start_by = Some(now.time.after(now.settings.timeouts.fetch));
+                    worker.start_by = Some(context.time.after(context.settings.timeouts.fetch));
                     continue;
                 }
                 Progress::Queued => {
@@ -302,7 +306,7 @@ impl Run {
                 }
                 Progress::Answered(report) => {
                     worker.late = None;
-                    self.pass_on_report(index, &turn, &report, now);
+                    self.pass_on_report(index, &turn, &report, context);
                     None
                 }
                 Progress::Failed(problem) => {
@@ -314,21 +318,21 @@ impl Run {
                     "the user cancelled it",
                 )),
             };
-            self.end_worker_task(index, problem, now);
+            self.end_worker_task(index, problem, context);
         }
     }
 
-    fn pass_on_report(&mut self, index: usize, task: &TaskId, report: &str, now: &mut Now) {
+    fn pass_on_report(&mut self, index: usize, task: &TaskId, report: &str, context: &mut Context) {
         let worker = &mut self.workers[index];
-        now.effects.push(Effect::Log(entries::New::of_task(
-            &now.secrets,
+        context.effects.push(Effect::Log(entries::New::of_task(
+            &context.secrets,
             &worker.session,
             EntryKind::Assistant,
             task,
             report,
         )));
         worker.result = Some(paging::shortened(report, RESULT_WEIGHT));
-        self.quote_to_prime(index, "Report", report, now);
+        self.quote_to_prime(index, "Report", report, context);
     }
 
     /// Tells the prime that the worker of `session` has added `text` to its report on `task`.
@@ -337,21 +341,21 @@ impl Run {
         session: &SessionId,
         task: &TaskId,
         text: &str,
-        now: &mut Now,
+        context: &mut Context,
     ) {
         let Some(index) = (self.workers.iter()).position(|worker| worker.session == *session)
         else {
             return;
         };
         let mut entry =
-            entries::New::of_task(&now.secrets, session, EntryKind::Assistant, task, text);
+            entries::New::of_task(&context.secrets, session, EntryKind::Assistant, task, text);
         // With the report's identity, the entry would be dropped as a duplicate of the report.
         entry.identity = None;
-        now.effects.push(Effect::Log(entry));
-        self.quote_to_prime(index, "Addendum to its report", text, now);
+        context.effects.push(Effect::Log(entry));
+        self.quote_to_prime(index, "Addendum to its report", text, context);
     }
 
-    fn quote_to_prime(&mut self, index: usize, heading: &str, report: &str, now: &mut Now) {
+    fn quote_to_prime(&mut self, index: usize, heading: &str, report: &str, context: &mut Context) {
         let worker = &self.workers[index];
         let mut text = format!("{heading}: {}", paging::fitting(report, REPORT_WEIGHT));
         if paging::weight(report) > REPORT_WEIGHT {
@@ -361,16 +365,17 @@ impl Run {
             );
         }
         let name = worker.name.clone();
-        self.tell_prime(&name, text, now);
+        self.tell_prime(&name, text, context);
     }
 
     /// Handles the end of every worker task. The worker's slot is freed unless more messages are
     /// waiting for it.
-    fn end_worker_task(&mut self, index: usize, problem: Option<Problem>, now: &mut Now) {
+    fn end_worker_task(&mut self, index: usize, problem: Option<Problem>, context: &mut Context) {
         let worker = &mut self.workers[index];
-        let has_mail = worker.member.waiting(now).next().is_some();
+        let has_mail = worker.member.waiting(context).next().is_some();
         (worker.member.turn, worker.member.request, worker.start_by) = (None, None, None);
-        now.effects
+        context
+            .effects
             .push(Effect::EndCommands(worker.session.clone()));
         worker.reason = problem.as_ref().map(|problem| problem.reason);
         worker.failures = if problem.is_some() {
@@ -384,7 +389,7 @@ impl Run {
             {
                 Failed
             }
-            _ if !worker.is_revivable(now) => Finished,
+            _ if !worker.is_revivable(context) => Finished,
             None if has_mail => Waking,
             _ => Sleeping,
         };
@@ -408,10 +413,10 @@ impl Run {
         }
         let about = format!("Handoff, about {}", worker.name);
         news.into_iter()
-            .for_each(|text| self.tell_prime(&about, text, now));
+            .for_each(|text| self.tell_prime(&about, text, context));
     }
 
-    pub(super) fn wake_workers(&mut self, now: &mut Now) {
+    pub(super) fn wake_workers(&mut self, context: &mut Context) {
         for index in (0..self.workers.len())
             .filter(|_| self.paused_at.is_none())
             .collect::<Vec<_>>()
@@ -422,7 +427,7 @@ impl Run {
             }
             let prompt = worker
                 .member
-                .take_notes(now)
+                .take_notes(context)
                 .chain([wording::worker_terms(&worker.name)])
                 .map(Piece::Text)
                 .collect();
@@ -437,9 +442,9 @@ impl Run {
             };
             (worker.member.turn, worker.member.last) =
                 (Some(post.task.clone()), Some(post.task.clone()));
-            worker.start_by = Some(now.time.after(now.settings.timeouts.fetch));
+            worker.start_by = Some(context.time.after(context.settings.timeouts.fetch));
             let session = worker.session.clone();
-            self.post(post, &session, now);
+            self.post(post, &session, context);
         }
     }
 
@@ -455,7 +460,7 @@ impl Run {
         }
     }
 
-    pub(super) fn dismiss_workers(&mut self, now: &mut Now) {
+    pub(super) fn dismiss_workers(&mut self, context: &mut Context) {
         for worker in &mut self.workers {
             self.orders
                 .extend(worker.member.turn.take().map(Order::Cancel));
@@ -466,7 +471,8 @@ impl Run {
                 Active | Waking => Sleeping,
                 state => state,
             };
-            now.effects
+            context
+                .effects
                 .push(Effect::EndCommands(worker.session.clone()));
         }
     }

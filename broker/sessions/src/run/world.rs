@@ -15,7 +15,9 @@ use crate::store::{entries, sessions};
 pub enum Order {
     Post(Post),
     Cancel(TaskId),
-    Carry(TaskId),
+    /// Makes the task session-owned. Stored runs have it under the name `Carry`.
+    #[serde(rename = "Carry")]
+    HandToSession(TaskId),
     Reopen(TaskId),
     Conclude {
         job: TaskId,
@@ -115,7 +117,7 @@ pub enum Effect {
 }
 
 /// The context of one decision: everything that a run may read, and the effects that it produces.
-pub struct Now {
+pub struct Context {
     pub time: Timestamp,
     /// When this daemon started.
     pub daemon: Timestamp,
@@ -132,7 +134,7 @@ pub struct Now {
     pub effects: Vec<Effect>,
 }
 
-impl Now {
+impl Context {
     pub(super) fn fact(&self, task: &TaskId) -> Fact {
         self.facts.get(task).cloned().unwrap_or_default()
     }

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Result, Sessions,
     binding::Caller,
-    run::{Now, PRIME, Run, WorkerSpec},
+    run::{Context, PRIME, Run, WorkerSpec},
 };
 
 const LONGEST_WAIT: u64 = 50;
@@ -177,8 +177,8 @@ fn output(text: String, structured: Value) -> Output {
     }
 }
 
-fn status(run: &Run, now: &Now, own: &str) -> Output {
-    let mut workers = run.worker_views(now);
+fn status(run: &Run, context: &Context, own: &str) -> Output {
+    let mut workers = run.worker_views(context);
     let unlisted = workers.len().saturating_sub(MOST_LISTED);
     let mut index = 0..;
     workers.retain(|worker| index.next() >= Some(unlisted) || worker.state.is_awake());
@@ -197,22 +197,22 @@ fn status(run: &Run, now: &Now, own: &str) -> Output {
             worker.id, worker.label, worker.state, worker.recording
         )
     };
-    let free = run.free_slots(now);
+    let free = run.free_slots(context);
     let text = format!(
         "You are {own}. Free worker slots: {free}.\n{PRIME}: recording {}{}",
-        now.session,
+        context.session,
         workers.iter().map(line).collect::<String>()
     );
     let text = [text]
         .into_iter()
         .chain(
-            run.one_chat_warning(now)
+            run.one_chat_warning(context)
                 .filter(|_| own == PRIME)
                 .map(String::from),
         )
         .collect::<Vec<_>>()
         .join("\n");
-    let prime = json!({ "id": PRIME, "role": PRIME, "label": PRIME, "state": "active", "revivable": false, "waiting": run.prime.waiting(now).count() });
+    let prime = json!({ "id": PRIME, "role": PRIME, "label": PRIME, "state": "active", "revivable": false, "waiting": run.prime.waiting(context).count() });
     let listed = workers.iter().map(|worker| {
         let mut agent = json!(worker);
         agent["role"] = "worker".into();
@@ -220,7 +220,7 @@ fn status(run: &Run, now: &Now, own: &str) -> Output {
     });
     output(
         text,
-        json!({ "run_id": now.session, "self": own, "free_worker_slots": free, "agents": std::iter::once(prime).chain(listed).collect::<Vec<_>>() }),
+        json!({ "run_id": context.session, "self": own, "free_worker_slots": free, "agents": std::iter::once(prime).chain(listed).collect::<Vec<_>>() }),
     )
 }
 
@@ -261,8 +261,8 @@ impl Sessions {
             withheld.check(Right::Agents)?;
         }
         let (id, prime) = (&caller.session.view.id, &caller.prime.view.id);
-        let me = |run: &Run, now: &Now| {
-            run.worker_views(now)
+        let me = |run: &Run, context: &Context| {
+            run.worker_views(context)
                 .into_iter()
                 .find(|worker| worker.recording == *id)
         };
@@ -272,11 +272,11 @@ impl Sessions {
             )),
             Action::Spawn => {
                 let specs = worker_specs(input.workers.unwrap_or_default(), input.context)?;
-                let spawned = self.update_run(prime, |run, now| {
-                    let became_prime = run.worker_views(now).is_empty();
-                    let names = run.spawn(specs, request, now)?;
-                    let workers: Vec<_> = run.worker_views(now).into_iter().filter(|worker| names.contains(&worker.id)).collect();
-                    let text = format!("Started {}. {}", names.join(", "), run.one_chat_warning(now).unwrap_or("To wait for a report, use action status with wait_seconds."));
+                let spawned = self.update_run(prime, |run, context| {
+                    let became_prime = run.worker_views(context).is_empty();
+                    let names = run.spawn(specs, request, context)?;
+                    let workers: Vec<_> = run.worker_views(context).into_iter().filter(|worker| names.contains(&worker.id)).collect();
+                    let text = format!("Started {}. {}", names.join(", "), run.one_chat_warning(context).unwrap_or("To wait for a report, use action status with wait_seconds."));
                     Ok(output(text, json!({ "run_id": prime, "self": PRIME, "became_prime": became_prime, "workers": workers })))
                 });
                 spawned.await
@@ -285,7 +285,9 @@ impl Sessions {
                 let messages = messages(input)?;
                 let queued = messages.len();
                 let waking = self
-                    .update_run(prime, |run, now| run.message(id, messages, request, now))
+                    .update_run(prime, |run, context| {
+                        run.message(id, messages, request, context)
+                    })
                     .await?;
                 let wakes = waking.iter().map(|name| format!(" Waking {name}."));
                 Ok(output(
@@ -295,16 +297,16 @@ impl Sessions {
             }
             Action::Status => {
                 let wait = Duration::from_secs(input.wait_seconds.unwrap_or(0).min(LONGEST_WAIT));
-                let has_news = |run: &Run, now: &Now| match me(run, now) {
+                let has_news = |run: &Run, context: &Context| match me(run, context) {
                     Some(worker) => worker.waiting > 0,
-                    None => run.awake() == 0 || run.prime.waiting(now).next().is_some(),
+                    None => run.awake() == 0 || run.prime.waiting(context).next().is_some(),
                 };
                 self.hold(prime, wait, hung_up, has_news).await?;
-                self.update_run(prime, |run, now| {
+                self.update_run(prime, |run, context| {
                     Ok(status(
                         run,
-                        now,
-                        &me(run, now).map_or(PRIME.into(), |worker| worker.id),
+                        context,
+                        &me(run, context).map_or(PRIME.into(), |worker| worker.id),
                     ))
                 })
                 .await
@@ -317,7 +319,7 @@ impl Sessions {
                 // A report is an answer, so it has no length limit.
                 check_present("result", &result)?;
                 let task = self
-                    .update_run(prime, |run, now| Ok(run.task_of_worker(id, now)))
+                    .update_run(prime, |run, context| Ok(run.task_of_worker(id, context)))
                     .await?;
                 let answer = Answer::from(result);
                 let accepted = match &task {
@@ -325,7 +327,9 @@ impl Sessions {
                     None => None,
                 };
                 let status = accepted.filter(|new| !new.repeated).map(|new| new.status);
-                let worker = self.update_run(prime, |run, now| Ok(me(run, now))).await?;
+                let worker = self
+                    .update_run(prime, |run, context| Ok(me(run, context)))
+                    .await?;
                 let (name, state) = worker.map(|worker| (worker.id, worker.state)).unzip();
                 Ok(output(
                     match status {

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Result, Sessions,
     binding::Caller,
-    run::{Now, Run},
+    run::{Context, Run},
 };
 
 const LONGEST_SUMMARY: usize = 1_000;
@@ -24,16 +24,16 @@ pub struct Input {
     summary: String,
 }
 
-fn has_news(run: &Run, now: &Now) -> bool {
-    run.prime.waiting(now).next().is_some() || run.task_to_point_at(now).is_some()
+fn has_news(run: &Run, context: &Context) -> bool {
+    run.prime.waiting(context).next().is_some() || run.task_to_point_at(context).is_some()
 }
 
 /// Whether a report or verdict is still to come that only a tool result could deliver.
-fn expects_news(run: &Run, now: &Now) -> bool {
+fn expects_news(run: &Run, context: &Context) -> bool {
     let is_judging = run.job.as_ref().is_some_and(|job| job.is_judging());
     run.moving.is_none()
-        && run.one_chat_warning(now).is_none()
-        && (run.awake() > 0 || is_judging && !run.is_reachable(now))
+        && run.one_chat_warning(context).is_none()
+        && (run.awake() > 0 || is_judging && !run.is_reachable(context))
 }
 
 impl Sessions {
@@ -54,20 +54,20 @@ impl Sessions {
             return Err(Error::invalid("summary is empty; say what you did."));
         }
         let id = &caller.session.view.id;
-        let summed_up = self.update_run(id, |run, now| {
-            run.sum_up(&summary, now);
+        let summed_up = self.update_run(id, |run, context| {
+            run.sum_up(&summary, context);
             Ok(())
         });
         summed_up.await?;
-        self.hold(id, LONGEST_HOLD, hung_up, |run, now| {
-            has_news(run, now) || !expects_news(run, now)
+        self.hold(id, LONGEST_HOLD, hung_up, |run, context| {
+            has_news(run, context) || !expects_news(run, context)
         })
         .await?;
-        let answer = self.update_run(id, |run, now| {
+        let answer = self.update_run(id, |run, context| {
             Ok(match &run.prime.turn {
-                _ if has_news(run, now) => "HELD: Do what follows, then call session_finish again.".into(),
-                _ if expects_news(run, now) => "HELD: Workers or the judge are still at work. Call session_finish again to wait for them.".into(),
-                Some(task) => format!("RELEASED: Nothing is waiting. Task {task} still needs its answer: call handoff_submit_result, then {}.", if run.job.is_some() && !run.is_reachable(now) { "session_finish again" } else { "end your turn" }),
+                _ if has_news(run, context) => "HELD: Do what follows, then call session_finish again.".into(),
+                _ if expects_news(run, context) => "HELD: Workers or the judge are still at work. Call session_finish again to wait for them.".into(),
+                Some(task) => format!("RELEASED: Nothing is waiting. Task {task} still needs its answer: call handoff_submit_result, then {}.", if run.job.is_some() && !run.is_reachable(context) { "session_finish again" } else { "end your turn" }),
                 None => "RELEASED: Nothing is waiting. You may end your turn.".to_owned(),
             })
         });

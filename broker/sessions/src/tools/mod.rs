@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Result, Sessions,
     binding::Caller,
-    run::{Now, Run},
+    run::{Context, Run},
 };
 
 pub const SESSION: &str = "session";
@@ -77,11 +77,11 @@ impl Sessions {
         id: &SessionId,
         limit: Duration,
         hung_up: &CancellationToken,
-        is_ready: impl Fn(&Run, &Now) -> bool,
+        is_ready: impl Fn(&Run, &Context) -> bool,
     ) -> Result<()> {
         let (mut changes, deadline) = (self.changes(), tokio::time::Instant::now() + limit);
         while !self
-            .update_run(id, |run, now| Ok(is_ready(run, now)))
+            .update_run(id, |run, context| Ok(is_ready(run, context)))
             .await?
         {
             let changed = tokio::time::timeout_at(deadline, changes.changed());

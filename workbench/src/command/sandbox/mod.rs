@@ -56,7 +56,7 @@ use super::{
 };
 use crate::{
     Caller, Result, Workbench,
-    policy::{Spot, View},
+    policy::{ResolvedPath, View},
 };
 
 /// The most files that one note names.
@@ -115,7 +115,7 @@ pub fn prepare(
     view: &View,
     permits: &Permits,
     caller: &Caller,
-    workdir: &Spot,
+    workdir: &ResolvedPath,
 ) -> Result<Prepared> {
     let on_disk = |error: io::Error| {
         Error::unavailable(format!(

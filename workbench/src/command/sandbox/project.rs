@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Result,
     files::Place,
-    policy::{Spot, View, outside_git_folders},
+    policy::{ResolvedPath, View, outside_git_folders},
 };
 
 /// Linux allows 100,000 mounts.
@@ -30,7 +30,7 @@ pub struct Project {
 
 /// The top folders to guard: the chat's folders, its workspace, and the checkout that the command
 /// starts in.
-pub fn tops(view: &View, workdir: &Spot) -> Result<Vec<Place>> {
+pub fn tops(view: &View, workdir: &ResolvedPath) -> Result<Vec<Place>> {
     let is_ours = |place: &Place| {
         view.areas
             .iter()

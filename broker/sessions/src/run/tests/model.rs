@@ -101,13 +101,13 @@ impl World {
             check: check.then(|| "check".into()),
             ..JobPlan::default()
         };
-        world.update_run(|run, now| {
-            Ok(run.start_job(&job, &plan, &ModelChoice::default(), None, None, now))
+        world.update_run(|run, context| {
+            Ok(run.start_job(&job, &plan, &ModelChoice::default(), None, None, context))
         });
         world
     }
 
-    pub fn now(&self) -> Now {
+    pub fn context(&self) -> Context {
         let fact = |task: &Task| {
             (
                 task.id.clone(),
@@ -119,7 +119,7 @@ impl World {
                 },
             )
         };
-        Now {
+        Context {
             secrets: Default::default(),
             time: self.time,
             daemon: self.daemon,
@@ -139,18 +139,21 @@ impl World {
         }
     }
 
-    fn update_run<T>(&mut self, change: impl FnOnce(&mut Run, &mut Now) -> Result<T>) -> Option<T> {
+    fn update_run<T>(
+        &mut self,
+        change: impl FnOnce(&mut Run, &mut Context) -> Result<T>,
+    ) -> Option<T> {
         self.settle();
-        let (mut run, mut now) = (self.run.clone(), self.now());
-        let value = change(&mut run, &mut now).ok()?;
-        self.save(run, now);
+        let (mut run, mut context) = (self.run.clone(), self.context());
+        let value = change(&mut run, &mut context).ok()?;
+        self.save(run, context);
         self.settle();
         Some(value)
     }
 
-    fn save(&mut self, mut run: Run, mut now: Now) {
-        run.advance(&mut now);
-        if now.effects.contains(&Effect::RetireChats) {
+    fn save(&mut self, mut run: Run, mut context: Context) {
+        run.advance(&mut context);
+        if context.effects.contains(&Effect::RetireChats) {
             (self.tokens, self.rebinds) = (0, self.rebinds + 1);
         }
         self.run = serde_json::from_str(&serde_json::to_string(&run).unwrap()).unwrap();
@@ -172,7 +175,7 @@ impl World {
                 .iter()
                 .for_each(|order| self.execute(order));
             let before = run.clone();
-            self.save(run, self.now());
+            self.save(run, self.context());
             if self.run == before {
                 assert!(
                     self.run.wake_at().is_none_or(|at| at > self.time),
@@ -217,7 +220,7 @@ impl World {
             Order::Cancel(id) if !matches!(self.task(id).progress, Progress::Answered(_)) => {
                 self.task(id).progress = Progress::Withdrawn
             }
-            Order::Carry(id) => self.task(id).session_owned = true,
+            Order::HandToSession(id) => self.task(id).session_owned = true,
             Order::Conclude { job, outcome, .. } if self.task(job).is_open() => {
                 self.outcomes += usize::from(*job == self.tasks[0].id);
                 self.task(job).progress = outcome
@@ -263,10 +266,16 @@ impl World {
                 .iter()
                 .for_each(|id| self.task(id).progress = Progress::Failed(reason.into())),
             Step::Call(tokens) => {
-                self.update_run(|run, now| {
-                    Ok(run.on_call(&session, &request, run.standing(&session, false, now), now))
+                self.update_run(|run, context| {
+                    Ok(run.on_call(
+                        &session,
+                        &request,
+                        run.standing(&session, false, context),
+                        context,
+                    ))
                 });
-                let offered = self.update_run(|run, now| Ok(run.offer(&session, 10_000, now)));
+                let offered =
+                    self.update_run(|run, context| Ok(run.offer(&session, 10_000, context)));
                 self.told.extend(offered.unwrap());
                 self.tokens += tokens;
             }
@@ -276,14 +285,14 @@ impl World {
                     prompt: "work".into(),
                     choice: ModelChoice::default(),
                 });
-                self.update_run(|run, now| run.spawn(specs.collect(), request, now));
+                self.update_run(|run, context| run.spawn(specs.collect(), request, context));
             }
-            Step::Message(number) => drop(self.update_run(|run, now| {
+            Step::Message(number) => drop(self.update_run(|run, context| {
                 run.message(
                     &session,
                     vec![(format!("worker-{number}"), "more".into())],
                     request,
-                    now,
+                    context,
                 )
             })),
             Step::Check { passes, changes } => {
@@ -294,8 +303,8 @@ impl World {
                         files_after: Some(self.files),
                         checked: command.map(|_| Ok((Some(u32::from(!passes)), String::new()))),
                     };
-                    self.update_run(|run, now| {
-                        run.checked(&turn, findings, now);
+                    self.update_run(|run, context| {
+                        run.checked(&turn, findings, context);
                         Ok(())
                     });
                 }
@@ -303,7 +312,7 @@ impl World {
             Step::Wait(minutes) => self.time = self.time.after(Duration::from_secs(minutes * 60)),
             Step::User(action) => {
                 self.was_stopped |= action == Steer::Stop;
-                self.update_run(|run, now| run.apply_command(&action, None, now));
+                self.update_run(|run, context| run.apply_command(&action, None, context));
             }
             Step::Crash(orders) => self.crash_after = Some(orders),
         }
@@ -317,7 +326,7 @@ impl World {
         }
         let workers = self.run.workers.iter().map(|worker| &worker.session);
         for member in workers.chain([&self.session]) {
-            let standing = self.run.standing(member, false, &self.now());
+            let standing = self.run.standing(member, false, &self.context());
             assert_eq!(standing, Standing::Ended, "{:#?}", self.run);
         }
     }
