@@ -3,7 +3,7 @@
 
 : "${root:?}"
 
-# The scripts change folder, so a relative path is fixed to where they were called.
+# The scripts change folder, so make a relative path absolute first.
 case ${CARGO_TARGET_DIR:=$root/target} in
 /*) ;;
 *) CARGO_TARGET_DIR=$PWD/$CARGO_TARGET_DIR ;;
@@ -71,7 +71,7 @@ need_rust() {
     fi
 }
 
-# Looks where Handoff does: see cdp-worker/src/chrome/installed.rs.
+# Looks in the same places as base/browser/src/installed.rs.
 has_browser() {
     [ -z "${CHATGPT_MCP_CHROME_PATH:-}${CHROME_BIN:-}" ] || return 0
     for name in google-chrome google-chrome-stable chromium chromium-browser chrome \
@@ -99,7 +99,7 @@ node_is_at_least() {
         process.exit(major > $1 || (major === $1 && minor >= $2) ? 0 : 1)"
 }
 
-# In the checkout.
+# Call this from the checkout's root.
 need_node_packages() {
     { has node && has npm; } || install_packages Node.js "nodejs npm" node
     node_is_at_least 18 0 || fail "Node.js $(node --version) is too old. Install 18 or later."
@@ -110,7 +110,7 @@ need_node_packages() {
     fi
 }
 
-# Changes to the checkout, and provides all that running against the stand-in takes.
+# Changes to the checkout, and installs everything needed to run against the stand-in.
 prepare_stand_in() {
     cd "$root" || exit
     need_rust

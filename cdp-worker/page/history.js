@@ -77,7 +77,7 @@ function stretchAround(key) {
 }
 
 /**
- * @param {string | null} oldest The oldest turn that the worker has.
+ * @param {string | null} oldest The oldest turn that the backend has.
  * @param {Record<string, number>} sizes What it has of each turn; only a fuller one is given again.
  * @param {(string | null)[]} codeBlocks As for `replyMarkup`.
  */
@@ -126,7 +126,7 @@ function scrollerOf(element) {
 /**
  * Scrolls towards older items: down the sidebar, or up the conversation.
  * @param {'chats' | 'turns'} list
- * @param {string} key The oldest item that the worker has seen.
+ * @param {string} key The oldest item that the backend has seen.
  * @param {number} milliseconds
  * @returns {Promise<'more' | 'end' | 'stuck'>} `stuck`: there are signs of more, but it does not come.
  */

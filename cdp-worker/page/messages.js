@@ -1,4 +1,4 @@
-// What a turn says, for the worker to convert: its questions, and its reply's markup.
+// What a turn says, for the backend to convert: its questions, and its reply's markup.
 
 /** An icon is smaller than this, in pixels. */
 const SMALLEST_PICTURE = 48;

@@ -1,4 +1,4 @@
-// Pushes the page's state whenever it changes, and takes the worker's calls.
+// Pushes the page's state whenever it changes, and takes the backend's calls.
 
 /** A page that has been still for this long will not finish loading by waiting. */
 const STILL = 2500;
@@ -73,7 +73,7 @@ function onChange() {
   stillTimer = setTimeout(push, STILL + 10);
 }
 
-/** What the worker can call. @type {Record<string, (...parameters: any[]) => unknown>} */
+/** What the backend can call. @type {Record<string, (...parameters: any[]) => unknown>} */
 const steps = {
   snapshot, begin, pasteBody, upload, readBack, withdraw, replyHtml, diagnosis, clearEditor,
   leaveWorkMode, beginMention, mentionApp, startResearch,

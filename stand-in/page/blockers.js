@@ -1,4 +1,4 @@
-// Dialogs, banners and whole pages that stand between a worker and the composer.
+// Dialogs, banners and whole pages that stand between a backend and the composer.
 
 import { approvalCard } from './cards.js';
 import { label } from './labels.js';

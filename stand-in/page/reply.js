@@ -1,4 +1,4 @@
-// Dresses the server's plain CommonMark HTML as each of ChatGPT's renderers would.
+// Wraps the server's plain CommonMark HTML in the markup of each of ChatGPT's renderers.
 
 import { codeBlock } from './code-block.js';
 import { label } from './labels.js';

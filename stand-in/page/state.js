@@ -1,4 +1,4 @@
-// What the page knows, and its line to the server.
+// The page's state, and its connection to the server.
 
 /** @import { Duration, Part, Selection, Settings, SidebarRow, Turn, View, WrongInputKind } from './types.js' */
 

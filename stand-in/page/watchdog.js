@@ -1,4 +1,4 @@
-// Reports input that a worker must never give, and loses clicks when the settings say so.
+// Reports input that a backend must never give, and loses clicks when the settings say so.
 
 import { button } from './markup.js';
 import { isApprovalUp, report, reportWrong, site } from './state.js';

@@ -21,7 +21,8 @@ pub struct Config {
     pub settings: Settings,
     /// The file that `npm run bundle` writes. Without it the editor is a plain contenteditable.
     pub prosemirror_bundle: Option<PathBuf>,
-    /// A module to serve in place of the page's own script. It must speak as `page/types.js` says.
+    /// A module to serve in place of the page's own script. It must use the wire types in
+    /// `page/types.js`.
     pub page_script: Option<String>,
     /// How long a wait lasts before it gives up.
     pub patience: Duration,
@@ -86,7 +87,7 @@ impl StandIn {
     /// Adds the app as a person would: ChatGPT lists its tools, and pages that load from now on
     /// offer it. Returns how many tools it has.
     pub async fn add_app(&self, url: &str) -> Result<usize> {
-        // First, as a message may follow the listing at once.
+        // Offer the app first, because a message may follow the listing at once.
         self.set_connector(url);
         self.configure(|settings| {
             let app = settings.connector_app.clone();
@@ -99,7 +100,8 @@ impl StandIn {
         model::list_tools(&self.site.http, url, era).await
     }
 
-    /// Replaces [`default_answer`] as the model's mind. The closure returns Markdown.
+    /// Replaces [`default_answer`] as the source of the model's answers. The closure returns
+    /// Markdown.
     pub fn answer_with(&self, answer: impl Fn(&Question) -> String + Send + Sync + 'static) {
         self.site.lock().mind = Arc::new(answer);
     }

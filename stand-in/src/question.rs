@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::Message;
 
-/// The input of the closure that plays the model's mind.
+/// The input of the closure that writes the model's answer.
 #[derive(Clone, Debug)]
 pub struct Question {
     /// The fetched task; `None` when the message itself is to be answered.

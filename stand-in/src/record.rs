@@ -28,7 +28,7 @@ pub struct Record {
     pub paused: Vec<Paused>,
     /// Clicks on Stop, in the composer or in a research frame.
     pub stops: Vec<Stop>,
-    /// Input that a careful worker never gives.
+    /// Input that a careful backend never gives.
     pub wrong_inputs: Vec<WrongInput>,
     /// Clicks that a setting made the page ignore.
     pub lost_clicks: usize,
@@ -228,7 +228,7 @@ pub enum WrongInputKind {
     TypedAsGuest,
     /// Text in a placeholder, a hidden copy, a look-alike or a reply's text box.
     TypedIntoDecoy,
-    /// A click on a look-alike, in a hidden copy, or on another control of no use to a worker.
+    /// A click on a look-alike, in a hidden copy, or on another control of no use to a backend.
     ClickedDecoy,
     /// A message sent into a turn that was still running.
     JoinedRunningTurn,

@@ -127,7 +127,8 @@ async fn a_row_that_offers_to_connect_is_never_clicked_in_any_language(layout: L
     })
     .await;
     scene.set("timeouts.app_list", "1s");
-    // The worker does not know the stand-in's German word, and only the shell layout's row gives it away.
+    // The backend does not know the stand-in's German word, and only the shell layout's row
+    // gives it away.
     let other = match layout {
         Layout::Shell => Language::German,
         Layout::Classic => Language::Arabic,

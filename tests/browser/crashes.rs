@@ -132,7 +132,7 @@ async fn a_message_saved_late_after_a_crash_is_not_sent_again() {
 async fn a_chat_is_found_again_when_its_browser_or_tab_dies() {
     let mut scene = Scene::start(|_| {}).await.without_mention();
     for death in ["browser", "Page.close", "Page.crash"] {
-        // Only a worker that sees this turn end can send the reminder.
+        // Only a backend that sees this turn end can send the reminder.
         scene.chatgpt.script([Behaviour::Hold(Stage::BeforeSubmit)]);
         let id = scene.create(death).await;
         let url = scene.chat_url(&id).await;

@@ -8,7 +8,7 @@ use super::{Connector, Rig, eventually};
 #[derive(Clone)]
 pub struct Chat {
     connector: Connector,
-    /// Empty: its calls name no chat.
+    /// If this is empty, the calls name no chat.
     name: String,
 }
 
@@ -34,7 +34,7 @@ impl Rig {
         }
     }
 
-    /// One that has fetched no task.
+    /// A chat that has fetched no task.
     pub async fn chat(&self, name: &str) -> Chat {
         Chat {
             connector: self.connector().await,
@@ -42,7 +42,8 @@ impl Rig {
         }
     }
 
-    /// One that has fetched a task from the workspace, which may change files. Also gives that task.
+    /// A chat that has fetched a task from the workspace, and may change files. Also returns that
+    /// task.
     pub async fn bound_chat(&self, name: &str) -> (Chat, String) {
         let asked = self
             .run_with_stdin(&["ask", "--write", "--detach"], name)
@@ -52,7 +53,7 @@ impl Rig {
         (chat, task)
     }
 
-    /// The same with a question, which can only read.
+    /// A chat that has fetched a read-only question.
     pub async fn reading_chat(&self, name: &str) -> (Chat, String) {
         let (task, chat) = (self.ask(name).await, self.chat(name).await);
         chat.fetch(&task).await;
@@ -156,7 +157,7 @@ impl Chat {
         .await
     }
 
-    /// Its exit code and output.
+    /// Returns the command's exit code and output.
     pub async fn run(&self, command: &str) -> (i64, String) {
         let reply = self
             .follow(
@@ -171,7 +172,7 @@ impl Chat {
         )
     }
 
-    /// Gives its id, once it has printed `ready`.
+    /// Returns the command's id, once it has printed `ready`.
     pub async fn start(&self, command: &str, tty: bool) -> Value {
         let first = self
             .command(

@@ -1,4 +1,4 @@
-//! A real Chromium that belongs to the test, as a user's belongs to the user.
+//! A real Chromium that the test starts, in the role of the user's own browser.
 
 use std::{path::PathBuf, process::Stdio};
 
@@ -31,7 +31,7 @@ pub struct Chrome {
 }
 
 impl Chrome {
-    /// Not started yet.
+    /// Creates the browser without starting it.
     pub fn new(profile: PathBuf) -> Self {
         Self {
             port: Port::reserve(),

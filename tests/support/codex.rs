@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{Api, Rig};
 
 pub struct Codex {
-    /// Plays its model. A request has `model`, `effort`, `messages`, and the names of its `tools`.
+    /// The mock API that plays Codex's model. A request has `model`, `effort`, `messages`, and the
+    /// names of its `tools`.
     pub api: Api,
     pub program: PathBuf,
     /// The user's `CODEX_HOME`.
@@ -16,7 +17,8 @@ pub struct Codex {
 }
 
 impl Codex {
-    /// Logged in. Sets `codex.path`, so that no test can reach a real Codex on this machine.
+    /// Installs a Codex that is logged in. Sets `codex.path`, so that no test can reach a real
+    /// Codex on this machine.
     pub async fn install(rig: &Rig) -> Self {
         let folder = rig.folder("codex");
         let codex = Self {

@@ -33,7 +33,7 @@ pub use scene::{Scene, answer_to};
 pub use skip::say_skipped;
 pub use system::has_sandbox;
 
-/// Only turns a hang into a failure; no test measures time.
+/// This deadline only turns a hang into a failure. No test measures time.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub async fn within<Output>(what: &str, work: impl Future<Output = Output>) -> Output {

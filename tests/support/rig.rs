@@ -27,7 +27,7 @@ pub struct Port {
 }
 
 impl Port {
-    /// From below the range that the system hands out by itself.
+    /// Choose a port below the range from which the system assigns them.
     pub fn reserve() -> Self {
         let claim = |number| {
             let _claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
@@ -110,7 +110,7 @@ impl Rig {
         write_private(&self.home.config(), config.to_string().as_bytes()).unwrap();
     }
 
-    /// Tasks are Handoff's to send, but stay queued as there is no browser to send them with.
+    /// Switches to the browser backend with no browser, so that tasks stay queued.
     pub fn use_missing_browser(&self) {
         let missing = self.folder.path().join("no-chrome");
         self.set("browser.path", missing.to_str().unwrap());

@@ -72,7 +72,7 @@ impl Scene {
         Self::with_page(None, change)
     }
 
-    /// The same, and this script may draw the page in place of the stand-in's own.
+    /// As above, with an optional script that draws the page in place of the stand-in's own.
     pub fn with_page(page_script: Option<String>, change: impl FnOnce(&mut Settings)) -> Self {
         let mut settings = Settings::default();
         change(&mut settings);
@@ -154,7 +154,8 @@ impl Scene {
             .task_id
     }
 
-    /// Waits until the task is as wanted. An outcome that is not as wanted fails the test.
+    /// Waits until the task meets the condition. The test fails if the task ends without meeting
+    /// it.
     pub async fn reaches(&self, id: &TaskId, wanted: impl Fn(&TaskView) -> bool) -> Progress {
         let client = self.connect().await;
         let (sender, mut views) = tokio::sync::mpsc::unbounded_channel();

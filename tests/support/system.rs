@@ -4,8 +4,9 @@ use std::{process::Command, sync::LazyLock};
 
 use super::say_skipped;
 
-/// Says so if commands cannot be confined here. Ubuntu and most containers deny bubblewrap its
-/// user namespaces. It is asked directly, so that a fault of Handoff's cannot pass for that.
+/// Reports a skip if commands cannot be confined here. Ubuntu and most containers deny bubblewrap
+/// its user namespaces. This runs bubblewrap directly, so that a bug in Handoff cannot cause a
+/// skip.
 pub fn has_sandbox() -> bool {
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
         let mut bwrap = Command::new("bwrap");

@@ -28,7 +28,7 @@ pub use self::{
 pub trait Engine: Send + Sync + 'static {
     fn kind(&self) -> BackendKind;
 
-    /// The reason of a turn that gave no complete reply.
+    /// The reason to report for a turn that gave no complete reply.
     fn failure(&self) -> Reason;
 
     fn takes_tools(&self) -> bool {

@@ -19,6 +19,9 @@ use crate::{
 #[async_trait]
 pub trait Conversation: Send {
     /// Sends the turn, serves the tool calls, and returns the answer. It is called at most once.
+    ///
+    /// Failing with `ApiUnreachable` before [`Work::leaving`] is cancelled puts the task back in
+    /// the queue. Any other failure ends the task.
     async fn converse(&mut self, work: &mut Work) -> Result<String, Problem>;
 
     /// What the model had written when the turn failed.
@@ -34,7 +37,8 @@ pub struct Work {
     pub(crate) deadline: Duration,
     pub(crate) failure: Reason,
     pub observations: watch::Sender<Observation>,
-    /// The engine cancels this once any request has started to be sent.
+    /// The engine must cancel this token when its first request starts to be sent. That is the
+    /// message's receipt.
     pub leaving: CancellationToken,
 }
 

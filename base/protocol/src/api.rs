@@ -69,7 +69,8 @@ pub struct DaemonInfo {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Stop {
-    /// Another daemon is about to take over: leave the browser, and no stopped marker.
+    /// Another daemon is about to take over, so this one leaves the browser open and writes no
+    /// stopped marker.
     pub replace: bool,
 }
 
@@ -132,7 +133,7 @@ impl std::fmt::Display for ProUsage {
 #[serde(rename_all = "camelCase")]
 pub struct SettingsReport {
     pub settings: Vec<SettingSource>,
-    /// Why the file as it is now was not taken up, or what needs a restart.
+    /// Why the present `config.toml` was not applied, or which settings need a restart.
     pub warnings: Vec<String>,
     /// For each of Handoff's own key variables that is set, enough of a digest to tell two keys apart.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -154,7 +155,7 @@ impl SettingSource {
     }
 }
 
-/// What the backend makes of ChatGPT's page. It holds none of the page's text.
+/// A backend's report on whether it can send. It holds none of the text of ChatGPT's page.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diagnosis {
@@ -163,10 +164,10 @@ pub struct Diagnosis {
     pub problem: Option<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layout: Option<String>,
-    /// What may well keep a task from working.
+    /// A warning about something that may keep a task from working.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<String>,
-    /// What a task that names no model or effort would get, as far as that shows.
+    /// The model and effort of a task that names neither, if the backend can tell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selected: Option<crate::ModelChoice>,
     pub selectors: Vec<SelectorMatch>,
@@ -228,12 +229,12 @@ pub struct Progress {
     pub thread: Vec<ThreadEntry>,
 }
 
-/// The asker has the outcome in hand, so hooks need not announce it.
+/// The asker has fetched the outcome, so hooks need not announce it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fetched {
-    /// The outcome that it saw; ignored if the task has moved on since.
+    /// The outcome that the asker saw. It is ignored if the task has changed since.
     pub status: Status,
-    /// How many addenda it saw.
+    /// How many addenda the asker saw.
     #[serde(default)]
     pub addenda: usize,
 }
@@ -253,7 +254,8 @@ pub struct Retry {
     /// Make the new task read-only even if the old one was not.
     #[serde(rename = "readOnly")]
     pub read_only: bool,
-    /// These ask for a second opinion. What is unset stays as it was.
+    /// This and the next two fields ask for a second opinion. An unset one keeps the old task's
+    /// value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

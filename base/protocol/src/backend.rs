@@ -16,19 +16,18 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChatSummary {
     pub title: String,
-    /// What [`ChatPlace::url`] takes to open it.
+    /// The address to put in [`ChatPlace::url`] to open this chat.
     pub url: String,
 }
 
-/// How the addresses of the API's chats and of the desktop app's begin.
-pub const API_SCHEME: &str = "api:";
+/// The prefix of the address of a chat in the desktop app.
 pub const APP_SCHEME: &str = "chatgpt-app://";
 
 /// Newest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChatList {
     pub chats: Vec<ChatSummary>,
-    /// There may be more than these.
+    /// The list may be incomplete.
     pub partial: bool,
 }
 
@@ -55,7 +54,7 @@ pub struct Transcript {
     pub partial: bool,
 }
 
-/// Names a chat as a person would.
+/// Identifies a chat by its title or address.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChatQuery {
@@ -92,14 +91,14 @@ pub struct ChatPlace {
 /// A message before it is sent.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Draft {
-    /// One line, by which the message is also recognised.
+    /// The message's first line. The backend also uses it to recognise the message in the chat.
     pub line: String,
     pub mention: Option<String>,
     /// When ChatGPT first listed the tools at the connector's present address. A page that was
     /// loaded before then may offer an app that has been removed.
     pub app_added_at: Option<Instant>,
     pub choice: ModelChoice,
-    /// Follows the line, or is uploaded when long.
+    /// The whole task. It is put after the line, or is uploaded if it is long.
     pub document: Option<Document>,
     /// Only of the types that the backend's [`Capabilities`] allow.
     pub uploads: Vec<Upload>,
@@ -121,18 +120,18 @@ pub struct Document {
     pub text: String,
 }
 
-/// A prepared message. It is stored before the send, and is all that recovery has to go on.
+/// A prepared message. It is stored before the send, and recovery after a crash relies on it alone.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Intent {
-    /// Names this one attempt.
+    /// A unique id for this attempt to send.
     pub token: String,
     pub line: String,
     /// The saved conversation that it goes to, if any.
     pub url: Option<String>,
     /// The ids of the chat's latest turns before the send, oldest first.
     pub earlier_turns: Vec<String>,
-    /// As read back from the page.
+    /// The model and effort that were selected, as read back from the backend.
     pub selected: ModelChoice,
 }
 
@@ -140,7 +139,8 @@ pub struct Intent {
 pub enum Delivery {
     /// The message shows in the chat.
     Sent,
-    /// Proven: no click got through, or the reloaded chat still ends where it did.
+    /// There is proof that nothing was sent: no click got through, or the reloaded chat still ends
+    /// where it did.
     NotSent(Problem),
     Unknown,
 }
@@ -205,7 +205,7 @@ pub trait Backend: Send + Sync + 'static {
         self.kind().capabilities()
     }
 
-    /// Fails if it can never work on this machine.
+    /// Fails if the backend can never work on this machine.
     fn check_system(&self) -> Result<(), Problem> {
         Ok(())
     }
@@ -214,13 +214,15 @@ pub trait Backend: Send + Sync + 'static {
     /// construction, because the tools need the queue and the queue needs its backends.
     fn offer_tools(&self, _tools: Arc<dyn ToolHost>) {}
 
-    /// Called once, maybe after other calls. `in_use` are the chats that the last daemon left working; its others may be closed.
+    /// Called once when the daemon starts, possibly after other methods. `in_use` lists the chats
+    /// that the last daemon left working. Any other chat that it left open may be closed.
     async fn start(&self, in_use: Vec<ChatPlace>);
 
     /// Opens a chat to send a message in.
     async fn open(&self, place: &ChatPlace) -> Result<Arc<dyn Chat>, Problem>;
 
-    /// Finds a chat as it was left, to watch it. `None`: it was never saved, and is gone.
+    /// Finds a chat as it was left, to watch it. Returns `None` if the chat was never saved and is
+    /// gone.
     async fn reattach(&self, place: &ChatPlace) -> Result<Option<Arc<dyn Chat>>, Problem>;
 
     async fn list_chats(&self) -> Result<ChatList, Problem>;
@@ -228,13 +230,14 @@ pub trait Backend: Send + Sync + 'static {
     /// Reads a chat without sending anything or disturbing a running turn.
     async fn read_chat(&self, url: &str) -> Result<Transcript, Problem>;
 
-    /// No task needs this chat any more: deletes what the backend itself has stored of it.
+    /// Deletes what the backend has stored of a chat that no task needs any more.
     async fn forget(&self, _url: &str) {}
 
-    /// A task is gone, but its chat has others: deletes what the backend itself has stored of it.
+    /// Deletes what the backend has stored of a removed task whose chat has other tasks.
     async fn forget_task(&self, _url: &str, _task: &TaskId) {}
 
-    /// Puts the chat in front of the user; with no handle, whichever is blocked. Says whether it did.
+    /// Shows the chat to the user, or any blocked chat if there is no handle. Returns whether one
+    /// was shown.
     async fn bring_forward(&self, _place: &ChatPlace) -> bool {
         false
     }
@@ -250,13 +253,15 @@ pub trait Backend: Send + Sync + 'static {
 pub trait Chat: Send + Sync {
     fn observe(&self) -> watch::Receiver<Observation>;
 
-    /// Writes the message without sending it. Repeatable.
+    /// Writes the message without sending it. It is safe to call this again.
     async fn prepare(&self, draft: &Draft) -> Result<Intent, Problem>;
 
-    /// Sends the prepared message, and follows it. At most once for an intent.
+    /// Sends the prepared message, and starts to `follow` it. It is called at most once for an
+    /// intent.
     async fn commit(&self, intent: &Intent) -> Delivery;
 
-    /// The prepared message will not be sent for now: takes it out, and puts the user's own model and effort back.
+    /// Removes the prepared message without sending it, and restores the user's own model and
+    /// effort.
     async fn abandon(&self) {}
 
     /// Starts reporting this message and its turn through `observe`.

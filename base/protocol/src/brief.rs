@@ -8,7 +8,7 @@ use crate::{NewTask, TaskType, paging};
 pub const BLOCK_BEGIN: &str = "<!-- handoff:begin -->";
 pub const BLOCK_END: &str = "<!-- handoff:end -->";
 
-/// The most of a project's instructions that is sent. It leaves half of the first page to the question.
+/// The size limit for a project's instructions. It leaves half of the first page for the question.
 pub const INSTRUCTIONS_WEIGHT: usize = 10_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ impl Brief {
         *self == Self::default()
     }
 
-    /// What it takes of a page.
+    /// The share of a page's budget that the brief takes.
     pub fn weight(&self) -> usize {
         const FIELD_WEIGHT: usize = 50;
         let instructions = self.project_instructions.iter();

@@ -40,7 +40,7 @@ pub struct FileChange {
     pub lines: Option<Lines>,
     /// Git ignores it.
     pub ignored: bool,
-    /// The snapshots hold it, so it is in the patch and can be undone.
+    /// The snapshots have a copy of the file, so the change is in the patch and can be undone.
     pub has_copy: bool,
 }
 
@@ -62,7 +62,7 @@ impl fmt::Display for FileChange {
     }
 }
 
-/// A chat chooses file names, and one must not pass for another row of a list.
+/// Replaces control characters, so that a name that a chat chose cannot fake a row of a list.
 pub fn one_line(path: &str) -> String {
     path.replace(char::is_control, "\u{fffd}")
 }
@@ -75,12 +75,12 @@ pub enum Omission {
     Unreadable,
 }
 
-/// Something of which a snapshot holds no copy.
+/// A file or folder of which a snapshot holds no copy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftOut {
     pub path: String,
     pub why: Omission,
-    /// Git ignores it. Otherwise no work begins until it can be saved.
+    /// Git ignores the path. If it does not, no work starts until the path can be saved.
     pub ignored: bool,
 }
 
@@ -114,14 +114,14 @@ pub fn list_at_most(most: usize, items: &[impl fmt::Display], separator: &str) -
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Changes {
-    /// Where the paths start.
+    /// The folder that the paths are relative to.
     pub folder: String,
-    /// Deletions first, and what git ignores last, so that a list that is cut keeps what matters.
+    /// Deletions come first and ignored files last, so that a truncated list keeps what matters.
     pub files: Vec<FileChange>,
     /// Changes inside these are not known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<LeftOut>,
-    /// What the sandbox took away meanwhile, in whole sentences.
+    /// Sentences about the files that the sandbox quarantined during the work.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// The undo that took all of it back.

@@ -16,7 +16,7 @@ pub struct Coverage {
     /// Set if some pages of the prompt and its context were not fetched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question_pages: Option<PagesFetched>,
-    /// How many files it had fetched by its last addendum, if that is more.
+    /// How many files the model had fetched by its last addendum, if that is more.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fetched_by_last_addendum: Option<usize>,
 }
@@ -24,7 +24,7 @@ pub struct Coverage {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PartlyFetched {
     pub path: String,
-    /// Of its text, from 1 to 99.
+    /// The percentage of the file's text that was fetched, from 1 to 99.
     pub percent: u8,
 }
 
@@ -35,7 +35,7 @@ pub struct PagesFetched {
 }
 
 impl Coverage {
-    /// No [`Coverage::report`] weighs more.
+    /// The largest weight that a [`Coverage::report`] can have.
     pub const REPORT_WEIGHT: usize = 1_300;
     const LIST_WEIGHT: usize = 320;
 

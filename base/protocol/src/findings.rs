@@ -124,13 +124,13 @@ impl Finding {
         }
     }
 
-    /// Whether the two are equal in all that a check leaves alone.
+    /// Whether two findings are equal, apart from the fields that a check may correct.
     fn says_the_same_as(&self, other: &Self) -> bool {
         (&self.title, &self.quote, &self.detail, &self.fix)
             == (&other.title, &other.quote, &other.detail, &other.fix)
     }
 
-    /// The same with each text cut to `weight`.
+    /// A copy with each text cut to `weight`.
     pub fn shortened(&self, weight: usize) -> Self {
         let cut = |text: &str| paging::shortened(text, weight);
         Self {
@@ -154,7 +154,7 @@ impl fmt::Display for Finding {
             _ if is_plain && self.check != Check::Outside => {
                 write!(formatter, "{}", self.location())?
             }
-            // In quotes, an editor does not take it for a place to open.
+            // Quote the location, so that an editor does not offer to open it.
             _ => write!(formatter, "{:?}", self.location())?,
         }
         let severity = self.severity.map(|it| it.to_string());
@@ -191,7 +191,7 @@ pub fn summary(findings: &[Finding]) -> String {
 }
 
 impl Answer {
-    /// The result, without a block in it that says no more than the findings do.
+    /// The result, without any JSON block that only repeats the findings.
     pub fn prose(&self) -> String {
         let block = self.findings.as_ref().and_then(|kept| {
             let is_kept = |it: &Finding| kept.iter().any(|other| other.says_the_same_as(it));

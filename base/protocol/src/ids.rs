@@ -71,7 +71,8 @@ macro_rules! id {
                 stringify!($name).into()
             }
 
-            // No pattern: a client that checks it would refuse the escaped form.
+            // The schema has no pattern, because a client that checks it would refuse the escaped
+            // form.
             fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
                 schemars::json_schema!({ "type": "string", "maxLength": MAX_LENGTH })
             }

@@ -31,7 +31,7 @@ pub const SUMMARY: usize = 2_000;
 pub const CHECK_COMMAND: usize = 4_000;
 pub const JOB_TURNS: u32 = 1_000;
 pub const JOB_SECONDS: u32 = 7 * 24 * 60 * 60;
-/// What a person, a prime or a worker says to a chat that is at work.
+/// A message from a person, a prime or a worker chat to a chat that is at work.
 pub const MESSAGE: usize = 4_000;
 /// An ignored folder past either of these is left out of snapshots.
 pub const IGNORED_FOLDER_FILES: usize = 5_000;
@@ -51,7 +51,8 @@ pub const FILE_BYTES: u64 = 20 * 1024 * 1024;
 pub const MEDIA_FILES: usize = 20;
 /// A file that shrinks before it is attached: an image, a PDF, a notebook, or one with a range.
 pub const SOURCE_FILE_BYTES: u64 = 64 << 20;
-/// Decoding can triple a file's bytes, and JSON spells a control character with six.
+/// Allows for decoding, which can triple a file's size, and for JSON, which writes a control
+/// character in six bytes.
 pub const REQUEST_BYTES: usize = 128 * 1024 * 1024;
 pub const CONNECTOR_REQUEST_BYTES: usize = 4 * 1024 * 1024;
 pub const HOOK_PAYLOAD_BYTES: u64 = 16 * 1024 * 1024;

@@ -42,7 +42,7 @@ pub struct SessionView {
     pub title: String,
     pub access: Access,
     pub blocked: bool,
-    /// It has been refused for want of `handoff chats admit`.
+    /// A call was refused because the user has not run `handoff chats admit`.
     pub awaits_admission: bool,
     /// A job, a move or a worker is under way.
     pub at_work: bool,
@@ -111,7 +111,7 @@ pub enum WorkerState {
 }
 
 impl WorkerState {
-    /// Whether it holds a slot.
+    /// Whether the worker chat counts against the limit on worker chats.
     pub fn is_awake(self) -> bool {
         matches!(self, Self::Invited | Self::Active | Self::Waking)
     }

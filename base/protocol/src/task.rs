@@ -115,7 +115,7 @@ pub struct DiffSource {
     /// Each `!` pattern that applied to it, after the folder that the pattern starts in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclusions: Vec<(String, String)>,
-    /// Of the diff before masking.
+    /// The digest of the diff before masking.
     pub sha256: String,
 }
 
@@ -141,7 +141,7 @@ impl Workspace {
         self.worktree.as_ref().unwrap_or(&self.repository)
     }
 
-    /// Whether work in one could change a file of the other's.
+    /// Whether work in one of the two workspaces could change a file in the other.
     pub fn overlaps(&self, other: &Self) -> bool {
         let [one, other] = [self, other].map(|workspace| {
             let checkout = workspace.checkout();

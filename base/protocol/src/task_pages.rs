@@ -116,7 +116,7 @@ impl Packer {
         }
     }
 
-    /// The page that takes `weight` more.
+    /// Returns the page that has room for `weight` more.
     fn take(&mut self, weight: usize) -> &mut Page {
         self.make_room(weight);
         self.current.weight += weight;

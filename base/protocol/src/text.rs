@@ -31,7 +31,7 @@ pub fn decode(bytes: &[u8]) -> Decoded<'_> {
     }
 }
 
-/// Git's rule, a NUL near the start, but for UTF-16. A PDF need not have one.
+/// Uses git's rule, a NUL near the start, except for UTF-16. A PDF is binary even without a NUL.
 pub fn is_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
     start.starts_with(b"%PDF-") || UTF_8.decode(start).0.contains('\0')
@@ -61,7 +61,8 @@ impl Decoded<'_> {
         }
     }
 
-    /// Whether the text gives `bytes`, from which it came, back: none of them was invalid.
+    /// Whether encoding the text gives back the original `bytes`, which means that none was
+    /// invalid.
     pub fn is_exact(&self, bytes: &[u8]) -> bool {
         self.encode(&self.text).as_deref() == Some(bytes)
     }

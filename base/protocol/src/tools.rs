@@ -106,7 +106,7 @@ fn simplify(schema: &mut Value) {
     }
 }
 
-/// The program that makes a call, in its own words. Empty if it gave none.
+/// The program that makes a call, as it names itself. The fields are empty if it did not.
 #[derive(Debug, Clone, Default)]
 pub struct Caller {
     pub name: String,
@@ -214,7 +214,7 @@ impl From<String> for Output {
 pub trait ToolHost: Send + Sync + 'static {
     fn name(&self) -> &'static str;
 
-    /// The first 512 characters must stand alone.
+    /// The first 512 characters must make sense without the rest.
     fn instructions(&self) -> &'static str;
 
     fn tools(&self) -> Vec<ToolSpec>;

@@ -1,6 +1,6 @@
-//! The Mac's Keychain. Its items belong to one build of an unsigned program, so each upgrade would
-//! stop behind a password dialog. So nothing new goes there, and an item that is there moves to
-//! its private file the first time it is read.
+//! The Mac's Keychain. An item belongs to one build of an unsigned program, so each upgrade would
+//! raise a password dialog. Handoff therefore stores nothing new there, and moves an existing item
+//! to its private file when it is first read.
 
 use std::{
     collections::BTreeMap,
@@ -27,7 +27,7 @@ pub(super) static KEYCHAIN: Keychain =
 pub(super) struct Keychain {
     /// Blocks until the user has answered.
     read: fn(&str) -> anyhow::Result<String>,
-    /// By account, so that a process raises one dialog for each.
+    /// The requests by account, so that a process raises only one dialog for each account.
     asked: Mutex<BTreeMap<String, Answer>>,
 }
 

@@ -30,7 +30,7 @@ use self::{learned::Learned, search::Scan};
 
 /// What stands in for a credential, once for each line of it.
 pub const MARKER: &str = handoff_protocol::MaskedValues::MARKER;
-/// Put after a text that is still being written, so that a credential at its end looks finished.
+/// Appended to a text that is still being written, so that a rule matches a credential at its end.
 const CONTINUATION: &str = "Q7LM2VX9RB4TZ8KCq7Lm2Vx9Rb4Tz8Kc1Wd5Hn3Jf6Gs0Pq7Lm2Vx9Rb4Tz8Kc1W";
 
 /// How many credentials of each kind were masked, in order of first appearance.
@@ -41,7 +41,7 @@ struct Finding {
     span: Range<usize>,
 }
 
-/// Masks by the rules, and also masks every value that it has masked before. Clones share those.
+/// Masks what the rules find, and every value that it has masked before. Clones share those values.
 #[derive(Clone, Default)]
 pub struct Mask {
     learned: Arc<Mutex<Learned>>,
@@ -150,7 +150,7 @@ impl Mask {
         self.find_and_learn(text);
     }
 
-    /// What it has learned, for another process's mask.
+    /// The values that this mask has learned, to pass to another process's mask.
     pub fn values(&self) -> MaskedValues {
         self.learned().values()
     }
@@ -175,7 +175,7 @@ fn find_as_written(text: &str, known: &KnownSecrets) -> Vec<Finding> {
     findings
 }
 
-/// Cuts findings at line breaks, and spares each later line's indentation and its sign in a diff.
+/// Splits findings at line breaks, and leaves each later line's indentation and diff sign unmasked.
 fn by_line(text: &str, findings: &[Finding]) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     for Finding { span, .. } in findings {

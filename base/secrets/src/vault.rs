@@ -143,7 +143,7 @@ pub(super) fn write(home: &Home, path: &Path, text: &str) -> anyhow::Result<()> 
 }
 
 pub(super) trait Keyring: Sync {
-    /// `file` is the one that names the account.
+    /// `file` is the private file that names the keyring account.
     fn fetch(&self, account: &str, file: &Path) -> anyhow::Result<String>;
     /// What the user can do when a fetch fails.
     fn remedy(&self) -> &'static str {

@@ -78,7 +78,7 @@ impl ActiveTurn {
     }
 }
 
-/// Strings run on and arrays grow from page to page.
+/// Each page continues the strings and extends the arrays of the pages before it.
 fn extend_context(context: &mut Map<String, Value>, more: Map<String, Value>) {
     for (name, value) in more {
         match (context.get_mut(&name), value) {

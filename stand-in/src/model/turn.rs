@@ -47,7 +47,7 @@ pub async fn run_turn(
     loop {
         let outcome = stop.run_until_cancelled(turn.respond()).await;
         let outcome = outcome.unwrap_or(TurnState::Stopped);
-        // Under one lock, so that no message joins between the look and the end.
+        // Hold one lock, so that no message joins the turn between the check and the end.
         let mut state = turn.site.lock();
         let conversation = state.conversations.get_mut(&turn.conversation_id);
         let running = conversation.and_then(|conversation| conversation.running.as_mut());

@@ -35,7 +35,7 @@ pub struct Conversation {
     pub full: bool,
 }
 
-/// The grip on a turn in progress.
+/// The handle of a running turn.
 #[derive(Default)]
 pub struct Running {
     pub stop: CancellationToken,

@@ -1,4 +1,4 @@
-//! A message's way from the page into a conversation.
+//! Takes a message from the page, and saves it in a conversation.
 
 use std::sync::Arc;
 use std::time::Instant;

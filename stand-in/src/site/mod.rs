@@ -68,7 +68,7 @@ impl Site {
         })
     }
 
-    /// A test's closure that panics under the lock must not hide its own message behind others.
+    /// Ignore poisoning, so that a test's panic under the lock is not buried under further panics.
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -17,7 +17,7 @@ pub struct Page {
     outbox: mpsc::UnboundedSender<String>,
     pub address: Address,
     pub conversation_id: Option<String>,
-    /// It gets no news of its conversation until it opens it again or acts in it.
+    /// The page gets no updates of its conversation until it opens it again or acts in it.
     pub stream_dead: bool,
     pings: VecDeque<oneshot::Sender<()>>,
 }

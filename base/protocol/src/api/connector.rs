@@ -5,8 +5,9 @@ use strum::Display;
 
 use crate::{Problem, Reason, Timestamp, settings::TunnelKind};
 
-/// Opens `/mcp` for OpenAI's tunnel, which has no URL to hold the secret. It is not `Authorization`,
-/// as a header that ChatGPT sends replaces the tunnel's.
+/// The header with which OpenAI's tunnel authenticates at `/mcp`, as it has no URL to hold the
+/// secret. `Authorization` cannot be used, because a header that ChatGPT sends replaces the
+/// tunnel's.
 pub const PASS_HEADER: &str = "x-handoff-pass";
 
 /// The times are those of ChatGPT's requests to the connector's present address. They survive a
@@ -19,13 +20,13 @@ pub struct ConnectorStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Problem>,
     pub tunnel: TunnelStatus,
-    /// Its last request of any kind.
+    /// When ChatGPT last made a request of any kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_contact: Option<Timestamp>,
-    /// When it last listed the tools.
+    /// When ChatGPT last listed the tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_listed: Option<Timestamp>,
-    /// When it last called one.
+    /// When ChatGPT last called a tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_called: Option<Timestamp>,
     /// The tools that ChatGPT last listed differ from the current ones.

@@ -127,7 +127,7 @@ impl Code {
         code
     }
 
-    /// Those in the file as it now is come first.
+    /// Matches in the present file come first.
     fn find(&self, parts: &[String], near: u32) -> Vec<Match> {
         let search = |sources: &[Source]| -> Vec<Match> {
             (sources.iter().flat_map(|source| source.find(parts, near))).collect()
@@ -217,7 +217,8 @@ fn locate(finding: &mut Finding, path: &str, code: &Code) {
     finding.claimed = Some(given).filter(|given| was_moved && *given != finding.location());
 }
 
-/// The ways to read a quote, the most literal first. Each is the tokens of its parts.
+/// The possible readings of a quote, the most literal first. Each is a list of the tokens of the
+/// quote's parts.
 fn readings(quote: &str) -> Vec<Vec<String>> {
     let is_code = |line: &&str| !line.trim_start().starts_with("```") && !line.starts_with("@@");
     let plain: Vec<&str> = quote.lines().filter(is_code).collect();

@@ -14,7 +14,7 @@ pub struct FileDiff<'a> {
 struct Hunk<'a> {
     old_start: u32,
     new_start: u32,
-    /// Each with its sign.
+    /// The hunk's lines, each with its leading sign.
     lines: Vec<(char, &'a str)>,
 }
 

@@ -80,7 +80,7 @@ fn with_fence(text: &str, json: Range<usize>) -> Range<usize> {
     }
 }
 
-/// Other JSON in an answer has file names too, but hardly these beside them.
+/// Other JSON in an answer may have file names too, but seldom together with these fields.
 fn is_finding(value: &Value) -> bool {
     let has = |name: &&str| value.get(*name).is_some();
     ["file", "path"].iter().any(has) && ["severity", "quote"].iter().any(has)
@@ -117,7 +117,7 @@ fn read_one(entry: Value) -> Finding {
     finding
 }
 
-/// Returns whether the value found a field.
+/// Returns whether the value was stored in a field.
 fn take(finding: &mut Finding, name: &str, value: &Value) -> bool {
     let text = text_of(value);
     let field = match name.replace(['_', '-'], "").to_lowercase().as_str() {

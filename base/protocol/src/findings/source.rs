@@ -9,7 +9,8 @@ const LONGEST_GAP: usize = 16_000;
 /// How many matches are tried on each side of the line that the model gave.
 const MOST_TRIED: usize = 100;
 
-/// Each word and each mark between two spaces, so that `n > 1` is not found in `n > 10`.
+/// Puts spaces around each word and each punctuation mark, so that `n > 1` is not found in `n >
+/// 10`.
 pub fn tokens(text: &str) -> String {
     let (mut tokens, mut in_word) = (String::with_capacity(text.len() * 2), false);
     for letter in text.chars() {
@@ -32,7 +33,8 @@ pub fn tokens(text: &str) -> String {
 
 #[derive(Clone, Copy)]
 pub struct Line {
-    /// In the file as it now is. A deleted line has the number of the place where it was.
+    /// The line's number in the present file. A deleted line has the number of the place where it
+    /// was.
     pub number: u32,
     /// The number that a deleted line had.
     pub deleted: Option<u32>,

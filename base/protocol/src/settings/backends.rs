@@ -5,13 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use crate::{
-    MediaType,
-    backend::{API_SCHEME, APP_SCHEME},
-};
+use crate::{MediaType, backend::APP_SCHEME};
 
 /// Passes every backend's entry to the macro `$then`. This crate expands the entries into
-/// [`BackendKind`]. Only the daemon expands `new`, which gets the daemon's `Shared` values.
+/// [`BackendKind`]. Only the daemon expands `new`, which gets the `Shared` values of
+/// `broker/daemon/src/backends.rs`.
 #[macro_export]
 macro_rules! with_backends {
     ($then:ident) => {
@@ -59,7 +57,7 @@ macro_rules! with_backends {
                     own_pro_models: true,
                     // As many as `chat.workers` can ask for.
                     most_chats: 8,
-                    scheme: Some(API_SCHEME),
+                    scheme: Some("api:"),
                 },
                 wording: Wording {
                     name: "the API",
@@ -102,8 +100,9 @@ const CHATGPT: Capabilities = Capabilities {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Capabilities {
-    /// It works in the user's ChatGPT account: sends are paced, a throttle pauses it, and answers
-    /// can come through the connector. Any other is always given the whole task, and read.
+    /// The backend works in the user's ChatGPT account: sends are paced, a throttle pauses it, and
+    /// answers can come through the connector. Any other backend is given the whole task in the
+    /// message, and its reply is the answer.
     pub chatgpt: bool,
     /// It works in ChatGPT's web page: `chat.url` and `chat.worker_url` apply, a turn may only seem
     /// finished, and reading chats takes the user's opt-in.
@@ -117,7 +116,8 @@ pub struct Capabilities {
     pub own_pro_models: bool,
     /// How many of its chats can work at once.
     pub most_chats: usize,
-    /// How the addresses of its chats begin, where they are not the site's.
+    /// The prefix of its chats' addresses, unless they are ChatGPT's URLs. It must be unique, and a
+    /// backend built on `base/local-chat` must have one.
     pub scheme: Option<&'static str>,
 }
 
@@ -135,11 +135,11 @@ impl Capabilities {
 /// What the terminal says of a backend.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Wording {
-    /// As within a sentence.
+    /// The backend's name, as written in the middle of a sentence.
     pub name: &'static str,
-    /// What setup does to see that it can send.
+    /// How setup checks the backend, as a phrase that starts with a verb.
     pub check: &'static str,
-    /// What setup says once it can.
+    /// What setup says once the check has passed.
     pub ready: &'static str,
 }
 

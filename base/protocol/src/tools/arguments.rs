@@ -1,11 +1,11 @@
-//! Matches a call's arguments to its tool's schema, so that none is dropped unsaid.
+//! Matches a call's arguments to its tool's schema, so that none is dropped silently.
 
 use serde_json::{Map, Value};
 
 use super::coerce;
 use crate::paging;
 
-/// What models call an argument instead of its name, which comes first.
+/// Each argument's name, followed by the names that models use for it by mistake.
 const SYNONYMS: [(&str, &[&str]); 11] = [
     ("prompt", &["question", "message", "query"]),
     ("files", &["attachment", "path", "filepath", "image"]),
@@ -70,7 +70,7 @@ fn align_object(
     }
 }
 
-/// Returns whether the value found a place.
+/// Returns whether the value was stored in an argument.
 fn place(
     given: &mut Map<String, Value>,
     properties: &Map<String, Value>,
@@ -81,7 +81,8 @@ fn place(
         let slot = given.entry(meant.clone()).or_insert(Value::Null);
         return merge(slot, value, &properties[meant]);
     }
-    // Only `context` takes strays: one moved into `job` would turn a question into a job.
+    // Move misplaced arguments only into `context`. Moving one into `job` would turn a question
+    // into a job.
     let inner = properties
         .get("context")
         .and_then(|context| context["properties"].as_object());
@@ -104,7 +105,7 @@ fn meaning<'a>(name: &str, properties: &'a Map<String, Value>) -> Option<&'a Str
     spelled_otherwise.or_else(|| properties.keys().find(is_synonym))
 }
 
-/// Without letter case, separators and a plural's ending.
+/// Normalises a name by dropping letter case, separators and a plural ending.
 fn folded(name: &str) -> String {
     let name = name.replace(['_', '-', ' '], "").to_lowercase();
     name.strip_suffix('s').unwrap_or(&name).into()

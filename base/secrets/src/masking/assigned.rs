@@ -1,4 +1,4 @@
-//! Finds the value that a credential's name is given, in the syntaxes of code and settings files.
+//! Finds the value that is assigned to a credential's name, in code and in settings files.
 
 use super::{
     Finding, blocks,
@@ -9,7 +9,7 @@ use super::{
 };
 
 const BLANKS: [char; 2] = [' ', '\t'];
-/// Longer ones first.
+/// The longer operators come first, so that a prefix of one does not match.
 const ASSIGNING: [&str; 7] = [":=", "=>", "?=", "||=", "<-", "=", ":"];
 /// What stands between a name and its default, or the text that it is compared with.
 const FALLING_BACK: [&str; 8] = ["||", "??", "?:", "or ", "===", "==", "!==", "!="];
@@ -40,7 +40,7 @@ static VALUE_FIRST: Search = Search::new(
 struct Site<'a> {
     text: &'a str,
     name: &'a Name<'a>,
-    /// Its line, up to it.
+    /// The part of the line before the name.
     before: &'a str,
     /// The rest of the text.
     after: &'a str,
@@ -122,7 +122,7 @@ impl<'a> Site<'a> {
         before.is_empty() || words::is_listed("env arg set setenv export", before)
     }
 
-    /// Past the name's closing quote and bracket, and its type.
+    /// Skips the name's closing quote, closing bracket and type annotation.
     fn after_name(&self) -> &'a str {
         let rest = strip_any(self.after, &["\\\"", "\"", "'", "`", "[]"]).unwrap_or(self.after);
         let rest = rest.strip_prefix([']', ')']).unwrap_or(rest);
@@ -165,7 +165,8 @@ impl<'a> Site<'a> {
                 Some(_) => Evidence::Generated,
                 None => Evidence::Mixed,
             };
-            // On the next line, where a formatter puts a long one, or inside a call.
+            // The value may be on the next line, where a formatter puts a long one, or inside a
+            // call.
             let value = quoted(inner.unwrap_or(rest).trim_start())?;
             let is_key = ahead(self.after(value), 0, 4).contains(':');
             let is_argument = inner.is_some() && !words::is_random(value);
@@ -268,7 +269,7 @@ impl<'a> Site<'a> {
         let is_scrambled = |value: &str| {
             needs == Evidence::Word && matches!(operator, "=" | ": ") && words::is_scrambled(value)
         };
-        // ODBC puts braces around a password with signs.
+        // ODBC puts braces around a password that has special characters.
         if let Some((value, _)) = whole.strip_prefix('{').and_then(|it| it.rsplit_once('}'))
             && is_scrambled(value)
         {
@@ -283,7 +284,8 @@ impl<'a> Site<'a> {
             }
         }
 
-        // In a sentence, a command or a string, it ends sooner, and may be followed by punctuation.
+        // Within a sentence, a command or a string, the value ends sooner and may be followed by
+        // punctuation.
         let stops = match self.before.chars().next_back() {
             Some('?' | '&') => "\"'`\\&",
             Some(';') => "\"'`\\;",
@@ -520,7 +522,7 @@ impl<'a> Site<'a> {
         let opener = word(rest, "");
         let is_block = ends_line(self.after(opener)) && self.starts_line();
         let lines = || blocks::under(self.text, self.name.text);
-        // Alone on the next line, as in YAML and a here-document.
+        // The value may be alone on the next line, as in YAML and here-documents.
         let next = ahead(rest, 0, LONGEST_WORD).lines().nth(1).map(str::trim);
         let alone = next.filter(|next| {
             (opener.is_empty() && is_block || opener.starts_with("<<"))

@@ -98,7 +98,7 @@ fn is_in_secret(text: &str, name: &str) -> Option<bool> {
         .or_else(|| says_so(&mut ahead(text, span.end, LONGEST_BLOCK).lines()))
 }
 
-/// Those between braces on the line of `field`, or else those under it.
+/// The entries between braces on the line of `field`, or else those indented under it.
 fn entries_of<'a>(text: &'a str, field: &str) -> Vec<&'a str> {
     let line = ahead(text, span_of(text, field).end, LONGEST_BLOCK)
         .lines()

@@ -6,7 +6,7 @@ use base64::{Engine, alphabet::STANDARD, engine};
 
 use super::{Finding, KnownSecrets, find_as_written};
 
-/// Shorter base64 holds too little to be known for a credential.
+/// Base64 shorter than this is too short to recognise as a credential.
 const SHORTEST: usize = 24;
 /// Of a long run, such as an inline source map, only the start is searched.
 const SEARCHED: usize = 64 * 1024;
@@ -86,7 +86,7 @@ pub(super) fn find(text: &str, known: &KnownSecrets) -> Vec<Finding> {
             let lines = wrapped(text, start..end);
             end = lines.last().map_or(end, |last| last.end);
             let digits = || lines.iter().flat_map(|line| &bytes[line.clone()]).copied();
-            // Most runs are names or digests, which their start shows.
+            // Most runs are names or digests, and their first bytes are enough to rule them out.
             let is_promising = decoded(digits().take(SHORTEST).collect())
                 .is_some_and(|start| is_private_key(&start) || as_text(&start).is_some());
             let whole = is_promising.then(|| decoded(digits().take(SEARCHED).collect()));
@@ -114,14 +114,15 @@ fn kind_within(bytes: &[u8], known: &KnownSecrets) -> Option<&'static str> {
         return Some("private key");
     }
     let text = as_text(bytes)?;
-    // Each level is shorter by a quarter, and SEARCHED bounds the first.
+    // The recursion ends: each level is a quarter shorter, and `SEARCHED` bounds the first.
     find_as_written(text, known)
         .first()
         .map(|finding| finding.kind)
 }
 
-/// By its first bytes: OpenSSH, a Java keystore, or DER of PKCS #1, #8, #12 or SEC 1. Each of
-/// the last is a sequence that starts with a version number, which no certificate or public key does.
+/// Recognises a private key by its first bytes: OpenSSH, a Java keystore, or the DER of PKCS #1,
+/// #8, #12 or SEC 1. Each DER form is a sequence that starts with a version number, which no
+/// certificate or public key does.
 fn is_private_key(bytes: &[u8]) -> bool {
     let contents = match bytes {
         [0x30, 0x82, _, _, rest @ ..]

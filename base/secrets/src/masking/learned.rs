@@ -1,4 +1,5 @@
-//! The values that a mask has replaced, so that it knows them where no rule would.
+//! Remembers the values that a mask has replaced, so that they are also masked where no rule
+//! matches.
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -56,7 +57,8 @@ impl Learned {
             }
             if !value.contains('\n') {
                 self.add(value);
-                // What a Kubernetes Secret or a `Basic` header holds may also stand in plain.
+                // The decoded value of a Kubernetes Secret or a `Basic` header may also appear as
+                // plain text.
                 let plain = encoded::base64_text(value).unwrap_or_default();
                 let password = plain.split_once(':').map_or(&*plain, |(_, rest)| rest);
                 if !password.contains(char::is_whitespace) && words::is_mixed(password) {
@@ -85,7 +87,8 @@ impl Learned {
         self.searcher.clone()
     }
 
-    /// The longest end of `text` with which a value begins, from four characters on.
+    /// The longest suffix of `text`, of four characters or more, that is the start of a learned
+    /// value.
     pub fn begun_at_end_of(&self, text: &str) -> Option<Finding> {
         let begun = |value: &Arc<str>| {
             (4..value.len()).rfind(|length| value.get(..*length).is_some_and(|s| text.ends_with(s)))

@@ -5,18 +5,18 @@ use super::{
     words::{self, is_listed},
 };
 
-/// Each such name holds one of these.
+/// Every credential's name contains one of these keywords.
 pub(super) const KEYWORDS: [&str; 12] = [
     "pass", "pw", "psk", "secret", "token", "key", "auth", "cred", "salt", "pepper", "mnemonic",
     "_pat",
 ];
 const LONGEST_NAME: usize = 100;
 
-/// Last words that say which one it is, or in what form.
+/// Suffixes that only say which credential is meant, or its format.
 const QUALIFIERS: &str = "again b base bytes ci confirm confirmation current data dev development \
     enc encrypted hex live local new old plain prod production repeat stage staging str string \
     test text v value";
-/// Last words of a name that holds a fact about a credential, or something else that looks random.
+/// Suffixes of names whose value describes a credential, or is random but not secret.
 const DESCRIPTORS: &str = "account addr address alg algorithm alphabet arn cert certificate chars \
     checksum class commit digest dir domain endpoint etag file fingerprint format guid hash hashed \
     header host id identifier ids image integrity label len length md method name nonce oid path \
@@ -36,7 +36,7 @@ const OTHER_KEYS: &str = "backward cache cancellation change continuation foreig
 pub(super) enum Evidence {
     /// People choose passwords, so any word may be one.
     Word,
-    /// More than words: a digit or a sign among letters.
+    /// The value must mix letters with a digit or a symbol.
     Mixed,
     /// Parsers have "tokens" too, so the value must look generated.
     Generated,

@@ -139,7 +139,7 @@ pub(super) static PLACES: [Shape; 40] = [
         ),
         is_chosen
     ),
-    // PHP's and Perl's database drivers take it third.
+    // PHP's and Perl's database drivers take the password as their third argument.
     placed!(
         "password",
         ["mysql", "pdo(", "dbi->"],

@@ -110,7 +110,7 @@ pub(super) static PROVIDERS: [Shape; 16] = [
     ),
 ];
 
-/// Not `sk-xxxxxxxx…`, nor `sk-ant-put-your-own-key-here`.
+/// Skips placeholders such as `sk-xxxxxxxx…` and `sk-ant-put-your-own-key-here`.
 pub(super) fn is_filled_in(key: &str) -> bool {
     let has_long_part = key.split(['-', '_']).any(|part| part.len() >= 16);
     (has_long_part || words::looks_generated(key)) && !key.to_lowercase().contains("xxxxxxxx")

@@ -1,4 +1,5 @@
-//! One pass over a text finds the words without which a rule cannot match, so most rules never run.
+//! Finds the rules' keywords in one pass over a text, so that a rule runs only if its keyword
+//! occurs.
 
 use std::{
     collections::HashSet,

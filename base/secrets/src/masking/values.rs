@@ -12,7 +12,7 @@ const LONGEST_LITERAL: usize = 8192;
 /// Words that describe a parameter, or make an expression.
 const DESCRIBING: &str = "as await bool bytes decrypt default else empty encrypt encrypted \
     encryption if key must none null optional required see should str string use used user value";
-/// Few sentences do without one of these.
+/// Most English sentences contain one of these words.
 const JOINING: &str = "a an and are at be by can for from in is it new no not of on or that the \
     this to when will with you";
 
@@ -111,7 +111,8 @@ pub(super) fn is_passphrase(value: &str) -> bool {
         && !words::is_placeholder(value)
 }
 
-/// Three or more words that are no description. Unless a phrase is expected, no sentence either.
+/// Three or more words that do not describe a parameter. A sentence counts only if a passphrase is
+/// expected.
 pub(super) fn is_word_list(value: &str, expects_phrase: bool) -> bool {
     let has = |list| value.split(' ').any(|word| words::is_listed(list, word));
     value.split(' ').count() >= 3
@@ -167,7 +168,7 @@ pub(super) fn is_label(value: &str) -> bool {
             .any(|rule| value.starts_with(rule))
 }
 
-/// Where a credential is kept, and not the credential: a path, a URL or a variable's name.
+/// Whether the value only says where a credential is kept: a path, a URL or a variable's name.
 fn is_location(value: &str) -> bool {
     let is_constant = (value.contains('_') || !value.contains(char::is_numeric))
         && (value.bytes()).all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
@@ -286,7 +287,8 @@ fn is_in_code(value: &str, operator: &str, after: &str) -> bool {
         || after.trim_start().starts_with(')')
         || spaced && (after.trim_start_matches(' ')).starts_with([';', '{', '}', '=', '|']);
     let chained = after.starts_with(['\r', '\n']) && after.trim_start().starts_with('.');
-    // `password=Xk4vTq9zLm2R,` in a list of options looks like a keyword argument, but for its value.
+    // `password=Xk4vTq9zLm2R,` in a list of options looks like a keyword argument. Only its random
+    // value tells them apart.
     let is_drawn = is_random(value) && (value.len() >= 32 || !spaced && looks_generated(value));
     is_identifier && (closed || spaced && chained) && !is_drawn
 }

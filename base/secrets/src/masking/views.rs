@@ -8,11 +8,12 @@ use super::{
     search::{Search, ahead, span_of},
 };
 
-/// The slices of a text that make up a view. None, if the text has nothing to take away.
+/// The slices of a text that make up a view. It is empty if the text has nothing to strip.
 type View = fn(&str) -> Vec<&str>;
 type Rules<'a> = &'a dyn Fn(&str) -> Vec<Finding>;
 
-/// From the outside in, as in `git diff | grep -n --color=always`.
+/// The views in order from the outermost layer to the innermost, as in `git diff | grep -n
+/// --color=always`.
 const VIEWS: [View; 4] = [
     without_colours,
     without_gutter,
@@ -50,7 +51,7 @@ fn find_through(views: &[View], text: &str, rules: Rules) -> Vec<Finding> {
     findings
 }
 
-/// Also without the NULs between UTF-16's letters.
+/// This also strips the NULs between the letters of UTF-16 text.
 fn without_colours(text: &str) -> Vec<&str> {
     static GAPS: Search = Search::new(&[], r"\x00+|\x1b\[[0-9;]*[mK]");
     if !text.contains('\0') && !text.contains('\x1b') {
@@ -80,7 +81,7 @@ fn stripped_lines<'a>(
     if is_changed { lines } else { Vec::new() }
 }
 
-/// After `12` and one of `separators`.
+/// The rest of the line after a line number and one of `separators`.
 fn after_number<'a>(line: &'a str, separators: &[&str]) -> Option<&'a str> {
     let rest = line.trim_start_matches(|letter: char| letter.is_ascii_digit());
     let after = separators.iter().find_map(|it| rest.strip_prefix(it));
@@ -108,7 +109,7 @@ fn path_of_match(line: &str) -> Option<&str> {
         .then(|| &start[..first.len() + 1 + second.len()])
 }
 
-/// A name such as `config` is known for a file's only when the line beside it has it too.
+/// A word such as `config` counts as a file name only if a neighbouring line starts with it too.
 fn shared_path<'a>(line: &'a str, neighbour: &str) -> Option<&'a str> {
     let start = (!line.starts_with([' ', '\t'])).then(|| ahead(line, 0, LONGEST_PATH))?;
     let (path, _) = start.split_once(':')?;
@@ -116,8 +117,8 @@ fn shared_path<'a>(line: &'a str, neighbour: &str) -> Option<&'a str> {
     (is_shared && path.contains(char::is_alphabetic)).then_some(path)
 }
 
-/// After `path:12:`, `path-13-`, `path:` or `path-`. A path may hold dashes and numbers itself,
-/// so only those of matching lines count.
+/// The rest of the line after `path:12:`, `path-13-`, `path:` or `path-`. A path may itself contain
+/// dashes and numbers, so only the paths seen on matching lines count.
 fn after_path<'a>(line: &'a str, paths: &HashSet<&str>) -> Option<&'a str> {
     if paths.is_empty() {
         return None;
@@ -147,7 +148,8 @@ fn without_gutter(text: &str) -> Vec<&str> {
     })
 }
 
-/// After `1a2b3c4d (Author 2031-03-04 10:00:01 +0000 12) `.
+/// The rest of the line after a `git blame` prefix such as `1a2b3c4d (Author 2031-03-04 10:00:01
+/// +0000 12) `.
 fn after_blame(line: &str) -> Option<&str> {
     let (commit, _) = ahead(line, 0, 42).split_once(' ')?;
     let is_commit = commit.len() >= 7
@@ -160,7 +162,7 @@ fn after_blame(line: &str) -> Option<&str> {
 
 /// The old or the new text of a diff: without signs, and without the lines that have `other_side`'s.
 fn side_of_diff(text: &str, other_side: [char; 2]) -> Vec<&str> {
-    // A list in YAML or Markdown has dashes too, so those alone make no diff.
+    // Lists in YAML and Markdown also start with dashes, so dashes alone do not make a diff.
     let marks = ["+", "@@ ", "> ", "< "];
     if !(text.lines()).any(|line| marks.iter().any(|mark| line.starts_with(mark))) {
         return Vec::new();

@@ -1,4 +1,4 @@
-//! Tells a value that someone keeps secret from a word that stands in for one.
+//! Tells a real secret from a placeholder or an identifier.
 
 /// Whole values that are keywords, type names, the usual stand-ins, or a product's default login.
 const STOCK_VALUES: &str = "admin bar baz boolean bytes bytes32 changeit default development \
@@ -7,13 +7,13 @@ const STOCK_VALUES: &str = "admin bar baz boolean bytes bytes32 changeit default
     optional postgres postgresql production provided rabbitmq read redis required root test \
     testing true uint16 uint32 uint64 uint8array undefined unknown unset user value varchar \
     wordpress write wrong";
-/// Parts of a value that ask to be replaced.
+/// Substrings that mark a value as a placeholder.
 const STAND_IN_PARTS: &str = "xxxx **** ... … change-me change_me changeme dummy example fake \
     placeholder redacted replace sample todo your";
 /// How the name of a variable or a type that holds a credential ends.
 const NAME_ENDINGS: &str =
     "hash here key pass passphrase passwd password pw pwd secret str string token";
-/// What stands before such an ending in a name, and tells nothing of a password.
+/// Words that often come before such an ending in an identifier, and so do not suggest a password.
 const NAME_WORDS: &str = "a access account admin api app auth bad client confirm current database \
     db default enter forgot hashed incorrect input invalid jwt key mail master my mysql new no old \
     pass plain postgres private proxy public raw redis reset root secret server smtp some ssh store \
@@ -70,7 +70,7 @@ fn has_own_number(value: &str) -> bool {
     (split(value).iter()).any(|word| is_number(word) && !is_listed(NUMBERS_IN_NAMES, word))
 }
 
-/// What most password rules ask for: more than words, or than a number.
+/// Whether the value is more than plain words or a number, as most password rules require.
 pub(super) fn is_mixed(value: &str) -> bool {
     let has_sign = value.contains(['!', '#', '$', '%', '&', '*', '+', '?', '@', '^', '~']);
     has_letter_and_digit(value) && has_own_number(value)
@@ -111,7 +111,8 @@ pub(super) fn is_random(value: &str) -> bool {
             || length(&words) >= 16 && length(&words) < 3 * words.len())
 }
 
-/// What a password generator makes. With so few words in it, it is no code, whatever its signs.
+/// Whether the value looks like a password generator's output. It has too few words to be code,
+/// whatever its symbols.
 pub(super) fn is_scrambled(value: &str) -> bool {
     let has = |wanted: fn(&u8) -> bool| value.as_bytes().iter().any(wanted);
     let (parts, letters) = (split(value), stretches(value).map(str::len).sum::<usize>());
@@ -124,7 +125,8 @@ pub(super) fn is_scrambled(value: &str) -> bool {
         && !value.contains(['"', '\''])
 }
 
-/// A word with a year or the like after it, as people make passwords and programmers no names.
+/// A word followed by a year or a similar number, which is common in passwords and rare in
+/// identifiers.
 pub(super) fn is_numbered_word(stretch: &str) -> bool {
     matches!(split(stretch)[..], [.., word, number] if word.len() >= 3
         && number.len() >= 2
