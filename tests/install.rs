@@ -227,6 +227,7 @@ async fn commands(rig: &Rig) -> Vec<String> {
     let names: Vec<String> = listed
         .take_while(|line| *line != "Options:")
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !name.is_empty())
         .map(Into::into)
         .collect();
     assert!(names.contains(&"ask".into()), "{help}");

@@ -7,6 +7,9 @@ const EXAMPLES: &str = "  handoff setup
   handoff work \"Make the tests pass\"
 ";
 
+/// Where the descriptions begin.
+const INDENT: usize = 17;
+
 const GROUPS: [(&str, &str); 6] = [
     ("Everyday", "ask review list show wait status dashboard"),
     (
@@ -45,13 +48,29 @@ pub fn grouped(program: clap::Command) -> clap::Command {
                 .get_about()
                 .map(ToString::to_string)
                 .unwrap_or_default();
-            page += &format!("  {literal}{:<15}{literal:#}{about}\n", command.get_name());
+            page += &format!(
+                "  {literal}{:<15}{literal:#}{}\n",
+                command.get_name(),
+                wrapped(&about)
+            );
         }
     }
     page += &format!(
         "\n{heading}Options:{heading:#}\n{{options}}\n\nRun `handoff COMMAND --help` for a command's flags."
     );
     program.help_template(page)
+}
+
+/// Breaks a command's description so that it stays in its column on a terminal of 80.
+fn wrapped(about: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in about.split(' ') {
+        match lines.last_mut() {
+            Some(line) if INDENT + line.len() + word.len() < 79 => *line += &format!(" {word}"),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines.join(&format!("\n{:INDENT$}", ""))
 }
 
 #[cfg(test)]

@@ -92,7 +92,9 @@ async fn later_text_is_found_with_an_excerpt_and_leaves_with_its_task() {
         excerpt.starts_with("…filler filler filler the Okapi lives filler"),
         "{excerpt}"
     );
-    submit(&rig.queue, &id, "A quagga too").await.unwrap();
+    submit(&rig.queue, &id, "## A **quagga** `too`")
+        .await
+        .unwrap();
     assert_eq!(
         hits(&rig, "quagga").await,
         [(id.clone(), "A quagga too".into())]
