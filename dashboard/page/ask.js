@@ -41,7 +41,7 @@ async function ask(value, rest) {
   /** @type {{ task: Task, existing: boolean, notes: string[], masked: { place: string, kind: string }[], skipped: { path: string }[], guessedEncodings: { path: string, encoding: string }[] }} */
   const { task, existing, notes: told, masked, skipped, guessedEncodings } = await post('/page/ask', { prompt: value('prompt'), folder: value('folder'), patterns: [], ...rest });
   const notes = [
-    ...told,
+    ...told.map((note) => note.replace(/\.?$/, '.')),
     existing && 'The same question is still open.',
     masked.length && `Masked: ${masked.map(({ kind, place }) => `${kind} in ${plainName(place)}`).join(', ')}.`,
     skipped.length && `Left out: ${skipped.map(({ path }) => plainName(path)).join(', ')}.`,

@@ -79,7 +79,7 @@ const encoded = ([name, file]) =>
 export function attachments(folder) {
   /** @type {Map<string, File>} */
   const files = new Map();
-  const area = h('textarea', { name: 'patterns', rows: 2, placeholder: 'src/**/*.rs', spellcheck: 'false' });
+  const area = h('textarea', { name: 'patterns', rows: 3, placeholder: 'src/**/*.rs', spellcheck: 'false' });
   const [list, picker] = [h('ul', 'uploads'), h('input', { type: 'file', multiple: true, hidden: true })];
   const choose = h('button', { type: 'button', class: 'quiet' }, 'Choose files');
 

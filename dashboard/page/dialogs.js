@@ -35,10 +35,12 @@ function show(title, content) {
  * @param {string} verb
  * @returns {Promise<boolean>}
  */
-export function confirmed(title, consequence, verb) {
-  const [keep, agree] = [h('button', { type: 'button', autofocus: true }, 'Keep'), h('button', { type: 'button', class: 'danger' }, verb)];
-  const dialog = show(title, h('div', 'stack', h('h2', {}, title), h('p', {}, consequence), h('div', 'actions end', keep, agree)));
-  keep.addEventListener('click', () => dialog.close());
+export async function confirmed(title, consequence, verb) {
+  // A button that is redrawn while its question loads can be pressed twice.
+  if ([...document.querySelectorAll('dialog[open]')].some((other) => other.ariaLabel === title)) return false;
+  const [back, agree] = [h('button', { type: 'button', autofocus: true }, 'Go back'), h('button', { type: 'button', class: 'danger' }, verb)];
+  const dialog = show(title, h('div', 'stack', h('h2', {}, title), h('p', {}, consequence), h('div', 'actions end', back, agree)));
+  back.addEventListener('click', () => dialog.close());
   agree.addEventListener('click', () => dialog.close('yes'));
   return new Promise((done) => dialog.addEventListener('close', () => done(dialog.returnValue === 'yes')));
 }
@@ -71,7 +73,10 @@ export function formDialog(title, verb, fields, submit, draft = title + location
       drafts.delete(draft);
       dialog.close();
     };
-    perform(confirm, act, (message) => (dialog.open ? failure.append(h('span', {}, sentence(message))) : notify(message, 'bad', verb)));
+    perform(confirm, act, (message) => {
+      if (!dialog.open) return notify(message, 'bad', verb);
+      failure.appendChild(h('span', {}, sentence(message))).scrollIntoView({ block: 'nearest' });
+    });
   });
   dialog.addEventListener('cancel', (event) => {
     if (!areas.some((area) => area.value)) return;

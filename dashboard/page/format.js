@@ -36,7 +36,7 @@ export const size = (bytes) => (bytes < 1024 ? count(bytes, 'byte') : `${Math.ro
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @param {string} name such as `TIMED_OUT` */
-export const words = (name) => capitalised(name.toLowerCase().replaceAll('_', ' '));
+export const words = (name) => capitalised(name.toLowerCase().replaceAll('_', ' ').replace(/^api\b/, 'API'));
 
 /** @param {string} path */
 export const lastPart = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
@@ -53,7 +53,7 @@ export function sentence(text, task) {
     if (index % 2 === 0) {
       const isBeforeControl = controlFor(parts[index + 1] ?? '');
       const prose = part.replace(/^ and paste its output/, ' and paste it');
-      return isBeforeControl ? prose.replace(/\brun $/, 'use ').replace(/\bRun $/, 'Use ') : prose;
+      return isBeforeControl ? prose.replace(/\b(run|pass it to) $/, 'use ').replace(/\bRun $/, 'Use ') : prose;
     }
     const { label, link } = controlFor(part, task) ?? {};
     if (!label) return h('code', {}, part);

@@ -81,7 +81,7 @@ async fn a_failure_needs_the_user_until_it_is_dealt_with() {
     page.click("Cancel").await;
     page.click("Delete").await;
     page.shows("cannot be undone").await;
-    page.confirm("Keep").await;
+    page.confirm("Go back").await;
     assert!(rig.api().task(&retry).await.is_ok());
     page.click("Delete").await;
     page.confirm("Delete").await;
@@ -98,13 +98,15 @@ async fn a_failure_needs_the_user_until_it_is_dealt_with() {
     page.shows(CALM).await;
 
     // The figures follow the queue and agree with Health, whose passing checks are one line.
-    page.until("!$('.passing').open && /\\d+ checks pass/.test($('.passing').innerText)")
-        .await;
+    page.until(
+        "$('.passing')?.open === false && /\\d+ checks pass/.test($('.passing')?.innerText)",
+    )
+    .await;
     page.value("$('.passing').open = true").await;
     page.shows("0 queued, 0 running").await;
     rig.ask("Waiting").await;
     rig.reading_chat("Being answered").await;
-    page.until("$('.passing').innerText.includes('1 queued, 1 running') && all('.figure strong').slice(0, 2).every((each) => each.innerText === '1')").await;
+    page.until("$('.passing')?.innerText.includes('1 queued, 1 running') && all('.figure strong').slice(0, 2).every((each) => each.innerText === '1')").await;
     rig.use_missing_browser();
     page.shows("taken on trust").await;
     page.until("$('.figures').innerText.includes('your own tunnel')")
@@ -233,7 +235,7 @@ async fn stopping_and_deleting_a_session_ask_first() {
     page.until("$('dialog')?.innerText.includes('cancels the task “Why do __init__.py')")
         .await;
     page.audit("stop").await;
-    page.confirm("Keep").await;
+    page.confirm("Go back").await;
     let status = async || rig.api().task(&task.parse().unwrap()).await.unwrap().status;
     assert!(status().await.is_open());
     page.click("Stop").await;

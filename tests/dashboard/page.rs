@@ -141,6 +141,7 @@ impl Page {
 
     /// Presses a dialog's button, and waits for the dialog to close.
     pub async fn confirm(&mut self, label: &str) {
+        self.until("$('dialog[open]')").await;
         self.click(label).await;
         self.until("!$('dialog')").await;
     }

@@ -70,7 +70,7 @@ async fn settings_go_to_the_file_and_keys_never_come_back() {
     page.fill("record.days", "").await;
     page.shows("not been used for 30 days will be deleted")
         .await;
-    page.confirm("Keep").await;
+    page.confirm("Go back").await;
     page.until("input('record.days').value === '0'").await;
     assert_has(&config(), "days = 0");
     page.fill("record.session_mb", "1").await;

@@ -31,7 +31,7 @@ const dismiss = (which) => () => post('/v1/activity/dismiss', which);
 function allFailures({ needUser, failures }) {
   const shown = needUser.filter(hasFailed);
   const more = failures - shown.length;
-  return failures > 1 && h('div', 'head wraps all-failures', h('p', 'muted', more > 0 && `${count(more, 'earlier failure')} will show as you deal with these.`),
+  return failures > 1 && h('div', 'all-failures', h('p', 'muted', more > 0 && `${count(more, 'earlier failure')} will show as you deal with these.`),
     button(`Dismiss all ${failures.toLocaleString()} failures`, dismiss({ until: shown[0]?.finishedAt }), { class: 'quiet' }));
 }
 

@@ -117,7 +117,7 @@ export function taskView(id) {
   const title = heading('Task');
   const [actions, state, times, answer, question] = [h('div', 'actions'), h('div', 'stack'), h('div'), h('div', 'stack'), h('div', 'stack')];
   const [changed, drifted, related] = [h('div'), h('div'), h('div')];
-  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, drifted, answer, changed, question, related, times);
+  const element = h('div', 'stack', h('div', 'head wraps', title, actions), state, drifted, answer, changed, related, question, times);
   let [answerShown, addendaShown] = [false, 0];
   /** @type {string | undefined} */
   let session;
