@@ -3,15 +3,13 @@
 use std::fmt::Display;
 
 use handoff_protocol::{Problem, Reason};
-use handoff_secrets::masking::Mask;
 use serde_json::Value;
 
 const LONGEST_QUOTE: usize = 400;
 
-/// Codex's words, made fit to show: one short line, with no secret.
+/// Codex's words, as one short line. They are masked where they are read, before this cuts them.
 pub fn quote(text: impl Display) -> String {
-    let mut text = text.to_string();
-    Mask::default().apply(&mut text);
+    let text = text.to_string();
     let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
     let line = Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ");
     match line.char_indices().nth(LONGEST_QUOTE) {

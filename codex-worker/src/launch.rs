@@ -1,10 +1,12 @@
 //! Starts a Codex that is logged in, in a private home.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use handoff_protocol::{Problem, Reason};
+use handoff_secrets::KnownSecrets;
 use handoff_settings::{CodexSettings, Home, Kept};
 use serde_json::json;
+use tokio::{sync::Mutex, time::Instant};
 
 use crate::{
     catalog::Catalog,
@@ -14,11 +16,25 @@ use crate::{
     server::Server,
 };
 
+/// A waiting task tries again every few seconds, and a start costs three processes. So a Codex
+/// that is missing or logged out is taken to stay so for this long.
+const REST: Duration = Duration::from_secs(10);
+
 pub struct Launcher {
     /// Has a folder for each daemon, with the private homes of its turns.
     all_runs: PathBuf,
     own_runs: PathBuf,
     second_login: PathBuf,
+    secrets: KnownSecrets,
+    /// Locked for the whole of a start.
+    obstacle: Mutex<Option<Obstacle>>,
+}
+
+/// Why Codex could not be started.
+struct Obstacle {
+    problem: Problem,
+    settings: CodexSettings,
+    since: Instant,
 }
 
 pub struct Launched {
@@ -29,12 +45,14 @@ pub struct Launched {
 }
 
 impl Launcher {
-    pub fn new(home: &Home) -> Self {
+    pub fn new(home: &Home, secrets: KnownSecrets) -> Self {
         let all_runs = home.path(Kept::CodexRuns);
         Self {
             own_runs: all_runs.join(ulid::Ulid::new().to_string()),
             all_runs,
             second_login: home.path(Kept::CodexLogin),
+            secrets,
+            obstacle: Mutex::default(),
         }
     }
 
@@ -50,8 +68,37 @@ impl Launcher {
         }
     }
 
-    pub async fn launch(&self, settings: &CodexSettings) -> Result<Launched, Problem> {
-        let program = Program::find(settings).await?;
+    pub async fn forget_obstacle(&self) {
+        *self.obstacle.lock().await = None;
+    }
+
+    /// Codex renews an expired login as it starts, with a token that works once, and takes no lock
+    /// for that. Two starts at once, or one that is cut short, could log the user out. So starts
+    /// take turns, and each runs to its end even if its task is cancelled.
+    pub async fn launch(self: Arc<Self>, settings: CodexSettings) -> Result<Launched, Problem> {
+        let launching = tokio::spawn(async move {
+            let mut obstacle = self.obstacle.lock().await;
+            if let Some(known) = &*obstacle
+                && known.settings == settings
+                && known.since.elapsed() < REST
+            {
+                return Err(known.problem.clone());
+            }
+            let launched = self.start(&settings).await;
+            let problem = launched.as_ref().err().cloned();
+            let lasting = problem.filter(|problem| problem.reason != Reason::CodexFailed);
+            *obstacle = lasting.map(|problem| Obstacle {
+                problem,
+                settings,
+                since: Instant::now(),
+            });
+            launched
+        });
+        launching.await.map_err(failed)?
+    }
+
+    async fn start(&self, settings: &CodexSettings) -> Result<Launched, Problem> {
+        let program = Program::find(settings, self.secrets.mask()).await?;
         let config = UserConfig::read(&program.home)?;
         let catalog = program.catalog().await?;
         let needs_second_login = config.uses_keyring() && !has_login(&program.home);
@@ -67,7 +114,7 @@ impl Launcher {
         };
         let home = PrivateHome::create(&self.own_runs, &sources)
             .map_err(|error| failed(format_args!("its private folder cannot be made: {error}")))?;
-        let mut server = Server::start(program.command(), home).await?;
+        let mut server = Server::start(program.command(), home, self.secrets.mask()).await?;
         // This can fail for want of a network. The turn itself then says what is wrong.
         let account = server
             .call("account/read", json!({}))

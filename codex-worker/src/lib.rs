@@ -11,15 +11,15 @@ mod server;
 mod thread;
 mod turn;
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use handoff_local_chat::{Conversation, Engine, LocalBackend, Work, effort_name};
 use handoff_protocol::{
     ModelChoice, Problem, Reason, api::Diagnosis, settings::BackendKind, tools::ToolSpec,
 };
-use handoff_settings::{CodexSettings, Home, Kept, LiveSettings};
-use tokio::{sync::Mutex, time::Instant};
+use handoff_secrets::KnownSecrets;
+use handoff_settings::{Home, Kept, LiveSettings};
 
 pub use self::program::locate;
 use self::{
@@ -29,53 +29,21 @@ use self::{
     turn::CodexTurn,
 };
 
-/// A waiting task tries again every few seconds, and a start costs three processes. So a Codex
-/// that is missing or logged out is taken to stay so for this long.
-const REST: Duration = Duration::from_secs(10);
-
 struct Codex {
     settings: LiveSettings,
-    launcher: Launcher,
-    obstacle: Mutex<Option<Obstacle>>,
-}
-
-/// Why Codex could not be started.
-struct Obstacle {
-    problem: Problem,
-    settings: CodexSettings,
-    since: Instant,
+    launcher: Arc<Launcher>,
 }
 
 /// Creates the backend. It starts no program until a task is sent to it.
-pub fn backend(home: &Home, settings: LiveSettings) -> LocalBackend {
+pub fn backend(home: &Home, settings: LiveSettings, secrets: KnownSecrets) -> LocalBackend {
     let codex = Codex {
         settings: settings.clone(),
-        launcher: Launcher::new(home),
-        obstacle: Mutex::default(),
+        launcher: Arc::new(Launcher::new(home, secrets)),
     };
     LocalBackend::new(codex, home.path(Kept::CodexChats), settings)
 }
 
 impl Codex {
-    async fn launch(&self, settings: &CodexSettings) -> Result<Launched, Problem> {
-        if let Some(known) = &*self.obstacle.lock().await
-            && known.settings == *settings
-            && known.since.elapsed() < REST
-        {
-            return Err(known.problem.clone());
-        }
-        let launched = self.launcher.launch(settings).await;
-        let problem = launched.as_ref().err().cloned();
-        *self.obstacle.lock().await = (problem
-            .filter(|problem| problem.reason != Reason::CodexFailed))
-        .map(|problem| Obstacle {
-            problem,
-            settings: settings.clone(),
-            since: Instant::now(),
-        });
-        launched
-    }
-
     /// Starts Codex, and a thread that is shown to have only `tools`. Nothing reaches a model.
     async fn open(
         &self,
@@ -92,7 +60,7 @@ impl Codex {
             mut server,
             catalog,
             is_openai,
-        } = self.launch(&settings).await?;
+        } = self.launcher.clone().launch(settings).await?;
         // An unlisted name is passed on, as another provider has models of its own.
         let listed = (choice.model.as_deref()).and_then(|name| catalog.slug_of(name));
         if is_openai && listed.is_none() && choice.is_pro() {
@@ -134,7 +102,7 @@ impl Engine for Codex {
     }
 
     async fn diagnose(&self) -> Diagnosis {
-        *self.obstacle.lock().await = None;
+        self.launcher.forget_obstacle().await;
         match self.open(&[], &mut ModelChoice::default()).await {
             Ok(turn) => Diagnosis {
                 layout: Some(format!("Ready, with {}", turn.model())),

@@ -8,6 +8,7 @@ use std::{
 };
 
 use handoff_protocol::{Problem, Reason};
+use handoff_secrets::masking::Mask;
 use handoff_settings::CodexSettings;
 use semver::Version;
 use tokio::{process::Command, time::timeout};
@@ -25,6 +26,7 @@ pub struct Program {
     path: PathBuf,
     /// The user's `CODEX_HOME`.
     pub home: PathBuf,
+    mask: Mask,
 }
 
 /// The program that `settings` lead to, as this process finds it.
@@ -47,7 +49,7 @@ fn version_in(output: &str) -> Option<Version> {
 }
 
 impl Program {
-    pub async fn find(settings: &CodexSettings) -> Result<Self, Problem> {
+    pub async fn find(settings: &CodexSettings, mask: Mask) -> Result<Self, Problem> {
         let missing = |note: &str| Problem::with_note(Reason::CodexMissing, note);
         let path = locate(settings).ok_or_else(|| match &settings.path {
             Some(path) => missing(&format!("`codex.path` is {}", path.display())),
@@ -56,7 +58,7 @@ impl Program {
         let home = user_home(settings).ok_or_else(|| {
             missing("your home folder is unknown").with_action("Set `codex.home`.")
         })?;
-        let program = Self { path, home };
+        let program = Self { path, home, mask };
         let output = program.output(&["--version"]).await;
         let output = output.map_err(|cause| missing(&cause))?;
         match version_in(&output) {
@@ -117,7 +119,8 @@ impl Program {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into());
         }
-        let stderr = String::from_utf8_lossy(&output.stderr);
+        let mut stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        self.mask.apply(&mut stderr);
         let cause = cause_in(&stderr).map_or_else(|| output.status.to_string(), quote);
         Err(format!("{name} failed: {cause}"))
     }

@@ -5,6 +5,7 @@
 use std::{process::Stdio, time::Duration};
 
 use handoff_protocol::Problem;
+use handoff_secrets::masking::Mask;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -47,7 +48,11 @@ pub struct Server {
     stdin: ChildStdin,
     stdout: BufReader<ChildStdout>,
     stderr: Option<JoinHandle<String>>,
+    /// What has been read of the next message, so that a wait for it can time out.
+    line: Vec<u8>,
     last_id: u64,
+    /// For the text of Codex's errors, which may quote a key.
+    pub mask: Mask,
     _in_use: DropGuard,
 }
 
@@ -63,7 +68,11 @@ async fn collect(mut stderr: ChildStderr) -> String {
 }
 
 impl Server {
-    pub async fn start(mut command: Command, home: PrivateHome) -> Result<Self, Problem> {
+    pub async fn start(
+        mut command: Command,
+        home: PrivateHome,
+        mask: Mask,
+    ) -> Result<Self, Problem> {
         home.apply_to(&mut command);
         let spawned = command.arg("app-server").stdin(Stdio::piped()).spawn();
         let mut child =
@@ -76,7 +85,9 @@ impl Server {
             stdin,
             stdout: BufReader::new(stdout),
             stderr: (child.stderr.take()).map(|pipe| tokio::spawn(collect(pipe))),
+            line: Vec::new(),
             last_id: 0,
+            mask,
             _in_use: dropped.clone().drop_guard(),
         };
         tokio::spawn(async move {
@@ -133,9 +144,10 @@ impl Server {
 
     pub async fn receive(&mut self) -> Result<Message, Problem> {
         loop {
-            let mut line = Vec::new();
             let mut limited = (&mut self.stdout).take(LONGEST_LINE);
-            if limited.read_until(b'\n', &mut line).await.is_err() || !line.ends_with(b"\n") {
+            let read = limited.read_until(b'\n', &mut self.line).await;
+            let line = std::mem::take(&mut self.line);
+            if read.is_err() || !line.ends_with(b"\n") {
                 return Err(self.ended().await);
             }
             // A wrapper script may print lines of its own.
@@ -151,8 +163,9 @@ impl Server {
                 (Value::String(method), _) => Message::Request { id, method, params },
                 (_, Some(id)) if error.is_null() => Message::Response(id, Ok(take("result"))),
                 (_, Some(id)) => {
-                    let words = error["message"].as_str().unwrap_or_default();
-                    Message::Response(id, Err(words.into()))
+                    let mut words = error["message"].as_str().unwrap_or_default().to_owned();
+                    self.mask.apply(&mut words);
+                    Message::Response(id, Err(words))
                 }
                 _ => continue,
             });
@@ -173,7 +186,9 @@ impl Server {
             Some(reading) => timeout(GRACE, reading).await.ok().and_then(Result::ok),
             None => None,
         };
-        match stderr.as_deref().and_then(cause_in) {
+        let mut stderr = stderr.unwrap_or_default();
+        self.mask.apply(&mut stderr);
+        match cause_in(&stderr) {
             Some(cause) => failed(format_args!("it ended early: {cause}")),
             None => failed("it ended early"),
         }

@@ -76,6 +76,8 @@ impl Plan {
         let thread = json!({
             "model": model,
             "ephemeral": true,
+            // For the token count of a response whose tool call is still open.
+            "experimentalRawEvents": true,
             "environments": [],
             "sandbox": "read-only",
             "approvalPolicy": "never",

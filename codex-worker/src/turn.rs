@@ -1,6 +1,6 @@
 //! Runs one turn: replays the chat, sends the question, serves the tool calls and takes the answer.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use async_trait::async_trait;
 use handoff_local_chat::{Call, Conversation, Work};
@@ -23,7 +23,12 @@ const HARMLESS_ITEMS: [&str; 5] = [
     "dynamicToolCall",
     "contextCompaction",
 ];
-/// How long to wait for the token count of a turn that has been answered.
+const SUBMIT: &str = "handoff_submit_result";
+/// The tokens of one response, as soon as it ends.
+const RESPONSE_COUNT: &str = "rawResponse/completed";
+/// The tokens of the whole turn, once a response's tool calls have been answered.
+const TURN_COUNT: &str = "thread/tokenUsage/updated";
+/// How long a submitted answer waits for its token count.
 const LAST_COUNT: Duration = Duration::from_secs(2);
 
 pub struct CodexTurn {
@@ -32,8 +37,10 @@ pub struct CodexTurn {
     thread: Thread,
     is_text_only: bool,
     question: Vec<Value>,
-    /// Codex's id for the turn.
-    id: Value,
+    /// Whether the turn's usage includes the response whose tool calls are open.
+    is_counted: bool,
+    /// What arrived during the wait for a token count.
+    deferred: VecDeque<Message>,
     /// What the model has written since its last tool call.
     texts: Vec<String>,
     /// The last of `texts` is marked as the answer.
@@ -42,14 +49,19 @@ pub struct CodexTurn {
 
 /// Takes in what Codex reports about usage and the model.
 fn note(work: &mut Work, method: &str, params: &Value) {
+    let plus = |earlier: Option<Usage>, counts: &Value| {
+        let (input, output) = earlier.map_or((0, 0), |it| (it.input_tokens, it.output_tokens));
+        let count = |name: &str| counts[name].as_u64().unwrap_or(0);
+        Some(Usage {
+            input_tokens: input.saturating_add(count("inputTokens")),
+            output_tokens: output.saturating_add(count("outputTokens")),
+        })
+    };
     match method {
-        "thread/tokenUsage/updated" => {
-            let count = |name: &str| params["tokenUsage"]["total"][name].as_u64().unwrap_or(0);
-            work.turn.usage = Some(Usage {
-                input_tokens: count("inputTokens"),
-                output_tokens: count("outputTokens"),
-            });
+        RESPONSE_COUNT if params["usage"].is_object() => {
+            work.turn.usage = plus(work.turn.usage, &params["usage"]);
         }
+        TURN_COUNT => work.turn.usage = plus(None, &params["tokenUsage"]["total"]),
         "model/rerouted" => {
             let model = quote(params["toModel"].as_str().unwrap_or_default());
             work.turn.warn(format!(
@@ -75,7 +87,8 @@ impl CodexTurn {
             thread,
             is_text_only,
             question: Vec::new(),
-            id: Value::Null,
+            is_counted: false,
+            deferred: VecDeque::new(),
             texts: Vec::new(),
             is_answering: false,
         }
@@ -147,22 +160,25 @@ impl CodexTurn {
         Ok(response)
     }
 
-    /// Ends a turn whose answer was submitted. Codex gives the last token count only then.
-    async fn interrupt(&mut self, work: &mut Work) -> Result<(), Problem> {
-        let params = json!({ "threadId": self.thread.id, "turnId": self.id });
-        self.server.send("turn/interrupt", params).await?;
-        loop {
+    /// A submitted answer wakes the asker at once, so the tokens must be on record before it.
+    async fn wait_for_count(&mut self, work: &mut Work) -> Result<(), Problem> {
+        while !self.is_counted {
             match self.server.receive().await? {
-                Message::Notification { method, .. } if method == "turn/completed" => return Ok(()),
-                Message::Notification { method, params } => note(work, &method, &params),
-                _ => {}
+                Message::Notification { method, params } if method == RESPONSE_COUNT => {
+                    self.is_counted = true;
+                    note(work, &method, &params);
+                }
+                other => self.deferred.push_back(other),
             }
         }
+        Ok(())
     }
 
     fn answer(&self, work: &mut Work, turn: &Value) -> Result<String, Problem> {
         if turn["status"] != "completed" {
-            return Err(failure::of_turn(&turn["error"]));
+            let mut error = turn["error"].clone();
+            self.server.mask.apply_to_json(&mut error);
+            return Err(failure::of_turn(&error));
         }
         if work.is_unread() {
             return Err(failed(
@@ -188,15 +204,21 @@ impl Conversation for CodexTurn {
         work.leaving.cancel();
         let started = self.server.send("turn/start", params).await?;
         loop {
-            match self.server.receive().await? {
-                Message::Response(id, result) if id == started => {
-                    self.id = result.map_err(failed)?["turn"]["id"].clone();
-                }
+            let message = match self.deferred.pop_front() {
+                Some(message) => message,
+                None => self.server.receive().await?,
+            };
+            match message {
+                Message::Response(id, Err(words)) if id == started => return Err(failed(words)),
                 Message::Response(..) => {}
                 Message::Request { id, method, params } if method == "item/tool/call" => {
+                    if params["tool"] == SUBMIT
+                        && let Ok(counted) = timeout(LAST_COUNT, self.wait_for_count(work)).await
+                    {
+                        counted?;
+                    }
                     let response = self.run_tool(work, &params).await?;
                     if let Some(answer) = work.take_submitted() {
-                        let _ = timeout(LAST_COUNT, self.interrupt(work)).await;
                         return Ok(answer);
                     }
                     self.server.respond(id, response).await?;
@@ -213,6 +235,10 @@ impl Conversation for CodexTurn {
                             self.take_text(work, &params["item"])
                         }
                         "turn/completed" => return self.answer(work, &params["turn"]),
+                        RESPONSE_COUNT | TURN_COUNT => {
+                            self.is_counted = method == RESPONSE_COUNT;
+                            note(work, &method, &params);
+                        }
                         _ => note(work, &method, &params),
                     }
                 }

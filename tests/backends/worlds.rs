@@ -100,7 +100,11 @@ impl World {
             Remote::Page(_) => Arc::new(BrowserBackend::new(home, settings, Default::default())),
             Remote::App(app, _) => Arc::new(app.backend(home, settings)),
             Remote::Api(..) => Arc::new(handoff_api_worker::backend(&home, settings, keys)),
-            Remote::Codex(..) => Arc::new(handoff_codex_worker::backend(&home, settings)),
+            Remote::Codex(..) => Arc::new(handoff_codex_worker::backend(
+                &home,
+                settings,
+                keys.secrets.clone(),
+            )),
         }
     }
 

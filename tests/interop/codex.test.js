@@ -59,10 +59,13 @@ function token(exp) {
 async function useCodex(rig, flags = '') {
   const events = new EventEmitter();
   const arrivals = on(events, 'request');
-  let count = 0;
+  let [count, renewals] = [0, 0];
   const server = createServer(async (incoming, response) => {
     const body = await text(incoming);
     if (incoming.url === '/token') {
+      renewals++;
+      // Long enough for a second Codex to read the old token.
+      await setTimeout(1000);
       const renewed = { id_token: token(4_000_000_000), access_token: token(4_000_000_000), refresh_token: 'renewed' };
       return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(renewed));
     }
@@ -110,6 +113,7 @@ async function useCodex(rig, flags = '') {
   const names = (holder) => (holder.tools ?? []).flatMap((/** @type {any} */ tool) => (tool.tools ? names(tool) : (tool.name ?? tool.type)));
   return {
     count: () => count,
+    renewals: () => renewals,
     pid: () => Number(fs.readFileSync(pid, 'utf8')),
     /** The model's next request, which must hold nothing of Codex's own or of the user's. */
     async next() {
@@ -185,12 +189,13 @@ describe('Codex as the backend', { concurrency: 2 }, () => {
     (await codex.next()).say('Green.');
     assert.deepEqual(JSON.parse(await first).answeredBy.usage, { inputTokens: 22, outputTokens: 14 });
 
-    const second = rig.handoff('ask', 'Sure?', '--follow-up', taskId);
+    const second = rig.handoff('ask', 'Sure?', '--follow-up', taskId, '--json');
     request = await codex.next();
     assert.equal(request.json.model, 'gpt-5.5');
     assert.match(request.body, /What colour\?.*input_image.*function_call_output.*Green\..*Sure\?/);
     request.use('handoff_submit_result', { result: 'Yes.' });
-    assert.match(await second, /^Yes\./);
+    const { result, answeredBy } = JSON.parse(await second);
+    assert.deepEqual([result, answeredBy.usage], ['Yes.', { inputTokens: 11, outputTokens: 7 }]);
 
     const limited = assert.rejects(rig.handoff('ask', 'More?', '--model', 'unlisted'), /CODEX_LIMIT_REACHED.*try again at/s);
     const error = { type: 'usage_limit_reached', plan_type: 'plus', resets_at: 4_000_000_000 };
@@ -234,6 +239,31 @@ describe('Codex as the backend', { concurrency: 2 }, () => {
     request.say('You.');
     await asked;
     assert.match(fs.readFileSync(login, 'utf8'), /"renewed"/);
+
+    logIn(1_000_000_000);
+    const both = Promise.all(['One?', 'Two?'].map((question) => rig.handoff('ask', question)));
+    for (const each of [await codex.next(), await codex.next()]) each.say('Yes.');
+    await both;
+    assert.equal(codex.renewals(), 2, 'A token that works once was used twice.');
+  });
+
+  test('a job goes on until its check passes, and a cancel ends Codex', { timeout: PATIENCE }, async (context) => {
+    const rig = await Rig.create(context);
+    const codex = await useCodex(rig);
+    const job = rig.handoff('work', 'Make it.', '--check', 'cat done');
+    (await codex.next()).use('handoff_submit_result', { result: 'I did nothing.' });
+    const request = await codex.next();
+    assert.match(request.body, /I did nothing\..*`cat done` exited with code 1/);
+    request.use('handoff_apply_patch', { patch: '*** Begin Patch\n*** Add File: done\n+x\n*** End Patch' });
+    (await codex.next()).say('Made it.');
+    assert.match(await job, /The check passed/);
+
+    const long = (await rig.handoff('ask', 'Think long', '--detach')).trim();
+    const hungUp = once((await codex.next()).response, 'close');
+    await rig.handoff('cancel', long);
+    await hungUp;
+    while (isRunning(codex.pid())) await setTimeout(20, null, { signal: context.signal });
+    assert.equal(codex.count(), 4);
   });
 
   test('a tool that cannot be switched off stops the question', { timeout: PATIENCE }, async (context) => {

@@ -44,10 +44,10 @@ const words = (parts) => parts.map((part) => part.text ?? `[${part.url ?? part.i
 
 /** One reply of the synthetic API. */
 async function sample(thread, effort) {
-  const { model, messages, stop } = thread;
+  const { model, messages } = thread;
   const body = JSON.stringify({ model, messages, effort, tools: toolsOf(thread) });
   const headers = { 'content-type': 'application/json' };
-  const response = await fetch(`${own.api}/chat/completions`, { method: 'POST', headers, body, signal: stop.signal });
+  const response = await fetch(`${own.api}/chat/completions`, { method: 'POST', headers, body });
   if (!response.ok) {
     const { message } = (await response.json()).error;
     return { error: { message, codexErrorInfo: ERRORS[response.status] ?? 'internalServerError' } };
@@ -67,25 +67,25 @@ async function converse(thread, { effort }, notify) {
     await fetch(`${provider.base_url}/responses`, { method: 'POST', body: JSON.stringify({ input }) });
     return { message: 'unexpected status 400', codexErrorInfo: 'other' };
   }
-  for (let round = 1; !thread.stop.signal.aborted; round++) {
+  for (let round = 1; ; round++) {
     const { error, text, tool, input } = await sample(thread, effort);
     if (error) return error;
     if (text) notify('item/completed', { item: { type: 'agentMessage', text, phase: null } });
-    if (tool) {
+    const count = () => thread.experimentalRawEvents && notify('rawResponse/completed', { usage: { inputTokens: 11, outputTokens: 7 } });
+    if (!tool) count();
+    else {
       const call = { callId: `call_${round}`, namespace: null, tool, arguments: JSON.parse(input) };
       notify('item/started', { item: { type: 'dynamicToolCall', ...call } });
       write({ id: round - 1, method: 'item/tool/call', params: { threadId: thread.id, ...call } });
-      const result = await new Promise((resolve) => {
-        awaited.set(round - 1, resolve);
-        thread.stop.signal.addEventListener('abort', () => resolve({ contentItems: [] }));
-      });
+      // A call can start before its response has ended.
+      count();
+      const result = await new Promise((resolve) => awaited.set(round - 1, resolve));
       thread.messages.push({ role: 'tool', content: words(result.contentItems) });
     }
-    // The count comes only once the tool has answered.
+    // The total comes only once the tool has answered.
     notify('thread/tokenUsage/updated', { tokenUsage: { total: { inputTokens: 11 * round, outputTokens: 7 * round } } });
-    if (!tool) break;
+    if (!tool) return null;
   }
-  return null;
 }
 
 const methods = {
@@ -102,7 +102,7 @@ const methods = {
   'thread/start'(params) {
     const usual = /^model = "(.*)"/m.exec(textOf(inHome('config.toml')))?.[1] ?? MODELS[0].slug;
     const thread = { modelProvider: 'openai', ...params, model: params.model ?? usual, messages: [] };
-    const { id, model, modelProvider } = Object.assign(thread, { id: String(threads.push(thread) - 1), stop: new AbortController() });
+    const { id, model, modelProvider } = Object.assign(thread, { id: String(threads.push(thread) - 1) });
     return { thread: { id }, model, modelProvider, instructionSources: [inHome('AGENTS.md')].filter(fs.existsSync) };
   },
   'thread/inject_items'({ threadId, items }) {
@@ -117,14 +117,10 @@ const methods = {
     const notify = (method, more) => write({ method, params: { threadId, ...more } });
     thread.messages.push({ role: 'user', content: words(input) });
     converse(thread, params, notify).then((error) => {
-      const status = thread.stop.signal.aborted ? 'interrupted' : error ? 'failed' : 'completed';
+      const status = error ? 'failed' : 'completed';
       notify('turn/completed', { turn: { id: 'turn', status, error } });
     });
     return { turn: { id: 'turn', status: 'inProgress' } };
-  },
-  'turn/interrupt'({ threadId }) {
-    threads[threadId].stop.abort();
-    return {};
   },
 };
 

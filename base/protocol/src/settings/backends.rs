@@ -66,8 +66,8 @@ macro_rules! with_backends {
                 },
             }
             Codex {
-                new: |Shared { home, settings, .. }| {
-                    handoff_codex_worker::backend(&home, settings)
+                new: |Shared { home, settings, keys, .. }| {
+                    handoff_codex_worker::backend(&home, settings, keys.secrets.clone())
                 },
                 capabilities: Capabilities {
                     chatgpt: false,
