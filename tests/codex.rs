@@ -71,7 +71,9 @@ async fn a_question_and_its_follow_up_get_only_our_tools() {
         "--model",
         "GPT-6.3 Astra",
     ];
-    assert_eq!(rig.run(&again).await.ok().stdout, "Still blue.");
+    let second = rig.run(&again).await.ok();
+    assert_eq!(second.stdout, "Still blue.");
+    assert_has(&second.stderr, "11 in, 7 out");
     let request = codex.api.request(3).await;
     assert_eq!(request.body["model"], "gpt-6.3-astra");
     assert_has(&request.said_by("user")[0], "What colour?");
@@ -154,14 +156,16 @@ async fn each_obstacle_has_a_reason_and_a_fix() {
     }
     assert!(codex.api.requests().is_empty());
 
-    codex
-        .api
-        .script(ApiReply::error(429, "Try again at 10:40 AM."));
+    // No rule finds this secret, and the quote ends in the middle of it.
+    let token = fs::read_to_string(rig.home.token()).unwrap();
+    let words = format!("Try again at 10:40 AM. {}{token}", "so ".repeat(120));
+    codex.api.script(ApiReply::error(429, &words));
     let limited = rig
         .run(&["ask", "More?"])
         .await
         .fails(1, "CODEX_LIMIT_REACHED");
     assert_has(&limited.stderr, "10:40 AM");
+    assert!(!limited.stderr.contains(&token[..12]), "{}", limited.stderr);
 
     codex.log_out();
     let config = codex.home.join("config.toml");
@@ -193,6 +197,10 @@ async fn with_no_setup_a_question_is_refused_and_two_answers_set_codex_up() {
         .call("handoff_create_task", question)
         .await;
     assert_has(&refusal.unwrap_err(), "Run `handoff setup`");
+    // Doctor starts no browser, whose profile would count as a choice.
+    let doctor = rig.run(&["doctor"]).await.stdout;
+    assert_has(&doctor, "No route to a model has been chosen");
+    assert!(!doctor.contains("BROWSER_UNREACHABLE"), "{doctor}");
 
     let mut setup = Pty::start(rig.command(&["setup", "--host", "cursor,codex"]));
     setup.answers("Choose [1]:", "").await;
@@ -232,6 +240,29 @@ async fn a_second_setup_adds_the_browser_which_then_takes_pro() {
     let backends = [&usual, &hard].map(|task| task["answeredBy"]["backend"].clone());
     assert_eq!(backends, ["codex", "browser"]);
     assert_eq!(codex.api.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_browser_that_was_used_without_setup_stays_when_codex_is_added() {
+    let rig = Rig::new();
+    let _codex = Codex::install(&rig).await;
+    forget_the_backend(&rig);
+    fs::create_dir_all(rig.home.browser_profile()).unwrap();
+    let setup = ["setup", "--no-test", "--host", "cursor"];
+    let adding = [&setup[..], &["--yes", "--backend", "codex", "--add"]].concat();
+    let added = rig.run(&adding).await.ok();
+    assert_has(
+        &(added.stdout + &added.stderr),
+        "Questions still go to ChatGPT in Chrome",
+    );
+
+    let mut terminal = Pty::start(rig.command(&setup));
+    terminal.answers("Choose [2]:", "1").await;
+    terminal.answers("Make it the default?", "y").await;
+    terminal
+        .shows("those for Pro or deep research to ChatGPT in Chrome")
+        .await;
+    assert_eq!(terminal.exits().await, Some(0));
 }
 
 #[tokio::test]

@@ -36,6 +36,7 @@ pub use self::{
     handover::*,
     home::{Home, Kept, write_private},
     reload::*,
+    routing::chooses_a_route,
     table::*,
 };
 use self::{

@@ -18,7 +18,7 @@ const ROUTE_KEYS: [&str; 10] = [
     "tunnel.kind",
 ];
 
-pub(crate) fn chooses_a_route(setting: &SettingSource) -> bool {
+pub fn chooses_a_route(setting: &SettingSource) -> bool {
     setting.source != "default" && ROUTE_KEYS.contains(&setting.key.as_str())
 }
 

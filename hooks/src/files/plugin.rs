@@ -82,6 +82,17 @@ mod tests {
         }
     }
 
+    /// The plugin's server is set up for no folder.
+    #[test]
+    fn each_command_names_a_tool_that_resumes_and_passes_the_workspace() {
+        for name in ["ask", "review"] {
+            let text = plugin_file(&format!("commands/{name}.md"));
+            let mut tools = crate::created_task::TOOLS.iter();
+            assert!(tools.any(|tool| text.contains(tool)), "{name}");
+            assert!(text.contains("`workspace`"), "{name}");
+        }
+    }
+
     #[test]
     fn codex_passes_the_same_variables_to_the_plugins_server() {
         let servers = parse(&plugin_file("codex.mcp.json"));

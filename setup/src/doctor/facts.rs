@@ -22,6 +22,8 @@ pub struct Facts {
     /// `None`: the daemon is on another machine.
     pub local: Option<Local>,
     pub daemon: Result<DaemonStatus, String>,
+    /// Whether the user has chosen a route. Until then no backend is tried.
+    pub is_set_up: bool,
     pub backends: BTreeMap<BackendKind, Result<Backend, String>>,
     pub hosts: Vec<Host>,
     /// The desktop as this process sees it. `None` if no desktop right is allowed, or the daemon is
@@ -91,12 +93,17 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
         system: env::consts::OS,
         local: None,
         daemon,
+        is_set_up: true,
         backends: BTreeMap::new(),
         hosts: Vec::new(),
         desktop: None,
     };
     if is_local {
         let settings = settings::load(home).map_err(|error| format!("{error:#}"));
+        // The daemon may have been started with other variables.
+        let mut in_use = (facts.daemon.iter()).flat_map(|status| &status.settings.settings);
+        facts.is_set_up = in_use.any(settings::chooses_a_route)
+            || (settings.as_ref().ok()).is_none_or(|ours| ours.settings.chat.is_set_up(home));
         let databases = storage::look(home).await;
         facts.local = Some(Local {
             config: home.config(),
@@ -125,7 +132,7 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
         .and_then(|to| to.parse().ok());
     let fallback = (fallback == Some(Fallback::Api)).then_some(BackendKind::Api);
     for kind in (facts.backend().into_iter().chain(facts.pro_backend())).chain(fallback) {
-        if kind != BackendKind::Manual && !facts.backends.contains_key(&kind) {
+        if facts.is_set_up && kind != BackendKind::Manual && !facts.backends.contains_key(&kind) {
             let diagnosis = client.diagnosis_of(kind).await.map(|diagnosis| Backend {
                 problem: diagnosis.problem,
                 layout: diagnosis.layout,

@@ -44,6 +44,11 @@ pub fn all(facts: &Facts) -> Vec<Check> {
         ),
     });
     match status {
+        Some(_) if !facts.is_set_up => checks.push(Check::fail(
+            "backend",
+            "No route to a model has been chosen.",
+            "Run `handoff setup`.",
+        )),
         Some(status) => {
             checks.push(queue(status));
             checks.extend(backends(facts));

@@ -110,7 +110,7 @@ impl Choices {
             choices.set("chat.backend", backend);
         }
         // `--backend` alone replaces the earlier route, which may be what the user wants to be rid of.
-        if !is_first
+        if before.settings.chat.is_set_up(&setup.home)
             && (options.add || options.backend.is_none())
             && let Some(pro) = route.pro_backend(before.settings.chat.backend)
         {

@@ -103,17 +103,18 @@ fn menu(settings: &Settings) -> Vec<(Route, String)> {
     ]
 }
 
-/// `is_first`: no backend has been chosen before.
+/// `is_first`: `chat.backend` is unset. The user may still have used its default, the browser.
 pub fn choose(setup: &Setup, settings: &Settings, is_first: bool) -> anyhow::Result<Route> {
     let Setup { options, talk, .. } = setup;
     let earlier = settings.chat.backend;
+    let has_route = settings.chat.is_set_up(&setup.home);
     let kept = Route {
         is_new: false,
         ..Route::new(earlier, None)
     };
     if let Some(backend) = options.backend {
         return Ok(Route {
-            is_default: !options.add || is_first || earlier == BackendKind::Manual,
+            is_default: !options.add || !has_route || earlier == BackendKind::Manual,
             ..Route::new(backend, None)
         });
     }
@@ -121,20 +122,21 @@ pub fn choose(setup: &Setup, settings: &Settings, is_first: bool) -> anyhow::Res
         return Ok(kept);
     }
     let mut routes = menu(settings);
-    if is_first {
+    let mut route = if is_first {
         // Whoever already uses the browser, as after an import, keeps it by pressing Enter.
         let is_page = settings.chat.reply == ReplyMode::Page;
-        let usual = match settings.chat.is_set_up(&setup.home) {
+        let usual = match has_route {
             true => 1 + usize::from(is_page),
             false => 0,
         };
         let question = "How should Handoff reach a model? It sends one test message, and you can add another route later.";
-        return talk.choose_from(question, &routes, usual);
-    }
-    routes.insert(0, (kept, "Add nothing; check what is set up.".into()));
-    let question = format!("Questions go to {}. Add another route?", name(earlier));
-    let mut route = talk.choose_from(&question, &routes, 0)?;
-    if ![route.backend, BackendKind::Manual].contains(&earlier) {
+        talk.choose_from(question, &routes, usual)?
+    } else {
+        routes.insert(0, (kept, "Add nothing; check what is set up.".into()));
+        let question = format!("Questions go to {}. Add another route?", name(earlier));
+        talk.choose_from(&question, &routes, 0)?
+    };
+    if has_route && ![route.backend, BackendKind::Manual].contains(&earlier) {
         let question = format!(
             "Make it the default? If not, questions still go to {}.",
             name(earlier)
