@@ -105,6 +105,9 @@ async fn rm_takes_several_ids_or_parts_of_them_and_a_mistake_removes_nothing() {
         .await
         .fails(1, "handoff cancel");
 
+    let by_chance = rig.run(&["rm", &two[24..]]).await.fails(2, "--yes");
+    assert_has(&by_chance.stderr, &two);
+
     let removed = rig
         .json(&["rm", &one[18..].to_lowercase(), &two, &one])
         .await;

@@ -172,12 +172,13 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Markdown also takes `__init__.py`, `a*b*c` and `src/*/*.rs` for emphasis.
+    /// Markdown also takes `__init__.py`, `a*b*c`, `src/*/*.rs` and `*.c,*.h` for emphasis.
     fn is_emphasis(&self, range: &Range<usize>) -> bool {
         let is_in_code = |letter: char| letter.is_ascii_alphanumeric() || "/\\".contains(letter);
+        let after = &self.source[range.end..];
         self.source[range.start..].starts_with('*')
             && !self.source[..range.start].ends_with(is_in_code)
-            && !self.source[range.end..].starts_with(is_in_code)
+            && !after.trim_start_matches(['.', '_']).starts_with(is_in_code)
     }
 
     fn mark(&mut self, range: Range<usize>, change: impl FnMut(&mut Look)) {
@@ -283,6 +284,7 @@ mod tests {
             "__init__.py, a*b*c, 2 * 3 * 4 and src/*/*.rs",
             r"C:\Users\me\.config, \\server\share and \(x\)",
             "Vec<String> &amp; [a link](https://example.com/a_b_c) ~~old~~",
+            "*.c,*.h or {*.rs|*_test.go}",
             "| not | a table",
             "007. Bond",
         ] {

@@ -23,6 +23,8 @@ use crate::args::TaskRef;
 
 const PAGE: u32 = 1_000;
 const MOST_LISTED: usize = 20;
+/// A shorter part is found in some id by chance, as `30d` is if `--older-than` was forgotten.
+const SHORTEST_SURE_PART: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Remove {
@@ -45,7 +47,7 @@ pub struct Remove {
 pub async fn run(client: &Client, remove: Remove) -> anyhow::Result<()> {
     let ids = match remove.older_than {
         Some(age) => confirmed(client, age, &remove).await?,
-        None => named(client, &remove.ids).await?,
+        None => named(client, &remove).await?,
     };
     let mut removed = Vec::new();
     match &ids[..] {
@@ -79,15 +81,26 @@ pub async fn run(client: &Client, remove: Remove) -> anyhow::Result<()> {
 }
 
 /// Every name is checked first, so that a mistake in one removes nothing.
-async fn named(client: &Client, names: &[TaskRef]) -> anyhow::Result<Vec<TaskId>> {
-    let mut ids = Vec::new();
-    for name in names {
+async fn named(client: &Client, remove: &Remove) -> anyhow::Result<Vec<TaskId>> {
+    let (mut tasks, mut is_sure) = (Vec::<TaskView>::new(), true);
+    for name in &remove.ids {
         let id = place::task_id(client, name.clone()).await?;
-        if !ids.contains(&id) {
-            ids.push(client.task(&id).await?.task_id);
+        if let TaskRef::Part(part) = name {
+            let after_prefix = part.rsplit('_').next().unwrap_or_default();
+            is_sure &= after_prefix.len() >= SHORTEST_SURE_PART || part == id.as_str();
+        }
+        if tasks.iter().all(|task| task.task_id != id) {
+            tasks.push(client.task(&id).await?);
         }
     }
-    Ok(ids)
+    if !is_sure {
+        terminal::note(format_args!(
+            "So short a part of an id can match by chance. This would remove:
+{}",
+            list::table(&tasks, true)
+        ));
+    }
+    if_agreed(tasks, is_sure || remove.yes)
 }
 
 /// Lists the old tasks, and returns them if the user agrees.
@@ -111,7 +124,12 @@ async fn confirmed(client: &Client, age: Duration, remove: &Remove) -> anyhow::R
             tasks.len() - listed.len()
         ));
     }
-    if !remove.yes {
+    if_agreed(tasks, remove.yes)
+}
+
+/// The ids of `tasks`, or none if the user says no.
+fn if_agreed(tasks: Vec<TaskView>, is_agreed: bool) -> anyhow::Result<Vec<TaskId>> {
+    if !is_agreed {
         if !io::stdin().is_terminal() {
             return Err(WrongCall(
                 "There is no terminal to ask on, so nothing was removed; pass --yes",

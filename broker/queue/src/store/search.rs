@@ -127,9 +127,10 @@ pub async fn find(db: &mut Db, search: &TaskSearch, matching: Option<&str>) -> R
     }
     if let Some(time) = search.removable_before {
         sql.push(" AND t.finished_at < ").push_bind(time.0);
-        sql.push(
-            " AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = t.part_of) \
-             AND NOT EXISTS (SELECT 1 FROM tasks WHERE part_of = t.id AND finished_at IS NULL) \
+        // A task's parts go with it, and a session can add some long after the task has ended.
+        sql.push(" AND NOT EXISTS (SELECT 1 FROM tasks WHERE part_of = t.id AND (finished_at IS NULL OR finished_at >= ");
+        sql.push_bind(time.0).push(
+            ")) AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = t.part_of) \
              AND NOT EXISTS (SELECT 1 FROM tasks WHERE follow_up_to = t.id AND finished_at IS NULL)",
         );
     }

@@ -119,3 +119,24 @@ async fn what_is_left_of_a_damaged_task_is_found() {
     tamper(&rig.machine.home, damage).await;
     assert_eq!(hits(&rig, "okapi").await, [(id, "okapi\u{fffd}".into())]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_is_as_old_as_its_newest_part() {
+    let rig = by_hand().await;
+    let (owner, part) = (rig.ask("Owner").await, rig.ask("Part").await);
+    for id in [&owner, &part] {
+        submit(&rig.queue, id, "Done").await.unwrap();
+    }
+    let link = "UPDATE tasks SET finished_at = 10 WHERE title = 'Owner'; \
+                UPDATE tasks SET finished_at = 30, part_of = (SELECT id FROM tasks WHERE title = 'Owner') \
+                WHERE title = 'Part'";
+    tamper(&rig.machine.home, link).await;
+    for (cutoff, expected) in [(20, vec![]), (40, vec![owner])] {
+        let search = TaskSearch {
+            removable_before: Some(handoff_protocol::Timestamp(cutoff)),
+            ..TaskSearch::default()
+        };
+        let found = rig.queue.search(&search).await.unwrap().into_iter();
+        assert_eq!(Vec::from_iter(found.map(|task| task.task_id)), expected);
+    }
+}
