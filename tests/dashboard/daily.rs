@@ -209,11 +209,26 @@ async fn a_question_is_asked_with_files_shown_as_typed_and_found_again() {
     page.until("input('Search tasks')?.value === 'RESUME' && all('.row').length === 1")
         .await;
 
+    // A diff is compared too, each time that the user comes back to the window.
+    for command in [&["init"][..], &["add", "."], &["commit", "-m", "First"]] {
+        rig.git(command).await;
+    }
+    rig.write("src/same.rs", "fn three() {}\n");
+    let review = rig.run(&["ask", "Review", "--detach", "--diff"]).await.ok();
+    let review = review.stdout.trim();
+    page.go(&format!("/tasks/{review}")).await;
+    let drift = format!("import('/api.js').then((api) => api.get('/page/drift/{review}'))");
+    assert_eq!(page.value(&drift).await["diffChanged"], false);
+    rig.write("src/same.rs", "fn four() {}\n");
+    page.value("dispatchEvent(new Event('focus'))").await;
+    page.until("$('.drift')?.innerText.includes('The diff')")
+        .await;
+
     // Another browser signs everybody out.
     let other = super::entry::Visitor::enter(&super::page::new_link(&rig).await).await;
     other.unwrap().sign_all_out().await;
     page.shows("Signed out").await;
-    page.drops("Résumé").await;
+    page.drops("The diff").await;
 }
 
 #[tokio::test]
@@ -259,6 +274,7 @@ async fn stopping_and_deleting_a_session_ask_first() {
     page.go(&format!("/tasks/{turn}")).await;
     page.until("$('.typed') && all('.thread .row').length === 3")
         .await;
+    page.audit("thread").await;
     let shown = page.value("$('.typed').innerText").await;
     assert_has(shown.as_str().unwrap(), "__init__.py\n    a*b*c");
 }
