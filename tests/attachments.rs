@@ -163,6 +163,18 @@ async fn q5_only_the_terminal_reaches_outside_the_workspace_and_never_past_the_d
     assert_eq!(paths(&task), [log]);
     assert_has(&page, "first crash");
 
+    for marker in ["CLAUDECODE", "CODEX_THREAD_ID", "CURSOR_AGENT"] {
+        let mut by_agent = rig.command(&["ask", "Why?", "--dry-run", "-f", log]);
+        let mut running = Running::start(by_agent.env(marker, "1"));
+        running.close_stdin();
+        running.finish().await.fails(1, "outside the workspace");
+    }
+    let key = rig.user_home().join("id_rsa");
+    fs::write(&key, "key").unwrap();
+    let as_pipe = format!("/dev/fd/../../../..{}", key.display());
+    let refused = rig.run(&["ask", "Why?", "--dry-run", "-f", &as_pipe]).await;
+    refused.fails(1, "a key or credentials file");
+
     fs::write(log, "second crash\n").unwrap();
     let ide = rig.mcp(Era::Initialize).await;
     for tool in ["handoff_create_task", "ask_chatgpt_tool"] {
@@ -276,6 +288,9 @@ async fn q9_a_follow_up_carries_what_changed_since_the_chat_last_saw_it() {
     assert!(paths(&follow_up("Are you sure?").await.0).is_empty());
     rig.write("src/later", "new\n");
     rig.write("src/gone", "back\n");
+    // The chat never saw a task that was cancelled in the queue.
+    follow_up("Never mind.").await;
+    rig.run(&["cancel", "last"]).await.ok();
     assert_eq!(
         paths(&follow_up("And now?").await.0),
         ["src/gone", "src/later"]
@@ -311,4 +326,20 @@ async fn q9_a_follow_up_to_a_review_carries_the_diff_again_once_it_differs() {
         "-old\n+right\n",
     );
     assert_eq!(follow_up("Sure?").await, Value::Null);
+}
+
+#[tokio::test]
+async fn a_git_in_the_project_is_never_run() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let rig = Rig::new();
+    rig.git(&["init", "-q"]).await;
+    rig.write("bin/git", "#!/bin/sh\nexit 1\n");
+    let bin = rig.workspace.join("bin");
+    fs::set_permissions(bin.join("git"), fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("bin:{}:{}", bin.display(), std::env::var("PATH").unwrap());
+    let mut ask = rig.command(&["ask", "Why?", "--dry-run", "--diff"]);
+    let mut running = Running::start(ask.env("PATH", path));
+    running.close_stdin();
+    assert_has(&running.finish().await.ok().stdout, "(diff)");
 }

@@ -71,3 +71,20 @@ async fn a_question_goes_where_the_settings_say_at_that_moment() {
     rig.run(&["ask", "Private"]).await.ok();
     assert_eq!((old.requests().len(), new.requests().len()), (1, 1));
 }
+
+#[tokio::test]
+async fn a_later_entry_holds_for_the_files_in_a_diff() {
+    let rig = Rig::new();
+    rig.git(&["init", "-q"]).await;
+    rig.write("payroll/new.rs", "pay");
+    let asked = rig.run(&["ask", "Why?", "--detach", "--diff"]).await.ok();
+    let id = asked.stdout.trim();
+    rig.run(&["config", "set", "chat.deny", "payroll"])
+        .await
+        .ok();
+    rig.run(&["paste", id, "--whole"])
+        .await
+        .fails(1, "is never sent");
+    rig.run(&["cancel", id]).await.ok();
+    rig.run(&["retry", id]).await.fails(1, "is never sent");
+}

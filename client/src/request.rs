@@ -8,7 +8,8 @@ mod review;
 use std::path::{Path, PathBuf};
 
 use handoff_protocol::{
-    Attachment, DiffSource, Error, ErrorCode, FileDetails, MediaType, NewTask, TaskId, limits,
+    Attachment, DIFF_PATH, DiffSource, Error, ErrorCode, FileDetails, MediaType, NewTask, Status,
+    TaskId, limits,
 };
 use handoff_secrets::masking::Mask;
 use handoff_settings::deny;
@@ -22,7 +23,7 @@ use crate::{
     Client,
     attachments::{
         Collector,
-        diff::{self, DIFF_PATH, Wanted},
+        diff::{self, Wanted},
     },
     disk::sha256,
     workspace,
@@ -54,7 +55,7 @@ pub struct Request {
 impl Request {
     /// Continues in the chat of `id`, with whatever has changed in the files that the chat was given.
     pub async fn follow_up(&mut self, client: &Client, id: TaskId) -> Result<(), Error> {
-        let mut earlier = Earlier::default();
+        let mut chain = Vec::new();
         let mut next = Some(id.clone());
         for _ in 0..MOST_EARLIER_TASKS {
             let Some(current) = next.take() else { break };
@@ -62,8 +63,14 @@ impl Request {
                 Err(error) if error.code == ErrorCode::NotFound && current != id => break,
                 task => task?,
             };
-            earlier.add(&task.workspace, client.question(&current).await?);
-            next = task.follow_up_to;
+            next = task.follow_up_to.clone();
+            chain.push((task, client.question(&current).await?));
+        }
+        // A task that ended unanswered may never have reached the chat, so the others' copies count first.
+        chain.sort_by_key(|(task, _)| !task.status.is_open() && task.status != Status::Completed);
+        let mut earlier = Earlier::default();
+        for (task, question) in chain {
+            earlier.add(&task.workspace, question);
         }
         (self.task.follow_up_to, self.earlier) = (Some(id), Some(earlier));
         Ok(())
@@ -97,7 +104,7 @@ impl Gathered {
         let home = home.canonicalize().unwrap_or(home.into());
         let paths = (self.task.files.iter()).map(|file| Path::new(&file.relative_path));
         for path in paths.filter(|path| path.is_absolute()) {
-            if path.starts_with(&home) && !path.starts_with(home.join("logs")) {
+            if path.starts_with(&home) {
                 return Err(Error::invalid(format!(
                     "cannot attach {}: it is in Handoff's home, which holds its keys; leave it out",
                     path.display()
@@ -183,7 +190,6 @@ fn assemble(mut request: Request, with_brief: bool) -> Result<Gathered, Error> {
         skipped.sort_by(|a, b| a.path.cmp(&b.path));
         skipped.dedup_by(|a, b| a.path == b.path);
         notes.extend(diff.notes.iter().cloned());
-        task.diff_paths = diff.files.iter().flat_map(paths_of).collect();
     }
     if with_brief {
         brief::fill(&mut task, base, &request.patterns);
@@ -250,6 +256,7 @@ fn add_diff(
         revisions: if head.is_some() { reference } else { base }.into(),
         exclusions,
         sha256: sha256(text.as_bytes()),
+        paths: comparison.files.iter().flat_map(paths_of).collect(),
     });
     task.context.git_diff = Some(text);
     Ok(comparison)
@@ -285,6 +292,7 @@ fn add_changed_diff(
     collector.guessed.extend(guessed);
     task.context.diff_source = Some(DiffSource {
         sha256,
+        paths: comparison.files.iter().flat_map(paths_of).collect(),
         ..source.clone()
     });
     let now = if text.is_empty() {

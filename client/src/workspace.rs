@@ -49,7 +49,7 @@ pub(crate) fn in_repository(canonical: &Path) -> bool {
 }
 
 /// The URL of `origin`, else of the first remote, which may hold a login. Every task needs it, so
-/// git is not started: the one on `PATH` may lie in a folder that a chat can write to.
+/// git is not started.
 pub(crate) fn remote_url(checkout: &Path) -> Option<String> {
     let config = read_trimmed(&Checkout::at(checkout)?.common_dir.join("config"))?;
     let (mut section, mut first) = ("", None);
@@ -166,16 +166,19 @@ pub fn changed_files(workspace: &Workspace, files: &[FileInfo]) -> Vec<Changed> 
             Err(_) => Some(Change::Missing),
         }
     };
-    files
+    let mut changed: Vec<_> = files
         .iter()
-        .filter(|file| !file.details.generated && !file.relative_path.starts_with(".git/"))
+        .filter(|file| file.details.is_from_disk() && !file.relative_path.starts_with(".git/"))
         .filter_map(|file| {
             Some(Changed {
                 change: change(file)?,
                 path: file.relative_path.clone(),
             })
         })
-        .collect()
+        .collect();
+    // A task may hold several ranges of one file.
+    changed.dedup();
+    changed
 }
 
 #[cfg(test)]

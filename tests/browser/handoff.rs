@@ -1,5 +1,6 @@
 //! The main job, when nothing goes wrong.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use handoff_protocol::{Status, limits};
 use handoff_stand_in::{ChipNeeded, Editor, Layout, Question, Seed};
 use serde_json::json;
@@ -132,19 +133,30 @@ async fn a_pinned_chat_takes_every_task_each_with_the_app(layout: Layout) {
 }
 
 #[tokio::test]
-async fn a_scan_is_uploaded_beside_the_line_as_the_connector_cannot_carry_it() {
+async fn pdfs_are_uploaded_and_images_and_long_files_come_in_pages() {
     use crate::support::samples::{pdf, png};
 
     let scene = Scene::start(|_| {}).await;
     scene.write("scan.pdf", pdf(""));
     scene.write("spec.pdf", pdf("Five attempts"));
-    scene.write("shot.png", png(4, 3));
+    scene.write("long.txt", awkward_text(60_000));
+    for width in 1..=6 {
+        scene.write(&format!("shot{width}.png"), png(width, 3));
+    }
     scene.connect().await;
-    scene
-        .run(&["ask", "What does it say?", "-f", "."])
-        .await
-        .ok();
-    let message = scene.chatgpt.record().messages[0].clone();
+    let ask = ["ask", "What does it say?", "-f", "*.{pdf,png,txt}"];
+    assert_has(&scene.run(&ask).await.ok().stderr, "fetched 9 of 9 files.");
+    let record = scene.chatgpt.record();
+    let message = &record.messages[0];
     assert!(message.text.contains("TASK_ID="), "{}", message.text);
-    assert!(message.uploads.len() == 1 && message.uploads[0].bytes == pdf(""));
+    assert!(message.uploads.len() == 2 && message.uploads[0].bytes == pdf(""));
+    let id = scene.json(&["show", "last"]).await["taskId"].take();
+    let task = record.task(id.as_str().unwrap()).unwrap();
+    assert!(task.pages > 3 && task.files[0].content == awkward_text(60_000));
+    let width = |data: &String| {
+        let bytes = BASE64_STANDARD.decode(data).unwrap();
+        image::load_from_memory(&bytes).unwrap().width()
+    };
+    let images = task.files.iter().filter_map(|file| file.image.as_ref());
+    assert_eq!(Vec::from_iter(images.map(width)), [1, 2, 3, 4, 5, 6]);
 }

@@ -123,3 +123,24 @@ async fn a_task_that_no_chat_could_read_says_so_first() {
     let created = ide.call("handoff_create_task", arguments).await.unwrap();
     assert_has(&created["warnings"].to_string(), WARNING);
 }
+
+#[tokio::test]
+async fn every_page_has_the_fixed_fields_and_an_argument_is_used_or_named() {
+    let rig = Rig::new();
+    rig.write("a.rs", "let value = 1;\n".repeat(4_000));
+    let asked = rig
+        .run(&["ask", "--detach", "Why?", "-f", "a.rs"])
+        .await
+        .ok();
+    let (id, chat) = (asked.stdout.trim(), rig.chat("reader").await);
+    let arguments = json!({ "task_id": id, "nextPage": 2, "verbose": true });
+    let result = chat.result("handoff_get_task", arguments).await;
+    let page: Value = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
+    assert_eq!((&page["page"], &page["nextPage"]), (&json!(2), &json!(3)));
+    assert!(page["submitPolicy"].is_object() && page["mustReadAttachedFiles"].is_string());
+    assert_has(&page["warnings"].to_string(), "not used: verbose.");
+
+    let arguments = json!({ "taskId": id, "relativePath": "a.rs", "startLine": 40 });
+    let part = chat.result("handoff_read_file", arguments).await;
+    assert_has(&part.to_string(), "not used: startLine.");
+}

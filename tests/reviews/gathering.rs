@@ -135,3 +135,54 @@ async fn no_kind_or_number_of_changed_files_stops_a_review() {
     assert_eq!(planned["files"].as_array().unwrap().len(), 498);
     assert_has(&planned["notes"].to_string(), "(22): many/");
 }
+
+#[tokio::test]
+async fn a_follow_up_does_not_take_another_branchs_files_for_changes() {
+    let rig = on_a_branch().await;
+    rig.write("fee.py", "FEE = 1\n");
+    commit_all(&rig, "Add the fee").await;
+    rig.git(&["checkout", "-q", "main"]).await;
+    let (task, paths, _) = sent(&rig, &["main..fees"]).await;
+    assert_eq!((paths.len(), &task["changedFiles"]), (3, &json!([])));
+    let follow_up = ["ask", "Sure?", "--dry-run", "--follow-up", "last"];
+    assert_eq!(rig.json(&follow_up).await["files"], json!([]));
+}
+
+#[tokio::test]
+async fn a_finding_is_checked_against_the_newest_diff_whether_short_or_long() {
+    let rig = on_a_branch().await;
+    review(&rig, &[]).await;
+    for (code, gone) in [
+        ("first()\n".repeat(20_000), "account.take(amount * 2)"),
+        ("second()\n".into(), "first()"),
+    ] {
+        rig.write("bank.py", code);
+        let id = review(&rig, &["--follow-up", "last"]).await;
+        let findings = [super::finding("bank.py", 1, gone)];
+        let answer = json!({ "taskId": id, "result": "No.", "findings": findings });
+        let chatgpt = rig.connector().await;
+        chatgpt.call("handoff_submit_result", answer).await.unwrap();
+        let task = rig.json(&["show", &id]).await;
+        assert_eq!(super::checks(&task["findings"]), ["bank.py:1 not_found"]);
+    }
+}
+
+#[tokio::test]
+async fn a_finding_keeps_its_path_on_a_terminal() {
+    let rig = on_a_branch().await;
+    rig.write("pkg/__init__.py", "pay()\n");
+    let id = review(&rig, &[]).await;
+    let findings = [super::finding("pkg/__init__.py", 1, "pay()")];
+    let answer = json!({ "taskId": id, "result": "**No.**", "findings": findings });
+    let chatgpt = rig.connector().await;
+    chatgpt.call("handoff_submit_result", answer).await.unwrap();
+    for command in ["wait", "show"] {
+        let mut terminal = crate::support::Pty::start(rig.command(&[command, &id]));
+        assert!(
+            !terminal
+                .shows("pkg/__init__.py:1: high")
+                .await
+                .contains("**")
+        );
+    }
+}

@@ -8,6 +8,9 @@ use strum::{Display, EnumString};
 
 use crate::FileId;
 
+/// The name of a diff that is too long for the context. No real attachment is under `.git`.
+pub const DIFF_PATH: &str = ".git/changes.diff";
+
 /// A file as it was when the task was created.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,12 +50,20 @@ pub struct FileDetails {
     /// No file on disk has this path: it is piped input or a diff.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub generated: bool,
+    /// It was read from a commit, and the file on disk was different or absent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_commit: bool,
     /// What the model and the user should know, such as `scaled from 4000×3000 to 2048×1536`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 
 impl FileDetails {
+    /// Whether a later difference from the file on disk means that the file has changed.
+    pub fn is_from_disk(&self) -> bool {
+        !self.generated && !self.from_commit
+    }
+
     pub fn add_note(&mut self, more: &str) {
         self.note = Some(match self.note.take() {
             Some(note) => format!("{note}; {more}"),

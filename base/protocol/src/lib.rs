@@ -30,7 +30,7 @@ mod time;
 pub mod tools;
 
 pub use agent_files::AgentFiles;
-pub use attachment::{Attachment, FileDetails, FileInfo, LineRange, Media, MediaType};
+pub use attachment::{Attachment, DIFF_PATH, FileDetails, FileInfo, LineRange, Media, MediaType};
 pub use error::{Error, ErrorCode};
 pub use ids::{FileId, SessionId, TaskId};
 pub use masked_values::MaskedValues;

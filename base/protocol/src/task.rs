@@ -117,6 +117,15 @@ pub struct DiffSource {
     pub exclusions: Vec<(String, String)>,
     /// The digest of the diff before masking.
     pub sha256: String,
+    /// The files in it, for the deny list.
+    #[serde(default)]
+    pub paths: Vec<String>,
+}
+
+impl TaskContext {
+    pub fn diff_paths(&self) -> impl Iterator<Item = &str> {
+        (self.diff_source.iter()).flat_map(|source| source.paths.iter().map(String::as_str))
+    }
 }
 
 /// Where a task was asked.
@@ -218,9 +227,6 @@ pub struct NewTask {
     pub files: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "Brief::is_empty")]
     pub brief: Brief,
-    /// The files in its diff, which are checked against the deny list and not stored.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub diff_paths: Vec<String>,
     /// The IDE conversation to resume, when the caller knows it.
     pub conversation: Option<String>,
     pub follow_up_to: Option<TaskId>,

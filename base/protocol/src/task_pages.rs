@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::{Attachment, MediaType, TaskContext, brief::Brief, paging, paging::PAGE_WEIGHT};
 
-/// A later page has fewer fixed fields than the first, which has [`PAGE_WEIGHT`].
-const LATER_PAGE_WEIGHT: usize = 26_400;
+/// As much as fits in 28 KB beside the fixed fields. The first page has [`PAGE_WEIGHT`].
+const LATER_PAGE_WEIGHT: usize = 25_800;
 /// A field's name and quotes.
 const FIELD_WEIGHT: usize = 40;
 /// A file's entry in the list, without its names, hash and details.

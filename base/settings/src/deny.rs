@@ -37,8 +37,11 @@ pub fn check<'a>(
 /// Checks a new task's workspace and files against the deny list.
 pub fn check_task(deny: &[String], task: &NewTask) -> Result<(), Error> {
     let paths = task.files.iter().map(|file| file.relative_path.as_str());
-    let in_diff = task.diff_paths.iter().map(String::as_str);
-    check(deny, &task.workspace, paths.chain(in_diff))
+    check(
+        deny,
+        &task.workspace,
+        paths.chain(task.context.diff_paths()),
+    )
 }
 
 /// Nobody asked for the project's instructions, so denied ones are left out and the task still goes.

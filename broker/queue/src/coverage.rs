@@ -16,6 +16,7 @@ use crate::{
         files, tasks,
         tasks::Task,
     },
+    uploads,
 };
 
 impl Queue {
@@ -88,10 +89,15 @@ async fn coverage(db: &mut Db, id: &TaskId, at_answer: bool) -> store::Result<Op
         Some(Delivery::ById) => true,
     };
     let deliveries = fetches::deliveries(db, id).await?;
-    let has_uploads = (deliveries.iter()).any(|(delivery, _)| *delivery == Some(Delivery::ById));
     if !deliveries.into_iter().all(had_to_fetch) {
         return Ok(None);
     }
+    let messages = fetches::first_messages(db, id).await?;
+    let was_uploaded = |media_type| {
+        (messages.iter()).any(|(backend, whole)| {
+            uploads::is_uploaded(media_type, backend.capabilities(), *whole)
+        })
+    };
     let until = |most_answers: usize| {
         let parts = record
             .iter()
@@ -99,7 +105,7 @@ async fn coverage(db: &mut Db, id: &TaskId, at_answer: bool) -> store::Result<Op
         tally(
             &files,
             &parts.map(|(part, _)| part).collect::<Vec<_>>(),
-            has_uploads,
+            &was_uploaded,
         )
     };
     let mut coverage = until(if at_answer { 0 } else { usize::MAX });
@@ -108,8 +114,12 @@ async fn coverage(db: &mut Db, id: &TaskId, at_answer: bool) -> store::Result<Op
     Ok((!files.is_empty() || !coverage.is_complete()).then(|| coverage.summarized()))
 }
 
-/// `parts` are in order of file and start. `has_uploads`: its message carried the images and PDFs.
-fn tally(files: &[FileInfo], parts: &[&Fetch], has_uploads: bool) -> Coverage {
+/// `parts` are in order of file and start. An upload counts as fetched.
+fn tally(
+    files: &[FileInfo],
+    parts: &[&Fetch],
+    was_uploaded: &impl Fn(MediaType) -> bool,
+) -> Coverage {
     let covered = |file: Option<usize>| {
         let first = parts.partition_point(|part| part.file < file);
         let (mut amount, mut reached, mut total) = (0, 0, None);
@@ -131,7 +141,7 @@ fn tally(files: &[FileInfo], parts: &[&Fetch], has_uploads: bool) -> Coverage {
             None => file.relative_path.clone(),
         };
         match covered(Some(position)) {
-            _ if has_uploads && file.media_type != MediaType::Text => coverage.fetched.push(path),
+            _ if was_uploaded(file.media_type) => coverage.fetched.push(path),
             Some((amount, total)) if amount >= total => coverage.fetched.push(path),
             Some((amount @ 1.., total)) => coverage.partly_fetched.push(PartlyFetched {
                 path,

@@ -20,6 +20,7 @@ impl Queue {
         let workspace = task.header.workspace;
         let question = self.question(id).await?;
         let paths = (question.files.iter()).map(|file| file.relative_path.as_str());
+        let paths = paths.chain(question.context.diff_paths());
         deny::check(denied, &workspace, paths.chain(question.brief.paths()))
     }
 }

@@ -1,7 +1,7 @@
 //! Finds an answer's findings, and has them checked against what its chat was given.
 
 use handoff_protocol::{
-    Answer, Attachment, Error, ErrorCode, TaskId, TaskType,
+    Answer, Attachment, DIFF_PATH, Error, ErrorCode, TaskId, TaskType,
     findings::{self, Finding, Snapshot},
 };
 
@@ -66,10 +66,12 @@ impl Queue {
                 sent.root = task.header.workspace.root;
             }
             let mut older = files::whole(&mut db, &id).await?;
+            let long_diff = (older.extract_if(.., |file| file.relative_path == DIFF_PATH)).last();
             older.retain(|old| !(sent.files.iter()).any(|new| replaces(new, old)));
             sent.files.extend(older);
             if sent.diff.is_none() {
-                sent.diff = contents::question(&mut db, &id).await?.context.git_diff;
+                let diff = contents::question(&mut db, &id).await?.context.git_diff;
+                sent.diff = diff.or(long_diff.map(|file| file.content));
             }
             next = task.part_of.or(task.header.follow_up_to);
         }

@@ -8,8 +8,8 @@ const LONGEST_STEM: usize = 40;
 
 /// For each file, its upload if it needs one. Fails if the model would never see a file.
 ///
-/// `whole`: the message holds the whole task. Otherwise the connector carries images and a PDF's
-/// text, which leaves only a PDF that has no text.
+/// `whole`: the message holds the whole task. Otherwise the connector carries the images, and of a
+/// PDF only the text, without its figures and scanned pages.
 pub fn plan(
     id: &TaskId,
     files: &[Attachment],
@@ -19,14 +19,17 @@ pub fn plan(
     check(files, backend, whole)?;
     let upload = |(number, file): (usize, &Attachment)| {
         let media = file.media.as_ref()?;
-        let is_needed = whole || is_scan(file);
-        (is_needed && backend.uploads(media.media_type)).then(|| Upload {
+        is_uploaded(media.media_type, backend, whole).then(|| Upload {
             name: name(id, number, file),
             media: media.clone(),
             text: file.content.clone(),
         })
     };
     Ok((1..).zip(files).map(upload).collect())
+}
+
+pub fn is_uploaded(media_type: MediaType, backend: Capabilities, whole: bool) -> bool {
+    (whole || media_type == MediaType::Pdf) && backend.uploads(media_type)
 }
 
 pub fn check(files: &[Attachment], backend: Capabilities, whole: bool) -> Result<(), Problem> {
@@ -94,7 +97,7 @@ mod tests {
             (&image, BackendKind::Macos, false, Ok(None)),
             (&image, BackendKind::Macos, true, Err(())),
             (&pdf, BackendKind::Browser, true, Ok(Some("spec.pdf"))),
-            (&pdf, BackendKind::Browser, false, Ok(None)),
+            (&pdf, BackendKind::Browser, false, Ok(Some("spec.pdf"))),
             (&pdf, BackendKind::Macos, true, Ok(None)),
             (&scan, BackendKind::Browser, false, Ok(Some("scan.pdf"))),
             (&scan, BackendKind::Macos, false, Err(())),

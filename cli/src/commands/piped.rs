@@ -46,7 +46,7 @@ pub fn take(patterns: &mut Vec<String>, stdin_is_free: bool) -> anyhow::Result<V
     let is_substitution = |path: &mut String| {
         ["/dev/fd/", "/proc/self/fd/"]
             .iter()
-            .any(|start| path.starts_with(start))
+            .any(|start| (path.strip_prefix(start)).is_some_and(|rest| rest.parse::<u32>().is_ok()))
     };
     for (number, path) in (1..).zip(patterns.extract_if(.., is_substitution)) {
         let pipe = File::open(&path).with_context(|| format!("Cannot read {path}"))?;

@@ -115,7 +115,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
     if let Some(answer) = answer {
         terminal::print(text + "\n\nAnswer\n")?;
         text = answer.text().trim_end().to_owned() + task.addenda_text().trim_end();
-        return terminal::print_markdown(&(text + "\n"));
+        return wait::print_answer(&task, &answer, &(text + "\n"));
     }
     terminal::print(text + task.addenda_text().trim_end())
 }

@@ -108,6 +108,22 @@ fn note_other_answerer(task: &TaskView) {
     }
 }
 
+/// `text` starts with the answer's own. Findings are not Markdown, which would take the
+/// underscores off a path such as `pkg/__init__.py`.
+pub(super) fn print_answer(task: &TaskView, answer: &Answer, text: &str) -> anyhow::Result<()> {
+    let mut answers = (task.addenda.iter().map(|it| &it.answer)).chain([answer]);
+    let prose = format!("{}\n", answer.prose().trim_end());
+    if answers.all(|it| it.findings.is_none()) {
+        return terminal::print_markdown(text);
+    }
+    match text.strip_prefix(&prose) {
+        Some("") => terminal::print_markdown(text),
+        Some(rest) => terminal::print_markdown(&prose).and_then(|()| terminal::print_exact(rest)),
+        None if answer.findings.is_none() => terminal::print_markdown(text),
+        None => terminal::print_exact(text),
+    }
+}
+
 fn print_outcome(
     Progress {
         task,
@@ -124,7 +140,7 @@ fn print_outcome(
     if format.json {
         print_json(task, answer.as_ref(), extra)?;
     } else if let Some(answer) = answer {
-        terminal::print_markdown(&answer.text())?;
+        print_answer(task, answer, &answer.text())?;
         match &answer.findings {
             Some(list) => terminal::note(findings::summary(list)),
             None if task.kind == TaskType::CodeReview => terminal::note(

@@ -9,7 +9,10 @@ use super::{
     diff::{ChangeKind, Comparison},
     select::Scope,
 };
-use crate::{disk::read_start, workspace::git};
+use crate::{
+    disk::{read_start, sha256},
+    workspace::git,
+};
 
 /// A larger file is mostly generated, and would crowd out the others.
 const LARGEST_FILE: u64 = 256 << 10;
@@ -42,7 +45,10 @@ impl Collector {
                 .filter(|bytes| bytes.len() as u64 <= LARGEST_FILE && bytes.len() <= room)
                 .and_then(|bytes| self.snapshot(&file.path, &bytes, None, false).ok());
             match attachment {
-                Some(attachment) => {
+                Some(mut attachment) => {
+                    attachment.details.from_commit = head.is_some()
+                        && content(root, None, &file.path)
+                            .is_none_or(|bytes| sha256(&bytes) != attachment.sha256);
                     room = room.saturating_sub(attachment.content.len());
                     self.files.push(attachment);
                 }

@@ -19,16 +19,15 @@ pub use self::{
     listing::{ChangeKind, ChangedFile},
     revisions::Revisions,
 };
-use super::{Guessed, Skipped, decode};
+use super::{Guessed, Skipped, decode, policy::Refusal};
 use crate::workspace::git;
-
-/// The name of a diff that is too long for the context. No real attachment is under `.git`.
-pub(crate) const DIFF_PATH: &str = ".git/changes.diff";
 
 /// More lines than a key or a Kubernetes Secret has.
 const WIDE_CONTEXT: &str = "--unified=200";
 /// The asker is told of all.
 const MOST_NAMED_TO_MODEL: usize = 50;
+/// Git cuts a heading at 80 bytes, less any part of a character.
+const LONGEST_HEADING: usize = 76;
 /// A notebook's line of image data is far longer than this.
 const LONGEST_IMAGE_LINE: usize = 500;
 
@@ -97,23 +96,29 @@ fn survey(
 ) -> Result<(Comparison, Vec<OsString>), Error> {
     let (mut left_out, mut outside) = (Vec::new(), 0);
     if revisions.head.is_none() {
+        repository.disable_own_filters()?;
         repository.copy_index()?;
         outside += untracked::add(repository, &mut left_out)?;
     }
     let changed = repository.changed_paths(&[], &revisions)?;
-    let mut pathspecs = Vec::new();
+    let filtered = repository.filtered(&changed)?;
+    let mut pathspecs = BTreeSet::new();
     for path in &changed {
+        // A folder stands for all its files, which may be too many for git's command line.
+        let path = repository.excluded_folder(path).unwrap_or(path);
         let Some(name) = repository.name_of(path) else {
             outside += 1;
             continue;
         };
-        if let Err(refusal) = repository.check_name(&name) {
+        let is_filtered = || filtered.contains(path).then_some(Refusal::Filtered);
+        if let Some(refusal) = repository.check_name(&name).err().or_else(is_filtered) {
             left_out.push(refusal.skip(&name));
             let exclusion =
                 [OsStr::new(":(exclude,literal)"), &git::os_string(path)].join(OsStr::new(""));
-            pathspecs.push(exclusion);
+            pathspecs.insert(exclusion);
         }
     }
+    let pathspecs = Vec::from_iter(pathspecs);
     if revisions.head.is_none() {
         left_out.extend(only_staged(repository, &revisions, &changed)?);
     }
@@ -194,6 +199,10 @@ fn decode_by_file(diff: &[u8], guessed: &mut Vec<Guessed>, left_out: &mut Vec<Sk
         let path = (header.lines().rev())
             .find_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")));
         let path = path.unwrap_or("the diff").trim_end();
+        let hunks: Vec<_> = hunks
+            .iter()
+            .flat_map(|line| without_cut_heading(line))
+            .collect();
         let mut hunks = decode(&hunks.concat(), path, guessed).text.into_owned();
         if path.ends_with(".ipynb") && drop_image_data(&mut hunks) {
             left_out.push(Skipped {
@@ -205,6 +214,18 @@ fn decode_by_file(diff: &[u8], guessed: &mut Vec<Guessed>, left_out: &mut Vec<Sk
         text += &hunks;
     }
     text
+}
+
+/// A line of a diff, in two parts. Git heads a hunk with an earlier line of the file, which it cuts
+/// if it is long, and the mask cannot recognise a credential that is cut short.
+fn without_cut_heading(line: &[u8]) -> [&[u8]; 2] {
+    let heading = (line.starts_with(b"@@"))
+        .then(|| line.windows(4).position(|part| part == b" @@ "))
+        .flatten();
+    match heading {
+        Some(start) if line.len() - (start + 4) > LONGEST_HEADING => [&line[..start + 3], b"\n"],
+        _ => [line, b""],
+    }
 }
 
 /// Returns whether there was any.

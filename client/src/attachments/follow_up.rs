@@ -6,11 +6,11 @@ use std::{
 };
 
 use handoff_protocol::{
-    Attachment, DiffSource, Error, FileDetails, FileInfo, MediaType, Question, Workspace, limits,
-    text,
+    Attachment, DIFF_PATH, DiffSource, Error, FileDetails, FileInfo, MediaType, Question,
+    Workspace, limits, text,
 };
 
-use super::{Collector, diff::DIFF_PATH, policy::Refusal, select::Scope};
+use super::{Collector, policy::Refusal, select::Scope};
 use crate::disk::{read_start, sha256};
 
 const CHANGED: &str = "changed since the earlier task, whose copy is out of date";
@@ -35,7 +35,7 @@ impl Earlier {
         let newer = self.files.len();
         for file in question.files {
             let path = Path::new(&workspace.root).join(&file.relative_path);
-            let was_on_disk = !file.details.generated || says_deleted(&file);
+            let was_on_disk = file.details.is_from_disk() || says_deleted(&file);
             let is_replaced = self.files[..newer].iter().any(|(known, copy)| {
                 let first_line = |file: &FileInfo| file.details.lines.map(|lines| lines.first);
                 *known == path && [None, first_line(&file)].contains(&first_line(copy))

@@ -34,6 +34,8 @@ pub(super) enum Refusal {
     TooLarge,
     #[error("excluded by a `!` pattern")]
     Excluded,
+    #[error("passed through a filter of this repository, which Handoff does not run")]
+    Filtered,
     #[error("not a regular file")]
     Special,
     #[error("a link to a folder")]
@@ -77,7 +79,12 @@ pub(super) fn check_name(relative: &Path) -> Result<(), Refusal> {
     if (relative.iter()).any(|name| is_version_control(&name.to_string_lossy())) {
         return Err(Refusal::VersionControl);
     }
-    match secret_files::judge(relative) {
+    check_not_secret(relative)
+}
+
+/// Call this with a file's whole path too, as the workspace may itself be `.ssh` or `.aws`.
+pub(super) fn check_not_secret(path: &Path) -> Result<(), Refusal> {
+    match secret_files::judge(path) {
         Some(Secret::Environment) => Err(Refusal::Environment),
         Some(Secret::Key) => Err(Refusal::Key),
         None => Ok(()),
@@ -91,7 +98,7 @@ pub(super) fn check_file(relative: &Path, file: &Path) -> Result<(), Refusal> {
             && file.is_file()
             && std::fs::File::open(file).is_ok_and(secret_files::holds_only_public_keys)
     };
-    match check_name(relative) {
+    match check_name(relative).and_then(|()| check_not_secret(file)) {
         Err(Refusal::Key) if is_public() => Ok(()),
         verdict => verdict,
     }

@@ -1,14 +1,15 @@
 //! Finds which of a task's attachments no longer match the disk.
 
-use std::{io, path::Path};
+use std::path::Path;
 
-use handoff_protocol::{Question, Workspace, limits};
+use handoff_protocol::{Question, Workspace};
 use handoff_secrets::masking::Mask;
 use serde::Serialize;
 
 use crate::{
     attachments::diff::{self, Wanted},
-    disk::{read_start, sha256},
+    disk::sha256,
+    workspace::{Change, Changed, changed_files},
 };
 
 /// What has changed on disk since a task was asked.
@@ -28,16 +29,10 @@ impl Drift {
         if !root.is_dir() {
             return drift;
         }
-        for file in question.files.iter().filter(|file| !file.details.generated) {
-            let name = &file.relative_path;
-            let list = match read_start(&root.join(name), limits::SOURCE_FILE_BYTES + 1) {
-                Ok(bytes) if sha256(&bytes) == file.sha256 => continue,
-                Err(error) if error.kind() == io::ErrorKind::NotFound => &mut drift.deleted,
-                _ => &mut drift.changed,
-            };
-            // A task may hold several ranges of one file.
-            if !list.contains(name) {
-                list.push(name.clone());
+        for Changed { path, change } in changed_files(workspace, &question.files) {
+            match change {
+                Change::Modified => drift.changed.push(path),
+                Change::Missing => drift.deleted.push(path),
             }
         }
         drift.diff_changed = question.context.diff_source.as_ref().is_some_and(|source| {

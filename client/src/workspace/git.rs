@@ -3,7 +3,7 @@
 use std::{
     ffi::OsString,
     io::{self, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::mpsc,
     thread,
@@ -49,8 +49,21 @@ fn read_aside(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<io::Re
     receiver
 }
 
-pub(crate) fn command(folder: &Path) -> Command {
-    let mut command = Command::new("git");
+/// `PATH` may lead into the project, where a chat or a cloned repository can put its own `git`.
+fn program(folder: &Path) -> io::Result<PathBuf> {
+    let checkout = super::enclosing(folder);
+    let is_outside =
+        |path: &Path| (path.canonicalize()).is_ok_and(|real| !real.starts_with(&checkout));
+    let mut found = which::which_all("git").into_iter().flatten();
+    found
+        .find(|path| {
+            path.is_absolute() && is_outside(path) && path.parent().is_some_and(is_outside)
+        })
+        .ok_or_else(|| io::Error::other("none was found outside the project"))
+}
+
+pub(crate) fn command(folder: &Path) -> io::Result<Command> {
+    let mut command = Command::new(program(folder)?);
     for variable in AMBIENT {
         command.env_remove(variable);
     }
@@ -58,11 +71,11 @@ pub(crate) fn command(folder: &Path) -> Command {
         .current_dir(folder)
         .args(["--no-optional-locks", "-c", "core.fsmonitor=false"])
         .args(["-c", "core.quotePath=false"]);
-    command
+    Ok(command)
 }
 
 pub(crate) fn run(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
-    output(command(folder).args(arguments), &[])
+    output(command(folder)?.args(arguments), &[])
 }
 
 pub(crate) fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Failure> {

@@ -111,7 +111,14 @@ fn linked_worktrees_share_a_repository() {
 
 #[test]
 fn edits_and_deletions_since_asking_are_found() {
-    let names = ["same", "edited", "longer", "deleted", ".git/changes.diff"];
+    let names = [
+        "same",
+        "edited",
+        "longer",
+        "deleted",
+        "deleted",
+        ".git/changes.diff",
+    ];
     let project = Project::with(&names[..3]);
     project.write("edited", "EDITED");
     project.write("longer", "longer!");

@@ -6,7 +6,7 @@ use super::coerce;
 use crate::paging;
 
 /// Each argument's name, followed by the names that models use for it by mistake.
-const SYNONYMS: [(&str, &[&str]); 11] = [
+const SYNONYMS: [(&str, &[&str]); 14] = [
     ("prompt", &["question", "message", "query"]),
     ("files", &["attachment", "path", "filepath", "image"]),
     ("workspace", &["cwd", "workspacepath", "workspaceroot"]),
@@ -17,6 +17,9 @@ const SYNONYMS: [(&str, &[&str]); 11] = [
     ("focus", &["prompt", "question"]),
     ("type", &["kind", "tasktype"]),
     ("taskId", &["id", "task"]),
+    ("page", &["nextpage"]),
+    ("offset", &["nextoffset"]),
+    ("path", &["relativepath", "file"]),
     ("waitSeconds", &["wait", "timeoutsecond"]),
 ];
 const MOST_NAMED: usize = 20;

@@ -1,6 +1,6 @@
 //! The record of which parts of a task were fetched.
 
-use handoff_protocol::TaskId;
+use handoff_protocol::{TaskId, settings::BackendKind};
 use sqlx::Row;
 use strum::{Display, EnumString};
 
@@ -80,4 +80,15 @@ pub async fn all(db: &mut Db, id: &TaskId) -> Result<Vec<(Fetch, usize)>> {
         fetches.push((fetch, row.try_get::<u32, _>("answers")? as usize));
     }
     Ok(fetches)
+}
+
+/// The backend of each message that began the task or one of its turns, and whether it held the
+/// task whole.
+pub async fn first_messages(db: &mut Db, id: &TaskId) -> Result<Vec<(BackendKind, bool)>> {
+    let sql = "SELECT DISTINCT c.backend, m.kind = 'whole' FROM messages m JOIN chats c ON c.id = m.chat \
+               WHERE m.task IN (SELECT ?1 UNION ALL SELECT id FROM tasks WHERE part_of = ?1 AND part = 'step') \
+               AND m.kind IN ('dispatch', 'whole') AND m.state != 'void'";
+    let query = sqlx::query_as::<_, (String, bool)>(sql).bind(id.as_str());
+    let rows = query.fetch_all(db).await?.into_iter();
+    Ok((rows.filter_map(|(backend, whole)| Some((backend.parse().ok()?, whole)))).collect())
 }

@@ -80,6 +80,7 @@ impl Reader {
         GetTask { task_id, page }: GetTask,
         folder: Option<Folder>,
         by_id: bool,
+        warning: Option<&str>,
     ) -> Result<Output, Error> {
         let task = self.queue.fetch(&task_id).await?;
         let files = &task.question.files;
@@ -103,7 +104,6 @@ impl Reader {
         self.queue.record_fetches(&task_id, fetched, by_id).await?;
 
         let (is_first, is_last) = (number == 1, number == count);
-        let folder = folder.filter(|_| is_first);
         // The marker comes first, so that it survives if the result is cut all the same.
         let mut body = json!({
             "nextPage": (!is_last).then_some(number + 1),
@@ -124,8 +124,9 @@ impl Reader {
             body.extend(brief);
         }
         body["files"] = entries(files, page, &pages);
-        body["mustReadAttachedFiles"] = json!((is_first && !files.is_empty()).then_some(MUST_READ));
-        body["submitPolicy"] = json!((is_first || is_last).then(|| submit_policy(task.late)));
+        body["mustReadAttachedFiles"] = json!((!files.is_empty()).then_some(MUST_READ));
+        body["submitPolicy"] = submit_policy(task.late);
+        body["warnings"] = json!(warning.map(|warning| [warning]));
 
         // Escaping costs little in a short task, which so stays one block of text.
         let escaping = paging::weight(&text) - paging::plain_weight(&text);

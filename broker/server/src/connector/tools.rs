@@ -3,7 +3,7 @@
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Error, Problem, Status, TaskId,
+    Error, Problem, Status, TaskId, paging,
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use handoff_queue::Queue;
@@ -19,6 +19,8 @@ const INSTRUCTIONS: &str = "Handoff carries a question from the user's coding ag
     When a message has TASK_ID=<id>, call handoff_get_task with that id, and again for each nextPage. \
     The pages carry the attached files; handoff_read_file reads a single one. Then call handoff_submit_result once with your complete answer in Markdown. \
     The agent receives only what you submit, not what you write in the chat.";
+/// A warning must fit beside a full page.
+const WARNING_WEIGHT: usize = 200;
 const UNREAD_NOTE: &str = "The user is told this with your answer. If the rest could change the answer, \
     fetch it and submit a correction, which is added to the first.";
 const RESEND_NOTE: &str = "Your answer is stored. To add these files, submit once more with them.";
@@ -107,14 +109,19 @@ impl ToolHost for ChatGptTools {
         Some(format!("Your folder is {folder}. {FOLDER_NOTE} {rights}"))
     }
 
-    async fn call(&self, call: ToolCall) -> Result<Output, Error> {
+    async fn call(&self, mut call: ToolCall) -> Result<Output, Error> {
         if !call.name.starts_with("handoff_") {
             return self.sessions.call(App::Core, call).await;
         }
+        // A submit keeps its unknown arguments with the answer.
+        let unused = (call.name != "handoff_submit_result")
+            .then(|| call.align_arguments(&self.tools()))
+            .flatten()
+            .map(|sentence| paging::shortened(&sentence, WARNING_WEIGHT));
         let this = self.clone();
         run_to_completion(async move {
             let begun = this.sessions.begin_task_call(&call).await?;
-            let outcome = this.call_about_task(&call, &begun).await;
+            let outcome = this.call_about_task(&call, &begun, unused.as_deref()).await;
             this.sessions.end_task_call(begun, &call, &outcome).await;
             outcome
         })
@@ -131,7 +138,12 @@ impl ChatGptTools {
         }
     }
 
-    async fn call_about_task(&self, call: &ToolCall, begun: &TaskCall) -> Result<Output, Error> {
+    async fn call_about_task(
+        &self,
+        call: &ToolCall,
+        begun: &TaskCall,
+        warning: Option<&str>,
+    ) -> Result<Output, Error> {
         let by_id = |task: &TaskId| {
             (call.serves.as_ref()).is_some_and(|serves| serves.by_id && serves.task == *task)
         };
@@ -143,7 +155,7 @@ impl ChatGptTools {
                     note: format!("{FOLDER_NOTE} {}", begun.rights),
                 });
                 let by_id = by_id(&input.task_id);
-                self.reader.get_task(input, folder, by_id).await?
+                self.reader.get_task(input, folder, by_id, warning).await?
             }
             "handoff_read_file" => self.reader.read_file(call.input()?).await?,
             "handoff_submit_result" => self.submit_result(call.input()?).await?.into(),
@@ -159,6 +171,7 @@ impl ChatGptTools {
             _ => return Err(call.unknown_tool()),
         };
         if let Some(fields) = output.body.as_object_mut() {
+            fields.insert("warnings".into(), json!(warning.map(|warning| [warning])));
             fields.retain(|_, value| !value.is_null());
         }
         Ok(output)

@@ -50,6 +50,8 @@ pub(super) struct Repository {
     /// What the user asked for, to name in errors.
     reference: String,
     exclusions: Vec<Exclusion>,
+    /// The filters that the repository's own configuration defines, which are never run.
+    own_filters: BTreeSet<String>,
     /// Holds the copy of the index.
     scratch: Option<TempDir>,
 }
@@ -73,6 +75,7 @@ impl Repository {
             prefix,
             reference: reference.into(),
             exclusions: Vec::new(),
+            own_filters: BTreeSet::new(),
             scratch: None,
         })
     }
@@ -89,10 +92,62 @@ impl Repository {
     pub fn check_name(&self, name: &str) -> Result<(), Refusal> {
         policy::check_name(Path::new(name))?;
         let path = self.top.join(&self.prefix).join(name);
-        match self.exclusions.iter().any(|rule| rule.covers(&path)) {
+        policy::check_not_secret(&path)?;
+        match self.is_excluded(&path) {
             true => Err(Refusal::Excluded),
             false => Ok(()),
         }
+    }
+
+    fn is_excluded(&self, path: &Path) -> bool {
+        self.exclusions.iter().any(|rule| rule.covers(path))
+    }
+
+    /// The start of one of git's paths that a `!` pattern covers as a folder, with its `/`.
+    pub fn excluded_folder<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        let mut ends = (self.prefix.len()..path.len()).filter(|end| path[*end] == b'/');
+        let end =
+            ends.find(|end| self.is_excluded(&self.top.join(git::os_string(&path[..*end]))))?;
+        Some(&path[..=end])
+    }
+
+    /// Call before git reads the working tree. Whoever wrote the repository's configuration could
+    /// otherwise have a program run here, outside any sandbox. The user's global filters still run.
+    pub fn disable_own_filters(&mut self) -> Result<(), Error> {
+        let list = ["config", "-z", "--show-scope", "--name-only", "--list"];
+        let listed = self.run(&list, &[])?;
+        let fields: Vec<_> = git::fields(&listed).collect();
+        for entry in fields.chunks_exact(2) {
+            let [scope, key] = [entry[0], entry[1]].map(String::from_utf8_lossy);
+            let name = key
+                .strip_prefix("filter.")
+                .and_then(|key| key.rsplit_once('.'));
+            if let ("local" | "worktree", Some((name, "clean" | "process"))) = (&*scope, name) {
+                // `git -c` cannot name such a filter.
+                if name.contains(['=', char::REPLACEMENT_CHARACTER]) {
+                    let cause = format!("git's filter {name:?} cannot be turned off; rename it");
+                    return Err(self.refusal(ErrorCode::Invalid, cause));
+                }
+                self.own_filters.insert(name.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of `paths` that a disabled filter applies to. It may be what encrypts them.
+    pub fn filtered(&self, paths: &BTreeSet<Vec<u8>>) -> Result<BTreeSet<Vec<u8>>, Error> {
+        if self.own_filters.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let input = paths
+            .iter()
+            .flat_map(|path| path.iter().copied().chain([0]));
+        let check = ["check-attr", "-z", "--stdin", "filter"];
+        let listed = self.run(&check, &Vec::from_iter(input))?;
+        let fields: Vec<_> = listed.split(|byte| *byte == 0).collect();
+        let entries = (fields.chunks_exact(3))
+            .filter(|entry| (self.own_filters).contains(&*String::from_utf8_lossy(entry[2])));
+        Ok(entries.map(|entry| entry[0].to_vec()).collect())
     }
 
     pub fn refusal(&self, code: ErrorCode, cause: impl std::fmt::Display) -> Error {
@@ -115,8 +170,13 @@ impl Repository {
         pathspecs: &[OsString],
         input: &[u8],
     ) -> Result<Vec<u8>, Failure> {
-        let mut command = git::command(&self.top);
+        let mut command = git::command(&self.top)?;
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        for name in &self.own_filters {
+            for setting in ["clean=", "process=", "required=false"] {
+                command.arg("-c").arg(format!("filter.{name}.{setting}"));
+            }
+        }
         if let Some(scratch) = &self.scratch {
             command.env("GIT_INDEX_FILE", scratch.path().join("index"));
         }

@@ -287,7 +287,10 @@ fn what_is_left_out_is_told_to_both_sides() {
             "plot.ipynb: the data of its images",
         ]
     );
-    assert_eq!(ours.task.diff_paths, ["a", "logo", "plot.ipynb"]);
+    assert_eq!(
+        Vec::from_iter(ours.task.context.diff_paths()),
+        ["a", "logo", "plot.ipynb"]
+    );
 }
 
 #[test]
@@ -331,4 +334,86 @@ fn a_diff_that_cannot_be_taken_says_why() {
         assert!(message.contains(part), "{message}");
     }
     assert!(refusal(&Project::with(&[]), "HEAD").contains("is not in a git repository"));
+}
+
+#[test]
+fn a_filter_of_the_repositorys_own_is_not_run_and_its_files_stay_out() {
+    let project = Project::committed(&["a", "b.vault", "same.vault"]);
+    project.write(".git/info/attributes", "*.vault filter=crypt");
+    let filter = "[filter \"crypt\"]\nclean = touch ../ran && base64\nrequired = true\n";
+    project.write(".git/more", filter);
+    project.git("config include.path more");
+    project.write("a", "changed\n");
+    project.write("same.vault", "same.vault");
+    project.write("b.vault", "plain words\n");
+    project.write("new.vault", "plain words\n");
+    let review = Request {
+        review: Some(Default::default()),
+        ..request(&project)
+    };
+    let ours = gather(review).unwrap();
+    assert!(!project.root.with_file_name("ran").exists());
+    assert_eq!((changes(&ours), ours.task.files.len()), ("a".into(), 1));
+    let why = "passed through a filter of this repository, which Handoff does not run";
+    assert_eq!(
+        left_out(&ours),
+        [format!("b.vault: {why}"), format!("new.vault: {why}")]
+    );
+}
+
+#[test]
+fn an_excluded_folder_is_named_once_and_crowds_out_nothing() {
+    let project = Project::committed(&["web/vendor/a", "web/vendor/b/c", "web/vendors"]);
+    for name in ["web/vendor/a", "web/vendor/b/c", "web/vendors", "web/new"] {
+        project.write(name, "changed\n");
+    }
+    (0..1_001).for_each(|number| project.write(&format!("web/modules/{number}"), "a"));
+    let ours = gather(Request {
+        diff: Some("HEAD".into()),
+        patterns: vec!["!vendor".into(), "!web/modules".into()],
+        ..request(&project)
+    })
+    .unwrap();
+    assert_eq!(changes(&ours), "+web/new web/vendors");
+    assert_eq!(
+        left_out(&ours),
+        [
+            "web/modules/: excluded by a `!` pattern",
+            "web/vendor/: excluded by a `!` pattern"
+        ]
+    );
+}
+
+#[test]
+fn a_hunks_heading_holds_no_credential_that_git_cut_short() {
+    let project = Project::committed(&["a.py"]);
+    let password = "q7Lm2Vx9Rb4Tz8Kc1W".repeat(4);
+    let source = |last: &str| {
+        let gap = "\n".repeat(9);
+        format!("URL = 'postgres://app:{password}@db/app'{gap} {last}{gap}def pay():{gap} {last}\n")
+    };
+    project.write("a.py", source("old"));
+    project.git("commit -am second");
+    project.write("a.py", source("new"));
+    let ours = against(&project, "HEAD");
+    assert!(!text(&ours).contains("q7Lm"), "{}", text(&ours));
+    assert!(text(&ours).contains(" @@\n") && text(&ours).contains(" @@ def pay():\n"));
+}
+
+#[test]
+fn a_key_file_is_refused_from_inside_its_own_folder() {
+    let project = Project::committed(&[".aws/credentials", ".ssh/deploy"]);
+    for (folder, name) in [(".aws", "credentials"), (".ssh", "deploy")] {
+        let root = project.root.join(folder);
+        fs::write(root.join(name), "changed").unwrap();
+        let by_diff = at(&root, &project, "HEAD").unwrap_err();
+        let by_name = gather(Request {
+            root,
+            patterns: vec![name.into()],
+            ..request(&project)
+        });
+        for refusal in [by_diff, by_name.unwrap_err().message] {
+            assert!(refusal.contains("a key or credentials file"), "{refusal}");
+        }
+    }
 }

@@ -29,6 +29,10 @@ pub(super) fn add(repository: &Repository, left_out: &mut Vec<Skipped>) -> Resul
 
     let mut by_folder: BTreeMap<&[u8], Vec<&[u8]>> = BTreeMap::new();
     for path in inside {
+        if let Some(folder) = repository.excluded_folder(path) {
+            leave_out(folder, Refusal::Excluded.to_string());
+            continue;
+        }
         let folder = first_part(repository, path);
         by_folder.entry(folder).or_default().push(path);
     }
