@@ -86,6 +86,11 @@ async fn q4_q5_an_image_a_pdf_a_notebook_and_a_range_reach_the_model() {
     let plot = json!({ "data": { "image/png": "A".repeat(400_000) } });
     let cell = json!({ "cell_type": "code", "source": ["plot(x)"], "outputs": [plot] });
     rig.write("plot.ipynb", json!({ "cells": [cell] }).to_string());
+    let dry_run = ["ask", "Why?", "--dry-run", "-f", "shot.png"];
+    assert_has(
+        &rig.run(&dry_run).await.ok().stdout,
+        "-  shot.png (an image, not counted)",
+    );
     let ask = "ask Why? --detach -f shot.png -f *.pdf -f plot.ipynb -f a.py:2";
     let asked = rig.run(&Vec::from_iter(ask.split(' '))).await.ok();
     for told in [

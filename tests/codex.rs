@@ -83,6 +83,20 @@ async fn a_question_and_its_follow_up_get_only_our_tools() {
 }
 
 #[tokio::test]
+async fn a_slow_start_is_not_blamed_on_a_page() {
+    let (rig, codex) = with_codex().await;
+    let script = fs::read_to_string(&codex.program).unwrap();
+    let once = "\nmkdir \"$0.started\" 2>/dev/null && sleep 3\n";
+    fs::write(&codex.program, script.replacen('\n', once, 1)).unwrap();
+    codex.api.script(ApiReply::text("Blue."));
+    let asked = rig.run(&["ask", "What colour?"]).await.ok();
+    assert!(!asked.stderr.contains("PAGE_LOADING"), "{}", asked.stderr);
+    assert_has(&asked.stdout, "Blue.");
+    let shown = rig.run(&["show", "last"]).await.ok().stdout;
+    assert!(!shown.contains("Answer via"), "{shown}");
+}
+
+#[tokio::test]
 async fn a_job_changes_files_under_its_grant_and_a_question_cannot() {
     let (rig, codex) = with_codex().await;
     rig.approve(&["read", "write", "command"]);
@@ -204,7 +218,9 @@ async fn with_no_setup_a_question_is_refused_and_two_answers_set_codex_up() {
 
     let mut setup = Pty::start(rig.command(&["setup", "--host", "cursor,codex"]));
     setup.answers("Choose [1]:", "").await;
-    setup.answers("Set up Cursor, Codex?", "").await;
+    setup
+        .answers("Set up Cursor, Codex, each with files like these?", "")
+        .await;
     let screen = setup.shows("Handoff works.").await;
     assert_eq!(setup.exits().await, Some(0));
     assert_has(&screen, "An answer came from gpt-6.3-astra");

@@ -235,6 +235,9 @@ async fn a_glob_that_the_shell_expanded_is_not_taken_for_the_question() {
     rig.run(&["ask", "Why?", "-f", "a.rs", "b.rs"])
         .await
         .fails(2, "quote the question and each glob");
+    rig.run(&["Why is it?"])
+        .await
+        .fails(2, "put `ask` before a question");
 }
 
 #[tokio::test]

@@ -24,12 +24,7 @@ pub fn parse() -> Args {
     let matches = help::grouped(Args::command()).try_get_matches();
     let args = matches.and_then(|matches| Args::from_arg_matches(&matches));
     args.unwrap_or_else(|mut error| {
-        let stray_word = error.kind() == ErrorKind::UnknownArgument
-            && error
-                .get(ContextKind::InvalidArg)
-                .is_some_and(|word| !word.to_string().starts_with('-'));
-        if stray_word && std::env::args_os().any(|argument| argument == "ask") {
-            let tip = "quote the question and each glob, as in: handoff ask 'Why?' -f 'src/*.rs'";
+        if let Some(tip) = tip(&error) {
             error.insert(
                 ContextKind::Suggested,
                 ContextValue::StyledStrs(vec![tip.into()]),
@@ -37,6 +32,20 @@ pub fn parse() -> Args {
         }
         error.exit()
     })
+}
+
+/// Advice for the usual mistakes with a question, which the parser cannot know.
+fn tip(error: &clap::Error) -> Option<&'static str> {
+    let given = |kind| error.get(kind).map(ToString::to_string);
+    match error.kind() {
+        ErrorKind::UnknownArgument => (!given(ContextKind::InvalidArg)?.starts_with('-')
+            && std::env::args_os().any(|argument| argument == "ask"))
+        .then_some("quote the question and each glob, as in: handoff ask 'Why?' -f 'src/*.rs'"),
+        ErrorKind::InvalidSubcommand => given(ContextKind::InvalidSubcommand)?
+            .contains([' ', '?'])
+            .then_some("put `ask` before a question, as in: handoff ask 'Why?'"),
+        _ => None,
+    }
 }
 
 /// Tried first, as describing every other command would be a good part of a hook's whole run.

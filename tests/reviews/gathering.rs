@@ -60,12 +60,29 @@ async fn the_base_is_the_default_branch_or_else_the_last_commit() {
     rig.run(&["review", "mian"])
         .await
         .fails(1, "git knows no commit mian");
+    rig.run(&["review", "check the rounding"])
+        .await
+        .fails(2, "--focus");
+    assert_has(
+        &rig.run(&["review", "--dry-run"]).await.ok().stderr,
+        "Review fees against main.",
+    );
+    rig.write("new.py", "print(3)\n");
+    assert_has(
+        &rig.run(&["review", "fees", "--dry-run"]).await.ok().stderr,
+        "its commits are not reviewed. Leave the base out to review them against main.",
+    );
+    rig.git(&["clean", "-qf", "new.py"]).await;
 
     // A range is read from its last commit, whatever is checked out.
     rig.git(&["checkout", "-q", "main"]).await;
     rig.run(&["review"])
         .await
         .fails(1, "Nothing to review: there is no change since main");
+    rig.run(&["review", "fees"])
+        .await
+        .fails(1, "name the range HEAD...fees");
+    assert_has(&sent(&rig, &["HEAD...fees"]).await.2, "Charge a fee");
     let (_, paths, page) = sent(&rig, &["main..fees"]).await;
     assert_eq!(paths, [".git/commits.txt", "bank.py"]);
     assert_has(&page, "t# Payments.");

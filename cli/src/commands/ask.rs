@@ -38,7 +38,7 @@ pub(super) async fn send(
     mut request: Request,
     ask: AskFlags,
 ) -> anyhow::Result<ExitCode> {
-    let is_job = request.task.job.is_some();
+    let (is_job, is_review) = (request.task.job.is_some(), request.review.is_some());
     if let Some(earlier) = ask.follow_up {
         let earlier = client.task(&place::task_id(client, earlier).await?).await?;
         if earlier
@@ -64,6 +64,9 @@ pub(super) async fn send(
         }
     }
     if !ask.format.json {
+        if is_review && let Some(what) = gathered.task.prompt.lines().next() {
+            terminal::note(what);
+        }
         report_changes(&gathered);
     }
     if let Some(warning) = gathered.cost.warning() {
@@ -130,12 +133,15 @@ pub(super) async fn send(
     Ok(ExitCode::SUCCESS)
 }
 
+/// Whether `text` is a sentence where a git ref belongs. A ref has spaces only in `@{2 days ago}`.
+pub(super) fn is_prose(text: &str) -> bool {
+    text.contains(char::is_whitespace) && !text.contains("@{")
+}
+
 fn request(ask: &mut Ask) -> anyhow::Result<Request> {
     // In `--diff "Review this"` the parser takes the prompt for the optional REF.
-    let is_prose = |text: &&mut String| {
-        *text == "-" || (text.contains(char::is_whitespace) && !text.contains("@{"))
-    };
-    if let (None, Some(text)) = (&ask.prompt, ask.diff.as_mut().filter(is_prose)) {
+    let is_prompt = |text: &&mut String| *text == "-" || is_prose(text);
+    if let (None, Some(text)) = (&ask.prompt, ask.diff.as_mut().filter(is_prompt)) {
         ask.prompt = Some(std::mem::replace(text, "HEAD".into()));
     }
     if !ask.flags.files.is_empty()

@@ -49,11 +49,13 @@ pub fn print(gathered: &Gathered, format: Format) -> anyhow::Result<()> {
         let extent = if file.truncated { "the start of " } else { "" };
         row(&tokens, &format!("(instructions: {extent}{})", file.path))
     }));
-    rows.extend(
-        files
-            .iter()
-            .map(|(file, tokens)| row(tokens, &file.relative_path)),
-    );
+    rows.extend(files.iter().map(|(file, tokens)| {
+        let path = &file.relative_path;
+        match file.media_type().is_image() {
+            true => row(&"-", &format!("{path} (an image, not counted)")),
+            false => row(tokens, path),
+        }
+    }));
     rows.push(row(&total, "in all, estimated; nothing was sent"));
     let plural = if calls == 1 { "" } else { "s" };
     terminal::print(format!(

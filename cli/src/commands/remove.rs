@@ -32,7 +32,7 @@ pub struct Remove {
     #[arg(value_name = "ID", required_unless_present = "older_than")]
     ids: Vec<TaskRef>,
     /// Instead, this repository's tasks that ended longer ago than this, such as 30d; asks first
-    #[arg(long, value_name = "TIME", conflicts_with = "ids", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", conflicts_with = "ids", value_parser = age)]
     older_than: Option<Duration>,
     /// With --older-than, the tasks of every repository
     #[arg(long, conflicts_with = "ids")]
@@ -42,6 +42,12 @@ pub struct Remove {
     yes: bool,
     #[command(flatten)]
     format: Format,
+}
+
+/// Unlike a time-out, a bare number is refused: whoever types 30 here means days.
+fn age(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text)
+        .map_err(|_| "pass a time with its unit, such as 12h, 30d or 6months")
 }
 
 pub async fn run(client: &Client, remove: Remove) -> anyhow::Result<()> {

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use handoff_client::{Client, request};
+use handoff_terminal::args::WrongCall;
 
 use super::{ask, piped};
 use crate::args::Review;
@@ -13,6 +14,12 @@ pub async fn run(client: &Client, review: Review) -> anyhow::Result<ExitCode> {
         focus,
         mut flags,
     } = review;
+    if base.as_deref().is_some_and(ask::is_prose) {
+        return Err(WrongCall(
+            "The word after `review` is a git ref; say what to look at with --focus",
+        )
+        .into());
+    }
     let piped = piped::take(&mut flags.files, true)?;
     let mut request = ask::request_from(&mut flags, None)?;
     request.piped = piped;

@@ -8,7 +8,8 @@ use handoff_client::{
     workspace::{self, Change, Changed},
 };
 use handoff_protocol::{
-    AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Workspace,
+    AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Via,
+    Workspace,
     api::{Progress, ThreadEntry},
     findings, returned_files,
 };
@@ -214,7 +215,11 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
             answered_by.map(who),
         ),
         ("Tokens", answered_by.and_then(|by| by.usage).map(tokens)),
-        ("Answer via", task.via.map(|via| via.to_string())),
+        // Only ChatGPT has several ways to answer, and "api" would misname Codex.
+        (
+            "Answer via",
+            (task.via.filter(|via| *via != Via::Api)).map(|via| via.to_string()),
+        ),
         ("Warning", answered_by.and_then(AnsweredBy::warning)),
     ]
     .into_iter()

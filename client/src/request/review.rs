@@ -48,9 +48,16 @@ impl Review {
         let has_commits =
             (workspace.commit.as_ref()).is_some_and(|head| *head != comparison.revisions.base);
         if comparison.files.is_empty() {
-            return Err(nothing_to_review(&base, &comparison));
+            return Err(nothing_to_review(workspace, &base, &comparison));
         }
         let branch = workspace.branch.as_deref().unwrap_or("this checkout");
+        if self.base.as_deref() == Some(branch)
+            && let Some(default) = default_branch(workspace).filter(|default| default != branch)
+        {
+            notes.push(format!(
+                "The base is the branch that you are on, so its commits are not reviewed. Leave the base out to review them against {default}."
+            ));
+        }
         task.prompt = match (&comparison.revisions.head, has_commits) {
             (Some(_), _) => format!("Review {base}."),
             (None, true) => format!("Review {branch} against {base}."),
@@ -72,16 +79,27 @@ impl Review {
     }
 }
 
-fn nothing_to_review(base: &str, comparison: &Comparison) -> Error {
+fn nothing_to_review(workspace: &Workspace, base: &str, comparison: &Comparison) -> Error {
     let cause = match (comparison.left_out.first(), &comparison.revisions.head) {
         (Some(first), _) => format!("all that has changed is left out ({first})"),
         (None, Some(_)) => format!("{base} holds no change"),
         (None, None) if base == UNCOMMITTED => "there is no uncommitted work".into(),
         (None, None) => format!("there is no change since {base}, committed or not"),
     };
-    Error::invalid(format!(
-        "Nothing to review: {cause}. To review earlier commits, name a base such as HEAD~1"
-    ))
+    let fix = match comparison.revisions.head.is_none() && is_a_branch_ahead(workspace, base) {
+        true => format!("To review the commits of {base} itself, name the range HEAD...{base}"),
+        false => "To review earlier commits, name a base such as HEAD~1".into(),
+    };
+    Error::invalid(format!("Nothing to review: {cause}. {fix}"))
+}
+
+/// Whether `base` may have been meant as the branch to review: it has commits that this checkout
+/// lacks, and is not the default branch.
+fn is_a_branch_ahead(workspace: &Workspace, base: &str) -> bool {
+    let range = format!("HEAD..{base}");
+    let arguments = ["rev-list", "--max-count=1", &range, "--"];
+    git::run(Path::new(workspace.checkout()), &arguments).is_ok_and(|found| !found.is_empty())
+        && default_branch(workspace).as_deref() != Some(base)
 }
 
 /// The branch that `origin` starts on, or else the first of the usual names that exists.

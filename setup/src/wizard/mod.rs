@@ -177,7 +177,11 @@ impl Setup {
                 .iter()
                 .map(|host| host.title()),
         );
-        let question = format!("Set up {}?", names.join(", "));
+        // The question comes after the first agent's list of files.
+        let question = match &names[..] {
+            [name] => format!("Set up {name}?"),
+            _ => format!("Set up {}, each with files like these?", names.join(", ")),
+        };
         let mut answer = None;
         let mut confirm = |_: &str| match answer {
             Some(answer) => Ok(answer),

@@ -225,7 +225,12 @@ impl Lane {
         work: Work,
     ) -> impl Future<Output = Work::Output> + use<Work> {
         let (queue, id) = (self.queue.clone(), self.id.clone());
+        // Codex and an API have no page to wait for, and Codex takes seconds for every start.
+        let applies = problem.reason != Reason::PageLoading || self.in_chatgpt();
         async move {
+            if !applies {
+                return work.await;
+            }
             tokio::pin!(work);
             if let Ok(value) = tokio::time::timeout(SLOW, &mut work).await {
                 return value;
