@@ -5,7 +5,7 @@ use std::iter;
 use handoff_protocol::{Answer, Attachment, NewTask, Workspace};
 use serde_json::json;
 
-use super::{nested, run_capped, start_capped};
+use super::{make_huge, nested, run_capped, start_capped};
 use crate::support::{Api, ApiReply, Rig, assert_has, http};
 
 #[tokio::test]
@@ -100,5 +100,35 @@ async fn an_endless_reply_of_the_api_fails_its_task() {
         assert_eq!(task["reason"], "API_FAILED");
         assert_has(task["detail"].as_str().unwrap(), "large");
     }
+    assert_eq!(rig.daemon(), daemon);
+}
+
+#[tokio::test]
+async fn findings_and_returned_files_that_lead_outside_touch_nothing_there() {
+    let rig = Rig::new();
+    start_capped(&rig).await;
+    let daemon = rig.daemon();
+    // Reading either of these would pass the cap.
+    make_huge(rig.workspace.with_file_name("outside.py"), b"secret()\n");
+    let paths = ["../outside.py", "/dev/zero"];
+    let id = rig.ask("Review it.").await;
+    let findings = paths.map(|file| {
+        json!({ "severity": "high", "title": "Leak", "file": file, "line": 1, "quote": "secret()" })
+    });
+    let files = paths.map(|name| {
+        json!({ "download_url": "file:///dev/zero", "file_id": "file_1", "file_name": name })
+    });
+    let submit = json!({ "taskId": id, "result": "Bad.", "findings": findings, "files": files });
+    let chatgpt = rig.connector().await;
+    let reply = chatgpt.call("handoff_submit_result", submit).await.unwrap();
+    assert_has(reply["failedFiles"].as_str().unwrap(), "outside.py");
+
+    let task = run_capped(&rig, &["show", &id, "--json"]).await.json();
+    assert_eq!(task["result"], "Bad.");
+    for index in 0..paths.len() {
+        assert_eq!(task["findings"][index]["check"], "outside");
+    }
+    let saved = run_capped(&rig, &["show", &id, "--save", "out"]).await;
+    saved.fails(1, "has no returned files");
     assert_eq!(rig.daemon(), daemon);
 }
