@@ -242,7 +242,7 @@ async fn stopping_and_deleting_a_session_ask_first() {
     page.until("$('.row .badge')?.innerText === 'At work' && !$('.row').click()")
         .await;
     page.until(&format!(
-        "$('.typed')?.innerText.includes({}) && $('.badge').innerText === 'At work'",
+        "$('.typed')?.innerText.includes({}) && $('.badge')?.innerText === 'At work'",
         json!(QUESTION)
     ))
     .await;
