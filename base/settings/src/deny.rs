@@ -15,9 +15,12 @@ pub fn check<'a>(
         return Ok(());
     }
     let root = Path::new(&workspace.root);
+    // A file may be a link into a denied repository.
+    let files = (paths.into_iter().map(|path| root.join(path)))
+        .flat_map(|path| [path.canonicalize().ok(), Some(path)]);
     let places: Vec<_> = [root.into(), PathBuf::from(&workspace.repository)]
         .into_iter()
-        .chain(paths.into_iter().map(|path| root.join(path)))
+        .chain(files.flatten())
         .collect();
     for entry in deny {
         // Workspaces are recorded with their links resolved.
@@ -77,7 +80,8 @@ fn covers(entry: &Path, place: &Path) -> bool {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 
@@ -105,6 +109,18 @@ mod tests {
                 "a.rs"
             ));
         }
+    }
+
+    #[test]
+    fn a_link_to_a_denied_file_is_denied() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        std::fs::create_dir(root.join("payroll")).unwrap();
+        std::fs::write(root.join("payroll/a.csv"), "").unwrap();
+        std::os::unix::fs::symlink("payroll/a.csv", root.join("notes.csv")).unwrap();
+        let root = root.to_str().unwrap();
+        assert!(denied("payroll", root, root, "notes.csv"));
+        assert!(!denied("blog", root, root, "notes.csv"));
     }
 
     #[test]
