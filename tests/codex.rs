@@ -228,6 +228,17 @@ async fn with_no_setup_a_question_is_refused_and_two_answers_set_codex_up() {
     assert_has(&rig.run(&["ask", "Hello?"]).await.ok().stdout, "Hello?");
 }
 
+#[cfg(not(target_os = "macos"))]
+#[tokio::test]
+async fn setup_refuses_the_mac_app_on_another_system() {
+    let rig = Rig::new();
+    rig.set("chat.backend", "codex");
+    let mut setup = Pty::start(rig.command(&["setup", "--no-service", "--no-test"]));
+    setup.answers("Add another route?", "5").await;
+    setup.shows("needs a Mac; run `handoff setup` again").await;
+    assert_eq!(setup.exits().await, Some(1));
+}
+
 #[tokio::test]
 async fn a_second_setup_adds_the_browser_which_then_takes_pro() {
     let scene = Scene::start(|_| {}).await;

@@ -136,6 +136,10 @@ pub fn choose(setup: &Setup, settings: &Settings, is_first: bool) -> anyhow::Res
         let question = format!("Questions go to {}. Add another route?", name(earlier));
         talk.choose_from(&question, &routes, 0)?
     };
+    anyhow::ensure!(
+        route.backend != BackendKind::Macos || cfg!(target_os = "macos"),
+        "ChatGPT's Mac app needs a Mac; run `handoff setup` again and choose another route"
+    );
     if has_route && ![route.backend, BackendKind::Manual].contains(&earlier) {
         let question = format!(
             "Make it the default? If not, questions still go to {}.",
