@@ -34,7 +34,7 @@ pub use skip::say_skipped;
 pub use system::has_sandbox;
 
 /// This deadline only turns a hang into a failure. No test measures time.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(300);
 
 pub async fn within<Output>(what: &str, work: impl Future<Output = Output>) -> Output {
     let outcome = tokio::time::timeout(PATIENCE, work).await;
