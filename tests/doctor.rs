@@ -119,7 +119,7 @@ async fn a_busy_port_and_a_hosts_lost_hooks_are_found() {
 }
 
 #[tokio::test]
-async fn a_fallback_that_is_down_is_only_a_warning() {
+async fn a_second_route_or_a_fallback_that_is_down_is_only_a_warning() {
     let rig = Rig::new();
     let nowhere = Port::reserve();
     rig.set(
@@ -127,6 +127,9 @@ async fn a_fallback_that_is_down_is_only_a_warning() {
         format!("http://127.0.0.1:{}/v1", nowhere.number),
     );
     rig.set("api.model", Api::MODEL);
+    Report::of(&rig)
+        .await
+        .says("api", "warn", "API_UNREACHABLE");
     rig.set("chat.fallback", "api");
     Report::of(&rig)
         .await

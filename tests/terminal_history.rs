@@ -80,7 +80,11 @@ async fn a_thread_has_its_follow_ups_retries_and_turns_in_order() {
     rig.run(&["work", "Tidy", "--detach"]).await.ok();
     rig.queued("Turn 1").await;
     let job = rig.json(&["show", "last"]).await;
-    assert_eq!(each(&job["thread"], "relation"), ["question", "turn"]);
+    assert_eq!(each(&job["thread"], "relation"), ["job", "turn"]);
+    assert_has(
+        &rig.run(&["show", "last"]).await.ok().stdout,
+        "\nObjective\n\nTidy",
+    );
     let part = &job["taskId"].as_str().unwrap()[20..];
     rig.run(&["sessions", "show", part]).await.ok();
 }
@@ -183,4 +187,16 @@ async fn an_answer_is_rendered_only_on_a_terminal() {
         screen.contains("**two**") && !screen.contains('\u{1b}'),
         "{screen:?}"
     );
+}
+
+#[tokio::test]
+async fn a_list_fits_the_terminal_with_ids_that_still_name_their_tasks() {
+    let rig = Rig::new();
+    let title = format!("Start {}", "日本語".repeat(22));
+    let id = answered(&rig, &title, "Yes").await;
+    assert_has(&rig.run(&["list"]).await.ok().stdout, &id);
+    let screen = Pty::start(rig.command(&["list"])).shows("…").await;
+    let short = screen.lines().nth(1).unwrap().split(' ').next().unwrap();
+    assert_eq!(short, &id[id.len() - 8..]);
+    assert_eq!(rig.json(&["show", short]).await["title"], title);
 }

@@ -39,17 +39,36 @@ pub struct Review {
     pub flags: AskFlags,
 }
 
+// The flags of `ask`, `review` and `work`. Clap would show a doc comment as the command's help.
 #[derive(Default, clap::Args)]
-pub struct AskFlags {
+pub struct TaskFlags {
     /// Attach a file, FILE:10-40, a folder, a glob, or `-` for stdin; a leading `!` excludes. Repeatable
     #[arg(short, long = "file", value_name = "GLOB")]
     pub files: Vec<String>,
-    /// A short name for lists [default: the start of the prompt]
+    /// Where to send it [default: chat.backend]
+    #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
+    pub backend: Option<BackendKind>,
+    /// A name in ChatGPT's model picker, or one of the API's models
     #[arg(long)]
-    pub title: Option<String>,
+    pub model: Option<String>,
+    /// How hard ChatGPT thinks
+    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
+    pub effort: Option<Effort>,
     /// Print the task's id and do not wait
     #[arg(long)]
     pub detach: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+// The flags of `ask` and `review`.
+#[derive(Default, clap::Args)]
+pub struct AskFlags {
+    #[command(flatten)]
+    pub task: TaskFlags,
+    /// A short name for lists [default: the start of the prompt]
+    #[arg(long)]
+    pub title: Option<String>,
     /// Show what would be sent, with tokens per file, and send nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -59,26 +78,12 @@ pub struct AskFlags {
     /// Ask in an existing chat: its title, a part of that, or its address
     #[arg(long, value_name = "TITLE", conflicts_with = "follow_up")]
     pub chat: Option<String>,
-    /// Where to ask [default: chat.backend]
-    #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
-    pub backend: Option<BackendKind>,
-    /// A name in ChatGPT's model picker, or one of the API's models
-    #[arg(long)]
-    pub model: Option<String>,
-    /// How hard ChatGPT thinks
-    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
-    pub effort: Option<Effort>,
     /// Let ChatGPT change files, as far as `handoff allow` does; without this it only reads
     #[arg(long)]
     pub write: bool,
-    /// For `work --read-only`.
-    #[arg(skip)]
-    pub read_only: bool,
     /// Use deep research
     #[arg(long)]
     pub deep_research: bool,
-    #[command(flatten)]
-    pub format: Format,
 }
 
 #[derive(clap::Args)]

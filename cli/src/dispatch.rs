@@ -65,7 +65,7 @@ async fn call(client: &Client, home: &Home, command: ClientCommand) -> anyhow::R
         _ => {}
     }
     match command {
-        Ask(ask) => return ask::run(client, ask, None).await,
+        Ask(ask) => return ask::run(client, ask).await,
         Review(review) => return review::run(client, review).await,
         Work(work) => return work::run(client, work, None).await,
         Wait { task, timeout } => return wait::run(client, task, timeout).await,

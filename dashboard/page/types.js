@@ -5,7 +5,7 @@
  * @typedef {{ root: string, repository: string, branch?: string, commit?: string }} Workspace
  * @typedef {Partial<Problem> & {
  *   taskId: string, type: string, title: string, status: string, queuePosition?: number,
- *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, write?: boolean, via?: string,
+ *   workspace: Workspace, chatUrl?: string, retryOf?: string, followUpTo?: string, isJob?: boolean, write?: boolean, via?: string,
  *   answeredBy?: { backend: string, model?: string, effort?: string, replyModel?: string, downgraded?: boolean, warnings?: string[] },
  *   createdAt: string, dispatchedAt?: string, processingAt?: string, finishedAt?: string,
  *   addenda?: (Answer & { addedAt: string })[], coverage?: Coverage,

@@ -135,6 +135,7 @@ impl Dashboard {
         let private = Router::new()
             .route("/page/events", get(events::stream))
             .route("/page/markdown", post(markdown::parse_all))
+            .route("/page/prose", post(markdown::prose))
             .route("/page/leave", post(guard::leave))
             .with_state(site.clone())
             .merge(operations::routes(operations::Handlers::new(deps)))

@@ -2,7 +2,7 @@
 //! an image is a link, and a link can only lead to the web.
 
 use axum::Json;
-use handoff_protocol::Error;
+use handoff_protocol::{Answer, Error};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use serde::Serialize;
 
@@ -27,6 +27,11 @@ pub async fn parse_all(Json(texts): Json<Vec<String>>) -> Result<Json<Vec<Vec<St
     let failed =
         |_| Error::unavailable("This text cannot be shown as Markdown; Handoff's log says why.");
     Ok(Json(parsed.await.map_err(failed)?))
+}
+
+/// The answer's text without the JSON of its findings, which the page shows as a list.
+pub async fn prose(Json(answer): Json<Answer>) -> Json<String> {
+    Json(answer.prose())
 }
 
 fn parse(text: &str) -> Vec<Step> {

@@ -78,6 +78,8 @@ async fn a_failure_needs_the_user_until_it_is_dealt_with() {
     page.go(&format!("/tasks/{retry}")).await;
     page.until("all('.thread .row').length === 2 && $('.thread [aria-current]').innerText.includes('Retry')")
         .await;
+    page.click("Copy the whole task").await;
+    page.has_copied("Broken").await;
     page.click("Cancel").await;
     page.click("Delete").await;
     page.shows("cannot be undone").await;

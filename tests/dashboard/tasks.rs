@@ -57,9 +57,12 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
             .unwrap(),
         "pub fn delay() {}",
     );
-    let correction = serde_json::json!({
-        "taskId": task.task_id, "result": "Cap it at **five**.", "files": ["/mnt/data/delays.csv"],
+    let findings = serde_json::json!({
         "findings": [{ "title": "<b>No cap</b>", "file": "src/retry.rs", "line": 4, "quote": "fn delay()" }],
+    });
+    let correction = serde_json::json!({
+        "taskId": task.task_id, "files": ["/mnt/data/delays.csv"],
+        "result": format!("Cap it at **five**.\n\n```json\n{findings}\n```"),
     });
     chatgpt
         .call("handoff_submit_result", correction)
@@ -75,6 +78,7 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
     }
     page.shows("Addendum 1").await;
     page.shows("Cap it at five.").await;
+    page.drops("\"quote\"").await;
     page.audit("task").await;
     page.click("Copy answer").await;
     page.has_copied(ANSWER).await;

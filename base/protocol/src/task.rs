@@ -364,6 +364,8 @@ pub struct TaskView {
     pub follow_up_to: Option<TaskId>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_job: bool,
     /// It is a job, or a question that may change files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub write: bool,

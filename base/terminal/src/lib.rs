@@ -50,13 +50,21 @@ pub fn print_markdown(text: &str) -> anyhow::Result<()> {
         || env::var_os("TERM").is_some_and(|name| name == "dumb");
     #[cfg(windows)]
     let is_plain = is_plain || !termimad::crossterm::ansi_support::supports_ansi();
+    let shown = markdown::render(&neutralised(text), width(), !is_plain);
+    write(&mut stdout, shown.as_bytes())
+}
+
+/// How many columns stdout has, if it is a terminal.
+pub fn columns() -> Option<usize> {
+    io::stdout().is_terminal().then(width)
+}
+
+fn width() -> usize {
     // A terminal that does not know its size reports 0.
-    let width = match termimad::terminal_size().0 {
+    match termimad::terminal_size().0 {
         0 => 80,
         columns => columns.into(),
-    };
-    let shown = markdown::render(&neutralised(text), width, !is_plain);
-    write(&mut stdout, shown.as_bytes())
+    }
 }
 
 fn write(stdout: &mut impl Write, bytes: &[u8]) -> anyhow::Result<()> {

@@ -173,6 +173,7 @@ impl Queue {
             retry_of: header.retry_of,
             follow_up_to: header.follow_up_to,
             read_only: header.read_only,
+            is_job: header.job.is_some(),
             write: header.write,
             fetched: !state.status.is_open() && task.fetched_outcome == state.outcome,
             created_at: header.created_at,

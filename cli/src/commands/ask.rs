@@ -14,7 +14,6 @@ use handoff_protocol::{
     ErrorCode, ModelChoice, NewTask, Reason, TaskType, TaskView,
     api::{Paste, PasteRequest},
     limits,
-    sessions::JobPlan,
 };
 use handoff_settings as settings;
 use handoff_terminal::{
@@ -27,9 +26,8 @@ use serde_json::json;
 use super::{dry_run, input, piped, place, wait};
 use crate::args::{Ask, AskFlags};
 
-pub async fn run(client: &Client, mut ask: Ask, job: Option<JobPlan>) -> anyhow::Result<ExitCode> {
-    let mut request = request(&mut ask)?;
-    request.task.job = job;
+pub async fn run(client: &Client, mut ask: Ask) -> anyhow::Result<ExitCode> {
+    let request = request(&mut ask)?;
     send(client, request, ask.flags).await
 }
 
@@ -63,7 +61,7 @@ pub(super) async fn send(
             gathered.check_deny_list(&loaded?.settings.chat.deny)?;
         }
     }
-    if !ask.format.json {
+    if !ask.task.format.json {
         if is_review && let Some(what) = gathered.task.prompt.lines().next() {
             terminal::note(what);
         }
@@ -73,7 +71,7 @@ pub(super) async fn send(
         terminal::note(format_args!("warning: {warning}"));
     }
     if ask.dry_run {
-        dry_run::print(&gathered, ask.format)?;
+        dry_run::print(&gathered, ask.task.format)?;
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(chat) = ask.chat {
@@ -117,15 +115,15 @@ pub(super) async fn send(
         }
         extra["paste"] = line.into();
     }
-    if !ask.detach {
-        return wait::follow(client, id, None, Some(opening), ask.format, extra).await;
+    if !ask.task.detach {
+        return wait::follow(client, id, None, Some(opening), ask.task.format, extra).await;
     }
     terminal::note(opening);
     if let Some(problem) = &created.task.problem {
         terminal::note(problem);
     }
     terminal::note(format_args!("Get the answer with `handoff wait {id}`."));
-    if ask.format.json {
+    if ask.task.format.json {
         wait::print_json(&created.task, None, extra)?;
     } else {
         terminal::print(id)?;
@@ -138,13 +136,13 @@ pub(super) fn is_prose(text: &str) -> bool {
     text.contains(char::is_whitespace) && !text.contains("@{")
 }
 
-fn request(ask: &mut Ask) -> anyhow::Result<Request> {
+pub(super) fn request(ask: &mut Ask) -> anyhow::Result<Request> {
     // In `--diff "Review this"` the parser takes the prompt for the optional REF.
     let is_prompt = |text: &&mut String| *text == "-" || is_prose(text);
     if let (None, Some(text)) = (&ask.prompt, ask.diff.as_mut().filter(is_prompt)) {
         ask.prompt = Some(std::mem::replace(text, "HEAD".into()));
     }
-    if !ask.flags.files.is_empty()
+    if !ask.flags.task.files.is_empty()
         && ask
             .prompt
             .as_ref()
@@ -153,7 +151,7 @@ fn request(ask: &mut Ask) -> anyhow::Result<Request> {
         return Err(WrongCall("The prompt is the name of a file, so the shell has probably expanded a glob; quote it, as in -f 'src/*.rs'").into());
     }
     let stdin_is_free = ask.prompt.as_ref().is_some_and(|prompt| prompt != "-");
-    let piped = piped::take(&mut ask.flags.files, stdin_is_free)?;
+    let piped = piped::take(&mut ask.flags.task.files, stdin_is_free)?;
     let prompt = match ask.prompt.take() {
         Some(prompt) if prompt != "-" => prompt,
         None if io::stdin().is_terminal() => String::new(),
@@ -185,19 +183,18 @@ pub(super) fn request_from(ask: &mut AskFlags, kind: Option<TaskType>) -> anyhow
     Ok(Request {
         task: NewTask {
             title: ask.title.take(),
-            backend: ask.backend,
+            backend: ask.task.backend,
             write: ask.write,
-            read_only: ask.read_only,
             choice: ModelChoice {
-                model: ask.model.take(),
-                effort: ask.effort,
+                model: ask.task.model.take(),
+                effort: ask.task.effort,
                 deep_research: ask.deep_research,
             },
             ..NewTask::of_type(kind)
         },
         root,
         base: inside.then_some(folder),
-        patterns: std::mem::take(&mut ask.files),
+        patterns: std::mem::take(&mut ask.task.files),
         reach: reach(),
         ..Request::default()
     })

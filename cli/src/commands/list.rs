@@ -7,6 +7,9 @@ use handoff_terminal as terminal;
 use super::place;
 use crate::args::List;
 
+/// The end of an id is its random part, and every command takes it in place of the whole.
+const SHORT_ID: usize = 8;
+
 pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
     let query = ListQuery {
         repository: (!list.all).then(place::repository).transpose()?,
@@ -36,11 +39,26 @@ pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
     terminal::print(table(&tasks, list.all))
 }
 
-/// `all`: the tasks are from any repository. An excerpt goes on a line under its task.
+/// `all`: the tasks are from any repository. On a terminal that is too narrow for the table, ids and
+/// repositories are shortened, and each line is cut to fit.
 pub fn table(tasks: &[TaskView], all: bool) -> String {
+    let whole = lines(tasks, all, false);
+    let overflows =
+        |columns: &usize| (whole.iter()).any(|line| terminal::clipped(line, *columns) != *line);
+    match terminal::columns().filter(overflows) {
+        Some(columns) => {
+            let short = lines(tasks, all, true).into_iter();
+            Vec::from_iter(short.map(|line| terminal::clipped(&line, columns))).join("\n")
+        }
+        None => whole.join("\n"),
+    }
+}
+
+/// An excerpt goes on a line under its task.
+fn lines(tasks: &[TaskView], all: bool, is_short: bool) -> Vec<String> {
     let heading = ["ID", "STATUS", "AGE", "ANSWERED BY", "REPOSITORY", "TITLE"].map(String::from);
     let rows: Vec<Vec<String>> = std::iter::once(heading)
-        .chain(tasks.iter().cloned().map(row))
+        .chain(tasks.iter().map(|task| row(task.clone(), is_short)))
         .map(|[id, status, age, by, repository, title]| match all {
             true => vec![id, status, age, by, repository, title],
             false => vec![id, status, age, by, title],
@@ -57,10 +75,10 @@ pub fn table(tasks: &[TaskView], all: bool) -> String {
         lines.push(line.to_owned());
         lines.extend(excerpt.map(|excerpt| format!("    {excerpt}")));
     }
-    lines.join("\n")
+    lines
 }
 
-fn row(task: TaskView) -> [String; 6] {
+fn row(task: TaskView, is_short: bool) -> [String; 6] {
     let answerer = task.answerer().unwrap_or_else(|| "-".into());
     let status = match task.problem {
         Some(problem) => format!("{} ({})", task.status, problem.reason),
@@ -68,12 +86,17 @@ fn row(task: TaskView) -> [String; 6] {
         None if !task.addenda.is_empty() => format!("{} (with addendum)", task.status),
         None => task.status.to_string(),
     };
+    let (mut id, mut repository) = (task.task_id.as_str(), task.workspace.repository.as_str());
+    if is_short {
+        id = id.get(id.len().saturating_sub(SHORT_ID)..).unwrap_or(id);
+        repository = repository.rsplit(['/', '\\']).next().unwrap_or(repository);
+    }
     [
-        task.task_id.to_string(),
+        id.into(),
         status,
         terminal::roughly(Timestamp::now().since(task.created_at)),
         answerer,
-        task.workspace.repository,
+        repository.into(),
         task.title,
     ]
 }

@@ -20,7 +20,7 @@ pub async fn run(client: &Client, review: Review) -> anyhow::Result<ExitCode> {
         )
         .into());
     }
-    let piped = piped::take(&mut flags.files, true)?;
+    let piped = piped::take(&mut flags.task.files, true)?;
     let mut request = ask::request_from(&mut flags, None)?;
     request.piped = piped;
     request.review = Some(request::Review { base, focus });

@@ -108,9 +108,10 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
     }
     let changes = changes.map(|changes| format!("\n\n{}", super::changes::report(&id, &changes)));
     let mut text = format!(
-        "{}{}\n\nQuestion\n\n{}",
+        "{}{}\n\n{}\n\n{}",
         terminal::table(&facts),
         changes.unwrap_or_default(),
+        if task.is_job { "Objective" } else { "Question" },
         question.prompt.trim_end()
     );
     if let Some(answer) = answer {
@@ -181,7 +182,13 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
     [
         ("Task", Some(task.task_id.to_string())),
         ("Title", Some(task.title.clone())),
-        ("Type", Some(task.kind.to_string())),
+        (
+            "Type",
+            Some(match task.is_job {
+                true => "job".into(),
+                false => task.kind.to_string(),
+            }),
+        ),
         ("Status", Some(task.status.to_string())),
         (
             "Queue position",

@@ -4,14 +4,13 @@ use std::{process::ExitCode, time::Duration};
 
 use handoff_client::Client;
 use handoff_protocol::{
-    Effort, SessionId, limits,
+    SessionId, limits,
     sessions::{JobMode, JobPlan},
-    settings::BackendKind,
 };
-use handoff_terminal::args::{Format, WrongCall, duration, listed};
+use handoff_terminal::args::{WrongCall, duration};
 
 use super::ask;
-use crate::args::{Ask, AskFlags};
+use crate::args::{Ask, TaskFlags};
 
 #[derive(clap::Args)]
 pub struct Work {
@@ -32,26 +31,11 @@ pub struct Work {
     /// The most time, such as 30m [default: work.time]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     time: Option<Duration>,
-    /// Attach a file, FILE:10-40, a folder, a glob, or `-` for stdin; a leading `!` excludes. Repeatable
-    #[arg(short, long = "file", value_name = "GLOB")]
-    files: Vec<String>,
-    /// Where to work [default: chat.backend]
-    #[arg(long, ignore_case = true, value_parser = listed::<BackendKind>())]
-    backend: Option<BackendKind>,
-    /// A name in ChatGPT's model picker, or one of the API's models
-    #[arg(long)]
-    model: Option<String>,
-    /// How hard ChatGPT thinks
-    #[arg(long, ignore_case = true, value_parser = listed::<Effort>())]
-    effort: Option<Effort>,
     /// Let it change nothing and run no command
     #[arg(long, conflicts_with = "check")]
     read_only: bool,
-    /// Print the job's id and do not wait
-    #[arg(long)]
-    detach: bool,
     #[command(flatten)]
-    format: Format,
+    flags: TaskFlags,
 }
 
 pub async fn run(
@@ -59,7 +43,7 @@ pub async fn run(
     work: Work,
     session: Option<SessionId>,
 ) -> anyhow::Result<ExitCode> {
-    if session.is_some() && work.backend.is_some() {
+    if session.is_some() && work.flags.backend.is_some() {
         return Err(WrongCall("A session stays on its backend; leave out --backend").into());
     }
     let mode = match (work.endless, work.goal) {
@@ -76,34 +60,12 @@ pub async fn run(
             .map(|time| time.as_secs().try_into().unwrap_or(u32::MAX)),
         session,
     };
-    let Work {
-        objective: prompt,
-        files,
-        backend,
-        model,
-        effort,
-        read_only,
-        detach,
-        format,
-        ..
-    } = work;
-    ask::run(
-        client,
-        Ask {
-            prompt,
-            flags: AskFlags {
-                files,
-                backend,
-                model,
-                effort,
-                read_only,
-                detach,
-                format,
-                ..AskFlags::default()
-            },
-            ..Ask::default()
-        },
-        Some(plan),
-    )
-    .await
+    let mut ask = Ask {
+        prompt: work.objective,
+        ..Ask::default()
+    };
+    ask.flags.task = work.flags;
+    let mut request = ask::request(&mut ask)?;
+    (request.task.job, request.task.read_only) = (Some(plan), work.read_only);
+    ask::send(client, request, ask.flags).await
 }

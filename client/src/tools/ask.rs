@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use handoff_protocol::{
-    Effort, Error, ModelChoice, NewTask, Status, TaskId, TaskView, Via,
+    Effort, Error, Status, TaskId, TaskView, Via,
     api::Progress,
     limits, returned_files,
     settings::BackendKind,
@@ -19,11 +19,11 @@ use super::{
     blocking,
     create::shorten,
     host::Allowance,
-    internal, non_blank, root_for, set_diff,
+    internal, new_request, non_blank, root_for, set_diff,
 };
 use crate::{
     Client, WaitEvent,
-    request::{Masked, Request, gather},
+    request::{Masked, gather},
     workspace,
 };
 
@@ -109,21 +109,9 @@ pub async fn ask(
     if input.quick == Some(true) {
         wait.until = wait.until.min(began + QUICK);
     }
-    let mut request = Request {
-        task: NewTask {
-            prompt: input.prompt,
-            backend: input.backend,
-            choice: ModelChoice {
-                model: non_blank(input.model),
-                effort: input.effort,
-                deep_research: false,
-            },
-            ..NewTask::default()
-        },
-        root: root_for(default_root, input.workspace),
-        patterns: input.files.unwrap_or_default(),
-        ..Request::default()
-    };
+    let root = root_for(default_root, input.workspace);
+    let mut request = new_request(root, input.files, input.backend, input.model, input.effort);
+    request.task.prompt = input.prompt;
     set_diff(&mut request, input.diff);
     let mut gathered = blocking(|| gather(request)).await?;
     if let Some(name) = non_blank(input.conversation) {

@@ -9,7 +9,7 @@ use handoff_protocol::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{blocking, follow_up, non_blank, root_for, set_diff};
+use super::{blocking, follow_up, new_request, non_blank, root_for, set_diff};
 use crate::{
     Client,
     request::{Guessed, Masked, Request, Skipped, gather},
@@ -105,30 +105,26 @@ pub async fn run(
     let conversation = non_blank(input.client_session_id)
         .or(non_blank(input.cursor_conversation_id))
         .filter(|conversation| conversation != UNSCOPED);
-    let mut request = Request {
-        task: NewTask {
-            prompt: input.prompt,
-            title: non_blank(input.title),
-            context: input.context.unwrap_or_default(),
-            conversation,
-            backend: input.backend,
-            write: input.write.unwrap_or(false),
-            // Models fill optional fields with empty values.
-            job: (input.job.map(|job| JobPlan {
-                check: non_blank(job.check),
-                ..job
-            }))
-            .filter(|job| *job != JobPlan::default()),
-            choice: ModelChoice {
-                model: non_blank(input.model),
-                effort: input.effort,
-                deep_research: input.deep_research.unwrap_or(false),
-            },
-            ..NewTask::of_type(input.kind)
+    let root = root_for(default_root, input.workspace);
+    let mut request = new_request(root, input.files, input.backend, input.model, input.effort);
+    request.task = NewTask {
+        prompt: input.prompt,
+        title: non_blank(input.title),
+        context: input.context.unwrap_or_default(),
+        conversation,
+        backend: request.task.backend,
+        write: input.write.unwrap_or(false),
+        // Models fill optional fields with empty values.
+        job: (input.job.map(|job| JobPlan {
+            check: non_blank(job.check),
+            ..job
+        }))
+        .filter(|job| *job != JobPlan::default()),
+        choice: ModelChoice {
+            deep_research: input.deep_research.unwrap_or(false),
+            ..request.task.choice
         },
-        root: root_for(default_root, input.workspace),
-        patterns: input.files.unwrap_or_default(),
-        ..Request::default()
+        ..NewTask::of_type(input.kind)
     };
     request
         .task

@@ -13,8 +13,9 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Error, ErrorCode, Status, TaskId,
+    Effort, Error, ErrorCode, Status, TaskId,
     api::SettingsReport,
+    settings::BackendKind,
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
 };
 use serde::Serialize;
@@ -273,6 +274,25 @@ async fn follow_up(
         Some(id) => id.parse()?,
     };
     request.follow_up(client, id).await
+}
+
+/// A request with the arguments that every tool which asks a question takes.
+fn new_request(
+    root: PathBuf,
+    files: Option<Vec<String>>,
+    backend: Option<BackendKind>,
+    model: Option<String>,
+    effort: Option<Effort>,
+) -> Request {
+    let mut request = Request {
+        root,
+        patterns: files.unwrap_or_default(),
+        ..Request::default()
+    };
+    request.task.backend = backend;
+    request.task.choice.model = non_blank(model);
+    request.task.choice.effort = effort;
+    request
 }
 
 fn root_for(default_root: &Path, workspace: Option<String>) -> PathBuf {

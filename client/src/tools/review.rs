@@ -2,15 +2,12 @@
 
 use std::path::Path;
 
-use handoff_protocol::{Effort, Error, ModelChoice, NewTask, limits, settings::BackendKind};
+use handoff_protocol::{Effort, Error, limits, settings::BackendKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{create, follow_up, non_blank, root_for};
-use crate::{
-    Client,
-    request::{Request, Review},
-};
+use super::{create, follow_up, new_request, non_blank, root_for};
+use crate::{Client, request::Review};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -41,24 +38,12 @@ pub async fn run(
     input: Input,
     warnings: Vec<String>,
 ) -> Result<create::Output, Error> {
-    let mut request = Request {
-        task: NewTask {
-            backend: input.backend,
-            choice: ModelChoice {
-                model: non_blank(input.model),
-                effort: input.effort,
-                deep_research: false,
-            },
-            ..NewTask::default()
-        },
-        root: root_for(default_root, input.workspace),
-        patterns: input.files.unwrap_or_default(),
-        review: Some(Review {
-            base: non_blank(input.base),
-            focus: input.focus,
-        }),
-        ..Request::default()
-    };
+    let root = root_for(default_root, input.workspace);
+    let mut request = new_request(root, input.files, input.backend, input.model, input.effort);
+    request.review = Some(Review {
+        base: non_blank(input.base),
+        focus: input.focus,
+    });
     follow_up(client, &mut request, input.follow_up_to).await?;
     create::post(client, request, warnings).await
 }

@@ -29,6 +29,9 @@ export function sessionBadge(session) {
   return session.atWork || session.openTask ? badge('At work', 'busy') : badge('Idle', 'idle');
 }
 
+/** @param {Task} task */
+export const kindOf = ({ isJob, type }) => (isJob ? 'Job' : words(type));
+
 /** @param {Workspace | undefined} workspace */
 export const place = (workspace) =>
   workspace && plainName(lastPart(workspace.repository) + (workspace.branch ? ` on ${workspace.branch}` : ''));
@@ -80,7 +83,7 @@ function marked(text, search) {
 export function taskRow(task, search = '') {
   const took = task.finishedAt && `took ${duration(Date.parse(task.finishedAt) - Date.parse(task.createdAt))}`;
   const position = task.queuePosition ? `number ${task.queuePosition} in the queue` : '';
-  const details = facts(place(task.workspace), words(task.type), time(task.createdAt), task.reason ? words(task.reason) : took || position, answerer(task), task.addenda && 'with addendum');
+  const details = facts(place(task.workspace), kindOf(task), time(task.createdAt), task.reason ? words(task.reason) : took || position, answerer(task), task.addenda && 'with addendum');
   const excerpt = task.excerpt && task.excerpt !== task.title && h('bdi', 'excerpt', marked(task.excerpt, search));
   return row(`#/tasks/${task.taskId}`, task.title, [excerpt, details], taskBadge(task));
 }

@@ -1,17 +1,17 @@
 // One task: where it stands, where its time went, what was asked and what came back.
 
-import { get } from '../api.js';
+import { get, post } from '../api.js';
 import { followUp } from '../ask.js';
 import { codeBlock } from '../code.js';
 import { asTyped, button, card, copyButton, fold, heading, webLink } from '../controls.js';
 import { draw, h } from '../dom.js';
-import { duration, facts, plainName, sentence, size, time, words } from '../format.js';
+import { duration, facts, plainName, sentence, size, time } from '../format.js';
 import { markdown } from '../markdown.js';
 import { changesCard } from './changes.js';
 import { findingsCard, returnedFilesCard } from './findings.js';
 import { driftCard, threadCard } from './history.js';
 import { remedies } from './remedies.js';
-import { place, taskBadge } from './rows.js';
+import { kindOf, place, taskBadge } from './rows.js';
 
 /** @import { Answer, Coverage, FileInfo, Question, Task, ThreadItem, View } from '../types.js' */
 
@@ -82,10 +82,12 @@ async function questionCards(id) {
  * @param {Answer} answer
  * @param {string} name
  */
-async function answerCard(id, { result, metadata, findings, returnedFiles }, name = 'Answer') {
+async function answerCard(id, answer, name = 'Answer') {
+  const { result, metadata, findings, returnedFiles } = answer;
+  const prose = findings ? await post('/page/prose', answer) : result;
   const other = metadata?.other !== undefined && `Other metadata: ${JSON.stringify(metadata.other)}`;
   const summary = [metadata?.summary, metadata?.confidence && `Confidence: ${metadata.confidence}.`, other].filter(Boolean).join(' ');
-  const text = card(name, copyButton(`Copy ${name.toLowerCase()}`, result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([result])));
+  const text = card(name, copyButton(`Copy ${name.toLowerCase()}`, result), h('div', 'padded', summary && h('p', 'summary', summary), await markdown([prose])));
   return h('div', 'stack', findings && findingsCard(findings, name), text, returnedFiles && returnedFilesCard(id, returnedFiles, name));
 }
 
@@ -98,7 +100,7 @@ function standing(task, session) {
   const link = (/** @type {string | undefined} */ id, /** @type {string} */ label) => id && h('a', { href: `#/tasks/${id}` }, label);
   return [
     h('div', 'actions', taskBadge(task),
-      facts(place(task.workspace), words(task.type), time(task.createdAt), by && [by.replyModel ?? by.model, by.effort].filter(Boolean).join(', '),
+      facts(place(task.workspace), kindOf(task), time(task.createdAt), by && [by.replyModel ?? by.model, by.effort].filter(Boolean).join(', '),
         h('code', {}, task.taskId), link(task.retryOf, 'First try'), link(task.followUpTo, 'Earlier question'),
         session && h('a', { href: `#/sessions/${session}` }, 'Session'), webLink(task.chatUrl, 'Chat'))),
     task.detail && h('div', 'card attention', h('div', 'need', h('div', {}, h('strong', {}, sentence(task.detail)), h('p', {}, sentence(task.action ?? '', task.taskId))))),

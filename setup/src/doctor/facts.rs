@@ -76,6 +76,17 @@ impl Facts {
         self.setting("chat.backend")?.parse().ok()
     }
 
+    /// The backends outside ChatGPT that have a setting of their own changed, as a route that
+    /// setup added beside the default has.
+    fn configured_backends(&self) -> Vec<BackendKind> {
+        let settings = (self.daemon.iter()).flat_map(|status| &status.settings.settings);
+        settings
+            .filter(|setting| setting.source != "default")
+            .filter_map(|setting| setting.key.split_once('.')?.0.parse::<BackendKind>().ok())
+            .filter(|kind| !kind.capabilities().chatgpt)
+            .collect()
+    }
+
     /// `chat.pro_backend`, if any task could go there.
     pub fn pro_backend(&self) -> Option<BackendKind> {
         let pro = self.setting("chat.pro_backend")?.parse().ok();
@@ -131,7 +142,8 @@ pub async fn gather(client: &Client, home: &Home, is_local: bool) -> Facts {
         .setting("chat.fallback")
         .and_then(|to| to.parse().ok());
     let fallback = (fallback == Some(Fallback::Api)).then_some(BackendKind::Api);
-    for kind in (facts.backend().into_iter().chain(facts.pro_backend())).chain(fallback) {
+    let routes = [facts.backend(), facts.pro_backend(), fallback];
+    for kind in (routes.into_iter().flatten()).chain(facts.configured_backends()) {
         if facts.is_set_up && kind != BackendKind::Manual && !facts.backends.contains_key(&kind) {
             let diagnosis = client.diagnosis_of(kind).await.map(|diagnosis| Backend {
                 problem: diagnosis.problem,

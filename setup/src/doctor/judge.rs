@@ -191,11 +191,11 @@ fn backends(facts: &Facts) -> Vec<Check> {
             }
             Ok(backend) => interface(&name, backend),
         };
-        let is_fallback = facts.backend() != Some(*kind);
+        let is_second_route = facts.backend() != Some(*kind);
         checks.extend(
             found
                 .into_iter()
-                .map(|check| if is_fallback { check.mild() } else { check }),
+                .map(|check| if is_second_route { check.mild() } else { check }),
         );
     }
     checks

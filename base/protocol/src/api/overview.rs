@@ -29,6 +29,7 @@ pub struct TaskSearch {
 #[strum(serialize_all = "kebab-case")]
 pub enum Relation {
     Question,
+    Job,
     FollowUp,
     Retry,
     /// A session posted it: a job's turn or judge, or a worker's task.

@@ -29,9 +29,10 @@ macro_rules! select_texts {
     };
 }
 
-/// What can be read of a task's texts, in the order in which an excerpt prefers them.
+/// What can be read of a task's texts, in the order in which an excerpt prefers them. Findings
+/// come first, because the answer may hold the same words as raw JSON.
 fn texts_in(row: &SqliteRow) -> Vec<String> {
-    let columns = ["answer", "addenda", "findings", "prompt"].into_iter();
+    let columns = ["findings", "answer", "addenda", "prompt"].into_iter();
     columns.filter_map(|name| lossy(row, name).ok()).collect()
 }
 
@@ -157,19 +158,21 @@ pub async fn thread(db: &mut Db, id: &TaskId) -> Result<Vec<ThreadEntry>> {
                    UNION SELECT id FROM thread JOIN tasks ON follow_up_to = member \
                    UNION SELECT id FROM thread JOIN tasks ON part_of = member) \
                SELECT id, title, status, part IS NOT NULL AS is_part, retry_of IS NOT NULL AS is_retry, \
-                   follow_up_to IS NOT NULL AS is_follow_up \
+                   follow_up_to IS NOT NULL AS is_follow_up, job IS NOT NULL AS is_job \
                FROM thread CROSS JOIN tasks ON id = member ORDER BY seq";
     let entry = |row: &SqliteRow| {
         let mut row = Salvage::new(row);
-        let links = ["is_part", "is_retry", "is_follow_up"].map(|name| row.get::<bool>(name));
+        let links =
+            ["is_part", "is_retry", "is_follow_up", "is_job"].map(|name| row.get::<bool>(name));
         Some(ThreadEntry {
             id: row.parsed("id")?,
             title: row.get("title"),
             state: row.parsed("status").unwrap_or(Status::Failed),
             relation: match links {
-                [true, _, _] => Relation::Turn,
-                [_, true, _] => Relation::Retry,
-                [_, _, true] => Relation::FollowUp,
+                [true, ..] => Relation::Turn,
+                [_, true, ..] => Relation::Retry,
+                [_, _, true, _] => Relation::FollowUp,
+                [.., true] => Relation::Job,
                 _ => Relation::Question,
             },
         })
