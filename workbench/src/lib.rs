@@ -135,7 +135,7 @@ impl Workbench {
         self.warnings.lock().await.recv().await
     }
 
-    fn settings(&self) -> Arc<Settings> {
+    pub fn settings(&self) -> Arc<Settings> {
         self.deps.settings.borrow().clone()
     }
 

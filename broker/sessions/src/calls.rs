@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, time::Instant};
 
 use futures::FutureExt;
 use handoff_browser::{debugging_ports, own_profiles, profiles};
-use handoff_desktop::{Browser, Need};
+use handoff_desktop::{Browser, Permit};
 use handoff_protocol::{
     Error, paging,
     settings::Right,
@@ -256,32 +256,14 @@ impl Sessions {
 
     async fn use_desktop(&self, holder: workbench::Caller, call: ToolCall) -> Result<Output> {
         let this = self.clone();
+        let permit = Permit {
+            workbench: self.deps.workbench.clone(),
+            caller: holder,
+            stop: self.closing.clone(),
+        };
         let work = tokio::task::spawn_blocking(move || {
-            let permit = |need| {
-                // Failing the batch at shutdown lets it release the buttons and keys that it holds.
-                if this.closing.is_cancelled() {
-                    return Err(Error::unavailable("Handoff is stopping."));
-                }
-                let settings = &this.settings().workbench;
-                workbench::switched_on(settings, need == Need::WriteClipboard)?;
-                if matches!(need, Need::Control | Need::WriteClipboard) {
-                    this.deps.workbench.check_caller(&holder, Right::Control)?;
-                }
-                workbench::allows(
-                    settings,
-                    match need {
-                        Need::Screen => Right::Screen,
-                        Need::Control => Right::Control,
-                        Need::ReadClipboard | Need::WriteClipboard => Right::Clipboard,
-                    },
-                )
-            };
-            this.desktop.call(
-                &call,
-                &holder.owner,
-                &guarded_browser(&this.deps.home, &this.settings().browser),
-                &permit,
-            )
+            let browser = guarded_browser(&this.deps.home, &this.settings().browser);
+            this.desktop.call(&call, &browser, permit)
         });
         work.await.map_err(|_| failed_inside())?
     }

@@ -11,7 +11,7 @@ use std::{
 use handoff_protocol::Error;
 
 use crate::{
-    Browser, Need, Result, engine::Engine, guard::Guard, memory::Memory, native::Native,
+    Browser, Permit, Result, engine::Engine, guard::Guard, memory::Memory, native::Native,
     platform::Platform,
 };
 
@@ -24,17 +24,9 @@ type Connected = (Native, Memory<<Native as Platform>::Handle>);
 type Job = Box<dyn FnOnce(&mut Option<Connected>) + Send>;
 
 pub struct Request<'a> {
-    pub owner: &'a str,
     pub browser: &'a Browser,
-    pub permit: &'a dyn Fn(Need) -> Result<()>,
+    pub permit: &'a Permit,
     pub started: Instant,
-}
-
-enum Report<Value> {
-    /// Asks the caller's thread to check a right, because `permit` cannot be sent to another
-    /// thread.
-    May(Need, mpsc::Sender<Result<()>>),
-    Done(Result<Value>),
 }
 
 #[derive(Default)]
@@ -77,35 +69,24 @@ impl Executor {
         work: impl FnOnce(&mut Engine<Native>) -> Result<Value> + Send + 'static,
     ) -> Result<Value> {
         let (report, reports) = mpsc::channel();
-        let (owner, browser) = (request.owner.to_owned(), request.browser.clone());
+        let (permit, browser) = (request.permit.clone(), request.browser.clone());
         let deadline = request.started + WORK_TIME;
         let job: Job = Box::new(move |slot| {
-            // Once the caller has gone, nothing more is permitted.
-            let permit = |need| {
-                let (answer, answered) = mpsc::channel();
-                let _ = report.send(Report::May(need, answer));
-                answered.recv().unwrap_or_else(|_| Err(no_answer()))
-            };
             let done = connect(slot).and_then(|(platform, memory)| {
                 work(&mut Engine {
                     platform,
                     memory,
                     guard: Guard::new(&browser),
-                    owner: &owner,
-                    permit: &permit,
+                    owner: &permit.caller.owner,
+                    permit: &|need| permit.check(need),
                     deadline,
                 })
             });
-            let _ = report.send(Report::Done(done));
+            let _ = report.send(done);
         });
         let jobs = self.jobs.get_or_init(start);
         jobs.send(job).map_err(|_| no_answer())?;
-        loop {
-            let left = ANSWER_TIME.saturating_sub(request.started.elapsed());
-            match reports.recv_timeout(left).map_err(|_| no_answer())? {
-                Report::May(need, answer) => drop(answer.send((request.permit)(need))),
-                Report::Done(done) => return done,
-            }
-        }
+        let left = ANSWER_TIME.saturating_sub(request.started.elapsed());
+        reports.recv_timeout(left).map_err(|_| no_answer())?
     }
 }

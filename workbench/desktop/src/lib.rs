@@ -15,6 +15,7 @@ mod keys;
 mod memory;
 mod native;
 mod observe;
+mod permit;
 mod picture;
 mod platform;
 #[cfg(test)]
@@ -30,9 +31,11 @@ use handoff_protocol::{
 
 #[cfg(target_os = "macos")]
 pub use crate::native::find_key_if_called;
+pub use crate::permit::Permit;
 use crate::{
     executor::{Executor, Request},
     input::{Batch, ComputerInput, Look, ObserveInput},
+    permit::Need,
     platform::Platform,
 };
 
@@ -66,15 +69,6 @@ pub fn tools() -> Vec<ToolSpec> {
     ]
 }
 
-/// A right that a call depends on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Need {
-    Screen,
-    Control,
-    ReadClipboard,
-    WriteClipboard,
-}
-
 /// The CDP backend's browser: the profile folders that it may use, and its debugging ports.
 #[derive(Debug, Clone, Default)]
 pub struct Browser {
@@ -90,25 +84,21 @@ pub struct Desktop {
 
 impl Desktop {
     /// Runs a tool call, blocking until it ends. `permit` is checked before the call and again
-    /// during it. Frames and refs belong to `owner`.
-    pub fn call(
-        &self,
-        call: &ToolCall,
-        owner: &str,
-        browser: &Browser,
-        permit: &dyn Fn(Need) -> Result<()>,
-    ) -> Result<Output> {
+    /// during it. Frames and refs belong to its caller.
+    pub fn call(&self, call: &ToolCall, browser: &Browser, mut permit: Permit) -> Result<Output> {
+        // Work that outlasts this call, after a system call has hung, is permitted nothing more.
+        permit.stop = permit.stop.child_token();
+        let _gone = permit.stop.clone().drop_guard();
         let request = Request {
-            owner,
             browser,
-            permit,
+            permit: &permit,
             started: Instant::now(),
         };
         match call.name.as_str() {
             "observe" => self.observe(call.input::<ObserveInput>()?.try_into()?, &request),
             "computer" => {
                 let batch: Batch = call.input::<ComputerInput>()?.try_into()?;
-                batch.needs().into_iter().try_for_each(permit)?;
+                batch.needs().into_iter().try_for_each(|need| permit.check(need))?;
                 self.executor
                     .run(&request, move |engine| engine.run(&batch))
             }
@@ -117,7 +107,7 @@ impl Desktop {
     }
 
     fn observe(&self, mut look: Look, request: &Request) -> Result<Output> {
-        (request.permit)(Need::Screen)?;
+        request.permit.check(Need::Screen)?;
         // Sleep outside the desktop thread, so that another call can open the awaited window.
         while let Some((title, patience)) = look.wait_for.clone() {
             let wanted = title.clone();
