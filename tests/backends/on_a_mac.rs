@@ -10,7 +10,7 @@ use handoff_protocol::{
     api::{API_VERSION, DaemonInfo, VERSION},
     settings::BackendKind,
 };
-use handoff_queue::{Dependencies, Link, Queue};
+use handoff_queue::{Dependencies, Queue};
 use handoff_secrets::KeyStore;
 use handoff_server::{connector::Connector, local};
 use handoff_sessions::Sessions;
@@ -47,12 +47,6 @@ impl Mac {
         let Remote::App(app, rig) = &world.remote else {
             unreachable!()
         };
-        let (link, mut requests) = Link::channel();
-        tokio::spawn(async move {
-            while let Some(check) = requests.checks.recv().await {
-                check.answer(async { Ok(()) });
-            }
-        });
         let watcher = Arc::new(SettingsWatcher::unwatched(
             rig.home.clone(),
             world.settings(),
@@ -61,7 +55,7 @@ impl Mac {
             home: rig.home.clone(),
             settings: world.settings(),
             backends: vec![world.backend()],
-            link,
+            link: rig.link_without_tunnel(),
             clock: Arc::new(Timestamp::now),
         });
         let queue = queue.await.unwrap();
@@ -89,12 +83,12 @@ impl Mac {
         });
         // The connector is never started: these tests hand answers to the queue itself.
         let keys = Arc::new(KeyStore::new(rig.home.clone(), false));
-        let (connector, _) = Connector::new(
+        let connector = Connector::new(
             rig.home.clone(),
             world.settings(),
             keys,
             Default::default(),
-            Link::channel().1,
+            rig.link_without_tunnel(),
         );
         let daemon = local::Daemon {
             info: DaemonInfo {

@@ -7,7 +7,7 @@ use handoff_protocol::{
     Timestamp,
     tools::{ToolCall, ToolHost},
 };
-use handoff_queue::{Link, Queue};
+use handoff_queue::Queue;
 use handoff_server::connector::ChatGptTools;
 use handoff_sessions::Sessions;
 use handoff_settings::{Settings, SettingsWatcher};
@@ -29,7 +29,7 @@ async fn submit_with_local_host(rig: &Rig, submits: Vec<Value>) -> Vec<Value> {
         home: rig.home.clone(),
         settings: settings.clone(),
         backends: Vec::new(),
-        link: Link::channel().0,
+        link: rig.link_without_tunnel(),
         clock: Arc::new(Timestamp::now),
     });
     let queue = queue.await.unwrap();

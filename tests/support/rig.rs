@@ -279,6 +279,13 @@ impl Rig {
         (format!("http://127.0.0.1:{port}"), token.trim().into())
     }
 
+    /// For a queue that runs in this process. It lets every task through.
+    pub fn link_without_tunnel(&self) -> handoff_tunnel::Link {
+        let status = tokio::sync::watch::channel(Default::default()).1;
+        let tunnel = handoff_tunnel::Tunnel::unsupervised(status);
+        handoff_tunnel::Link::new(self.home.clone(), tunnel, 0)
+    }
+
     /// Typed calls to the running daemon, from this process. It does not follow a restart.
     pub fn api(&self) -> Client {
         let (url, token) = self.api_address();

@@ -22,7 +22,7 @@ use handoff_protocol::{
     Error, PrivatePorts, Timestamp,
     api::{API_VERSION, DaemonInfo, VERSION},
 };
-use handoff_queue::{Alert, Dependencies, Link, Queue};
+use handoff_queue::{Alert, Dependencies, Queue};
 use handoff_secrets::{self as secrets, KeyStore};
 use handoff_server::{
     connector::{ChatGptTools, Connector},
@@ -30,6 +30,7 @@ use handoff_server::{
 };
 use handoff_sessions::Sessions;
 use handoff_settings::{self as settings, Home, log_files::LogFiles, reserve, write_private};
+use handoff_tunnel::{Link, Tunnel};
 use handoff_terminal as terminal;
 use handoff_workbench::Workbench;
 use tokio::{
@@ -91,13 +92,14 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
 
     let watcher = Arc::new(variables.watch(resolved)?);
     let settings = watcher.settings.clone();
-    let (link, link_requests) = Link::channel();
-    let (connector, tunnel) = Connector::new(
+    let (tunnel, supervisor) = Tunnel::new(settings.clone(), keys.clone());
+    let link = Link::new(home.clone(), tunnel, settings.borrow().connector.port);
+    let connector = Connector::new(
         home.clone(),
         settings.clone(),
         keys.clone(),
         ports.clone(),
-        link_requests,
+        link.clone(),
     );
     let shared = backends::Shared {
         home: home.clone(),
@@ -138,7 +140,7 @@ pub async fn serve(home: Home, background: bool) -> anyhow::Result<()> {
     }
 
     let (stop, servers) = (CancellationToken::new(), TaskTracker::new());
-    servers.spawn(connector.start(tools, tunnel, stop.clone()).await);
+    servers.spawn(connector.start(tools, supervisor, stop.clone()).await);
     let daemon = Arc::new(Daemon {
         info,
         home: home.clone(),

@@ -1,11 +1,13 @@
 //! Keeps one tunnel program running, and tells whether ChatGPT can reach the connector through it.
 
+mod link;
 mod output;
 mod plan;
 mod probe;
 mod process;
 mod programs;
 mod supervisor;
+mod visits;
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,8 +19,10 @@ use handoff_secrets::KeyStore;
 use handoff_settings::{Home, LiveSettings};
 use tokio::sync::{mpsc, oneshot, watch};
 
+pub use link::Link;
 pub use plan::usual_program;
 pub use supervisor::Supervisor;
+pub use visits::Visit;
 
 /// How long a successful check is trusted. This saves a round trip for each task, and requests on a
 /// metered tunnel.
@@ -64,6 +68,15 @@ impl Tunnel {
             tunnel,
             Supervisor::new(settings, keys, report, looked, asked),
         )
+    }
+
+    /// A tunnel that no supervisor runs, whose status is whatever `status` holds.
+    pub fn unsupervised(status: watch::Receiver<TunnelStatus>) -> Self {
+        Self {
+            status,
+            last_look: watch::channel(Timestamp::default()).1,
+            asks: mpsc::unbounded_channel().0,
+        }
     }
 
     pub fn status(&self) -> watch::Receiver<TunnelStatus> {

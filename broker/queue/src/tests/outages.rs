@@ -51,13 +51,13 @@ async fn a_sleep_earns_a_reminder_of_its_own_once_the_tunnel_is_back() {
         let id = rig.ask("question").await;
         rig.fetch(&id).await;
         rig.machine.sleep(600 * MINUTE);
-        rig.script.state().tunnel_down = tunnel_lags;
+        rig.script.set_tunnel_down(tunnel_lags);
         rig.end_turn(&id).await;
         if tunnel_lags {
             rig.pass(5 * MINUTE).await;
             assert_eq!(rig.standing(&id).await, (Processing, Some(TunnelDown)));
             assert_eq!(rig.script.committed(&id), [Dispatch]);
-            rig.script.state().tunnel_down = false;
+            rig.script.set_tunnel_down(false);
             rig.pass(5 * SECOND).await;
         }
         assert_eq!(rig.standing(&id).await, (Processing, None));
@@ -75,10 +75,10 @@ async fn an_answer_that_gets_through_first_calls_the_reminder_off() {
     let rig = Rig::new().await;
     let id = rig.ask("question").await;
     rig.fetch(&id).await;
-    rig.script.state().tunnel_down = true;
+    rig.script.set_tunnel_down(true);
     rig.end_turn(&id).await;
     assert_eq!(rig.standing(&id).await, (Processing, Some(TunnelDown)));
-    rig.script.state().tunnel_down = false;
+    rig.script.set_tunnel_down(false);
     submit(&rig.queue, &id, "answer").await.unwrap();
     rig.pass(MINUTE).await;
     assert_eq!(rig.standing(&id).await, (Completed, None));
@@ -89,14 +89,14 @@ async fn an_answer_that_gets_through_first_calls_the_reminder_off() {
 #[tokio::test(start_paused = true)]
 async fn nothing_is_sent_into_a_dead_tunnel() {
     let rig = Rig::new().await;
-    rig.script.state().tunnel_down = true;
+    rig.script.set_tunnel_down(true);
     let ids = [rig.ask("one").await, rig.ask("two").await];
     rig.pass(30 * MINUTE).await;
     for id in &ids {
         assert_eq!(rig.standing(id).await, (Queued, Some(TunnelDown)));
     }
     assert_eq!(rig.script.order(), []);
-    rig.script.state().tunnel_down = false;
+    rig.script.set_tunnel_down(false);
     rig.pass(5 * SECOND).await;
     assert_eq!(rig.script.order(), ids);
 }

@@ -13,6 +13,7 @@ use handoff_protocol::{
     Answer, NewTask, Reason, Status, TaskId, Timestamp, Via, settings::BackendKind,
 };
 use handoff_settings::{ChatSettings, Home, Settings};
+use handoff_tunnel::Link;
 use tempfile::TempDir;
 use tokio::{sync::watch, task::JoinHandle, time::Instant};
 
@@ -82,7 +83,7 @@ impl Machine {
             backends: [&self.script, &self.mac, &self.api]
                 .map(|script| Arc::new(script.clone()) as _)
                 .into(),
-            link: self.script.link(),
+            link: Link::new(self.home.clone(), self.script.tunnel(), 0),
             clock: Arc::new(move || {
                 Timestamp(EPOCH.0 + ahead.load(Ordering::Relaxed)).after(started.elapsed())
             }),

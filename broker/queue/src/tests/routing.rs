@@ -49,7 +49,7 @@ async fn the_api_gets_the_whole_task_and_none_of_chatgpts_limits_or_names() {
         rig.script.state().drafts[0].choice.model.as_deref(),
         Some("GPT")
     );
-    rig.script.state().tunnel_down = true;
+    rig.script.set_tunnel_down(true);
     rig.queue.pause_if_limited(AccountWarning).await;
 
     let id = rig.create(on(BackendKind::Api, "whole")).await;

@@ -1,4 +1,4 @@
-//! A backend and a link that do as the test says, and record every click.
+//! A backend and a tunnel that do as the test says, and record every click.
 
 use std::{
     collections::VecDeque,
@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use handoff_protocol::{
     Problem, Reason, TaskId,
     api::Diagnosis,
+    api::{TunnelState, TunnelStatus},
     backend::{
         Backend, Chat, ChatList, ChatPlace, Delivery, Draft, Intent, Observation, Readiness,
         Transcript, TurnState,
@@ -17,9 +18,9 @@ use handoff_protocol::{
     settings::BackendKind,
 };
 use strum::IntoEnumIterator;
+use handoff_tunnel::Tunnel;
 use tokio::{sync::watch, time::Instant};
 
-use crate::Link;
 
 /// The calls at which a lane can be held.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +45,7 @@ pub struct State {
     pub commits: Vec<Commit>,
     /// What the next commits and verifications report; `Sent` once it is empty.
     pub deliveries: VecDeque<Delivery>,
-    pub tunnel_down: bool,
+    tunnel_down: bool,
     pub drafts: Vec<Draft>,
     /// What the page has selected. Unset: what the draft names.
     pub selected: Option<handoff_protocol::ModelChoice>,
@@ -64,6 +65,7 @@ pub struct State {
 pub struct Script {
     state: Arc<Mutex<State>>,
     held: watch::Sender<Option<Call>>,
+    tunnel: watch::Sender<TunnelStatus>,
 }
 
 fn readiness(blocked_by: Option<Reason>) -> Readiness {
@@ -84,6 +86,7 @@ impl Script {
     /// Calls of this kind wait until another is held, or none.
     pub fn hold(&self, call: Option<Call>) {
         self.held.send_replace(call);
+        self.update_tunnel();
     }
 
     /// Every page shows this, new ones too.
@@ -149,22 +152,27 @@ impl Script {
 }
 
 impl Script {
-    pub fn link(&self) -> Link {
-        let ((link, mut requests), script) = (Link::channel(), self.clone());
-        tokio::spawn(async move {
-            while let Some(check) = requests.checks.recv().await {
-                check.answer(script.clone().check_link());
-            }
-        });
-        link
+    pub fn tunnel(&self) -> Tunnel {
+        Tunnel::unsupervised(self.tunnel.subscribe())
     }
 
-    async fn check_link(self) -> Result<(), Problem> {
-        self.pass(Call::CheckLink).await;
-        if self.state().tunnel_down {
-            return Err(Reason::TunnelDown.into());
-        }
-        Ok(())
+    pub fn set_tunnel_down(&self, is_down: bool) {
+        self.state().tunnel_down = is_down;
+        self.update_tunnel();
+    }
+
+    /// A check of the link waits for as long as the tunnel is starting.
+    fn update_tunnel(&self) {
+        let is_down = self.state().tunnel_down;
+        self.tunnel.send_replace(TunnelStatus {
+            state: match *self.held.borrow() {
+                Some(Call::CheckLink) => TunnelState::Starting,
+                _ if is_down => TunnelState::Down,
+                _ => TunnelState::Ready,
+            },
+            problem: is_down.then(|| Reason::TunnelDown.into()),
+            ..TunnelStatus::default()
+        });
     }
 }
 

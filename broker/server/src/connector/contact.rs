@@ -1,17 +1,10 @@
 //! Tells ChatGPT's requests apart from those of a tunnel's probe, an MCP inspector or curl.
 
 use axum::http::{HeaderMap, header::USER_AGENT};
+use handoff_tunnel::Visit;
 use serde_json::Value;
 
 const CHATGPT: &str = "openai-mcp";
-
-/// The kind of request that ChatGPT made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Visit {
-    Connect,
-    List,
-    Call,
-}
 
 /// Classifies a request if it is ChatGPT's. Any one sign is enough, because a tunnel may drop
 /// headers. The result never grants access.

@@ -26,10 +26,11 @@ use handoff_protocol::{
     tools::ToolHost,
 };
 use handoff_secrets::KeyStore;
+use handoff_tunnel::Visit;
 use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::{contact::Visit, state::Connector, tools::ChatGptTools};
+pub use self::{state::Connector, tools::ChatGptTools};
 use self::{intake::Intake, tools::DesktopTools};
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";

@@ -1,41 +1,18 @@
-//! Saves ChatGPT's visits, and notifies the user when ChatGPT needs a new address or Refresh.
+//! Notifies the user when ChatGPT needs a new address or Refresh.
 
 use handoff_notifications as notifications;
 use handoff_protocol::api::{ConnectorStatus, TunnelState};
 
-use super::{Connector, visits::Visits};
+use super::Connector;
 
 impl Connector {
-    /// Saves in the background, so that requests do not wait for the disk. Returns once the
-    /// connector has closed.
-    pub(super) async fn save_visits(&self, mut saved: Visits) {
-        let mut facts = self.facts.subscribe();
-        loop {
-            let closed = self.closed.is_cancelled();
-            let visits = facts.borrow_and_update().visits.clone();
-            if visits != saved && (closed || visits.is_news_beside(&saved)) {
-                saved = visits.clone();
-                let home = self.home.clone();
-                if let Ok(Err(error)) =
-                    tokio::task::spawn_blocking(move || visits.save(&home)).await
-                {
-                    tracing::warn!(%error, "cannot record ChatGPT's visit");
-                }
-            }
-            if closed {
-                return;
-            }
-            self.closed.run_until_cancelled(facts.changed()).await;
-        }
-    }
-
     /// Notifies the user once for each new address, and once if ChatGPT needs Refresh.
     pub(super) async fn announce_changes(&self) {
         let (mut announced, mut asked_to_refresh) = (None, false);
-        let mut changes = self.changes();
+        let mut changes = self.link.changes();
         loop {
             let status = self.status();
-            let address = self.address(&status.tunnel);
+            let address = self.link.address(&status.tunnel);
             // Until the tunnel works, there may be no new address to give.
             let works = matches!(status.tunnel.state, TunnelState::Off | TunnelState::Ready);
             if status.url_changed && works && announced != address {

@@ -7,10 +7,16 @@ use handoff_settings::{Home, Kept, write_private};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::connector::Visit;
-
 /// How far the saved times may lag, which shows only after a crash.
 const STALE: Duration = Duration::from_secs(60);
+
+/// The kind of request that ChatGPT made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Visit {
+    Connect,
+    List,
+    Call,
+}
 
 /// The address that the app in ChatGPT must have, with only a digest of the secret.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
