@@ -1,11 +1,42 @@
-//! The checks and warnings for approving a folder or allowing a right, in the terminal and the dashboard.
+//! Approving a folder or allowing a right, with the checks and warnings, for the terminal and the dashboard.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use handoff_protocol::settings::Right;
-use handoff_settings::{Home, WorkbenchSettings};
+use handoff_settings::{self as settings, Home, WorkbenchSettings, edit};
 use handoff_workbench::sandbox_problem;
+use strum::IntoEnumIterator;
+use toml_edit::Value;
+
+/// Saves one setting. The note is for a change that gives ChatGPT the local tools for the first time.
+pub fn save(
+    home: &Home,
+    key: &str,
+    value: Option<Value>,
+) -> anyhow::Result<(edit::Change, Option<&'static str>)> {
+    let change = edit::change(home, &[(key, value)])?;
+    let had_tools = settings::load(home).is_ok_and(|before| before.settings.workbench.is_in_use());
+    change.apply()?;
+    let gains_tools = change.resolved().settings.workbench.is_in_use() && !had_tools;
+    let note = "ChatGPT keeps its list of tools. If you have added the app already, open it at chatgpt.com/plugins and press Refresh.";
+    Ok((change, gains_tools.then_some(note)))
+}
+
+/// The value of `workbench.roots`.
+pub fn roots_value(roots: &[PathBuf]) -> anyhow::Result<Value> {
+    let texts = roots.iter().map(|root| root.to_str());
+    (texts.collect::<Option<Value>>()).context("That folder's name is not UTF-8; rename it")
+}
+
+/// The value of `workbench.allow` once the rights in `changed` are turned on or off.
+pub fn rights_value(settings: &WorkbenchSettings, changed: &[Right], on: bool) -> Value {
+    let is_on = |right: &Right| match changed.contains(right) {
+        true => on,
+        false => settings.allow.contains(right),
+    };
+    Right::iter().filter(is_on).map(|right| right.to_string()).collect()
+}
 
 /// Adds `folder` to `roots`, and gives its real path.
 pub fn approve(home: &Home, roots: &mut Vec<PathBuf>, folder: &Path) -> anyhow::Result<PathBuf> {

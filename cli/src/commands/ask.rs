@@ -20,7 +20,6 @@ use handoff_terminal::{
     self as terminal,
     args::{WrongCall, current_folder},
 };
-use mise_agent_env::Agent;
 use serde_json::json;
 
 use super::{dry_run, input, piped, place, wait};
@@ -195,19 +194,9 @@ pub(super) fn request_from(ask: &mut AskFlags, kind: Option<TaskType>) -> anyhow
         root,
         base: inside.then_some(folder),
         patterns: std::mem::take(&mut ask.task.files),
-        reach: reach(),
+        reach: Reach::of_this_command(),
         ..Request::default()
     })
-}
-
-/// Only a person may name a file outside the workspace, and a coding agent has a shell too.
-fn reach() -> Reach {
-    match mise_agent_env::detect().map(|found| found.agent) {
-        None => Reach::Anywhere,
-        // Its IDE extensions mark the user's own terminals too, but its commands have no terminal.
-        Some(Agent::ClaudeCode) if io::stderr().is_terminal() => Reach::Anywhere,
-        Some(_) => Reach::Workspace,
-    }
 }
 
 fn report_changes(gathered: &Gathered) {

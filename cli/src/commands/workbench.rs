@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use handoff_client::Client;
 use handoff_protocol::settings::Right;
-use handoff_settings::{self as settings, Home, WorkbenchSettings, edit};
-use handoff_setup::permissions::{approve, too_wide, warnings};
+use handoff_settings::{self as settings, Home, WorkbenchSettings};
+use handoff_setup::permissions::{self, approve, too_wide, warnings};
 use handoff_terminal::{
     self as terminal,
     args::{Format, listed},
@@ -74,31 +74,22 @@ pub async fn run(home: Home, command: Command) -> anyhow::Result<()> {
         Command::Roots(Roots::Add { folder }) => add(&home, load()?, folder).await,
         Command::Roots(Roots::Remove { folder }) => remove(&home, load()?, &folder).await,
         Command::Allow { rights } if rights.is_empty() => show_rights(&load()?),
-        Command::Allow { rights } => {
-            set_rights(&home, load()?, |right, had| had || rights.contains(&right)).await
-        }
-        Command::Deny { rights } => {
-            set_rights(&home, load()?, |right, had| had && !rights.contains(&right)).await
-        }
+        Command::Allow { rights } => set_rights(&home, &load()?, &rights, true).await,
+        Command::Deny { rights } => set_rights(&home, &load()?, &rights, false).await,
         Command::ReadOnly { switch } => read_only(&home, switch).await,
     }
 }
 
-/// Returns once a running daemon has taken the change up. Also gives what that daemon makes of it.
+/// Saves the setting and waits for a running daemon to load it. Also returns the daemon's value,
+/// which a variable may override.
 async fn save(
     home: &Home,
     key: &str,
     value: Value,
 ) -> anyhow::Result<(WorkbenchSettings, Option<String>)> {
-    let change = edit::change(home, &[(key, Some(value))])?;
-    let was_in_use = settings::load(home).is_ok_and(|before| before.settings.workbench.is_in_use());
-    change.apply()?;
+    let (change, note) = permissions::save(home, key, Some(value))?;
+    note.into_iter().for_each(terminal::note);
     let settings = change.resolved().settings.workbench.clone();
-    if settings.is_in_use() && !was_in_use {
-        terminal::note(
-            "ChatGPT keeps its list of tools. If you have added the app already, open it at chatgpt.com/plugins and press Refresh.",
-        );
-    }
     let status = Client::local(home.clone())?.status().await;
     let status = status.context("The setting is saved, but the daemon has not taken it up")?;
     let in_daemon = status.and_then(|status| {
@@ -112,17 +103,8 @@ async fn save(
 }
 
 async fn save_roots(home: &Home, roots: &[PathBuf]) -> anyhow::Result<WorkbenchSettings> {
-    let texts = roots.iter().map(|root| {
-        root.to_str()
-            .context("That folder's name is not UTF-8; rename it")
-    });
-    Ok(save(
-        home,
-        "workbench.roots",
-        texts.collect::<anyhow::Result<Value>>()?,
-    )
-    .await?
-    .0)
+    let value = permissions::roots_value(roots)?;
+    Ok(save(home, "workbench.roots", value).await?.0)
 }
 
 fn list(settings: &WorkbenchSettings, format: Format) -> anyhow::Result<()> {
@@ -220,21 +202,9 @@ fn show_summary(settings: &WorkbenchSettings) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn set_rights(
-    home: &Home,
-    settings: WorkbenchSettings,
-    keeps: impl Fn(Right, bool) -> bool,
-) -> anyhow::Result<()> {
-    let rights = Right::iter().filter(|right| keeps(*right, settings.allow.contains(right)));
-    show_summary(
-        &save(
-            home,
-            "workbench.allow",
-            rights.map(|right| right.to_string()).collect(),
-        )
-        .await?
-        .0,
-    )
+async fn set_rights(home: &Home, settings: &WorkbenchSettings, rights: &[Right], on: bool) -> anyhow::Result<()> {
+    let value = permissions::rights_value(settings, rights, on);
+    show_summary(&save(home, "workbench.allow", value).await?.0)
 }
 
 async fn read_only(home: &Home, switch: Option<Switch>) -> anyhow::Result<()> {

@@ -1,6 +1,7 @@
 //! Finds the files that patterns select, without reading any of them.
 
 use std::{
+    io::IsTerminal,
     collections::{HashMap, HashSet},
     env,
     path::{Component, Path, PathBuf},
@@ -8,6 +9,7 @@ use std::{
 };
 
 use handoff_protocol::{Error, ErrorCode, LineRange};
+use mise_agent_env::Agent;
 use ignore::{Walk, WalkBuilder};
 
 use super::{
@@ -30,6 +32,19 @@ pub enum Reach {
     Workspace,
     /// For a person at their own terminal. A link still may not lead out of the workspace.
     Anywhere,
+}
+
+impl Reach {
+    /// Only a person may attach a file outside the workspace. A coding agent can run the same
+    /// command, so detect one.
+    pub fn of_this_command() -> Self {
+        match mise_agent_env::detect().map(|found| found.agent) {
+            None => Self::Anywhere,
+            // Its editor extensions mark the user's own terminals too, but its commands have no terminal.
+            Some(Agent::ClaudeCode) if std::io::stderr().is_terminal() => Self::Anywhere,
+            Some(_) => Self::Workspace,
+        }
+    }
 }
 
 pub(super) struct Candidate {

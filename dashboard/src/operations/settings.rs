@@ -199,19 +199,8 @@ fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
             save(home, &key, typed(&value))
         }
         Change::Allow { right, on } => {
-            let had = now()?.workbench.allow;
-            let rights = Right::iter().filter(|each| {
-                if *each == right {
-                    on
-                } else {
-                    had.contains(each)
-                }
-            });
-            save(
-                home,
-                "workbench.allow",
-                Some(rights.map(|right| right.to_string()).collect()),
-            )
+            let value = permissions::rights_value(&now()?.workbench, &[right], on);
+            save(home, "workbench.allow", Some(value))
         }
         Change::AddRoot { folder } => {
             let mut roots = now()?.workbench.roots;
@@ -236,21 +225,11 @@ fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
 }
 
 fn save_roots(home: &Home, roots: &[PathBuf]) -> anyhow::Result<Vec<String>> {
-    let texts = roots.iter().map(|root| {
-        root.to_str()
-            .context("That folder's name is not UTF-8; rename it")
-    });
-    save(
-        home,
-        "workbench.roots",
-        Some(texts.collect::<anyhow::Result<_>>()?),
-    )
+    save(home, "workbench.roots", Some(permissions::roots_value(roots)?))
 }
 
 fn save(home: &Home, key: &str, value: Option<toml_edit::Value>) -> anyhow::Result<Vec<String>> {
-    let change = edit::change(home, &[(key, value)])?;
-    let had_tools = settings::load(home).is_ok_and(|before| before.settings.workbench.is_in_use());
-    change.apply()?;
+    let (change, refresh) = permissions::save(home, key, value)?;
     let workbench = &change.resolved().settings.workbench;
     let mut notes = Vec::new();
     if let Some(setting) = change
@@ -265,12 +244,7 @@ fn save(home: &Home, key: &str, value: Option<toml_edit::Value>) -> anyhow::Resu
     if change.needs_restart() {
         notes.push("the daemon keeps the old value until `handoff stop`".into());
     }
-    if workbench.is_in_use() && !had_tools {
-        notes.push(
-            "if ChatGPT has the app already, open it at chatgpt.com/plugins and press Refresh"
-                .into(),
-        );
-    }
+    notes.extend(refresh.map(String::from));
     // Skip the sandbox check for the kill switch, which must not wait.
     if key.starts_with("workbench.") && key != "workbench.read_only" {
         notes.extend(permissions::warnings(workbench));
