@@ -115,6 +115,8 @@ export function attachments(folder) {
 
     /** @param {HTMLElement} dialog takes the files that are dropped on it or pasted into it */
     listenOn(dialog) {
+      // A restored draft has its own fields and listeners.
+      if (!dialog.contains(list)) return;
       dialog.addEventListener('dragover', (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault());
       dialog.addEventListener('drop', (event) => {
         if (!event.dataTransfer?.files.length) return;

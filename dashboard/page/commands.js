@@ -4,6 +4,7 @@
 
 /** @type {[command: RegExp, control: string, place: Place][]} The first match wins. */
 const CONTROLS = [
+  [/^retry .*--whole/, 'Retry by hand, then Copy the whole task', 'task'],
   [/^retry .*--manual/, 'Retry by hand', 'task'],
   [/^retry\b/, 'Retry', 'task'],
   [/^cancel\b/, 'Cancel', 'task'],

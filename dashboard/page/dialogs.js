@@ -10,11 +10,18 @@ import { notify } from './notices.js';
 /** The value with which a dialog closes when the user has left its view. */
 const LEFT = 'left';
 
-/** @type {Map<string, string[]>} What was typed in each form that Back closed. */
+/** @type {Map<string, HTMLDialogElement>} Each form that Back closed, with all that was entered in it. */
 const drafts = new Map();
 
 export function closeDialogs() {
   for (const dialog of document.querySelectorAll('dialog')) dialog.close(LEFT);
+}
+
+/** @param {HTMLDialogElement} dialog */
+function open(dialog) {
+  dialog.returnValue = '';
+  document.body.appendChild(dialog).showModal();
+  return dialog;
 }
 
 /**
@@ -22,10 +29,9 @@ export function closeDialogs() {
  * @param {HTMLElement} content
  */
 function show(title, content) {
-  const dialog = document.body.appendChild(h('dialog', { 'aria-label': title }, content));
-  dialog.addEventListener('close', () => dialog.remove());
-  dialog.showModal();
-  return dialog;
+  const dialog = h('dialog', { 'aria-label': title }, content);
+  dialog.addEventListener('close', () => dialog.open || dialog.remove());
+  return open(dialog);
 }
 
 /**
@@ -54,16 +60,18 @@ export async function confirmed(title, consequence, verb) {
  * @param {string} draft forms with the same value share their draft
  */
 export function formDialog(title, verb, fields, submit, draft = title + location.hash) {
+  const kept = drafts.get(draft);
+  drafts.delete(draft);
+  if (kept) return open(kept);
+
   const failure = h('p', { class: 'failure', role: 'alert' });
   const [close, confirm] = [h('button', { type: 'button' }, 'Close'), h('button', 'primary', verb)];
   const form = h('form', {}, h('h2', {}, title), fields, failure, h('div', 'actions end', close, confirm));
   const areas = [...form.querySelectorAll('textarea')];
-  drafts.get(draft)?.forEach((text, index) => (areas[index].value = text));
-  drafts.delete(draft);
 
   const dialog = show(title, form);
   close.addEventListener('click', () => dialog.close());
-  dialog.addEventListener('close', () => dialog.returnValue === LEFT && drafts.set(draft, areas.map((area) => area.value)));
+  dialog.addEventListener('close', () => dialog.returnValue === LEFT && drafts.set(draft, dialog));
   form.addEventListener('submit', (event) => {
     event.preventDefault();
     const data = new FormData(form);

@@ -140,12 +140,16 @@ async fn a_question_is_asked_with_files_shown_as_typed_and_found_again() {
     page.go("/tasks").await;
     page.click("New task").await;
     page.fill("prompt", QUESTION).await;
+    page.fill("folder", "~/elsewhere").await;
+    give(&mut page, "drop", "kept.txt", "'kept'").await;
     page.value("history.back()").await;
     page.until("!$('dialog') && $('h1').innerText === 'Now'")
         .await;
     page.click("New task").await;
     page.until(&format!("input('prompt')?.value === {}", json!(QUESTION)))
         .await;
+    assert_eq!(page.value("input('folder').value").await, "~/elsewhere");
+    page.click("Remove kept.txt").await;
 
     page.fill("folder", &root[..root.len() - 3]).await;
     page.until(&format!(
@@ -225,6 +229,7 @@ async fn a_question_is_asked_with_files_shown_as_typed_and_found_again() {
     page.value("dispatchEvent(new Event('focus'))").await;
     page.until("$('.drift')?.innerText.includes('The diff')")
         .await;
+    assert_has(&rig.run(&["show", review]).await.ok().stdout, "  the diff\n");
 
     // Another browser signs everybody out.
     let other = super::entry::Visitor::enter(&super::page::new_link(&rig).await).await;

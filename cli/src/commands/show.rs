@@ -3,10 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use handoff_client::{
-    Client,
-    workspace::{self, Change, Changed},
-};
+use handoff_client::{Client, request::Drift, workspace};
 use handoff_protocol::{
     AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Via,
     Workspace,
@@ -39,13 +36,12 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
     if task.write && task.status.is_open() {
         changes = client.changes(id.as_str(), &Default::default()).await?;
     }
-    let changed = workspace::changed_files(&task.workspace, &question.files);
     if format.json {
         let mut extra = json!({
             "prompt": question.prompt,
             "context": question.context,
             "files": question.files,
-            "changedFiles": changed,
+            "changedFiles": workspace::changed_files(&task.workspace, &question.files),
             "thread": thread,
         });
         if let Some(changes) = changes {
@@ -53,6 +49,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         }
         return wait::print_json(&task, answer.as_ref(), extra);
     }
+    let drift = Drift::since(&task.workspace, &question);
     let mut facts = facts(&task);
     let mut add = |label: &str, values: Vec<String>| {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
@@ -77,7 +74,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         }
     }
     add("Thread", thread_lines(&thread, &task));
-    add("Changed since", changed.iter().map(change_of).collect());
+    add("Changed since", drift_lines(drift));
     let listed = answer
         .as_ref()
         .and_then(|answer| answer.findings.as_deref());
@@ -234,11 +231,11 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
     .collect()
 }
 
-fn change_of(Changed { path, change }: &Changed) -> String {
-    match change {
-        Change::Modified => format!("{path} (modified)"),
-        Change::Missing => format!("{path} (missing)"),
-    }
+fn drift_lines(drift: Drift) -> Vec<String> {
+    let changed = drift.changed.iter().map(|path| format!("{path} (modified)"));
+    let deleted = drift.deleted.iter().map(|path| format!("{path} (missing)"));
+    let diff = drift.diff_changed.then(|| "the diff".into());
+    changed.chain(deleted).chain(diff).collect()
 }
 
 fn place_of(workspace: &Workspace) -> String {

@@ -95,7 +95,7 @@ async function answerCard(id, answer, name = 'Answer') {
  * @param {Task} task
  * @param {string | undefined} session
  */
-function standing(task, session) {
+function statusCards(task, session) {
   const by = task.answeredBy;
   const link = (/** @type {string | undefined} */ id, /** @type {string} */ label) => id && h('a', { href: `#/tasks/${id}` }, label);
   return [
@@ -153,7 +153,7 @@ export function taskView(id) {
       remedies(task, true),
       task.status === 'COMPLETED' && button('Follow up', () => followUp(task), { class: 'primary' }),
     ]);
-    draw(state, [task, session], () => standing(task, session));
+    draw(state, [task, session], () => statusCards(task, session));
     draw(related, thread, () => threadCard(id, thread));
     showDrift(task);
     // Listing the changes of an open task would take a snapshot after each of its calls.
