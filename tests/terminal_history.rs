@@ -200,3 +200,37 @@ async fn a_list_fits_the_terminal_with_ids_that_still_name_their_tasks() {
     assert_eq!(short, &id[id.len() - 8..]);
     assert_eq!(rig.json(&["show", short]).await["title"], title);
 }
+
+#[tokio::test]
+async fn removing_a_task_spares_its_follow_ups_and_their_thread() {
+    let rig = Rig::new();
+    rig.set("chat.backend", "api");
+    let _api = Api::start(&rig).await;
+    let mut ids = Vec::new();
+    for args in [
+        &["ask", "First"][..],
+        &["ask", "Second", "--follow-up", "last"],
+        &["ask", "Third", "--follow-up", "last"],
+        &["ask", "Fourth", "--follow-up", "last"],
+    ] {
+        ids.push(rig.json(args).await["taskId"].as_str().unwrap().to_owned());
+    }
+    rig.run(&["rm", &ids[2]]).await.ok();
+    rig.run(&["rm", &ids[1]]).await.ok();
+    for id in [&ids[0], &ids[3]] {
+        let thread = &rig.json(&["show", id]).await["thread"];
+        assert_eq!(each(thread, "title"), ["First", "Fourth"]);
+    }
+    rig.run(&["retry", &ids[3]]).await.ok();
+    assert_eq!(rig.json(&["wait", "last"]).await["status"], "COMPLETED");
+
+    // Nothing listens there, so the next follow-up stays queued.
+    let nowhere = crate::support::Port::reserve();
+    let address = format!("http://127.0.0.1:{}/v1", nowhere.number);
+    rig.set("api.base_url", address);
+    let args = ["ask", "Fifth", "--detach", "--follow-up", &ids[0]];
+    let open = rig.run(&args).await.ok().stdout;
+    rig.run(&["rm", &ids[0]])
+        .await
+        .fails(1, &format!("handoff cancel {}", open.trim()));
+}

@@ -154,7 +154,7 @@ impl Queue {
         via: Via,
     ) -> Result<Accepted> {
         answer.check(via)?;
-        // A clipboard that still holds the question would end the task for good.
+        // Refuse the question itself as an answer: an old clipboard would complete the task for good.
         let text = answer.result.trim();
         if via == Via::Pasted
             && (text.ends_with(&MessageKind::Dispatch.line(id))

@@ -79,6 +79,12 @@ impl Queue {
     pub async fn as_retried(&self, id: &TaskId, retry: &Retry) -> Result<NewTask> {
         let mut task = self.as_asked(id).await?;
         task.read_only |= retry.read_only;
+        // The task that it followed up is gone, but this one knows the same chat.
+        if let Some(earlier) = &task.follow_up_to
+            && self.was_removed(earlier).await?
+        {
+            task.follow_up_to = Some(id.clone());
+        }
         let before = task.backend.unwrap_or(self.settings().chat.backend);
         if let Some(other) = retry.backend.filter(|kind| *kind != before) {
             let in_session = task.job.as_ref().is_some_and(|job| job.session.is_some());

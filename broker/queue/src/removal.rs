@@ -6,7 +6,7 @@ use handoff_settings::Kept;
 use crate::{
     Queue, Result,
     store::{
-        backup, bindings, chats, removal, search,
+        self, Db, backup, bindings, chats, removal, search,
         tasks::{self, Task},
     },
 };
@@ -28,24 +28,36 @@ fn check_ended(task: &Task) -> Result<Timestamp> {
     })
 }
 
+/// A follow-up that is still queued needs the chat that a removal would take.
+async fn check_unneeded(db: &mut Db, id: &TaskId) -> store::Result<()> {
+    match removal::open_dependant(db, id).await? {
+        Some(other) => Err(Error::conflict(format!(
+            "{other} continues {id}, and has not ended. Wait for it, or run `handoff cancel {other}` first."
+        ))
+        .into()),
+        None => Ok(()),
+    }
+}
+
 impl Queue {
     /// Fails unless the task may be removed.
     pub async fn removal(&self, id: &TaskId) -> Result<Removal> {
         let task = self.stored(id).await?;
         let finished_at = check_ended(&task)?;
         let mut db = self.store.read().await?;
-        if let Some(owner) = &task.part_of
-            && (tasks::find(&mut db, owner).await?)
-                .is_some_and(|owner| owner.state.status.is_open())
+        if let Some(parent) = &task.part_of
+            && (tasks::find(&mut db, parent).await?)
+                .is_some_and(|parent| parent.state.status.is_open())
         {
             return Err(Error::conflict(format!(
-                "{id} is part of {owner}, which is still at work. Run `handoff cancel {owner}` first."
+                "{id} is part of {parent}, which is still at work. Run `handoff cancel {parent}` first."
             )));
         }
-        Ok(Removal {
-            tasks: [vec![id.clone()], removal::parts_of(&mut db, id).await?].concat(),
-            finished_at,
-        })
+        let tasks = [vec![id.clone()], removal::parts_of(&mut db, id).await?].concat();
+        for task in &tasks {
+            check_unneeded(&mut db, task).await?;
+        }
+        Ok(Removal { tasks, finished_at })
     }
 
     pub async fn remove(&self, id: &TaskId) -> Result<Removed> {
@@ -67,6 +79,7 @@ impl Queue {
             Box::pin(async move {
                 for id in &named {
                     check_ended(&write.task(id).await?)?;
+                    check_unneeded(&mut write.db, id).await?;
                 }
                 for id in all.iter().rev() {
                     // A part may also have been named by itself.
@@ -102,7 +115,7 @@ impl Queue {
         let is_shared = chats::has_other_tasks(&mut db, chat, all).await?;
         let chat = chats::get(&mut db, chat).await?;
         drop(db);
-        // A turn that ended early may have left the chat with a handle alone.
+        // If the turn ended before the chat got a URL, its handle identifies it.
         if let (Ok(backend), Some(url)) = (
             self.backend(chat.backend),
             chat.place.url.or(chat.place.handle),

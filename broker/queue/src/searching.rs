@@ -62,7 +62,7 @@ impl Queue {
     /// The one task whose id is `part`, or holds it.
     pub async fn complete_id(&self, part: &str) -> Result<TaskId> {
         let mut db = self.store.read().await?;
-        // The id of a removed task must not come to mean a longer one, as ho_1 would ho_12.
+        // An exact id, even a removed one, is never completed. Otherwise ho_1 could come to name ho_12.
         if let Ok(id) = part.parse::<TaskId>()
             && (tasks::find(&mut db, &id).await?.is_some()
                 || damage::has_contents(&mut db, &id).await?

@@ -190,10 +190,7 @@ fn around(text: &str, offset: usize) -> String {
     let rest = &text[start..];
     let end = rest.char_indices().nth(EXCERPT_CHARACTERS);
     let shown = &rest[..end.map_or(rest.len(), |(end, _)| end)];
-    // Markdown's commonest marks would only be noise in one line.
-    let plain = shown.replace("**", "").replace('`', "");
-    let is_text = |word: &&str| word.contains(|character| character != '#');
-    let words: Vec<_> = plain.split(is_gap).filter(is_text).collect();
+    let words = Vec::from_iter(shown.split(is_gap).filter(|word| !word.is_empty()));
     let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
     let (head, tail) = (ellipsis(start > 0), ellipsis(end.is_some()));
     format!("{head}{}{tail}", words.join(" "))

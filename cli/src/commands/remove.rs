@@ -173,7 +173,7 @@ async fn older_than(
         search.before = Some(last.task_id.clone());
         tasks.extend(page);
     }
-    // An older daemon on another machine ignores these filters, and would give every task.
+    // Deleting cannot be undone, so check that the daemon, which may be remote, applied the filters.
     tasks.retain(|task: &TaskView| {
         task.finished_at.is_some_and(|ended| ended < cutoff)
             && (search.repository.as_ref()).is_none_or(|own| *own == task.workspace.repository)

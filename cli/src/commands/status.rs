@@ -153,7 +153,7 @@ fn changed_settings(report: &SettingsReport) -> Vec<Row> {
             .iter()
             .filter(|setting| setting.source != "default"),
     );
-    // A variable is the likelier surprise, so it is not the one left out.
+    // Settings from environment variables come first, so that shortening the list does not hide them.
     changed.sort_by_key(|setting| !setting.is_from_variable());
     let mut lines = Vec::new();
     for setting in changed.iter().take(MOST_SETTINGS) {

@@ -115,8 +115,8 @@ async fn insert(write: &mut Write, request: &Request, fingerprint: &str) -> stor
     tasks::insert(&mut write.db, &header, fingerprint, request.manual, route).await?;
     contents::insert_question(&mut write.db, &header.id, task).await?;
     fetches::start_record(&mut write.db, &header.id).await?;
-    if let Some(owner) = &request.part_of {
-        tasks::set_part_of(&mut write.db, &header.id, owner).await?;
+    if let Some(parent) = &request.part_of {
+        tasks::set_part_of(&mut write.db, &header.id, parent).await?;
     }
     if header.job.is_some() {
         tasks::set_session_owned(&mut write.db, &header.id).await?;

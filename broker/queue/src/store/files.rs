@@ -9,7 +9,7 @@ use sqlx::{Row, sqlite::SqliteRow};
 
 use super::{Db, Fault, Result, from_json, parsed, to_json};
 
-/// Readers do not depend on it.
+/// The size of a stored piece. It can change without a migration, because readers accept any size.
 pub const PIECE_BYTES: usize = 64 * 1024;
 
 pub struct NewFile<'a> {

@@ -55,6 +55,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0012_findings_and_returned_files.sql"),
     include_str!("../../../../migrations/0013_dismissals.sql"),
     include_str!("../../../../migrations/0014_search.sql"),
+    include_str!("../../../../migrations/0015_thread_links.sql"),
 ];
 
 /// A database up to this size is rewritten after a removal, which takes about a second.

@@ -14,6 +14,12 @@ pub async fn parts_of(db: &mut Db, id: &TaskId) -> Result<Vec<TaskId>> {
     Ok(ids(&query.bind(id.as_str()).fetch_all(db).await?))
 }
 
+/// An open task that needs `id`: its follow-up, or a part of it.
+pub async fn open_dependant(db: &mut Db, id: &TaskId) -> Result<Option<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE (follow_up_to = ?1 OR part_of = ?1) AND +finished_at IS NULL LIMIT 1";
+    Ok(ids(&sqlx::query(sql).bind(id.as_str()).fetch_all(db).await?).pop())
+}
+
 pub async fn delete(db: &mut Db, task: &Task) -> Result<()> {
     let id = &task.header.id;
     for sql in [
@@ -22,6 +28,10 @@ pub async fn delete(db: &mut Db, task: &Task) -> Result<()> {
          WHERE t.id = ?1 AND t.part IS NULL AND p.seq > t.seq AND p.part IS NOT NULL AND p.repository = t.repository \
          AND substr(p.title, -length(t.title) - 2) = ': ' || t.title \
          AND NOT EXISTS (SELECT 1 FROM tasks o WHERE o.id = p.part_of AND o.id != t.id AND o.title = t.title)",
+        // The rest of its thread stays together.
+        "UPDATE tasks AS next SET thread_link = coalesce(t.thread_link, t.retry_of, t.follow_up_to) FROM tasks t \
+         WHERE t.id = ?1 AND (next.retry_of = ?1 OR next.follow_up_to = ?1 OR next.thread_link = ?1) \
+         AND coalesce(t.thread_link, t.retry_of, t.follow_up_to) IS NOT NULL",
         "DELETE FROM tasks WHERE id = ?1",
     ] {
         sqlx::query(sql).bind(id.as_str()).execute(&mut *db).await?;

@@ -1,7 +1,7 @@
 //! The search index, and the queries that find tasks by their words, ids or links.
 //!
-//! Triggers note each changed task in a backlog, which is indexed in transactions of its own. The
-//! index therefore cannot delay a send or fail an answer.
+//! Triggers note each changed task in a backlog, which is indexed in transactions of its own. So
+//! the index cannot fail an answer. A send may wait for one batch, or for the merge after a removal.
 
 use handoff_protocol::{
     Status, TaskId,
@@ -154,6 +154,8 @@ pub async fn thread(db: &mut Db, id: &TaskId) -> Result<Vec<ThreadEntry>> {
                    UNION SELECT retry_of FROM thread JOIN tasks ON id = member \
                    UNION SELECT follow_up_to FROM thread JOIN tasks ON id = member \
                    UNION SELECT part_of FROM thread JOIN tasks ON id = member \
+                   UNION SELECT thread_link FROM thread JOIN tasks ON id = member \
+                   UNION SELECT id FROM thread JOIN tasks ON thread_link = member \
                    UNION SELECT id FROM thread JOIN tasks ON retry_of = member \
                    UNION SELECT id FROM thread JOIN tasks ON follow_up_to = member \
                    UNION SELECT id FROM thread JOIN tasks ON part_of = member) \

@@ -372,8 +372,8 @@ pub async fn set_outcome_fetched(db: &mut Db, id: &TaskId) -> Result<()> {
     Ok(())
 }
 
-pub async fn set_part_of(db: &mut Db, id: &TaskId, owner: &TaskId) -> Result<()> {
+pub async fn set_part_of(db: &mut Db, id: &TaskId, parent: &TaskId) -> Result<()> {
     let query = sqlx::query("UPDATE tasks SET part_of = ? WHERE id = ?");
-    let query = query.bind(owner.as_str()).bind(id.as_str());
+    let query = query.bind(parent.as_str()).bind(id.as_str());
     Ok(query.execute(db).await.map(drop)?)
 }

@@ -92,12 +92,12 @@ async fn later_text_is_found_with_an_excerpt_and_leaves_with_its_task() {
         excerpt.starts_with("…filler filler filler the Okapi lives filler"),
         "{excerpt}"
     );
-    submit(&rig.queue, &id, "## A **quagga** `too`")
+    submit(&rig.queue, &id, "# A quagga is 2**10 in `src/**/*.rs`")
         .await
         .unwrap();
     assert_eq!(
         hits(&rig, "quagga").await,
-        [(id.clone(), "A quagga too".into())]
+        [(id.clone(), "# A quagga is 2**10 in `src/**/*.rs`".into())]
     );
 
     rig.queue.remove(&id).await.unwrap();
