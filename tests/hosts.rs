@@ -1,4 +1,4 @@
-//! The IDEs' own files.
+//! The coding agents' own files.
 
 mod commands;
 mod editing;
@@ -17,7 +17,7 @@ use crate::support::{Finished, Rig};
 
 const ALL: &str = "cursor,claude,codex,gemini,copilot,vscode,opencode,pi";
 
-/// With no IDE on its `PATH`, whatever this machine has.
+/// With no coding agent on its `PATH`, whatever this machine has.
 fn rig() -> Rig {
     let mut rig = Rig::new();
     rig.env.insert("PATH", rig.folder("bin").into());

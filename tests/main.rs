@@ -7,6 +7,7 @@
 
 mod support;
 
+mod agent_tools;
 mod api;
 mod attachments;
 mod backends;
@@ -26,7 +27,6 @@ mod doctor;
 mod drop_in;
 mod hooks;
 mod hosts;
-mod ide_tools;
 mod install;
 mod limits;
 mod linux_only;

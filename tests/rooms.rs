@@ -133,7 +133,7 @@ fn a_library_for_one_job_stays_in_the_rooms_that_have_that_job() {
     for (library, expected) in [
         ("sqlx", &["broker/queue", "broker/sessions"][..]),
         ("chromiumoxide", &["cdp-worker"]),
-        // `handoff demo` plays an IDE.
+        // `handoff demo` plays a coding agent.
         ("rmcp", &["base/mcp", "cli", "stand-in"]),
         ("keyring", &["base/secrets"]),
         ("clap", &["base/terminal", "cli", "setup"]),

@@ -66,7 +66,7 @@ async fn doctor_says(rig: &Rig) -> String {
     first_failure(&rig.run(&["doctor", "--json"]).await.json())
 }
 
-/// The terminal, the IDE's tools, doctor and the stop hook all say these words, and the IDE goes on.
+/// The terminal, the coding agent's tools, doctor and the stop hook all say these words, and the coding agent goes on.
 async fn assert_all_say(rig: &Rig, words: &[&str]) {
     let terminal = rig.run(&["list"]).await.fails(1, "").stderr;
     let mcp = rig.mcp(Era::Discover).await;

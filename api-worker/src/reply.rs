@@ -12,7 +12,7 @@ use crate::{
 /// The limit for text, reasoning and tool arguments together. Any text within it is short enough to
 /// be an answer.
 pub const LARGEST_REPLY: usize = limits::COPIED_RESULT;
-const MOST_CALLS: usize = 128;
+const MAX_CALLS: usize = 128;
 /// The finish reasons that mean the model itself chose to stop.
 const NATURAL_ENDS: [&str; 7] = [
     "stop",
@@ -226,7 +226,7 @@ impl Reply {
                 && id.is_none_or(|id| id == call.id || name.is_none())
         });
         let position = known.unwrap_or(self.calls.len());
-        if position == MOST_CALLS {
+        if position == MAX_CALLS {
             return Err(Failure::TooLarge);
         }
         let arguments = match &part["function"]["arguments"] {

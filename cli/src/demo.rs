@@ -1,6 +1,6 @@
-//! `handoff demo`: one whole handoff, in which only ChatGPT and the IDE are simulated.
+//! `handoff demo`: one whole handoff, in which only ChatGPT and the coding agent are simulated.
 
-mod ide;
+mod agent;
 mod rehearsal;
 mod sandbox;
 mod story;

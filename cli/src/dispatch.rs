@@ -22,7 +22,7 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
         handoff_terminal::note(format_args!("warning: {error}"));
     }
     match command {
-        Command::Ide(command) => return ide::run(home, command),
+        Command::Agent(command) => return agent::run(home, command),
         Command::Chats(command) => return chats::run(home?, command),
         Command::Workbench(command) => block_on(workbench::run(home?, command))?,
         Command::Sessions(command) => {

@@ -18,7 +18,7 @@ use crate::{
 /// Exits with 2 on a wrong call.
 pub fn parse() -> Args {
     if let Ok(IdeArgs { home, command }) = IdeArgs::try_parse() {
-        let command = Command::Ide(command);
+        let command = Command::Agent(command);
         return Args { home, command };
     }
     let matches = help::grouped(Args::command()).try_get_matches();
@@ -54,7 +54,7 @@ struct IdeArgs {
     #[arg(long, global = true)]
     home: Option<PathBuf>,
     #[command(subcommand)]
-    command: commands::ide::Command,
+    command: commands::agent::Command,
 }
 
 #[derive(Parser)]
@@ -107,7 +107,7 @@ pub enum Command {
     #[command(flatten)]
     Shell(commands::shell::Command),
     #[command(flatten)]
-    Ide(commands::ide::Command),
+    Agent(commands::agent::Command),
 }
 
 /// The commands that talk to the daemon.

@@ -1,4 +1,4 @@
-//! Finds or starts the daemon and calls it; gathers attachments; the IDE's tools.
+//! Finds or starts the daemon and calls it; gathers attachments; the coding agent's tools.
 
 mod attachments;
 pub mod chats;
@@ -16,4 +16,4 @@ pub mod workspace;
 pub use daemon::stop_handle_inheritance;
 pub use daemon::{Client, RemoteAddress, WaitEvent, installed_program};
 pub use program_copy::ProgramCopy;
-pub use tools::{Allowance, IdeTools, KnownHost};
+pub use tools::{AgentTools, Allowance, KnownHost};

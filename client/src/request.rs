@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// How far back a follow-up looks for the files that its chat was given.
-const MOST_EARLIER_TASKS: usize = 100;
+const MAX_EARLIER_TASKS: usize = 100;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -57,7 +57,7 @@ impl Request {
     pub async fn follow_up(&mut self, client: &Client, id: TaskId) -> Result<(), Error> {
         let mut chain = Vec::new();
         let mut next = Some(id.clone());
-        for _ in 0..MOST_EARLIER_TASKS {
+        for _ in 0..MAX_EARLIER_TASKS {
             let Some(current) = next.take() else { break };
             let task = match client.task(&current).await {
                 Err(error) if error.code == ErrorCode::NotFound && current != id => break,

@@ -14,7 +14,7 @@ use handoff_protocol::{
 use crate::{Client, disk::read_start};
 
 /// How many numbered names are tried for one file.
-const MOST_NAMES: u32 = 1_000;
+const MAX_NAMES: u32 = 1_000;
 
 impl Client {
     /// Returns where each stored file now is. Nothing in `folder` is replaced or followed.
@@ -48,7 +48,7 @@ impl Client {
 fn save(folder: &Path, name: &str, data: &[u8]) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let (stem, extension) = name.split_at(name.find('.').unwrap_or(name.len()));
-    for number in 1..=MOST_NAMES {
+    for number in 1..=MAX_NAMES {
         let path = match number {
             1 => folder.join(name),
             _ => folder.join(format!("{stem}-{number}{extension}")),

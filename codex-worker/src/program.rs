@@ -98,7 +98,7 @@ impl Program {
         command
     }
 
-    /// npm's `codex` is a script for the `node` beside it, which an IDE's PATH may lack.
+    /// npm's `codex` is a script for the `node` beside it, which a coding agent's PATH may lack.
     fn search_path(&self) -> OsString {
         let usual = env::var_os("PATH").unwrap_or_default();
         let beside = self.path.parent().map(PathBuf::from);

@@ -26,7 +26,7 @@ pub const DEADLINE: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(5);
 /// Codex echoes a message with all its images.
 const LONGEST_LINE: u64 = 256_000_000;
-const MOST_STDERR: u64 = 64_000;
+const MAX_STDERR: u64 = 64_000;
 
 pub enum Message {
     /// The error is in Codex's words.
@@ -59,10 +59,7 @@ pub struct Server {
 /// Keeps the start, and reads the rest so that Codex never blocks on it.
 async fn collect(mut stderr: ChildStderr) -> String {
     let mut start = Vec::new();
-    let _ = (&mut stderr)
-        .take(MOST_STDERR)
-        .read_to_end(&mut start)
-        .await;
+    let _ = (&mut stderr).take(MAX_STDERR).read_to_end(&mut start).await;
     let _ = tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await;
     String::from_utf8_lossy(&start).into()
 }

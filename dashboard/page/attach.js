@@ -6,7 +6,7 @@ import { draw, h } from './dom.js';
 import { plainName, size } from './format.js';
 
 /** The daemon reads no larger file, and takes no request that is much larger. */
-const MOST_MIB = 64;
+const MAX_MIB = 64;
 
 /**
  * Shows the completions of what is being typed. A reply that comes late is dropped.
@@ -133,8 +133,8 @@ export function attachments(folder) {
     },
 
     async read() {
-      if ([...files.values()].reduce((sum, file) => sum + file.size, 0) > MOST_MIB * 2 ** 20) {
-        throw new Error(`The files are over ${MOST_MIB} MiB in all. Remove some, or attach smaller copies.`);
+      if ([...files.values()].reduce((sum, file) => sum + file.size, 0) > MAX_MIB * 2 ** 20) {
+        throw new Error(`The files are over ${MAX_MIB} MiB in all. Remove some, or attach smaller copies.`);
       }
       const patterns = area.value.split('\n').map((line) => line.trim()).filter(Boolean);
       return { patterns, uploads: await Promise.all([...files].map(encoded)) };

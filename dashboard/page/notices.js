@@ -4,7 +4,7 @@ import { byId, h } from './dom.js';
 import { sentence } from './format.js';
 
 const NOTICE_MS = 6000;
-const MOST_NOTICES = 3;
+const MAX_NOTICES = 3;
 
 const notices = byId('notices');
 
@@ -28,7 +28,7 @@ export function notify(text, tone = 'good', action = text) {
   dismiss.addEventListener('click', () => notice.remove());
   clearNotices(action);
   const unread = [...notices.querySelectorAll('.bad, .warn')];
-  notices.replaceChildren(...unread.slice(1 - MOST_NOTICES), notice);
+  notices.replaceChildren(...unread.slice(1 - MAX_NOTICES), notice);
   if (tone === 'good') setTimeout(() => notice.remove(), NOTICE_MS);
 }
 

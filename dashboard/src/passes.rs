@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 const TICKET_LIFE: Duration = Duration::from_secs(10 * 60);
 pub const PASS_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-const MOST_PASSES: usize = 32;
+const MAX_PASSES: usize = 32;
 
 pub struct Pass {
     pub cookie: String,
@@ -77,7 +77,7 @@ impl Passes {
             key: secret(),
         };
         self.issued
-            .drain(..self.issued.len().saturating_sub(MOST_PASSES - 1));
+            .drain(..self.issued.len().saturating_sub(MAX_PASSES - 1));
         self.issued.push(Issued {
             port,
             cookie: digest(&pass.cookie),

@@ -1,4 +1,4 @@
-//! All that differs between one IDE's hook payloads and replies and another's.
+//! All that differs between one coding agent's hook payloads and replies and another's.
 
 use handoff_protocol::tools;
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ pub struct Dialect {
     /// The payload fields that can hold a tool's result.
     result: &'static [&'static str],
     encoded_result: bool,
-    /// Whether the payload comes from another IDE that also loads this host's hooks.
+    /// Whether the payload comes from another coding agent that also loads this host's hooks.
     pub is_from_other_host: fn(&Value) -> bool,
     /// The reply that shows the agent a text after a tool call, if this event can.
     pub note: fn(&Value, &str) -> Option<Value>,

@@ -1,5 +1,5 @@
-//! The hooks that tie a task to an IDE conversation and resume that conversation with its outcome,
-//! and the IDEs' files that name them.
+//! The hooks that tie a task to a coding agent's conversation and resume that conversation with its outcome,
+//! and the coding agents' files that name them.
 
 mod allowance;
 mod claims;
@@ -64,7 +64,7 @@ impl Hook {
         let payload = payload::from_stdin()?;
         let dialect = Dialect::of(self.host);
         let reply = match self.event {
-            // The IDE that sent this payload has its own copy of the hook.
+            // The coding agent that sent this payload has its own copy of the hook.
             _ if (dialect.is_from_other_host)(&payload) => None,
             Event::PreTool if self.host == Host::Cursor => {
                 dialect::injection(&payload).map(Reply::Json)

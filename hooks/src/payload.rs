@@ -20,7 +20,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub fn from_stdin() -> Result<Value, Error> {
     let unreadable = |cause: &dyn std::fmt::Display| {
         Error::invalid(format!(
-            "Cannot read the hook's payload ({cause}); the IDE must write one JSON object to stdin"
+            "Cannot read the hook's payload ({cause}); the coding agent must write one JSON object to stdin"
         ))
     };
     let (sender, receiver) = mpsc::channel();

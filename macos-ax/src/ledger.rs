@@ -15,7 +15,7 @@ use crate::{
 
 /// The most marks kept for a chat. The app shows only the latest turns, so older marks are of no
 /// use.
-const MOST_MARKS: usize = 40;
+const MAX_MARKS: usize = 40;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -135,7 +135,7 @@ impl Ledger {
             }
             clues
                 .marks
-                .drain(..clues.marks.len().saturating_sub(MOST_MARKS));
+                .drain(..clues.marks.len().saturating_sub(MAX_MARKS));
         };
         let _ = self.change(learn).await;
     }

@@ -17,8 +17,8 @@ use crate::{
 };
 
 /// How many chats with other titles are opened in search of one that was renamed.
-const MOST_OTHER_TITLES: usize = 20;
-const MOST_SHOW_MORE: usize = 5;
+const MAX_OTHER_TITLES: usize = 20;
+const MAX_SHOW_MORE: usize = 5;
 const SEARCH: Duration = Duration::from_secs(90);
 
 /// Whether a draft is a message that Handoff left behind.
@@ -88,7 +88,7 @@ impl Window {
     }
 
     async fn reveal(&self, mut view: View, clues: &Clues) -> Result<View, Problem> {
-        for _ in 0..MOST_SHOW_MORE {
+        for _ in 0..MAX_SHOW_MORE {
             let wanted =
                 clues.title.is_some() && !view.rows.iter().any(|row| clues.has_title(&row.title));
             let Some(more) = view.show_more.filter(|_| wanted) else {
@@ -136,7 +136,7 @@ impl Window {
         let mut opened = 0;
         for (title, which) in namesakes
             .iter()
-            .chain(other_titles.iter().take(MOST_OTHER_TITLES))
+            .chain(other_titles.iter().take(MAX_OTHER_TITLES))
         {
             if Instant::now() >= deadline {
                 break;

@@ -3,8 +3,8 @@
 use std::{hash::Hash, time::Instant};
 
 /// The most bytes of text copied from the app, both for one value and for one tree.
-pub const MOST_TEXT: usize = 8 * 1024 * 1024;
-pub const MOST_NODES: usize = 50_000;
+pub const MAX_TEXT: usize = 8 * 1024 * 1024;
+pub const MAX_NODES: usize = 50_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -60,7 +60,7 @@ impl AxError {
 pub enum Value<Element> {
     Absent,
     Failed(AxError),
-    /// The value exceeds [`MOST_TEXT`] or [`MOST_NODES`], so it was not copied.
+    /// The value exceeds [`MAX_TEXT`] or [`MAX_NODES`], so it was not copied.
     TooLarge,
     Text(String),
     /// A number. Booleans are given as 0 or 1, and points as their x coordinate.

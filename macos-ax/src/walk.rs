@@ -6,11 +6,11 @@ use std::{
 };
 
 use crate::{
-    system::{AppKind, AxError, MOST_NODES, MOST_TEXT, System, Value},
+    system::{AppKind, AxError, MAX_NODES, MAX_TEXT, System, Value},
     tree::{Flaw, Node, SIDEBAR},
 };
 
-const MOST_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 200;
 const DEADLINE: Duration = Duration::from_secs(10);
 
 const ATTRIBUTES: [&str; 19] = [
@@ -82,9 +82,9 @@ impl<'a, S: System> Walk<'a, S> {
     fn limit(&self, element: &S::Element) -> Option<Flaw> {
         if self.seen.contains(element) {
             self.path.contains(element).then_some(Flaw::Cycle)
-        } else if self.seen.len() >= MOST_NODES {
+        } else if self.seen.len() >= MAX_NODES {
             Some(Flaw::TooMany)
-        } else if self.path.len() >= MOST_DEPTH {
+        } else if self.path.len() >= MAX_DEPTH {
             Some(Flaw::TooDeep)
         } else {
             (self.system.now() > self.deadline).then_some(Flaw::TooSlow)
@@ -145,7 +145,7 @@ impl<'a, S: System> Walk<'a, S> {
                 _ => {}
             }
         }
-        if self.text > MOST_TEXT {
+        if self.text > MAX_TEXT {
             self.flaw = Some(Flaw::TooLarge);
         }
     }

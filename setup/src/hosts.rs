@@ -1,4 +1,4 @@
-//! Sets up the IDEs on this machine, takes Handoff out of them again, and says what it does.
+//! Sets up the coding agents on this machine, takes Handoff out of them again, and says what it does.
 
 mod check;
 mod remote;
@@ -25,7 +25,7 @@ type Confirm<'a> = &'a mut dyn FnMut(&str) -> anyhow::Result<bool>;
 
 #[derive(Default, clap::Args)]
 pub struct HostOptions {
-    /// Only these IDEs [default: all that are found]
+    /// Only these coding agents [default: all that are found]
     #[arg(long, value_name = "HOSTS", value_delimiter = ',', ignore_case = true, value_parser = listed::<Host>())]
     pub host: Vec<Host>,
     /// One project's files, not your user's [default: this repository]
@@ -161,7 +161,7 @@ pub fn install(
         .find(|path| path.to_str().is_none())
     {
         bail!(
-            "{} is not UTF-8, so no IDE's file can name it; move it",
+            "{} is not UTF-8, so no coding agent's file can name it; move it",
             path.display()
         );
     }

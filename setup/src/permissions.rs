@@ -35,7 +35,10 @@ pub fn rights_value(settings: &WorkbenchSettings, changed: &[Right], on: bool) -
         true => on,
         false => settings.allow.contains(right),
     };
-    Right::iter().filter(is_on).map(|right| right.to_string()).collect()
+    Right::iter()
+        .filter(is_on)
+        .map(|right| right.to_string())
+        .collect()
 }
 
 /// Adds `folder` to `roots`, and gives its real path.

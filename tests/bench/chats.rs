@@ -22,7 +22,7 @@ pub async fn speed_up(tasks: usize) {
     println!("  speed-up  {times:>6.2} times  {}", verdict(times >= GOAL));
 }
 
-/// From the first create until the IDE has the last answer.
+/// From the first create until the coding agent has the last answer.
 async fn seconds_to_finish(tasks: usize, chats: u8) -> f64 {
     let scene = Scene::start(|page| page.think = THINKING)
         .await

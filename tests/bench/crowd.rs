@@ -1,4 +1,4 @@
-//! The IDE's latency while the connector endpoint is crowded.
+//! The coding agent's latency while the connector endpoint is crowded.
 
 use std::time::{Duration, Instant};
 

@@ -14,10 +14,10 @@ use crate::{
 
 const SAMPLES: usize = 7;
 /// Ten, and room for noise and the processor's caches. Quadratic work gives up to a hundred.
-const MOST_RATIO: f64 = 15.0;
+const MAX_RATIO: f64 = 15.0;
 
 pub async fn run() {
-    println!("\nAt ten times the usual size (goal: at most {MOST_RATIO} times as long, at p50)");
+    println!("\nAt ten times the usual size (goal: at most {MAX_RATIO} times as long, at p50)");
     println!(
         "  {:<40}{:>18}{:>10}{:>14}{:>7}",
         "", "usual size", "usual ms", "ten times ms", "ratio"
@@ -164,7 +164,7 @@ async fn row(name: &str, usual: usize, unit: &str, measure: impl AsyncFn(usize) 
         times[SAMPLES / 2].as_secs_f64() * 1000.0
     });
     let (size, ratio) = (format!("{usual} {unit}"), large / small);
-    let verdict = verdict(ratio <= MOST_RATIO);
+    let verdict = verdict(ratio <= MAX_RATIO);
     println!("  {name:<40}{size:>18}{small:>10.2}{large:>14.2}{ratio:>7.1}  {verdict}");
 }
 

@@ -48,7 +48,7 @@ enum Part {
     Stored,
     /// `handoff list WORDS` with 100,000 stored tasks
     Search,
-    /// The IDE's latency while the connector endpoint is crowded
+    /// The coding agent's latency while the connector endpoint is crowded
     Crowd,
     /// Cost at ten times the usual size
     Growth,

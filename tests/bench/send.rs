@@ -60,7 +60,7 @@ pub async fn measure(samples: usize, only: Option<Chat>) {
     }
 }
 
-/// An IDE that asks through Handoff.
+/// A coding agent that asks through Handoff.
 pub struct Asker<'a> {
     scene: &'a Scene,
     chat: Chat,

@@ -1,4 +1,4 @@
-//! What an IDE waits for each time that it runs Handoff.
+//! What a coding agent waits for each time that it runs Handoff.
 
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ const GOAL: Duration = Duration::from_millis(10);
 pub async fn measure(samples: usize) {
     let rig = Rig::new();
     rig.start_daemon().await;
-    let table = Table::start("a program that the IDE starts", GOAL);
+    let table = Table::start("a program that the coding agent starts", GOAL);
     let hooks = rounds(samples, async |_| idle_hook(&rig).await).await;
     table.row("stop hook exits, nothing pending", hooks);
     let greetings = rounds(samples, async |_| stdio(&rig).await).await;

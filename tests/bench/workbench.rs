@@ -12,7 +12,7 @@ use crate::{
 
 pub const FILES: usize = 40_000;
 const HUGE: u64 = 5 << 30;
-const MOST_MEGABYTES: f64 = 60.0;
+const MAX_MEGABYTES: f64 = 60.0;
 
 pub async fn measure(samples: usize) {
     find(samples).await;
@@ -101,7 +101,7 @@ async fn hidden_files(samples: usize) {
 }
 
 async fn memory() {
-    println!("\nThe daemon's peak memory (goal: under {MOST_MEGABYTES} MB)");
+    println!("\nThe daemon's peak memory (goal: under {MAX_MEGABYTES} MB)");
     if !usage::is_known() {
         return;
     }
@@ -124,7 +124,7 @@ async fn memory() {
         let megabytes = usage::megabytes(rig.daemon().unwrap().pid, "VmHWM");
         println!(
             "  {what:<38}{megabytes:>6.1} MB  {}",
-            verdict(megabytes < MOST_MEGABYTES)
+            verdict(megabytes < MAX_MEGABYTES)
         );
     }
 }

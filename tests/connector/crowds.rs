@@ -1,4 +1,4 @@
-//! Callers that are many, slow or endless do not keep ChatGPT or the IDE out.
+//! Callers that are many, slow or endless do not keep ChatGPT or the coding agent out.
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use serde_json::json;

@@ -229,7 +229,10 @@ async fn a_question_is_asked_with_files_shown_as_typed_and_found_again() {
     page.value("dispatchEvent(new Event('focus'))").await;
     page.until("$('.drift')?.innerText.includes('The diff')")
         .await;
-    assert_has(&rig.run(&["show", review]).await.ok().stdout, "  the diff\n");
+    assert_has(
+        &rig.run(&["show", review]).await.ok().stdout,
+        "  the diff\n",
+    );
 
     // Another browser signs everybody out.
     let other = super::entry::Visitor::enter(&super::page::new_link(&rig).await).await;

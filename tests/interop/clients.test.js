@@ -1,4 +1,4 @@
-// Each official MCP client plays both sides of a handoff: the IDE on stdio, ChatGPT on the connector.
+// Each official MCP client plays both sides of a handoff: the coding agent on stdio, ChatGPT on the connector.
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';

@@ -1,4 +1,4 @@
-//! What a terminal or an IDE gives to the program.
+//! What a terminal or a coding agent gives to the program.
 
 use std::{fs, os::unix::fs::symlink};
 

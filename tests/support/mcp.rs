@@ -1,4 +1,4 @@
-//! An IDE's side of MCP over stdio, written from the specification and not with the server's library.
+//! A coding agent's side of MCP over stdio, written from the specification and not with the server's library.
 
 use std::{
     collections::HashMap,
@@ -211,7 +211,7 @@ impl Mcp {
         answer
     }
 
-    /// Closes stdin, as an IDE does when it quits, and returns the exit code.
+    /// Closes stdin, as a coding agent does when it quits, and returns the exit code.
     pub async fn close(mut self) -> Option<i32> {
         drop(self.stdin);
         within("the server to exit", self.child.wait())

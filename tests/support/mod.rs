@@ -1,4 +1,4 @@
-//! Runs the real binary as a user, an IDE and ChatGPT would.
+//! Runs the real binary as a user, a coding agent and ChatGPT would.
 
 mod api;
 mod chat;

@@ -22,7 +22,7 @@ use crate::{
 };
 
 const DEADLINE: Duration = Duration::from_secs(30);
-const MOST_REDIRECTS: usize = 3;
+const MAX_REDIRECTS: usize = 3;
 
 /// Says whether a file may be downloaded from a URL.
 pub type HostRule = fn(&Url) -> bool;
@@ -227,7 +227,7 @@ impl Allowance {
 
 async fn fetch(address: &str, hosts: HostRule) -> Result<Response> {
     let mut url = Url::parse(address).ok();
-    for _ in 0..=MOST_REDIRECTS {
+    for _ in 0..=MAX_REDIRECTS {
         let allowed = url.filter(hosts).ok_or_else(|| {
             failed("its address is not one of ChatGPT's file hosts; pass a file of this chat")
         })?;
@@ -259,6 +259,6 @@ async fn fetch(address: &str, hosts: HostRule) -> Result<Response> {
         }
     }
     Err(failed(format!(
-        "it was redirected more than {MOST_REDIRECTS} times"
+        "it was redirected more than {MAX_REDIRECTS} times"
     )))
 }

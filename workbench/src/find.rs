@@ -27,9 +27,9 @@ use crate::{
 };
 
 const LONGEST_SEARCH: Duration = Duration::from_secs(10);
-const MOST_FILES: usize = 400_000;
-const MOST_FILE_BYTES: u64 = 2 * 1024 * 1024;
-const MOST_RESULTS: usize = 500;
+const MAX_FILES: usize = 400_000;
+const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
+const MAX_RESULTS: usize = 500;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -60,7 +60,7 @@ pub struct Input {
     /// The query is a regular expression. For `content` only.
     regex: Option<bool>,
     /// 50 unless given.
-    #[schemars(range(min = 1, max = MOST_RESULTS))]
+    #[schemars(range(min = 1, max = MAX_RESULTS))]
     max_results: Option<usize>,
     /// Also search what git ignores.
     include_ignored: Option<bool>,
@@ -147,7 +147,7 @@ impl<'a> Search<'a> {
             ));
         }
         let most = input.max_results.unwrap_or(50);
-        check_count("max_results", most, 1, MOST_RESULTS)?;
+        check_count("max_results", most, 1, MAX_RESULTS)?;
         let exclude = input.exclude;
         let excluded = exclude.as_ref().map_or(0, Vec::len);
         check_count("The number of folders to exclude", excluded, 0, 50)?;

@@ -111,7 +111,7 @@ fn calls_with_no_index_or_the_same_one_are_told_apart_by_id() {
 
 #[test]
 fn endless_calls_are_refused() {
-    let chunks: Vec<_> = (0..=MOST_CALLS)
+    let chunks: Vec<_> = (0..=MAX_CALLS)
         .map(|index| call(json!({ "index": index })))
         .collect();
     assert_eq!(read(&chunks).err(), Some(Failure::TooLarge));

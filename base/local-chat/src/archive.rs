@@ -17,7 +17,7 @@ use crate::history::Turn;
 
 const TITLE_FILE: &str = "title";
 const LONGEST_TITLE: usize = 80;
-const MOST_LISTED: usize = 500;
+const MAX_LISTED: usize = 500;
 
 /// A chat's id. It is always well formed, so it is safe in a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -178,8 +178,8 @@ impl Archive {
                 })
             };
             Ok(ChatList {
-                partial: chats.len() > MOST_LISTED,
-                chats: chats.iter().take(MOST_LISTED).filter_map(summary).collect(),
+                partial: chats.len() > MAX_LISTED,
+                chats: chats.iter().take(MAX_LISTED).filter_map(summary).collect(),
             })
         })
         .await

@@ -6,7 +6,7 @@ use tokio::{process::Command, time::timeout};
 
 /// PowerShell is slow to start.
 const DEADLINE: Duration = Duration::from_secs(10);
-const MOST_CHARACTERS: usize = 400;
+const MAX_CHARACTERS: usize = 400;
 #[cfg(windows)]
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
@@ -82,7 +82,7 @@ fn command_on(system: &str, title: &str, body: &str) -> Command {
 
 fn printable(text: &str) -> String {
     let is_printable = |letter: char| !letter.is_control() || letter == '\n';
-    (text.chars().take(MOST_CHARACTERS))
+    (text.chars().take(MAX_CHARACTERS))
         .map(|letter| if is_printable(letter) { letter } else { ' ' })
         .collect()
 }

@@ -227,7 +227,7 @@ pub struct NewTask {
     pub files: Vec<Attachment>,
     #[serde(default, skip_serializing_if = "Brief::is_empty")]
     pub brief: Brief,
-    /// The IDE conversation to resume, when the caller knows it.
+    /// The agent's conversation to resume, when the caller knows it.
     pub conversation: Option<String>,
     pub follow_up_to: Option<TaskId>,
     #[serde(default)]

@@ -27,7 +27,7 @@ const PUBLIC_LABELS: [&str; 6] = [
     "PUBLIC KEY BLOCK",
 ];
 /// A bundle of every public authority's certificate takes about 1 MB.
-const MOST_PUBLIC_BYTES: u64 = 4 << 20;
+const MAX_PUBLIC_BYTES: u64 = 4 << 20;
 /// A word that marks an environment file as one to copy and fill in.
 const TEMPLATE_WORDS: [&str; 7] = [
     "example", "sample", "template", "tmpl", "tpl", "dist", "schema",
@@ -89,14 +89,14 @@ pub fn may_be_public(folded: &str) -> bool {
 /// Whether a file has PEM blocks, and all of them are certificates, public keys or the like.
 pub fn holds_only_public_keys(file: impl Read) -> bool {
     let mut bytes = Vec::new();
-    let read = file.take(MOST_PUBLIC_BYTES).read_to_end(&mut bytes);
+    let read = file.take(MAX_PUBLIC_BYTES).read_to_end(&mut bytes);
     let text = String::from_utf8_lossy(&bytes);
     let is_public = |block: &str| {
         let label = block.split('-').next().unwrap_or_default();
         PUBLIC_LABELS.iter().any(|public| label.ends_with(public))
     };
     let mut blocks = text.split("-----BEGIN ").skip(1).peekable();
-    read.is_ok_and(|count| (count as u64) < MOST_PUBLIC_BYTES)
+    read.is_ok_and(|count| (count as u64) < MAX_PUBLIC_BYTES)
         && blocks.peek().is_some()
         && blocks.all(is_public)
         // `openssl pkey -text` prints a key's numbers outside any block.

@@ -174,7 +174,7 @@ impl Home {
         self.run().join("pending")
     }
 
-    /// Exists while an IDE conversation has work pending, so that its hook knows without a daemon.
+    /// Exists while a coding agent's conversation has work pending, so that its hook knows without a daemon.
     pub fn pending_marker(&self, conversation: &str) -> PathBuf {
         self.pending_markers()
             .join(hex::encode(Sha256::digest(conversation)))

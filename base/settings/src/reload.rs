@@ -29,7 +29,7 @@ use crate::{Home, LiveSettings, Settings};
 /// How long to wait after a change. An editor saves in steps, between which the file is empty or
 /// missing.
 const SETTLE: Duration = Duration::from_millis(100);
-const MOST_LINKS: usize = 16;
+const MAX_LINKS: usize = 16;
 
 /// Keeps `settings` up to date with the files in the home.
 pub struct SettingsWatcher {
@@ -257,7 +257,7 @@ impl Reloader {
 fn links(home: &Home) -> Vec<PathBuf> {
     let target = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let chain = iter::successors(Some(home.config()), target);
-    chain.take(MOST_LINKS).collect()
+    chain.take(MAX_LINKS).collect()
 }
 
 /// The other files that crates read again whenever the settings are published.

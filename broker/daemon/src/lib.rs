@@ -30,8 +30,8 @@ use handoff_server::{
 };
 use handoff_sessions::Sessions;
 use handoff_settings::{self as settings, Home, log_files::LogFiles, reserve, write_private};
-use handoff_tunnel::{Link, Tunnel};
 use handoff_terminal as terminal;
+use handoff_tunnel::{Link, Tunnel};
 use handoff_workbench::Workbench;
 use tokio::{
     net::TcpListener,

@@ -1,4 +1,4 @@
-//! Telling IDE conversations of their tasks' outcomes.
+//! Telling agents' conversations of their tasks' outcomes.
 
 use std::{
     collections::HashMap,
@@ -74,7 +74,7 @@ impl Queue {
         let (conversation, id) = (conversation.trim().to_owned(), id.clone());
         if conversation.is_empty() {
             return Err(Error::invalid(
-                "conversation is empty; pass the IDE's conversation id",
+                "conversation is empty; pass the coding agent's conversation id",
             ));
         }
         self.write(move |write| {
@@ -153,8 +153,8 @@ impl Queue {
         written.await.map_err(
             |error| match (self.closing.is_cancelled(), has_begun.try_recv()) {
                 (true, _) => viewing::closing(),
-                // The write itself failed, as on a full disk. The hook lets the IDE go on, and the
-                // IDE's next stop hears the outcome.
+                // The write itself failed, as on a full disk. The hook lets the coding agent go on, and the
+                // coding agent's next stop hears the outcome.
                 (false, Ok(())) => Error::new(ErrorCode::Internal, error.message),
                 // Another program has locked the database, so the hook tries again.
                 (false, Err(_)) => error,

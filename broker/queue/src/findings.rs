@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// How far back the check of a follow-up looks for files.
-const MOST_EARLIER_TASKS: usize = 20;
+const MAX_EARLIER_TASKS: usize = 20;
 
 #[derive(Default)]
 struct Sent {
@@ -57,7 +57,7 @@ impl Queue {
     async fn sent_for(&self, id: &TaskId) -> Result<Sent> {
         let mut db = self.store.read().await?;
         let (mut sent, mut next) = (Sent::default(), Some(id.clone()));
-        for _ in 0..MOST_EARLIER_TASKS {
+        for _ in 0..MAX_EARLIER_TASKS {
             let Some(id) = next.take() else { break };
             let Some(task) = tasks::find(&mut db, &id).await? else {
                 break;

@@ -11,7 +11,7 @@ use handoff_settings::ReplyMode;
 
 use crate::{Queue, Result, viewing};
 
-const MOST_CANDIDATES: usize = 20;
+const MAX_CANDIDATES: usize = 20;
 const NOT_OPTED_IN: &str = "Listing or reading chats takes text off ChatGPT's web page, which Handoff does only if you opt in: \
 OpenAI's terms forbid extracting output automatically, so it may put your account at risk. \
 If you accept that, run `handoff config set chat.reply auto`. For the API's chats, name that backend instead.";
@@ -155,11 +155,11 @@ fn ambiguous(name: &str, found: &[&ChatSummary]) -> Error {
         false => "Pass the whole title of one, or its address",
     };
     let mut message = format!("{} chats match \"{name}\". {fix}:", found.len());
-    for chat in found.iter().take(MOST_CANDIDATES) {
+    for chat in found.iter().take(MAX_CANDIDATES) {
         message += &format!("\n- {} ({})", paging::fitting(&chat.title, 200), chat.url);
     }
-    if found.len() > MOST_CANDIDATES {
-        message += &format!("\n- and {} more", found.len() - MOST_CANDIDATES);
+    if found.len() > MAX_CANDIDATES {
+        message += &format!("\n- and {} more", found.len() - MAX_CANDIDATES);
     }
     Error::invalid(message)
 }

@@ -76,7 +76,7 @@ enum Change {
     Task(TaskId),
     /// ChatGPT called a tool for the task.
     Called(TaskId),
-    /// What this IDE conversation waits for may have changed.
+    /// What this conversation waits for may have changed.
     Conversation(String),
     JobAsked,
     /// Anything may have changed.

@@ -15,17 +15,17 @@ use crate::{
 };
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const MOST_SHOWN: u32 = 50;
-const MOST_FAILURES: u32 = 5;
+const MAX_SHOWN: u32 = 50;
+const MAX_FAILURES: u32 = 5;
 const FILE_BYTES: u32 = 256 * 1024;
 
 impl Queue {
     pub async fn activity(&self) -> Result<Activity> {
         let mut db = self.store.read().await?;
         let now = self.now();
-        let open = overview::open(&mut db, MOST_SHOWN).await?;
+        let open = overview::open(&mut db, MAX_SHOWN).await?;
         let open = self.views(&mut db, open).await?;
-        let failed = failures::list(&mut db, MOST_FAILURES).await?;
+        let failed = failures::list(&mut db, MAX_FAILURES).await?;
         let is_stuck = |task: &&TaskView| {
             let reason = task.problem.as_ref().map(|problem| problem.reason);
             reason.is_some_and(|reason| needs_person(reason) || reason == Reason::AccountWarning)

@@ -15,7 +15,7 @@ use crate::{
 
 /// A search indexes what is left, so the index can wait for a task's later changes.
 const INDEXING_DELAY: Duration = Duration::from_secs(30);
-const MOST_CANDIDATES: usize = 10;
+const MAX_CANDIDATES: usize = 10;
 
 impl Queue {
     pub async fn search(&self, wanted: &TaskSearch) -> Result<Vec<TaskView>> {
@@ -70,7 +70,7 @@ impl Queue {
         {
             return Ok(id);
         }
-        let found = search::with_id_part(&mut db, part, MOST_CANDIDATES as u32 + 1).await?;
+        let found = search::with_id_part(&mut db, part, MAX_CANDIDATES as u32 + 1).await?;
         match &found[..] {
             [] => {
                 let message = format!("Task not found: {part}");
@@ -80,13 +80,13 @@ impl Queue {
             _ => {}
         }
         let mut message = format!("Several tasks have {part} in their id; type more of it:");
-        for id in found.iter().take(MOST_CANDIDATES) {
+        for id in found.iter().take(MAX_CANDIDATES) {
             if let Some(task) = tasks::find(&mut db, id).await? {
                 let title = handoff_protocol::changes::one_line(&task.header.title);
                 message += &format!("\n  {id}  {title}");
             }
         }
-        if found.len() > MOST_CANDIDATES {
+        if found.len() > MAX_CANDIDATES {
             message += "\n  and older ones";
         }
         Err(Error::conflict(message))

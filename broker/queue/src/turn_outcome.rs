@@ -3,7 +3,7 @@
 use handoff_protocol::{Reason, message::MessageKind};
 
 /// Bounds the reminders when outages keep coming.
-const MOST_REMINDERS_AFTER_OUTAGES: usize = 5;
+const MAX_REMINDERS_AFTER_OUTAGES: usize = 5;
 
 #[derive(Debug, Clone, Default)]
 pub struct TurnOutcome {
@@ -64,7 +64,7 @@ impl TurnOutcome {
             }
             // During an outage tool calls fail, and ChatGPT's reply may then read like a refusal.
             None | Some(Reason::CallRefused)
-                if self.outage && self.reminders_after_outages < MOST_REMINDERS_AFTER_OUTAGES =>
+                if self.outage && self.reminders_after_outages < MAX_REMINDERS_AFTER_OUTAGES =>
             {
                 remind(true)
             }

@@ -6,8 +6,8 @@
 use handoff_protocol::Error;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
-const MOST_WORDS: usize = 16;
-const MOST_CHARACTERS: usize = 1_000;
+const MAX_WORDS: usize = 16;
+const MAX_CHARACTERS: usize = 1_000;
 /// A shorter word must match whole, as it would begin too many others.
 const SHORTEST_PREFIX: usize = 3;
 const EXCERPT_CHARACTERS: usize = 160;
@@ -126,10 +126,9 @@ pub struct Words(Vec<Phrase>);
 impl Words {
     /// `None` if `typed` is blank.
     pub fn parse(typed: &str) -> Result<Option<Self>, Error> {
-        if typed.split_whitespace().count() > MOST_WORDS || typed.chars().count() > MOST_CHARACTERS
-        {
+        if typed.split_whitespace().count() > MAX_WORDS || typed.chars().count() > MAX_CHARACTERS {
             return Err(Error::invalid(format!(
-                "Search for {MOST_WORDS} words at most, of {MOST_CHARACTERS} characters in all."
+                "Search for {MAX_WORDS} words at most, of {MAX_CHARACTERS} characters in all."
             )));
         }
         let phrase = |word: &str| {

@@ -25,7 +25,7 @@ use crate::{
     open_files,
 };
 
-const MOST_IDLE: u64 = 512;
+const MAX_IDLE: u64 = 512;
 /// Longer than tunnels and clients keep a spare connection, so that none is closed as it is reused.
 const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 const LONGEST_HEAD: usize = 64 * 1024;
@@ -35,7 +35,7 @@ const LINGER: Duration = Duration::from_secs(2);
 /// Serves until `stop`, and then until the requests under way are answered.
 pub async fn serve(mut listener: TcpListener, router: Router, stop: CancellationToken) {
     // There are three listeners, and most file descriptors must stay free for real work.
-    let room = (open_files::limit() / 8).clamp(1, MOST_IDLE);
+    let room = (open_files::limit() / 8).clamp(1, MAX_IDLE);
     let (idle, connections) = (Arc::new(Crowd::new(room as usize)), TaskTracker::new());
     let accepting = async {
         loop {

@@ -9,7 +9,7 @@ use super::ChatTab;
 use crate::{cdp::CALL_DEADLINE, tab::Point};
 
 /// No step of a menu needs more inputs than this.
-const MOST_INPUTS: usize = 30;
+const MAX_INPUTS: usize = 30;
 
 /// What a step of the page script needs next.
 #[derive(Deserialize)]
@@ -34,7 +34,7 @@ impl ChatTab {
         let max_wait = self.lease.tabs.settings().timeouts.app_list;
         let parameters = json!([app, max_wait.as_millis(), self.chat_state().is_final_try]);
         let mut need = self.tab().call("beginMention", json!([])).await?;
-        for _ in 0..MOST_INPUTS {
+        for _ in 0..MAX_INPUTS {
             self.give(need).await?;
             need = (self.tab())
                 .call_within("mentionApp", parameters.clone(), max_wait + CALL_DEADLINE)
@@ -48,7 +48,7 @@ impl ChatTab {
 
     /// Gives a step of the page script the input that it asks for, until it is done.
     pub(super) async fn drive(&self, step: &str, parameter: Value) -> Result<Value, Problem> {
-        for round in 0..MOST_INPUTS {
+        for round in 0..MAX_INPUTS {
             match self.tab().call(step, json!([round, parameter])).await? {
                 Need::Done(value) => return Ok(value),
                 need => self.give(need).await?,

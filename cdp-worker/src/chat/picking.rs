@@ -12,7 +12,7 @@ use crate::picker::Selection;
 /// The page can take a choice back as the picker closes, so each further try gives it this much
 /// longer to store the choice first.
 const PAUSE: Duration = Duration::from_millis(400);
-const MOST_TRIES: u32 = 3;
+const MAX_TRIES: u32 = 3;
 
 impl ChatTab {
     /// Opens the picker, runs the steps and closes it. Gives each step's result.
@@ -89,7 +89,7 @@ impl ChatTab {
                 ),
                 (model, _) => (vec![("chooseModel", model)], &mut model_tries),
             };
-            if *tries == MOST_TRIES {
+            if *tries == MAX_TRIES {
                 let note = "the picker did not keep the choice";
                 return Err(Problem::with_note(Reason::ModelUnavailable, note));
             }

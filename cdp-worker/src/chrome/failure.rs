@@ -7,8 +7,8 @@ use handoff_protocol::Problem;
 
 use super::unreachable;
 
-const MOST_LINES: usize = 3;
-const MOST_CHARACTERS: usize = 240;
+const MAX_LINES: usize = 3;
+const MAX_CHARACTERS: usize = 240;
 /// Chrome logs these on a good start too, and its helpers do when it has ended.
 const NOISE: [&str; 3] = [":dbus/", "zygote_linux.cc", "crashpad/"];
 
@@ -72,7 +72,7 @@ fn last_words(output: &str) -> String {
     if !said.iter().all(is_noise) {
         said.retain(|line| !is_noise(line));
     }
-    let last = said.into_iter().take(MOST_LINES).rev().map(|line| {
+    let last = said.into_iter().take(MAX_LINES).rev().map(|line| {
         // The prefix has the time and the process, which would make each try a new problem.
         let prefixed = line
             .strip_prefix('[')
@@ -81,7 +81,7 @@ fn last_words(output: &str) -> String {
         String::from_iter(
             words
                 .filter(|letter| !letter.is_control())
-                .take(MOST_CHARACTERS),
+                .take(MAX_CHARACTERS),
         )
     });
     last.collect::<Vec<_>>().join(" / ")
@@ -112,6 +112,6 @@ mod tests {
         assert_eq!(last_words(fatal), "No usable sandbox!");
         assert_eq!(last_words("1\n2\r\n3\n\u{1b}4"), "2 / 3 / 4");
         assert_eq!(last_words("[1:ERROR:dbus/bus.cc:4] No bus"), "No bus");
-        assert_eq!(last_words(&"é".repeat(999)), "é".repeat(MOST_CHARACTERS));
+        assert_eq!(last_words(&"é".repeat(999)), "é".repeat(MAX_CHARACTERS));
     }
 }

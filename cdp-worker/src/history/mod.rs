@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// Each further stretch of the sidebar is a request, and too many bring a throttle.
-const MOST_CHATS: usize = 200;
+const MAX_CHATS: usize = 200;
 const TWO_ANSWERS: &str =
     "[Left out: ChatGPT shows two answers to compare. Choose one in the chat, and read it again.]";
 const RESEARCH_REPORT: &str = "[Left out: a deep research report.]";
@@ -106,7 +106,7 @@ async fn list(visitor: Visitor<'_>) -> Result<ChatList, Problem> {
             break found.sizes().is_empty();
         };
         found.add(window);
-        if found.sizes().len() > MOST_CHATS {
+        if found.sizes().len() > MAX_CHATS {
             break false;
         }
         if let Onward::Stop { at_end } = visitor.show_older("chats", &oldest).await? {
@@ -115,7 +115,7 @@ async fn list(visitor: Visitor<'_>) -> Result<ChatList, Problem> {
     };
     Ok(ChatList {
         partial: !complete || found.has_gap,
-        chats: found.into_contents().take(MOST_CHATS).collect(),
+        chats: found.into_contents().take(MAX_CHATS).collect(),
     })
 }
 

@@ -6,7 +6,7 @@ use super::markup::{is_button, is_hidden, is_interface, tag};
 
 /// The largest size of an icon, in pixels.
 const LARGEST_ICON: f64 = 48.0;
-const MOST_LABELS: usize = 200;
+const MAX_LABELS: usize = 200;
 
 /// What to call the element, if it is such a part.
 pub fn kind(element: ElementRef) -> Option<&'static str> {
@@ -63,8 +63,8 @@ fn labels(figure: ElementRef<'_>) -> impl Iterator<Item = String> {
 }
 
 pub fn notice(figure: ElementRef, kind: &str) -> String {
-    let mut labels: Vec<_> = labels(figure).take(MOST_LABELS + 1).collect();
-    if let Some(surplus) = labels.get_mut(MOST_LABELS) {
+    let mut labels: Vec<_> = labels(figure).take(MAX_LABELS + 1).collect();
+    if let Some(surplus) = labels.get_mut(MAX_LABELS) {
         *surplus = "and more".into();
     }
     match labels.is_empty() {

@@ -13,7 +13,7 @@ use handoff_settings::write_private;
 use serde::{Deserialize, Serialize};
 
 /// Beyond this, the chat whose choice was changed longest ago is forgotten.
-const MOST_CHATS: usize = 1_000;
+const MAX_CHATS: usize = 1_000;
 
 /// What the picker shows. A part is `None` where the picker has no such control.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ impl Entries {
         change(&mut entry);
         self.chats.push((key.into(), entry));
         self.chats
-            .drain(..self.chats.len().saturating_sub(MOST_CHATS));
+            .drain(..self.chats.len().saturating_sub(MAX_CHATS));
     }
 }
 

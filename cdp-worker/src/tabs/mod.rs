@@ -39,7 +39,7 @@ use crate::{
 };
 
 const CLOSE_AGAIN_AFTER: Duration = Duration::from_millis(100);
-const MOST_CLOSES: u32 = 50;
+const MAX_CLOSES: u32 = 50;
 
 struct State {
     ledger: Ledger,
@@ -425,7 +425,7 @@ fn close_until_gone(socket: Socket, target: &str) -> impl Future<Output = ()> + 
     let first = close();
     async move {
         let mut reply = first.await;
-        for _ in 1..MOST_CLOSES {
+        for _ in 1..MAX_CLOSES {
             if reply.is_err() {
                 return;
             }

@@ -12,7 +12,7 @@ use handoff_terminal::{
 
 use super::place;
 
-const MOST_ROWS: usize = 50;
+const MAX_ROWS: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -186,5 +186,5 @@ pub fn report(id: impl std::fmt::Display, changes: &Changes) -> String {
             "\n`handoff diff {id}` prints the change, and `handoff undo {id}` takes it back."
         ),
     };
-    list(changes, MOST_ROWS) + &next
+    list(changes, MAX_ROWS) + &next
 }

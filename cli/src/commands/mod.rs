@@ -1,6 +1,7 @@
 //! What each command does.
 
 pub mod actions;
+pub mod agent;
 pub mod ask;
 mod bundle;
 pub mod canary;
@@ -10,7 +11,6 @@ pub mod config;
 pub mod daemon;
 pub mod dashboard;
 mod dry_run;
-pub mod ide;
 pub mod input;
 pub mod keys;
 pub mod list;

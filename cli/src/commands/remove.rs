@@ -22,7 +22,7 @@ use super::{list, place};
 use crate::args::TaskRef;
 
 const PAGE: u32 = 1_000;
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 /// A shorter part is found in some id by chance, as `30d` is if `--older-than` was forgotten.
 const SHORTEST_SURE_PART: usize = 6;
 
@@ -119,7 +119,7 @@ async fn confirmed(client: &Client, age: Duration, remove: &Remove) -> anyhow::R
         terminal::note(format_args!("In {scope}, no task {when}."));
         return Ok(Vec::new());
     }
-    let listed = &tasks[..tasks.len().min(MOST_LISTED)];
+    let listed = &tasks[..tasks.len().min(MAX_LISTED)];
     terminal::note(format_args!(
         "In {scope}, these {when}:\n{}",
         list::table(listed, remove.all)

@@ -232,7 +232,10 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
 }
 
 fn drift_lines(drift: Drift) -> Vec<String> {
-    let changed = drift.changed.iter().map(|path| format!("{path} (modified)"));
+    let changed = drift
+        .changed
+        .iter()
+        .map(|path| format!("{path} (modified)"));
     let deleted = drift.deleted.iter().map(|path| format!("{path} (missing)"));
     let diff = drift.diff_changed.then(|| "the diff".into());
     changed.chain(deleted).chain(diff).collect()

@@ -15,8 +15,8 @@ use serde_json::json;
 use super::daemon::NOT_RUNNING;
 
 /// With these, the usual status fits 24 lines of 80 columns.
-const MOST_TASKS: usize = 4;
-const MOST_SETTINGS: usize = 6;
+const MAX_TASKS: usize = 4;
+const MAX_SETTINGS: usize = 6;
 const TITLE_COLUMNS: usize = 38;
 
 type Row = [String; 2];
@@ -120,7 +120,7 @@ fn task_rows(open: &[TaskView], status: &DaemonStatus) -> Vec<Row> {
         ("Running", running, status.queue.running),
         ("Waiting", waiting, status.queue.queued),
     ] {
-        let shown = &tasks[..tasks.len().min(MOST_TASKS)];
+        let shown = &tasks[..tasks.len().min(MAX_TASKS)];
         let mut lines = Vec::new();
         for alike in shown.chunk_by(|one, next| explanation(one) == explanation(next)) {
             lines.extend(alike.iter().map(|task| {
@@ -156,7 +156,7 @@ fn changed_settings(report: &SettingsReport) -> Vec<Row> {
     // Settings from environment variables come first, so that shortening the list does not hide them.
     changed.sort_by_key(|setting| !setting.is_from_variable());
     let mut lines = Vec::new();
-    for setting in changed.iter().take(MOST_SETTINGS) {
+    for setting in changed.iter().take(MAX_SETTINGS) {
         let line = format!("{} = {}", setting.key, setting.value);
         lines.push(match setting.is_from_variable() {
             true => format!("{line}, from {}", setting.source),

@@ -202,7 +202,12 @@ fn show_summary(settings: &WorkbenchSettings) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn set_rights(home: &Home, settings: &WorkbenchSettings, rights: &[Right], on: bool) -> anyhow::Result<()> {
+async fn set_rights(
+    home: &Home,
+    settings: &WorkbenchSettings,
+    rights: &[Right],
+    on: bool,
+) -> anyhow::Result<()> {
     let value = permissions::rights_value(settings, rights, on);
     show_summary(&save(home, "workbench.allow", value).await?.0)
 }

@@ -14,13 +14,13 @@ use handoff_terminal as terminal;
 use serde_json::json;
 
 use super::{
-    ide::{Hook, Tools},
+    agent::{Hook, Tools},
     sandbox::Sandbox,
 };
 
 const OPENING: &str = "\
 ChatGPT is simulated here: a page on this machine and a scripted model stand in for it, and the
-demo plays the IDE. The daemon, the browser, the MCP server and the hooks are the real ones.
+demo plays the coding agent. The daemon, the browser, the MCP server and the hooks are the real ones.
 No account is used, and nothing leaves this machine.
 ";
 const QUESTION: &str = "Can two transfers in opposite directions deadlock?";
@@ -99,7 +99,7 @@ async fn hand_off(
     let tools = Tools::connect(sandbox).await?;
     let count = tools.count().await?;
     steps.done(
-        "IDE",
+        "agent",
         format_args!("started `handoff mcp` and found {count} tools"),
     )?;
 
@@ -107,7 +107,7 @@ async fn hand_off(
     let created = tools.call("handoff_create_task", arguments).await?;
     let id: TaskId = serde_json::from_value(created["taskId"].clone())?;
     steps.done(
-        "IDE",
+        "agent",
         format_args!("called handoff_create_task with {FILE_NAME}, and got {id}"),
     )?;
     steps.quote(QUESTION)?;
@@ -128,10 +128,13 @@ async fn hand_off(
 
     let post_tool = Hook::post_tool(sandbox, &created).await?;
     post_tool.reply("additional_context").await?;
-    steps.done("hook", "post-tool tied the task to the IDE's conversation")?;
+    steps.done(
+        "hook",
+        "post-tool tied the task to the coding agent's conversation",
+    )?;
 
     let stop = Hook::stop(sandbox).await?;
-    steps.done("IDE", "ended the agent's turn, which starts the stop hook")?;
+    steps.done("agent", "ended its turn, which starts the stop hook")?;
 
     chatgpt.release();
     sees(&|record| record.task(id.as_str()).is_some()).await?;
@@ -155,6 +158,9 @@ async fn hand_off(
             .all(|call| call.arguments["result"] == answer),
         "The answer changed on its way back; please report this as a bug"
     );
-    steps.done("IDE", "called handoff_get_result and got the exact answer")?;
+    steps.done(
+        "agent",
+        "called handoff_get_result and got the exact answer",
+    )?;
     Ok(answer.into())
 }

@@ -17,7 +17,7 @@ use crate::{
 /// A larger file is mostly generated, and would crowd out the others.
 const LARGEST_FILE: u64 = 256 << 10;
 /// The commit messages and a long diff are attachments too.
-const MOST_FILES: usize = limits::FILES - 2;
+const MAX_FILES: usize = limits::FILES - 2;
 
 impl Collector {
     /// Adds changed files until `room` bytes are used. Returns those that only the diff shows.
@@ -40,7 +40,7 @@ impl Collector {
             if self.files.iter().any(is_whole) {
                 continue;
             }
-            let may_fit = index < MOST_FILES && self.files.len() < MOST_FILES;
+            let may_fit = index < MAX_FILES && self.files.len() < MAX_FILES;
             let attachment = (may_fit.then(|| content(root, head, &file.path)).flatten())
                 .filter(|bytes| bytes.len() as u64 <= LARGEST_FILE && bytes.len() <= room)
                 .and_then(|bytes| self.snapshot(&file.path, &bytes, None, false).ok());

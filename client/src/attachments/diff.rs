@@ -25,7 +25,7 @@ use crate::workspace::git;
 /// More lines than a key or a Kubernetes Secret has.
 const WIDE_CONTEXT: &str = "--unified=200";
 /// The asker is told of all.
-const MOST_NAMED_TO_MODEL: usize = 50;
+const MAX_NAMED_TO_MODEL: usize = 50;
 /// Git cuts a heading at 80 bytes, less any part of a character.
 const LONGEST_HEADING: usize = 76;
 /// A notebook's line of image data is far longer than this.
@@ -179,9 +179,9 @@ fn trailer(
     }: &Comparison,
 ) -> String {
     let mut lines = notes.clone();
-    let named = left_out.iter().take(MOST_NAMED_TO_MODEL);
+    let named = left_out.iter().take(MAX_NAMED_TO_MODEL);
     lines.extend(named.map(|skipped| format!("Left out of this diff: {skipped}")));
-    if let Some(more @ 1..) = left_out.len().checked_sub(MOST_NAMED_TO_MODEL) {
+    if let Some(more @ 1..) = left_out.len().checked_sub(MAX_NAMED_TO_MODEL) {
         lines.push(format!("Left out of this diff: {more} more"));
     }
     let comment = |line: &String| format!("# {}\n", line.replace(char::is_control, "?"));

@@ -12,7 +12,7 @@ use super::{pattern::Exclusion, policy, read_start};
 /// In order of preference.
 const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// Far more than is sent, so that a credential at the cut is still seen whole by the mask.
-const MOST_BYTES: u64 = 64 * 1024;
+const MAX_BYTES: u64 = 64 * 1024;
 
 /// The first that has any text of the user's, not yet masked or cut. `root` is canonical.
 /// Nobody asked for it, so it is passed over if it may not be attached or a `!` pattern covers it.
@@ -29,7 +29,7 @@ pub(crate) fn find(root: &Path, base: &Path, patterns: &[String]) -> Option<Inst
         if (exclusions.iter()).any(|rule| rule.covers(&path) || rule.covers(&real_path)) {
             return None;
         }
-        let bytes = read_start(&real_path, MOST_BYTES).ok()?;
+        let bytes = read_start(&real_path, MAX_BYTES).ok()?;
         if text::is_binary(&bytes) {
             return None;
         }
@@ -38,7 +38,7 @@ pub(crate) fn find(root: &Path, base: &Path, patterns: &[String]) -> Option<Inst
         (!text.is_empty()).then(|| Instructions {
             path: name.into(),
             link_target: (target != name).then_some(target),
-            truncated: bytes.len() as u64 == MOST_BYTES,
+            truncated: bytes.len() as u64 == MAX_BYTES,
             text,
         })
     })

@@ -1,16 +1,16 @@
 //! Finds the files that patterns select, without reading any of them.
 
 use std::{
-    io::IsTerminal,
     collections::{HashMap, HashSet},
     env,
+    io::IsTerminal,
     path::{Component, Path, PathBuf},
     sync::Arc,
 };
 
 use handoff_protocol::{Error, ErrorCode, LineRange};
-use mise_agent_env::Agent;
 use ignore::{Walk, WalkBuilder};
+use mise_agent_env::Agent;
 
 use super::{
     Skipped, lines,
@@ -21,8 +21,8 @@ use super::{
 use crate::workspace::{self, git};
 
 /// Well past the limit on files, as many of a folder's may turn out to be binary.
-const MOST_MATCHES: usize = 5_000;
-const MOST_VISITED: usize = 300_000;
+const MAX_MATCHES: usize = 5_000;
+const MAX_VISITED: usize = 300_000;
 const MEDIA_EXTENSIONS: [&str; 6] = ["gif", "jpeg", "jpg", "pdf", "png", "webp"];
 
 /// Where a caller's patterns may lead.
@@ -280,9 +280,9 @@ impl Search<'_> {
                 }),
                 Err(refusal) => self.skip(&path, &refusal),
             }
-            if self.found.len() > MOST_MATCHES {
+            if self.found.len() > MAX_MATCHES {
                 let files = self.found.values().map(|file| (&*file.name, file.size));
-                let found = format!("more than {MOST_MATCHES} files");
+                let found = format!("more than {MAX_MATCHES} files");
                 return Err(over_limits(&found, files.collect()));
             }
         }
@@ -292,9 +292,9 @@ impl Search<'_> {
     fn matches(&mut self, pattern: &Pattern) -> Result<Vec<PathBuf>, Error> {
         let mut paths = HashSet::new();
         for (visited, entry) in self.walk(pattern).enumerate() {
-            if visited > MOST_VISITED {
+            if visited > MAX_VISITED {
                 let message = format!(
-                    "{} means searching more than {MOST_VISITED} files; start it at a smaller \
+                    "{} means searching more than {MAX_VISITED} files; start it at a smaller \
                      folder, or exclude large ones with `!`",
                     pattern.text
                 );

@@ -14,7 +14,7 @@ use super::{Converted, Outcome};
 
 /// OpenAI's models scale anything larger down to this.
 const LONGEST_SIDE: u32 = 2048;
-const MOST_PIXELS: u64 = 64_000_000;
+const MAX_PIXELS: u64 = 64_000_000;
 /// A PNG larger than this is a photograph, which JPEG keeps in a fraction of the size.
 const LARGEST_PNG: usize = 2 << 20;
 const JPEG_QUALITY: u8 = 88;
@@ -26,7 +26,7 @@ pub fn format_of(start: &[u8]) -> Option<ImageFormat> {
 }
 
 pub fn convert(bytes: &[u8]) -> Outcome {
-    let too_large = || format!("of over {} megapixels", MOST_PIXELS / 1_000_000);
+    let too_large = || format!("of over {} megapixels", MAX_PIXELS / 1_000_000);
     let damaged = |error: ImageError| match error {
         ImageError::Limits(_) => too_large(),
         error => format!("that is damaged ({error})"),
@@ -35,7 +35,7 @@ pub fn convert(bytes: &[u8]) -> Outcome {
     let reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut decoder = reader.into_decoder().map_err(damaged)?;
     let (width, height) = decoder.dimensions();
-    if u64::from(width) * u64::from(height) > MOST_PIXELS {
+    if u64::from(width) * u64::from(height) > MAX_PIXELS {
         return Err(too_large());
     }
     if format == ImageFormat::Jpeg && !has_jpeg_ending(bytes) {

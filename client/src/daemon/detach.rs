@@ -1,11 +1,11 @@
-//! Starts a process that is fully detached from the IDE that ran this one.
+//! Starts a process that is fully detached from the coding agent that ran this one.
 
 use std::{
     io,
     process::{Child, Command},
 };
 
-/// Starts `command` in a new session with no inherited descriptors. An IDE kills its servers'
+/// Starts `command` in a new session with no inherited descriptors. A coding agent kills its servers'
 /// process group, and waits for every pipe that it gave them to close.
 #[cfg(unix)]
 #[allow(unsafe_code)]
@@ -39,7 +39,7 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     spawn_outside_job(|flags| command.creation_flags(flags).spawn())
 }
 
-/// Starts a process outside the current job object, because an IDE waits for or kills all of a
+/// Starts a process outside the current job object, because a coding agent waits for or kills all of a
 /// hook's job. If the job forbids that, starts it inside: a short-lived daemon is better than none.
 #[cfg(any(windows, test))]
 fn spawn_outside_job<Process>(
@@ -56,7 +56,7 @@ fn spawn_outside_job<Process>(
 }
 
 /// Makes every handle of this process non-inheritable. On Windows a child gets all inheritable
-/// handles, whatever its own stdio is, and a daemon that held the IDE's pipes would keep the IDE
+/// handles, whatever its own stdio is, and a daemon that held the coding agent's pipes would keep the coding agent
 /// waiting for ever. A shell in between passes on extra copies of them, so the standard three are
 /// not enough.
 ///

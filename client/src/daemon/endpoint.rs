@@ -50,7 +50,7 @@ pub fn check_api(daemon: &DaemonInfo) -> Result<(), Failure> {
         return Ok(());
     }
     let fix = if daemon.api > API_VERSION {
-        "upgrade this copy of Handoff and restart the IDE that uses it"
+        "upgrade this copy of Handoff and restart the coding agent that uses it"
     } else {
         "upgrade the daemon's copy of Handoff"
     };

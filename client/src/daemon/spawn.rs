@@ -28,7 +28,7 @@ pub async fn daemon(program: &Path, home: &Home) -> Result<(), Failure> {
         .stderr(Stdio::piped());
     let cannot_run = |error: io::Error| {
         Failure::fatal(format!(
-            "Cannot run {} as the daemon ({error}); if Handoff was moved, restart the IDE",
+            "Cannot run {} as the daemon ({error}); if Handoff was moved, restart the coding agent",
             program.display()
         ))
     };

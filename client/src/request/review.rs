@@ -10,7 +10,7 @@ use crate::{attachments::Collector, workspace::git};
 /// No real attachment is under `.git`.
 const COMMITS_PATH: &str = ".git/commits.txt";
 const COMMITS_BYTES: usize = 64 << 10;
-const MOST_COMMITS: &str = "--max-count=2000";
+const MAX_COMMITS: &str = "--max-count=2000";
 const USUAL_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
 const UNCOMMITTED: &str = "HEAD";
 /// What the diff and the files may take together. At three to four bytes a token, this leaves part
@@ -179,7 +179,7 @@ fn commit_messages(root: &Path, diff: &Comparison, told: &mut Vec<String>) -> St
         "--no-follow",
         "--encoding=UTF-8",
         "--format=commit %h%n%B",
-        MOST_COMMITS,
+        MAX_COMMITS,
         head,
         &since,
         "--",

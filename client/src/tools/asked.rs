@@ -13,7 +13,7 @@ use handoff_protocol::{Error, ErrorCode, TaskId, TaskView, api::ListQuery, tools
 use crate::Client;
 
 const REMEMBERED: usize = 200;
-const MOST_CANDIDATES: usize = 20;
+const MAX_CANDIDATES: usize = 20;
 
 /// What was asked through this server, oldest first, each with its conversation if that is known.
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Asked {
             .map(|(_, id)| id.clone())
             .collect();
         let mut tasks = Vec::new();
-        for id in &ids[ids.len().saturating_sub(MOST_CANDIDATES)..] {
+        for id in &ids[ids.len().saturating_sub(MAX_CANDIDATES)..] {
             match client.task(id).await {
                 Err(error) if error.code == ErrorCode::NotFound => {}
                 task => tasks.push(task?),

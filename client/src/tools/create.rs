@@ -57,7 +57,7 @@ pub struct Input {
     write: Option<bool>,
     /// Makes it a job, in which ChatGPT works in the user's approved folders over several turns. Set it only if the user asks.
     job: Option<JobPlan>,
-    /// The IDE's own id for this conversation. Leave it out unless you were given one.
+    /// The coding agent's own id for this conversation. Leave it out unless you were given one.
     #[schemars(length(max = limits::CONVERSATION_ID))]
     client_session_id: Option<String>,
     /// An older name for clientSessionId.
@@ -174,7 +174,7 @@ fn hint(task: &TaskView, scoped: bool) -> String {
     let poll = "call handoff_get_result with this taskId and waitSeconds 50, and repeat until the task has an outcome";
     let next = if scoped {
         format!(
-            "End your turn: Handoff's stop hook resumes this conversation with the outcome. If you are a subagent, or this IDE runs no Handoff hooks, {poll}."
+            "End your turn: Handoff's stop hook resumes this conversation with the outcome. If you are a subagent, or Handoff's hooks are not installed here, {poll}."
         )
     } else {
         format!(

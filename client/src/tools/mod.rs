@@ -1,4 +1,4 @@
-//! The tools that an IDE's agent calls.
+//! The tools that a coding agent calls.
 
 mod ask;
 mod asked;
@@ -47,7 +47,7 @@ A long answer comes in pages: follow nextPage to the end. \
 When a reply has a reason, tell the user its detail and action; a blocked task carries on by itself once the cause clears. \
 Weigh the answer as a colleague's advice, and check it against the code before you act on it.";
 
-pub struct IdeTools {
+pub struct AgentTools {
     /// Kept as an error so that the server still starts, and each call says what is wrong.
     client: Result<Client, Error>,
     /// As this process resolves them, with its variables.
@@ -59,7 +59,7 @@ pub struct IdeTools {
     conversations: conversations::Conversations,
 }
 
-impl IdeTools {
+impl AgentTools {
     /// `default_root` is the workspace of a call that names none.
     pub fn new(
         client: Result<Client, Error>,
@@ -80,7 +80,7 @@ impl IdeTools {
 }
 
 #[async_trait]
-impl ToolHost for IdeTools {
+impl ToolHost for AgentTools {
     fn name(&self) -> &'static str {
         "chatgpt-mcp"
     }
@@ -183,7 +183,7 @@ fn with_warning(mut output: Output, warning: String) -> Output {
     output
 }
 
-impl IdeTools {
+impl AgentTools {
     async fn dispatch(&self, call: ToolCall, unused: Option<String>) -> Result<Output, Error> {
         let client = self.client.as_ref().map_err(Error::clone)?;
         let (root, asked) = (&self.default_root, &self.asked);

@@ -9,7 +9,7 @@ import { notify } from '../notices.js';
 
 /** @import { Changes, FileChange } from '../types.js' */
 
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 const LONGEST_PATCH = 2_000_000;
 const TONES = { added: 'good', changed: 'idle', deleted: 'bad' };
 
@@ -49,12 +49,12 @@ export function changesCard(id, { files, leftOut, undoneBy, warnings = [], probl
     : files.length > 0 && button('Undo all changes', () => undo({ work: id }));
   const notes = [
     files.length === 0 && !problem && 'No file was changed.',
-    files.length > MOST_ROWS && `And ${files.length - MOST_ROWS} more.`,
+    files.length > MAX_ROWS && `And ${files.length - MAX_ROWS} more.`,
     leftOut && `Not in the snapshots: ${leftOut.map(({ path }) => plainName(path)).join(', ')}.`,
     ...warnings,
     problem,
   ];
   return card('Changed files', action,
-    h('div', 'padded', files.length > 0 && h('ul', 'changes', files.slice(0, MOST_ROWS).map(row)), notes.map((note) => note && h('p', 'muted', sentence(note)))),
+    h('div', 'padded', files.length > 0 && h('ul', 'changes', files.slice(0, MAX_ROWS).map(row)), notes.map((note) => note && h('p', 'muted', sentence(note)))),
     files.length > 0 && fold('Diff', () => patchBlock(id)));
 }

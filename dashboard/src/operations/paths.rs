@@ -11,8 +11,8 @@ use serde::Deserialize;
 
 use super::{Reply, blocking};
 
-const MOST_SUGGESTIONS: usize = 12;
-const MOST_ENTRIES_READ: usize = 20_000;
+const MAX_SUGGESTIONS: usize = 12;
+const MAX_ENTRIES_READ: usize = 20_000;
 
 /// Requires an absolute path, because the user does not know the daemon's working folder. Spaces
 /// and quotes around it are dropped, unless the folder's name really has them.
@@ -50,7 +50,7 @@ fn completions(Typing { typed, within }: &Typing) -> Option<Vec<String>> {
         None => folder(parent).ok()?,
     };
     let start = start.to_lowercase();
-    let entries = fs::read_dir(listed).ok()?.take(MOST_ENTRIES_READ).flatten();
+    let entries = fs::read_dir(listed).ok()?.take(MAX_ENTRIES_READ).flatten();
     let mut found: Vec<String> = entries
         .filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
@@ -65,6 +65,6 @@ fn completions(Typing { typed, within }: &Typing) -> Option<Vec<String>> {
         })
         .collect();
     found.sort();
-    found.truncate(MOST_SUGGESTIONS);
+    found.truncate(MAX_SUGGESTIONS);
     Some(found)
 }

@@ -225,7 +225,11 @@ fn apply(home: &Home, change: Change) -> anyhow::Result<Vec<String>> {
 }
 
 fn save_roots(home: &Home, roots: &[PathBuf]) -> anyhow::Result<Vec<String>> {
-    save(home, "workbench.roots", Some(permissions::roots_value(roots)?))
+    save(
+        home,
+        "workbench.roots",
+        Some(permissions::roots_value(roots)?),
+    )
 }
 
 fn save(home: &Home, key: &str, value: Option<toml_edit::Value>) -> anyhow::Result<Vec<String>> {

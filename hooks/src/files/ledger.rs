@@ -91,7 +91,7 @@ impl Ledger {
         let text = disk::read(&path(home)).map_err(|defect| defect.in_file(&path(home)))?;
         let record = serde_json::from_str(text.as_deref().unwrap_or("{}")).map_err(|error| {
             let cause =
-                "the record of the IDEs' files is damaged; delete it and run `handoff setup` again";
+                "the record of the coding agents' files is damaged; delete it and run `handoff setup` again";
             Defect::at(error.line(), cause).in_file(&path(home))
         })?;
         Ok(Self {

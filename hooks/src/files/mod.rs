@@ -1,4 +1,4 @@
-//! Handoff's entries in each IDE's own files: the MCP server, the hooks, the rule and the skill.
+//! Handoff's entries in each coding agent's own files: the MCP server, the hooks, the rule and the skill.
 
 mod command;
 mod disk;

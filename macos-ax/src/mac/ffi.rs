@@ -23,10 +23,10 @@ use core_foundation::{
     url::CFURL,
 };
 
-use crate::system::{AxError, MOST_NODES, MOST_TEXT, Setting, Value};
+use crate::system::{AxError, MAX_NODES, MAX_TEXT, Setting, Value};
 
 const TIMEOUT_SECONDS: f32 = 2.0;
-const MOST_PROCESSES: usize = 32_768;
+const MAX_PROCESSES: usize = 32_768;
 
 /// An `AXUIElement`, compared with `CFEqual`.
 #[derive(Clone, PartialEq)]
@@ -69,7 +69,7 @@ fn text(string: &CFString) -> Value<Element> {
     let length = string.char_len();
     let Some(count) = usize::try_from(length)
         .ok()
-        .filter(|count| *count <= MOST_TEXT)
+        .filter(|count| *count <= MAX_TEXT)
     else {
         return Value::TooLarge;
     };
@@ -123,7 +123,7 @@ fn convert(value: Option<CFType>, lists: u8) -> Value<Element> {
             unsafe { retained(CFAttributedStringGetString(styled.as_concrete_TypeRef()).cast()) };
         convert(plain, 0)
     } else if let Some(array) = value.downcast::<CFArray>().filter(|_| lists > 0) {
-        if array.len().unsigned_abs() > MOST_NODES {
+        if array.len().unsigned_abs() > MAX_NODES {
             return Value::TooLarge;
         }
         // SAFETY: the items are borrowed from `array`, which is live.
@@ -302,7 +302,7 @@ pub fn screen_is_locked() -> bool {
 }
 
 pub fn pids() -> Vec<i32> {
-    let mut pids = vec![0_i32; MOST_PROCESSES];
+    let mut pids = vec![0_i32; MAX_PROCESSES];
     let bytes = size_of_val(pids.as_slice()) as c_int;
     // SAFETY: the buffer has that many bytes. The result counts pids, not bytes.
     let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), bytes) };

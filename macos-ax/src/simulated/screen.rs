@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     AppKind,
-    system::{MOST_TEXT, Value},
+    system::{MAX_TEXT, Value},
 };
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl El {
         // The real FFI layer also refuses to copy a text this large.
         self.attribute(
             name,
-            if text.len() > MOST_TEXT {
+            if text.len() > MAX_TEXT {
                 Value::TooLarge
             } else {
                 Value::Text(text.into())

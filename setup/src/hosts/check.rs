@@ -1,4 +1,4 @@
-//! Whether each IDE's files are as setup would write them.
+//! Whether each coding agent's files are as setup would write them.
 
 use handoff_client::workspace;
 use handoff_hooks::{

@@ -74,7 +74,7 @@ pub fn translate(database: OldDatabase, usual_root: Option<&Path>) -> History {
             text(file, "source_path")?.strip_suffix(text(file, "relative_path")?)
         })
     };
-    // An IDE's conversation stays in one workspace.
+    // A coding agent's conversation stays in one workspace.
     let roots: HashMap<_, _> = (database.tasks.iter())
         .filter_map(|row| Some((conversation(row)?, recorded_root(row)?)))
         .collect();

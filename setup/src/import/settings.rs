@@ -15,7 +15,7 @@ use super::{
     workers::{self, Worker},
 };
 
-const MOST_WORKERS: usize = 8;
+const MAX_WORKERS: usize = 8;
 const OLDER_PROFILE: &str = "chrome-chatgpt-debug";
 
 pub struct Plan {
@@ -146,7 +146,7 @@ impl Plan {
                 &none,
             );
         } else {
-            let count = workers.len().min(MOST_WORKERS) as i64;
+            let count = workers.len().min(MAX_WORKERS) as i64;
             self.set(
                 home,
                 &format!("{} workers", workers.len()),

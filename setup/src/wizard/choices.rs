@@ -199,7 +199,7 @@ impl Choices {
         }
     }
 
-    /// Saves where this terminal finds Codex. A daemon that an IDE starts has other variables.
+    /// Saves where this terminal finds Codex. A daemon that a coding agent starts has other variables.
     fn record_codex(&mut self, settings: &CodexSettings) {
         if settings.home.is_none()
             && let Some(Ok(home)) = env::var_os("CODEX_HOME").map(path::absolute)

@@ -56,7 +56,7 @@ fn store(setup: &Setup, settings: &Settings, name: KeyName) -> anyhow::Result<()
                 "Would store any {name} key that {variable} or a hidden prompt gives."
             ));
         }
-        // A daemon that an IDE or the service starts will not have the variable.
+        // A daemon that a coding agent or the service starts will not have the variable.
         Some(key) => return keep(&key),
         None => {}
     }

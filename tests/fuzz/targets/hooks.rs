@@ -1,4 +1,4 @@
-//! The input is what an IDE writes to a hook, and also a text that a tool's result quotes.
+//! The input is what a coding agent writes to a hook, and also a text that a tool's result quotes.
 
 #![no_main]
 

@@ -6,10 +6,10 @@ use crate::{
     Result,
     engine::{Engine, has_part},
     memory::{Frame, Seen},
-    platform::{Control, MOST_CHILDREN, Platform, Window, quoted},
+    platform::{Control, MAX_CHILDREN, Platform, Window, quoted},
 };
 
-const MOST_VISITS: usize = 5000;
+const MAX_VISITS: usize = 5000;
 const SEARCH_TIME: Duration = Duration::from_secs(8);
 
 pub struct Filter<'a> {
@@ -49,7 +49,7 @@ impl<P: Platform> Engine<'_, P> {
         let mut visits = 0;
         while let Some(handle) = pending.pop() {
             visits += 1;
-            if controls.len() == most || visits > MOST_VISITS || Instant::now() > end {
+            if controls.len() == most || visits > MAX_VISITS || Instant::now() > end {
                 complete = false;
                 break;
             }
@@ -63,7 +63,7 @@ impl<P: Platform> Engine<'_, P> {
             // The children of a password field may spell out its text.
             if !control.secret {
                 let children = self.platform.children(&handle);
-                complete &= children.as_ref().is_ok_and(|all| all.len() < MOST_CHILDREN);
+                complete &= children.as_ref().is_ok_and(|all| all.len() < MAX_CHILDREN);
                 pending.extend(children.unwrap_or_default().into_iter().rev());
             }
             let is_root = visits == 1;

@@ -98,7 +98,10 @@ impl Desktop {
             "observe" => self.observe(call.input::<ObserveInput>()?.try_into()?, &request),
             "computer" => {
                 let batch: Batch = call.input::<ComputerInput>()?.try_into()?;
-                batch.needs().into_iter().try_for_each(|need| permit.check(need))?;
+                batch
+                    .needs()
+                    .into_iter()
+                    .try_for_each(|need| permit.check(need))?;
                 self.executor
                     .run(&request, move |engine| engine.run(&batch))
             }

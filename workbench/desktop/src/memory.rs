@@ -13,9 +13,9 @@ use crate::{
     platform::{Control, Window, quoted},
 };
 
-const MOST_FRAMES: usize = 16;
-const MOST_REFS: usize = 1000;
-const MOST_OWNERS: usize = 32;
+const MAX_FRAMES: usize = 16;
+const MAX_REFS: usize = 1000;
+const MAX_OWNERS: usize = 32;
 
 /// The area of the desktop that a screenshot shows. Its pixels are not kept.
 #[derive(Debug, Clone)]
@@ -126,20 +126,20 @@ impl<Handle: Clone> Memory<Handle> {
         });
         self.last_id += 1;
         add(&mut owned, self.last_id);
-        push_bounded(&mut self.owners, owned, MOST_OWNERS);
+        push_bounded(&mut self.owners, owned, MAX_OWNERS);
         self.last_id
     }
 
     pub fn add_frame(&mut self, owner: &str, frame: Frame) -> u64 {
         self.add(owner, |owned, id| {
-            push_bounded(&mut owned.frames, (id, frame), MOST_FRAMES)
+            push_bounded(&mut owned.frames, (id, frame), MAX_FRAMES)
         })
     }
 
     pub fn add_ref(&mut self, owner: &str, seen: Seen<Handle>) -> String {
         let name = |id| format!("e{id}");
         name(self.add(owner, |owned, id| {
-            push_bounded(&mut owned.refs, (name(id), seen), MOST_REFS);
+            push_bounded(&mut owned.refs, (name(id), seen), MAX_REFS);
         }))
     }
 
@@ -148,7 +148,7 @@ impl<Handle: Clone> Memory<Handle> {
         let found = frames.find(|(known, _)| *known == id);
         found.map(|(_, frame)| frame.clone()).ok_or_else(|| {
             stale_frame(&format!(
-                "Frame {id} is not among this chat's last {MOST_FRAMES}"
+                "Frame {id} is not among this chat's last {MAX_FRAMES}"
             ))
         })
     }

@@ -8,9 +8,9 @@ use image::{
 
 use crate::{Result, geometry::Rect, platform::failed};
 
-const MOST_HEIGHT: f64 = 2560.0;
+const MAX_HEIGHT: f64 = 2560.0;
 /// The largest PNG: 8 MiB once in base64, less room for the text.
-const MOST_BYTES: usize = 6 * 1024 * 1024 - 32 * 1024;
+const MAX_BYTES: usize = 6 * 1024 * 1024 - 32 * 1024;
 /// The sum of the weights of one pixel's sources. A byte multiplied by it twice still fits in 32
 /// bits.
 const WHOLE: usize = 1 << 12;
@@ -68,7 +68,7 @@ pub fn compose(area: Rect, mut pieces: Vec<(Rect, RgbImage)>, max_width: i32) ->
         |(part, image): &(Rect, RgbImage)| f64::from(image.width()) / f64::from(part.width);
     let scale = (pieces.iter().map(density).fold(1.0, f64::max))
         .min(f64::from(max_width) / f64::from(area.width))
-        .min(MOST_HEIGHT / f64::from(area.height));
+        .min(MAX_HEIGHT / f64::from(area.height));
     let scaled = |length: i32| ((f64::from(length) * scale).round() as i32).max(1);
     let whole = Rect::new(0, 0, scaled(area.width), scaled(area.height));
     let size = (whole.width.cast_unsigned(), whole.height.cast_unsigned());
@@ -91,7 +91,7 @@ pub fn png(image: &RgbImage) -> Result<Image> {
     image
         .write_with_encoder(encoder)
         .map_err(failed("encode the screenshot"))?;
-    if bytes.len() > MOST_BYTES {
+    if bytes.len() > MAX_BYTES {
         return Err(Error::new(
             ErrorCode::TooLarge,
             "DESKTOP_RESULT_TOO_LARGE: The screenshot is over 8 MiB. Ask for a smaller width.",

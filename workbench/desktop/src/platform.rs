@@ -15,7 +15,7 @@ use crate::{
 pub type WindowId = u32;
 
 /// The most children of one control that are read. A table may have millions.
-pub const MOST_CHILDREN: usize = 500;
+pub const MAX_CHILDREN: usize = 500;
 
 #[derive(Debug, Clone, Default)]
 pub struct Window {

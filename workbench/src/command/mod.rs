@@ -32,8 +32,8 @@ pub use self::{
 };
 use crate::{Caller, Done, Result, Workbench, blocking, check_count, policy::View};
 
-const MOST_COMMANDS: usize = 20;
-const MOST_INPUT_BYTES: usize = 100_000;
+const MAX_COMMANDS: usize = 20;
+const MAX_INPUT_BYTES: usize = 100_000;
 /// The longest wait for output. ChatGPT abandons a tool call after about a minute.
 const LONGEST_POLL_MS: u64 = 50_000;
 const INTERRUPT: &str = "\u{3}";
@@ -44,7 +44,7 @@ pub struct ExecInput {
     /// The shell command. Give this or `cmds`.
     cmd: Option<String>,
     /// Several commands for one shell, which goes on after a failure.
-    #[schemars(length(min = 1, max = MOST_COMMANDS))]
+    #[schemars(length(min = 1, max = MAX_COMMANDS))]
     cmds: Option<Vec<String>>,
     /// The folder to start in; the workspace unless given.
     workdir: Option<String>,
@@ -194,7 +194,7 @@ impl Workbench {
         let started = Instant::now();
         let process = self.commands.find(&caller.owner, input.session_id)?;
         let chars = input.chars.unwrap_or_default();
-        check_count("The length of chars", chars.len(), 0, MOST_INPUT_BYTES)?;
+        check_count("The length of chars", chars.len(), 0, MAX_INPUT_BYTES)?;
         let wait = input.yield_time_ms.unwrap_or(250);
         if chars.is_empty() {
             self.collect(&process, wait.clamp(5_000, LONGEST_POLL_MS), true, hung_up)

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// The most scratch space for one session.
-const MOST_BYTES: u64 = 4 << 30;
+const MAX_BYTES: u64 = 4 << 30;
 /// The space that commands must leave free on the disk of Handoff's home.
 const RESERVE: u64 = 512 << 20;
 /// Every entry counts as at least this size, so that many empty files also reach the limit.
@@ -150,7 +150,7 @@ impl Quota {
         let folder = Place::at(&self.scratch).open_root().ok()?;
         walk::walk(&folder, &self.scratch, &mut size).ok()?;
         let room = free_bytes(&self.scratch).saturating_add(size.bytes);
-        let most = MOST_BYTES.min(room / 2);
+        let most = MAX_BYTES.min(room / 2);
         (size.bytes > most).then(|| {
             let most = size_in_words(most);
             format!("$TMPDIR and $HOME held more than their limit of {most}")

@@ -8,7 +8,7 @@ use std::{
 
 use handoff_protocol::{Error, paging};
 
-use super::{ExecInput, MOST_COMMANDS, MOST_INPUT_BYTES, environment::ORIGINAL_PATH};
+use super::{ExecInput, MAX_COMMANDS, MAX_INPUT_BYTES, environment::ORIGINAL_PATH};
 use crate::{Result, check_count, policy::View};
 
 /// The variable that carries the command's text. Every user of the machine can read a process's
@@ -75,7 +75,7 @@ impl Script {
             (None, Some(several)) => several,
             _ => return Err(Error::invalid("Pass exactly one of cmd and cmds.")),
         };
-        check_count("The number of cmds", commands.len(), 1, MOST_COMMANDS)?;
+        check_count("The number of cmds", commands.len(), 1, MAX_COMMANDS)?;
         for command in commands {
             if command.trim().is_empty() || command.contains('\0') {
                 return Err(Error::invalid("A command cannot be blank, or hold a NUL."));
@@ -92,7 +92,7 @@ impl Script {
             "The command's length in bytes",
             text.len(),
             1,
-            MOST_INPUT_BYTES,
+            MAX_INPUT_BYTES,
         )?;
         let flags: &[&str] = match (dialect, login) {
             (Dialect::Posix, true) => {

@@ -14,8 +14,8 @@ use handoff_secrets::masking::Mask;
 use super::{launch::Launch, output, process::Process, sandbox::Sandboxes, scratch};
 use crate::{Caller, Done, Result};
 
-const MOST_RUNNING: usize = 64;
-const MOST_UNREAD: usize = 4;
+const MAX_RUNNING: usize = 64;
+const MAX_UNREAD: usize = 4;
 
 pub struct Commands {
     pub(super) sandboxes: Sandboxes,
@@ -91,7 +91,7 @@ impl Commands {
             .of(owner)
             .filter(|process| process.exit_code().is_some());
         let unread: Vec<_> = unread.map(|process| process.id.to_string()).collect();
-        match unread.len() < MOST_UNREAD {
+        match unread.len() < MAX_UNREAD {
             true => Ok(()),
             false => Err(Error::conflict(format!(
                 "EXEC_RESULTS_UNREAD: Commands have ended whose results you have not read. Call write_stdin for session IDs {}, then run this again.",
@@ -107,10 +107,10 @@ impl Commands {
             .values()
             .filter(|process| process.exit_code().is_none())
             .count()
-            >= MOST_RUNNING
+            >= MAX_RUNNING
         {
             return Err(Error::conflict(format!(
-                "{MOST_RUNNING} commands are running, which is the most. Wait for one, or end it by writing U+0003 to it."
+                "{MAX_RUNNING} commands are running, which is the most. Wait for one, or end it by writing U+0003 to it."
             )));
         }
         let mut ids = std::iter::repeat_with(|| rand::random_range(1000..100_000));

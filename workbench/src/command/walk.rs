@@ -14,7 +14,7 @@ use handoff_secrets::secret_files::folded;
 use crate::policy::PACKAGE_FOLDERS;
 
 /// The deepest level to enter. Each level holds a file descriptor.
-const MOST_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 pub struct Entry<'a> {
     pub parent: &'a Dir,
@@ -133,7 +133,7 @@ fn list(folder: &Dir, own: &Entry, visitor: &mut impl Visitor) -> io::Result<boo
 }
 
 fn enter(entry: &Entry, visitor: &mut impl Visitor) -> io::Result<bool> {
-    if entry.depth > MOST_DEPTH {
+    if entry.depth > MAX_DEPTH {
         return Err(ErrorKind::InvalidFilename.into());
     }
     let (parent, name) = (entry.parent, entry.name());

@@ -6,7 +6,7 @@ use std::{
     sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
-use super::{MOST_FILES, walker::Walk};
+use super::{MAX_FILES, walker::Walk};
 use crate::policy::View;
 
 pub fn fingerprint(view: &View) -> u64 {
@@ -17,7 +17,7 @@ pub fn fingerprint(view: &View) -> u64 {
             (file, found.len(), found.modified().ok()).hash(&mut hasher);
             sum.fetch_add(hasher.finish(), Relaxed);
         }
-        count.fetch_add(1, Relaxed) < MOST_FILES
+        count.fetch_add(1, Relaxed) < MAX_FILES
     };
     for area in &view.areas {
         let walk = Walk {

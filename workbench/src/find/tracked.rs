@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::LONGEST_SEARCH;
 use crate::{files::trusted_program, user_git};
 
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 
 pub fn is_in_repository(path: &Path) -> bool {
     // An empty `.git` folder is only the sandbox's placeholder.
@@ -32,14 +32,14 @@ fn is_plain(component: std::path::Component) -> bool {
     matches!(component, std::path::Component::Normal(_))
 }
 
-/// The names in git's index, up to [`MOST_BYTES`] of them.
+/// The names in git's index, up to [`MAX_BYTES`] of them.
 fn list(folder: &Path, roots: &[PathBuf]) -> Option<Vec<Vec<u8>>> {
     let mut git = user_git::in_folder(&trusted_program("git", roots)?, folder);
     git.args(["ls-files", "--cached", "-z"]);
     let mut bytes = 0;
     let fits = move |name: &[u8]| {
         bytes += name.len() + 1;
-        bytes <= MOST_BYTES
+        bytes <= MAX_BYTES
     };
     let printed = user_git::read(&mut git, LONGEST_SEARCH / 2, 0, fits).ok()?;
     printed.is_success.then_some(printed.records)

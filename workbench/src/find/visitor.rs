@@ -8,7 +8,7 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, sinks};
 use handoff_protocol::text;
 
-use super::{MOST_FILE_BYTES, MOST_FILES, Mode, Search};
+use super::{MAX_FILE_BYTES, MAX_FILES, Mode, Search};
 use crate::{files, policy::show};
 
 const HIT_CHARACTERS: usize = 300;
@@ -37,7 +37,7 @@ impl Visitor<'_> {
         let Some(relative) = file.strip_prefix(self.top).ok().filter(is_included) else {
             return true;
         };
-        if search.scanned.fetch_add(1, Relaxed) >= MOST_FILES {
+        if search.scanned.fetch_add(1, Relaxed) >= MAX_FILES {
             let _ = search.truncated.set("files");
         }
         // A file that cannot be read has no matches.
@@ -71,7 +71,7 @@ impl Visitor<'_> {
         if !found.is_file() {
             return Ok(());
         }
-        if found.len() > MOST_FILE_BYTES {
+        if found.len() > MAX_FILE_BYTES {
             self.search.too_large.fetch_add(1, Relaxed);
             return Ok(());
         }

@@ -11,7 +11,7 @@ use std::{
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use super::{
-    MOST_FILE_BYTES,
+    MAX_FILE_BYTES,
     tracked::{is_in_repository, tracked_below},
 };
 
@@ -40,7 +40,7 @@ pub struct Walk<'a> {
 fn has_odd_ignore_file(folder: &Path) -> bool {
     let is_odd = |name| {
         folder.join(name).metadata().is_ok_and(|found| {
-            !found.is_dir() && (!found.is_file() || found.len() > MOST_FILE_BYTES)
+            !found.is_dir() && (!found.is_file() || found.len() > MAX_FILE_BYTES)
         })
     };
     [".gitignore", ".git/info/exclude"].into_iter().any(is_odd)

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::files::{self, Place};
 
-pub const MOST_BYTES: usize = 64 * 1024 * 1024;
+pub const MAX_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,7 +53,7 @@ impl Content {
                 let mode = Some(std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o7777);
                 #[cfg(not(unix))]
                 let mode = None;
-                file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+                file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
                 Ok(Some(Self::File { bytes, mode }))
             }
         }

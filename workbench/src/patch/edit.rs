@@ -12,11 +12,11 @@ use super::{
 
 const PASSES: usize = 4;
 /// Limits the time spent on a file with many similar lines.
-const MOST_COMPARISONS: usize = 100_000_000;
+const MAX_COMPARISONS: usize = 100_000_000;
 /// After this many linear scans, the lines are sorted into an index. Otherwise every inexact chunk
 /// would scan the whole file again.
 const PLAIN_SCANS: usize = 4;
-const MOST_LINES: usize = 2_000_000;
+const MAX_LINES: usize = 2_000_000;
 
 /// Returns the new bytes, and the file's encoding if it was guessed. `shown` names the file in
 /// errors.
@@ -116,7 +116,7 @@ impl<'a> Seeker<'a> {
             let fits = |start: &usize| {
                 forms[*start..].iter().zip(&block).all(|(line, wanted)| {
                     self.comparisons += 1;
-                    self.comparisons < MOST_COMPARISONS && line == wanted
+                    self.comparisons < MAX_COMPARISONS && line == wanted
                 })
             };
             if scans {
@@ -203,10 +203,10 @@ impl Writer<'_> {
 }
 
 fn update_lines(body: &str, chunks: &[Chunk], shown: &str, mask: &Mask) -> Result<String, String> {
-    let lines: Vec<_> = body.split_inclusive('\n').take(MOST_LINES + 1).collect();
-    if lines.len() > MOST_LINES {
+    let lines: Vec<_> = body.split_inclusive('\n').take(MAX_LINES + 1).collect();
+    if lines.len() > MAX_LINES {
         return Err(format!(
-            "{shown} has over {MOST_LINES} lines; change it with a command"
+            "{shown} has over {MAX_LINES} lines; change it with a command"
         ));
     }
     let is_crlf = lines.first().is_some_and(|line| line.ends_with("\r\n"));
@@ -275,7 +275,7 @@ fn update_lines(body: &str, chunks: &[Chunk], shown: &str, mask: &Mask) -> Resul
             start = seek(part);
         }
         match start {
-            None if seeker.plain.comparisons.max(seeker.masked.comparisons) >= MOST_COMPARISONS => {
+            None if seeker.plain.comparisons.max(seeker.masked.comparisons) >= MAX_COMPARISONS => {
                 return Err(format!(
                     "{shown} has too many like lines to search; use fewer chunks, with distinct context"
                 ));

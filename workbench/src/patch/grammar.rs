@@ -11,7 +11,7 @@ const DELETE: &str = "*** Delete File:";
 const UPDATE: &str = "*** Update File:";
 const MOVE: &str = "*** Move to:";
 const END_OF_FILE: &str = "*** End of File";
-const MOST_OPERATIONS: usize = 2000;
+const MAX_OPERATIONS: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Operation<'a> {
@@ -80,9 +80,9 @@ pub fn parse(patch: &str) -> Result<Vec<Operation<'_>>, String> {
                 "this is not a valid hunk header. Use '{ADD} path', '{DELETE} path' or '{UPDATE} path', and start every line of a new file with +"
             )));
         });
-        if operations.len() > MOST_OPERATIONS {
+        if operations.len() > MAX_OPERATIONS {
             return Err(format!(
-                "the patch has over {MOST_OPERATIONS} operations; split it"
+                "the patch has over {MAX_OPERATIONS} operations; split it"
             ));
         }
     }

@@ -10,7 +10,7 @@ use handoff_secrets::{
 };
 
 use super::{
-    content::{Content, MOST_BYTES},
+    content::{Content, MAX_BYTES},
     edit,
     grammar::Operation,
     journal::Change,
@@ -200,11 +200,11 @@ impl Planner<'_> {
                 )));
             }
             self.bytes = self.bytes.saturating_add(found.len() as usize);
-            if self.bytes > MOST_BYTES {
+            if self.bytes > MAX_BYTES {
                 return Err(Error::invalid(format!(
                     "with {}, the files to change are over {} MiB; use a command",
                     resolved.shown,
-                    MOST_BYTES >> 20
+                    MAX_BYTES >> 20
                 )));
             }
         }

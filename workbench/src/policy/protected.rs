@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use handoff_secrets::secret_files::folded;
 use serde::{Deserialize, Serialize};
 
-pub const MOST_LINKS: usize = 40;
+pub const MAX_LINKS: usize = 40;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Protected {
@@ -67,7 +67,7 @@ pub fn link_chain(path: &Path) -> Vec<PathBuf> {
             step => at.push(step),
         }
         rest = match at.read_link() {
-            Ok(target) if chain.len() < MOST_LINKS => {
+            Ok(target) if chain.len() < MAX_LINKS => {
                 chain.push(at.clone());
                 at.pop();
                 target.join(steps.as_path())

@@ -22,7 +22,7 @@ use self::{
     areas::{areas_of, real},
     spelling::check_spelling,
 };
-use super::{Grant, Guard, disabled, named_roots, protected::MOST_LINKS};
+use super::{Grant, Guard, disabled, named_roots, protected::MAX_LINKS};
 use crate::{Dependencies, Result, files::Place};
 
 /// A resolved path, with no link left in it.
@@ -238,7 +238,7 @@ impl View {
             if found.is_symlink() && (follow || !todo.is_empty()) {
                 check(&relative, !todo.is_empty())?;
                 links += 1;
-                if links > MOST_LINKS {
+                if links > MAX_LINKS {
                     return Err(Error::invalid(format!(
                         "{shown} goes through a loop of links."
                     )));

@@ -15,8 +15,8 @@ use crate::{
     policy::{ResolvedPath, View},
 };
 
-const MOST_BYTES: u64 = 6_242_304;
-const MOST_PIXELS: u64 = 16 * 1024 * 1024;
+const MAX_BYTES: u64 = 6_242_304;
+const MAX_PIXELS: u64 = 16 * 1024 * 1024;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -46,7 +46,7 @@ pub fn load(resolved: &ResolvedPath) -> Result<Image> {
     let shown = &resolved.shown;
     let too_large = || {
         let message = format!(
-            "{shown} is too large; an image may have {MOST_BYTES} bytes and {MOST_PIXELS} pixels."
+            "{shown} is too large; an image may have {MAX_BYTES} bytes and {MAX_PIXELS} pixels."
         );
         Error::new(ErrorCode::TooLarge, message)
     };
@@ -58,15 +58,15 @@ pub fn load(resolved: &ResolvedPath) -> Result<Image> {
     let mut bytes = Vec::new();
     let read = resolved
         .open_file()?
-        .take(MOST_BYTES + 1)
+        .take(MAX_BYTES + 1)
         .read_to_end(&mut bytes);
-    if read.map_err(|error| resolved.failure(&error))? as u64 > MOST_BYTES {
+    if read.map_err(|error| resolved.failure(&error))? as u64 > MAX_BYTES {
         return Err(too_large());
     }
     let format = format_of(&bytes).ok_or_else(invalid)?;
     let reader = || ImageReader::with_format(Cursor::new(&bytes), format);
     let (width, height) = reader().into_dimensions().map_err(|_| invalid())?;
-    if u64::from(width) * u64::from(height) > MOST_PIXELS {
+    if u64::from(width) * u64::from(height) > MAX_PIXELS {
         return Err(too_large());
     }
     reader().decode().map_err(|_| invalid())?;

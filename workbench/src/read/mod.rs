@@ -25,10 +25,10 @@ use crate::{
     policy::{ResolvedPath, View},
 };
 
-const MOST_PATHS: usize = 20;
-const MOST_ENTRIES: usize = 200;
+const MAX_PATHS: usize = 20;
+const MAX_ENTRIES: usize = 200;
 const DEFAULT_BYTES: usize = 256 * 1024;
-const MOST_BYTES: usize = 512 * 1024;
+const MAX_BYTES: usize = 512 * 1024;
 /// The limit for all the images of one `read` call. Base64 adds a third to it.
 const IMAGE_BYTES: u64 = 384 * 1024;
 
@@ -36,7 +36,7 @@ const IMAGE_BYTES: u64 = 384 * 1024;
 #[serde(deny_unknown_fields)]
 pub struct Input {
     /// Files or folders. A path may end in `:12-40` or `:12`, and hold `*`, `?` and `**`.
-    #[schemars(length(min = 1, max = MOST_PATHS))]
+    #[schemars(length(min = 1, max = MAX_PATHS))]
     paths: Vec<String>,
     /// The first line of each file, counted from 1.
     #[schemars(range(min = 1))]
@@ -45,7 +45,7 @@ pub struct Input {
     #[schemars(range(min = 1))]
     end_line: Option<u64>,
     /// The most bytes of each file. A part may be shorter, to fit one tool result.
-    #[schemars(range(min = 1, max = MOST_BYTES))]
+    #[schemars(range(min = 1, max = MAX_BYTES))]
     max_bytes: Option<usize>,
 }
 
@@ -57,9 +57,9 @@ struct Reader<'a> {
 }
 
 pub fn read(view: &View, mask: &Mask, input: Input) -> Result<Output> {
-    check_count("The number of paths", input.paths.len(), 1, MOST_PATHS)?;
+    check_count("The number of paths", input.paths.len(), 1, MAX_PATHS)?;
     let max_bytes = input.max_bytes.unwrap_or(DEFAULT_BYTES);
-    check_count("max_bytes", max_bytes, 1, MOST_BYTES)?;
+    check_count("max_bytes", max_bytes, 1, MAX_BYTES)?;
     let lines = Lines::new(input.start_line, input.end_line)?;
     let (targets, notes) = targets::expand(view, &input.paths, lines);
     let mut reader = Reader {
@@ -149,7 +149,7 @@ impl Reader<'_> {
                 ),
             };
             used += paging::weight(&row);
-            if count == MOST_ENTRIES || used > budget {
+            if count == MAX_ENTRIES || used > budget {
                 text += &format!(
                     "\n[{} more entries are not shown; use find or a glob]",
                     entries.len() - count

@@ -17,11 +17,11 @@ use crate::{
     policy::{ResolvedPath, View},
 };
 
-const MOST_TARGETS: usize = 40;
-const MOST_MATCHES: usize = 20;
-const MOST_SCANNED: usize = 5000;
+const MAX_TARGETS: usize = 40;
+const MAX_MATCHES: usize = 20;
+const MAX_SCANNED: usize = 5000;
 /// The most entries read from one folder, which limits memory use.
-const MOST_LISTED: usize = 50_000;
+const MAX_LISTED: usize = 50_000;
 
 /// An inclusive range of lines, counted from 1.
 #[derive(Debug, Clone, Copy)]
@@ -89,12 +89,12 @@ pub fn expand(view: &View, paths: &[String], usual: Lines) -> (Vec<Target>, Stri
             }),
         }
     }
-    if targets.len() > MOST_TARGETS {
+    if targets.len() > MAX_TARGETS {
         notes += &format!(
-            "\n[only the first {MOST_TARGETS} of {} files are shown]",
+            "\n[only the first {MAX_TARGETS} of {} files are shown]",
             targets.len()
         );
-        targets.truncate(MOST_TARGETS);
+        targets.truncate(MAX_TARGETS);
     }
     (targets, notes)
 }
@@ -111,7 +111,7 @@ fn without_range(path: &str) -> Option<(&str, u64, Option<u64>)> {
 pub fn entries(view: &View, place: &Place) -> io::Result<Vec<(String, DirEntry)>> {
     let path = place.path();
     let mut entries = Vec::new();
-    for entry in place.open_folder()?.entries()?.take(MOST_LISTED) {
+    for entry in place.open_folder()?.entries()?.take(MAX_LISTED) {
         let entry = entry?;
         let name = entry.file_name();
         if !view
@@ -163,8 +163,8 @@ fn glob(view: &View, path: &str, notes: &mut String) -> Result<Vec<String>> {
         };
         for (name, entry) in entries(view, &start.place.join(&folder)).unwrap_or_default() {
             scanned += 1;
-            if scanned > MOST_SCANNED {
-                break 'scan Some(format!("only {MOST_SCANNED} entries were scanned"));
+            if scanned > MAX_SCANNED {
+                break 'scan Some(format!("only {MAX_SCANNED} entries were scanned"));
             }
             let below = folder.join(&name);
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -175,8 +175,8 @@ fn glob(view: &View, path: &str, notes: &mut String) -> Result<Vec<String>> {
                     folders.push_back(below);
                 }
             } else if matcher.is_match(&below) {
-                if matches.len() == MOST_MATCHES {
-                    break 'scan Some(format!("only the first {MOST_MATCHES} matches are shown"));
+                if matches.len() == MAX_MATCHES {
+                    break 'scan Some(format!("only the first {MAX_MATCHES} matches are shown"));
                 }
                 matches.push(
                     Path::new(&start.shown)

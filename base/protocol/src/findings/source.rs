@@ -7,7 +7,7 @@ use crate::MaskedValues;
 /// How far apart the parts of a quote with `...` may be, in bytes of tokens.
 const LONGEST_GAP: usize = 16_000;
 /// How many matches are tried on each side of the line that the model gave.
-const MOST_TRIED: usize = 100;
+const MAX_TRIED: usize = 100;
 
 /// Puts spaces around each word and each punctuation mark, so that `n > 1` is not found in `n >
 /// 10`.
@@ -90,8 +90,8 @@ impl Source {
         let before =
             text[..text.floor_char_boundary(pivot + first.len() - 1)].rmatch_indices(first);
         let after = text[pivot..].match_indices(first);
-        let starts = (after.map(|(start, _)| pivot + start).take(MOST_TRIED))
-            .chain(before.map(|(start, _)| start).take(MOST_TRIED));
+        let starts = (after.map(|(start, _)| pivot + start).take(MAX_TRIED))
+            .chain(before.map(|(start, _)| start).take(MAX_TRIED));
         let whole =
             |start: usize| Some(self.lines_of(start..follow(text, start + first.len(), rest)?));
         starts.filter_map(whole).collect()

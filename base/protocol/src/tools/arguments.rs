@@ -22,7 +22,7 @@ const SYNONYMS: [(&str, &[&str]); 14] = [
     ("path", &["relativepath", "file"]),
     ("waitSeconds", &["wait", "timeoutsecond"]),
 ];
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 const LONGEST_NAME: usize = 60;
 
 /// Renames each argument that can mean only one of the schema's, and moves one that belongs in a
@@ -31,7 +31,7 @@ pub fn align(arguments: &mut Map<String, Value>, schema: &Map<String, Value>) ->
     let properties = schema.get("properties").and_then(Value::as_object)?;
     let mut unused = Vec::new();
     align_object(arguments, properties, "", &mut unused);
-    let names: Vec<_> = (unused.iter().take(MOST_NAMED))
+    let names: Vec<_> = (unused.iter().take(MAX_NAMED))
         .map(|name| paging::shortened(name, LONGEST_NAME))
         .collect();
     let known: Vec<_> = properties.keys().map(String::as_str).collect();

@@ -12,7 +12,7 @@ use handoff_protocol::MaskedValues;
 use super::{Finding, MARKER, encoded, words};
 
 /// Past this the oldest values are forgotten.
-const MOST_BYTES: usize = 256 * 1024;
+const MAX_BYTES: usize = 256 * 1024;
 const LENGTHS: std::ops::RangeInclusive<usize> = 5..=4096;
 /// A line of a key is at least this long.
 const KEY_LINE: usize = 32;
@@ -37,7 +37,7 @@ impl Learned {
         self.values.insert(value.clone());
         self.oldest_first.push_back(value);
         self.searcher = None;
-        while self.bytes > MOST_BYTES
+        while self.bytes > MAX_BYTES
             && let Some(oldest) = self.oldest_first.pop_front()
         {
             self.bytes -= oldest.len();
@@ -82,7 +82,7 @@ impl Learned {
                 .kind(Some(AhoCorasickKind::ContiguousNFA))
                 .match_kind(MatchKind::LeftmostLongest)
                 .build(self.oldest_first.iter().map(|value| value.as_bytes()));
-            self.searcher = Some(built.expect("MOST_BYTES is far below its limits"));
+            self.searcher = Some(built.expect("MAX_BYTES is far below its limits"));
         }
         self.searcher.clone()
     }

@@ -7,7 +7,7 @@ use handoff_protocol::settings::Right;
 use super::{Given, Input, Problem, choice};
 use crate::expand_tilde;
 
-const MOST_ROOTS: usize = 32;
+const MAX_ROOTS: usize = 32;
 
 fn entries<'a>(input: &Input<'a>) -> Vec<&'a str> {
     match input.given {
@@ -83,9 +83,9 @@ pub(crate) fn variables(input: &Input) -> Result<Vec<String>, Problem> {
 
 /// Validates the list of roots. The error completes a sentence that starts with the setting's name.
 fn check_roots(paths: &[PathBuf]) -> Result<(), String> {
-    if paths.len() > MOST_ROOTS {
+    if paths.len() > MAX_ROOTS {
         return Err(format!(
-            "may list at most {MOST_ROOTS} folders; approve one that holds several"
+            "may list at most {MAX_ROOTS} folders; approve one that holds several"
         ));
     }
     for (index, path) in paths.iter().enumerate() {

@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// How often a send may provably fail before the task fails.
-const MOST_REFUSALS: u32 = 4;
+const MAX_REFUSALS: u32 = 4;
 
 /// Whether the task has no more use for the message.
 fn unwanted(outgoing: Outgoing, task: &Task) -> bool {
@@ -121,7 +121,7 @@ impl Lane {
                     ..outgoing
                 })
             }
-            _ if effect == Effect::Final || refused && self.refusals >= MOST_REFUSALS => {
+            _ if effect == Effect::Final || refused && self.refusals >= MAX_REFUSALS => {
                 self.give_up(outgoing, problem).await
             }
             reason => {

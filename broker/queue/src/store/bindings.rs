@@ -1,11 +1,11 @@
-//! Which IDE conversations wait for which tasks, and what they have been told.
+//! Which agents' conversations wait for which tasks, and what they have been told.
 
 use handoff_protocol::TaskId;
 use sqlx::sqlite::SqliteRow;
 
 use super::{Db, Result, lossy};
 
-const MOST_ANNOUNCEMENTS: u32 = 3;
+const MAX_ANNOUNCEMENTS: u32 = 3;
 
 fn names(rows: Vec<SqliteRow>) -> Result<Vec<String>> {
     rows.iter().map(|row| lossy(row, "conversation")).collect()
@@ -47,7 +47,7 @@ pub async fn update_bindings(db: &mut Db, task: &TaskId) -> Result<Vec<String>> 
                FROM tasks t WHERE t.id = b.task AND b.task = ? RETURNING conversation";
     names(
         sqlx::query(sql)
-            .bind(MOST_ANNOUNCEMENTS)
+            .bind(MAX_ANNOUNCEMENTS)
             .bind(task.as_str())
             .fetch_all(db)
             .await?,
@@ -91,7 +91,7 @@ pub async fn count_announcement(
 pub async fn mark_fully_announced(db: &mut Db, task: &TaskId, outcome: u32) -> Result<()> {
     sqlx::query("UPDATE bindings SET announced_outcome = ?, announcements = ? WHERE task = ?")
         .bind(outcome)
-        .bind(MOST_ANNOUNCEMENTS)
+        .bind(MAX_ANNOUNCEMENTS)
         .bind(task.as_str())
         .execute(db)
         .await?;

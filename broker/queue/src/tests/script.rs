@@ -17,10 +17,9 @@ use handoff_protocol::{
     message::MessageKind,
     settings::BackendKind,
 };
-use strum::IntoEnumIterator;
 use handoff_tunnel::Tunnel;
+use strum::IntoEnumIterator;
 use tokio::{sync::watch, time::Instant};
-
 
 /// The calls at which a lane can be held.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -11,11 +11,11 @@ use tokio::time::timeout;
 
 use crate::crowd::Crowd;
 
-const MOST_ARRIVING: usize = 32;
+const MAX_ARRIVING: usize = 32;
 /// ChatGPT has abandoned the call by this time.
 const DEADLINE: Duration = Duration::from_secs(60);
 /// A JSON value of two bytes can take a hundred times as much memory once it is parsed.
-const MOST_VALUES: usize = 10_000;
+const MAX_VALUES: usize = 10_000;
 
 pub type Refusal = (StatusCode, String);
 
@@ -23,7 +23,7 @@ pub struct Intake(Crowd);
 
 impl Intake {
     pub fn new() -> Self {
-        Self(Crowd::new(MOST_ARRIVING))
+        Self(Crowd::new(MAX_ARRIVING))
     }
 
     pub async fn receive(&self, body: Body) -> Result<Bytes, Refusal> {
@@ -45,9 +45,9 @@ impl Intake {
                 CONNECTOR_REQUEST_BYTES >> 20
             ))
         })?;
-        if count_values(&body) > MOST_VALUES {
+        if count_values(&body) > MAX_VALUES {
             return Err(too_large(format!(
-                "The request has over {MOST_VALUES} JSON values. Send shorter lists."
+                "The request has over {MAX_VALUES} JSON values. Send shorter lists."
             )));
         }
         Ok(body)

@@ -30,12 +30,12 @@ use handoff_tunnel::Visit;
 use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::{state::Connector, tools::ChatGptTools};
 use self::{intake::Intake, tools::DesktopTools};
+pub use self::{state::Connector, tools::ChatGptTools};
 
 const CHATGPT_ORIGIN: &str = "https://chatgpt.com";
 const LONGEST_REFUSAL: usize = 1024;
-const MOST_CALLS: usize = 128;
+const MAX_CALLS: usize = 128;
 
 /// The tools of the two apps that the user adds to ChatGPT.
 pub struct Apps {
@@ -85,7 +85,7 @@ pub fn router(
             mcp: handoff_mcp::http_service(apps.core),
             desktop: handoff_mcp::http_service(apps.desktop),
             intake: Intake::new(),
-            calls: Semaphore::new(MOST_CALLS),
+            calls: Semaphore::new(MAX_CALLS),
             tunnel_drops_headers: AtomicBool::new(false),
             on_visit: Box::new(on_visit),
         }))
@@ -182,7 +182,7 @@ async fn serve(
     };
     let Ok(_at_work) = endpoint.calls.try_acquire() else {
         let message = format!(
-            "{MOST_CALLS} calls are under way, which is the most. Try again when one has ended."
+            "{MAX_CALLS} calls are under way, which is the most. Try again when one has ended."
         );
         return refusal(StatusCode::TOO_MANY_REQUESTS, -32000, &message);
     };

@@ -15,7 +15,7 @@ pub(super) const HANDOFF: &str = "Handoff";
 /// An identical call within this time counts as a retry, because ChatGPT repeats a call whose reply
 /// it lost.
 const REPEATS_WITHIN: Duration = Duration::from_secs(120);
-const MOST_WAITING: usize = 64;
+const MAX_WAITING: usize = 64;
 
 /// One chat of a run: the prime or a worker.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -98,10 +98,10 @@ impl Member {
     }
 
     pub(super) fn check_room(&self, more: usize) -> Result<()> {
-        match self.inbox.len() + more <= MOST_WAITING {
+        match self.inbox.len() + more <= MAX_WAITING {
             true => Ok(()),
             false => Err(Error::conflict(format!(
-                "At most {MOST_WAITING} messages can wait for one chat, so nothing was queued. Try again once it has read them."
+                "At most {MAX_WAITING} messages can wait for one chat, so nothing was queued. Try again once it has read them."
             ))),
         }
     }

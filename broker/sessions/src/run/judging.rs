@@ -15,8 +15,8 @@ use super::{
 };
 use crate::store::sessions;
 
-const MOST_TRIES: u32 = 3;
-const MOST_STILL_TURNS: u32 = 3;
+const MAX_TRIES: u32 = 3;
+const MAX_STILL_TURNS: u32 = 3;
 
 #[derive(Debug, Clone)]
 pub struct Findings {
@@ -136,10 +136,10 @@ impl Run {
         let has_moved =
             trail.files_changed || job.check.is_none() && trail.report_changed && reply_changed;
         trail.still_turns = if has_moved { 0 } else { trail.still_turns + 1 };
-        if trail.still_turns >= MOST_STILL_TURNS {
+        if trail.still_turns >= MAX_STILL_TURNS {
             return self.give_up(
                 Reason::NoProgress,
-                &format!("{MOST_STILL_TURNS} turns in a row changed nothing"),
+                &format!("{MAX_STILL_TURNS} turns in a row changed nothing"),
                 context,
             );
         }
@@ -225,14 +225,14 @@ impl Run {
                 ));
                 self.end_job(Ok(String::new()), context);
             }
-            Some(_) if tries >= MOST_TRIES => self.give_up(
+            Some(_) if tries >= MAX_TRIES => self.give_up(
                 Reason::NoProgress,
                 "the judge finds nothing more to do",
                 context,
             ),
-            None if tries >= MOST_TRIES => self.give_up(
+            None if tries >= MAX_TRIES => self.give_up(
                 Reason::JudgeFailed,
-                &format!("{MOST_TRIES} answers in a row held no verdict"),
+                &format!("{MAX_TRIES} answers in a row held no verdict"),
                 context,
             ),
             _ if self.paused_at.is_some() => {}

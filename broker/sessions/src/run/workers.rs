@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub const PRIME: &str = "prime";
-const MOST_WORKERS: usize = 64;
+const MAX_WORKERS: usize = 64;
 const REPORT_WEIGHT: usize = 8_000;
 const RESULT_WEIGHT: usize = 200;
 
@@ -140,9 +140,9 @@ impl Run {
         let count = specs.len();
         if !self.is_repeat(&context.session, request, context) {
             self.check_slots(count, context)?;
-            if self.workers.len() + count > MOST_WORKERS {
+            if self.workers.len() + count > MAX_WORKERS {
                 return Err(Error::conflict(format!(
-                    "A session may have {MOST_WORKERS} workers in all. Message one that sleeps."
+                    "A session may have {MAX_WORKERS} workers in all. Message one that sleeps."
                 )));
             }
             specs

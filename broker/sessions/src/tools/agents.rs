@@ -22,7 +22,7 @@ use crate::{
 
 const LONGEST_WAIT: u64 = 50;
 /// Status lists this many of the newest workers, plus any older ones that are awake.
-const MOST_LISTED: usize = 16;
+const MAX_LISTED: usize = 16;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -179,7 +179,7 @@ fn output(text: String, structured: Value) -> Output {
 
 fn status(run: &Run, context: &Context, own: &str) -> Output {
     let mut workers = run.worker_views(context);
-    let unlisted = workers.len().saturating_sub(MOST_LISTED);
+    let unlisted = workers.len().saturating_sub(MAX_LISTED);
     let mut index = 0..;
     workers.retain(|worker| index.next() >= Some(unlisted) || worker.state.is_awake());
     let line = |worker: &WorkerView| {

@@ -13,8 +13,8 @@ use crate::{
 
 /// Past these, untracked files are data or dependencies that nobody has put in `.gitignore`.
 const LARGEST_FILE: u64 = 1 << 20;
-const MOST_FILES: usize = 1_000;
-const MOST_BYTES: u64 = 10 << 20;
+const MAX_FILES: usize = 1_000;
+const MAX_BYTES: u64 = 10 << 20;
 
 /// Returns how many new files lie outside the workspace.
 pub(super) fn add(repository: &Repository, left_out: &mut Vec<Skipped>) -> Result<usize, Error> {
@@ -42,7 +42,7 @@ pub(super) fn add(repository: &Repository, left_out: &mut Vec<Skipped>) -> Resul
     let (mut entries, mut files, mut bytes) = (Vec::new(), 0, 0);
     let blob = repository.empty("blob")?;
     for (folder, paths) in groups {
-        if files + paths.len() > MOST_FILES {
+        if files + paths.len() > MAX_FILES {
             let count = paths.len();
             leave_out(
                 folder,
@@ -53,10 +53,10 @@ pub(super) fn add(repository: &Repository, left_out: &mut Vec<Skipped>) -> Resul
         for path in paths {
             match judge(repository, path) {
                 Err(why) => leave_out(path, why),
-                Ok(size) if bytes + size > MOST_BYTES => {
+                Ok(size) if bytes + size > MAX_BYTES => {
                     leave_out(
                         path,
-                        format!("past {} MiB of untracked files", MOST_BYTES >> 20),
+                        format!("past {} MiB of untracked files", MAX_BYTES >> 20),
                     );
                 }
                 Ok(size) => {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    MOST_WAIT_MS,
+    MAX_WAIT_MS,
     action::{Action, ActionInput},
     image_width, required, search_text, unused, within,
 };
@@ -202,7 +202,7 @@ impl TryFrom<ComputerInput> for Batch {
             capture,
         };
         let waits = batch.waits().as_millis();
-        within("The sum of all waits in ms", waits, 0..=MOST_WAIT_MS.into())?;
+        within("The sum of all waits in ms", waits, 0..=MAX_WAIT_MS.into())?;
         Ok(batch)
     }
 }

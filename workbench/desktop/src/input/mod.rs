@@ -16,7 +16,7 @@ pub use self::{
 use crate::Result;
 
 /// The longest total wait in one call, so that it ends before ChatGPT abandons it.
-const MOST_WAIT_MS: u64 = 40_000;
+const MAX_WAIT_MS: u64 = 40_000;
 
 fn within<Number: PartialOrd + Display>(
     name: &str,

@@ -6,7 +6,7 @@ use handoff_protocol::Error;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MOST_WAIT_MS, image_width, required, search_text, unused, within};
+use super::{MAX_WAIT_MS, image_width, required, search_text, unused, within};
 use crate::{Result, platform::WindowId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -93,7 +93,7 @@ impl TryFrom<ObserveInput> for Look {
         search_text("match", input.matching.as_deref())?;
         search_text("wait_for", input.wait_for.as_deref())?;
         let timeout = within("timeout_ms", input.timeout_ms.unwrap_or(10_000), 0..=60_000)?;
-        let patience = Duration::from_millis(timeout.min(MOST_WAIT_MS));
+        let patience = Duration::from_millis(timeout.min(MAX_WAIT_MS));
         Ok(Self {
             what,
             window: input.window,

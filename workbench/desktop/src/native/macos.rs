@@ -12,7 +12,7 @@ use crate::{
     geometry::{Point, Rect},
     input::Button,
     keys::Key,
-    platform::{Control, MOST_CHILDREN, Platform, Window, failed},
+    platform::{Control, MAX_CHILDREN, Platform, Window, failed},
 };
 
 /// A fixed pause after each action, because macOS does not report when a program has read its
@@ -229,7 +229,7 @@ impl Platform for Macos {
         Ok(slots
             .into_iter()
             .flat_map(Value::elements)
-            .take(MOST_CHILDREN)
+            .take(MAX_CHILDREN)
             .collect())
     }
 

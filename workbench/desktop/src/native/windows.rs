@@ -17,7 +17,7 @@ use crate::{
     geometry::{Point, Rect},
     input::Button,
     keys::Key,
-    platform::{Control, MOST_CHILDREN, Platform, Window, failed},
+    platform::{Control, MAX_CHILDREN, Platform, Window, failed},
 };
 
 /// A fixed pause after each action, because Windows does not report when a program has read its
@@ -185,7 +185,7 @@ impl Platform for Windows {
         // UI Automation signals the end of the list with an error.
         let first = self.walker.get_first_child(element).ok();
         let all = std::iter::successors(first, |child| self.walker.get_next_sibling(child).ok());
-        Ok(all.take(MOST_CHILDREN).collect())
+        Ok(all.take(MAX_CHILDREN).collect())
     }
 
     fn describe(&self, element: &UIElement, _: &Window) -> Result<Control> {

@@ -9,7 +9,7 @@ use std::{
 
 use handoff_protocol::changes::list_at_most;
 
-use super::{Access, MOST_LISTED, Plan, printable};
+use super::{Access, MAX_LISTED, Plan, printable};
 
 pub struct HiddenFiles {
     files: Vec<HiddenFile>,
@@ -134,7 +134,7 @@ impl HiddenFiles {
         (!names.is_empty()).then(|| {
             format!(
                 "files that may hold secrets are hidden from this command, and {lead} {}. They seem empty or unreadable here, and cannot be changed or removed, but are intact. If one is harmless, the user can list it in `workbench.reveal`.",
-                list_at_most(MOST_LISTED, &names, ", ")
+                list_at_most(MAX_LISTED, &names, ", ")
             )
         })
     }

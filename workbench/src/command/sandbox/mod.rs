@@ -60,7 +60,7 @@ use crate::{
 };
 
 /// The most files that one note names.
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 
 /// The state that all sandboxed commands share.
 pub struct Sandboxes {

@@ -17,9 +17,9 @@ use crate::{
 };
 
 /// Linux allows 100,000 mounts.
-const MOST_INNER_RULES: usize = 40_000;
+const MAX_INNER_RULES: usize = 40_000;
 /// The limit when every rule is a command-line argument. bubblewrap accepts 9,000 arguments.
-const MOST_ARGUMENT_RULES: usize = 2_500;
+const MAX_ARGUMENT_RULES: usize = 2_500;
 
 pub struct Project {
     /// A baseline for each folder that the command may write to.
@@ -81,8 +81,8 @@ pub fn add_rules(
         }
     }
     let most = match plan.tool.can_mount {
-        true => MOST_INNER_RULES,
-        false => MOST_ARGUMENT_RULES,
+        true => MAX_INNER_RULES,
+        false => MAX_ARGUMENT_RULES,
     };
     match plan.inner.len() <= most {
         true => Ok(project),

@@ -16,7 +16,7 @@ use crate::{
     policy::{Area, Guard, PACKAGE_FOLDERS, link_chain, named_git_folder},
 };
 
-const MOST_PASSES: usize = 6;
+const MAX_PASSES: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Special {
@@ -61,7 +61,7 @@ pub fn survey(
     };
     let top = area.place.open_folder().map_err(unlisted)?;
     let (mut protected, mut hard_linked) = (guard.protected.clone(), BTreeMap::new());
-    for _ in 0..MOST_PASSES {
+    for _ in 0..MAX_PASSES {
         let mut surveyor = Surveyor {
             survey: Survey {
                 special: BTreeMap::new(),

@@ -13,7 +13,7 @@ use crate::{
     Result,
     geometry::Rect,
     native::{no_controls, not_settable},
-    platform::{Control, MOST_CHILDREN, Window},
+    platform::{Control, MAX_CHILDREN, Window},
 };
 
 const CALL_TIME: Duration = Duration::from_secs(5);
@@ -189,7 +189,7 @@ impl Node {
     }
 
     pub fn children(&self) -> zbus::Result<Vec<Self>> {
-        let most = MOST_CHILDREN as i32;
+        let most = MAX_CHILDREN as i32;
         let addresses: Vec<Address> = match i32::try_from(self.property(ACCESSIBLE, "ChildCount")?)?
         {
             ..=0 => Vec::new(),

@@ -18,7 +18,7 @@ use crate::{
     policy::Protected,
 };
 
-const MOST_KEPT_BYTES: u64 = 256 * 1024;
+const MAX_KEPT_BYTES: u64 = 256 * 1024;
 
 /// Identifies a file or folder independently of its name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -75,9 +75,9 @@ fn content_of(entry: &Entry) -> Option<Content> {
     if entry.kind.is_symlink() {
         return (entry.parent.read_link_contents(entry.name()).ok()).map(Content::Link);
     }
-    let found = (entry.metadata().ok()).filter(|it| it.is_file() && it.len() <= MOST_KEPT_BYTES)?;
+    let found = (entry.metadata().ok()).filter(|it| it.is_file() && it.len() <= MAX_KEPT_BYTES)?;
     let (file, mut bytes) = (open_beneath(entry.parent, entry.name().as_ref()), vec![]);
-    let mut file = file.ok()?.take(MOST_KEPT_BYTES + 1);
+    let mut file = file.ok()?.take(MAX_KEPT_BYTES + 1);
     file.read_to_end(&mut bytes).ok()?;
     Some(Content::File(bytes, files::permissions(&found)))
 }

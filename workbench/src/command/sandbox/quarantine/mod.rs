@@ -27,7 +27,7 @@ use self::{
     baseline::is_empty_folder,
     search::{Finding, Outcome},
 };
-use super::{MOST_LISTED, placeholders};
+use super::{MAX_LISTED, placeholders};
 use crate::{command::walk::Entry, files::Place};
 
 /// A margin for coarse file times and for a search that starts late.
@@ -277,5 +277,5 @@ fn describe(found: &[Finding]) -> String {
             }
         }
     });
-    list_at_most(MOST_LISTED, &Vec::from_iter(sentences), "; ")
+    list_at_most(MAX_LISTED, &Vec::from_iter(sentences), "; ")
 }

@@ -19,7 +19,7 @@ use crate::{
 
 /// A search is repeated, up to this many times, while it quarantines something or folders move
 /// during it.
-const MOST_PASSES: usize = 5;
+const MAX_PASSES: usize = 5;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -61,7 +61,7 @@ pub fn search(
         destination,
         found: Vec::new(),
     };
-    for _ in 0..MOST_PASSES {
+    for _ in 0..MAX_PASSES {
         let before = search.found.len();
         let is_whole = walk::walk(top, &path, &mut search).unwrap_or_else(|_| {
             // The command has removed the top folder's permissions, so restore them and try again.

@@ -1,4 +1,4 @@
-//! `handoff mcp`, as an IDE's agent uses it.
+//! `handoff mcp`, as a coding agent uses it.
 
 use std::{collections::BTreeSet, fs};
 

@@ -1,9 +1,9 @@
-//! The commands that an IDE runs: `mcp` and `hook`.
+//! The commands that a coding agent runs: `mcp` and `hook`.
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use handoff_client::{Client, IdeTools};
+use handoff_client::{AgentTools, Client};
 use handoff_hooks::{Event, Hook, Host, Origin, Reply};
 use handoff_protocol::Error;
 use handoff_settings::{self as settings, Home};
@@ -17,9 +17,9 @@ use super::{block_on, place};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Serve the IDE's tools over MCP on stdin and stdout
+    /// Serve the coding agent's tools over MCP on stdin and stdout
     Mcp,
-    /// Run as an IDE's hook: JSON on stdin, one line of JSON out
+    /// Run as a coding agent's hook: JSON on stdin, one line of JSON out
     Hook(HookArgs),
 }
 
@@ -29,7 +29,7 @@ pub struct HookArgs {
     host: Host,
     #[arg(value_parser = named::<Event>(Event::VARIANTS.iter().copied()))]
     event: Event,
-    /// The timeout that the IDE's file gives this hook; it stops waiting in good time
+    /// The timeout that the coding agent's file gives this hook; it stops waiting in good time
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
     /// Resume with a message on stderr and exit code 2, for Claude Code's asyncRewake
@@ -59,7 +59,7 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
     // A host with no folder open passes `${workspaceFolder}` on as it stands.
     let root = place::configured_root().filter(|root| !root.to_string_lossy().starts_with("${"));
     let root = root.map_or(folder.clone(), |root| folder.join(root));
-    let tools = Arc::new(IdeTools::new(
+    let tools = Arc::new(AgentTools::new(
         client,
         own_settings,
         root,
@@ -70,7 +70,7 @@ async fn mcp(home: anyhow::Result<Home>) -> anyhow::Result<()> {
         .context("The MCP connection failed")
 }
 
-/// Whatever goes wrong, the IDE gets one line of JSON and carries on.
+/// Whatever goes wrong, the coding agent gets one line of JSON and carries on.
 fn hook(home: anyhow::Result<Home>, args: HookArgs) -> ExitCode {
     let hook = Hook {
         host: args.host,

@@ -1,4 +1,4 @@
-//! The IDE's part in the demo: an MCP client on stdio, and Cursor's hook payloads.
+//! The coding agent's part in the demo: an MCP client on stdio, and Cursor's hook payloads.
 
 use anyhow::{Context, ensure};
 use rmcp::{RoleClient, ServiceExt, model::CallToolRequestParams, service::RunningService};
