@@ -29,14 +29,17 @@ fn check_ended(task: &Task) -> Result<Timestamp> {
 }
 
 /// A follow-up that is still queued needs the chat that a removal would take.
-async fn check_unneeded(db: &mut Db, id: &TaskId) -> store::Result<()> {
-    match removal::open_dependant(db, id).await? {
-        Some(other) => Err(Error::conflict(format!(
-            "{other} continues {id}, and has not ended. Wait for it, or run `handoff cancel {other}` first."
-        ))
-        .into()),
-        None => Ok(()),
+async fn check_follow_ups(db: &mut Db, removal: &Removal) -> store::Result<()> {
+    let id = &removal.tasks[0];
+    for task in &removal.tasks {
+        if let Some(other) = removal::open_follow_up(db, task, id).await? {
+            let message = format!(
+                "{other} follows up {id}, and has not ended. Wait for it, or run `handoff cancel {other}` first."
+            );
+            return Err(Error::conflict(message).into());
+        }
     }
+    Ok(())
 }
 
 impl Queue {
@@ -54,10 +57,9 @@ impl Queue {
             )));
         }
         let tasks = [vec![id.clone()], removal::parts_of(&mut db, id).await?].concat();
-        for task in &tasks {
-            check_unneeded(&mut db, task).await?;
-        }
-        Ok(Removal { tasks, finished_at })
+        let removal = Removal { tasks, finished_at };
+        check_follow_ups(&mut db, &removal).await?;
+        Ok(removal)
     }
 
     pub async fn remove(&self, id: &TaskId) -> Result<Removed> {
@@ -67,19 +69,16 @@ impl Queue {
 
     /// The rows go last, so that a removal that was cut short can be repeated.
     pub async fn remove_all(&self, removals: &[Removal]) -> Result<Vec<Removed>> {
-        let (mut named, mut all) = (Vec::new(), Vec::new());
-        for removal in removals {
-            named.push(removal.tasks[0].clone());
-            all.extend_from_slice(&removal.tasks);
-        }
+        let named = removals.to_vec();
+        let all = Vec::from_iter(removals.iter().flat_map(|removal| removal.tasks.clone()));
         for task in &all {
             self.remove_from_backend(task, &all).await?;
         }
         self.write(move |write| {
             Box::pin(async move {
-                for id in &named {
-                    check_ended(&write.task(id).await?)?;
-                    check_unneeded(&mut write.db, id).await?;
+                for removal in &named {
+                    check_ended(&write.task(&removal.tasks[0]).await?)?;
+                    check_follow_ups(&mut write.db, removal).await?;
                 }
                 for id in all.iter().rev() {
                     // A part may also have been named by itself.

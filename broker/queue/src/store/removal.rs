@@ -14,10 +14,11 @@ pub async fn parts_of(db: &mut Db, id: &TaskId) -> Result<Vec<TaskId>> {
     Ok(ids(&query.bind(id.as_str()).fetch_all(db).await?))
 }
 
-/// An open task that needs `id`: its follow-up, or a part of it.
-pub async fn open_dependant(db: &mut Db, id: &TaskId) -> Result<Option<TaskId>> {
-    let sql = "SELECT id FROM tasks WHERE (follow_up_to = ?1 OR part_of = ?1) AND +finished_at IS NULL LIMIT 1";
-    Ok(ids(&sqlx::query(sql).bind(id.as_str()).fetch_all(db).await?).pop())
+/// An open follow-up of `id`, other than a part of `parent`.
+pub async fn open_follow_up(db: &mut Db, id: &TaskId, parent: &TaskId) -> Result<Option<TaskId>> {
+    let sql = "SELECT id FROM tasks WHERE follow_up_to = ? AND part_of IS NOT ? AND +finished_at IS NULL LIMIT 1";
+    let query = sqlx::query(sql).bind(id.as_str()).bind(parent.as_str());
+    Ok(ids(&query.fetch_all(db).await?).pop())
 }
 
 pub async fn delete(db: &mut Db, task: &Task) -> Result<()> {
