@@ -104,7 +104,7 @@ async fn rm_takes_several_ids_or_parts_of_them_and_a_mistake_removes_nothing() {
     assert_has(&ambiguous.stderr, &format!("{two}  Two"));
     rig.run(&["rm", &one, "UUUU"])
         .await
-        .fails(1, "Task not found: UUUU");
+        .fails(1, "Nothing was removed: Task not found: UUUU");
     rig.run(&["rm", &one, &open])
         .await
         .fails(1, "handoff cancel");
@@ -127,6 +127,9 @@ async fn rm_older_than_says_what_will_go_asks_and_leaves_open_tasks() {
         answered(&rig, "One", "1").await,
         answered(&rig, "Two", "2").await,
     ];
+    rig.run(&["rm", "--all"])
+        .await
+        .fails(2, "--older-than <TIME>");
     rig.run(&["rm", "--older-than", "30"])
         .await
         .fails(2, "unit");
@@ -163,6 +166,8 @@ async fn status_fits_a_screen_and_says_why_tasks_wait() {
         status.lines().count() < 24 && !status.contains("chat.workers"),
         "{status}"
     );
+    rig.run(&["stop"]).await.ok();
+    assert_has(&rig.run(&["status"]).await.ok().stdout, "12 open");
 }
 
 #[tokio::test]
@@ -199,6 +204,10 @@ async fn a_list_fits_the_terminal_with_ids_that_still_name_their_tasks() {
     let short = screen.lines().nth(1).unwrap().split(' ').next().unwrap();
     assert_eq!(short, &id[id.len() - 8..]);
     assert_eq!(rig.json(&["show", short]).await["title"], title);
+    assert_eq!(each(&rig.json(&["list", short]).await, "taskId"), [&id]);
+    let agent = rig.mcp(Era::Discover).await;
+    let result = agent.call("handoff_get_result", json!({ "taskId": short }));
+    assert_eq!(result.await.unwrap()["result"], "Yes");
 }
 
 #[tokio::test]
@@ -221,6 +230,15 @@ async fn removing_a_task_spares_its_follow_ups_and_their_thread() {
         let thread = &rig.json(&["show", id]).await["thread"];
         assert_eq!(each(thread, "title"), ["First", "Fourth"]);
     }
+    assert_has(
+        &rig.run(&["show", &ids[3]]).await.ok().stdout,
+        &format!("{} (removed)", ids[2]),
+    );
+    let next = rig.run(&["ask", "More", "--follow-up", &ids[3]]).await;
+    assert_has(
+        &next.ok().stderr,
+        "An earlier task in this chat was removed",
+    );
     rig.run(&["retry", &ids[3]]).await.ok();
     assert_eq!(rig.json(&["wait", "last"]).await["status"], "COMPLETED");
 
@@ -233,4 +251,23 @@ async fn removing_a_task_spares_its_follow_ups_and_their_thread() {
     rig.run(&["rm", &ids[0]])
         .await
         .fails(1, &format!("handoff cancel {}", open.trim()));
+}
+
+#[tokio::test]
+async fn a_review_is_found_by_the_words_of_its_findings_and_not_by_their_json() {
+    let rig = Rig::new();
+    let args = ["ask", "Check", "--type", "code_review", "--detach"];
+    let id = rig.run(&args).await.ok().stdout.trim().to_owned();
+    let findings =
+        json!({ "findings": [{ "severity": "high", "title": "Overdraws", "file": "a.py" }] });
+    rig.write("reply", format!("One defect.\n\n```json\n{findings}\n```"));
+    rig.run(&["answer", &id, "reply"]).await.ok();
+    for (word, excerpts) in [
+        ("defect", &["One defect."][..]),
+        ("overdraws", &["Overdraws a.py"]),
+        ("severity", &[]),
+        ("unchecked", &[]),
+    ] {
+        assert_eq!(each(&rig.json(&["list", word]).await, "excerpt"), excerpts);
+    }
 }

@@ -120,6 +120,7 @@ pub enum ClientCommand {
     /// Have ChatGPT work on an objective in your approved folders, over several turns and chats
     Work(commands::work::Work),
     /// List or search this repository's tasks, newest first
+    #[command(alias = "search")]
     List(List),
     /// Show a task and its answer
     Show {

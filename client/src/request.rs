@@ -55,12 +55,15 @@ pub struct Request {
 impl Request {
     /// Continues in the chat of `id`, with whatever has changed in the files that the chat was given.
     pub async fn follow_up(&mut self, client: &Client, id: TaskId) -> Result<(), Error> {
-        let mut chain = Vec::new();
+        let (mut chain, mut earlier) = (Vec::new(), Earlier::default());
         let mut next = Some(id.clone());
         for _ in 0..MAX_EARLIER_TASKS {
             let Some(current) = next.take() else { break };
             let task = match client.task(&current).await {
-                Err(error) if error.code == ErrorCode::NotFound && current != id => break,
+                Err(error) if error.code == ErrorCode::NotFound && current != id => {
+                    earlier.is_partly_removed = true;
+                    break;
+                }
                 task => task?,
             };
             next = task.follow_up_to.clone();
@@ -68,7 +71,6 @@ impl Request {
         }
         // A task that ended unanswered may never have reached the chat, so the others' copies count first.
         chain.sort_by_key(|(task, _)| !task.status.is_open() && task.status != Status::Completed);
-        let mut earlier = Earlier::default();
         for (task, question) in chain {
             earlier.add(&task.workspace, question);
         }
@@ -134,6 +136,9 @@ fn assemble(mut request: Request, with_brief: bool) -> Result<Gathered, Error> {
     let mut task = request.task;
     task.workspace = workspace::describe(&request.root)?;
     let mut notes = Vec::new();
+    if (request.earlier.as_ref()).is_some_and(|earlier| earlier.is_partly_removed) {
+        notes.push("An earlier task in this chat was removed, so the model may lack its question and files. Attach again what it needs.".into());
+    }
     if let Some(review) = &request.review {
         request.diff = Some(review.prepare(&mut task, &mut notes)?);
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use handoff_protocol::settings::Right;
-use handoff_settings::{self as settings, Home, WorkbenchSettings, edit};
+use handoff_settings::{self as settings, Home, Settings, WorkbenchSettings, edit};
 use handoff_workbench::sandbox_problem;
 use strum::IntoEnumIterator;
 use toml_edit::Value;
@@ -18,7 +18,11 @@ pub fn save(
     let change = edit::change(home, &[(key, value)])?;
     let had_tools = settings::load(home).is_ok_and(|before| before.settings.workbench.is_in_use());
     change.apply()?;
-    let gains_tools = change.resolved().settings.workbench.is_in_use() && !had_tools;
+    let Settings {
+        chat, workbench, ..
+    } = &change.resolved().settings;
+    let uses_chatgpt = chat.backend.capabilities().chatgpt || chat.pro_backend.is_some();
+    let gains_tools = uses_chatgpt && workbench.is_in_use() && !had_tools;
     let note = "ChatGPT keeps its list of tools. If you have added the app already, open it at chatgpt.com/plugins and press Refresh.";
     Ok((change, gains_tools.then_some(note)))
 }

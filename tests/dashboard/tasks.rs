@@ -45,7 +45,7 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
 
     let chatgpt = rig.connector().await;
     chatgpt.fetch(task.task_id.as_str()).await;
-    page.shows("ChatGPT at work").await;
+    page.shows("The model at work").await;
     chatgpt.submit(task.task_id.as_str(), ANSWER).await.unwrap();
     page.until("$('.markdown .keyword')?.textContent === 'fn' && $('.markdown th')?.textContent === 'Tries'").await;
     page.shows("The model fetched 1 of 1 file.").await;
@@ -61,7 +61,7 @@ async fn a_task_is_asked_followed_found_and_seen_again_after_a_restart() {
         "findings": [{ "title": "<b>No cap</b>", "file": "src/retry.rs", "line": 4, "quote": "fn delay()" }],
     });
     let correction = serde_json::json!({
-        "taskId": task.task_id, "files": ["/mnt/data/delays.csv"],
+        "taskId": task.task_id, "files": ["/mnt/data/delays.csv"], "findings": findings["findings"],
         "result": format!("Cap it at **five**.\n\n```json\n{findings}\n```"),
     });
     chatgpt

@@ -87,6 +87,13 @@ id!(SessionId, "s_", "session");
 impl TaskId {
     /// The length of an id from [`TaskId::generate`].
     pub const GENERATED_LENGTH: usize = 29;
+    pub const SHORT_LENGTH: usize = 8;
+
+    /// The end of the id, which is its random part. Narrow lists show it in place of the whole.
+    pub fn short(&self) -> &str {
+        let id = self.as_str();
+        (id.get(id.len().saturating_sub(Self::SHORT_LENGTH)..)).unwrap_or(id)
+    }
 }
 
 #[cfg(test)]

@@ -7,9 +7,6 @@ use handoff_terminal as terminal;
 use super::place;
 use crate::args::List;
 
-/// The end of an id is its random part, and every command takes it in place of the whole.
-const SHORT_ID: usize = 8;
-
 pub async fn run(client: &Client, list: List) -> anyhow::Result<()> {
     let query = ListQuery {
         repository: (!list.all).then(place::repository).transpose()?,
@@ -88,7 +85,7 @@ fn row(task: TaskView, is_short: bool) -> [String; 6] {
     };
     let (mut id, mut repository) = (task.task_id.as_str(), task.workspace.repository.as_str());
     if is_short {
-        id = id.get(id.len().saturating_sub(SHORT_ID)..).unwrap_or(id);
+        id = task.task_id.short();
         repository = repository.rsplit(['/', '\\']).next().unwrap_or(repository);
     }
     [

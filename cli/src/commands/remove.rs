@@ -6,9 +6,10 @@ use std::{
     time::Duration,
 };
 
+use anyhow::Context;
 use handoff_client::Client;
 use handoff_protocol::{
-    TaskId, TaskView, Timestamp,
+    ErrorCode, TaskId, TaskView, Timestamp,
     api::{Removed, TaskSearch},
 };
 use handoff_setup::Dialogue;
@@ -22,6 +23,7 @@ use super::{list, place};
 use crate::args::TaskRef;
 
 const PAGE: u32 = 1_000;
+const NOTHING_REMOVED: &str = "Nothing was removed";
 const MAX_LISTED: usize = 20;
 /// A shorter part is found in some id by chance, as `30d` is if `--older-than` was forgotten.
 const SHORTEST_SURE_PART: usize = 6;
@@ -29,13 +31,13 @@ const SHORTEST_SURE_PART: usize = 6;
 #[derive(clap::Args)]
 pub struct Remove {
     /// Each a task's id, a unique part of one, or `last`
-    #[arg(value_name = "ID", required_unless_present = "older_than")]
+    #[arg(value_name = "ID", required_unless_present_any = ["older_than", "all"])]
     ids: Vec<TaskRef>,
     /// Instead, this repository's tasks that ended longer ago than this, such as 30d; asks first
     #[arg(long, value_name = "TIME", conflicts_with = "ids", value_parser = age)]
     older_than: Option<Duration>,
     /// With --older-than, the tasks of every repository
-    #[arg(long, conflicts_with = "ids")]
+    #[arg(long, conflicts_with = "ids", requires = "older_than")]
     all: bool,
     /// Do not ask
     #[arg(short, long)]
@@ -53,6 +55,7 @@ fn age(text: &str) -> Result<Duration, &'static str> {
 pub async fn run(client: &Client, remove: Remove) -> anyhow::Result<()> {
     let ids = match remove.older_than {
         Some(age) => confirmed(client, age, &remove).await?,
+        None if remove.ids.len() > 1 => named(client, &remove).await.context(NOTHING_REMOVED)?,
         None => named(client, &remove).await?,
     };
     let mut removed = Vec::new();
@@ -60,7 +63,13 @@ pub async fn run(client: &Client, remove: Remove) -> anyhow::Result<()> {
         [id] => removed.push(client.remove(id).await?),
         ids => {
             for page in ids.chunks(PAGE as usize) {
-                removed.extend(client.remove_all(page).await?);
+                let outcome = client.remove_all(page).await;
+                removed.extend(match outcome {
+                    Err(error) if removed.is_empty() && error.code == ErrorCode::Conflict => {
+                        return Err(error).context(NOTHING_REMOVED);
+                    }
+                    outcome => outcome?,
+                });
             }
         }
     }
@@ -113,7 +122,7 @@ async fn named(client: &Client, remove: &Remove) -> anyhow::Result<Vec<TaskId>> 
 async fn confirmed(client: &Client, age: Duration, remove: &Remove) -> anyhow::Result<Vec<TaskId>> {
     let repository = (!remove.all).then(place::repository).transpose()?;
     let scope = repository.as_deref().unwrap_or("all repositories");
-    let when = format!("ended more than {} ago", humantime::format_duration(age));
+    let when = format!("ended before {}", Timestamp::now().before(age));
     let tasks = older_than(client, age, repository.clone()).await?;
     if tasks.is_empty() {
         terminal::note(format_args!("In {scope}, no task {when}."));

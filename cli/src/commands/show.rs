@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::ensure;
 use handoff_client::{Client, request::Drift, workspace};
 use handoff_protocol::{
-    AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskView, Timestamp, Usage, Via,
+    AnsweredBy, ErrorCode, ModelChoice, Question, Status, TaskId, TaskView, Timestamp, Usage, Via,
     Workspace,
     api::{Progress, ThreadEntry},
     findings, returned_files,
@@ -15,6 +15,9 @@ use serde_json::json;
 
 use super::{place, wait};
 use crate::args::OneTask;
+
+/// What a line of the thread takes with a whole id.
+const THREAD_COLUMNS: usize = 115;
 
 /// Showing a task does not mark it as fetched, so the agent that asked is still resumed.
 pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Result<()> {
@@ -50,7 +53,7 @@ pub async fn run(client: &Client, OneTask { id, format }: OneTask) -> anyhow::Re
         return wait::print_json(&task, answer.as_ref(), extra);
     }
     let drift = Drift::since(&task.workspace, &question);
-    let mut facts = facts(&task);
+    let mut facts = facts(&task, &thread);
     let mut add = |label: &str, values: Vec<String>| {
         let labels = std::iter::once(label).chain(std::iter::repeat(""));
         facts.extend(
@@ -149,14 +152,19 @@ pub async fn save(
 
 /// A line for each task, with `>` at the one shown. None if that one stands alone.
 fn thread_lines(thread: &[ThreadEntry], shown: &TaskView) -> Vec<String> {
+    let is_narrow = terminal::columns().is_some_and(|columns| columns < THREAD_COLUMNS);
     let row = |entry: &ThreadEntry| {
+        let (id, title_columns) = match is_narrow {
+            true => (entry.id.short(), 28),
+            false => (entry.id.as_str(), 40),
+        };
         let mark = if entry.id == shown.task_id { '>' } else { ' ' };
         let (relation, state) = (entry.relation.to_string(), entry.state.to_string());
         [
-            format!("{mark} {}", entry.id),
+            format!("{mark} {id}"),
             relation,
             state,
-            terminal::clipped(&entry.title, 40),
+            terminal::clipped(&entry.title, title_columns),
         ]
     };
     let rows: Vec<_> = thread
@@ -167,7 +175,11 @@ fn thread_lines(thread: &[ThreadEntry], shown: &TaskView) -> Vec<String> {
     terminal::table(&rows).lines().map(String::from).collect()
 }
 
-fn facts(task: &TaskView) -> Vec<[String; 2]> {
+fn facts(task: &TaskView, thread: &[ThreadEntry]) -> Vec<[String; 2]> {
+    let earlier = |id: &TaskId| match thread.iter().any(|entry| entry.id == *id) {
+        true => id.to_string(),
+        false => format!("{id} (removed)"),
+    };
     let problem = task.problem.as_ref();
     let answered_by = task.answered_by.as_ref();
     let took = |finished: Timestamp| {
@@ -203,11 +215,8 @@ fn facts(task: &TaskView) -> Vec<[String; 2]> {
         ("Workspace", Some(place_of(&task.workspace))),
         ("Asked", Some(task.created_at.to_string())),
         ("Finished", task.finished_at.map(took)),
-        ("Retry of", task.retry_of.as_ref().map(ToString::to_string)),
-        (
-            "Follows",
-            task.follow_up_to.as_ref().map(ToString::to_string),
-        ),
+        ("Retry of", task.retry_of.as_ref().map(earlier)),
+        ("Follows", task.follow_up_to.as_ref().map(earlier)),
         ("Chat", task.chat_url.clone()),
         ("Asked for", Some(parts_of(&task.requested).join(", "))),
         (

@@ -6,7 +6,7 @@ use handoff_protocol::{
     Status, TaskView, Timestamp,
     api::{ConnectorStatus, DaemonStatus, ProUsage, SettingsReport, TunnelState},
 };
-use handoff_queue::store::pro_messages;
+use handoff_queue::store::{overview, pro_messages};
 use handoff_settings as settings;
 use handoff_setup::tunnel;
 use handoff_terminal::{self as terminal, args::Format, task::status_of};
@@ -50,10 +50,15 @@ pub async fn run(client: &Client, format: Format) -> anyhow::Result<()> {
                 return terminal::print_json(&status);
             }
             terminal::print(format_args!("{NOT_RUNNING}; it starts when needed."))?;
-            print(
-                Vec::from_iter(pro.map(|pro| ["Pro".into(), pro.to_string()])),
-                &report,
-            )
+            let open = overview::count_open_in(&home.database()).await;
+            let queue = (open.filter(|count| *count > 0)).map(|count| {
+                [
+                    "Queue".into(),
+                    format!("{count} open, to go on when the daemon starts"),
+                ]
+            });
+            let pro = pro.map(|pro| ["Pro".into(), pro.to_string()]);
+            print(queue.into_iter().chain(pro).collect(), &report)
         }
     }
 }

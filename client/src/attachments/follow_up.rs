@@ -23,6 +23,8 @@ pub struct Earlier {
     files: Vec<(PathBuf, FileInfo)>,
     /// With the root of the workspace that it was taken in.
     pub(crate) diff: Option<(String, DiffSource)>,
+    /// One of the chat's tasks was removed, so its files and those before it are unknown.
+    pub(crate) is_partly_removed: bool,
 }
 
 impl Earlier {

@@ -184,8 +184,9 @@ fn with_warning(mut output: Output, warning: String) -> Output {
 }
 
 impl AgentTools {
-    async fn dispatch(&self, call: ToolCall, unused: Option<String>) -> Result<Output, Error> {
+    async fn dispatch(&self, mut call: ToolCall, unused: Option<String>) -> Result<Output, Error> {
         let client = self.client.as_ref().map_err(Error::clone)?;
+        complete_ids(client, &mut call).await?;
         let (root, asked) = (&self.default_root, &self.asked);
         let allowance = Allowance::of(&call.caller, self.hosts);
         let warnings = || async {
@@ -212,6 +213,19 @@ impl AgentTools {
             _ => Err(call.unknown_tool()),
         }
     }
+}
+
+/// The user may have given the agent a short id from `handoff list`.
+async fn complete_ids(client: &Client, call: &mut ToolCall) -> Result<(), Error> {
+    for name in ["taskId", "followUpTo"] {
+        if let Some(Value::String(id)) = call.arguments.get_mut(name)
+            && id.len() == TaskId::SHORT_LENGTH
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        {
+            *id = client.complete_id(id).await?.to_string();
+        }
+    }
+    Ok(())
 }
 
 async fn cancel(client: &Client, id: &TaskId) -> Result<StatusOutput, Error> {

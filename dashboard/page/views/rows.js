@@ -29,8 +29,11 @@ export function sessionBadge(session) {
   return session.atWork || session.openTask ? badge('At work', 'busy') : badge('Idle', 'idle');
 }
 
-/** @param {Task} task */
-export const kindOf = ({ isJob, type }) => (isJob ? 'Job' : words(type));
+/**
+ * A task with no type is stored as a second opinion, so that type says nothing.
+ * @param {Task} task
+ */
+export const kindOf = ({ isJob, type }) => (isJob ? 'Job' : type !== 'second_opinion' && words(type));
 
 /** @param {Workspace | undefined} workspace */
 export const place = (workspace) =>

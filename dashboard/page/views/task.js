@@ -24,7 +24,7 @@ addEventListener('focus', () => (returns += 1));
 
 /** @param {Task} task */
 function timeline({ createdAt, dispatchedAt, processingAt, finishedAt }) {
-  const starts = [['In the queue', createdAt], ['Until ChatGPT fetched it', dispatchedAt], ['ChatGPT at work', processingAt]];
+  const starts = [['In the queue', createdAt], ['Until the model had it', dispatchedAt], ['The model at work', processingAt]];
   const reached = starts.flatMap(([name, at], stage) => (at ? [{ name, at, stage }] : []));
   const stretches = reached.map((stretch, index) => {
     const end = reached[index + 1]?.at ?? finishedAt;
@@ -94,10 +94,12 @@ async function answerCard(id, answer, name = 'Answer') {
 /**
  * @param {Task} task
  * @param {string | undefined} session
+ * @param {ThreadItem[]} thread
  */
-function statusCards(task, session) {
+function statusCards(task, session, thread) {
   const by = task.answeredBy;
-  const link = (/** @type {string | undefined} */ id, /** @type {string} */ label) => id && h('a', { href: `#/tasks/${id}` }, label);
+  const link = (/** @type {string | undefined} */ id, /** @type {string} */ label) =>
+    id && (thread.some((item) => item.id === id) ? h('a', { href: `#/tasks/${id}` }, label) : `${label} (deleted)`);
   return [
     h('div', 'actions', taskBadge(task),
       facts(place(task.workspace), kindOf(task), time(task.createdAt), by && [by.replyModel ?? by.model, by.effort].filter(Boolean).join(', '),
@@ -153,7 +155,7 @@ export function taskView(id) {
       remedies(task, true),
       task.status === 'COMPLETED' && button('Follow up', () => followUp(task), { class: 'primary' }),
     ]);
-    draw(state, [task, session], () => statusCards(task, session));
+    draw(state, [task, session, thread], () => statusCards(task, session, thread));
     draw(related, thread, () => threadCard(id, thread));
     showDrift(task);
     // Listing the changes of an open task would take a snapshot after each of its calls.

@@ -16,7 +16,7 @@ mod identity;
 pub(crate) mod legacy;
 mod open;
 pub(crate) mod outbox;
-pub(crate) mod overview;
+pub mod overview;
 pub mod pro_messages;
 pub(crate) mod removal;
 pub(crate) mod returned_files;

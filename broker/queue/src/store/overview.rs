@@ -1,24 +1,27 @@
 //! Queries over many tasks. They give ids, so that a long scan reads no more than it must.
 
-use handoff_protocol::{TaskId, Timestamp, api::Day};
+use std::path::Path;
 
-use super::{Db, Result, ids};
+use handoff_protocol::{TaskId, Timestamp, api::Day};
+use sqlx::Connection;
+
+use super::{Db, Result, ids, open::reading};
 
 /// The open tasks: those under way, then the queue in sending order.
-pub async fn open(db: &mut Db, limit: u32) -> Result<Vec<TaskId>> {
+pub(crate) async fn open(db: &mut Db, limit: u32) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks INDEXED BY open_tasks WHERE finished_at IS NULL \
                ORDER BY status = 'QUEUED', round, seq LIMIT ?";
     Ok(ids(&sqlx::query(sql).bind(limit).fetch_all(db).await?))
 }
 
 /// The open tasks that have left the queue.
-pub async fn running(db: &mut Db) -> Result<Vec<TaskId>> {
+pub(crate) async fn running(db: &mut Db) -> Result<Vec<TaskId>> {
     let sql = "SELECT id FROM tasks INDEXED BY open_tasks \
                WHERE finished_at IS NULL AND status != 'QUEUED' ORDER BY seq";
     Ok(ids(&sqlx::query(sql).fetch_all(db).await?))
 }
 
-pub async fn day(db: &mut Db, start: Timestamp, end: Timestamp) -> Result<Day> {
+pub(crate) async fn day(db: &mut Db, start: Timestamp, end: Timestamp) -> Result<Day> {
     let sql = "SELECT count(*), count(*) FILTER (WHERE status = 'COMPLETED'), \
                avg(max(finished_at - created_at, 0)) FILTER (WHERE status = 'COMPLETED') \
                FROM tasks WHERE created_at >= ? AND created_at < ?";
@@ -30,4 +33,13 @@ pub async fn day(db: &mut Db, start: Timestamp, end: Timestamp) -> Result<Day> {
         answered,
         mean_wait_ms,
     })
+}
+
+/// How many tasks are open, read with no daemon. `None`: the database is missing or unreadable.
+pub async fn count_open_in(database: &Path) -> Option<u32> {
+    let mut db = Db::connect_with(&reading(database)).await.ok()?;
+    let query = sqlx::query_scalar("SELECT count(*) FROM tasks WHERE finished_at IS NULL");
+    let count = query.fetch_one(&mut db).await;
+    let _ = db.close().await;
+    count.ok()
 }

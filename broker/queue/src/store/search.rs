@@ -6,6 +6,7 @@
 use handoff_protocol::{
     Status, TaskId,
     api::{Relation, TaskSearch, ThreadEntry},
+    findings,
 };
 use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
 
@@ -22,18 +23,26 @@ macro_rules! select_texts {
             "coalesce((SELECT group_concat(result, char(10)) FROM addenda WHERE task = t.id), '') AS addenda, ",
             "coalesce((SELECT group_concat(j.atom, ' ') FROM (SELECT findings FROM answers WHERE task = t.id ",
             "UNION ALL SELECT findings FROM addenda WHERE task = t.id) f, ",
-            "json_tree(iif(json_valid(f.findings), f.findings, NULL)) j WHERE j.type = 'text'), '') AS findings, ",
+            "json_tree(iif(json_valid(f.findings), f.findings, NULL)) j WHERE j.key IN ('title', 'file', 'quote', 'detail', 'fix')), '') AS findings, ",
             "coalesce((SELECT prompt FROM questions WHERE task = t.id), '') AS prompt FROM tasks t ",
             $rest
         )
     };
 }
 
-/// What can be read of a task's texts, in the order in which an excerpt prefers them. Findings
-/// come first, because the answer may hold the same words as raw JSON.
+/// What can be read of a task's texts, in the order in which an excerpt prefers them.
 fn texts_in(row: &SqliteRow) -> Vec<String> {
-    let columns = ["findings", "answer", "addenda", "prompt"].into_iter();
-    columns.filter_map(|name| lossy(row, name).ok()).collect()
+    let [mut answer, mut addenda, listed, prompt] = ["answer", "addenda", "findings", "prompt"]
+        .map(|name| lossy(row, name).unwrap_or_default());
+    // The findings' words are in `listed`, so leave out the JSON that they came in.
+    for text in [&mut answer, &mut addenda] {
+        if !listed.is_empty()
+            && let Some(block) = findings::block_in(text).filter(|block| block.is_pure)
+        {
+            text.replace_range(block.span, "");
+        }
+    }
+    vec![answer, addenda, listed, prompt]
 }
 
 pub async fn texts(db: &mut Db, id: &TaskId) -> Result<Vec<String>> {
@@ -53,7 +62,9 @@ pub async fn index_some(db: &mut Db) -> Result<()> {
     let query = sqlx::query(sql).bind(TASKS_PER_TRANSACTION);
     let mut entries = Vec::new();
     for row in query.fetch_all(&mut *db).await? {
-        let mut texts = vec![lossy(&row, "id")?, lossy(&row, "title")?];
+        let id = lossy(&row, "id")?;
+        let short = id.parse::<TaskId>().map(|id| id.short().to_owned());
+        let mut texts = vec![id, short.unwrap_or_default(), lossy(&row, "title")?];
         texts.extend(texts_in(&row));
         let repository = lossy(&row, "repository")?;
         let folder = repository.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -222,7 +222,7 @@ pub(super) fn no_snapshot(id: &str) -> Error {
     Error::new(
         ErrorCode::NotFound,
         format!(
-            "Handoff has no snapshot for {id}: it changed no file, or its record is gone. `handoff list` and `handoff sessions list` give the ids."
+            "Handoff has no snapshot for {id}: it changed no file, or its record is gone. Only a task's id may be shortened. `handoff list` and `handoff sessions list` give the ids."
         ),
     )
 }
