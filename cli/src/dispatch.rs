@@ -35,7 +35,8 @@ pub fn run(Args { home, command }: Args) -> anyhow::Result<ExitCode> {
         }
         Command::Dashboard(options) => block_on(dashboard::open(home?, options))?,
         Command::Keys(command) => return keys::run(home?, command),
-        Command::Migration(command) => return migration::run(home?, command),
+        Command::Import(args) => block_on(import::run(&home?, args))?,
+        Command::Bundle(args) => bundle::run(&home?, args)?,
         Command::Shell(command) => return shell::run(home?, command, Args::command()),
         Command::Config(command) => config::run(&home?, command)?,
         Command::Setup(options) => return block_on(wizard::run(home?, *options)),

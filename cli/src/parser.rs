@@ -17,7 +17,7 @@ use crate::{
 
 /// Exits with 2 on a wrong call.
 pub fn parse() -> Args {
-    if let Ok(IdeArgs { home, command }) = IdeArgs::try_parse() {
+    if let Ok(AgentArgs { home, command }) = AgentArgs::try_parse() {
         let command = Command::Agent(command);
         return Args { home, command };
     }
@@ -50,7 +50,7 @@ fn tip(error: &clap::Error) -> Option<&'static str> {
 
 /// Tried first, as describing every other command would be a good part of a hook's whole run.
 #[derive(Parser)]
-struct IdeArgs {
+struct AgentArgs {
     #[arg(long, global = true)]
     home: Option<PathBuf>,
     #[command(subcommand)]
@@ -102,8 +102,10 @@ pub enum Command {
     Sessions(commands::sessions::Command),
     #[command(flatten)]
     Keys(commands::keys::Command),
-    #[command(flatten)]
-    Migration(commands::migration::Command),
+    /// Take over the tasks and settings of chatgpt-mcp; nothing is sent, and its files stay as they are
+    Import(commands::import::Import),
+    /// Zip this workspace's text files, with credentials masked, for a review by hand
+    Bundle(commands::bundle::Bundle),
     #[command(flatten)]
     Shell(commands::shell::Command),
     #[command(flatten)]
