@@ -188,9 +188,15 @@ impl Run {
             session: context.session.clone(),
             posted: false,
         });
+        let until = match (job.mode, &job.check) {
+            (JobMode::Loop, _) => "nothing changes",
+            (_, Some(_)) => "its check passes",
+            (JobMode::Goal, None) => "a judge finds it done",
+            (JobMode::Once, None) => "it is answered",
+        };
         let began = format!(
-            "A job began: {}, with at most {} turns.",
-            job.mode, job.most_turns
+            "A job began. It goes on until {until}, for at most {} turns.",
+            job.most_turns
         );
         // Tagging the entry marks where the job's part of the record begins, which removal needs.
         let mut entry =
