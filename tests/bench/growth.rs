@@ -25,7 +25,7 @@ pub async fn run() {
     let rig = Rig::new();
     rig.approve(&["read", "write"]);
     rig.set("work.compact_at", 4_000_000);
-    let (chat, _) = rig.bound_chat("tasks").await;
+    let (chat, _) = rig.reading_chat("tasks").await;
     let ide = rig.mcp(Era::Discover).await;
 
     row("masking a prompt", 10_000, "bytes", async |bytes| {
