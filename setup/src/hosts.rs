@@ -118,7 +118,7 @@ fn known_installs(home: &Home, project: Option<&Path>) -> anyhow::Result<Ledger>
     let mut ledger = Ledger::load(home)?;
     let program = program(home)?;
     let scopes = [
-        Some(Scope::User(folders()?)),
+        Some(Scope::User(folders()?.into())),
         project.map(|root| Scope::Project(root.into())),
     ];
     for scope in scopes.into_iter().flatten() {
@@ -142,7 +142,7 @@ pub fn install(
 ) -> anyhow::Result<bool> {
     let folders = folders()?;
     let scope = match options.project_folder()? {
-        None => Scope::User(folders.clone()),
+        None => Scope::User(folders.clone().into()),
         Some(root) if !root.is_dir() => bail!(
             "{} is not a folder; pass --project one that exists",
             root.display()

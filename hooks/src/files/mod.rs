@@ -37,7 +37,7 @@ const NAME: &str = "chatgpt-mcp";
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
-    User(Folders),
+    User(Box<Folders>),
     Project(PathBuf),
 }
 
