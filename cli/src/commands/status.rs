@@ -6,7 +6,7 @@ use handoff_protocol::{
     Status, TaskView, Timestamp,
     api::{ConnectorStatus, DaemonStatus, ProUsage, SettingsReport, TunnelState},
 };
-use handoff_queue::store::{overview, pro_messages};
+use handoff_queue::store::overview;
 use handoff_settings as settings;
 use handoff_setup::tunnel;
 use handoff_terminal::{self as terminal, args::Format, task::status_of};
@@ -33,8 +33,8 @@ pub async fn run(client: &Client, format: Format) -> anyhow::Result<()> {
             let home = client.home().context(NOT_RUNNING)?;
             let resolved = settings::load(home).context(NOT_RUNNING)?;
             let (report, per_week) = (resolved.report, resolved.settings.chat.pro_per_week);
-            let sent = pro_messages::count_in(&home.database(), Timestamp::now()).await;
-            let pro = sent.map(|this_week| ProUsage {
+            let counts = overview::counts_in(&home.database(), Timestamp::now()).await;
+            let pro = counts.pro_this_week.map(|this_week| ProUsage {
                 this_week,
                 per_week,
             });
@@ -50,8 +50,7 @@ pub async fn run(client: &Client, format: Format) -> anyhow::Result<()> {
                 return terminal::print_json(&status);
             }
             terminal::print(format_args!("{NOT_RUNNING}; it starts when needed."))?;
-            let open = overview::count_open_in(&home.database()).await;
-            let queue = (open.filter(|count| *count > 0)).map(|count| {
+            let queue = (counts.open_tasks.filter(|count| *count > 0)).map(|count| {
                 [
                     "Queue".into(),
                     format!("{count} open, to go on when the daemon starts"),

@@ -17,7 +17,7 @@ pub(crate) mod legacy;
 mod open;
 pub(crate) mod outbox;
 pub mod overview;
-pub mod pro_messages;
+pub(crate) mod pro_messages;
 pub(crate) mod removal;
 pub(crate) mod returned_files;
 pub(crate) mod routes;

@@ -5,7 +5,7 @@ use std::path::Path;
 use handoff_protocol::{TaskId, Timestamp, api::Day};
 use sqlx::Connection;
 
-use super::{Db, Result, ids, open::reading};
+use super::{Db, Result, ids, open::reading, pro_messages};
 
 /// The open tasks: those under way, then the queue in sending order.
 pub(crate) async fn open(db: &mut Db, limit: u32) -> Result<Vec<TaskId>> {
@@ -35,11 +35,24 @@ pub(crate) async fn day(db: &mut Db, start: Timestamp, end: Timestamp) -> Result
     })
 }
 
-/// How many tasks are open, read with no daemon. `None`: the database is missing or unreadable.
-pub async fn count_open_in(database: &Path) -> Option<u32> {
-    let mut db = Db::connect_with(&reading(database)).await.ok()?;
-    let query = sqlx::query_scalar("SELECT count(*) FROM tasks WHERE finished_at IS NULL");
-    let count = query.fetch_one(&mut db).await;
+/// What `status` shows while no daemon runs. A count is `None` if the database is missing or
+/// unreadable, or its format is too old to have it.
+#[derive(Default)]
+pub struct Counts {
+    pub open_tasks: Option<u32>,
+    pub pro_this_week: Option<u32>,
+}
+
+pub async fn counts_in(database: &Path, now: Timestamp) -> Counts {
+    let Ok(mut db) = Db::connect_with(&reading(database)).await else {
+        return Counts::default();
+    };
+    let open = sqlx::query_scalar("SELECT count(*) FROM tasks WHERE finished_at IS NULL");
+    let open_tasks = open.fetch_one(&mut db).await.ok();
+    let sent = pro_messages::of_the_week(&mut db, now).await.ok();
     let _ = db.close().await;
-    count.ok()
+    Counts {
+        open_tasks,
+        pro_this_week: sent.map(|sent| sent.len() as u32),
+    }
 }

@@ -1,11 +1,10 @@
 //! The Pro messages that were, or may have been, sent.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 use handoff_protocol::{TaskId, Timestamp};
-use sqlx::Connection;
 
-use super::{Db, Result, open::reading};
+use super::{Db, Result};
 
 pub(crate) const WEEK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -36,12 +35,4 @@ pub(crate) async fn of_the_week(db: &mut Db, now: Timestamp) -> Result<Vec<Times
     .fetch_all(db)
     .await?;
     Ok(times.into_iter().map(Timestamp).collect())
-}
-
-/// The week's count, read with no daemon. `None`: the database is missing, unreadable or of an earlier format.
-pub async fn count_in(database: &Path, now: Timestamp) -> Option<u32> {
-    let mut db = Db::connect_with(&reading(database)).await.ok()?;
-    let sent = of_the_week(&mut db, now).await;
-    let _ = db.close().await;
-    Some(sent.ok()?.len() as u32)
 }
