@@ -122,8 +122,9 @@ async fn named(client: &Client, remove: &Remove) -> anyhow::Result<Vec<TaskId>> 
 async fn confirmed(client: &Client, age: Duration, remove: &Remove) -> anyhow::Result<Vec<TaskId>> {
     let repository = (!remove.all).then(place::repository).transpose()?;
     let scope = repository.as_deref().unwrap_or("all repositories");
-    let when = format!("ended before {}", Timestamp::now().before(age));
-    let tasks = older_than(client, age, repository.clone()).await?;
+    let cutoff = Timestamp::now().before(age);
+    let when = format!("ended before {cutoff}");
+    let tasks = older_than(client, cutoff, repository.clone()).await?;
     if tasks.is_empty() {
         terminal::note(format_args!("In {scope}, no task {when}."));
         return Ok(Vec::new());
@@ -165,10 +166,9 @@ fn if_agreed(tasks: Vec<TaskView>, is_agreed: bool) -> anyhow::Result<Vec<TaskId
 
 async fn older_than(
     client: &Client,
-    age: Duration,
+    cutoff: Timestamp,
     repository: Option<String>,
 ) -> anyhow::Result<Vec<TaskView>> {
-    let cutoff = Timestamp::now().before(age);
     let mut search = TaskSearch {
         repository,
         removable_before: Some(cutoff),

@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use handoff_protocol::{
-    Effort, Error, Status, TaskId, TaskView, Via,
+    Effort, Error, NewTask, Status, TaskId, TaskView, Via,
     api::Progress,
     limits, returned_files,
     settings::BackendKind,
@@ -109,9 +109,19 @@ pub async fn ask(
     if input.quick == Some(true) {
         wait.until = wait.until.min(began + QUICK);
     }
+    let task = NewTask {
+        prompt: input.prompt,
+        ..NewTask::default()
+    };
     let root = root_for(default_root, input.workspace);
-    let mut request = new_request(root, input.files, input.backend, input.model, input.effort);
-    request.task.prompt = input.prompt;
+    let mut request = new_request(
+        task,
+        root,
+        input.files,
+        input.backend,
+        input.model,
+        input.effort,
+    );
     set_diff(&mut request, input.diff);
     let mut gathered = blocking(|| gather(request)).await?;
     if let Some(name) = non_blank(input.conversation) {

@@ -105,14 +105,11 @@ pub async fn run(
     let conversation = non_blank(input.client_session_id)
         .or(non_blank(input.cursor_conversation_id))
         .filter(|conversation| conversation != UNSCOPED);
-    let root = root_for(default_root, input.workspace);
-    let mut request = new_request(root, input.files, input.backend, input.model, input.effort);
-    request.task = NewTask {
+    let task = NewTask {
         prompt: input.prompt,
         title: non_blank(input.title),
         context: input.context.unwrap_or_default(),
         conversation,
-        backend: request.task.backend,
         write: input.write.unwrap_or(false),
         // Models fill optional fields with empty values.
         job: (input.job.map(|job| JobPlan {
@@ -122,10 +119,19 @@ pub async fn run(
         .filter(|job| *job != JobPlan::default()),
         choice: ModelChoice {
             deep_research: input.deep_research.unwrap_or(false),
-            ..request.task.choice
+            ..ModelChoice::default()
         },
         ..NewTask::of_type(input.kind)
     };
+    let root = root_for(default_root, input.workspace);
+    let mut request = new_request(
+        task,
+        root,
+        input.files,
+        input.backend,
+        input.model,
+        input.effort,
+    );
     request
         .task
         .context

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use handoff_protocol::{
-    Effort, Error, ErrorCode, Status, TaskId,
+    Effort, Error, ErrorCode, NewTask, Status, TaskId,
     api::SettingsReport,
     settings::BackendKind,
     tools::{Effect, Output, StatusOutput, TaskInput, ToolCall, ToolHost, ToolSpec},
@@ -290,23 +290,24 @@ async fn follow_up(
     request.follow_up(client, id).await
 }
 
-/// A request with the arguments that every tool which asks a question takes.
+/// A request for `task`, with the arguments that every tool which asks a question takes.
 fn new_request(
+    mut task: NewTask,
     root: PathBuf,
     files: Option<Vec<String>>,
     backend: Option<BackendKind>,
     model: Option<String>,
     effort: Option<Effort>,
 ) -> Request {
-    let mut request = Request {
+    task.backend = backend;
+    task.choice.model = non_blank(model);
+    task.choice.effort = effort;
+    Request {
+        task,
         root,
         patterns: files.unwrap_or_default(),
         ..Request::default()
-    };
-    request.task.backend = backend;
-    request.task.choice.model = non_blank(model);
-    request.task.choice.effort = effort;
-    request
+    }
 }
 
 fn root_for(default_root: &Path, workspace: Option<String>) -> PathBuf {

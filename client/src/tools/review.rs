@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use handoff_protocol::{Effort, Error, limits, settings::BackendKind};
+use handoff_protocol::{Effort, Error, NewTask, limits, settings::BackendKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -38,8 +38,16 @@ pub async fn run(
     input: Input,
     warnings: Vec<String>,
 ) -> Result<create::Output, Error> {
+    let task = NewTask::default();
     let root = root_for(default_root, input.workspace);
-    let mut request = new_request(root, input.files, input.backend, input.model, input.effort);
+    let mut request = new_request(
+        task,
+        root,
+        input.files,
+        input.backend,
+        input.model,
+        input.effort,
+    );
     request.review = Some(Review {
         base: non_blank(input.base),
         focus: input.focus,
