@@ -270,4 +270,15 @@ async fn a_review_is_found_by_the_words_of_its_findings_and_not_by_their_json() 
     ] {
         assert_eq!(each(&rig.json(&["list", word]).await, "excerpt"), excerpts);
     }
+
+    // JSON that does not repeat the stored findings is part of the text.
+    let other = rig.ask("Other").await;
+    let result = json!({ "findings": [{ "title": "Okapi", "file": "b.py" }] }).to_string();
+    let submit = json!({ "taskId": other, "result": result, "findings": findings["findings"] });
+    let chatgpt = rig.connector().await;
+    chatgpt.call("handoff_submit_result", submit).await.unwrap();
+    assert_eq!(
+        each(&rig.json(&["list", "okapi"]).await, "taskId"),
+        [&other]
+    );
 }

@@ -6,7 +6,7 @@
 use handoff_protocol::{
     Status, TaskId,
     api::{Relation, TaskSearch, ThreadEntry},
-    findings,
+    findings::{self, Finding},
 };
 use sqlx::{QueryBuilder, Row, sqlite::SqliteRow};
 
@@ -34,10 +34,17 @@ macro_rules! select_texts {
 fn texts_in(row: &SqliteRow) -> Vec<String> {
     let [mut answer, mut addenda, listed, prompt] = ["answer", "addenda", "findings", "prompt"]
         .map(|name| lossy(row, name).unwrap_or_default());
-    // The findings' words are in `listed`, so leave out the JSON that they came in.
+    // Leave out the JSON that findings came in, but only if `listed` has their words.
+    let is_listed = |it: &Finding| {
+        [&it.title, &it.quote, &it.detail, &it.fix]
+            .iter()
+            .all(|words| listed.contains(*words))
+    };
     for text in [&mut answer, &mut addenda] {
         if !listed.is_empty()
-            && let Some(block) = findings::block_in(text).filter(|block| block.is_pure)
+            && let Some(block) = findings::block_in(text)
+            && block.is_pure
+            && block.findings.iter().all(is_listed)
         {
             text.replace_range(block.span, "");
         }
