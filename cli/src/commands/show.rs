@@ -176,7 +176,9 @@ fn thread_lines(thread: &[ThreadEntry], shown: &TaskView) -> Vec<String> {
 }
 
 fn facts(task: &TaskView, thread: &[ThreadEntry]) -> Vec<[String; 2]> {
-    let earlier = |id: &TaskId| match thread.iter().any(|entry| entry.id == *id) {
+    // A thread that could not be read is empty, and proves no removal.
+    let is_kept = |id: &TaskId| thread.is_empty() || thread.iter().any(|entry| entry.id == *id);
+    let earlier = |id: &TaskId| match is_kept(id) {
         true => id.to_string(),
         false => format!("{id} (removed)"),
     };

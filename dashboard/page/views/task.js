@@ -99,7 +99,7 @@ async function answerCard(id, answer, name = 'Answer') {
 function statusCards(task, session, thread) {
   const by = task.answeredBy;
   const link = (/** @type {string | undefined} */ id, /** @type {string} */ label) =>
-    id && (thread.some((item) => item.id === id) ? h('a', { href: `#/tasks/${id}` }, label) : `${label} (deleted)`);
+    id && (!thread.length || thread.some((item) => item.id === id) ? h('a', { href: `#/tasks/${id}` }, label) : `${label} (deleted)`);
   return [
     h('div', 'actions', taskBadge(task),
       facts(place(task.workspace), kindOf(task), time(task.createdAt), by && [by.replyModel ?? by.model, by.effort].filter(Boolean).join(', '),
